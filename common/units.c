@@ -1,5 +1,7 @@
 #include "common/units.h"
 
+#include "common/sys.h"
+
 #include <stdbool.h>
 #include <stddef.h>
 
@@ -9,7 +11,6 @@ struct unit {
 };
 
 #define THOUSAND UINT64_C(1000)
-#define SECOND_NS (THOUSAND * THOUSAND * THOUSAND)
 
 static const struct unit size_units[] = {
     {" b byte bytes ", 1},

@@ -1,0 +1,57 @@
+#include "common/files.h"
+
+#include "common/sys.h"
+#include "common/text.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <string.h>
+
+long files_read(const char *path, char *buffer, size_t capacity) {
+    long fd = SYS(openat, AT_FDCWD, path, O_RDONLY | O_CLOEXEC);
+    long length = fd;
+    if (fd >= 0) {
+        length = SYS(read, fd, buffer, capacity - 1);
+        SYS(close, fd);
+    }
+    buffer[length > 0 ? length : 0] = '\0';
+    return length;
+}
+
+int files_write_all(int fd, const char *bytes, size_t length) {
+    while (length > 0) {
+        long written = SYS(write, fd, bytes, length);
+        if (written == -EINTR)
+            continue;
+        if (written < 0)
+            return (int)written;
+        bytes += written;
+        length -= (size_t)written;
+    }
+    return 0;
+}
+
+void files_make_folders(const char *path, unsigned mode) {
+    char buffer[PATH_MAX];
+    for (const char *slash = strchr(path, '/'); slash; slash = strchr(slash + 1, '/')) {
+        struct text folder = TEXT_OVER(buffer);
+        text_add_bytes(&folder, path, (size_t)(slash - path));
+        if (folder.length > 0 && !folder.cut)
+            SYS(mkdirat, AT_FDCWD, buffer, mode);
+    }
+}
+
+void files_list(int folder_fd, void (*visit)(const char *name, void *context), void *context) {
+    _Alignas(struct dirent64) char entries[4096] = {0};
+    long length;
+    while ((length = SYS(getdents64, folder_fd, entries, sizeof(entries))) > 0) {
+        for (long at = 0; at < length;) {
+            const struct dirent64 *entry = (const void *)(entries + at);
+            if (strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0)
+                visit(entry->d_name, context);
+            at += entry->d_reclen;
+        }
+    }
+}

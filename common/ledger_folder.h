@@ -1,0 +1,32 @@
+/* The folder in which ledgers are kept. Free of malloc, stdio and locks. Errors are negated error numbers.
+ *
+ * A ledger is named PID-ID.ledger. Its process holds an flock on it through the mapping, so the lock goes with the
+ * process image, in any pid namespace. Just before an exec, with its profile written, it becomes PID.exec. */
+#pragma once
+
+#include "common/text.h"
+#include "include/ledger.h"
+
+#define LEDGER_SUFFIX ".ledger"
+#define LEDGER_EXEC_SUFFIX ".exec"
+
+/* Adds the folder's path: `chosen` (LIBPROF_LEDGER_DIR), or the user's own folder when that is NULL or empty. */
+void ledger_folder_path(struct text *path, const char *chosen);
+
+/* Opens it. The user's own folder is refused with -EPERM if it is a link or anybody else could write to it. */
+int ledger_folder_open(const char *chosen, bool create);
+
+struct ledger_file {
+    int fd;
+    bool live; /* its process image still runs */
+    uint64_t changed_unix_ns;
+    const char *refusal; /* why it cannot be read, or NULL; then the header is valid */
+    struct ledger_header header;
+};
+
+/* Opens a ledger, if it is a regular file of this user's: -EPERM if not. The caller closes `fd`. */
+int ledger_file_open(int folder_fd, const char *name, struct ledger_file *file);
+
+/* Removes dead ledgers that are written out, a week old, or past the newest 256. In the user's own folder it also
+ * removes those whose output folder has been deleted. */
+void ledger_folder_sweep(const char *chosen);

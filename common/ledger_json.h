@@ -1,0 +1,15 @@
+/* Renders a ledger as the profile that docs/format.md describes.
+ * Free of malloc, stdio and locks, so a signal handler may call it. It needs about 160 KiB of stack. */
+#pragma once
+
+#include "common/ledger_view.h"
+
+/* The profile shows the moment `end_ns` of the header, with its `ending`: set both first.
+ * Returns 0 or a negated error number. */
+int ledger_json_write(const struct ledger_view *view, int fd);
+
+/* The last moment at which the ledger shows that its process was alive. */
+uint64_t ledger_json_last_seen_ns(const struct ledger_view *view);
+
+/* The name of the event with bit number `bit`; NULL past the last. */
+const char *ledger_json_event_name(unsigned bit);

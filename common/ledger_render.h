@@ -1,0 +1,58 @@
+/* What the parts of the ledger-to-JSON writer share. */
+#pragma once
+
+#include "common/json_writer.h"
+#include "common/ledger_view.h"
+
+#include <stdbool.h>
+
+struct render {
+    const struct ledger_view *view;
+    const struct ledger_header *header;
+    /* Counted first. The process may be running, so whatever refers past these is written as unknown. */
+    uint32_t module_count, frame_count, stack_count, thread_count, group_count;
+    struct json_writer json;
+};
+
+/* A count or a length as the format allows it, whatever the ledger holds. */
+static inline int64_t render_amount(uint64_t amount) {
+    return amount > INT64_MAX ? 0 : (int64_t)amount;
+}
+
+static inline int64_t render_time_ns(const struct render *render, uint64_t monotonic_ns) {
+    return render_amount(monotonic_ns - render->header->start_ns);
+}
+
+static inline int64_t render_stack(const struct render *render, uint32_t stack) {
+    return stack < render->stack_count ? stack : MARKER_UNKNOWN;
+}
+
+static inline bool render_has_thread(const struct render *render, const struct ledger_block *block) {
+    return block->thread < render->thread_count;
+}
+
+/* Opens a table and its rows. `columns` are separated by spaces. */
+void render_open_table(struct render *render, const char *name, const char *columns);
+void render_close_table(struct render *render);
+void render_text(struct render *render, const char *key, uint32_t ref);
+void render_histogram(struct render *render, const char *key, uint32_t ref);
+
+void render_count_stacks(struct render *render);
+void render_stacks(struct render *render);
+void render_memory(struct render *render);
+void render_threads(struct render *render);
+void render_waits(struct render *render);
+
+const char *render_wait_kind(uint32_t kind);
+int64_t render_lock_group(const struct render *render, uint32_t ref);
+
+/* The thread's unfinished wait; its kind is WAIT_NONE if there is none. */
+struct ledger_wait render_current_wait(const struct ledger_thread *thread);
+
+/* The block of a held lock, unless it has gone to another lock since. */
+const struct ledger_lock *render_held_lock(const struct render *render, const struct ledger_held *held);
+
+static inline uint32_t render_held_count(const struct ledger_thread *thread) {
+    uint32_t count = thread->held_count;
+    return count < LEDGER_MAX_HELD ? count : LEDGER_MAX_HELD;
+}

@@ -1,0 +1,69 @@
+#include "common/ledger_view.h"
+
+#include <string.h>
+
+enum { HEADER_CELLS = sizeof(struct ledger_header) / LEDGER_CELL_BYTES };
+
+const char *ledger_view_refusal(const void *bytes, size_t size) {
+    const struct ledger_header *header = bytes;
+    if (size < sizeof(*header) || memcmp(header->magic, LEDGER_MAGIC, sizeof(header->magic)) != 0)
+        return "it is not a ledger, or its header is cut off";
+    if (header->layout != LEDGER_LAYOUT)
+        return "it was written by another version of libprof; use that version's analyzer";
+    return NULL;
+}
+
+const char *ledger_view_init(struct ledger_view *view, void *bytes, size_t size) {
+    const char *refusal = ledger_view_refusal(bytes, size);
+    if (refusal)
+        return refusal;
+    view->header = bytes;
+    size_t cells = size / LEDGER_CELL_BYTES;
+    const size_t limits[] = {view->header->cells, view->header->file_cells ?: cells,
+                             (size_t)LEDGER_MAX_CHUNKS * LEDGER_CHUNK_CELLS};
+    for (size_t i = 0; i < sizeof(limits) / sizeof(limits[0]); i++)
+        cells = limits[i] < cells ? limits[i] : cells;
+    view->cells = (uint32_t)cells;
+    view->missing_cells = view->header->cells - view->cells;
+    for (size_t i = 0; i * LEDGER_CHUNK_CELLS < cells; i++)
+        view->chunks[i] = (char *)bytes + i * LEDGER_CHUNK_BYTES;
+    return NULL;
+}
+
+static struct ledger_block *block_at(const struct ledger_view *view, uint32_t ref) {
+    return (void *)(view->chunks[ref / LEDGER_CHUNK_CELLS] + (size_t)(ref % LEDGER_CHUNK_CELLS) * LEDGER_CELL_BYTES);
+}
+
+void *ledger_view_at(const struct ledger_view *view, uint32_t ref, enum block_kind kind, size_t size) {
+    if (ref < HEADER_CELLS || ref >= view->cells)
+        return NULL;
+    struct ledger_block *block = block_at(view, ref);
+    uint32_t cells = block->cells;
+    if (block->kind != kind || (size_t)cells * LEDGER_CELL_BYTES < size || ref + cells > view->cells ||
+        ref % LEDGER_CHUNK_CELLS + cells > LEDGER_CHUNK_CELLS)
+        return NULL;
+    return block;
+}
+
+void *ledger_view_next(const struct ledger_view *view, uint32_t *cursor, enum block_kind kind, size_t size) {
+    for (uint32_t ref = *cursor ?: HEADER_CELLS; ref < view->cells;) {
+        const struct ledger_block *head = block_at(view, ref);
+        void *block = head->kind == kind ? ledger_view_at(view, ref, kind, size) : NULL;
+        /* A branch, not an addition, for the usual size: the next load then need not wait for this one. */
+        if (__builtin_expect_with_probability(head->cells > 1, 0, 0.99))
+            ref += head->cells - 1U;
+        ref++;
+        if (block) {
+            *cursor = ref;
+            return block;
+        }
+    }
+    return NULL;
+}
+
+struct ledger_bytes ledger_view_text(const struct ledger_view *view, uint32_t ref) {
+    const struct ledger_text *text = ledger_view_at(view, ref, BLOCK_TEXT, sizeof(*text));
+    if (!text || offsetof(struct ledger_text, bytes) + text->length > (size_t)text->block.cells * LEDGER_CELL_BYTES)
+        return (struct ledger_bytes){"", 0};
+    return (struct ledger_bytes){text->bytes, text->length};
+}

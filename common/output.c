@@ -1,0 +1,120 @@
+#include "common/output.h"
+
+#include "common/files.h"
+#include "common/ledger_json.h"
+#include "common/sys.h"
+#include "common/text.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+
+enum { MAX_CLASHES = 100000 };
+
+/* A rename over a device or over /dev/stdout would destroy it. */
+static bool is_replaceable(const char *path) {
+    struct stat status = {0};
+    if (!strncmp(path, "/dev/std", 8) || !strncmp(path, "/dev/fd/", 8) || !strncmp(path, "/proc/", 6))
+        return false;
+    return SYS(newfstatat, AT_FDCWD, path, &status, 0) < 0 || S_ISREG(status.st_mode);
+}
+
+/* The temporary name does not end in .json, so nobody takes a part for a profile. O_EXCL follows no planted link. */
+static int write_temporary(const struct ledger_view *view, const char *path, char temporary[PATH_MAX]) {
+    if (!is_replaceable(path))
+        return -EINVAL;
+    const char *slash = strrchr(path, '/');
+    uint64_t salt = view->header->end_ns;
+    SYS(getrandom, &salt, sizeof(salt), 1 /* GRND_NONBLOCK */);
+    struct text text = text_over(temporary, PATH_MAX);
+    text_add_bytes(&text, path, slash ? (size_t)(slash + 1 - path) : 0);
+    text_add(&text, ".libprof-");
+    text_add_hex(&text, &salt, sizeof(salt));
+    if (text.cut)
+        return -ENAMETOOLONG;
+    const int flags = O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC;
+    long fd = SYS(openat, AT_FDCWD, temporary, flags, 0666);
+    if (fd == -ENOENT) {
+        files_make_folders(path, 0777);
+        fd = SYS(openat, AT_FDCWD, temporary, flags, 0666);
+    }
+    if (fd < 0)
+        return (int)fd;
+    int error = ledger_json_write(view, (int)fd);
+    int close_error = (int)SYS(close, fd);
+    error = error ?: close_error;
+    if (error)
+        SYS(unlinkat, AT_FDCWD, temporary, 0);
+    return error;
+}
+
+static int move(const char *from, const char *to, unsigned flags) {
+    long error = SYS(renameat2, AT_FDCWD, from, AT_FDCWD, to, flags);
+    if (error == -EINVAL && flags) { /* NFS has no RENAME_NOREPLACE */
+        error = SYS(linkat, AT_FDCWD, from, AT_FDCWD, to, 0);
+        if (!error)
+            SYS(unlinkat, AT_FDCWD, from, 0);
+    }
+    return (int)error;
+}
+
+int output_write(const struct ledger_view *view, const char *path) {
+    char temporary[PATH_MAX];
+    int error = write_temporary(view, path, temporary);
+    if (!error && (error = move(temporary, path, 0)))
+        SYS(unlinkat, AT_FDCWD, temporary, 0);
+    return error;
+}
+
+/* A file that appeared while this process ran is another run's profile, not a stale one. */
+static bool may_replace(const struct ledger_header *header, const char *path) {
+    struct stat status = {0};
+    if (SYS(newfstatat, AT_FDCWD, path, &status, AT_SYMLINK_NOFOLLOW) < 0)
+        return false;
+    uint64_t changed_ns = (uint64_t)status.st_mtim.tv_sec * SECOND_NS + (uint64_t)status.st_mtim.tv_nsec;
+    return !S_ISREG(status.st_mode) || status.st_size == 0 || changed_ns <= header->start_unix_ns;
+}
+
+static int move_beside(const char *temporary, const char *wanted, int pid, char path[PATH_MAX]) {
+    const char *suffix = text_ends_with(wanted, ".json") ? ".json" : "";
+    int error = -EEXIST;
+    for (unsigned clash = 1; error == -EEXIST && clash < MAX_CLASHES; clash++) {
+        struct text text = text_over(path, PATH_MAX);
+        text_add_bytes(&text, wanted, strlen(wanted) - strlen(suffix));
+        const unsigned numbers[] = {(unsigned)pid, clash > 1 ? clash : 0};
+        for (size_t i = 0; i < COUNT_OF(numbers); i++) {
+            if (numbers[i]) {
+                text_add(&text, ".");
+                text_add_number(&text, numbers[i]);
+            }
+        }
+        text_add(&text, suffix);
+        error = text.cut ? -ENAMETOOLONG : move(temporary, path, RENAME_NOREPLACE);
+    }
+    return error;
+}
+
+int output_publish(const struct ledger_view *view, char path[PATH_MAX]) {
+    const struct ledger_header *header = view->header;
+    struct ledger_bytes output = ledger_view_text(view, header->output);
+    char wanted[PATH_MAX];
+    char temporary[PATH_MAX];
+    struct text text = TEXT_OVER(wanted);
+    text_add_bytes(&text, output.bytes, output.length);
+    path[0] = '\0';
+    if (!strcmp(wanted, "/dev/null"))
+        return 0;
+    memcpy(path, wanted, text.length + 1);
+    int error = wanted[0] != '/' || text.cut ? -ENAMETOOLONG : write_temporary(view, wanted, temporary);
+    if (error)
+        return error;
+    if (header->naming == NAMING_FIRST_PROCESS && header->ending != ENDING_EXEC &&
+        !move(temporary, wanted, may_replace(header, wanted) ? 0 : RENAME_NOREPLACE))
+        return 0;
+    error = move_beside(temporary, wanted, header->naming & NAMING_HAS_PID ? 0 : header->pid, path);
+    if (error)
+        SYS(unlinkat, AT_FDCWD, temporary, 0);
+    return error;
+}

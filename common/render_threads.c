@@ -1,0 +1,85 @@
+/* The profile's threads. */
+#include "common/ledger_render.h"
+
+#include <string.h>
+
+struct ledger_wait render_current_wait(const struct ledger_thread *thread) {
+    struct ledger_wait wait = thread->wait;
+    if (wait.kind >= WAIT_HAND_OFF)
+        wait.kind = WAIT_NONE;
+    return wait;
+}
+
+const struct ledger_lock *render_held_lock(const struct render *render, const struct ledger_held *held) {
+    const struct ledger_lock *lock = ledger_view_at(render->view, held->lock, BLOCK_LOCK, sizeof(*lock));
+    return lock && lock->address == held->address ? lock : NULL;
+}
+
+static void write_waiting(struct render *render, const struct ledger_thread *thread) {
+    struct json_writer *json = &render->json;
+    struct ledger_wait wait = render_current_wait(thread);
+    if (wait.kind == WAIT_NONE)
+        return;
+    json_writer_open(json, "waiting", '{');
+    json_writer_number(json, "stack", render_stack(render, wait.stack));
+    json_writer_string(json, "kind", render_wait_kind(wait.kind));
+    json_writer_number(json, "since_ns", render_time_ns(render, wait.since_ns));
+    json_writer_number(json, "lock", render_lock_group(render, wait.lock_group));
+    json_writer_number(json, "address", render_amount(wait.address));
+    json_writer_number(json, "owner_tid", wait.owner_tid > 0 ? wait.owner_tid : 0);
+    json_writer_close(json, '}');
+}
+
+static void write_holds(struct render *render, const struct ledger_thread *thread) {
+    struct json_writer *json = &render->json;
+    json_writer_open(json, "holds", '[');
+    for (uint32_t i = 0; i < render_held_count(thread); i++) {
+        const struct ledger_held *held = &thread->held[i];
+        const struct ledger_lock *lock = render_held_lock(render, held);
+        if (held->lock && !lock)
+            continue;
+        json_writer_open(json, NULL, '{');
+        json_writer_number(json, "lock", lock ? render_lock_group(render, lock->group) : -1);
+        json_writer_number(json, "address", render_amount(held->address));
+        json_writer_bool(json, "shared", held->shared);
+        json_writer_close(json, '}');
+    }
+    json_writer_close(json, ']');
+}
+
+static int64_t add_base(int64_t time_ns, int64_t base_ns) {
+    return time_ns < 0 ? -1 : render_amount((uint64_t)time_ns + (uint64_t)base_ns);
+}
+
+static void write_thread(struct render *render, const struct ledger_thread *thread) {
+    static const char *const histograms[HISTOGRAM_KINDS] = {"off-cpu",   "on-cpu",     "lock-wait",
+                                                            "lock-hold", "alloc-size", "alloc-latency"};
+    struct json_writer *json = &render->json;
+    uint64_t end_ns = thread->end_ns ?: render->header->end_ns;
+    json_writer_open(json, NULL, '{');
+    json_writer_number(json, "tid", thread->tid > 0 ? thread->tid : 0);
+    json_writer_bytes(json, "name", thread->name, strnlen(thread->name, sizeof(thread->name)));
+    json_writer_number(json, "count", thread->count ?: 1);
+    json_writer_number(json, "start_ns", render_time_ns(render, thread->first_ns));
+    json_writer_number(json, "lifetime_ns",
+                       add_base(render_amount(end_ns - thread->start_ns), thread->base.lifetime_ns));
+    json_writer_bool(json, "ended", thread->end_ns);
+    json_writer_number(json, "cpu_ns", add_base(thread->cpu_ns, thread->base.cpu_ns));
+    json_writer_number(json, "runqueue_ns", add_base(thread->runqueue_ns, thread->base.runqueue_ns));
+    write_waiting(render, thread);
+    write_holds(render, thread);
+    json_writer_open(json, "histograms", '{');
+    for (unsigned i = 0; i < HISTOGRAM_KINDS; i++)
+        render_histogram(render, histograms[i], thread->histograms[i]);
+    json_writer_close(json, '}');
+    json_writer_close(json, '}');
+}
+
+void render_threads(struct render *render) {
+    uint32_t index = 0;
+    json_writer_open(&render->json, "threads", '[');
+    LEDGER_EACH (render->view, BLOCK_THREAD, const struct ledger_thread, thread)
+        if (index++ < render->thread_count)
+            write_thread(render, thread);
+    json_writer_close(&render->json, ']');
+}

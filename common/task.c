@@ -1,0 +1,56 @@
+#include "common/task.h"
+
+#include "common/files.h"
+#include "common/text.h"
+
+#include <string.h>
+
+static long read_task_file(int pid, int tid, const char *name, char *buffer, size_t capacity) {
+    char bytes[64];
+    struct text path = TEXT_OVER(bytes);
+    text_add(&path, "/proc/");
+    if (pid)
+        text_add_number(&path, (uint64_t)pid);
+    else
+        text_add(&path, "self");
+    text_add(&path, "/task/");
+    text_add_number(&path, (uint64_t)tid);
+    text_add(&path, name);
+    return files_read(bytes, buffer, capacity);
+}
+
+void task_read_times(int pid, struct ledger_thread *thread) {
+    char line[80];
+    if (read_task_file(pid, thread->tid, "/schedstat", line, sizeof(line)) <= 0)
+        return;
+    const char *cursor = line;
+    uint64_t cpu_ns = text_read_number(&cursor, 10);
+    if (*cursor++ != ' ')
+        return;
+    thread->cpu_ns = (int64_t)cpu_ns;
+    thread->runqueue_ns = (int64_t)text_read_number(&cursor, 10);
+}
+
+static void read_name_and_state(int pid, struct ledger_thread *thread) {
+    char line[128]; /* "tid (name) state ..." */
+    if (read_task_file(pid, thread->tid, "/stat", line, sizeof(line)) <= 0)
+        return;
+    const char *name = strchr(line, '(');
+    const char *end = strrchr(line, ')');
+    if (!name || !end || end < name || !end[1])
+        return;
+    struct text text = TEXT_OVER(thread->name);
+    text_add_bytes(&text, name + 1, (size_t)(end - name - 1));
+    /* A thread in any other wait is running only because it has just been woken. */
+    if (thread->wait.kind >= WAIT_READ && thread->wait.kind <= WAIT_FILE)
+        thread->wait.on_cpu = end[2] == 'R' && !thread->wait.interrupted;
+}
+
+void task_refresh_all(const struct ledger_view *view, int pid) {
+    LEDGER_EACH (view, BLOCK_THREAD, struct ledger_thread, thread) {
+        if (thread->end_ns || thread->tid <= 0)
+            continue;
+        read_name_and_state(pid, thread);
+        task_read_times(pid, thread);
+    }
+}

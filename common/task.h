@@ -1,0 +1,11 @@
+/* What the kernel says of a thread, read from /proc with no signal and no pause.
+ * Free of malloc, stdio and locks; it holds a descriptor for the moment of each read. */
+#pragma once
+
+#include "common/ledger_view.h"
+
+/* `pid` is 0 for the caller's own process. What cannot be read is left as it was. */
+void task_read_times(int pid, struct ledger_thread *thread);
+
+/* Brings the name and times of every running thread in the ledger up to date. */
+void task_refresh_all(const struct ledger_view *view, int pid);
