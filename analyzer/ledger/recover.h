@@ -1,0 +1,17 @@
+/* Profiles from ledgers: of processes that died before they could write one, and of those that still run.
+ * It knows nothing of the analyzer's model. */
+#pragma once
+
+#include <glib.h>
+
+/* Writes the profile of every dead process that was to write to `path`, a file that need not exist or a folder.
+ * Call it before reading a PROFILE argument. It says on stderr what it wrote or could not, and never fails.
+ * Returns how many profiles it wrote. */
+unsigned recover_output(const char *path);
+
+/* The pid of a running process that is to write to `path`, or 0: for a better message when nothing is there. */
+int recover_pending_pid(const char *path);
+
+/* The profile of a running process as of now, as JSON text. It sends no signal and does not pause the process.
+ * The error's message is one line that names the pid and the cause. */
+GBytes *recover_live(int pid, GError **error);
