@@ -1,0 +1,3 @@
+foreach name : ['blocky', 'leaky']
+  executable(name, name + '.c', dependencies: dependency('threads'))
+endforeach

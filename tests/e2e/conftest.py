@@ -1,0 +1,22 @@
+import pytest
+
+pytest.register_assert_rewrite("harness")
+
+from harness import Box  # noqa: E402
+
+
+def box_in(path):
+    box = Box(path)
+    yield box
+    box.close()
+
+
+@pytest.fixture
+def box(tmp_path):
+    yield from box_in(tmp_path)
+
+
+@pytest.fixture(scope="module")
+def module_box(tmp_path_factory):
+    """For a recording that several tests of one file share."""
+    yield from box_in(tmp_path_factory.mktemp("module"))

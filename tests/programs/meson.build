@@ -1,0 +1,25 @@
+# Programs whose answers are known. NAME.c or NAME.cpp becomes BUILD/tests/programs/NAME.
+programs = [
+  'heap.c',
+]
+
+# NAME.c or NAME.cpp becomes BUILD/tests/programs/libNAME.so.
+plugins = [
+]
+
+# Every call in the source must happen, and every function must keep its frame.
+program_args = ['-fno-builtin', '-fno-optimize-sibling-calls']
+program_options = {
+  'c_args': program_args,
+  'cpp_args': program_args,
+  'dependencies': [dependency('threads'), dependency('dl')],
+  'include_directories': root_include,
+  'override_options': ['cpp_std=gnu++20'],
+}
+
+foreach source : programs
+  executable(source.split('.')[0], source, build_rpath: '$ORIGIN', kwargs: program_options)
+endforeach
+foreach source : plugins
+  shared_library(source.split('.')[0], source, kwargs: program_options)
+endforeach
