@@ -1,0 +1,72 @@
+#include "analyzer/base/destination.h"
+
+#include "analyzer/base/error.h"
+#include "analyzer/base/progress.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+struct job {
+    const char *name;
+    bool binary;
+    destination_writer *writer;
+    void *data;
+};
+
+static bool fail(const struct job *job, GError **error) {
+    return error_set(error, "cannot write %s: %s", job->name, g_strerror(errno ?: EIO));
+}
+
+static bool write_stream(const struct job *job, FILE *out, GError **error) {
+    if (job->binary && isatty(fileno(out)))
+        return error_set(error, "this format is binary and will not go to a terminal; add -o FILE");
+    if (!job->writer(job->data, out, error))
+        return false;
+    progress_clear();
+    return (fflush(out) == 0 && !ferror(out)) || fail(job, error);
+}
+
+static bool write_and_close(const struct job *job, FILE *out, GError **error) {
+    if (!out)
+        return fail(job, error);
+    bool written = write_stream(job, out, error);
+    bool closed = fclose(out) == 0;
+    return written && (closed || fail(job, error));
+}
+
+static bool replace_file(const struct job *job, const char *path, const struct stat *old, GError **error) {
+    g_autofree char *folder = g_path_get_dirname(path);
+    g_autofree char *temporary = g_build_filename(folder, ".analyzer-XXXXXX", NULL);
+    int fd = g_mkstemp_full(temporary, O_WRONLY | O_CLOEXEC, 0666);
+    if (fd < 0)
+        return fail(job, error);
+    if (old)
+        fchmod(fd, old->st_mode & 0777);
+    /* Past RLIMIT_FSIZE the write must fail, so that the temporary file is removed. */
+    void (*previous)(int) = signal(SIGXFSZ, SIG_IGN);
+    bool done = write_and_close(job, fdopen(fd, "w"), error) && (rename(temporary, path) == 0 || fail(job, error));
+    signal(SIGXFSZ, previous);
+    if (!done)
+        unlink(temporary);
+    return done;
+}
+
+bool destination_write(const char *path, bool binary, destination_writer *writer, void *data, GError **error) {
+    if (!path || strcmp(path, "-") == 0 || strcmp(path, "/dev/stdout") == 0)
+        return write_stream(&(struct job){"to standard output", binary, writer, data}, stdout, error);
+    const struct job job = {path, binary, writer, data};
+    struct stat old;
+    if (stat(path, &old) != 0)
+        return replace_file(&job, path, NULL, error);
+    if (!S_ISREG(old.st_mode))
+        return write_and_close(&job, fopen(path, "we"), error);
+    g_autofree char *target = realpath(path, NULL);
+    if (!target || access(target, W_OK) != 0)
+        return fail(&job, error);
+    return replace_file(&job, target, &old, error);
+}

@@ -1,0 +1,12 @@
+/* Where output goes: stdout, or a file that is replaced only once the new one is whole. */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+#include <stdio.h>
+
+/* Need not check its writes: the stream's error flag is checked afterwards. */
+typedef bool destination_writer(void *data, FILE *out, GError **error);
+
+/* `path` is NULL or "-" for stdout. Binary output to a terminal is refused. */
+bool destination_write(const char *path, bool binary, destination_writer *writer, void *data, GError **error);

@@ -1,0 +1,265 @@
+#include "analyzer/commands/options.h"
+
+#include "analyzer/base/error.h"
+#include "analyzer/base/words.h"
+
+#include <string.h>
+
+/* Options as they were typed, before they are checked. */
+enum { PROCESS, IGNORE_PROCESS, FOCUS, IGNORE, WRAPPER, IDLE, NOT_IDLE, PATTERNS };
+
+struct typed {
+    struct options *options;
+    char **patterns[PATTERNS];
+    char *metric, *top, *pid;
+    GPtrArray *names; /* of every option, with its dashes */
+};
+
+#define TEXT(name, target, argument, help)                                                                             \
+    { name, 0, 0, G_OPTION_ARG_FILENAME, target, help, argument }
+#define TEXTS(name, target, argument, help)                                                                            \
+    { name, 0, 0, G_OPTION_ARG_FILENAME_ARRAY, target, help, argument }
+#define FLAG(name, target, help)                                                                                       \
+    { name, 0, 0, G_OPTION_ARG_NONE, target, help, NULL }
+
+static void add_entries(GOptionGroup *group, struct typed *typed, const GOptionEntry *entries) {
+    g_option_group_add_entries(group, entries);
+    for (; entries->long_name; entries++)
+        g_ptr_array_add(typed->names, g_strconcat("--", entries->long_name, NULL));
+}
+
+static void add_input_entries(GOptionGroup *group, struct typed *typed) {
+    struct names_options *names = &typed->options->input.names;
+    const GOptionEntry entries[] = {
+        TEXT("pid", &typed->pid, "PID", "Read a running process"),
+        TEXTS("process", &typed->patterns[PROCESS], "REGEX", "Keep the processes whose name or command matches"),
+        TEXTS("ignore-process", &typed->patterns[IGNORE_PROCESS], "REGEX", "Drop them"),
+        TEXT("sysroot", &names->sysroot, "DIR", "Look for the profiled binaries under DIR"),
+        TEXTS("debug-dir", &names->debug_dirs, "DIR", "Look for debug files in DIR too"),
+        {0},
+    };
+    add_entries(group, typed, entries);
+}
+
+static void add_view_entries(GOptionGroup *group, struct typed *typed) {
+    struct view_options *view = &typed->options->view;
+    const GOptionEntry entries[] = {
+        TEXT("metric", &typed->metric, "METRIC", "What to measure"),
+        TEXTS("thread", &view->threads, "NAME|TID", "Keep this thread"),
+        TEXTS("focus", &typed->patterns[FOCUS], "REGEX", "Keep the stacks with a function that matches"),
+        TEXTS("ignore", &typed->patterns[IGNORE], "REGEX", "Drop them"),
+        TEXTS("wrapper", &typed->patterns[WRAPPER], "REGEX", "Charge a function's cost to its caller"),
+        TEXTS("idle", &typed->patterns[IDLE], "REGEX", "Rank waits under a function that matches as idle"),
+        TEXTS("not-idle", &typed->patterns[NOT_IDLE], "REGEX", "Rank them as stalls"),
+        FLAG("no-idle", &view->no_idle, "Rank waits by time alone"),
+        FLAG("per-thread", &view->per_thread, "Keep threads with one name apart"),
+        FLAG("lines", &view->lines, "Keep the lines of a function apart"),
+        FLAG("full-names", &view->full_names, "Show parameters and template arguments"),
+        FLAG("reverse", &view->reverse, "Put the innermost frame first"),
+        TEXT("top", &typed->top, "N", "Rows in each list"),
+        TEXTS("suppressions", &typed->options->suppressions, "FILE", "Leaks to leave out, as LeakSanitizer lists them"),
+        {0},
+    };
+    add_entries(group, typed, entries);
+}
+
+static bool choose_histogram(struct view_options *view, const char *name, GError **error) {
+    const char *names[DISTRIBUTIONS + 1] = {0};
+    for (view->histogram = 0; view->histogram < DISTRIBUTIONS; view->histogram++) {
+        names[view->histogram] = distributions[view->histogram].name;
+        if (strcmp(name, names[view->histogram]) == 0)
+            return true;
+    }
+    return error_set_unknown(error, "histogram", name, names);
+}
+
+static gboolean choose_format(const char *option, const char *value, void *data, GError **error) {
+    struct options *options = ((struct typed *)data)->options;
+    const struct format *format = formats;
+    while (strcmp(format->name, option + strlen("--")) != 0)
+        format++;
+    if (options->format && options->format != format)
+        return error_set(error, "--%s and --%s are both formats; choose one", options->format->name, format->name);
+    options->format = format;
+    return !format->argument || choose_histogram(&options->view, value, error);
+}
+
+static void add_format_entries(GOptionGroup *group, struct typed *typed) {
+    for (const struct format *format = formats; format->name; format++) {
+        int flags = format->argument ? G_OPTION_FLAG_FILENAME : G_OPTION_FLAG_NO_ARG;
+        const GOptionEntry entries[] = {
+            {format->name, 0, flags, G_OPTION_ARG_CALLBACK, choose_format, format->help, format->argument}, {0}};
+        add_entries(group, typed, entries);
+    }
+}
+
+static GOptionContext *create_context(const struct usage *usage, struct typed *typed) {
+    const GOptionEntry output[] = {
+        {"output", 'o', 0, G_OPTION_ARG_FILENAME, &typed->options->output, "Write to FILE", "FILE"}, {0}};
+    GOptionGroup *group = g_option_group_new(NULL, NULL, NULL, typed, NULL);
+    if (usage->entries)
+        add_entries(group, typed, usage->entries);
+    if (usage->groups & OPTIONS_FORMATS)
+        add_format_entries(group, typed);
+    if (usage->groups & OPTIONS_OUTPUT)
+        add_entries(group, typed, output);
+    if (usage->groups & OPTIONS_VIEW)
+        add_view_entries(group, typed);
+    if (usage->groups & OPTIONS_INPUT)
+        add_input_entries(group, typed);
+    GOptionContext *context = g_option_context_new(NULL);
+    g_option_context_set_main_group(context, group);
+    g_option_context_set_help_enabled(context, FALSE);
+    return context;
+}
+
+static G_GNUC_NORETURN void show_help(GOptionContext *context, const struct usage *usage) {
+    /* GLib's own first lines would put the options before the command's name. */
+    g_autofree char *help = g_option_context_get_help(context, TRUE, NULL);
+    printf("Usage: analyzer %s\n\n%s\n\nOptions:%s\n", usage->synopsis, usage->summary,
+           g_strchomp(strstr(help, "\n  -")));
+    if (usage->examples)
+        printf("\n%s\n", usage->examples);
+    exit(EXIT_SUCCESS);
+}
+
+static bool compile_patterns(struct typed *typed, GError **error) {
+    struct options *options = typed->options;
+    const struct {
+        const char *name;
+        GRegex **regex;
+    } targets[PATTERNS] = {
+        [PROCESS] = {"process", &options->input.process},
+        [IGNORE_PROCESS] = {"ignore-process", &options->input.ignore_process},
+        [FOCUS] = {"focus", &options->view.focus},
+        [IGNORE] = {"ignore", &options->view.ignore},
+        [WRAPPER] = {"wrapper", &options->view.wrapper},
+        [IDLE] = {"idle", &options->view.idle},
+        [NOT_IDLE] = {"not-idle", &options->view.not_idle},
+    };
+    for (int i = 0; i < PATTERNS; i++) {
+        if (!typed->patterns[i])
+            continue;
+        g_autofree char *pattern = g_strjoinv("|", typed->patterns[i]);
+        *targets[i].regex = g_regex_new(pattern, 0, 0, error);
+        if (!*targets[i].regex) {
+            g_prefix_error(error, "--%s: ", targets[i].name);
+            return false;
+        }
+    }
+    return true;
+}
+
+static bool parse_positive(const char *option, const char *text, int *value, GError **error) {
+    guint64 number = 0;
+    if (text && !g_ascii_string_to_unsigned(text, 10, 1, INT_MAX, &number, NULL))
+        return error_set(error, "--%s needs a whole number above zero, not '%s'", option, text);
+    *value = (int)number;
+    return true;
+}
+
+static bool check_folder(const char *option, const char *path, GError **error) {
+    return !path || g_file_test(path, G_FILE_TEST_IS_DIR) || error_set(error, "--%s: %s is not a folder", option, path);
+}
+
+static bool check_typed(struct typed *typed, GError **error) {
+    struct options *options = typed->options;
+    if (typed->metric) {
+        options->view.metric = metric_find(typed->metric, error);
+        if (!options->view.metric)
+            return false;
+    }
+    for (char **folder = options->input.names.debug_dirs; folder && *folder; folder++)
+        if (!check_folder("debug-dir", *folder, error))
+            return false;
+    return check_folder("sysroot", options->input.names.sysroot, error) && compile_patterns(typed, error) &&
+           parse_positive("top", typed->top, &options->view.top, error) &&
+           parse_positive("pid", typed->pid, &options->input.pid, error);
+}
+
+/* Moves the words that GLib did not know to the arguments. */
+static bool take_arguments(struct typed *typed, char **rest, GStrvBuilder *arguments, GError **error) {
+    for (; *rest; rest++) {
+        if ((*rest)[0] != '-' || !(*rest)[1]) {
+            g_strv_builder_add(arguments, *rest);
+            continue;
+        }
+        g_ptr_array_add(typed->names, NULL);
+        (*rest)[strcspn(*rest, "=")] = '\0';
+        const char *nearest = words_nearest(*rest, (const char *const *)typed->names->pdata);
+        if (nearest)
+            return error_set(error, "unknown option '%s'; did you mean '%s'?", *rest, nearest);
+        return error_set(error, "unknown option '%s'; --help lists the options", *rest);
+    }
+    return true;
+}
+
+bool options_parse(struct options *options, const struct usage *usage, int argc, char **argv, GError **error) {
+    g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free);
+    struct typed typed = {.options = options, .names = names};
+    g_autoptr(GOptionContext) context = create_context(usage, &typed);
+    g_option_context_set_ignore_unknown_options(context, TRUE);
+
+    g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
+    int end = 0;
+    for (; end < argc && strcmp(argv[end], "--") != 0; end++) {
+        if (strcmp(argv[end], "--help") == 0 || strcmp(argv[end], "-h") == 0)
+            show_help(context, usage);
+        g_strv_builder_add(builder, argv[end]);
+    }
+    g_auto(GStrv) words = g_strv_builder_end(builder);
+    bool parsed = g_option_context_parse_strv(context, &words, error) &&
+                  take_arguments(&typed, words + 1, builder, error) && check_typed(&typed, error);
+    if (end < argc && usage->takes_command)
+        options->command = g_strdupv(argv + end + 1);
+    else if (end < argc)
+        g_strv_builder_addv(builder, (const char **)argv + end + 1);
+    options->arguments = g_strv_builder_end(builder);
+
+    for (int i = 0; i < PATTERNS; i++)
+        g_strfreev(typed.patterns[i]);
+    g_free(typed.metric);
+    g_free(typed.top);
+    g_free(typed.pid);
+    return parsed;
+}
+
+void options_deinit(struct options *options) {
+    GRegex *regexes[] = {options->input.process, options->input.ignore_process, options->view.focus,
+                         options->view.ignore,   options->view.wrapper,         options->view.idle,
+                         options->view.not_idle};
+    for (size_t i = 0; i < G_N_ELEMENTS(regexes); i++)
+        g_clear_pointer(&regexes[i], g_regex_unref);
+    g_free(options->output);
+    g_free(options->input.names.sysroot);
+    g_strfreev(options->input.names.debug_dirs);
+    g_strfreev(options->view.threads);
+    g_strfreev(options->suppressions);
+    g_strfreev(options->arguments);
+    g_strfreev(options->command);
+}
+
+static void append_word(GString *line, const char *word) {
+    g_autofree char *quoted = g_shell_quote(word);
+    bool plain = *word && !*(word + strspn(word, G_CSET_A_2_Z G_CSET_a_2_z G_CSET_DIGITS "+,-./:=@_"));
+    g_string_append_printf(line, "%s%s", line->len ? " " : "", plain ? word : quoted);
+}
+
+static const char *describe_inputs(const struct options *options, const char *const *paths) {
+    g_autoptr(GString) line = g_string_new(NULL);
+    if (options->input.pid)
+        g_string_printf(line, "--pid %d", options->input.pid);
+    for (; *paths; paths++)
+        append_word(line, *paths);
+    return words_intern(line->str);
+}
+
+struct view *options_open_view(const struct options *options, const char *const *paths, struct profile **profile,
+                               GError **error) {
+    *profile = input_load(paths, &options->input, error);
+    if (!*profile)
+        return NULL;
+    struct view *view = view_create(*profile, &options->view);
+    view->options.inputs = describe_inputs(options, paths);
+    return view;
+}

@@ -1,0 +1,15 @@
+/* Turns the PROFILE arguments and --pid into one merged profile. */
+#pragma once
+
+#include "analyzer/model/names.h"
+
+/* All zero is the default. */
+struct input_options {
+    struct names_options names;
+    GRegex *process, *ignore_process; /* matched against the program's name and its command line */
+    int pid;                          /* a running process to read as well, or 0 */
+    bool keep_sources;                /* see process.source */
+};
+
+/* `paths` are files and folders, NULL-terminated. A profile with no process is an error. */
+struct profile *input_load(const char *const *paths, const struct input_options *options, GError **error);

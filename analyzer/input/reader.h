@@ -1,0 +1,10 @@
+/* Checks a profile's JSON and turns it into the model. */
+#pragma once
+
+#include "analyzer/model/profile.h"
+
+/* Whether the document claims to be a profile. */
+bool reader_is_profile(const json_t *document);
+
+/* Adds the document's processes to the profile; it may take parts out of the document. Errors start with `file`. */
+bool reader_add_document(struct profile *profile, json_t *document, const char *file, GError **error);

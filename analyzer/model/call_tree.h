@@ -1,0 +1,35 @@
+/* Samples summed into a tree by label, as a flame graph draws them. */
+#pragma once
+
+#include "analyzer/model/view.h"
+
+struct call_node {
+    const char *label;               /* interned */
+    const struct location *location; /* the first with this label; NULL for the root and for a thread */
+    struct call_node *parent, *first_child, *next_sibling; /* siblings are in order of label */
+    int64_t self, total;
+};
+
+struct call_tree {
+    struct call_node root; /* labelled "all" */
+    size_t node_count;
+    GPtrArray *blocks;
+};
+
+enum call_tree_shape {
+    CALL_TREE_THREADS = 1, /* the root's children are threads */
+    CALL_TREE_REVERSE = 2, /* innermost frames first */
+};
+
+/* Trees can be thousands deep: walk them with call_node_next rather than by recursion. */
+struct call_tree *call_tree_create(struct view *view, const GArray *samples, unsigned shape);
+
+/* The view's own metric, with threads, reversed under --reverse. */
+struct call_tree *call_tree_of_view(struct view *view);
+
+void call_tree_destroy(struct call_tree *tree);
+typedef struct call_tree CallTree;
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(CallTree, call_tree_destroy)
+
+/* The next node in depth-first order, parents first; NULL after the last. Keeps `*depth` in step. */
+const struct call_node *call_node_next(const struct call_node *node, int *depth);

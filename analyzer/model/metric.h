@@ -1,0 +1,52 @@
+/* What can be measured per stack. A new metric is a row of the table in metric.c. */
+#pragma once
+
+#include "analyzer/model/profile.h"
+
+enum metric_id {
+    METRIC_ALLOC_BYTES,
+    METRIC_ALLOC_COUNT,
+    METRIC_PEAK_BYTES,
+    METRIC_LIVE_BYTES,
+    METRIC_LIVE_COUNT,
+    METRIC_LEAK_BYTES,
+    METRIC_LEAK_COUNT,
+    METRIC_TEMP_COUNT,
+    METRIC_MAPPED_BYTES,
+    METRIC_BLOCKED,
+    METRIC_LOCK_WAIT,
+    METRIC_LOCK_WAIT_COUNT,
+    METRIC_LOCK_BLAME,
+    METRIC_WAKE_BLAME,
+    METRIC_CPU,
+    METRIC_WALL,
+    METRICS
+};
+
+struct metric_source {
+    enum table table;
+    size_t offset; /* of the amount in struct row; 0 ends the list */
+    bool locks_only;
+};
+
+struct metric {
+    const char *name, *title, *description;
+    const char *event; /* that records it */
+    enum unit unit;
+    struct metric_source sources[2];
+    bool largest_process; /* processes do not add up: the largest one stands for all */
+};
+
+extern const struct metric metrics[METRICS];
+
+/* The error names the nearest metric. */
+const struct metric *metric_find(const char *name, GError **error);
+
+int64_t metric_row_value(const struct metric_source *source, const struct row *row);
+
+/* Whether the process recorded the metric's event; or whether any process did. */
+bool metric_recorded_by(const struct metric *metric, const struct process *process);
+bool metric_recorded(const struct metric *metric, const struct profile *profile);
+
+/* The whole number that folded stacks show: bytes, calls or microseconds. */
+int64_t metric_folded_value(const struct metric *metric, int64_t value);

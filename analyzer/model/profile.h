@@ -1,0 +1,229 @@
+/* Profiles in memory, as docs/format.md describes them, with every reference checked.
+ * Strings are printable and interned (words_intern) and never NULL, unless a field says otherwise. */
+#pragma once
+
+#include "analyzer/model/histogram.h"
+
+#include <glib.h>
+#include <jansson.h>
+#include <stdbool.h>
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(json_t, json_decref)
+
+enum { NONE = -1 };
+
+/* One per distinct file in a profile, shared by its processes. */
+struct module {
+    const char *path; /* exact, so not printable */
+    const char *name; /* the base name */
+    const char *build_id;
+    int64_t size, mtime_ns;
+};
+
+struct frame_names;
+
+struct frame {
+    const char *label;           /* a wrapped call or a marker; NULL for code */
+    const struct module *module; /* NULL for a label, and for code outside every module */
+    uint64_t address;            /* in the module, if there is one */
+    int64_t first_seen_ns;
+    const struct frame_names *names; /* NULL until asked for: see names.h */
+};
+
+struct stack {
+    int32_t parent; /* an earlier stack, or NONE */
+    int32_t frame;
+};
+
+enum kind {
+    KIND_RUNNING,
+    KIND_MUTEX,
+    KIND_RWLOCK,
+    KIND_SPIN,
+    KIND_CONDITION,
+    KIND_SEMAPHORE,
+    KIND_FUTEX,
+    KIND_BARRIER,
+    KIND_JOIN,
+    KIND_SLEEP,
+    KIND_POLL,
+    KIND_ACCEPT,
+    KIND_READ,
+    KIND_WRITE,
+    KIND_CONNECT,
+    KIND_FILE,
+    KIND_FILE_LOCK,
+    KIND_CHILD,
+    KIND_SIGNAL,
+    KIND_RESOLVE,
+    KIND_HAND_OFF,
+    KIND_OTHER, /* from a later release, or not known */
+    KINDS
+};
+
+/* What a thread waits in, or what a lock's holder was doing. */
+struct kind_info {
+    const char *name;
+    const char *past; /* completes "while backend_handler ..." */
+};
+
+extern const struct kind_info kinds[KINDS];
+
+static inline bool kind_is_lock(int kind) {
+    return kind >= KIND_MUTEX && kind <= KIND_SPIN;
+}
+
+static inline bool kind_has_waker(int kind) {
+    return kind >= KIND_CONDITION && kind <= KIND_FUTEX;
+}
+
+struct held_lock {
+    int32_t lock; /* or NONE */
+    int64_t address;
+    bool shared;
+};
+
+struct thread {
+    const struct process *process;
+    const char *name;
+    const char *exact_name; /* valid UTF-8, but not printable: for JSON */
+    int64_t tid, count, start_ns, lifetime_ns;
+    int64_t cpu_ns, runqueue_ns; /* -1 when not known */
+    bool ended;
+    struct {
+        int32_t kind; /* KIND_RUNNING when it is not waiting */
+        int32_t stack, lock;
+        int64_t since_ns, address, owner_tid;
+    } waiting;
+    struct held_lock *holds;
+    size_t hold_count;
+    struct histogram histograms[DISTRIBUTIONS];
+};
+
+struct lock {
+    int32_t kind;
+    const char *origin;
+    int32_t frame; /* of a global lock, else NONE */
+    int32_t stack;
+    int64_t instances, acquired;
+    struct histogram wait, hold;
+};
+
+enum table {
+    TABLE_HEAP,
+    TABLE_LEAKS,
+    TABLE_MAPPINGS,
+    TABLE_WAITS,
+    TABLE_BLAME, /* completed with "[unknown holder]", so that each lock's sums to its wait */
+    TABLE_CPU,
+    TABLE_WAKES, /* derived: the waits that have a waker, with waiter and waker swapped */
+    TABLES
+};
+
+/* A row of any table. Amounts are not negative, and the sum of a column over a profile fits an int64_t. */
+struct row {
+    int32_t thread;                    /* or NONE */
+    int32_t stack;                     /* never NONE */
+    int32_t lock;                      /* or NONE */
+    int32_t kind;                      /* of a wait; the state of blame */
+    int32_t other_thread, other_stack; /* a wait's waker, a wake's waiter, a leak's root; or NONE */
+    bool suppressed;                   /* no metric counts it */
+    union {
+        struct {
+            int64_t alloc_count, alloc_bytes, live_count, live_bytes, peak_bytes, temp_count;
+        } heap;
+        struct {
+            int64_t count, bytes;
+        } leak, mapping;
+        struct {
+            int64_t count, wait_ns, blocked_ns, max_ns, holding_ns;
+        } wait;
+        struct {
+            int64_t samples, cpu_ns;
+        } cpu;
+        int64_t blame_ns;
+    };
+};
+
+struct rows {
+    struct row *rows;
+    size_t count;
+};
+
+#define ROWS_EACH(process, table, row)                                                                                 \
+    for (struct row *row = (process)->tables[table].rows,                                                              \
+                    *row##_end = row ? row + (process)->tables[table].count : row;                                     \
+         row != row##_end; row++)
+
+struct loss {
+    const char *what; /* a key of `lost` */
+    int64_t count;
+};
+
+struct process {
+    const char *file;                                                                 /* that it was read from */
+    const char *id, *run, *forked_from, *program, *command, *host, *arch, *allocator; /* "" when absent */
+    int64_t pid, ppid, start_unix_ns, start_monotonic_ns, duration_ns, peak_error_bytes;
+    bool own_malloc;
+    struct {
+        const char *kind;
+        int64_t status, signal;
+    } ending;
+    struct {
+        const char **events; /* ends in NULL */
+        int64_t sample_bytes, cpu_hz, min_wait_ns, max_wait_ns, delay_ns, duration_ns, depth;
+    } settings;
+    struct loss *losses; /* those above zero */
+    const struct module **modules;
+    struct frame *frames;
+    struct stack *stacks;
+    struct thread *threads;
+    struct lock *locks;
+    size_t loss_count, module_count, frame_count, stack_count, thread_count, lock_count;
+    int32_t unknown_stack; /* "[unknown]" */
+    struct thread nobody;  /* stands for thread NONE */
+    struct rows tables[TABLES];
+    /* The process as it was read, less the lists and tables above unless the profile keeps its sources.
+     * The indexes in it are this process's, and are unchecked. */
+    json_t *source;
+};
+
+struct names;
+
+struct profile {
+    GPtrArray *processes; /* no two with one id; in order of their start */
+    GPtrArray *warnings;  /* strings, from reading */
+    struct names *names;
+    bool keeps_sources;
+    GHashTable *modules, *process_by_id;
+    int64_t column_sums[TABLES];
+};
+
+#define PROCESSES_EACH(profile, process)                                                                               \
+    for (struct process **process##_at = (struct process **)(profile)->processes->pdata, *process;                     \
+         process##_at && process##_at != (struct process **)(profile)->processes->pdata + (profile)->processes->len && \
+         (process = *process##_at);                                                                                    \
+         process##_at++)
+
+/* Takes `names`. */
+struct profile *profile_create(struct names *names);
+void profile_destroy(struct profile *profile);
+typedef struct profile Profile;
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Profile, profile_destroy)
+
+/* Takes the process. Of two with one id, the later moment stays. */
+void profile_add_process(struct profile *profile, struct process *process);
+void profile_sort(struct profile *profile);
+const struct module *profile_intern_module(struct profile *profile, const struct module *module);
+void profile_warn(struct profile *profile, const char *format, ...) G_GNUC_PRINTF(2, 3);
+size_t profile_count_runs(const struct profile *profile);
+
+void process_destroy(struct process *process);
+bool process_has_event(const struct process *process, const char *event);
+
+/* "exited with status 0", "killed by SIGINT", "still running" ... Interned. */
+const char *process_ending_text(const struct process *process);
+
+static inline const struct thread *process_thread(const struct process *process, int32_t thread) {
+    return thread == NONE ? &process->nobody : &process->threads[thread];
+}

@@ -1,0 +1,80 @@
+/* A profile seen through the user's options: what every renderer consumes.
+ * Frames are named only when something here needs them, so ask for no more than the output shows. */
+#pragma once
+
+#include "analyzer/model/metric.h"
+#include "analyzer/model/names.h"
+
+/* All zero is the default. The view borrows what these point to. */
+struct view_options {
+    const struct metric *metric; /* NULL when the user chose none */
+    char **threads;              /* names or ids; NULL-terminated, or NULL for all */
+    GRegex *focus, *ignore, *wrapper, *idle, *not_idle;
+    gboolean per_thread, lines, full_names, reverse, no_idle;
+    int top; /* 0 when the user chose none */
+    enum distribution histogram;
+    const char *inputs; /* the profile arguments, quoted for a shell, for suggesting commands; or NULL */
+};
+
+/* One row's amount of one metric. */
+struct sample {
+    const struct thread *thread; /* never NULL; it knows its process */
+    const struct row *row;
+    int32_t stack;
+    int64_t value; /* above zero; nanoseconds for times */
+};
+
+/* A named stack: a node of the tree of all the view's stacks. Equal stacks of any process are one call. */
+struct call {
+    const struct call *caller; /* NULL at the outer end */
+    const struct location *location;
+    uint32_t id;    /* dense, from 0, and above its caller's */
+    uint32_t depth; /* 1 at the outer end */
+};
+
+struct view {
+    struct profile *profile;
+    struct view_options options;
+    const struct metric *metric; /* the chosen one, else `blocked` */
+    struct view_cache *cache;
+};
+
+/* Borrows the profile. */
+struct view *view_create(struct profile *profile, const struct view_options *options);
+void view_destroy(struct view *view);
+typedef struct view View;
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(View, view_destroy)
+
+/* A new array of struct sample: what passes --thread, --focus and --ignore. Stacks may repeat. */
+GArray *view_samples(struct view *view, const struct metric *metric);
+GArray *view_process_samples(struct view *view, const struct process *process, const struct metric *metric);
+
+#define SAMPLES_EACH(samples, sample)                                                                                  \
+    for (const struct sample *sample = (const struct sample *)(void *)(samples)->data,                                 \
+                             *sample##_end = sample ? sample + (samples)->len : sample;                                \
+         sample != sample##_end; sample++)
+
+int64_t view_total(struct view *view, const struct metric *metric);
+int64_t view_process_total(struct view *view, const struct process *process, const struct metric *metric);
+
+bool view_keeps_thread(const struct view *view, const struct thread *thread);
+bool view_keeps_stack(struct view *view, const struct process *process, int32_t stack);
+
+/* The innermost call of a stack, with inlined functions spelt out and those of --wrapper left out. Never NULL. */
+const struct call *view_call(struct view *view, const struct process *process, int32_t stack);
+
+static inline const struct call *view_sample_call(struct view *view, const struct sample *sample) {
+    return view_call(view, sample->thread->process, sample->stack);
+}
+
+/* The innermost location that is no wrapped call and no wrapper. Never NULL. */
+const struct location *view_site(struct view *view, const struct process *process, int32_t stack);
+
+/* The wrapped call or marker at the inner end of a stack, or NULL. */
+const char *view_wrapped_call(const struct process *process, int32_t stack);
+
+/* Interned text, so equal labels are one pointer. */
+const char *view_function_label(const struct view *view, const struct function *function); /* --full-names */
+const char *view_label(struct view *view, const struct location *location);                /* and --lines */
+const char *view_place(struct view *view, const struct location *location);    /* "flush_work (blocky.c:31)" */
+const char *view_thread_label(struct view *view, const struct thread *thread); /* "name", or "name/tid" */

@@ -1,0 +1,9 @@
+#include "analyzer/render/formats.h"
+
+const struct format formats[] = {
+    {"text", "A report for people (the default)", render_text, FORMAT_HAS_WARNINGS, NULL},
+    {"folded", "Folded stacks, for flamegraph.pl and scripts", render_folded, FORMAT_ONE_METRIC, NULL},
+    {"json", "The report, for scripts", render_json, FORMAT_HAS_WARNINGS, NULL},
+    {"histogram", "A distribution, with percentiles", render_histogram_rows, 0, "KIND"},
+    {0},
+};
