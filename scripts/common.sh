@@ -1,0 +1,52 @@
+# shellcheck shell=bash
+# Shared by the scripts in this folder. Sourcing it changes to the project's root.
+set -euo pipefail
+cd "$(dirname "${BASH_SOURCE[0]}")/.."
+
+# Where the tests are built. The harness reads the variable too.
+export LIBPROF_BUILD=${LIBPROF_BUILD:-$PWD/build-test}
+
+as_root() {
+    if ((EUID == 0)); then "$@"; else sudo "$@"; fi
+}
+
+# Prints the packages of scripts/packages-LIST.txt that are not there yet.
+missing_packages() {
+    local package command
+    while read -r package command; do
+        [[ -z $package || $package == \#* ]] && continue
+        [[ -n $command ]] && PATH=$PATH:/usr/sbin command -v "$command" >/dev/null && continue
+        [[ $(dpkg-query -W -f='${db:Status-Status}' "$package" 2>/dev/null) == installed* ]] || echo "$package"
+    done <"scripts/packages-$1.txt"
+}
+
+# install_packages LIST...
+install_packages() {
+    if ! command -v apt-get >/dev/null; then
+        echo "No apt-get here: assuming that what scripts/packages-*.txt lists is installed." >&2
+        return
+    fi
+    local list package missing=()
+    for list; do
+        mapfile -t -O "${#missing[@]}" missing < <(missing_packages "$list")
+    done
+    ((${#missing[@]})) || return 0
+    echo "Installing ${missing[*]}"
+    as_root apt-get -qq update || echo "Going on with the package indexes at hand." >&2
+    as_root env DEBIAN_FRONTEND=noninteractive \
+        apt-get -qq -o DPkg::Lock::Timeout=600 install --no-install-recommends "${missing[@]}" >/dev/null
+
+    # Debian starts a server as it installs it. The tests start their own, on loopback.
+    [[ -d /run/systemd/system ]] || return 0
+    for package in "${missing[@]}"; do
+        case $package in
+        memcached | nginx-light | redis-server) as_root systemctl disable --now --quiet "${package%-light}" ;;
+        esac
+    done
+}
+
+# build FOLDER [MESON OPTION...]
+build() {
+    [[ -f $1/build.ninja ]] || meson setup "$@"
+    ninja -C "$1"
+}
