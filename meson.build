@@ -16,5 +16,6 @@ subdir('preload')
 subdir('analyzer')
 subdir('examples')
 if get_option('tests')
+  subdir('bench')
   subdir('tests')
 endif

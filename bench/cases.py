@@ -1,0 +1,113 @@
+"""What the benchmark runs. A case is a set of variants that take turns, so that each round gives paired times."""
+import subprocess
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from measure import TOOLS, Command, Failure, Tool, measure
+
+WORKLOADS = Path(__file__).resolve().parent / "workloads"
+OURS = ("native", "libprof")
+PEERS = (*OURS, "libprof-sampled", "heaptrack", "jemalloc", "jemalloc-sampled")
+REAL_PROGRAMS = ("sqlite", "python", "clang", "tables", "redis", "rocksdb")
+
+
+@dataclass(frozen=True)
+class Variant:
+    tool: Tool
+    command: Command
+    on_request: bool = False  # runs only when --tools names it
+
+
+@dataclass(frozen=True)
+class Case:
+    """`prepare` gets a folder in which to record what the variants read."""
+    prepare: Callable[[Path], Sequence[Variant]]
+    repeats: int = 1  # rounds for each one asked for, where a run is too short to time well
+
+
+def profiled(command: Command, tools: Sequence[str], repeats: int = 1) -> Case:
+    return Case(lambda _: [Variant(TOOLS[name], command) for name in tools], repeats)
+
+
+def real(command: Command) -> Case:
+    """jemalloc's exact profiler needs over a minute and 8 GB for some of these, so it has to be asked for."""
+    variants = [Variant(TOOLS[name], command) for name in PEERS]
+    return Case(lambda _: [*variants, Variant(TOOLS["jemalloc-exact"], command, on_request=True)])
+
+
+def load_redis(folder: Path) -> float:
+    socket = folder / "redis.sock"
+    give_up = time.monotonic() + 30
+    while subprocess.run(["redis-cli", "-s", socket, "ping"], capture_output=True).returncode != 0:
+        if time.monotonic() > give_up:
+            raise Failure("redis-server did not start")
+        time.sleep(0.05)
+    start = time.perf_counter()
+    subprocess.run(["redis-benchmark", "-s", socket, "-q", "-t", "set,get,lpush,hset", "-n", "100000", "-r", "100000",
+                    "-P", "32"], stdout=subprocess.DEVNULL, check=True)
+    seconds = time.perf_counter() - start
+    subprocess.run(["redis-cli", "-s", socket, "shutdown", "nosave"], check=True)
+    return seconds
+
+
+def python(script: str) -> Command:
+    return Command(["/usr/bin/python3", WORKLOADS / script], {"PYTHONMALLOC": "malloc", "PYTHONHASHSEED": "0"})
+
+
+CLANG = Command(["clang++", "-fsyntax-only", WORKLOADS / "headers.cpp"])
+REDIS = Command(["redis-server", "--port", "0", "--unixsocket", "redis.sock", "--save", ""], load=load_redis)
+ROCKSDB = Command(["db_bench", "--benchmarks=fillrandom,readrandom", "--threads=2", "--num=60000", "--seed=1",
+                   "--disable_wal=1", "--db=db"])
+
+
+class Cases:
+    def __init__(self, build: Path) -> None:
+        self.build = build
+        self.analyzer = build / "analyzer/analyzer"
+        self.by_name = {
+            "churn-1": profiled(self.small("churn 1 20 2000000"), PEERS),
+            "churn-short": profiled(self.small("churn 1 20 50000"), list(TOOLS)),
+            "churn-2": profiled(self.small("churn 2 20 2000000"), (*OURS, "libprof-sampled", "heaptrack")),
+            "handoff": profiled(self.small("handoff 1000000"), (*OURS, "heaptrack")),
+            "locks-private": profiled(self.small("locks 1 private 10000000"), OURS, 2),
+            "locks-single": profiled(self.small("locks 0 private 20000000"), OURS, 2),
+            "locks-shared": profiled(self.small("locks 2 shared 2000000"), OURS, 2),
+            "pingpong": profiled(self.small("pingpong 50000"), OURS, 2),
+            "true": profiled(Command(["/bin/true"]), OURS, 30),
+            "sqlite": real(Command(["sqlite3", ":memory:"], stdin=WORKLOADS / "rows.sql")),
+            "python": real(python("objects.py")),
+            "clang": real(CLANG),
+            "tables": real(python("tables.py")),
+            "redis": real(REDIS),
+            "rocksdb": profiled(ROCKSDB, (*PEERS, "jemalloc-exact")),
+            "report": Case(lambda folder: self.readers(folder, python("objects.py"), [], [])),
+            "folded": Case(lambda folder: self.readers(
+                folder, CLANG, ["--folded", "--metric", "alloc-count", "-o", "/dev/null"], ["-F", "/dev/null"])),
+            "many-stacks": Case(lambda folder: self.tenfold(folder, lambda n: self.small(f"stacks {20000 * n}"))),
+            "many-profiles": Case(lambda folder: self.tenfold(folder, lambda n: Command(
+                ["sh", "-c", f'for i in $(seq {100 * n}); do "$0" 100; done', build / "bench/stacks"]))),
+        }
+
+    def small(self, line: str) -> Command:
+        name, *arguments = line.split()
+        return Command([self.build / "bench" / name, *arguments], self_timed=True)
+
+    def record(self, command: Command, tool: str, folder: Path) -> Path:
+        measure(command, TOOLS[tool], self.build, folder)
+        return folder / "out"
+
+    def readers(self, folder: Path, command: Command, ours: list[str], theirs: list[str]) -> list[Variant]:
+        """The analyzer and heaptrack_print, each on its own recording of one command."""
+        profile = self.record(command, "libprof", folder / "libprof")
+        trace = self.record(command, "heaptrack", folder / "heaptrack") / "heaptrack.zst"
+        return [Variant(Tool("heaptrack_print", baseline="heaptrack_print"),
+                        Command(["heaptrack_print", *theirs, "-f", trace])),
+                Variant(Tool("analyzer", baseline="heaptrack_print"), Command([self.analyzer, *ours, profile]))]
+
+    def tenfold(self, folder: Path, command: Callable[[int], Command]) -> list[Variant]:
+        """The analyzer's text report on an input, and on one ten times as large."""
+        return [Variant(Tool(f"{times}x", baseline="1x"),
+                        Command([self.analyzer, self.record(command(times), "libprof", folder / str(times))]))
+                for times in (1, 10)]

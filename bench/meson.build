@@ -1,0 +1,3 @@
+foreach name : ['churn', 'handoff', 'locks', 'pingpong', 'stacks']
+  executable(name, 'workloads' / name + '.c', dependencies: dependency('threads'))
+endforeach
