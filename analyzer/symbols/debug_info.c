@@ -1,0 +1,224 @@
+#include "analyzer/symbols/debug_info.h"
+
+#include "analyzer/symbols/dwarf_names.h"
+#include "analyzer/symbols/elf_file.h"
+#include "analyzer/symbols/ranges.h"
+
+#include <dwarf.h>
+#include <elfutils/libdwelf.h>
+
+enum { MAX_NESTING = 256 };
+
+struct unit {
+    Dwarf_Die die;
+    Dwarf_Die entries; /* the same, or the unit in a .dwo file */
+    GArray *functions; /* ranges whose values index `function_dies`; NULL until first used */
+    GArray *function_dies;
+};
+
+struct debug_info {
+    Dwarf *dwarf, *shared_dwarf;
+    Elf *shared_elf;
+    struct symbol_names *names;
+    GArray *units;
+    GArray *unit_ranges;     /* from the units themselves, since clang writes no .debug_aranges */
+    GHashTable *frame_names; /* a declaration's address -> struct symbols_frame */
+    GHashTable *paths;       /* libdw's string -> ours */
+};
+
+static bool add_ranges(GArray *ranges, Dwarf_Die *die, uint64_t value) {
+    unsigned before = ranges->len;
+    Dwarf_Addr base = 0;
+    Dwarf_Addr start = 0;
+    Dwarf_Addr end = 0;
+    for (ptrdiff_t next = 0; (next = dwarf_ranges(die, next, &base, &start, &end)) > 0;)
+        if (start > 1 && start < end) /* a linker puts the code that it drops at 0 or 1 */
+            ranges_add(ranges, start, end, value);
+    return ranges->len > before;
+}
+
+/* Left to itself, libdw would take any file at the link's path, whatever its build id. */
+static bool attach_shared_dwarf(struct debug_info *info, struct locator *locator) {
+    const char *path = NULL;
+    const void *id = NULL;
+    ssize_t id_bytes = dwelf_dwarf_gnu_debugaltlink(info->dwarf, &path, &id);
+    if (id_bytes <= 0)
+        return id_bytes == 0;
+    g_autofree char *build_id = elf_file_hex(id, (size_t)id_bytes);
+    info->shared_elf = locate_shared_debug_file(locator, path, build_id);
+    info->shared_dwarf = info->shared_elf ? dwarf_begin_elf(info->shared_elf, DWARF_C_READ, NULL) : NULL;
+    dwarf_setalt(info->dwarf, info->shared_dwarf);
+    return info->shared_dwarf != NULL;
+}
+
+static void clear_unit(void *element) {
+    struct unit *unit = element;
+    g_clear_pointer(&unit->functions, g_array_unref);
+    g_clear_pointer(&unit->function_dies, g_array_unref);
+}
+
+struct debug_info *debug_info_create(Elf *elf, struct locator *locator, struct symbol_names *names) {
+    Dwarf *dwarf = elf_file_has_dwarf(elf) ? dwarf_begin_elf(elf, DWARF_C_READ, NULL) : NULL;
+    if (!dwarf)
+        return NULL;
+    struct debug_info *info = g_new(struct debug_info, 1);
+    *info = (struct debug_info){.dwarf = dwarf,
+                                .names = names,
+                                .units = g_array_new(FALSE, FALSE, sizeof(struct unit)),
+                                .unit_ranges = ranges_create(),
+                                .frame_names = g_hash_table_new_full(NULL, NULL, NULL, g_free),
+                                .paths = g_hash_table_new(NULL, NULL)};
+    g_array_set_clear_func(info->units, clear_unit);
+    if (!attach_shared_dwarf(info, locator)) {
+        debug_info_destroy(info);
+        return NULL;
+    }
+    struct unit unit = {0};
+    for (Dwarf_CU *cursor = NULL; dwarf_get_units(dwarf, cursor, &cursor, NULL, NULL, &unit.die, NULL) == 0;)
+        if (unit.die.addr && add_ranges(info->unit_ranges, &unit.die, info->units->len))
+            g_array_append_val(info->units, unit);
+    ranges_sort(info->unit_ranges);
+    return info;
+}
+
+void debug_info_destroy(struct debug_info *info) {
+    g_hash_table_destroy(info->paths);
+    g_hash_table_destroy(info->frame_names);
+    g_array_unref(info->unit_ranges);
+    g_array_unref(info->units);
+    dwarf_end(info->dwarf);
+    dwarf_end(info->shared_dwarf);
+    elf_end(info->shared_elf);
+    g_free(info);
+}
+
+static bool may_hold_functions(int tag) {
+    return tag == DW_TAG_namespace || tag == DW_TAG_module || tag == DW_TAG_class_type ||
+           tag == DW_TAG_structure_type || tag == DW_TAG_union_type || tag == DW_TAG_enumeration_type ||
+           tag == DW_TAG_subprogram || tag == DW_TAG_lexical_block;
+}
+
+static void index_functions(struct unit *unit) {
+    uint8_t type = 0;
+    if (dwarf_cu_info(unit->die.cu, NULL, &type, NULL, &unit->entries, NULL, NULL, NULL) != 0 ||
+        type != DW_UT_skeleton || !unit->entries.addr)
+        unit->entries = unit->die;
+    unit->functions = ranges_create();
+    unit->function_dies = g_array_new(FALSE, FALSE, sizeof(Dwarf_Die));
+    g_autoptr(GArray) scopes = g_array_new(FALSE, FALSE, sizeof(Dwarf_Die));
+    g_array_append_val(scopes, unit->entries);
+    for (unsigned i = 0; i < scopes->len; i++) {
+        Dwarf_Die die = g_array_index(scopes, Dwarf_Die, i);
+        for (int end = dwarf_child(&die, &die); !end; end = dwarf_siblingof(&die, &die)) {
+            int tag = dwarf_tag(&die);
+            if (tag == DW_TAG_subprogram && dwarf_hasattr(&die, DW_AT_declaration))
+                continue;
+            if (tag == DW_TAG_subprogram && add_ranges(unit->functions, &die, unit->function_dies->len))
+                g_array_append_val(unit->function_dies, die);
+            if (may_hold_functions(tag) && dwarf_haschildren(&die) > 0)
+                g_array_append_val(scopes, die);
+        }
+    }
+    ranges_sort(unit->functions);
+}
+
+static struct symbols_frame name_function(struct debug_info *info, Dwarf_Die *die) {
+    void *key = dwarf_names_declaration(die).addr;
+    struct symbols_frame *frame = g_hash_table_lookup(info->frame_names, key);
+    if (!frame) {
+        frame = g_new(struct symbols_frame, 1);
+        *frame = dwarf_names_of_function(info->names, die);
+        g_hash_table_insert(info->frame_names, key, frame);
+    }
+    return *frame;
+}
+
+static const char *keep_path(struct debug_info *info, struct unit *unit, const char *path) {
+    const char *kept = path ? g_hash_table_lookup(info->paths, path) : NULL;
+    if (kept || !path)
+        return kept;
+    Dwarf_Attribute attribute;
+    const char *folder = dwarf_formstring(dwarf_attr(&unit->die, DW_AT_comp_dir, &attribute));
+    g_autofree char *whole = folder && g_path_is_absolute(folder) ? g_canonicalize_filename(path, folder) : NULL;
+    kept = symbol_names_keep(info->names, whole ?: g_str_has_prefix(path, "./") ? path + 2 : path);
+    g_hash_table_insert(info->paths, (void *)path, (void *)kept);
+    return kept;
+}
+
+static Dwarf_Word number_of(Dwarf_Die *die, unsigned name) {
+    Dwarf_Attribute attribute;
+    Dwarf_Word number = 0;
+    return dwarf_formudata(dwarf_attr(die, name, &attribute), &number) == 0 ? number : 0;
+}
+
+/* Moves `scope` to its block or inlined call that holds the address. */
+static bool enter_scope(Dwarf_Die *scope, uint64_t address) {
+    for (int end = dwarf_child(scope, scope); !end; end = dwarf_siblingof(scope, scope)) {
+        int tag = dwarf_tag(scope);
+        if ((tag == DW_TAG_inlined_subroutine || tag == DW_TAG_lexical_block || tag == DW_TAG_try_block ||
+             tag == DW_TAG_catch_block) &&
+            dwarf_haspc(scope, address) > 0)
+            return true;
+    }
+    return false;
+}
+
+/* gcc may split a function and inline the part back. That shows as a call to itself, placed at its own name. */
+static bool is_rejoined_part(Dwarf_Die *call, Dwarf_Die *caller) {
+    int line = 0;
+    int column = 0;
+    return dwarf_names_declaration(call).addr == dwarf_names_declaration(caller).addr &&
+           dwarf_decl_line(call, &line) == 0 && dwarf_decl_column(call, &column) == 0 &&
+           number_of(call, DW_AT_call_line) == (Dwarf_Word)line &&
+           number_of(call, DW_AT_call_column) == (Dwarf_Word)column;
+}
+
+static struct symbols_frame *innermost(GArray *frames) {
+    return &g_array_index(frames, struct symbols_frame, frames->len - 1);
+}
+
+static void add_inlined(struct debug_info *info, struct unit *unit, Dwarf_Die caller, uint64_t address,
+                        GArray *frames) {
+    Dwarf_Files *files = NULL;
+    if (dwarf_getsrcfiles(&unit->die, &files, NULL) != 0)
+        files = NULL;
+    Dwarf_Die scope = caller;
+    for (int depth = 0; depth < MAX_NESTING && enter_scope(&scope, address); depth++) {
+        if (dwarf_tag(&scope) != DW_TAG_inlined_subroutine || is_rejoined_part(&scope, &caller))
+            continue;
+        struct symbols_frame callee = name_function(info, &scope);
+        if (!callee.name)
+            callee.name = callee.full_name = "[inlined]";
+        if (dwarf_hasattr(&scope, DW_AT_call_file))
+            innermost(frames)->file =
+                keep_path(info, unit, dwarf_filesrc(files, number_of(&scope, DW_AT_call_file), NULL, NULL));
+        innermost(frames)->line = (unsigned)number_of(&scope, DW_AT_call_line);
+        g_array_append_val(frames, callee);
+        caller = scope;
+    }
+}
+
+void debug_info_describe(struct debug_info *info, uint64_t address, GArray *frames) {
+    const struct range *range = ranges_find(info->unit_ranges, address, NULL);
+    if (!range)
+        return;
+    /* Every unit that defines a C++ inline function may claim it; the linker kept the first one's code. */
+    uint64_t first = range->value;
+    while ((range = ranges_find(info->unit_ranges, address, range)))
+        first = MIN(first, range->value);
+    struct unit *unit = &g_array_index(info->units, struct unit, first);
+    if (!unit->functions)
+        index_functions(unit);
+    if ((range = ranges_find(unit->functions, address, NULL))) {
+        Dwarf_Die function = g_array_index(unit->function_dies, Dwarf_Die, range->value);
+        if (!innermost(frames)->name)
+            *innermost(frames) = name_function(info, &function);
+        add_inlined(info, unit, function, address, frames);
+    }
+    Dwarf_Line *row = dwarf_getsrc_die(&unit->die, address);
+    int line = 0;
+    if (row && dwarf_lineno(row, &line) == 0) {
+        innermost(frames)->file = keep_path(info, unit, dwarf_linesrc(row, NULL, NULL));
+        innermost(frames)->line = (unsigned)line;
+    }
+}
