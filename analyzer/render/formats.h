@@ -28,6 +28,11 @@ extern const struct format formats[];
 format_renderer render_text;
 format_renderer render_folded;
 format_renderer render_json;
+format_renderer render_html;
+format_renderer render_svg;
+format_renderer render_pprof;
+format_renderer render_speedscope;
+format_renderer render_callgrind;
 format_renderer render_histogram_rows;
 
 /* What --json prints (docs/analyzer.md), for a renderer that embeds it. */

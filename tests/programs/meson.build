@@ -1,6 +1,7 @@
 # Programs whose answers are known. NAME.c or NAME.cpp becomes BUILD/tests/programs/NAME.
 programs = [
   'heap.c',
+  'reports.c',
 ]
 
 # NAME.c or NAME.cpp becomes BUILD/tests/programs/libNAME.so.

@@ -1,0 +1,68 @@
+#include "analyzer/render/palette.h"
+
+#include "analyzer/base/words.h"
+
+#include <math.h>
+#include <string.h>
+
+static struct origin origin_named(const char *name, int hue, int saturation) {
+    return (struct origin){g_intern_string(name), hue, saturation};
+}
+
+static bool is_runtime(const char *name) {
+    static const char *const prefixes[] = {"libc.so",   "libm.so",  "libpthread.so", "ld-linux", "linux-vdso",
+                                           "libstdc++", "libgcc_s", "libc++.so",     "libc++abi"};
+    for (size_t i = 0; i < G_N_ELEMENTS(prefixes); i++)
+        if (g_str_has_prefix(name, prefixes[i]))
+            return true;
+    return false;
+}
+
+/* The program is warm and libraries are cool. A library's version has no say, so an upgrade keeps its colour. */
+static struct origin module_origin(const char *name) {
+    static const int library_hues[] = {84, 124, 156, 182, 204, 228, 256};
+    if (!strstr(name, ".so"))
+        return origin_named(name, 34, 92);
+    if (is_runtime(name))
+        return origin_named("C and C++ runtime", 215, 18);
+    g_autofree char *stem = g_strndup(name, strcspn(name, ".-"));
+    return origin_named(name, library_hues[g_str_hash(stem) % G_N_ELEMENTS(library_hues)], 54);
+}
+
+struct origin palette_origin(const struct location *location) {
+    if (!location)
+        return origin_named("thread", 220, 8);
+    if (location->function->kind == FUNCTION_CALL)
+        return origin_named("recorded call", 356, 82);
+    if (location->module)
+        return module_origin(location->module->name);
+    if (location->function->kind == FUNCTION_NAMED)
+        return origin_named("JIT code", 56, 72);
+    return origin_named("no code", 0, 0);
+}
+
+int palette_shade(const char *label) {
+    return (int)(g_str_hash(label) % 9) - 4;
+}
+
+/* Not every SVG reader knows hsl(). */
+static unsigned rgb_from_hsl(double hue, double saturation_percent, double lightness_percent) {
+    double lightness = lightness_percent / 100, reach = saturation_percent / 100 * MIN(lightness, 1 - lightness);
+    unsigned rgb = 0;
+    for (int channel = 0; channel < 3; channel++) {
+        double sector = fmod(channel * 8 + hue / 30, 12);
+        rgb = rgb << 8 | (unsigned)lround(255 * (lightness - reach * CLAMP(MIN(sector - 3, 9 - sector), -1, 1)));
+    }
+    return rgb;
+}
+
+unsigned palette_colour(struct origin origin, int shade) {
+    return rgb_from_hsl(origin.hue, origin.saturation, 76 + shade);
+}
+
+unsigned palette_change_colour(int64_t before, int64_t after) {
+    if (before == after)
+        return rgb_from_hsl(0, 0, 89);
+    double strength = sqrt(fabs((double)(after - before)) / (double)MAX(before, after));
+    return rgb_from_hsl(after > before ? 4 : 214, 20 + 65 * strength, 89 - 22 * strength);
+}

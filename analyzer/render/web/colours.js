@@ -1,0 +1,39 @@
+// Colours of frames. Hues come with the data, so the page and the SVG agree; the theme sets the lightness.
+
+/** @import { Origin } from "./types.js" */
+
+export function isDark() {
+    return document.documentElement.dataset.theme === "dark";
+}
+
+/**
+ * @param {Pick<Origin, "hue" | "saturation">} origin
+ * @param {number} shade From -4 to 4, to tell neighbours apart.
+ */
+export function originColour({ hue, saturation }, shade = 0) {
+    return isDark() ? `hsl(${hue} ${saturation * 0.62}% ${31 + shade}%)` : `hsl(${hue} ${saturation}% ${76 + shade}%)`;
+}
+
+/**
+ * Red for growth and blue for shrinkage, the stronger the larger the part that changed.
+ * @param {number} before
+ * @param {number} after
+ */
+export function changeColour(before, after) {
+    if (before === after) return isDark() ? "hsl(220 6% 25%)" : "hsl(0 0% 89%)";
+    const strength = Math.sqrt(Math.abs(after - before) / Math.max(before, after));
+    const hue = after > before ? 4 : 214;
+    const saturation = 20 + 65 * strength;
+    return isDark()
+        ? `hsl(${hue} ${saturation * 0.75}% ${25 + 17 * strength}%)`
+        : `hsl(${hue} ${saturation}% ${89 - 22 * strength}%)`;
+}
+
+export function matchColour() {
+    return isDark() ? "hsl(292 60% 44%)" : "hsl(292 90% 78%)";
+}
+
+/** @param {number} index */
+export function seriesColour(index) {
+    return `var(--series-${index % 8})`;
+}

@@ -1,0 +1,121 @@
+// Building blocks of every view. Strings only ever become text nodes, so a profiled name cannot be markup.
+
+/** @typedef {Node | string | null | undefined | false} Child */
+/** @typedef {Record<string, string | number | boolean | undefined | ((event: any) => void)>} Attributes */
+
+/**
+ * @template {Element} T
+ * @param {T} element
+ * @param {Attributes} attributes A function is a listener for the event of that name.
+ * @param {Child[]} children
+ */
+function fill(element, attributes, children) {
+    for (const [name, value] of Object.entries(attributes)) {
+        if (typeof value === "function") element.addEventListener(name, value);
+        else if (value !== undefined && value !== false) element.setAttribute(name, value === true ? "" : `${value}`);
+    }
+    for (const child of children) if (child) element.append(child);
+    return element;
+}
+
+/**
+ * @template {keyof HTMLElementTagNameMap} Tag
+ * @param {Tag} tag
+ * @param {Attributes} attributes
+ * @param {Child[]} children
+ */
+export function html(tag, attributes = {}, ...children) {
+    return fill(document.createElement(tag), attributes, children);
+}
+
+/**
+ * @template {keyof SVGElementTagNameMap} Tag
+ * @param {Tag} tag
+ * @param {Attributes} attributes
+ * @param {Child[]} children
+ */
+export function svg(tag, attributes = {}, ...children) {
+    return fill(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
+}
+
+/** @param {string} id An element that page.html has. */
+export function byId(id) {
+    return /** @type {HTMLElement} */ (document.getElementById(id));
+}
+
+/**
+ * @param {string} title
+ * @param {Child[]} children
+ */
+export function card(title, ...children) {
+    return html("section", { class: "card" }, title && html("h2", {}, title), ...children);
+}
+
+/** @param {Child[]} children */
+export function note(...children) {
+    return html("p", { class: "note" }, ...children);
+}
+
+/**
+ * What a view shows when it has no data.
+ * @param {string} title
+ * @param {string} advice
+ * @param {string} [command]
+ */
+export function emptyState(title, advice, command) {
+    return html(
+        "section",
+        { class: "card empty" },
+        html("h2", {}, title),
+        note(advice),
+        command && html("pre", {}, command),
+    );
+}
+
+/** @param {[label: string, colour: string][]} entries */
+export function legend(entries) {
+    const items = entries.map(([label, colour]) => html("li", {}, html("i", { style: `background:${colour}` }), label));
+    return html("ul", { class: "legend" }, ...items);
+}
+
+/** @param {[label: string, value: string][]} entries */
+export function figures(entries) {
+    const items = entries.map(([label, value]) => html("div", {}, html("dt", {}, label), html("dd", {}, value)));
+    return html("dl", { class: "figures" }, ...items);
+}
+
+/**
+ * @param {string} id
+ * @param {string} label
+ * @param {[value: string, text: string][]} choices
+ * @param {string} chosen
+ * @param {(value: string) => void} change
+ */
+export function picker(id, label, choices, chosen, change) {
+    const options = choices.map(([value, text]) => html("option", { value, selected: value === chosen }, text));
+    const select = html("select", { id }, ...options);
+    select.addEventListener("change", () => change(select.value));
+    return html("label", { class: "picker" }, html("span", {}, label), select);
+}
+
+/**
+ * Shows the tooltip beside the pointer, inside the window.
+ * @param {MouseEvent} event
+ * @param {string} title
+ * @param {[label: string, value: string][]} rows
+ * @param {string} [detail]
+ */
+export function showTip(event, title, rows, detail) {
+    const tip = byId("tip");
+    tip.replaceChildren(html("strong", {}, title), detail ? note(detail) : "", figures(rows));
+    tip.hidden = false;
+    const gap = 14;
+    const left = Math.min(event.clientX + gap, document.documentElement.clientWidth - tip.offsetWidth - gap);
+    const fitsBelow = event.clientY + tip.offsetHeight + 2 * gap < innerHeight;
+    tip.style.left = `${Math.max(0, left)}px`;
+    tip.style.top = `${Math.max(0, fitsBelow ? event.clientY + gap : event.clientY - gap - tip.offsetHeight)}px`;
+}
+
+export function hideTip() {
+    byId("tip").hidden = true;
+}

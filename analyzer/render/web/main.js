@@ -1,0 +1,143 @@
+// Reads the data, and shows the view that the URL names.
+
+import { isDark } from "./colours.js";
+import { countersView } from "./counters.js";
+import { byId, emptyState, hideTip, html } from "./dom.js";
+import { FlameView } from "./flame.js";
+import { functionsView } from "./functions.js";
+import { histogramsView } from "./histograms.js";
+import { locksView } from "./locks.js";
+import { memoryView } from "./memory.js";
+import { overviewView } from "./overview.js";
+import { amendState, navigate, readState, stateLink } from "./state.js";
+import { threadsView } from "./threads.js";
+
+/** @import { State } from "./state.js" */
+/** @import { Profile, View } from "./types.js" */
+
+/** @type {{ name: string, title: string, compares?: boolean, make: (profile: Profile, state: State) => View }[]} */
+const VIEWS = [
+    { name: "overview", title: "Overview", compares: true, make: overviewView },
+    { name: "flame", title: "Flame graph", compares: true, make: (profile, state) => new FlameView(profile, state) },
+    { name: "functions", title: "Functions", compares: true, make: functionsView },
+    { name: "memory", title: "Memory", make: memoryView },
+    { name: "locks", title: "Locks", make: locksView },
+    { name: "threads", title: "Threads", make: threadsView },
+    { name: "histograms", title: "Histograms", make: histogramsView },
+    { name: "counters", title: "Counters", make: countersView },
+];
+
+async function loadProfile() {
+    const text = atob(byId("data").textContent);
+    const bytes = new Uint8Array(text.length).map((_, i) => text.charCodeAt(i));
+    const unpacked = new Blob([bytes]).stream().pipeThrough(new DecompressionStream("gzip"));
+    /** @type {Profile} */
+    const profile = await new Response(unpacked).json();
+    // Nodes are stored as differences, which compress better.
+    profile.nodes.parent = profile.nodes.parent.map((distance, node) => node - distance);
+    for (const { node } of profile.metrics) for (let i = 1; i < node.length; i++) node[i] += node[i - 1];
+    return profile;
+}
+
+class Page {
+    /** @param {Profile} profile */
+    constructor(profile) {
+        this.profile = profile;
+        this.tabs = VIEWS.filter(({ compares }) => compares || !profile.comparison).map((view) => {
+            return { ...view, link: html("a", { id: `tab-${view.name}` }, view.title) };
+        });
+        /** @type {View | null} */
+        this.view = null;
+        /** @type {State} */
+        this.state = {};
+        const [first] = profile.report.processes;
+        byId("program").textContent = first?.program ?? "";
+        byId("command").textContent = byId("command").title = first?.command ?? "";
+        byId("tabs").append(...this.tabs.map(({ link }) => link));
+        byId("top").hidden = false;
+    }
+
+    /** Makes the view anew, unless it can follow the change by itself. */
+    show() {
+        const state = readState();
+        const keys = /** @type {(keyof State)[]} */ (Object.keys({ ...state, ...this.state }));
+        const tab = this.tabs.find(({ name }) => name === state.view) ?? this.tabs[0];
+        const focused = document.activeElement?.id ?? "";
+        hideTip();
+        if (!this.view || keys.some((key) => state[key] !== this.state[key] && !this.view?.liveKeys?.includes(key))) {
+            this.view = tab.make(this.profile, state);
+            byId("view").replaceChildren(this.view.element);
+        }
+        if (state.view !== this.state.view) scrollTo(0, 0);
+        this.state = state;
+        this.view.update?.(state);
+        for (const { name, link } of this.tabs) {
+            link.href = stateLink({ view: name, sort: "" });
+            link.ariaCurrent = name === tab.name ? "page" : null;
+        }
+        const search = document.querySelector("input");
+        if (search && search !== document.activeElement) search.value = state.search ?? "";
+        if (document.activeElement === document.body)
+            document.getElementById(focused || "flame")?.focus({ preventScroll: true });
+        document.body.dataset.shown = location.hash;
+    }
+
+    /** @param {boolean} dark */
+    setTheme(dark) {
+        document.documentElement.dataset.theme = dark ? "dark" : "light";
+        byId("theme").textContent = dark ? "Light" : "Dark";
+        this.view = null;
+        this.show();
+    }
+
+    escape() {
+        const search = document.querySelector("input");
+        if (!search?.value) return navigate({ zoom: "" });
+        search.value = "";
+        amendState({ search: "" });
+    }
+
+    /** @param {KeyboardEvent} event */
+    press(event) {
+        const typing = event.target instanceof HTMLInputElement || event.target instanceof HTMLSelectElement;
+        if (event.ctrlKey || event.metaKey || event.altKey || byId("keys").hasAttribute("open")) return;
+        /** @type {Record<string, (() => void) | undefined>} */
+        const shortcuts = {
+            ...Object.fromEntries(this.tabs.map(({ link }, i) => [i + 1, () => link.click()])),
+            "/": () => document.querySelector("input")?.select(),
+            "?": () => byId("keys-button").click(),
+            m: () => document.getElementById("metric")?.focus(),
+            r: () => document.getElementById("reverse")?.click(),
+            t: () => byId("theme").click(),
+        };
+        if (event.key === "Escape") {
+            this.escape();
+            if (typing) event.target.blur();
+            document.getElementById("flame")?.focus();
+        } else if (!typing && shortcuts[event.key]) {
+            shortcuts[event.key]?.();
+        } else {
+            return;
+        }
+        event.preventDefault();
+    }
+}
+
+/** @param {Profile} profile */
+function start(profile) {
+    const page = new Page(profile);
+    const prefersDark = matchMedia("(prefers-color-scheme: dark)");
+    prefersDark.addEventListener("change", () => page.setTheme(prefersDark.matches));
+    byId("theme").addEventListener("click", () => page.setTheme(!isDark()));
+    byId("keys-button").addEventListener("click", () => document.querySelector("dialog")?.showModal());
+    addEventListener("hashchange", () => page.show());
+    addEventListener("resize", () => page.view?.update?.(page.state));
+    addEventListener("keydown", (event) => page.press(event));
+    addEventListener("scroll", hideTip, true);
+    page.setTheme(prefersDark.matches);
+}
+
+loadProfile().then(start, (error) => {
+    const advice = `The file is damaged, or this browser is from before 2023 (${error}).`;
+    byId("fallback").firstElementChild?.replaceWith(emptyState("The graphs cannot be shown", advice));
+});

@@ -1,0 +1,34 @@
+// What the reader has chosen. It lives in the URL's fragment, so links, reloads and the Back button all work.
+
+/**
+ * @typedef {"view" | "metric" | "thread" | "search" | "reverse" | "split" | "focus" | "zoom" | "sort" | "kind"
+ *     | "process"} StateKey
+ * @typedef {Partial<Record<StateKey, string>>} State
+ */
+
+/** @returns {State} */
+export function readState() {
+    return Object.fromEntries(new URLSearchParams(location.hash.slice(1)));
+}
+
+/** @param {State} changes An empty value removes its key. */
+export function stateLink(changes) {
+    const entries = Object.entries({ ...readState(), ...changes }).filter(([, value]) => value);
+    return `#${new URLSearchParams(entries)}`;
+}
+
+/**
+ * Moves to a new state, which the Back button undoes.
+ * @param {State} changes
+ */
+export function navigate(changes) {
+    location.hash = stateLink(changes);
+}
+
+/**
+ * Changes the state without a step in the history, as for each letter of a search.
+ * @param {State} changes
+ */
+export function amendState(changes) {
+    location.replace(stateLink(changes));
+}

@@ -1,0 +1,91 @@
+// A sortable table that shows its rows a page at a time. The order is kept in the URL.
+
+import { html } from "./dom.js";
+import { formatValue } from "./format.js";
+import { amendState, readState } from "./state.js";
+
+/** @import { Child } from "./dom.js" */
+/** @import { Unit } from "./format.js" */
+
+/**
+ * @template Row
+ * @typedef {object} Column
+ * @property {string} title
+ * @property {(row: Row) => number | string} key Numbers sort largest first, and text from A.
+ * @property {(row: Row) => Child} [cell] The key, when absent.
+ * @property {string} [class]
+ */
+
+const PAGE_ROWS = 100;
+
+/**
+ * @template Row
+ * @param {string} title
+ * @param {Unit} unit
+ * @param {(row: Row) => number | null | undefined} value
+ * @param {string} [extraClass]
+ * @returns {Column<Row>}
+ */
+export function numberColumn(title, unit, value, extraClass = "") {
+    const cell = (/** @type {Row} */ row) => {
+        const number = value(row);
+        return typeof number === "number" ? formatValue(number, unit) : "–";
+    };
+    return { title, key: (row) => value(row) ?? -1, cell, class: `number ${extraClass}` };
+}
+
+/**
+ * @template Row
+ * @param {Row[]} rows
+ * @param {Column<Row>} column
+ * @param {boolean} flipped
+ */
+function sortRows(rows, column, flipped) {
+    const { compare } = new Intl.Collator("en", { numeric: true });
+    const sorted = rows.toSorted((first, second) => {
+        const [a, b] = [column.key(first), column.key(second)];
+        return typeof a === "number" && typeof b === "number" ? b - a : compare(`${a}`, `${b}`);
+    });
+    return flipped ? sorted.reverse() : sorted;
+}
+
+/**
+ * @template Row
+ * @param {Column<Row>[]} columns
+ * @param {Row[]} rows
+ * @param {string} defaultOrder A column's title.
+ */
+export function sortableTable(columns, rows, defaultOrder) {
+    const wanted = readState().sort ?? "";
+    const order = columns.some(({ title }) => title === wanted.replace(/^-/, "")) ? wanted : defaultOrder;
+    const flipped = order.startsWith("-");
+    const sortedBy = columns.find(({ title }) => title === order.replace(/^-/, "")) ?? columns[0];
+    const sorted = sortRows(rows, sortedBy, flipped);
+
+    const headings = columns.map((column) => {
+        const descending = Boolean(column.class?.includes("number")) !== flipped;
+        const click = () => amendState({ sort: order === column.title ? `-${column.title}` : column.title });
+        const direction = column === sortedBy && (descending ? "descending" : "ascending");
+        const button = html("button", { id: `sort-${column.title.replaceAll(" ", "-")}`, click }, column.title);
+        return html("th", { class: column.class, "aria-sort": direction }, button);
+    });
+    const body = html("tbody");
+    const more = html("button", { class: "more", click: addPage });
+    function addPage() {
+        for (const row of sorted.slice(body.rows.length, body.rows.length + PAGE_ROWS)) {
+            const cells = columns.map((column) =>
+                html("td", { class: column.class }, column.cell ? column.cell(row) : `${column.key(row)}`),
+            );
+            body.append(html("tr", {}, ...cells));
+        }
+        more.hidden = body.rows.length === sorted.length;
+        more.textContent = `Show more (${formatValue(sorted.length - body.rows.length, "count")} left)`;
+    }
+    addPage();
+    return html(
+        "div",
+        { class: "table" },
+        html("table", {}, html("thead", {}, html("tr", {}, ...headings)), body),
+        more,
+    );
+}
