@@ -4,11 +4,41 @@ subdir('ledger')
 analyzer_sources = symbols_sources + ledger_sources
 analyzer_sources += files('base/destination.c', 'base/error.c', 'base/progress.c', 'base/quantity.c', 'base/words.c')
 analyzer_sources += files(
-  'commands/commands.c',
-  'commands/options.c',
+  'model/call_tree.c',
+  'model/derive.c',
+  'model/distribution.c',
+  'model/histogram.c',
+  'model/metric.c',
+  'model/names.c',
+  'model/profile.c',
+  'model/unnamed.c',
+  'model/view.c',
+  'model/view_labels.c',
+  'model/view_stacks.c',
+  'model/warnings.c',
+  'model/wrappers.c',
 )
 analyzer_sources += files(
+  'input/fields.c',
+  'input/input.c',
+  'input/read_frames.c',
+  'input/read_tables.c',
+  'input/read_threads.c',
+  'input/reader.c',
+)
+analyzer_sources += files(
+  'commands/commands.c',
+  'commands/options.c',
+  'commands/report.c',
+  'commands/save.c',
+)
+analyzer_sources += files(
+  'render/folded.c',
   'render/formats.c',
+  'render/histogram.c',
+  'render/json.c',
+  'render/saved.c',
+  'render/text.c',
 )
 subdir('render/web')
 analyzer_sources += web_sources + files(
@@ -31,3 +61,7 @@ analyzer_deps += dependency('zlib')
 # All but main, so that unit tests and fuzzers can link it.
 analyzer_library = static_library('analyzer', analyzer_sources, dependencies: analyzer_deps)
 analyzer_dep = declare_dependency(link_with: analyzer_library, dependencies: analyzer_deps)
+
+if ledger_sources.length() > 0
+  analyzer = executable('analyzer', 'main.c', dependencies: analyzer_dep, install: true)
+endif

@@ -108,3 +108,9 @@ char *words_list(const GPtrArray *items, unsigned limit) {
         g_string_append_printf(list, " and %u more", items->len - shown);
     return g_string_free(list, FALSE);
 }
+
+void words_append_quoted(GString *line, const char *word) {
+    g_autofree char *quoted = g_shell_quote(word);
+    bool plain = *word && !word[strspn(word, G_CSET_A_2_Z G_CSET_a_2_z G_CSET_DIGITS "+,-./:=@_")];
+    g_string_append_printf(line, "%s%s", line->len ? " " : "", plain ? word : quoted);
+}

@@ -24,6 +24,9 @@ const char *words_base_name(const char *path);
 /* "a", "a and b", "a, b and c"; past `limit` items, "a, b and 3 more". */
 char *words_list(const GPtrArray *items, unsigned limit);
 
+/* Appends a word to a command line, quoted for a shell if it needs to be. */
+void words_append_quoted(GString *line, const char *word);
+
 static inline const char *words_plural(gint64 count) {
     return count == 1 ? "" : "s";
 }

@@ -54,7 +54,7 @@ static void add_view_entries(GOptionGroup *group, struct typed *typed) {
         FLAG("no-idle", &view->no_idle, "Rank waits by time alone"),
         FLAG("per-thread", &view->per_thread, "Keep threads with one name apart"),
         FLAG("lines", &view->lines, "Keep the lines of a function apart"),
-        FLAG("full-names", &view->full_names, "Show parameters and template arguments"),
+        FLAG("full-names", &view->full_names, "Show parameters and compiler suffixes"),
         FLAG("reverse", &view->reverse, "Put the innermost frame first"),
         TEXT("top", &typed->top, "N", "Rows in each list"),
         TEXTS("suppressions", &typed->options->suppressions, "FILE", "Leaks to leave out, as LeakSanitizer lists them"),
@@ -239,18 +239,12 @@ void options_deinit(struct options *options) {
     g_strfreev(options->command);
 }
 
-static void append_word(GString *line, const char *word) {
-    g_autofree char *quoted = g_shell_quote(word);
-    bool plain = *word && !*(word + strspn(word, G_CSET_A_2_Z G_CSET_a_2_z G_CSET_DIGITS "+,-./:=@_"));
-    g_string_append_printf(line, "%s%s", line->len ? " " : "", plain ? word : quoted);
-}
-
 static const char *describe_inputs(const struct options *options, const char *const *paths) {
     g_autoptr(GString) line = g_string_new(NULL);
     if (options->input.pid)
         g_string_printf(line, "--pid %d", options->input.pid);
     for (; *paths; paths++)
-        append_word(line, *paths);
+        words_append_quoted(line, *paths);
     return words_intern(line->str);
 }
 

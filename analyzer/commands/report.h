@@ -3,8 +3,14 @@
 
 #include "analyzer/commands/options.h"
 
+/* Writes the warnings to stderr. `metric` may be NULL: see warnings_collect. */
+void report_warn(struct view *view, const struct metric *metric);
+
 /* Writes the view to `out`. Warnings that the format has no place for go to stderr. */
 bool report_render(struct view *view, const struct format *format, FILE *out, GError **error);
 
 /* Writes a self-contained profile to `path`. It must have been loaded with `keep_sources`. */
 bool report_save(struct profile *profile, const char *path, GError **error);
+
+/* Replaces each of the NULL-terminated profile files by its self-contained form. Stops at the first failure. */
+bool report_save_each(const char *const *paths, const struct names_options *names, GError **error);

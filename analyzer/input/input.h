@@ -8,8 +8,12 @@ struct input_options {
     struct names_options names;
     GRegex *process, *ignore_process; /* matched against the program's name and its command line */
     int pid;                          /* a running process to read as well, or 0 */
-    bool keep_sources;                /* see process.source */
+    bool keep_sources;                /* see process.source_text */
 };
 
 /* `paths` are files and folders, NULL-terminated. A profile with no process is an error. */
 struct profile *input_load(const char *const *paths, const struct input_options *options, GError **error);
+
+/* Adds one profile file. */
+bool input_read_file(struct profile *profile, const char *path, GError **error);
+bool input_read_stream(struct profile *profile, FILE *stream, const char *name, GError **error);

@@ -13,7 +13,7 @@ struct call_node {
 struct call_tree {
     struct call_node root; /* labelled "all" */
     size_t node_count;
-    GPtrArray *blocks;
+    GHashTable *nodes;
 };
 
 enum call_tree_shape {
@@ -24,6 +24,10 @@ enum call_tree_shape {
 /* Trees can be thousands deep: walk them with call_node_next rather than by recursion. */
 struct call_tree *call_tree_create(struct view *view, const GArray *samples, unsigned shape);
 
+/* The same, for a format that must change some labels. Nodes are merged by what `relabel` returns. */
+struct call_tree *call_tree_create_labelled(struct view *view, const GArray *samples, unsigned shape,
+                                            const char *(*relabel)(const char *label, bool last));
+
 /* The view's own metric, with threads, reversed under --reverse. */
 struct call_tree *call_tree_of_view(struct view *view);
 
@@ -33,3 +37,10 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(CallTree, call_tree_destroy)
 
 /* The next node in depth-first order, parents first; NULL after the last. Keeps `*depth` in step. */
 const struct call_node *call_node_next(const struct call_node *node, int *depth);
+
+/* For building a tree of another shape. `label` must be interned. Sort it when it is whole. */
+struct call_tree *call_tree_create_empty(void);
+struct call_node *call_tree_child(struct call_tree *tree, struct call_node *parent, const char *label,
+                                  const struct location *location);
+void call_node_add(struct call_node *node, int64_t value);
+void call_tree_sort(struct call_tree *tree, bool by_total);

@@ -52,5 +52,6 @@ const struct function *names_intern_function(struct names *names, const char *na
 const struct location *names_intern_location(struct names *names, const struct location *location);
 const struct frame_names *names_keep(struct names *names, const struct location *const *locations, size_t count);
 
-/* Why a module whose frames were asked for gave no names, or NULL. */
+/* Why a module left a frame that was asked for without a name, or NULL. The module NULL stands for JIT code. */
 const char *names_module_problem(struct names *names, const struct module *module);
+void names_set_problem(struct names *names, const struct module *module, const char *problem);

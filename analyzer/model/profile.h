@@ -10,7 +10,7 @@
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(json_t, json_decref)
 
-enum { NONE = -1 };
+enum { NONE = -1, ROW_AMOUNTS = 6 };
 
 /* One per distinct file in a profile, shared by its processes. */
 struct module {
@@ -21,13 +21,15 @@ struct module {
 };
 
 struct frame_names;
+struct symbols_jit;
 
 struct frame {
     const char *label;           /* a wrapped call or a marker; NULL for code */
     const struct module *module; /* NULL for a label, and for code outside every module */
     uint64_t address;            /* in the module, if there is one */
     int64_t first_seen_ns;
-    const struct frame_names *names; /* NULL until asked for: see names.h */
+    const struct frame_names *names;       /* NULL until asked for: see names.h */
+    const struct frame_names *saved_names; /* or NULL */
 };
 
 struct stack {
@@ -142,6 +144,7 @@ struct row {
             int64_t samples, cpu_ns;
         } cpu;
         int64_t blame_ns;
+        int64_t amounts[ROW_AMOUNTS];
     };
 };
 
@@ -183,9 +186,12 @@ struct process {
     int32_t unknown_stack; /* "[unknown]" */
     struct thread nobody;  /* stands for thread NONE */
     struct rows tables[TABLES];
-    /* The process as it was read, less the lists and tables above unless the profile keeps its sources.
+    /* The process as it was read, less the lists and tables above.
      * The indexes in it are this process's, and are unchecked. */
     json_t *source;
+    char *source_text;       /* the whole of it but for `names`, when the profile keeps its sources */
+    char *folder;            /* of the file; exact */
+    struct symbols_jit *jit; /* belongs to names.c */
 };
 
 struct names;
@@ -196,7 +202,7 @@ struct profile {
     struct names *names;
     bool keeps_sources;
     GHashTable *modules, *process_by_id;
-    int64_t column_sums[TABLES];
+    int64_t column_sums[TABLES][ROW_AMOUNTS];
 };
 
 #define PROCESSES_EACH(profile, process)                                                                               \
@@ -213,6 +219,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Profile, profile_destroy)
 
 /* Takes the process. Of two with one id, the later moment stays. */
 void profile_add_process(struct profile *profile, struct process *process);
+void profile_remove_process(struct profile *profile, unsigned index);
 void profile_sort(struct profile *profile);
 const struct module *profile_intern_module(struct profile *profile, const struct module *module);
 void profile_warn(struct profile *profile, const char *format, ...) G_GNUC_PRINTF(2, 3);

@@ -57,6 +57,9 @@ GArray *view_process_samples(struct view *view, const struct process *process, c
 int64_t view_total(struct view *view, const struct metric *metric);
 int64_t view_process_total(struct view *view, const struct process *process, const struct metric *metric);
 
+/* The true peak is within this distance of the total of peak-bytes. */
+int64_t view_peak_error_bytes(struct view *view);
+
 bool view_keeps_thread(const struct view *view, const struct thread *thread);
 bool view_keeps_stack(struct view *view, const struct process *process, int32_t stack);
 
@@ -78,3 +81,21 @@ const char *view_function_label(const struct view *view, const struct function *
 const char *view_label(struct view *view, const struct location *location);                /* and --lines */
 const char *view_place(struct view *view, const struct location *location);    /* "flush_work (blocky.c:31)" */
 const char *view_thread_label(struct view *view, const struct thread *thread); /* "name", or "name/tid" */
+
+/* What is true of a function; a stack has the marks of all its functions. */
+enum view_mark {
+    MARK_FOCUS = 1,
+    MARK_IGNORE = 2,
+    MARK_IDLE = 4,
+    MARK_NOT_IDLE = 8,
+    MARK_USER_WRAPPER = 16,
+};
+
+unsigned view_stack_marks(struct view *view, const struct process *process, int32_t stack);
+
+/* Whether a location is passed over in the search for a site. */
+bool view_is_wrapper(struct view *view, const struct location *location);
+
+/* Fills `path` with a stack's site and then its callers, passing over wrappers. Returns how many: at least 1. */
+size_t view_site_path(struct view *view, const struct process *process, int32_t stack, const struct location **path,
+                      size_t capacity);

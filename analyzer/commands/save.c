@@ -1,0 +1,51 @@
+#include "analyzer/base/destination.h"
+#include "analyzer/base/error.h"
+#include "analyzer/commands/commands.h"
+#include "analyzer/commands/report.h"
+#include "analyzer/render/saved.h"
+
+static bool write_profile(void *profile, FILE *out, GError **error G_GNUC_UNUSED) {
+    saved_write(profile, out);
+    return true;
+}
+
+bool report_save(struct profile *profile, const char *path, GError **error) {
+    return destination_write(path, false, write_profile, profile, error);
+}
+
+bool report_save_each(const char *const *paths, const struct names_options *names, GError **error) {
+    g_autoptr(Profile) profile = profile_create(names_create(names));
+    profile->keeps_sources = true;
+    for (; *paths; paths++) {
+        if (!input_read_file(profile, *paths, error) || !report_save(profile, *paths, error))
+            return false;
+        while (profile->processes->len)
+            profile_remove_process(profile, profile->processes->len - 1);
+    }
+    return true;
+}
+
+int command_save(int argc, char **argv, GError **error) {
+    static const struct usage usage = {
+        .synopsis = "save [OPTIONS] -o FILE PROFILE...\n       analyzer save [OPTIONS] -o FILE --pid PID",
+        .summary = "Merges profiles into one and names its frames, so that it reads the same on any\n"
+                   "machine and after the program has been rebuilt.",
+        .examples = "Examples:\n"
+                    "  analyzer save -o nightly.json profiles/\n"
+                    "  analyzer save -o noon.json --pid 4242",
+        .groups = OPTIONS_OUTPUT | OPTIONS_INPUT,
+    };
+    g_auto(Options) options = {.input.keep_sources = true};
+    if (!options_parse(&options, &usage, argc, argv, error))
+        return STATUS_ERROR;
+    if (!options.output) {
+        error_set(error, "save needs -o FILE; -o - is standard output");
+        return STATUS_ERROR;
+    }
+    g_autoptr(Profile) profile = NULL;
+    g_autoptr(View) view = options_open_view(&options, (const char *const *)options.arguments, &profile, error);
+    if (!view || !report_save(profile, options.output, error))
+        return STATUS_ERROR;
+    report_warn(view, NULL);
+    return STATUS_DONE;
+}

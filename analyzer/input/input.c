@@ -1,0 +1,208 @@
+#include "analyzer/input/input.h"
+
+#include "analyzer/base/error.h"
+#include "analyzer/base/progress.h"
+#include "analyzer/input/reader.h"
+#include "analyzer/ledger/recover.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum { MAX_FILE_BYTES = 1 << 30, HEAD_BYTES = 4096 };
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(FILE, fclose)
+
+struct source {
+    FILE *stream;
+    size_t read_bytes, size_bytes;
+    char first_byte; /* that is not white space */
+};
+
+static size_t feed_parser(void *buffer, size_t capacity, void *data) {
+    struct source *source = data;
+    char *bytes = buffer;
+    size_t count = source->read_bytes > MAX_FILE_BYTES ? 0 : fread(bytes, 1, capacity, source->stream);
+    if (source->read_bytes == 0 && count >= 3 && memcmp(bytes, "\xef\xbb\xbf", 3) == 0)
+        memset(bytes, ' ', 3);
+    for (size_t i = 0; i < count && !source->first_byte; i++)
+        source->first_byte = g_ascii_isspace(bytes[i]) ? '\0' : bytes[i] ?: '?';
+    source->read_bytes += count;
+    progress_show("Reading MiB", source->read_bytes >> 20, source->size_bytes >> 20);
+    return count;
+}
+
+static bool fail_too_large(const char *path, GError **error) {
+    return error_set(error, "%s: the file is larger than the limit of %s", path, BYTES_TEXT(MAX_FILE_BYTES));
+}
+
+static bool fail_parse(const struct source *source, const json_error_t *fault, const char *path, GError **error) {
+    if (ferror(source->stream))
+        return error_set(error, "%s: %s", path, g_strerror(errno));
+    if (source->read_bytes > MAX_FILE_BYTES)
+        return fail_too_large(path, error);
+    if (!source->first_byte)
+        return error_set(error, "%s: the file is empty", path);
+    if (source->first_byte != '{')
+        return error_set(error, "%s: not a libprof profile, which is a JSON object in plain UTF-8", path);
+    /* The parser's position stops short of a character that is itself cut. */
+    bool at_end = feof(source->stream) && (size_t)fault->position + 3 >= source->read_bytes;
+    if (json_error_code(fault) == json_error_premature_end_of_input ||
+        (at_end && json_error_code(fault) != json_error_end_of_input_expected))
+        return error_set(error, "%s: the file is cut off: its JSON ends early, after %s bytes", path,
+                         COUNT_TEXT((int64_t)source->read_bytes));
+    return error_set(error, "%s: not valid JSON: line %d, column %d: %s", path, fault->line, fault->column,
+                     fault->text);
+}
+
+static json_t *parse(FILE *stream, const char *path, GError **error) {
+    struct stat status = {0};
+    if (fileno(stream) >= 0 && fstat(fileno(stream), &status) == 0 && status.st_size > MAX_FILE_BYTES) {
+        fail_too_large(path, error);
+        return NULL;
+    }
+    struct source source = {.stream = stream, .size_bytes = (size_t)status.st_size};
+    json_error_t fault;
+    json_t *document = json_load_callback(feed_parser, &source, JSON_ALLOW_NUL, &fault);
+    if (!document)
+        fail_parse(&source, &fault, path, error);
+    return document;
+}
+
+bool input_read_stream(struct profile *profile, FILE *stream, const char *name, GError **error) {
+    g_autoptr(json_t) document = parse(stream, name, error);
+    return document && reader_add_document(profile, document, name, error);
+}
+
+/* A pipe reads as usual, but one that nobody writes to is empty rather than a wait. */
+static FILE *open_stream(const char *path, GError **error) {
+    struct stat status;
+    if (stat(path, &status) == 0 && (S_ISCHR(status.st_mode) || S_ISBLK(status.st_mode))) {
+        error_set(error, "%s: a device, not a profile", path);
+        return NULL;
+    }
+    int fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+    FILE *stream = fd >= 0 && fcntl(fd, F_SETFL, 0) == 0 ? fdopen(fd, "r") : NULL;
+    if (stream)
+        return stream;
+    error_set(error, "%s: %s", path, g_strerror(errno));
+    if (fd >= 0)
+        close(fd);
+    return NULL;
+}
+
+bool input_read_file(struct profile *profile, const char *path, GError **error) {
+    g_autoptr(FILE) stream = open_stream(path, error);
+    return stream && input_read_stream(profile, stream, path, error);
+}
+
+static bool starts_as_profile(FILE *stream) {
+    char head[HEAD_BYTES + 1];
+    head[fread(head, 1, HEAD_BYTES, stream)] = '\0';
+    rewind(stream);
+    return g_regex_match_simple("^(\\xef\\xbb\\xbf)?\\s*\\{.*\"format\"\\s*:\\s*\"libprof\"", head,
+                                G_REGEX_RAW | G_REGEX_DOTALL, 0);
+}
+
+/* Other files are passed over, but a damaged profile is an error: leaving it out would give wrong totals. */
+static bool read_folder_entry(struct profile *profile, const char *path, const char *name, unsigned *found,
+                              GError **error) {
+    if (name[0] == '.' || !g_file_test(path, G_FILE_TEST_IS_REGULAR))
+        return true;
+    bool named_as_profile = g_pattern_match_simple("prof.*.json", name);
+    g_autoptr(FILE) stream = open_stream(path, named_as_profile ? error : NULL);
+    if (!stream && !named_as_profile && g_str_has_suffix(name, ".json"))
+        profile_warn(profile, "%s could not be opened; if it is a profile, it is missing from the totals.", path);
+    if (!stream || !(named_as_profile || starts_as_profile(stream)))
+        return stream || !named_as_profile;
+    g_autoptr(json_t) document = parse(stream, path, error);
+    if (!document || !reader_is_profile(document))
+        return document;
+    ++*found;
+    return reader_add_document(profile, document, path, error);
+}
+
+static int compare_names(const void *left, const void *right) {
+    return strcmp(*(char *const *)left, *(char *const *)right);
+}
+
+static bool fail_nothing_there(const char *path, const char *cause, GError **error) {
+    int pid = recover_pending_pid(path);
+    if (pid)
+        return error_set(error, "%s: no profile yet: its process still runs; read it with --pid %d", path, pid);
+    return error_set(error, "%s: %s", path, cause);
+}
+
+static bool read_folder(struct profile *profile, const char *path, GError **error) {
+    g_autoptr(GDir) folder = g_dir_open(path, 0, error);
+    if (!folder)
+        return false;
+    g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free);
+    for (const char *name; (name = g_dir_read_name(folder));)
+        g_ptr_array_add(names, g_strdup(name));
+    g_ptr_array_sort(names, compare_names);
+    unsigned found = 0;
+    for (unsigned i = 0; i < names->len; i++) {
+        progress_show("Reading files", i, names->len);
+        g_autofree char *entry = g_build_filename(path, names->pdata[i], NULL);
+        if (!read_folder_entry(profile, entry, names->pdata[i], &found, error))
+            return false;
+    }
+    return found || fail_nothing_there(path, "the folder holds no libprof profile", error);
+}
+
+static bool read_argument(struct profile *profile, const char *path, GError **error) {
+    if (strcmp(path, "-") == 0)
+        return input_read_file(profile, "/dev/stdin", error);
+    progress_clear();
+    recover_output(path);
+    struct stat status;
+    if (stat(path, &status) != 0)
+        return fail_nothing_there(path, g_strerror(errno), error);
+    return S_ISDIR(status.st_mode) ? read_folder(profile, path, error) : input_read_file(profile, path, error);
+}
+
+static bool read_live(struct profile *profile, int pid, GError **error) {
+    g_autoptr(GBytes) text = recover_live(pid, error);
+    if (!text)
+        return false;
+    g_autofree char *name = g_strdup_printf("process %d", pid);
+    g_autoptr(FILE) stream = fmemopen((void *)g_bytes_get_data(text, NULL), g_bytes_get_size(text), "r");
+    if (!stream)
+        return error_set(error, "%s: %s", name, g_strerror(errno));
+    return input_read_stream(profile, stream, name, error);
+}
+
+static bool matches_process(GRegex *regex, const struct process *process) {
+    return g_regex_match(regex, process->program, 0, NULL) || g_regex_match(regex, process->command, 0, NULL);
+}
+
+static bool filter_processes(struct profile *profile, const struct input_options *options, GError **error) {
+    unsigned count = profile->processes->len;
+    for (unsigned i = count; i-- > 0;) {
+        const struct process *process = profile->processes->pdata[i];
+        if ((options->process && !matches_process(options->process, process)) ||
+            (options->ignore_process && matches_process(options->ignore_process, process)))
+            profile_remove_process(profile, i);
+    }
+    if (profile->processes->len)
+        return true;
+    if (!count)
+        return error_set(error, "no profile was named; --help shows how");
+    return error_set(error, "%s leaves none of the %u process%s", options->process ? "--process" : "--ignore-process",
+                     count, count == 1 ? "" : "es");
+}
+
+struct profile *input_load(const char *const *paths, const struct input_options *options, GError **error) {
+    g_autoptr(Profile) profile = profile_create(names_create(&options->names));
+    profile->keeps_sources = options->keep_sources;
+    if (options->pid && !read_live(profile, options->pid, error))
+        return NULL;
+    for (; *paths; paths++)
+        if (!read_argument(profile, *paths, error))
+            return NULL;
+    profile_sort(profile);
+    return filter_processes(profile, options, error) ? g_steal_pointer(&profile) : NULL;
+}

@@ -1,0 +1,127 @@
+/* Modules, frames and stacks, and the names of a saved profile. */
+#include "analyzer/base/words.h"
+#include "analyzer/input/fields.h"
+#include "analyzer/model/derive.h"
+#include "analyzer/model/names.h"
+
+enum { MAX_STACK_DEPTH = 100000, MAX_INLINED = 1000 };
+
+static void read_modules(struct reader *reader, json_t *source) {
+    struct process *process = reader->process;
+    json_t *list = field_enter(reader, source, "modules", JSON_ARRAY);
+    process->modules = g_new(const struct module *, json_array_size(list));
+    FIELDS_EACH (reader, list, item) {
+        field_typed(reader, item, "the module", JSON_OBJECT);
+        const char *path = g_intern_string(field_string(reader, KEY(item, "path")));
+        struct module module = {
+            path, words_intern(words_base_name(path)), words_intern(field_string(reader, KEY(item, "build_id"))),
+            field_integer(reader, KEY(item, "size"), 0), field_integer(reader, KEY(item, "mtime_ns"), 0)};
+        process->modules[process->module_count++] = profile_intern_module(reader->profile, &module);
+    }
+}
+
+static const struct module *read_module_index(struct reader *reader, json_t *value) {
+    int32_t index = field_index(reader, value, "module", reader->process->module_count);
+    return index == NONE ? NULL : reader->process->modules[index];
+}
+
+static struct frame read_frame(struct reader *reader, json_t *item) {
+    if (json_string_length(item) && *json_string_value(item))
+        return (struct frame){.label = words_intern(json_string_value(item))};
+    if (json_array_size(item) < 2)
+        field_fail(reader, "a frame is a label or [module, offset]");
+    return (struct frame){
+        .module = read_module_index(reader, json_array_get(item, 0)),
+        .address = (uint64_t)field_integer(reader, json_array_get(item, 1), "the offset", 0),
+        .first_seen_ns = field_integer(reader, json_array_get(item, 2), "first_seen_ns", 0),
+    };
+}
+
+static void read_stacks(struct reader *reader, json_t *source) {
+    struct process *process = reader->process;
+    json_t *list = field_enter(reader, source, "stacks", JSON_ARRAY);
+    process->stacks = g_new(struct stack, json_array_size(list));
+    g_autofree uint32_t *depths = g_new(uint32_t, json_array_size(list));
+    FIELDS_EACH (reader, list, item) {
+        struct stack stack = {field_index(reader, json_array_get(item, 0), "earlier stack", process->stack_count),
+                              field_index(reader, json_array_get(item, 1), "frame", process->frame_count)};
+        if (stack.frame == NONE)
+            field_fail(reader, "a stack is [parent, frame]");
+        depths[process->stack_count] = stack.parent == NONE ? 1 : depths[stack.parent] + 1;
+        if (depths[process->stack_count] > MAX_STACK_DEPTH)
+            field_fail(reader, "the stack is deeper than the limit of %d frames", MAX_STACK_DEPTH);
+        process->stacks[process->stack_count++] = stack;
+    }
+}
+
+void read_frames(struct reader *reader, json_t *source) {
+    struct process *process = reader->process;
+    read_modules(reader, source);
+    json_t *list = field_enter(reader, source, "frames", JSON_ARRAY);
+    process->frames = g_new(struct frame, json_array_size(list));
+    FIELDS_EACH (reader, list, item)
+        process->frames[process->frame_count++] = read_frame(reader, item);
+    read_stacks(reader, source);
+    process->unknown_stack = derive_marker_stack(process, "[unknown]");
+}
+
+enum { FRAME, FUNCTION, FULL_NAME, FILE_NAME, LINE, NAMED, NAME_COLUMNS };
+
+struct name_table {
+    json_t *strings;
+    size_t positions[NAME_COLUMNS];
+};
+
+static const char *read_string_index(struct reader *reader, const struct name_table *table, json_t *row, int column) {
+    json_t *value = json_array_get(row, table->positions[column]);
+    int32_t index = field_index(reader, value, "string", json_array_size(table->strings));
+    return index == NONE ? NULL : field_string(reader, json_array_get(table->strings, (size_t)index), "the string");
+}
+
+static const struct location *read_location(struct reader *reader, const struct name_table *table, json_t *row,
+                                            struct location location) {
+    const char *name = read_string_index(reader, table, row, FUNCTION);
+    const char *full_name = read_string_index(reader, table, row, FULL_NAME) ?: name;
+    if (!name || !*name || !*full_name) {
+        field_fail(reader, "the function has no name");
+        return NULL;
+    }
+    bool named = field_integer(reader, json_array_get(row, table->positions[NAMED]), "named", 1);
+    int64_t line = field_amount(reader, json_array_get(row, table->positions[LINE]), "line");
+    location.function =
+        names_intern_function(reader->profile->names, name, full_name, named ? FUNCTION_NAMED : FUNCTION_UNNAMED);
+    location.file = read_string_index(reader, table, row, FILE_NAME);
+    location.line = (int)MIN(line, INT_MAX);
+    return names_intern_location(reader->profile->names, &location);
+}
+
+void read_saved_names(struct reader *reader, json_t *source) {
+    static const char *const columns[] = {"frame", "function", "full_name", "file", "line", "named", NULL};
+    struct process *process = reader->process;
+    json_t *names = field_enter(reader, source, "names", JSON_OBJECT);
+    struct name_table table = {field_typed(reader, KEY(names, "strings"), JSON_ARRAY), {0}};
+    json_t *problems = field_typed(reader, KEY(names, "problems"), JSON_ARRAY);
+    json_t *rows = field_table(reader, field_typed(reader, KEY(names, "frames"), JSON_OBJECT), columns, FULL_NAME,
+                               table.positions);
+    const struct location *locations[MAX_INLINED];
+    size_t count = 0;
+    FIELDS_EACH (reader, rows, row) {
+        json_t *value = json_array_get(row, table.positions[FRAME]);
+        int32_t index = field_index(reader, value, "frame", process->frame_count - 1);
+        if (index == NONE || count == MAX_INLINED) {
+            field_fail(reader, "a name needs a frame, and a frame has at most %d names", MAX_INLINED);
+            break;
+        }
+        struct frame *frame = &process->frames[index];
+        locations[count] =
+            read_location(reader, &table, row, (struct location){.inlined = count > 0, .module = frame->module});
+        count++;
+        if (json_equal(value, json_array_get(json_array_get(rows, reader->index + 1), table.positions[FRAME])))
+            continue;
+        frame->saved_names = names_keep(reader->profile->names, locations, count);
+        count = 0;
+    }
+    FIELDS_EACH (reader, problems, item)
+        names_set_problem(reader->profile->names, read_module_index(reader, json_object_get(item, "module")),
+                          field_string(reader, KEY(item, "problem")));
+}

@@ -1,0 +1,127 @@
+#include "analyzer/input/reader.h"
+
+#include "analyzer/base/error.h"
+#include "analyzer/base/words.h"
+#include "analyzer/input/fields.h"
+#include "analyzer/model/derive.h"
+
+#include <inttypes.h>
+
+enum { VERSION = 1 };
+
+static const char *read_text(struct reader *reader, json_t *value, const char *name) {
+    return words_intern(field_string(reader, value, name));
+}
+
+static void read_identity(struct reader *reader, json_t *source) {
+    struct process *process = reader->process;
+    process->id = read_text(reader, KEY(source, "id"));
+    if (!*process->id)
+        field_fail(reader, "a process has no id");
+    process->run = read_text(reader, KEY(source, "run"));
+    process->forked_from = read_text(reader, KEY(source, "forked_from"));
+    process->program = read_text(reader, KEY(source, "program"));
+    process->host = read_text(reader, KEY(source, "host"));
+    process->arch = read_text(reader, KEY(source, "arch"));
+    process->allocator = read_text(reader, KEY(source, "allocator"));
+    process->pid = field_amount(reader, KEY(source, "pid"));
+    process->ppid = field_amount(reader, KEY(source, "ppid"));
+    process->start_unix_ns = field_amount(reader, KEY(source, "start_unix_ns"));
+    process->start_monotonic_ns = field_amount(reader, KEY(source, "start_monotonic_ns"));
+    process->duration_ns = field_amount(reader, KEY(source, "duration_ns"));
+    process->peak_error_bytes = field_amount(reader, KEY(source, "peak_error_bytes"));
+    process->own_malloc = json_is_true(json_object_get(source, "own_malloc"));
+
+    g_autoptr(GString) command = g_string_new(NULL);
+    json_t *words = field_enter(reader, source, "command", JSON_ARRAY);
+    FIELDS_EACH (reader, words, word)
+        words_append_quoted(command, field_string(reader, word, "the argument"));
+    process->command = words_intern(command->str);
+
+    json_t *ending = field_enter(reader, source, "ending", JSON_OBJECT);
+    process->ending.kind = ending ? read_text(reader, KEY(ending, "kind")) : words_intern("unknown");
+    process->ending.status = field_integer(reader, KEY(ending, "status"), 0);
+    process->ending.signal = field_integer(reader, KEY(ending, "signal"), 0);
+}
+
+static void read_settings(struct reader *reader, json_t *source) {
+    struct process *process = reader->process;
+    json_t *settings = field_enter(reader, source, "settings", JSON_OBJECT);
+    process->settings.sample_bytes = field_amount(reader, KEY(settings, "sample_bytes"));
+    process->settings.cpu_hz = field_amount(reader, KEY(settings, "cpu_hz"));
+    process->settings.min_wait_ns = field_amount(reader, KEY(settings, "min_wait_ns"));
+    process->settings.max_wait_ns = field_amount(reader, KEY(settings, "max_wait_ns"));
+    process->settings.delay_ns = field_amount(reader, KEY(settings, "delay_ns"));
+    process->settings.duration_ns = field_amount(reader, KEY(settings, "duration_ns"));
+    process->settings.depth = field_amount(reader, KEY(settings, "depth"));
+    json_t *events = field_typed(reader, KEY(settings, "events"), JSON_ARRAY);
+    process->settings.events = g_new0(const char *, json_array_size(events) + 1);
+    FIELDS_EACH (reader, events, event)
+        process->settings.events[reader->index] = read_text(reader, event, "the event");
+}
+
+static void read_losses(struct reader *reader, json_t *source) {
+    struct process *process = reader->process;
+    json_t *lost = field_enter(reader, source, "lost", JSON_OBJECT);
+    process->losses = g_new(struct loss, json_object_size(lost));
+    for (void *at = json_object_iter(lost); at; at = json_object_iter_next(lost, at)) {
+        const char *what = words_intern(json_object_iter_key(at));
+        int64_t count = field_amount(reader, json_object_iter_value(at), what);
+        if (count)
+            process->losses[process->loss_count++] = (struct loss){what, count};
+    }
+}
+
+static bool add_process(struct profile *profile, json_t *source, const char *file, GError **error) {
+    struct process *process = g_new0(struct process, 1);
+    process->file = words_intern(file);
+    process->folder = g_path_get_dirname(file);
+    process->source = json_incref(source);
+    struct reader reader = {profile, process, NULL, SIZE_MAX, false, error};
+    field_typed(&reader, source, "a process", JSON_OBJECT);
+    read_identity(&reader, source);
+    read_settings(&reader, source);
+    read_losses(&reader, source);
+    read_frames(&reader, source);
+    read_saved_names(&reader, source);
+    json_object_del(source, "names");
+    if (profile->keeps_sources && !reader.failed)
+        process->source_text = json_dumps(source, JSON_COMPACT);
+    read_locks(&reader, source);
+    read_threads(&reader, source);
+    read_tables(&reader, source);
+    if (reader.failed) {
+        process_destroy(process);
+        return false;
+    }
+    static const char *const lists[] = {"modules", "frames", "stacks", "locks", "threads"};
+    for (size_t i = 0; i < G_N_ELEMENTS(lists); i++)
+        json_object_del(source, lists[i]);
+    derive_tables(process);
+    profile_add_process(profile, process);
+    return true;
+}
+
+bool reader_is_profile(const json_t *document) {
+    return g_strcmp0(json_string_value(json_object_get(document, "format")), "libprof") == 0;
+}
+
+bool reader_add_document(struct profile *profile, json_t *document, const char *file, GError **error) {
+    if (!reader_is_profile(document))
+        return error_set(error, "%s: not a libprof profile: it is JSON without \"format\": \"libprof\"", file);
+    int64_t version = json_integer_value(json_object_get(document, "version"));
+    if (version > VERSION)
+        return error_set(error,
+                         "%s: the profile is of version %" PRId64 ", and this analyzer reads up to %d; upgrade it",
+                         file, version, VERSION);
+    json_t *processes = json_object_get(document, "processes");
+    if (version < 1 || !json_array_size(processes))
+        return error_set(error, "%s: damaged profile: it has no %s", file, version < 1 ? "version" : "processes");
+    for (size_t i = 0; i < json_array_size(processes); i++) {
+        if (!add_process(profile, json_array_get(processes, i), file, error)) {
+            g_prefix_error(error, "%s: damaged profile: ", file);
+            return false;
+        }
+    }
+    return true;
+}

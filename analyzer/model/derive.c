@@ -1,0 +1,60 @@
+#include "analyzer/model/derive.h"
+
+int32_t derive_marker_stack(struct process *process, const char *marker) {
+    process->frames = g_renew(struct frame, process->frames, process->frame_count + 1);
+    process->stacks = g_renew(struct stack, process->stacks, process->stack_count + 1);
+    process->frames[process->frame_count] = (struct frame){.label = g_intern_string(marker)};
+    process->stacks[process->stack_count] = (struct stack){NONE, (int32_t)process->frame_count++};
+    return (int32_t)process->stack_count++;
+}
+
+/* Blame may exceed the wait: LIBPROF_MIN_WAIT does not filter it, and the two are read at different moments. */
+static void complete_blame(struct process *process) {
+    /* By lock plus one, since a row may have none. */
+    size_t count = process->lock_count + 1;
+    g_autofree int64_t *wait_ns = g_new0(int64_t, count);
+    g_autofree int64_t *blame_ns = g_new0(int64_t, count);
+    ROWS_EACH (process, TABLE_WAITS, row)
+        if (kind_is_lock(row->kind))
+            wait_ns[row->lock + 1] += row->wait.wait_ns;
+    ROWS_EACH (process, TABLE_BLAME, row)
+        blame_ns[row->lock + 1] += row->blame_ns;
+
+    ROWS_EACH (process, TABLE_BLAME, row) {
+        int64_t *wait_left_ns = &wait_ns[row->lock + 1], *blame_left_ns = &blame_ns[row->lock + 1];
+        int64_t recorded_ns = row->blame_ns;
+        if (*blame_left_ns > *wait_left_ns)
+            row->blame_ns = quantity_scale(recorded_ns, *wait_left_ns, *blame_left_ns);
+        *wait_left_ns -= row->blame_ns;
+        *blame_left_ns -= recorded_ns;
+    }
+
+    struct rows *blame = &process->tables[TABLE_BLAME];
+    int32_t stack = derive_marker_stack(process, "[unknown holder]");
+    blame->rows = g_renew(struct row, blame->rows, blame->count + count);
+    for (size_t i = 0; i < count; i++)
+        if (wait_ns[i] > 0)
+            blame->rows[blame->count++] =
+                (struct row){NONE, stack, (int32_t)i - 1, KIND_OTHER, NONE, NONE, .blame_ns = wait_ns[i]};
+}
+
+static void derive_wakes(struct process *process) {
+    struct rows *wakes = &process->tables[TABLE_WAKES];
+    int32_t unknown_stack = derive_marker_stack(process, "[unknown waker]");
+    wakes->rows = g_new(struct row, process->tables[TABLE_WAITS].count);
+    ROWS_EACH (process, TABLE_WAITS, row) {
+        if (!kind_has_waker(row->kind))
+            continue;
+        struct row *wake = &wakes->rows[wakes->count++];
+        *wake = *row;
+        wake->thread = row->other_thread;
+        wake->stack = row->other_stack == NONE ? unknown_stack : row->other_stack;
+        wake->other_thread = row->thread;
+        wake->other_stack = row->stack;
+    }
+}
+
+void derive_tables(struct process *process) {
+    complete_blame(process);
+    derive_wakes(process);
+}

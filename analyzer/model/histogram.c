@@ -1,0 +1,64 @@
+#include "analyzer/model/histogram.h"
+
+#include <glib.h>
+#include <stdbool.h>
+
+const struct distribution_info distributions[DISTRIBUTIONS] = {
+    [DISTRIBUTION_OFF_CPU] = {"off-cpu", "time off the CPU in one wait", "blocking", UNIT_NS},
+    [DISTRIBUTION_ON_CPU] = {"on-cpu", "CPU time between two waits", "blocking", UNIT_NS},
+    [DISTRIBUTION_LOCK_WAIT] = {"lock-wait", "time to get a contended lock", "locks", UNIT_NS},
+    [DISTRIBUTION_LOCK_HOLD] = {"lock-hold", "time for which a contended lock was held", "locks", UNIT_NS},
+    [DISTRIBUTION_ALLOC_SIZE] = {"alloc-size", "bytes in one allocation", "heap", UNIT_BYTES},
+    [DISTRIBUTION_ALLOC_LATENCY] = {"alloc-latency", "time in the allocator for one call", "alloc-latency", UNIT_NS},
+};
+
+static int64_t bucket_width(int64_t value) {
+    return value < 16 ? 1 : INT64_C(1) << (60 - __builtin_clzll((uint64_t)value));
+}
+
+int64_t histogram_bucket_high(int64_t low) {
+    return low | (bucket_width(low) - 1);
+}
+
+void histogram_merge(struct histogram *into, const struct histogram *from) {
+    if (!from->bucket_count)
+        return;
+    struct bucket *merged = g_new(struct bucket, into->bucket_count + from->bucket_count);
+    size_t count = 0;
+    for (size_t i = 0, j = 0; i < into->bucket_count || j < from->bucket_count;) {
+        bool ours = j == from->bucket_count || (i < into->bucket_count && into->buckets[i].low < from->buckets[j].low);
+        struct bucket next = ours ? into->buckets[i++] : from->buckets[j++];
+        if (count && merged[count - 1].low == next.low)
+            merged[count - 1].count = quantity_add(merged[count - 1].count, next.count);
+        else
+            merged[count++] = next;
+    }
+    g_free(into->buckets);
+    *into = (struct histogram){quantity_add(into->count, from->count), quantity_add(into->sum, from->sum),
+                               MAX(into->max, from->max), merged, count};
+}
+
+void histogram_add(struct histogram *histogram, int64_t value) {
+    struct bucket bucket = {value & ~(bucket_width(value) - 1), 1};
+    histogram_merge(histogram, &(struct histogram){1, value, value, &bucket, 1});
+}
+
+void histogram_deinit(struct histogram *histogram) {
+    g_free(histogram->buckets);
+    *histogram = (struct histogram){0};
+}
+
+int64_t histogram_percentile(const struct histogram *histogram, int percent) {
+    int64_t rank = histogram->count - quantity_scale(histogram->count, 100 - percent, 100), seen = 0;
+    for (size_t i = 0; rank < histogram->count && i < histogram->bucket_count; i++) {
+        int64_t low = histogram->buckets[i].low;
+        seen = quantity_add(seen, histogram->buckets[i].count);
+        if (seen >= rank)
+            return MIN(quantity_add(low, bucket_width(low) / 2), histogram->max);
+    }
+    return histogram->max;
+}
+
+int64_t histogram_mean(const struct histogram *histogram) {
+    return histogram->count ? histogram->sum / histogram->count : 0;
+}

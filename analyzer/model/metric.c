@@ -1,0 +1,79 @@
+#include "analyzer/model/metric.h"
+
+#include "analyzer/base/error.h"
+
+#include <string.h>
+
+#define FROM(table, field)                                                                                             \
+    { table, offsetof(struct row, field), false }
+#define FROM_LOCK_WAITS(field)                                                                                         \
+    { TABLE_WAITS, offsetof(struct row, field), true }
+
+/* clang-format off */
+const struct metric metrics[METRICS] = {
+    [METRIC_ALLOC_BYTES] = {"alloc-bytes", "Allocated bytes", "Bytes requested from the allocator",
+        "heap", UNIT_BYTES, {FROM(TABLE_HEAP, heap.alloc_bytes)}, false},
+    [METRIC_ALLOC_COUNT] = {"alloc-count", "Allocations", "Calls to the allocator",
+        "heap", UNIT_COUNT, {FROM(TABLE_HEAP, heap.alloc_count)}, false},
+    [METRIC_PEAK_BYTES] = {"peak-bytes", "Heap at its peak", "Bytes live when the whole heap was largest",
+        "heap", UNIT_BYTES, {FROM(TABLE_HEAP, heap.peak_bytes)}, true},
+    [METRIC_LIVE_BYTES] = {"live-bytes", "Heap not freed", "Bytes not freed when the profile was taken",
+        "heap", UNIT_BYTES, {FROM(TABLE_HEAP, heap.live_bytes)}, false},
+    [METRIC_LIVE_COUNT] = {"live-count", "Blocks not freed", "Blocks not freed when the profile was taken",
+        "heap", UNIT_COUNT, {FROM(TABLE_HEAP, heap.live_count)}, false},
+    [METRIC_LEAK_BYTES] = {"leak-bytes", "Leaked bytes", "Bytes that nothing pointed to at exit",
+        "leaks", UNIT_BYTES, {FROM(TABLE_LEAKS, leak.bytes)}, false},
+    [METRIC_LEAK_COUNT] = {"leak-count", "Leaked blocks", "Blocks that nothing pointed to at exit",
+        "leaks", UNIT_COUNT, {FROM(TABLE_LEAKS, leak.count)}, false},
+    [METRIC_TEMP_COUNT] = {"temp-count", "Temporary blocks", "Blocks freed before their thread allocated again",
+        "heap", UNIT_COUNT, {FROM(TABLE_HEAP, heap.temp_count)}, false},
+    [METRIC_MAPPED_BYTES] = {"mapped-bytes", "Mapped memory", "Anonymous memory that the program mapped and still has",
+        "mmap", UNIT_BYTES, {FROM(TABLE_MAPPINGS, mapping.bytes)}, false},
+    [METRIC_BLOCKED] = {"blocked", "Blocked time", "Time off the CPU in known calls",
+        "blocking", UNIT_NS, {FROM(TABLE_WAITS, wait.blocked_ns)}, false},
+    [METRIC_LOCK_WAIT] = {"lock-wait", "Lock waits", "Time waiting for locks, at the waiter's stack",
+        "locks", UNIT_NS, {FROM_LOCK_WAITS(wait.wait_ns)}, false},
+    [METRIC_LOCK_WAIT_COUNT] = {"lock-wait-count", "Contended acquisitions", "How often a thread waited for a lock",
+        "locks", UNIT_COUNT, {FROM_LOCK_WAITS(wait.count)}, false},
+    [METRIC_LOCK_BLAME] = {"lock-blame", "Lock blame", "Time waiting for locks, at the holder's stack",
+        "locks", UNIT_NS, {FROM(TABLE_BLAME, blame_ns)}, false},
+    [METRIC_WAKE_BLAME] = {"wake-blame", "Wake blame", "Condition, semaphore and futex waits, at the waker's stack",
+        "blocking", UNIT_NS, {FROM(TABLE_WAKES, wait.blocked_ns)}, false},
+    [METRIC_CPU] = {"cpu", "CPU time", "Sampled time on the CPU",
+        "cpu", UNIT_NS, {FROM(TABLE_CPU, cpu.cpu_ns)}, false},
+    [METRIC_WALL] = {"wall", "Wall time", "Sampled time on the CPU, plus blocked time",
+        "cpu", UNIT_NS, {FROM(TABLE_CPU, cpu.cpu_ns), FROM(TABLE_WAITS, wait.blocked_ns)}, false},
+};
+/* clang-format on */
+
+const struct metric *metric_find(const char *name, GError **error) {
+    const char *names[METRICS + 1] = {0};
+    for (int i = 0; i < METRICS; i++) {
+        if (strcmp(metrics[i].name, name) == 0)
+            return &metrics[i];
+        names[i] = metrics[i].name;
+    }
+    error_set_unknown(error, "metric", name, names);
+    return NULL;
+}
+
+int64_t metric_row_value(const struct metric_source *source, const struct row *row) {
+    if (row->suppressed || (source->locks_only && !kind_is_lock(row->kind)))
+        return 0;
+    return G_STRUCT_MEMBER(int64_t, row, source->offset);
+}
+
+bool metric_recorded_by(const struct metric *metric, const struct process *process) {
+    return process_has_event(process, metric->event);
+}
+
+bool metric_recorded(const struct metric *metric, const struct profile *profile) {
+    PROCESSES_EACH (profile, process)
+        if (metric_recorded_by(metric, process))
+            return true;
+    return false;
+}
+
+int64_t metric_folded_value(const struct metric *metric, int64_t value) {
+    return metric->unit == UNIT_NS ? quantity_add(value, 500) / 1000 : value;
+}

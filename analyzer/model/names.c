@@ -1,0 +1,208 @@
+#include "analyzer/model/names.h"
+
+#include "analyzer/base/hash.h"
+#include "analyzer/base/progress.h"
+#include "analyzer/base/words.h"
+#include "analyzer/symbols/symbols.h"
+
+#include <string.h>
+#include <uthash.h>
+
+struct module_entry {
+    const struct module *module; /* the key */
+    struct symbols_module *symbols;
+    const char *problem;
+    UT_hash_handle hh;
+};
+
+struct names {
+    struct symbols *symbols;
+    struct module_entry *modules;
+    GHashTable *functions, *locations;
+    GHashTable *answers; /* struct frame_names, by symbols_place or by location */
+    GPtrArray *kept;
+};
+
+static guint hash_function(const void *key) {
+    const struct function *function = key;
+    return hash_pair(function->name, function->full_name);
+}
+
+static gboolean equal_functions(const void *left, const void *right) {
+    const struct function *a = left, *b = right;
+    return a->name == b->name && a->full_name == b->full_name && a->kind == b->kind;
+}
+
+static guint hash_location(const void *key) {
+    const struct location *location = key;
+    return hash_pair(location->function, location->file) ^ hash_pair(location->module, GINT_TO_POINTER(location->line));
+}
+
+static gboolean equal_locations(const void *left, const void *right) {
+    const struct location *a = left, *b = right;
+    return a->function == b->function && a->file == b->file && a->line == b->line && a->inlined == b->inlined &&
+           a->module == b->module;
+}
+
+struct names *names_create(const struct names_options *options) {
+    struct names *names = g_new0(struct names, 1);
+    names->symbols =
+        symbols_create(&(struct symbols_options){options->sysroot, (const char *const *)options->debug_dirs});
+    names->functions = g_hash_table_new_full(hash_function, equal_functions, g_free, NULL);
+    names->locations = g_hash_table_new_full(hash_location, equal_locations, g_free, NULL);
+    names->answers = g_hash_table_new(NULL, NULL);
+    names->kept = g_ptr_array_new_with_free_func(g_free);
+    return names;
+}
+
+void names_destroy(struct names *names) {
+    HASH_CLEAR(hh, names->modules);
+    g_hash_table_unref(names->functions);
+    g_hash_table_unref(names->locations);
+    g_hash_table_unref(names->answers);
+    g_ptr_array_unref(names->kept);
+    symbols_destroy(names->symbols);
+    g_free(names);
+}
+
+static const void *intern(GHashTable *table, const void *key, size_t size) {
+    void *kept = g_hash_table_lookup(table, key);
+    if (!kept) {
+        kept = g_memdup2(key, size);
+        g_hash_table_add(table, kept);
+    }
+    return kept;
+}
+
+const struct function *names_intern_function(struct names *names, const char *name, const char *full_name,
+                                             enum function_kind kind) {
+    struct function key = {words_intern(name), words_intern(full_name), kind, g_hash_table_size(names->functions)};
+    return intern(names->functions, &key, sizeof(key));
+}
+
+const struct location *names_intern_location(struct names *names, const struct location *location) {
+    struct location key = *location;
+    key.file = key.file ? words_intern(key.file) : NULL;
+    key.id = g_hash_table_size(names->locations);
+    return intern(names->locations, &key, sizeof(key));
+}
+
+const struct frame_names *names_keep(struct names *names, const struct location *const *locations, size_t count) {
+    struct frame_names *kept = g_malloc(sizeof(*kept) + count * sizeof(void *));
+    kept->count = count;
+    memcpy(kept->locations, locations, count * sizeof(void *));
+    g_ptr_array_add(names->kept, kept);
+    return kept;
+}
+
+static struct module_entry *find_module(struct names *names, const struct module *module) {
+    struct module_entry *entry;
+    HASH_FIND_PTR(names->modules, &module, entry);
+    if (entry)
+        return entry;
+    entry = g_new0(struct module_entry, 1);
+    entry->module = module;
+    if (module)
+        entry->symbols = symbols_module(
+            names->symbols, &(struct symbols_identity){module->path, module->build_id, module->size, module->mtime_ns});
+    HASH_ADD_PTR(names->modules, module, entry);
+    g_ptr_array_add(names->kept, entry);
+    return entry;
+}
+
+const char *names_module_problem(struct names *names, const struct module *module) {
+    return find_module(names, module)->problem;
+}
+
+void names_set_problem(struct names *names, const struct module *module, const char *problem) {
+    find_module(names, module)->problem = words_intern(problem);
+}
+
+static const struct frame_names *name_once(struct names *names, const char *name, enum function_kind kind) {
+    const struct location *location =
+        names_intern_location(names, &(struct location){.function = names_intern_function(names, name, name, kind)});
+    const struct frame_names *answer = g_hash_table_lookup(names->answers, location);
+    if (!answer) {
+        answer = names_keep(names, &location, 1);
+        g_hash_table_insert(names->answers, (void *)location, (void *)answer);
+    }
+    return answer;
+}
+
+static const struct frame_names *name_place(struct names *names, const struct symbols_place *place,
+                                            const struct module *module) {
+    const struct frame_names *answer = g_hash_table_lookup(names->answers, place);
+    if (answer)
+        return answer;
+    progress_show("Naming frames", g_hash_table_size(names->answers), 0);
+    g_autofree const struct location **locations = g_new(const struct location *, place->count);
+    for (unsigned i = 0; i < place->count; i++) {
+        const struct symbols_frame *frame = &place->frames[i];
+        const struct function *function = names_intern_function(names, frame->name, frame->full_name,
+                                                                place->named ? FUNCTION_NAMED : FUNCTION_UNNAMED);
+        locations[i] = names_intern_location(
+            names, &(struct location){function, frame->file, (int)MIN(frame->line, INT_MAX), i > 0, module, 0});
+    }
+    answer = names_keep(names, locations, place->count);
+    g_hash_table_insert(names->answers, (void *)place, (void *)answer);
+    return answer;
+}
+
+static struct symbols_jit *find_jit(struct names *names, struct process *process) {
+    if (process->jit)
+        return process->jit;
+    const json_t *list = json_object_get(process->source, "jit_files");
+    g_autofree const char **files = g_new0(const char *, json_array_size(list) + 1);
+    for (size_t i = 0; i < json_array_size(list); i++)
+        files[i] = json_string_value(json_array_get(list, i));
+    process->jit =
+        symbols_jit(names->symbols, &(struct symbols_process){.pid = process->pid,
+                                                              .start_unix_ns = process->start_unix_ns,
+                                                              .start_monotonic_ns = process->start_monotonic_ns,
+                                                              .duration_ns = process->duration_ns,
+                                                              .jit_files = files,
+                                                              .profile_folder = process->folder});
+    return process->jit;
+}
+
+/* Saved names stand, unless debug files that have turned up since can say more. */
+static const struct frame_names *name_code(struct names *names, struct process *process, const struct frame *frame) {
+    const struct location *saved = frame->saved_names ? frame->saved_names->locations[0] : NULL;
+    if (saved && (saved->file || !frame->module))
+        return frame->saved_names;
+    struct module_entry *entry = find_module(names, frame->module);
+    const struct symbols_place *place =
+        frame->module ? symbols_lookup(entry->symbols, frame->address)
+                      : symbols_jit_lookup(find_jit(names, process), frame->address, frame->first_seen_ns);
+    if (saved && !(place->named && (place->frames[0].file || saved->function->kind == FUNCTION_UNNAMED)))
+        return frame->saved_names;
+    if (!place->named && !entry->problem)
+        entry->problem =
+            words_intern(frame->module ? symbols_module_problem(entry->symbols) : symbols_jit_problem(process->jit));
+    return name_place(names, place, frame->module);
+}
+
+const struct frame_names *names_of_frame(struct names *names, const struct process *process, int32_t index) {
+    struct frame *frame = &process->frames[index];
+    if (frame->names)
+        return frame->names;
+    if (frame->label)
+        frame->names = name_once(names, frame->label, frame->label[0] == '[' ? FUNCTION_MARKER : FUNCTION_CALL);
+    else
+        frame->names = name_code(names, (struct process *)process, frame);
+    return frame->names;
+}
+
+const struct frame_names *names_of_data(struct names *names, const struct process *process, int32_t index) {
+    struct frame *frame = &process->frames[index];
+    if (frame->names || !frame->module)
+        return names_of_frame(names, process, index);
+    const struct function *saved = frame->saved_names ? frame->saved_names->locations[0]->function : NULL;
+    frame->names = frame->saved_names;
+    if (saved && saved->kind == FUNCTION_NAMED)
+        return frame->names;
+    const char *name = symbols_lookup_data(find_module(names, frame->module)->symbols, frame->address);
+    g_autofree char *unnamed = g_strdup_printf("%s+0x%" G_GINT64_MODIFIER "x", frame->module->name, frame->address);
+    frame->names = name_once(names, name, strcmp(name, unnamed) == 0 ? FUNCTION_UNNAMED : FUNCTION_NAMED);
+    return frame->names;
+}

@@ -1,0 +1,174 @@
+#include "analyzer/model/profile.h"
+
+#include "analyzer/base/hash.h"
+#include "analyzer/base/words.h"
+#include "analyzer/model/names.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+const struct kind_info kinds[KINDS] = {
+    [KIND_RUNNING] = {"running", "ran"},
+    [KIND_MUTEX] = {"mutex", "waited for another lock"},
+    [KIND_RWLOCK] = {"rwlock", "waited for another lock"},
+    [KIND_SPIN] = {"spin", "spun on another lock"},
+    [KIND_CONDITION] = {"condition", "waited on a condition"},
+    [KIND_SEMAPHORE] = {"semaphore", "waited on a semaphore"},
+    [KIND_FUTEX] = {"futex", "waited on a futex"},
+    [KIND_BARRIER] = {"barrier", "waited at a barrier"},
+    [KIND_JOIN] = {"join", "waited for a thread"},
+    [KIND_SLEEP] = {"sleep", "slept"},
+    [KIND_POLL] = {"poll", "waited for events"},
+    [KIND_ACCEPT] = {"accept", "waited for a connection"},
+    [KIND_READ] = {"read", "waited to read"},
+    [KIND_WRITE] = {"write", "waited to write"},
+    [KIND_CONNECT] = {"connect", "waited to connect"},
+    [KIND_FILE] = {"file", "waited for a file"},
+    [KIND_FILE_LOCK] = {"file-lock", "waited for a file lock"},
+    [KIND_CHILD] = {"child", "waited for a child process"},
+    [KIND_SIGNAL] = {"signal", "waited for a signal"},
+    [KIND_RESOLVE] = {"resolve", "waited for a name look-up"},
+    [KIND_HAND_OFF] = {"hand-off", "handed the lock over"},
+    [KIND_OTHER] = {"other", "waited"},
+};
+
+static guint hash_module(const void *key) {
+    const struct module *module = key;
+    return hash_pair(module->path, module->build_id) ^ (guint)module->mtime_ns;
+}
+
+static gboolean equal_modules(const void *left, const void *right) {
+    const struct module *a = left, *b = right;
+    return a->path == b->path && a->build_id == b->build_id && a->size == b->size && a->mtime_ns == b->mtime_ns;
+}
+
+struct profile *profile_create(struct names *names) {
+    struct profile *profile = g_new0(struct profile, 1);
+    profile->processes = g_ptr_array_new_with_free_func((GDestroyNotify)process_destroy);
+    profile->warnings = g_ptr_array_new_with_free_func(g_free);
+    profile->names = names;
+    profile->modules = g_hash_table_new_full(hash_module, equal_modules, g_free, NULL);
+    profile->process_by_id = g_hash_table_new(NULL, NULL);
+    return profile;
+}
+
+void profile_destroy(struct profile *profile) {
+    if (!profile)
+        return;
+    g_ptr_array_unref(profile->processes);
+    g_ptr_array_unref(profile->warnings);
+    g_hash_table_unref(profile->modules);
+    g_hash_table_unref(profile->process_by_id);
+    names_destroy(profile->names);
+    g_free(profile);
+}
+
+static bool has_saved_names(const struct process *process) {
+    for (size_t i = 0; i < process->frame_count; i++)
+        if (process->frames[i].saved_names)
+            return true;
+    return false;
+}
+
+static bool supersedes(const struct process *process, const struct process *old) {
+    if (process->duration_ns != old->duration_ns)
+        return process->duration_ns > old->duration_ns;
+    return has_saved_names(process) && !has_saved_names(old);
+}
+
+void profile_add_process(struct profile *profile, struct process *process) {
+    struct process *old = g_hash_table_lookup(profile->process_by_id, process->id);
+    if (old && !supersedes(process, old)) {
+        process_destroy(process);
+        return;
+    }
+    if (old)
+        g_ptr_array_remove_fast(profile->processes, old);
+    g_ptr_array_add(profile->processes, process);
+    g_hash_table_insert(profile->process_by_id, (void *)process->id, process);
+}
+
+void profile_remove_process(struct profile *profile, unsigned index) {
+    const struct process *process = profile->processes->pdata[index];
+    g_hash_table_remove(profile->process_by_id, process->id);
+    g_ptr_array_remove_index(profile->processes, index);
+}
+
+static int compare_starts(const void *left, const void *right) {
+    const struct process *a = *(struct process *const *)left, *b = *(struct process *const *)right;
+    return quantity_descending(b->start_unix_ns, a->start_unix_ns) ?: strcmp(a->id, b->id);
+}
+
+void profile_sort(struct profile *profile) {
+    g_ptr_array_sort(profile->processes, compare_starts);
+}
+
+const struct module *profile_intern_module(struct profile *profile, const struct module *module) {
+    struct module *kept = g_hash_table_lookup(profile->modules, module);
+    if (!kept) {
+        kept = g_memdup2(module, sizeof(*module));
+        g_hash_table_add(profile->modules, kept);
+    }
+    return kept;
+}
+
+void profile_warn(struct profile *profile, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *warning = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    g_ptr_array_add(profile->warnings, words_printable(warning));
+}
+
+size_t profile_count_runs(const struct profile *profile) {
+    g_autoptr(GHashTable) runs = g_hash_table_new(NULL, NULL);
+    PROCESSES_EACH (profile, process)
+        g_hash_table_add(runs, (void *)process->run);
+    return g_hash_table_size(runs);
+}
+
+void process_destroy(struct process *process) {
+    for (size_t i = 0; i < process->thread_count; i++) {
+        g_free(process->threads[i].holds);
+        for (int kind = 0; kind < DISTRIBUTIONS; kind++)
+            histogram_deinit(&process->threads[i].histograms[kind]);
+    }
+    for (size_t i = 0; i < process->lock_count; i++) {
+        histogram_deinit(&process->locks[i].wait);
+        histogram_deinit(&process->locks[i].hold);
+    }
+    for (int table = 0; table < TABLES; table++)
+        g_free(process->tables[table].rows);
+    g_free(process->settings.events);
+    g_free(process->losses);
+    g_free(process->modules);
+    g_free(process->frames);
+    g_free(process->stacks);
+    g_free(process->threads);
+    g_free(process->locks);
+    g_free(process->folder);
+    json_decref(process->source);
+    free(process->source_text);
+    g_free(process);
+}
+
+bool process_has_event(const struct process *process, const char *event) {
+    return g_strv_contains(process->settings.events, event);
+}
+
+const char *process_ending_text(const struct process *process) {
+    const char *kind = process->ending.kind;
+    g_autofree char *text = NULL;
+    if (strcmp(kind, "exit") == 0) {
+        text = g_strdup_printf("exited with status %" PRId64, process->ending.status);
+    } else if (strcmp(kind, "signal") == 0) {
+        const char *name = sigabbrev_np((int)process->ending.signal);
+        text = name ? g_strconcat("killed by SIG", name, NULL)
+                    : g_strdup_printf("killed by signal %" PRId64, process->ending.signal);
+    } else if (strcmp(kind, "exec") == 0) {
+        return "replaced by exec";
+    } else {
+        return strcmp(kind, "running") == 0 ? "still running" : "died unseen";
+    }
+    return g_intern_string(text);
+}

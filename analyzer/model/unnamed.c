@@ -1,0 +1,107 @@
+#include "analyzer/model/unnamed.h"
+
+#include "analyzer/model/wrappers.h"
+
+#include <string.h>
+
+enum { MAX_MODULES = 64 };
+
+struct suspect {
+    const struct module *module; /* NULL for JIT code */
+    bool runtime;
+    const struct metric *metric; /* in which its share is largest */
+    int64_t part, whole;
+};
+
+struct suspects {
+    struct suspect list[MAX_MODULES];
+    unsigned count;
+};
+
+static int find_suspect(const struct suspects *suspects, const struct module *module) {
+    for (unsigned i = 0; i < suspects->count; i++)
+        if (suspects->list[i].module == module)
+            return (int)i;
+    return NONE;
+}
+
+static void add_suspect(struct view *view, struct suspects *suspects, const struct module *module) {
+    if (suspects->count < MAX_MODULES && names_module_problem(view->profile->names, module) &&
+        find_suspect(suspects, module) == NONE)
+        suspects->list[suspects->count++] = (struct suspect){module, wrappers_include_module(module), NULL, 0, 1};
+}
+
+/* A bit for each suspect that has an unnamed frame on the stack. A stripped C library is under every stack and
+ * hides nothing, so it counts only where it is the site. */
+static uint64_t *mark_stacks(struct view *view, const struct suspects *suspects, const struct process *process) {
+    uint64_t *masks = g_new(uint64_t, process->stack_count);
+    for (size_t i = 0; i < process->stack_count; i++) {
+        const struct stack *stack = &process->stacks[i];
+        const struct frame *frame = &process->frames[stack->frame];
+        masks[i] = stack->parent == NONE ? 0 : masks[stack->parent];
+        int index = frame->label ? NONE : find_suspect(suspects, frame->module);
+        if (index == NONE || suspects->list[index].runtime)
+            continue;
+        if (names_of_frame(view->profile->names, process, stack->frame)->locations[0]->function->kind ==
+            FUNCTION_UNNAMED)
+            masks[i] |= UINT64_C(1) << index;
+    }
+    return masks;
+}
+
+static double share_of(const struct suspect *suspect) {
+    return (double)suspect->part / (double)suspect->whole;
+}
+
+static void measure(struct view *view, struct suspects *suspects, const struct metric *metric) {
+    g_autoptr(GArray) samples = view_samples(view, metric);
+    g_autofree uint64_t *masks = NULL;
+    const struct process *process = NULL;
+    int64_t parts[MAX_MODULES] = {0}, whole = 0;
+    SAMPLES_EACH (samples, sample) {
+        if (!masks || sample->thread->process != process) {
+            process = sample->thread->process;
+            g_free(masks);
+            masks = mark_stacks(view, suspects, process);
+        }
+        uint64_t mask = masks[sample->stack];
+        const struct location *site = view_site(view, process, sample->stack);
+        int index = site->function->kind == FUNCTION_UNNAMED ? find_suspect(suspects, site->module) : NONE;
+        for (mask |= index == NONE ? 0 : UINT64_C(1) << index; mask; mask &= mask - 1)
+            parts[__builtin_ctzll(mask)] += sample->value;
+        whole += sample->value;
+    }
+    for (unsigned i = 0; whole && i < suspects->count; i++) {
+        struct suspect measured = {suspects->list[i].module, suspects->list[i].runtime, metric, parts[i], whole};
+        if (share_of(&measured) > share_of(&suspects->list[i]))
+            suspects->list[i] = measured;
+    }
+}
+
+static const char *name_of(const struct suspect *suspect) {
+    return suspect->module ? suspect->module->name : "[jit]";
+}
+
+static int compare_shares(const void *left, const void *right) {
+    double a = share_of(left), b = share_of(right);
+    return (a < b) - (a > b) ?: strcmp(name_of(left), name_of(right));
+}
+
+void unnamed_warn(struct view *view, const struct metric *metric, GPtrArray *warnings) {
+    static const enum metric_id main_metrics[] = {METRIC_ALLOC_BYTES, METRIC_BLOCKED, METRIC_CPU, METRIC_MAPPED_BYTES};
+    struct suspects suspects = {0};
+    add_suspect(view, &suspects, NULL);
+    PROCESSES_EACH (view->profile, process)
+        for (size_t i = 0; i < process->module_count; i++)
+            add_suspect(view, &suspects, process->modules[i]);
+    for (size_t i = 0; suspects.count && i < (metric ? 1 : G_N_ELEMENTS(main_metrics)); i++)
+        measure(view, &suspects, metric ?: &metrics[main_metrics[i]]);
+
+    qsort(suspects.list, suspects.count, sizeof(struct suspect), compare_shares);
+    for (const struct suspect *suspect = suspects.list; suspect < suspects.list + suspects.count; suspect++)
+        if (suspect->part && (!suspect->runtime || share_of(suspect) >= 0.05))
+            g_ptr_array_add(warnings,
+                            g_strdup_printf("%s: %s. Its unnamed frames carry %s of %s.", name_of(suspect),
+                                            names_module_problem(view->profile->names, suspect->module),
+                                            SHARE_TEXT(suspect->part, suspect->whole), suspect->metric->name));
+}

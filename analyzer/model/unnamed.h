@@ -1,0 +1,7 @@
+/* How much of the cost passes through code that has no names. */
+#pragma once
+
+#include "analyzer/model/view.h"
+
+/* Adds a warning for each module that left a frame of the output without a name. `metric` is as in warnings.h. */
+void unnamed_warn(struct view *view, const struct metric *metric, GPtrArray *warnings);

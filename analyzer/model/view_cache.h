@@ -1,0 +1,31 @@
+/* Private to the view's own files. */
+#pragma once
+
+#include "analyzer/model/view.h"
+
+#include <uthash.h>
+
+struct location_cache {
+    const char *label, *place;
+    unsigned marks;
+    bool marks_known, wrapper, wrapper_known;
+};
+
+/* Each array is by stack, and is made on first use. */
+struct process_cache {
+    const struct process *process; /* the key */
+    uint8_t *marks;
+    const struct call **calls;
+    int32_t *site_stacks;
+    UT_hash_handle hh;
+};
+
+struct view_cache {
+    GArray *locations; /* struct location_cache, by id */
+    struct process_cache *processes;
+    GHashTable *calls;
+    GArray *pending; /* scratch: stacks on the way to a known one */
+};
+
+/* Valid until the next call. */
+struct location_cache *view_cache_location(struct view *view, const struct location *location);

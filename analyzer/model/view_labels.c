@@ -1,0 +1,62 @@
+/* What locations and threads are called. */
+#include "analyzer/base/words.h"
+#include "analyzer/model/view_cache.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+const char *view_function_label(const struct view *view, const struct function *function) {
+    return view->options.full_names ? function->full_name : function->name;
+}
+
+static const char *add_line(const char *name, const struct location *location) {
+    if (!location->file)
+        return g_intern_string(name);
+    const char *file = words_base_name(location->file);
+    g_autofree char *text = location->line ? g_strdup_printf("%s (%s:%d)", name, file, location->line)
+                                           : g_strdup_printf("%s (%s)", name, file);
+    return g_intern_string(text);
+}
+
+const char *view_label(struct view *view, const struct location *location) {
+    const char *name = view_function_label(view, location->function);
+    if (!view->options.lines)
+        return name;
+    struct location_cache *cache = view_cache_location(view, location);
+    if (!cache->label)
+        cache->label = add_line(name, location);
+    return cache->label;
+}
+
+/* "Table<int, Hash<int> >::grow" becomes "Table<...>::grow". Brackets that do not pair up leave the name alone. */
+static char *drop_template_arguments(const char *name) {
+    g_autoptr(GString) result = g_string_new(NULL);
+    int depth = 0;
+    for (const char *at = name; *at; at++) {
+        bool opens = *at == '<' && (depth || (at > name && g_ascii_isalnum(at[-1]))) &&
+                     (depth || !g_str_has_suffix(result->str + result->len - MIN(result->len, 8), "operator"));
+        if (opens && depth++ == 0)
+            g_string_append(result, "<...>");
+        else if (!depth)
+            g_string_append_c(result, *at);
+        else if (*at == '>' && at[-1] != '-')
+            depth--;
+    }
+    return g_strdup(depth ? name : result->str);
+}
+
+const char *view_place(struct view *view, const struct location *location) {
+    struct location_cache *cache = view_cache_location(view, location);
+    if (!cache->place) {
+        g_autofree char *brief = drop_template_arguments(location->function->name);
+        cache->place = add_line(view->options.full_names ? location->function->full_name : brief, location);
+    }
+    return cache->place;
+}
+
+const char *view_thread_label(struct view *view, const struct thread *thread) {
+    if (!view->options.per_thread || thread == &thread->process->nobody)
+        return thread->name;
+    g_autofree char *label = g_strdup_printf("%s/%" PRId64, thread->name, thread->tid);
+    return g_intern_string(label);
+}

@@ -1,0 +1,166 @@
+/* Named stacks. Each answer is kept by stack, so the work follows the number of stacks and not their depth. */
+#include "analyzer/model/view_cache.h"
+#include "analyzer/model/wrappers.h"
+
+enum { MARKS_KNOWN = 128 };
+
+static struct process_cache *find_process(struct view *view, const struct process *process) {
+    struct process_cache *cache;
+    HASH_FIND_PTR(view->cache->processes, &process, cache);
+    if (!cache) {
+        cache = g_new0(struct process_cache, 1);
+        cache->process = process;
+        HASH_ADD_PTR(view->cache->processes, process, cache);
+    }
+    return cache;
+}
+
+static const struct frame_names *names_at(struct view *view, const struct process *process, int32_t stack) {
+    return names_of_frame(view->profile->names, process, process->stacks[stack].frame);
+}
+
+static unsigned mark_if(GRegex *regex, const char *name, unsigned mark) {
+    return regex && g_regex_match(regex, name, 0, NULL) ? mark : 0;
+}
+
+static unsigned location_marks(struct view *view, const struct location *location) {
+    struct location_cache *cache = view_cache_location(view, location);
+    if (cache->marks_known)
+        return cache->marks;
+    const struct view_options *options = &view->options;
+    const char *name = view_function_label(view, location->function);
+    cache->marks = mark_if(options->focus, name, MARK_FOCUS) | mark_if(options->ignore, name, MARK_IGNORE) |
+                   mark_if(options->idle, name, MARK_IDLE) | mark_if(options->not_idle, name, MARK_NOT_IDLE) |
+                   mark_if(options->wrapper, name, MARK_USER_WRAPPER);
+    cache->marks_known = true;
+    return cache->marks;
+}
+
+static int32_t pop(GArray *pending) {
+    int32_t stack = g_array_index(pending, int32_t, pending->len - 1);
+    g_array_set_size(pending, pending->len - 1);
+    return stack;
+}
+
+unsigned view_stack_marks(struct view *view, const struct process *process, int32_t stack) {
+    struct process_cache *cache = find_process(view, process);
+    if (!cache->marks)
+        cache->marks = g_new0(uint8_t, process->stack_count);
+    GArray *pending = view->cache->pending;
+    for (; stack != NONE && !cache->marks[stack]; stack = process->stacks[stack].parent)
+        g_array_append_val(pending, stack);
+    unsigned marks = stack == NONE ? MARKS_KNOWN : cache->marks[stack];
+    while (pending->len) {
+        stack = pop(pending);
+        const struct frame_names *names = names_at(view, process, stack);
+        for (size_t i = 0; i < names->count; i++)
+            marks |= location_marks(view, names->locations[i]);
+        cache->marks[stack] = (uint8_t)marks;
+    }
+    return marks & ~(unsigned)MARKS_KNOWN;
+}
+
+static const struct call *intern_call(struct view *view, const struct call *caller, const struct location *location) {
+    GHashTable *calls = view->cache->calls;
+    struct call key = {caller, location, g_hash_table_size(calls), caller ? caller->depth + 1 : 1};
+    struct call *call = g_hash_table_lookup(calls, &key);
+    if (!call) {
+        call = g_memdup2(&key, sizeof(key));
+        g_hash_table_add(calls, call);
+    }
+    return call;
+}
+
+const struct call *view_call(struct view *view, const struct process *process, int32_t stack) {
+    struct process_cache *cache = find_process(view, process);
+    if (!cache->calls)
+        cache->calls = g_new0(const struct call *, process->stack_count);
+    GArray *pending = view->cache->pending;
+    for (; stack != NONE && !cache->calls[stack]; stack = process->stacks[stack].parent)
+        g_array_append_val(pending, stack);
+    const struct call *call = stack == NONE ? NULL : cache->calls[stack];
+    while (pending->len) {
+        stack = pop(pending);
+        const struct frame_names *names = names_at(view, process, stack);
+        for (size_t i = 0; i < names->count; i++) {
+            const struct location *location = names->locations[i];
+            /* The outermost frame has no caller to charge, and a wrapped call ends its stack whatever it matches. */
+            if (!call || location->function->kind == FUNCTION_CALL ||
+                !(location_marks(view, location) & MARK_USER_WRAPPER))
+                call = intern_call(view, call, location);
+        }
+        cache->calls[stack] = call;
+    }
+    return call;
+}
+
+bool view_is_wrapper(struct view *view, const struct location *location) {
+    bool named_by_user = location_marks(view, location) & MARK_USER_WRAPPER;
+    struct location_cache *cache = view_cache_location(view, location);
+    if (!cache->wrapper_known) {
+        cache->wrapper = named_by_user || location->function->kind == FUNCTION_CALL || wrappers_include(location);
+        cache->wrapper_known = true;
+    }
+    return cache->wrapper;
+}
+
+static bool has_own_code(struct view *view, const struct process *process, int32_t stack) {
+    /* Deciding by module spares the reading of the runtime's debug information. */
+    const struct frame *frame = &process->frames[process->stacks[stack].frame];
+    if (!frame->names && wrappers_include_module(frame->module))
+        return false;
+    const struct frame_names *names = names_at(view, process, stack);
+    for (size_t i = 0; i < names->count; i++)
+        if (!view_is_wrapper(view, names->locations[i]))
+            return true;
+    return false;
+}
+
+/* The nearest stack, from this one outwards, whose frame is more than wrappers; or NONE. */
+static int32_t skip_wrappers(struct view *view, struct process_cache *cache, int32_t stack) {
+    enum { BIAS = 2 }; /* so that 0 means "not known yet" */
+    const struct process *process = cache->process;
+    int32_t found = stack;
+    while (found != NONE && !cache->site_stacks[found] && !has_own_code(view, process, found))
+        found = process->stacks[found].parent;
+    int32_t end = found;
+    if (found != NONE && cache->site_stacks[found])
+        found = cache->site_stacks[found] - BIAS;
+    for (; stack != end; stack = process->stacks[stack].parent)
+        cache->site_stacks[stack] = found + BIAS;
+    return found;
+}
+
+size_t view_site_path(struct view *view, const struct process *process, int32_t stack, const struct location **path,
+                      size_t capacity) {
+    struct process_cache *cache = find_process(view, process);
+    if (!cache->site_stacks)
+        cache->site_stacks = g_new0(int32_t, process->stack_count);
+    size_t count = 0;
+    for (int32_t at = stack; count < capacity; at = process->stacks[at].parent) {
+        at = skip_wrappers(view, cache, at);
+        if (at == NONE)
+            break;
+        const struct frame_names *names = names_at(view, process, at);
+        for (size_t i = names->count; i-- > 0 && count < capacity;)
+            if (!view_is_wrapper(view, names->locations[i]))
+                path[count++] = names->locations[i];
+    }
+    if (count)
+        return count;
+    /* All of it is the runtime's: take the innermost code. */
+    if (view_wrapped_call(process, stack) && process->stacks[stack].parent != NONE)
+        stack = process->stacks[stack].parent;
+    path[0] = names_at(view, process, stack)->locations[0];
+    return 1;
+}
+
+const struct location *view_site(struct view *view, const struct process *process, int32_t stack) {
+    const struct location *site;
+    view_site_path(view, process, stack, &site, 1);
+    return site;
+}
+
+const char *view_wrapped_call(const struct process *process, int32_t stack) {
+    return process->frames[process->stacks[stack].frame].label;
+}

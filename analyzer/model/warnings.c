@@ -1,0 +1,204 @@
+#include "analyzer/model/warnings.h"
+
+#include "analyzer/base/words.h"
+#include "analyzer/model/unnamed.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <string.h>
+
+#define WARN(warnings, ...) g_ptr_array_add(warnings, g_strdup_printf(__VA_ARGS__))
+
+static const struct {
+    const char *what, *text;
+} loss_texts[] = {
+    {"heap", "heap events could not be recorded, so the heap's figures are too low"},
+    {"mappings", "mappings could not be recorded, so mapped memory is too low"},
+    {"waits", "waits could not be recorded, so waiting times are too low"},
+    {"samples", "CPU samples could not be recorded, so cpu and wall are too low"},
+    {"ledger_bytes", "bytes of the ledger were missing, so any total may be too low"},
+    {"stacks", "events came after the table of stacks was full; they count under [too many stacks]"},
+    {"threads", "threads came past the limit and share entries with earlier ones; totals are right"},
+    {"locks", "lock waits came past the limit on locks; they count under [other locks], with no holder"},
+};
+
+static const char *loss_text(const char *what) {
+    for (size_t i = 0; i < G_N_ELEMENTS(loss_texts); i++)
+        if (strcmp(loss_texts[i].what, what) == 0)
+            return loss_texts[i].text;
+    return NULL;
+}
+
+static int compare_losses(const void *left, const void *right) {
+    return strcmp(((const struct loss *)left)->what, ((const struct loss *)right)->what);
+}
+
+static void warn_of_losses(const struct profile *profile, GPtrArray *warnings) {
+    g_autoptr(GArray) losses = g_array_new(FALSE, FALSE, sizeof(struct loss));
+    PROCESSES_EACH (profile, process)
+        g_array_append_vals(losses, process->losses, (unsigned)process->loss_count);
+    g_array_sort(losses, compare_losses);
+    int64_t count = 0;
+    for (unsigned i = 0; i < losses->len; i++) {
+        const struct loss *loss = &g_array_index(losses, struct loss, i);
+        count = quantity_add(count, loss->count);
+        if (i + 1 < losses->len && loss[1].what == loss->what)
+            continue;
+        if (loss_text(loss->what))
+            WARN(warnings, "%s %s.", COUNT_TEXT(count), loss_text(loss->what));
+        else
+            WARN(warnings, "%s records of the kind '%s' were lost.", COUNT_TEXT(count), loss->what);
+        count = 0;
+    }
+}
+
+/* "blocky (pid 12) and 3 more", or NULL when the test holds for no process. */
+static char *name_processes(const struct profile *profile, bool (*test)(const struct process *)) {
+    g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free);
+    PROCESSES_EACH (profile, process)
+        if (test(process))
+            g_ptr_array_add(names, g_strdup_printf("%s (pid %" PRId64 ")", process->program, process->pid));
+    return names->len ? words_list(names, 2) : NULL;
+}
+
+static bool hides_heap(const struct process *process) {
+    return process->own_malloc && process_has_event(process, "heap");
+}
+
+static bool died_unseen(const struct process *process) {
+    return strcmp(process->ending.kind, "unknown") == 0;
+}
+
+static bool skipped_leak_scan(const struct process *process) {
+    const char *ending = process->ending.kind;
+    return process_has_event(process, "leaks") && !process->tables[TABLE_LEAKS].count && strcmp(ending, "exit") != 0 &&
+           strcmp(ending, "exec") != 0;
+}
+
+static void warn_of_processes(const struct profile *profile, GPtrArray *warnings) {
+    static const struct {
+        bool (*test)(const struct process *);
+        const char *text;
+    } checks[] = {
+        {hides_heap, "the program has its own malloc, which comes before libprof's, so its heap was not seen"},
+        {died_unseen, "died unseen, as by SIGKILL or the OOM killer; times end at the last sign of life"},
+        {skipped_leak_scan, "did not reach exit, so leaks were not looked for"},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(checks); i++) {
+        g_autofree char *names = name_processes(profile, checks[i].test);
+        if (names)
+            WARN(warnings, "%s: %s.", names, checks[i].text);
+    }
+    size_t runs = profile_count_runs(profile);
+    if (runs > 1)
+        WARN(warnings, "These profiles come from more than one run (%zu runs); their figures are added together.",
+             runs);
+}
+
+static void append_margin(struct view *view, enum metric_id id, int64_t sample_bytes, GString *text) {
+    /* Sampling is Poisson, so an estimate of N bytes has a variance of at most N * sample_bytes. */
+    int64_t total = view_total(view, &metrics[id]);
+    double percent = total ? 196 * sqrt((double)sample_bytes / (double)total) : INFINITY;
+    if (percent < 100)
+        g_string_append_printf(text, "%s is within %.*f%%, ", metrics[id].name, percent < 10, fmax(percent, 0.1));
+    else
+        g_string_append_printf(text, "%s is too small to tell, ", metrics[id].name);
+}
+
+static void warn_of_sampling(struct view *view, int64_t sample_bytes, GPtrArray *warnings) {
+    g_autoptr(GString) margins = g_string_new(NULL);
+    append_margin(view, METRIC_ALLOC_BYTES, sample_bytes, margins);
+    append_margin(view, METRIC_PEAK_BYTES, sample_bytes, margins);
+    WARN(warnings,
+         "Heap figures are estimates, from one sampled allocation per %s. With 95%% confidence %sand a site of %s "
+         "is within 20%%.",
+         BYTES_TEXT(sample_bytes), margins->str, BYTES_TEXT(MIN(sample_bytes, INT64_MAX / 100) * 100));
+}
+
+static void warn_of_settings(struct view *view, GPtrArray *warnings) {
+    int64_t sample_bytes = 0, min_wait_ns = 0, max_wait_ns = 0, delay_ns = 0, duration_ns = 0;
+    PROCESSES_EACH (view->profile, process) {
+        if (process_has_event(process, "heap"))
+            sample_bytes = MAX(sample_bytes, process->settings.sample_bytes);
+        min_wait_ns = MAX(min_wait_ns, process->settings.min_wait_ns);
+        max_wait_ns = MAX(max_wait_ns, process->settings.max_wait_ns);
+        delay_ns = MAX(delay_ns, process->settings.delay_ns);
+        duration_ns = MAX(duration_ns, process->settings.duration_ns);
+    }
+    if (sample_bytes)
+        warn_of_sampling(view, sample_bytes, warnings);
+    if (min_wait_ns)
+        WARN(warnings, "Waits under %s were left out (LIBPROF_MIN_WAIT).", TIME_TEXT(min_wait_ns));
+    if (max_wait_ns)
+        WARN(warnings, "Waits over %s were left out (LIBPROF_MAX_WAIT).", TIME_TEXT(max_wait_ns));
+    if (delay_ns)
+        WARN(warnings, "The first %s were not recorded (LIBPROF_DELAY).", TIME_TEXT(delay_ns));
+    if (duration_ns)
+        WARN(warnings, "Recording was limited to %s (LIBPROF_DURATION).", TIME_TEXT(duration_ns));
+}
+
+static void warn_of_peak_error(struct view *view, GPtrArray *warnings) {
+    const struct metric *peak = &metrics[METRIC_PEAK_BYTES];
+    int64_t error_bytes = view_peak_error_bytes(view), peak_bytes = view_total(view, peak);
+    /* Elsewhere the bound stands beside the figure. */
+    if (error_bytes > peak_bytes / 100)
+        WARN(warnings, "Several threads allocated, so the true peak is within %s of the %s shown.",
+             BYTES_TEXT(error_bytes), BYTES_TEXT(peak_bytes));
+}
+
+static bool has_thread(const struct view *view) {
+    PROCESSES_EACH (view->profile, process)
+        for (size_t i = 0; i < process->thread_count; i++)
+            if (view_keeps_thread(view, &process->threads[i]))
+                return true;
+    return false;
+}
+
+static void warn_of_thread_filter(const struct view *view, GPtrArray *warnings) {
+    if (!view->options.threads || has_thread(view))
+        return;
+    g_autoptr(GPtrArray) names = g_ptr_array_new();
+    g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
+    PROCESSES_EACH (view->profile, process)
+        for (size_t i = 0; i < process->thread_count; i++)
+            if (g_hash_table_add(seen, (void *)process->threads[i].name))
+                g_ptr_array_add(names, (void *)process->threads[i].name);
+    g_autofree char *list = words_list(names, 8);
+    WARN(warnings, "No thread matches --thread %s; the profile has %s.", words_intern(view->options.threads[0]),
+         names->len ? list : "none");
+}
+
+GPtrArray *warnings_collect(struct view *view, const struct metric *metric) {
+    GPtrArray *warnings = g_ptr_array_new_with_free_func(g_free);
+    for (unsigned i = 0; i < view->profile->warnings->len; i++)
+        g_ptr_array_add(warnings, g_strdup(view->profile->warnings->pdata[i]));
+    warn_of_thread_filter(view, warnings);
+    warn_of_processes(view->profile, warnings);
+    warn_of_losses(view->profile, warnings);
+    warn_of_settings(view, warnings);
+    if (metric == &metrics[METRIC_PEAK_BYTES])
+        warn_of_peak_error(view, warnings);
+    unnamed_warn(view, metric, warnings);
+    return warnings;
+}
+
+char *warnings_no_data(struct view *view, const struct metric *metric) {
+    if (view_total(view, metric))
+        return NULL;
+    GString *text = g_string_new(NULL);
+    g_string_printf(text, "no data for the metric %s", metric->name);
+    if (!metric_recorded(metric, view->profile))
+        g_string_append_printf(text, ": record it with LIBPROF_EVENTS=+%s", metric->event);
+    else if (view->options.threads || view->options.focus || view->options.ignore)
+        g_string_append(text, " passes the filters");
+    g_autoptr(GPtrArray) others = g_ptr_array_new();
+    for (int i = 0; i < METRICS; i++)
+        if (view_total(view, &metrics[i]) && (i != METRIC_WALL || metric_recorded(&metrics[i], view->profile)))
+            g_ptr_array_add(others, (void *)metrics[i].name);
+    g_autofree char *list = words_list(others, METRICS);
+    if (others->len)
+        g_string_append_printf(text, "; --metric has data for %s", list);
+    else
+        g_string_append(text, "; no other metric has any");
+    return g_string_free(text, FALSE);
+}

@@ -1,0 +1,42 @@
+#include "analyzer/model/wrappers.h"
+
+#include <string.h>
+
+/* Prefixes are listed, not guessed: `do_malloc` or `test_realloc` may well be the culprit. */
+static const char function_pattern[] =
+    "^<?(std|__gnu_cxx|__cxxabiv1)::|^(__gthread_|__libcpp_|__rust_|__rdl_|__rg_|_start$)|(^|::)operator new\\b"
+    "|(^|::)_*([a-z]|ztry|(safe|checked|must|try|s|g|g_try|av|apr|ngx|uv_|je|tc|mi|sqlite3|CRYPTO|OPENSSL)_|ruby_x)?"
+    "((m|c|z|re)alloc[0z]?(_?array|_n|_usable|64)?(_internal)?|strn?dup|memdup[2z]?)$"
+    "|(^|::)(_?Py|sqlite3)\\w*(M|C|Re)alloc\\w*$"
+    "|(Mutex|Cond(ition)?Var(iable)?|Semaphore|SpinLock|RWLock)::(Timed|Read|Write)?(([Uu]n)?[Ll]ock|[Ww]ait)\\w*$"
+    "|(^|::)(\\w*MutexLock)::~?\\g{-1}$"
+    "|^(uv|g|apr_thread)_(mutex|cond|sem|rwlock)_";
+
+/* These are ordinary namespaces in C++. */
+static const char rust_pattern[] = "^<?(core|alloc|hashbrown)::|^<.* as (core|alloc|std)::(alloc|slice|vec|string)::";
+
+static const char header_pattern[] = "^/usr/include/(c\\+\\+|(\\w+-linux-gnu/)?bits)/";
+
+static const char module_pattern[] =
+    "^(ld-linux.*|lib(c|m|pthread|gcc_s|stdc\\+\\+|c\\+\\+|c\\+\\+abi|jemalloc|tcmalloc\\w*|mimalloc))\\.so";
+
+static bool matches(GRegex **regex, const char *pattern, const char *text) {
+    if (!*regex)
+        *regex = g_regex_new(pattern, 0, 0, NULL);
+    return g_regex_match(*regex, text, 0, NULL);
+}
+
+bool wrappers_include_module(const struct module *module) {
+    static GRegex *modules;
+    return module && matches(&modules, module_pattern, module->name);
+}
+
+bool wrappers_include(const struct location *location) {
+    static GRegex *functions, *rust, *headers;
+    const char *name = location->function->name, *file = location->file;
+    if (wrappers_include_module(location->module) || (file && matches(&headers, header_pattern, file)))
+        return true;
+    if ((!file || g_str_has_suffix(file, ".rs")) && matches(&rust, rust_pattern, name))
+        return true;
+    return location->function->kind == FUNCTION_NAMED && matches(&functions, function_pattern, name);
+}
