@@ -72,10 +72,15 @@ int ledger_file_open(int folder_fd, const char *name, struct ledger_file *file) 
     return 0;
 }
 
+void ledger_file_read_output(const struct ledger_file *file, char path[PATH_MAX]) {
+    long length = SYS(pread64, file->fd, path, PATH_MAX - 1,
+                      (uint64_t)file->header.output * LEDGER_CELL_BYTES + offsetof(struct ledger_text, bytes));
+    path[length > 0 ? length : 0] = '\0';
+}
+
 static bool has_lost_its_output_folder(const struct ledger_file *file) {
-    char path[PATH_MAX] = {0};
-    SYS(pread64, file->fd, path, sizeof(path) - 1,
-        (uint64_t)file->header.output * LEDGER_CELL_BYTES + offsetof(struct ledger_text, bytes));
+    char path[PATH_MAX];
+    ledger_file_read_output(file, path);
     char *slash = strrchr(path, '/');
     if (!slash)
         return false;

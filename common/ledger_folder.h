@@ -7,6 +7,8 @@
 #include "common/text.h"
 #include "include/ledger.h"
 
+#include <limits.h>
+
 #define LEDGER_SUFFIX ".ledger"
 #define LEDGER_EXEC_SUFFIX ".exec"
 
@@ -26,6 +28,9 @@ struct ledger_file {
 
 /* Opens a ledger, if it is a regular file of this user's: -EPERM if not. The caller closes `fd`. */
 int ledger_file_open(int folder_fd, const char *name, struct ledger_file *file);
+
+/* The path that the ledger's profile is meant for. */
+void ledger_file_read_output(const struct ledger_file *file, char path[PATH_MAX]);
 
 /* Removes dead ledgers that are written out, a week old, or past the newest 256. In the user's own folder it also
  * removes those whose output folder has been deleted. */

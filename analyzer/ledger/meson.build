@@ -1,1 +1,1 @@
-ledger_sources = files()
+ledger_sources = files('live.c', 'recover.c', 'scan.c', 'snapshot.c')

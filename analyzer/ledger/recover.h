@@ -3,6 +3,7 @@
 #pragma once
 
 #include <glib.h>
+#include <stdint.h>
 
 /* Writes the profile of every dead process that was to write to `path`, a file that need not exist or a folder.
  * Call it before reading a PROFILE argument. It says on stderr what it wrote or could not, and never fails.
@@ -15,3 +16,14 @@ int recover_pending_pid(const char *path);
 /* The profile of a running process as of now, as JSON text. It sends no signal and does not pause the process.
  * The error's message is one line that names the pid and the cause. */
 GBytes *recover_live(int pid, GError **error);
+
+/* What a parent saw of its child's end. */
+struct recover_witness {
+    int pid;
+    int wait_status;
+    uint64_t end_ns; /* CLOCK_MONOTONIC */
+};
+
+/* Writes the profile of every dead process of a run, saying so only when it cannot. `folder` is the run's
+ * LIBPROF_LEDGER_DIR, or NULL. Adds the pids of those that still run to `running`, an array of int. */
+void recover_run(const char *folder, const char *run_id, const struct recover_witness *witness, GArray *running);

@@ -1,0 +1,137 @@
+/* The profile of a running process. */
+#include "analyzer/base/error.h"
+#include "analyzer/ledger/recover.h"
+#include "analyzer/ledger/scan.h"
+#include "analyzer/ledger/snapshot.h"
+#include "common/ledger_json.h"
+#include "common/task.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+struct hunt {
+    int inner_pid; /* as the process sees it, in its own pid namespace */
+    bool has_library, has_foreign_ledger;
+    const char *cause; /* why a ledger that was found could not be read */
+    struct snapshot *snapshot;
+};
+
+static char *read_proc_file(int pid, const char *name) {
+    g_autofree char *path = g_strdup_printf("/proc/%d/%s", pid, name);
+    char *text = NULL;
+    g_file_get_contents(path, &text, NULL, NULL);
+    return text;
+}
+
+/* 0 if there is no such process. */
+static int read_inner_pid(int pid) {
+    g_autofree char *status = read_proc_file(pid, "status");
+    char *line = status ? strstr(status, "\nNStgid:") : NULL;
+    if (!line)
+        return status ? pid : 0;
+    line[1 + strcspn(line + 1, "\n")] = '\0';
+    return (int)strtol(strrchr(line, '\t') ?: "0", NULL, 10);
+}
+
+/* A child has its parent's ledger mapped for a while, so the name must be right too. */
+static bool is_named_for(const char *name, int pid) {
+    const char *rest = name;
+    return text_read_number(&rest, 10) == (uint64_t)pid && *rest == '-';
+}
+
+static void take_file(struct hunt *hunt, const struct ledger_file *file) {
+    if (!hunt->snapshot && file->live)
+        hunt->snapshot = snapshot_create(file, &hunt->cause);
+}
+
+static void try_path(struct hunt *hunt, const char *path) {
+    struct ledger_file file;
+    int error = ledger_file_open(AT_FDCWD, path, &file);
+    hunt->has_foreign_ledger |= error == -EPERM;
+    if (error)
+        return;
+    take_file(hunt, &file);
+    close(file.fd);
+}
+
+/* Returns false if the maps tell nothing: the process forbids reading them, or its first thread has ended. */
+static bool search_maps(struct hunt *hunt, int pid) {
+    g_autofree char *maps = read_proc_file(pid, "maps");
+    if (!maps || !*maps)
+        return false;
+    char *rest = maps;
+    for (const char *line; !hunt->snapshot && (line = strsep(&rest, "\n"));) {
+        const char *path = strchr(line, '/');
+        const char *name = path ? strrchr(path, '/') + 1 : "";
+        hunt->has_library |= g_str_has_prefix(name, "libprof");
+        if (!is_named_for(name, hunt->inner_pid))
+            continue;
+        if (g_str_has_suffix(name, LEDGER_SUFFIX " (deleted)"))
+            hunt->cause = "its ledger has been deleted";
+        if (!g_str_has_suffix(name, LEDGER_SUFFIX))
+            continue;
+        g_autofree char *in_its_root = g_strdup_printf("/proc/%d/root%s", pid, path);
+        try_path(hunt, path);
+        try_path(hunt, in_its_root);
+    }
+    return true;
+}
+
+static void try_scanned(const struct scanned_ledger *ledger, void *context) {
+    struct hunt *hunt = context;
+    if (!is_named_for(ledger->name, hunt->inner_pid))
+        return;
+    hunt->has_foreign_ledger |= ledger->foreign;
+    if (!ledger->foreign)
+        take_file(hunt, &ledger->file);
+}
+
+static const char *explain_failure(const struct hunt *hunt, bool maps_told) {
+    if (!hunt->inner_pid)
+        return "there is no such process";
+    if (hunt->cause)
+        return hunt->cause;
+    if (hunt->has_foreign_ledger)
+        return "its ledger belongs to another user; run the analyzer as the user who started it";
+    if (!maps_told)
+        return "no ledger of its was found; it has ended, is another user's, or needs LIBPROF_LEDGER_DIR repeated";
+    if (hunt->has_library)
+        return "it keeps no ledger file: it is a child that is new or unprofiled, or there was no room for one";
+    return "it does not run under libprof; start it with `analyzer run` or LD_PRELOAD=libprof.so";
+}
+
+static GBytes *render(const struct ledger_view *view, GError **error) {
+    int fd = memfd_create("profile", MFD_CLOEXEC);
+    int failure = fd < 0 ? -errno : ledger_json_write(view, fd);
+    if (failure)
+        error_set(error, "%s", g_strerror(-failure));
+    g_autoptr(GMappedFile) file = failure ? NULL : g_mapped_file_new_from_fd(fd, FALSE, error);
+    if (fd >= 0)
+        close(fd);
+    return file ? g_mapped_file_get_bytes(file) : NULL;
+}
+
+GBytes *recover_live(int pid, GError **error) {
+    struct hunt hunt = {.inner_pid = read_inner_pid(pid)};
+    bool maps_told = hunt.inner_pid && search_maps(&hunt, pid);
+    /* By name alone, a pid of another namespace could be taken for one of ours. */
+    if (!maps_told && hunt.inner_pid == pid)
+        scan_usual_folders(try_scanned, &hunt);
+    g_autoptr(Snapshot) snapshot = hunt.snapshot;
+    GBytes *json = NULL;
+    if (snapshot) {
+        snapshot->view.header->ending = ENDING_RUNNING;
+        snapshot->view.header->end_ns = snapshot_now_ns();
+        task_refresh_all(&snapshot->view, pid);
+        json = render(&snapshot->view, error);
+    } else {
+        error_set(error, "%s", explain_failure(&hunt, maps_told));
+    }
+    if (!json)
+        g_prefix_error(error, "pid %d: ", pid);
+    return json;
+}

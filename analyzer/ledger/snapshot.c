@@ -1,0 +1,39 @@
+#include "analyzer/ledger/snapshot.h"
+
+#include "common/sys.h"
+
+#include <errno.h>
+#include <sys/mman.h>
+#include <time.h>
+#include <unistd.h>
+
+struct snapshot *snapshot_create(const struct ledger_file *file, const char **cause) {
+    if ((*cause = file->refusal))
+        return NULL;
+    /* A running process may have grown since its header was read, so leave room to read all that the copy's says. */
+    size_t cells = (size_t)file->header.cells + (file->live ? LEDGER_CHUNK_CELLS : 0);
+    size_t size =
+        CLAMP(cells * LEDGER_CELL_BYTES, sizeof(file->header), (size_t)LEDGER_MAX_CHUNKS * LEDGER_CHUNK_BYTES);
+    void *bytes = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (bytes == MAP_FAILED) {
+        *cause = g_strerror(errno);
+        return NULL;
+    }
+    g_autoptr(Snapshot) snapshot = g_new0(struct snapshot, 1);
+    snapshot->bytes = bytes;
+    snapshot->size = size;
+    ssize_t length = pread(file->fd, bytes, size, 0);
+    *cause = length < 0 ? g_strerror(errno) : ledger_view_init(&snapshot->view, bytes, (size_t)length);
+    return *cause ? NULL : g_steal_pointer(&snapshot);
+}
+
+void snapshot_destroy(struct snapshot *snapshot) {
+    munmap(snapshot->bytes, snapshot->size);
+    g_free(snapshot);
+}
+
+uint64_t snapshot_now_ns(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (uint64_t)now.tv_sec * SECOND_NS + (uint64_t)now.tv_nsec;
+}

@@ -1,0 +1,22 @@
+/* A private copy of a ledger, which its process can no longer change or cut short under the reader. */
+#pragma once
+
+#include "common/ledger_folder.h"
+#include "common/ledger_view.h"
+
+#include <glib.h>
+
+struct snapshot {
+    struct ledger_view view;
+    void *bytes;
+    size_t size;
+};
+
+/* NULL on failure, with `cause` set to a static phrase. */
+struct snapshot *snapshot_create(const struct ledger_file *file, const char **cause);
+void snapshot_destroy(struct snapshot *snapshot);
+typedef struct snapshot Snapshot;
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Snapshot, snapshot_destroy)
+
+/* Now, on the ledger's clock. */
+uint64_t snapshot_now_ns(void);
