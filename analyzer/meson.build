@@ -1,7 +1,8 @@
 subdir('symbols')
 subdir('ledger')
+subdir('launch')
 
-analyzer_sources = symbols_sources + ledger_sources
+analyzer_sources = symbols_sources + ledger_sources + launch_sources + files('top/board.c', 'top/screen.c')
 analyzer_sources += files('base/destination.c', 'base/error.c', 'base/progress.c', 'base/quantity.c', 'base/words.c')
 analyzer_sources += files(
   'model/call_tree.c',
@@ -30,7 +31,9 @@ analyzer_sources += files(
   'commands/commands.c',
   'commands/options.c',
   'commands/report.c',
+  'commands/run.c',
   'commands/save.c',
+  'commands/top.c',
 )
 analyzer_sources += files(
   'render/folded.c',
@@ -56,12 +59,11 @@ analyzer_sources += web_sources + files(
 analyzer_deps = symbols_deps + [common_dep, cc.find_library('m')]
 analyzer_deps += dependency('glib-2.0', version: '>=2.68', include_type: 'system')
 analyzer_deps += dependency('jansson')
+analyzer_deps += dependency('ncursesw')
 analyzer_deps += dependency('zlib')
 
 # All but main, so that unit tests and fuzzers can link it.
 analyzer_library = static_library('analyzer', analyzer_sources, dependencies: analyzer_deps)
 analyzer_dep = declare_dependency(link_with: analyzer_library, dependencies: analyzer_deps)
 
-if ledger_sources.length() > 0
-  analyzer = executable('analyzer', 'main.c', dependencies: analyzer_dep, install: true)
-endif
+analyzer = executable('analyzer', 'main.c', dependencies: analyzer_dep, install: true)

@@ -39,7 +39,7 @@ void render_close_table(struct render *render) {
     json_writer_close(&render->json, '}');
 }
 
-void render_text(struct render *render, const char *key, uint32_t ref) {
+void render_text_at(struct render *render, const char *key, uint32_t ref) {
     struct ledger_bytes text = ledger_view_text(render->view, ref);
     json_writer_bytes(&render->json, key, text.bytes, text.length);
 }
@@ -80,7 +80,7 @@ static void write_identity(struct render *render) {
         write_id(render, "forked_from", header->forked_from);
     json_writer_number(json, "pid", header->pid);
     json_writer_number(json, "ppid", header->ppid);
-    render_text(render, "program", header->program);
+    render_text_at(render, "program", header->program);
     json_writer_open(json, "command", '[');
     struct ledger_bytes command = ledger_view_text(render->view, header->command);
     for (size_t at = 0; at < command.length;) {
@@ -89,12 +89,12 @@ static void write_identity(struct render *render) {
         at += length + 1;
     }
     json_writer_close(json, ']');
-    render_text(render, "host", header->host);
-    render_text(render, "arch", header->arch);
+    render_text_at(render, "host", header->host);
+    render_text_at(render, "arch", header->arch);
     json_writer_number(json, "start_unix_ns", render_amount(header->start_unix_ns));
     json_writer_number(json, "start_monotonic_ns", render_amount(header->start_ns));
     json_writer_number(json, "duration_ns", render_time_ns(render, header->end_ns));
-    render_text(render, "allocator", header->allocator);
+    render_text_at(render, "allocator", header->allocator);
     json_writer_bool(json, "own_malloc", header->own_malloc);
 }
 

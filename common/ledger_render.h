@@ -34,7 +34,7 @@ static inline bool render_has_thread(const struct render *render, const struct l
 /* Opens a table and its rows. `columns` are separated by spaces. */
 void render_open_table(struct render *render, const char *name, const char *columns);
 void render_close_table(struct render *render);
-void render_text(struct render *render, const char *key, uint32_t ref);
+void render_text_at(struct render *render, const char *key, uint32_t ref);
 void render_histogram(struct render *render, const char *key, uint32_t ref);
 
 void render_count_stacks(struct render *render);

@@ -25,7 +25,7 @@ static void write_module(struct render *render, const struct ledger_module *modu
     if (module->build_id_bytes <= sizeof(module->build_id))
         text_add_hex(&build_id, module->build_id, module->build_id_bytes);
     json_writer_open(&render->json, NULL, '{');
-    render_text(render, "path", module->path);
+    render_text_at(render, "path", module->path);
     json_writer_string(&render->json, "build_id", hex);
     json_writer_number(&render->json, "size", render_amount(module->size));
     json_writer_number(&render->json, "mtime_ns", render_amount(module->mtime_ns));
@@ -37,7 +37,7 @@ static void write_frame(struct render *render, const struct ledger_frame *frame)
     if (frame->module == FRAME_JIT)
         JSON_WRITER_ROW(&render->json, -1, offset, render_time_ns(render, frame->seen_ns));
     else if (frame->module == FRAME_LABEL && ledger_view_text(render->view, (uint32_t)offset).length > 0)
-        render_text(render, NULL, (uint32_t)offset);
+        render_text_at(render, NULL, (uint32_t)offset);
     else if (frame->module - FRAME_FIRST_MODULE < render->module_count)
         JSON_WRITER_ROW(&render->json, frame->module - FRAME_FIRST_MODULE, offset);
     else

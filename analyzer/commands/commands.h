@@ -17,4 +17,6 @@ struct command {
 extern const struct command commands[];
 
 command_main command_report;
+command_main command_run;
 command_main command_save;
+command_main command_top;

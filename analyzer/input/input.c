@@ -164,7 +164,7 @@ static bool read_argument(struct profile *profile, const char *path, GError **er
     return S_ISDIR(status.st_mode) ? read_folder(profile, path, error) : input_read_file(profile, path, error);
 }
 
-static bool read_live(struct profile *profile, int pid, GError **error) {
+bool input_read_live(struct profile *profile, int pid, GError **error) {
     g_autoptr(GBytes) text = recover_live(pid, error);
     if (!text)
         return false;
@@ -198,7 +198,7 @@ static bool filter_processes(struct profile *profile, const struct input_options
 struct profile *input_load(const char *const *paths, const struct input_options *options, GError **error) {
     g_autoptr(Profile) profile = profile_create(names_create(&options->names));
     profile->keeps_sources = options->keep_sources;
-    if (options->pid && !read_live(profile, options->pid, error))
+    if (options->pid && !input_read_live(profile, options->pid, error))
         return NULL;
     for (; *paths; paths++)
         if (!read_argument(profile, *paths, error))

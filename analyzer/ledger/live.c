@@ -23,8 +23,7 @@ struct hunt {
 static char *read_proc_file(int pid, const char *name) {
     g_autofree char *path = g_strdup_printf("/proc/%d/%s", pid, name);
     char *text = NULL;
-    g_file_get_contents(path, &text, NULL, NULL);
-    return text;
+    return g_file_get_contents(path, &text, NULL, NULL) ? text : NULL;
 }
 
 /* 0 if there is no such process. */

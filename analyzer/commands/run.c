@@ -1,0 +1,112 @@
+#include "analyzer/base/error.h"
+#include "analyzer/base/progress.h"
+#include "analyzer/base/words.h"
+#include "analyzer/commands/commands.h"
+#include "analyzer/commands/report.h"
+#include "analyzer/launch/child.h"
+#include "analyzer/launch/launch.h"
+
+enum { SUMMARY_ROWS = 3, PIDS_SHOWN = 3 };
+
+static bool parse(struct options *options, struct launch_settings *settings, int argc, char **argv, GError **error) {
+    const struct usage usage = {
+        .synopsis = "run [OPTIONS] -- COMMAND [ARGUMENT...]",
+        .summary = "Runs a command under libprof.so, names the frames in its profiles and prints a summary on\n"
+                   "stderr. It ends as the command did; or with 125 for a failure of its own, 126 if the command\n"
+                   "cannot be run and 127 if it is not found.",
+        .examples = "Examples:\n"
+                    "  analyzer run -- ./server --port 8080\n"
+                    "  analyzer run -o profiles/ -- make -j8\n"
+                    "  analyzer run --events +leaks --metric leak-bytes -- ./tests\n"
+                    "  analyzer run --sample-bytes 512KiB --delay 10s --duration 1min -- ./server",
+        .groups = OPTIONS_VIEW | OPTIONS_INPUT,
+        .entries = launch_settings_entries(settings, true),
+        .takes_command = true,
+    };
+    /* With no options, no "--" is needed to tell whose they are. */
+    bool bare = argc > 1 && argv[1][0] != '-';
+    if (!options_parse(options, &usage, bare ? 1 : argc, argv, error))
+        return false;
+    if (bare)
+        options->command = g_strdupv(argv + 1);
+    if (options->arguments[0])
+        return error_set(error, "put -- between the options and the command, '%s'", options->arguments[0]);
+    if (options->input.pid)
+        return error_set(error, "run starts a command; read a running process with analyzer --pid");
+    return (options->command && options->command[0]) ||
+           error_set(error, "run needs a command: analyzer run -- ./program");
+}
+
+static char *quoted(const char *path) {
+    return g_regex_match_simple("^[\\w+,./:=@-]+$", path, G_REGEX_RAW, 0) ? g_strdup(path) : g_shell_quote(path);
+}
+
+/* The one file, or the one folder, to give to the analyzer. */
+static char *describe_profiles(char **paths) {
+    if (!paths[1])
+        return quoted(paths[0]);
+    g_autofree char *folder = g_path_get_dirname(paths[0]);
+    for (char **path = paths; *path; path++) {
+        g_autofree char *other = g_path_get_dirname(*path);
+        if (!g_str_equal(other, folder)) {
+            g_autofree char *first = quoted(paths[0]);
+            return g_strconcat(first, " ...", NULL);
+        }
+    }
+    return quoted(folder);
+}
+
+static bool summarise(struct options *options, char **paths, GError **error) {
+    options->view.top = options->view.top ?: SUMMARY_ROWS;
+    g_autoptr(Profile) profile = NULL;
+    g_autoptr(View) view = options_open_view(options, (const char *const *)paths, &profile, error);
+    if (!view)
+        return false;
+    g_autofree char *inputs = describe_profiles(paths);
+    view->options.inputs = words_intern(inputs);
+    progress_stop();
+    fputc('\n', stderr);
+    return report_render(view, &formats[0], stderr, error);
+}
+
+static void mention_running(const GArray *running) {
+    g_autoptr(GPtrArray) pids = g_ptr_array_new_with_free_func(g_free);
+    for (unsigned i = 0; i < running->len; i++)
+        g_ptr_array_add(pids, g_strdup_printf("%d", g_array_index(running, int, i)));
+    g_autofree char *list = words_list(pids, PIDS_SHOWN);
+    error_print("still running, and so not in the summary: pid %s; try analyzer --pid %s", list,
+                (char *)pids->pdata[0]);
+}
+
+/* The command has run, so nothing here changes the exit status. */
+static void report(struct options *options, const struct launch *launch, const struct launch_settings *settings) {
+    unsigned count = g_strv_length(launch->profiles);
+    if (count) {
+        g_autoptr(GError) error = NULL;
+        if (!report_save_each((const char *const *)launch->profiles, &options->input.names, &error))
+            error_print("the frames were not named: %s", error->message);
+        g_clear_error(&error);
+        if (!summarise(options, launch->profiles, &error))
+            error_print("no summary: %s", error->message);
+        g_autofree char *inputs = describe_profiles(launch->profiles);
+        error_print("wrote %u profile%s; for more, run: analyzer %s", count, words_plural(count), inputs);
+    } else if (!launch->obstacle && !launch->running->len &&
+               g_strcmp0(launch_settings_get(settings, SETTING_OUTPUT), "/dev/null") != 0) {
+        error_print("warning: %s left no profile; it may have ended before libprof.so was loaded, or removed it",
+                    options->command[0]);
+    }
+    if (launch->running->len)
+        mention_running(launch->running);
+}
+
+int command_run(int argc, char **argv, GError **error) {
+    g_auto(Options) options = {0};
+    g_auto(LaunchSettings) settings = {0};
+    g_auto(Launch) launch = {0};
+    if (!parse(&options, &settings, argc, argv, error))
+        return LAUNCH_FAILED;
+    if (!launch_run(&launch, &settings, options.command, error))
+        return launch.failure;
+    report(&options, &launch, &settings);
+    return child_end_alike(launch.wait_status);
+}

@@ -1,0 +1,91 @@
+#include "analyzer/launch/child.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <glib.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+/* Job control's signals are left alone: they come to the whole group, and should stop the analyzer too. */
+static void hold_signals(struct child *child) {
+    static const int numbers[] = {SIGCHLD, SIGHUP,  SIGINT,   SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2,
+                                  SIGALRM, SIGABRT, SIGWINCH, SIGPIPE, SIGPWR,  SIGSEGV, SIGXCPU};
+    sigemptyset(&child->handled);
+    for (size_t i = 0; i < G_N_ELEMENTS(numbers); i++)
+        sigaddset(&child->handled, numbers[i]);
+    for (int number = SIGRTMIN; number <= SIGRTMAX; number++)
+        sigaddset(&child->handled, number);
+    sigprocmask(SIG_BLOCK, &child->handled, &child->old_mask);
+    /* If it came to us ignored, the child would be reaped unseen. */
+    sigaction(SIGCHLD, &(struct sigaction){.sa_handler = SIG_DFL}, &child->old_on_child);
+}
+
+static void restore_signals(const struct child *child) {
+    sigaction(SIGCHLD, &child->old_on_child, NULL);
+    sigprocmask(SIG_SETMASK, &child->old_mask, NULL);
+}
+
+static G_GNUC_NORETURN void become(const struct child *child, char **command, char **environment, int report_fd) {
+    prctl(PR_SET_PDEATHSIG, SIGKILL); /* the one signal that cannot be passed on */
+    restore_signals(child);
+    execvpe(command[0], command, environment);
+    int error = errno;
+    _exit(write(report_fd, &error, sizeof(error)) < 0 ? 126 : 127);
+}
+
+int child_start(struct child *child, char **command, char **environment) {
+    int report[2];
+    hold_signals(child);
+    if (pipe2(report, O_CLOEXEC) < 0)
+        return -errno;
+    child->pid = fork();
+    if (child->pid == 0)
+        become(child, command, environment, report[1]);
+    int error = child->pid < 0 ? -errno : 0;
+    close(report[1]);
+    if (!error && read(report[0], &error, sizeof(error)) > 0)
+        waitpid(child->pid, NULL, 0);
+    close(report[0]);
+    return error;
+}
+
+/* The terminal signals the whole group, so the child has those already; but its hang-up goes to the session's leader.
+ * What the child sends to its parent or its group must not come back to it. */
+static bool is_for_child(const struct child *child, const siginfo_t *signal) {
+    if (signal->si_code == SI_KERNEL)
+        return signal->si_signo == SIGALRM || (signal->si_signo == SIGHUP && getsid(0) == getpid()) ||
+               getpgid(child->pid) != getpgrp();
+    return signal->si_signo != SIGCHLD && signal->si_pid != child->pid && signal->si_pid != getpid();
+}
+
+int child_wait(struct child *child) {
+    int status = 0;
+    while (waitpid(child->pid, &status, WNOHANG) == 0) {
+        siginfo_t signal;
+        if (sigwaitinfo(&child->handled, &signal) > 0 && is_for_child(child, &signal))
+            kill(child->pid, signal.si_signo);
+    }
+    return status;
+}
+
+void child_release(struct child *child) {
+    while (sigtimedwait(&child->handled, NULL, &(struct timespec){0}) > 0)
+        continue;
+    sigaddset(&child->old_mask, SIGPIPE); /* a closed stderr must not change how the analyzer ends */
+    restore_signals(child);
+}
+
+int child_end_alike(int wait_status) {
+    if (WIFEXITED(wait_status))
+        return WEXITSTATUS(wait_status);
+    int number = WTERMSIG(wait_status);
+    sigset_t only;
+    sigemptyset(&only);
+    sigaddset(&only, number);
+    prctl(PR_SET_DUMPABLE, 0); /* ours would replace the child's */
+    signal(number, SIG_DFL);
+    sigprocmask(SIG_UNBLOCK, &only, NULL);
+    raise(number);
+    return 128 + number; /* as pid 1, which no such signal ends */
+}

@@ -1,0 +1,24 @@
+/* Runs a command as a shell would, standing in for it towards whoever sends signals. */
+#pragma once
+
+#include <signal.h>
+#include <stdbool.h>
+
+struct child {
+    int pid;
+    sigset_t handled, old_mask;
+    struct sigaction old_on_child;
+};
+
+/* Returns 0; or the error number of the exec; or the negated one of a failure before it. From here to
+ * child_release, signals that would end the analyzer are held. */
+int child_start(struct child *child, char **command, char **environment);
+
+/* Passes signals on until it ends. Returns the status as waitpid gives it. */
+int child_wait(struct child *child);
+
+/* Drops the signals that were meant for the child, and lets new ones act on the analyzer again. */
+void child_release(struct child *child);
+
+/* Dies of the signal that the child died of, with no core dump. Else returns the exit status to end with. */
+int child_end_alike(int wait_status);

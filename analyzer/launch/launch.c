@@ -1,0 +1,52 @@
+#include "analyzer/launch/launch.h"
+
+#include "analyzer/base/error.h"
+#include "analyzer/launch/child.h"
+#include "analyzer/launch/inspect.h"
+#include "analyzer/launch/outputs.h"
+#include "analyzer/ledger/recover.h"
+#include "analyzer/ledger/snapshot.h"
+
+#include <errno.h>
+#include <time.h>
+
+static char *make_run_id(void) {
+    return g_strdup_printf("%08x%08x%08x%08x", g_random_int(), g_random_int(), g_random_int(), g_random_int());
+}
+
+bool launch_run(struct launch *launch, const struct launch_settings *settings, char **command, GError **error) {
+    launch->failure = LAUNCH_FAILED;
+    const char *output = launch_settings_get(settings, SETTING_OUTPUT);
+    g_autofree char *run_id = make_run_id();
+    if (!launch_settings_check(settings, error) || !outputs_prepare(output, error))
+        return false;
+    g_auto(GStrv) environment = launch_settings_environment(settings, run_id, error);
+    if (!environment)
+        return false;
+    if ((launch->obstacle = inspect_command(command[0])))
+        error_print("warning: %s", launch->obstacle);
+
+    int64_t start_unix_s = time(NULL);
+    struct child child;
+    int failure = child_start(&child, command, environment);
+    if (failure) {
+        child_release(&child);
+        if (failure > 0)
+            launch->failure = failure == ENOENT ? LAUNCH_NOT_FOUND : LAUNCH_CANNOT_EXECUTE;
+        return error_set(error, "cannot run %s: %s", command[0], g_strerror(ABS(failure)));
+    }
+    launch->failure = 0;
+    launch->wait_status = child_wait(&child);
+    struct recover_witness witness = {child.pid, launch->wait_status, snapshot_now_ns()};
+    launch->running = g_array_new(FALSE, FALSE, sizeof(int));
+    recover_run(launch_settings_get(settings, SETTING_LEDGER_DIR), run_id, &witness, launch->running);
+    launch->profiles = outputs_find(output, run_id, start_unix_s);
+    child_release(&child);
+    return true;
+}
+
+void launch_deinit(struct launch *launch) {
+    g_free(launch->obstacle);
+    g_strfreev(launch->profiles);
+    g_clear_pointer(&launch->running, g_array_unref);
+}

@@ -1,0 +1,174 @@
+#include "analyzer/launch/settings.h"
+
+#include "analyzer/base/error.h"
+#include "analyzer/base/words.h"
+#include "analyzer/launch/config.h"
+#include "common/ledger_json.h"
+#include "common/units.h"
+
+#include <string.h>
+
+#define LIBRARY_NAME "libprof.so"
+
+static const struct {
+    const char *option, *variable, *argument, *help;
+    const char *(*parse)(const char *text, uint64_t *value);
+    uint64_t least, most;
+} rows[SETTINGS] = {
+    [SETTING_EVENTS] = {"events", "LIBPROF_EVENTS", "LIST",
+                        "heap, mmap, locks, blocking (the default), leaks, cpu, alloc-latency; +cpu adds one"},
+    [SETTING_SAMPLE_BYTES] = {"sample-bytes", "LIBPROF_SAMPLE_BYTES", "SIZE",
+                              "Sample one allocation in SIZE bytes; 0 records every one", units_parse_size, 0,
+                              INT64_MAX},
+    [SETTING_CPU_HZ] = {"cpu-hz", "LIBPROF_CPU_HZ", "N", "Samples a second per thread, for cpu (99)", units_parse_count,
+                        1, 10000},
+    [SETTING_MIN_WAIT] = {"min-wait", "LIBPROF_MIN_WAIT", "TIME", "Keep only waits at least this long",
+                          units_parse_time, 0, INT64_MAX},
+    [SETTING_MAX_WAIT] = {"max-wait", "LIBPROF_MAX_WAIT", "TIME", "Keep only waits at most this long", units_parse_time,
+                          0, INT64_MAX},
+    [SETTING_DELAY] = {"delay", "LIBPROF_DELAY", "TIME", "Start recording after this long", units_parse_time, 0,
+                       INT64_MAX},
+    [SETTING_DURATION] = {"duration", "LIBPROF_DURATION", "TIME", "Record for this long", units_parse_time, 0,
+                          INT64_MAX},
+    [SETTING_CHILDREN] = {"children", "LIBPROF_CHILDREN", "0|1", "0 leaves child processes unprofiled",
+                          units_parse_count, 0, 1},
+    [SETTING_LEDGER_DIR] = {"ledger-dir", "LIBPROF_LEDGER_DIR", "DIR", "Keep the ledgers of running processes here"},
+    [SETTING_DEPTH] = {"depth", "LIBPROF_DEPTH", "N", "Frames to keep of a stack (1024)", units_parse_count, 1, 65536},
+    [SETTING_OUTPUT] = {"output", "LIBPROF_OUTPUT", "PATH",
+                        "A file, or a folder that ends in /; %n program, %p pid, %h host (prof.%n.%p.json)"},
+};
+
+const GOptionEntry *launch_settings_entries(struct launch_settings *settings, bool with_output) {
+    GOptionEntry *entry = settings->entries;
+    for (int i = 0; i < (with_output ? SETTINGS : SETTING_OUTPUT); i++)
+        *entry++ = (GOptionEntry){.long_name = rows[i].option,
+                                  .short_name = i == SETTING_OUTPUT ? 'o' : '\0',
+                                  .arg = G_OPTION_ARG_FILENAME,
+                                  .arg_data = &settings->values[i],
+                                  .description = rows[i].help,
+                                  .arg_description = rows[i].argument};
+    *entry = (GOptionEntry){.long_name = "jit-agents",
+                            .arg_data = &settings->jit_agents,
+                            .description = "Take the names that JITs report to VTune or OProfile"};
+    return settings->entries;
+}
+
+void launch_settings_deinit(struct launch_settings *settings) {
+    for (int i = 0; i < SETTINGS; i++)
+        g_free(settings->values[i]);
+}
+
+const char *launch_settings_get(const struct launch_settings *settings, enum launch_setting setting) {
+    const char *value = settings->values[setting] ?: g_getenv(rows[setting].variable);
+    return value && *value ? value : NULL;
+}
+
+static bool check_events(const char *list, GError **error) {
+    const char *names[CHAR_BIT * sizeof(uint64_t)] = {0};
+    for (unsigned bit = 0; ledger_json_event_name(bit); bit++)
+        names[bit] = ledger_json_event_name(bit);
+    g_auto(GStrv) words = g_strsplit(list, ",", 0);
+    for (char **word = words; *word; word++) {
+        const char *name = g_strstrip(*word) + (**word == '+');
+        if (!g_strv_contains(names, name))
+            return error_set_unknown(error, "event", name, names);
+    }
+    return true;
+}
+
+static bool check_one(enum launch_setting setting, const char *text, uint64_t *value, GError **error) {
+    if (!*text)
+        return error_set(error, "it needs a value");
+    if (setting == SETTING_EVENTS)
+        return check_events(text, error);
+    const char *cause = rows[setting].parse ? rows[setting].parse(text, value) : NULL;
+    if (cause)
+        return error_set(error, "'%s': %s", text, cause);
+    if (*value < rows[setting].least || *value > rows[setting].most)
+        return error_set(error, "'%s' is not from %" G_GUINT64_FORMAT " to %" G_GUINT64_FORMAT, text,
+                         rows[setting].least, rows[setting].most);
+    return true;
+}
+
+bool launch_settings_check(const struct launch_settings *settings, GError **error) {
+    uint64_t numbers[SETTINGS] = {0};
+    for (int i = 0; i < SETTINGS; i++) {
+        if (settings->values[i] && !check_one(i, settings->values[i], &numbers[i], error)) {
+            g_prefix_error(error, "--%s: ", rows[i].option);
+            return false;
+        }
+    }
+    if (numbers[SETTING_MAX_WAIT] && numbers[SETTING_MIN_WAIT] > numbers[SETTING_MAX_WAIT])
+        return error_set(error, "--min-wait is longer than --max-wait, so no wait would be kept");
+    return true;
+}
+
+/* The analyzer finds its libraries from where it is, so that a build folder or a whole prefix can be moved. */
+static char *find_library(const char *in_build, const char *in_libdir, GError **error) {
+    g_autofree char *self = g_file_read_link("/proc/self/exe", error);
+    if (!self)
+        return NULL;
+    g_autofree char *folder = g_path_get_dirname(self);
+    g_autofree char *built_path = g_build_filename("..", "preload", in_build, NULL);
+    g_autofree char *installed_path = g_build_filename(LIBDIR_FROM_BINDIR, in_libdir, NULL);
+    g_autofree char *built = g_canonicalize_filename(built_path, folder);
+    g_autofree char *installed = g_canonicalize_filename(installed_path, folder);
+    if (g_file_test(installed, G_FILE_TEST_IS_REGULAR))
+        return g_steal_pointer(&installed);
+    if (g_file_test(built, G_FILE_TEST_IS_REGULAR))
+        return g_steal_pointer(&built);
+    error_set(error, "cannot find %s; the analyzer's installation is not whole", installed);
+    return NULL;
+}
+
+static void prepend(char ***environment, const char *variable, const char *first) {
+    const char *rest = g_environ_getenv(*environment, variable);
+    g_autofree char *list = g_strjoin(":", first, rest && *rest ? rest : NULL, NULL);
+    *environment = g_environ_setenv(*environment, variable, list, TRUE);
+}
+
+/* Ours goes first, so that it sees the calls to an allocator that the user preloads. */
+static bool preload(char ***environment, const char *library, GError **error) {
+    if (strpbrk(library, ":;"))
+        return error_set(error, "cannot preload %s: the loader takes no ':' or ';' in a path", library);
+    /* LD_PRELOAD is split at spaces too, but the search path is not. */
+    g_autofree char *folder = g_path_get_dirname(library);
+    if (strchr(library, ' '))
+        prepend(environment, "LD_LIBRARY_PATH", folder);
+    prepend(environment, "LD_PRELOAD", strchr(library, ' ') ? words_base_name(library) : library);
+    return true;
+}
+
+/* A second copy of the library would count everything again. */
+static void drop_other_copies(char ***environment) {
+    const char *list = g_environ_getenv(*environment, "LD_PRELOAD");
+    if (!list || !strstr(list, LIBRARY_NAME))
+        return;
+    g_auto(GStrv) paths = g_strsplit_set(list, ": ", 0);
+    *environment = g_environ_unsetenv(*environment, "LD_PRELOAD");
+    for (unsigned i = g_strv_length(paths); i-- > 0;)
+        if (*paths[i] && !g_str_equal(words_base_name(paths[i]), LIBRARY_NAME))
+            prepend(environment, "LD_PRELOAD", paths[i]);
+}
+
+static bool add_jit_agents(char ***environment, GError **error) {
+    g_autofree char *vtune = find_library("jit/libprof-vtune.so", "libprof/libprof-vtune.so", error);
+    g_autofree char *oprofile = vtune ? find_library("jit/libopagent.so.1", "libprof/libopagent.so.1", error) : NULL;
+    if (!oprofile)
+        return false;
+    *environment = g_environ_setenv(*environment, "INTEL_JIT_PROFILER64", vtune, TRUE);
+    return preload(environment, oprofile, error);
+}
+
+char **launch_settings_environment(const struct launch_settings *settings, const char *run_id, GError **error) {
+    g_auto(GStrv) environment = g_environ_setenv(g_get_environ(), "LIBPROF_RUN", run_id, TRUE);
+    for (int i = 0; i < SETTINGS; i++)
+        if (settings->values[i])
+            environment = g_environ_setenv(environment, rows[i].variable, settings->values[i], TRUE);
+    drop_other_copies(&environment);
+    g_autofree char *library = find_library(LIBRARY_NAME, LIBRARY_NAME, error);
+    if (!library || (settings->jit_agents && !add_jit_agents(&environment, error)) ||
+        !preload(&environment, library, error))
+        return NULL;
+    return g_steal_pointer(&environment);
+}

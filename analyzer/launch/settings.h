@@ -1,0 +1,41 @@
+/* An option for each of the library's variables, and the environment that they make. */
+#pragma once
+
+#include <glib.h>
+#include <stdbool.h>
+
+enum launch_setting {
+    SETTING_EVENTS,
+    SETTING_SAMPLE_BYTES,
+    SETTING_CPU_HZ,
+    SETTING_MIN_WAIT,
+    SETTING_MAX_WAIT,
+    SETTING_DELAY,
+    SETTING_DURATION,
+    SETTING_CHILDREN,
+    SETTING_LEDGER_DIR,
+    SETTING_DEPTH,
+    SETTING_OUTPUT, /* last, since a command may have another use for -o */
+    SETTINGS
+};
+
+/* All zero is the default. */
+struct launch_settings {
+    char *values[SETTINGS]; /* as typed; NULL leaves the variable as it is */
+    gboolean jit_agents;
+    GOptionEntry entries[SETTINGS + 2];
+};
+
+/* The options that fill in `settings`, for a struct usage. */
+const GOptionEntry *launch_settings_entries(struct launch_settings *settings, bool with_output);
+void launch_settings_deinit(struct launch_settings *settings);
+typedef struct launch_settings LaunchSettings;
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(LaunchSettings, launch_settings_deinit)
+
+/* The option's value, else the variable's, else NULL. */
+const char *launch_settings_get(const struct launch_settings *settings, enum launch_setting setting);
+
+bool launch_settings_check(const struct launch_settings *settings, GError **error);
+
+/* This process's environment, with the settings and libprof.so added. */
+char **launch_settings_environment(const struct launch_settings *settings, const char *run_id, GError **error);

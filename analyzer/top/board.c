@@ -1,0 +1,175 @@
+#include "analyzer/top/board.h"
+
+#include "analyzer/base/words.h"
+#include "common/sys.h"
+
+static const struct {
+    enum metric_id metric;
+    enum board_amount amount;
+    bool to_threads, to_locks, to_sites;
+} sources[] = {
+    {METRIC_ALLOC_COUNT, AMOUNT_ALLOC_COUNT, .to_threads = true, .to_sites = true},
+    {METRIC_ALLOC_BYTES, AMOUNT_ALLOC_BYTES, .to_threads = true, .to_sites = true},
+    {METRIC_LIVE_BYTES, AMOUNT_LIVE_BYTES, .to_threads = true, .to_sites = true},
+    {METRIC_BLOCKED, AMOUNT_WAIT_NS, .to_threads = true},
+    {METRIC_LOCK_WAIT, AMOUNT_WAIT_NS, .to_locks = true},
+    {METRIC_LOCK_WAIT_COUNT, AMOUNT_WAIT_COUNT, .to_locks = true},
+};
+
+struct builder {
+    struct view *view;
+    const struct process *process;
+    struct board *board;
+    GHashTable *by_key[LISTS];
+};
+
+static void destroy_row(void *row) {
+    g_free(((struct board_row *)row)->state);
+    g_free(row);
+}
+
+static struct board_row *find_row(const struct builder *builder, enum board_list list, size_t key) {
+    return g_hash_table_lookup(builder->by_key[list], GSIZE_TO_POINTER(key));
+}
+
+static struct board_row *add_row(struct builder *builder, enum board_list list, size_t key, const char *name) {
+    struct board_row *row = g_new0(struct board_row, 1);
+    row->key = key;
+    row->name = name;
+    g_ptr_array_add(builder->board->lists[list], row);
+    g_hash_table_insert(builder->by_key[list], GSIZE_TO_POINTER(key), row);
+    return row;
+}
+
+static const char *lock_name(struct view *view, const struct process *process, int32_t index) {
+    const struct lock *lock = &process->locks[index];
+    if (lock->frame != NONE)
+        return names_of_data(view->profile->names, process, lock->frame)->locations[0]->function->name;
+    return lock->stack == NONE ? "[other locks]" : view_place(view, view_site(view, process, lock->stack));
+}
+
+static struct board_row *lock_row(struct builder *builder, int32_t lock) {
+    return find_row(builder, LIST_LOCKS, (size_t)lock)
+               ?: add_row(builder, LIST_LOCKS, (size_t)lock, lock_name(builder->view, builder->process, lock));
+}
+
+static struct board_row *site_row(struct builder *builder, int32_t stack) {
+    const char *place = view_place(builder->view, view_site(builder->view, builder->process, stack));
+    return find_row(builder, LIST_SITES, GPOINTER_TO_SIZE(place))
+               ?: add_row(builder, LIST_SITES, GPOINTER_TO_SIZE(place), place);
+}
+
+static char *describe_wait(const struct builder *builder, const struct thread *thread) {
+    if (thread->waiting.kind == KIND_RUNNING)
+        return g_strdup("running");
+    const struct process *process = builder->process;
+    int32_t stack = thread->waiting.stack == NONE ? process->unknown_stack : thread->waiting.stack;
+    GString *text = g_string_new(TIME_TEXT(MAX(process->duration_ns - thread->waiting.since_ns, 0)));
+    g_string_append_printf(text, " in %s", view_wrapped_call(process, stack) ?: kinds[thread->waiting.kind].name);
+    if (thread->waiting.lock != NONE)
+        g_string_append_printf(text, " on %s", lock_name(builder->view, process, thread->waiting.lock));
+    g_string_append_printf(text, " at %s", view_place(builder->view, view_site(builder->view, process, stack)));
+    return g_string_free(text, FALSE);
+}
+
+static void add_threads(struct builder *builder) {
+    for (size_t i = 0; i < builder->process->thread_count; i++) {
+        const struct thread *thread = &builder->process->threads[i];
+        if (thread->ended || !view_keeps_thread(builder->view, thread))
+            continue;
+        struct board_row *row = add_row(builder, LIST_THREADS, i, thread->name);
+        row->tid = thread->tid;
+        row->state = describe_wait(builder, thread);
+        row->totals[AMOUNT_CPU_NS] = MAX(thread->cpu_ns, 0);
+    }
+}
+
+static void add_to(struct board_row *row, enum board_amount amount, int64_t value) {
+    if (row)
+        row->totals[amount] = quantity_add(row->totals[amount], value);
+}
+
+static void add_amounts(struct builder *builder) {
+    for (size_t i = 0; i < G_N_ELEMENTS(sources); i++) {
+        g_autoptr(GArray) samples = view_samples(builder->view, &metrics[sources[i].metric]);
+        enum board_amount amount = sources[i].amount;
+        SAMPLES_EACH (samples, sample) {
+            if (sources[i].to_threads) {
+                add_to(&builder->board->whole, amount, sample->value);
+                add_to(find_row(builder, LIST_THREADS, (size_t)sample->row->thread), amount, sample->value);
+            }
+            if (sources[i].to_locks && sample->row->lock != NONE)
+                add_to(lock_row(builder, sample->row->lock), amount, sample->value);
+            if (sources[i].to_sites)
+                add_to(site_row(builder, sample->stack), amount, sample->value);
+        }
+    }
+}
+
+static void describe_lock(const struct process *process, struct board_row *row) {
+    g_autoptr(GPtrArray) holders = g_ptr_array_new();
+    unsigned waiters = 0;
+    for (size_t i = 0; i < process->thread_count; i++) {
+        const struct thread *thread = &process->threads[i];
+        waiters += thread->waiting.kind != KIND_RUNNING && thread->waiting.lock == (int32_t)row->key;
+        for (size_t j = 0; j < thread->hold_count; j++)
+            if (thread->holds[j].lock == (int32_t)row->key)
+                g_ptr_array_add(holders, (void *)thread->name);
+    }
+    g_autofree char *names = holders->len ? words_list(holders, 2) : NULL;
+    g_autofree char *held = names ? g_strconcat("held by ", names, NULL) : g_strdup("free");
+    row->state = waiters ? g_strdup_printf("%s, %u waiting", held, waiters) : g_steal_pointer(&held);
+}
+
+static void set_rates(struct board_row *row, const struct board_row *before, int64_t interval_ns) {
+    for (int i = 0; i < AMOUNTS; i++) {
+        double change = (double)row->totals[i] - (before ? (double)before->totals[i] : 0);
+        double rate = change * (double)SECOND_NS / (double)MAX(interval_ns, 1);
+        row->rates[i] = (int64_t)CLAMP(rate, i == AMOUNT_LIVE_BYTES ? -1e18 : 0, 1e18);
+    }
+}
+
+static void add_rates(struct builder *builder, const struct board *before) {
+    struct board *board = builder->board;
+    int64_t interval_ns = board->duration_ns - (before ? before->duration_ns : 0);
+    set_rates(&board->whole, before ? &before->whole : NULL, interval_ns);
+    for (int list = 0; list < LISTS; list++) {
+        for (unsigned i = 0; i < board->lists[list]->len; i++)
+            set_rates(board->lists[list]->pdata[i], NULL, interval_ns);
+        for (unsigned i = 0; before && i < before->lists[list]->len; i++) {
+            const struct board_row *old = before->lists[list]->pdata[i];
+            struct board_row *row = find_row(builder, list, old->key);
+            if (row)
+                set_rates(row, old, interval_ns);
+        }
+    }
+}
+
+struct board *board_create(struct view *view, const struct board *before) {
+    const struct process *process = view->profile->processes->pdata[0];
+    struct board *board = g_new(struct board, 1);
+    *board = (struct board){.id = process->id,
+                            .command = process->command,
+                            .pid = process->pid,
+                            .duration_ns = process->duration_ns,
+                            .peak_bytes = view_total(view, &metrics[METRIC_PEAK_BYTES])};
+    struct builder builder = {view, process, board, {0}};
+    for (int list = 0; list < LISTS; list++) {
+        board->lists[list] = g_ptr_array_new_with_free_func(destroy_row);
+        builder.by_key[list] = g_hash_table_new(NULL, NULL);
+    }
+    add_threads(&builder);
+    add_amounts(&builder);
+    for (unsigned i = 0; i < board->lists[LIST_LOCKS]->len; i++)
+        describe_lock(process, board->lists[LIST_LOCKS]->pdata[i]);
+    add_rates(&builder, before && before->id == board->id ? before : NULL); /* an exec starts afresh */
+    for (int list = 0; list < LISTS; list++)
+        g_hash_table_destroy(builder.by_key[list]);
+    return board;
+}
+
+void board_destroy(struct board *board) {
+    for (int list = 0; list < LISTS; list++)
+        g_ptr_array_unref(board->lists[list]);
+    g_free(board);
+}
