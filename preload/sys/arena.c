@@ -1,0 +1,72 @@
+#include "preload/sys/arena.h"
+
+#include "common/sys.h"
+#include "preload/sys/cold.h"
+
+#include <errno.h>
+#include <sys/auxv.h>
+#include <sys/mman.h>
+
+enum { MAX_REGIONS = 512, MIN_REGION_BYTES = 1 << 20, REGION_UNIT_BYTES = 1 << 16 };
+
+/* Not wiped: a child needs the list to unmap them. */
+static struct range regions[MAX_REGIONS];
+static size_t region_count;
+
+static WIPED struct {
+    struct range spare;
+    size_t total_bytes;
+} arena;
+
+void *arena_map(size_t size) {
+    long address = SYS(mmap, NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1);
+    return address < 0 ? NULL : (void *)address;
+}
+
+static struct range add_region(size_t size) {
+    /* Regions grow with the total, so that their number stays small. */
+    size = ROUND_UP(size + MAX((size_t)MIN_REGION_BYTES, arena.total_bytes / 16), REGION_UNIT_BYTES);
+    uintptr_t start = region_count < MAX_REGIONS ? (uintptr_t)arena_map(size) : 0;
+    if (!start)
+        return (struct range){0};
+    SYS(madvise, start, size, MADV_WIPEONFORK); /* fork then copies no page tables */
+    SYS(madvise, start, size, MADV_NOHUGEPAGE); /* most of it is sparse */
+    arena.total_bytes += size;
+    regions[region_count] = (struct range){start, start + size};
+    BARRIER();
+    return regions[region_count++];
+}
+
+void *arena_allocate(size_t size) {
+    COLD_SCOPE();
+    size = ROUND_UP(size, 64);
+    struct range from = arena.spare.end - arena.spare.start >= size ? arena.spare : add_region(size);
+    if (!from.start)
+        return NULL;
+    arena.spare = (struct range){from.start + size, from.end};
+    return (void *)from.start;
+}
+
+void arena_discard(void *piece, size_t size) {
+    uintptr_t page_bytes = getauxval(AT_PAGESZ);
+    uintptr_t start = ROUND_UP((uintptr_t)piece, page_bytes);
+    uintptr_t end = ((uintptr_t)piece + size) / page_bytes * page_bytes;
+    if (start < end)
+        SYS(madvise, start, end - start, MADV_DONTNEED);
+}
+
+void arena_forget(void) {
+    for (; region_count > 0; region_count--)
+        SYS(munmap, regions[region_count - 1].start, regions[region_count - 1].end - regions[region_count - 1].start);
+}
+
+const struct range *arena_regions(size_t *count) {
+    *count = region_count;
+    return regions;
+}
+
+bool arena_is_readable(uintptr_t address) {
+    /* The kernel reads the mask before it refuses the operation, and every sandbox allows this call. */
+    address &= ~(uintptr_t)7;
+    return address && SYS(rt_sigprocmask, -1, address, NULL, sizeof(uint64_t)) != -EFAULT;
+}

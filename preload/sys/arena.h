@@ -1,0 +1,34 @@
+/* The library's private memory, which never comes from the host's allocator. A hook or a signal handler may use it. */
+#pragma once
+
+#include "preload/sys/compiler.h"
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+/* Zeroed, on cache lines of its own, and untouched until it is used. NULL when the kernel refuses. */
+void *arena_allocate(size_t size);
+
+/* Gives the whole pages of a piece back to the kernel. They read as zeros; the addresses are not used again. */
+void arena_discard(void *piece, size_t size);
+
+/* In a forked child, unmaps the parent's arena. */
+void arena_forget(void);
+
+struct range {
+    uintptr_t start, end;
+};
+
+INLINE bool range_contains(const struct range *range, uintptr_t address) {
+    return address - range->start < range->end - range->start;
+}
+
+/* The mappings that hold the arena. Needs the cold lock. */
+const struct range *arena_regions(size_t *count);
+
+/* A new private mapping, or NULL. */
+void *arena_map(size_t size);
+
+/* Whether a load from this address would succeed now. It costs a system call. */
+bool arena_is_readable(uintptr_t address);

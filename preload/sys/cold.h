@@ -1,0 +1,28 @@
+/* The library's one lock, for everything that is not on the usual path.
+ *
+ * It nests, keeps errno, and blocks every signal, so its holder is never stopped by a collector's signal, cancelled,
+ * or left by longjmp. The holder calls nothing of the host's. A wrapper that runs under it was called by the library
+ * or by libunwind, and only forwards. A signal handler may take it. */
+#pragma once
+
+#include "preload/sys/compiler.h"
+
+#include <stdbool.h>
+
+extern HIDDEN THREAD_LOCAL unsigned cold_depth;
+
+int cold_enter(void);
+void cold_leave(const int *unused);
+
+/* Holds the lock until the end of the scope. */
+#define COLD_SCOPE() __attribute__((cleanup(cold_leave), unused)) const int cold_scope = cold_enter()
+
+/* Calls the function under the lock, on a large stack of the library's own: the caller's may be nearly used up. */
+void cold_run(void (*function)(void *), void *argument);
+
+/* Drops the SIGPIPE or SIGXFSZ that the holder's own write caused, with `error` its negated error number. */
+void cold_drop_signal_of(int error);
+
+INLINE bool cold_is_held(void) {
+    return cold_depth > 0;
+}

@@ -1,0 +1,35 @@
+/* Attributes that the whole library uses. */
+#pragma once
+
+#define LIKELY(condition) __builtin_expect(!!(condition), 1)
+#define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
+#define INLINE static inline __attribute__((always_inline))
+#define OUT_OF_LINE __attribute__((noinline))
+#define EXPORT __attribute__((visibility("default")))
+#define HIDDEN __attribute__((visibility("hidden")))
+
+/* Static TLS comes out of every thread's stack, so keep these few and small. */
+#define THREAD_LOCAL __thread __attribute__((tls_model("initial-exec")))
+
+/* A variable that is zero again in a forked child; see wiped.ld. */
+#define WIPED __attribute__((section(".bss.wiped")))
+
+/* Orders this thread's stores as its own signal handlers, and a reader after its death, see them. */
+#define BARRIER() __atomic_signal_fence(__ATOMIC_SEQ_CST)
+
+#define LOAD(variable) __atomic_load_n(&(variable), __ATOMIC_ACQUIRE)
+#define PEEK(variable) __atomic_load_n(&(variable), __ATOMIC_RELAXED)
+#define STORE(variable, value) __atomic_store_n(&(variable), value, __ATOMIC_RELEASE)
+#define ADD(variable, amount) __atomic_add_fetch(&(variable), amount, __ATOMIC_SEQ_CST)
+#define SWAP_IF(variable, expected, value)                                                                             \
+    __atomic_compare_exchange_n(&(variable), &(expected), value, false, __ATOMIC_SEQ_CST, __ATOMIC_ACQUIRE)
+
+#define RAISE_TO(variable, value)                                                                                      \
+    for (__typeof__(variable) seen = PEEK(variable); seen < (value) && !SWAP_IF(variable, seen, value);)
+
+#define MIN(a, b) ((a) < (b) ? (a) : (b))
+#define MAX(a, b) ((a) > (b) ? (a) : (b))
+#define ROUND_UP(value, unit) (((value) + (unit)-1) / (unit) * (unit))
+
+/* 2^64 divided by the golden ratio: multiplying by it spreads a key over the top bits. */
+#define HASH_MULTIPLIER 0x9e3779b97f4a7c15ULL

@@ -1,0 +1,36 @@
+/* What differs between processors. Each has a header, which also defines CALLER(), and a source file. */
+#pragma once
+
+#include "preload/sys/compiler.h"
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <ucontext.h>
+
+/* Where a wrapper was called from. It points into the wrapper's frame, so pass it by address, which also keeps the
+ * compiler from leaving that frame by a tail call. */
+struct caller {
+    uintptr_t return_address, sp;
+    const uintptr_t *fp_slot;
+    const char *label; /* the wrapped call's name, a string constant */
+};
+
+/* The registers that unwinding needs. */
+struct registers {
+    uintptr_t pc, sp, fp;
+    uintptr_t link; /* the return address of an interrupted leaf, where the processor has such a register */
+};
+
+#if defined(__x86_64__)
+#include "preload/sys/cpu_x86_64.h"
+#else
+#include "preload/sys/cpu_aarch64.h"
+#endif
+
+void cpu_call_on_stack(void *argument, void (*function)(void *), void *stack_top);
+
+/* Whether the code at this return address, which must be readable, returns from a signal. */
+bool cpu_is_signal_return(uintptr_t return_address);
+
+/* The address to which the first function of a makecontext fiber returns. */
+uintptr_t cpu_fiber_return_address(void);

@@ -1,0 +1,36 @@
+#include "preload/sys/cpu.h"
+
+#include <string.h>
+
+__asm__(".pushsection .text\n"
+        ".globl cpu_call_on_stack\n"
+        ".hidden cpu_call_on_stack\n"
+        ".type cpu_call_on_stack, @function\n"
+        "cpu_call_on_stack:\n"
+        "    .cfi_startproc\n"
+        "    push %rbp\n"
+        "    .cfi_def_cfa_offset 16\n"
+        "    .cfi_offset %rbp, -16\n"
+        "    mov %rsp, %rbp\n"
+        "    .cfi_def_cfa_register %rbp\n"
+        "    mov %rdx, %rsp\n"
+        "    call *%rsi\n"
+        "    leave\n"
+        "    .cfi_def_cfa %rsp, 8\n"
+        "    ret\n"
+        "    .cfi_endproc\n"
+        ".size cpu_call_on_stack, . - cpu_call_on_stack\n"
+        ".popsection\n");
+
+bool cpu_is_signal_return(uintptr_t return_address) {
+    /* mov $SYS_rt_sigreturn, %rax; syscall */
+    static const uint8_t code[CPU_SIGNAL_RETURN_BYTES] = {0x48, 0xc7, 0xc0, 0x0f, 0x00, 0x00, 0x00, 0x0f, 0x05};
+    return !memcmp((const void *)return_address, code, sizeof(code));
+}
+
+uintptr_t cpu_fiber_return_address(void) {
+    uintptr_t stack[16] = {0};
+    ucontext_t context = {.uc_stack = {.ss_sp = stack, .ss_size = sizeof(stack)}};
+    makecontext(&context, NULL, 0);
+    return *(const uintptr_t *)context.uc_mcontext.gregs[REG_RSP];
+}

@@ -1,0 +1,26 @@
+/* Included by cpu.h only. */
+#pragma once
+
+#define CPU_NAME "x86_64"
+
+enum {
+    CPU_DWARF_FP = 6,
+    CPU_DWARF_PC = 16,
+    CPU_DWARF_LINK = -1,
+    CPU_SIGNAL_CONTEXT_OFFSET = 0, /* of the ucontext_t from the stack pointer, when a handler returns */
+    CPU_SIGNAL_RETURN_BYTES = 9,
+    CPU_RED_ZONE_BYTES = 128,
+};
+
+#define CALLER(name)                                                                                                   \
+    (&(const struct caller){(uintptr_t)__builtin_return_address(0), (uintptr_t)__builtin_frame_address(0) + 16,        \
+                            __builtin_frame_address(0), name})
+
+INLINE struct registers cpu_registers_of(const ucontext_t *context) {
+    const greg_t *saved = context->uc_mcontext.gregs;
+    return (struct registers){(uintptr_t)saved[REG_RIP], (uintptr_t)saved[REG_RSP], (uintptr_t)saved[REG_RBP], 0};
+}
+
+INLINE uintptr_t cpu_strip_return_address(uintptr_t address) {
+    return address;
+}

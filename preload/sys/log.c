@@ -1,0 +1,65 @@
+#include "preload/sys/log.h"
+
+#include "common/files.h"
+#include "common/sys.h"
+#include "common/text.h"
+#include "preload/sys/cold.h"
+
+#include <fcntl.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <sys/stat.h>
+#include <termios.h>
+#include <unistd.h>
+
+static struct {
+    bool open;
+    dev_t device;
+    ino_t inode;
+    char terminal[64]; /* its path, since programs like ls close stderr before they exit */
+} first;
+
+void log_init(void) {
+    struct stat status = {0};
+    struct termios modes;
+    first.open = SYS(fstat, STDERR_FILENO, &status) == 0;
+    first.device = status.st_dev;
+    first.inode = status.st_ino;
+    if (S_ISCHR(status.st_mode) && SYS(ioctl, STDERR_FILENO, TCGETS, &modes) == 0)
+        SYS(readlinkat, AT_FDCWD, "/proc/self/fd/2", first.terminal, sizeof(first.terminal) - 1);
+}
+
+bool log_is_terminal(void) {
+    return first.terminal[0];
+}
+
+static bool is_first_stderr(long fd) {
+    struct stat status = {0};
+    return first.open && SYS(fstat, fd, &status) == 0 && status.st_dev == first.device && status.st_ino == first.inode;
+}
+
+void log_parts(const char *const *parts) {
+    static char buffer[3 * 4096];
+    COLD_SCOPE();
+    struct text line = TEXT_OVER(buffer);
+    text_add(&line, "libprof: ");
+    for (; *parts; parts++)
+        text_add(&line, *parts);
+    for (size_t i = 0; i < line.length; i++)
+        if ((unsigned char)buffer[i] < ' ' || buffer[i] == 0x7f)
+            buffer[i] = '?';
+    buffer[line.length] = '\n';
+
+    long fd = STDERR_FILENO;
+    bool reopen = !is_first_stderr(fd) && log_is_terminal();
+    if (reopen)
+        fd = SYS(openat, AT_FDCWD, first.terminal, O_WRONLY | O_NOCTTY | O_NONBLOCK | O_CLOEXEC);
+    if (is_first_stderr(fd))
+        cold_drop_signal_of(files_write_all((int)fd, buffer, line.length + 1));
+    if (reopen && fd >= 0)
+        SYS(close, fd);
+}
+
+const char *log_cause(int error) {
+    return strerrordesc_np(-error) ?: "unknown error";
+}

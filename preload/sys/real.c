@@ -1,0 +1,44 @@
+#include "preload/sys/real.h"
+
+#include "preload/sys/cold.h"
+#include "preload/sys/self.h"
+
+#include <dlfcn.h>
+#include <string.h>
+
+extern HIDDEN struct real first_real[] __asm__("__start_libprof_real");
+extern HIDDEN struct real end_of_reals[] __asm__("__stop_libprof_real");
+
+static void *look_up(const char *name) {
+    void *function = NULL;
+#ifdef __x86_64__
+    /* Before glibc 2.36, dlsym finds the conditions of LinuxThreads. */
+    if (!strncmp(name, "pthread_cond_", 13) && !strstr(name, "clock"))
+        function = dlvsym(RTLD_NEXT, name, "GLIBC_2.3.2");
+#endif
+    return function ?: dlsym(RTLD_NEXT, name);
+}
+
+void real_resolve(void) {
+    static bool begun, done;
+    if (LOAD(done))
+        return;
+    COLD_SCOPE();
+    if (begun)
+        return;
+    begun = true;
+    for (struct real *real = first_real; real < end_of_reals; real++)
+        STORE(real->function, look_up(real->name));
+    look_up("free"); /* a success clears dlerror */
+    STORE(done, true);
+}
+
+bool real_is_ours(const char *name) {
+    void *function = dlsym(RTLD_DEFAULT, name);
+    if (self_contains((uintptr_t)function))
+        return true;
+    /* A program that is not PIE and takes the function's address has a stub, which leads to the first library. */
+    Dl_info info;
+    const ElfW(Sym) *symbol = NULL;
+    return dladdr1(function, &info, (void **)&symbol, RTLD_DL_SYMENT) && symbol && symbol->st_shndx == SHN_UNDEF;
+}

@@ -1,0 +1,32 @@
+/* The functions that the wrappers forward to: the next definition after this library's. */
+#pragma once
+
+#include "preload/sys/compiler.h"
+
+#include <stdbool.h>
+
+struct real {
+    void *function;
+    const char *name;
+};
+
+/* Declares that this file calls REAL(name). */
+#define REAL_DECLARE(name) static struct real real_##name __attribute__((section("libprof_real"), used)) = {0, #name}
+
+/* NULL if nothing defines it. */
+#define REAL(name) ((__typeof__(&(name)))real_function(&real_##name))
+
+/* For a caller that knows that the library has started. */
+#define REAL_RESOLVED(name) ((__typeof__(&(name)))real_##name.function)
+
+/* Looks every function up at once, the first time: dlsym takes the loader's lock, which a later hook must not. */
+void real_resolve(void);
+
+INLINE void *real_function(const struct real *real) {
+    if (UNLIKELY(!real->function))
+        real_resolve();
+    return real->function;
+}
+
+/* Whether the program's calls to this name reach this library's wrapper. */
+bool real_is_ours(const char *name);

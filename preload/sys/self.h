@@ -1,0 +1,15 @@
+/* Where this library lies in memory. */
+#pragma once
+
+#include "preload/sys/compiler.h"
+
+#include <link.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+extern HIDDEN char self_start[] __asm__("__ehdr_start");
+extern HIDDEN char wiped_start[], wiped_end[];
+
+INLINE bool self_contains(uintptr_t address) {
+    return address >= (uintptr_t)self_start && address < (uintptr_t)wiped_end;
+}

@@ -1,0 +1,58 @@
+/* Only in the checking build, libprof-check.so: compares every stack with what libunwind finds by itself. */
+#define UNW_LOCAL_ONLY
+
+#include "common/text.h"
+#include "preload/sys/cold.h"
+#include "preload/sys/log.h"
+#include "preload/sys/self.h"
+#include "preload/unwind/code.h"
+#include "preload/unwind/stacks.h"
+#include "preload/unwind/unwinder.h"
+
+#include <errno.h>
+#include <libunwind.h>
+
+enum { MAX_CHECKED_FRAMES = 2048 };
+
+static WIPED uint64_t checked, differing;
+
+static bool has_frame(uintptr_t address, uint32_t frame) {
+    const struct code *code = code_probe(LOAD(code_table), address);
+    return code->address && code->frame == frame;
+}
+
+static bool agrees(void *const *addresses, int count, uint32_t stack) {
+    for (int i = 0; i < count && stack != MARKER_CUT; i++) {
+        uintptr_t address = (uintptr_t)addresses[i];
+        if (self_contains(address))
+            continue;
+        uint32_t frame = stacks_at(stack)->frame;
+        /* An interrupted instruction is its own address, and libunwind's fast path may have taken one off already. */
+        if (stack == MARKER_UNKNOWN || !(has_frame(address - 1, frame) || has_frame(address, frame)))
+            return false;
+        stack = stacks_at(stack)->parent;
+    }
+    return stack == MARKER_UNKNOWN || stack == MARKER_CUT;
+}
+
+void unwinder_check(const struct caller *caller, uint32_t stack) {
+    void *addresses[MAX_CHECKED_FRAMES];
+    int saved_errno = errno;
+    cold_depth++; /* so that wrappers only forward libunwind's calls */
+    int count = unw_backtrace(addresses, MAX_CHECKED_FRAMES);
+    cold_depth--;
+    errno = saved_errno;
+    ADD(checked, 1);
+    if (stacks_at(stack)->frame != code_label(caller->label) || !agrees(addresses, count, stacks_at(stack)->parent))
+        ADD(differing, 1);
+}
+
+__attribute__((destructor)) static void report(void) {
+    char buffer[80];
+    struct text line = TEXT_OVER(buffer);
+    text_add(&line, "checked ");
+    text_add_number(&line, checked);
+    text_add(&line, " stacks, ");
+    text_add_number(&line, differing);
+    LOG(buffer, " differ");
+}

@@ -1,0 +1,128 @@
+#include "preload/unwind/code.h"
+
+#include "preload/sys/cold.h"
+#include "preload/sys/cpu.h"
+#include "preload/sys/self.h"
+#include "preload/unwind/modules.h"
+#include "preload/unwind/stacks.h"
+
+enum { FIRST_CAPACITY = 256 };
+
+/* A forgotten entry stays, so that a plugin that is loaded again and again adds no frames. */
+#define FORGOTTEN (UINT64_C(1) << 63)
+
+WIPED struct code_table *code_table;
+
+static struct code *first_free(struct code_table *table, uintptr_t address) {
+    size_t at = (address & ~FORGOTTEN) * HASH_MULTIPLIER >> 40;
+    while (table->entries[at & table->mask].address)
+        at++;
+    return &table->entries[at & table->mask];
+}
+
+/* The old table is left as it is, since another thread may be reading it. */
+static bool grow(void) {
+    const struct code_table *old = code_table;
+    size_t capacity = old ? (old->mask + 1) * 4 : FIRST_CAPACITY;
+    struct code_table *table = arena_allocate(sizeof(*table) + capacity * sizeof(struct code));
+    if (!table)
+        return false;
+    table->mask = capacity - 1;
+    table->count = old ? old->count : 0;
+    for (size_t i = 0; old && i <= old->mask; i++)
+        if (old->entries[i].address)
+            *first_free(table, old->entries[i].address) = old->entries[i];
+    STORE(code_table, table);
+    return true;
+}
+
+bool code_init(void) {
+    return grow();
+}
+
+static const struct code *add(struct code code) {
+    if (code_table->count > code_table->mask / 4 * 3 && (code_table->count > MAX_FRAMES || !grow()))
+        return NULL;
+    struct code *entry = first_free(code_table, code.address);
+    entry->rule = code.rule;
+    entry->frame = code.frame;
+    entry->placement = code.placement;
+    STORE(entry->address, code.address);
+    code_table->count++;
+    return entry;
+}
+
+/* A module's code is the same as before if the same file is back at the same place. */
+static const struct code *revive(uintptr_t address, const struct module *module) {
+    for (size_t at = address * HASH_MULTIPLIER >> 40;; at++) {
+        struct code *code = &code_table->entries[at & code_table->mask];
+        if (!code->address)
+            return NULL;
+        if (code->address == (address | FORGOTTEN) && code->placement == module->placement) {
+            STORE(code->address, address);
+            return code;
+        }
+    }
+}
+
+struct lesson {
+    uintptr_t address;
+    const struct dl_find_object *object;
+    const struct code *code;
+};
+
+static bool is_signal_return(uintptr_t address) {
+    uintptr_t last = address + CPU_SIGNAL_RETURN_BYTES;
+    return ((last ^ address) < 4096 || arena_is_readable(last)) && cpu_is_signal_return(address + 1);
+}
+
+static void learn(void *argument) {
+    struct lesson *lesson = argument;
+    uintptr_t address = lesson->address;
+    lesson->code = code_probe(code_table, address);
+    if (lesson->code->address)
+        return;
+    const struct module *module = lesson->object ? modules_get(lesson->object) : NULL;
+    lesson->code = module && module->unloads ? revive(address, module) : NULL;
+    if (lesson->code || (lesson->object && !module))
+        return;
+    struct code code = {.address = address, .rule = rules_learn(address, lesson->object)};
+    code.placement = module ? module->placement : 0;
+    /* An address that no table covers may be junk, and so not readable. */
+    if (code.rule.kind != RULE_TABLE && (code.rule.kind == RULE_END || arena_is_readable(address)) && is_signal_return(address)) {
+        code.rule = (struct rule){.kind = RULE_SIGNAL};
+        address++; /* nothing called from here, so the byte before is another function's */
+    }
+    if (self_contains(address))
+        code.frame = CODE_HIDDEN;
+    else
+        code.frame = module ? stacks_add_frame(module->id, address - module->bias) : stacks_add_frame(FRAME_JIT, address);
+    lesson->code = add(code);
+}
+
+const struct code *code_learn(uintptr_t address) {
+    struct dl_find_object object;
+    struct lesson lesson = {address, _dl_find_object((void *)address, &object) == 0 ? &object : NULL, NULL};
+    if (lesson.object || (!(address & FORGOTTEN) && arena_is_readable(address)))
+        cold_run(learn, &lesson);
+    return lesson.code;
+}
+
+uint32_t code_label(const char *label) {
+    const struct code *code = code_probe(LOAD(code_table), (uintptr_t)label);
+    if (LIKELY(LOAD(code->address) == (uintptr_t)label))
+        return code->frame;
+    COLD_SCOPE();
+    code = code_probe(code_table, (uintptr_t)label);
+    if (!code->address)
+        code = add((struct code){.address = (uintptr_t)label, .frame = stacks_add_frame(FRAME_LABEL, ledger_add_string(label))});
+    return code ? code->frame : MARKER_UNKNOWN;
+}
+
+void code_forget(struct range range) {
+    for (size_t i = 0; i <= code_table->mask; i++) {
+        struct code *code = &code_table->entries[i];
+        if (range_contains(&range, code->address))
+            STORE(code->address, code->address | FORGOTTEN);
+    }
+}

@@ -1,0 +1,191 @@
+#include "preload/unwind/modules.h"
+
+#include "common/sys.h"
+#include "common/text.h"
+#include "preload/sys/ledger.h"
+#include "preload/sys/map.h"
+
+#include <fcntl.h>
+#include <limits.h>
+#include <string.h>
+#include <sys/auxv.h>
+#include <sys/stat.h>
+
+static WIPED struct {
+    struct module *first; /* only ever added to, so it can be read without the lock */
+    struct map by_link_map;
+    uint32_t count;
+} modules;
+
+const ElfW(Phdr) * modules_segments(const struct dl_find_object *object, size_t *count) {
+    if (!object->dlfo_link_map->l_prev) { /* the program's range may be only one of its segments */
+        *count = getauxval(AT_PHNUM);
+        return (const void *)getauxval(AT_PHDR);
+    }
+    const ElfW(Ehdr) *head = object->dlfo_map_start;
+    if (!arena_is_readable((uintptr_t)head) || memcmp(head->e_ident, ELFMAG, SELFMAG) != 0 ||
+        head->e_phoff + head->e_phnum * sizeof(ElfW(Phdr)) > 4096) {
+        *count = 0;
+        return NULL;
+    }
+    *count = head->e_phnum;
+    return (const void *)((const char *)head + head->e_phoff);
+}
+
+static void read_build_id(const ElfW(Phdr) * segment, uintptr_t bias, struct ledger_module *entry) {
+    size_t unit = segment->p_align == 8 ? 8 : 4;
+    const char *notes = (const char *)(bias + segment->p_vaddr);
+    for (size_t at = 0; at + sizeof(ElfW(Nhdr)) <= segment->p_filesz;) {
+        const ElfW(Nhdr) *note = (const void *)(notes + at);
+        size_t value_at = ROUND_UP(at + sizeof(*note) + note->n_namesz, unit);
+        at = ROUND_UP(value_at + note->n_descsz, unit);
+        if (at <= segment->p_filesz && note->n_type == NT_GNU_BUILD_ID && note->n_namesz == 4 &&
+            !memcmp(note + 1, "GNU", 4) && note->n_descsz <= sizeof(entry->build_id)) {
+            memcpy(entry->build_id, notes + value_at, note->n_descsz);
+            entry->build_id_bytes = note->n_descsz;
+        }
+    }
+}
+
+static void add_address(struct text *text, uintptr_t address) {
+    uint64_t bytes = __builtin_bswap64(address);
+    char digits[17];
+    struct text hex = TEXT_OVER(digits);
+    text_add_hex(&hex, &bytes, sizeof(bytes));
+    text_add(text, digits + strspn(digits, "0"));
+}
+
+/* The kernel knows the file of a mapping, whatever folder the host was in when it loaded it by a relative name. */
+static bool read_mapped_path(const ElfW(Phdr) * segment, uintptr_t bias, char path[PATH_MAX]) {
+    uintptr_t page_bytes = getauxval(AT_PAGESZ);
+    char buffer[64];
+    struct text link = TEXT_OVER(buffer);
+    text_add(&link, "/proc/self/map_files/");
+    add_address(&link, (bias + segment->p_vaddr) / page_bytes * page_bytes);
+    text_add(&link, "-");
+    add_address(&link, ROUND_UP(bias + segment->p_vaddr + segment->p_filesz, page_bytes));
+    return SYS(readlinkat, AT_FDCWD, buffer, path, PATH_MAX - 1) > 0;
+}
+
+static void guess_path(const char *name, char path[PATH_MAX]) {
+    if (!*name && SYS(readlinkat, AT_FDCWD, "/proc/thread-self/exe", path, PATH_MAX - 1) > 0)
+        return;
+    name = *name ? name : (const char *)getauxval(AT_EXECFN) ?: "";
+    char folder[PATH_MAX] = {0};
+    struct text text = text_over(path, PATH_MAX);
+    if (*name != '/' && strchr(name, '/') && SYS(getcwd, folder, sizeof(folder)) > 0) {
+        text_add(&text, folder);
+        text_add(&text, "/");
+    }
+    text_add(&text, name);
+}
+
+static void describe(const struct dl_find_object *object, struct ledger_module *entry, char path[PATH_MAX]) {
+    const struct link_map *map = object->dlfo_link_map;
+    size_t count;
+    const ElfW(Phdr) *segments = modules_segments(object, &count);
+    bool found = map->l_name[0] == '/' && strncmp(map->l_name, "/proc/", 6) != 0;
+    if (found)
+        guess_path(map->l_name, path);
+    for (size_t i = 0; i < count; i++) {
+        if (segments[i].p_type == PT_NOTE)
+            read_build_id(&segments[i], map->l_addr, entry);
+        else if (segments[i].p_type == PT_LOAD && !found)
+            found = read_mapped_path(&segments[i], map->l_addr, path);
+    }
+    if (!found)
+        guess_path(map->l_name, path);
+    if (text_ends_with(path, " (deleted)"))
+        *strrchr(path, ' ') = '\0';
+    struct stat status = {0};
+    SYS(newfstatat, AT_FDCWD, path, &status, 0);
+    entry->size = (uint64_t)status.st_size;
+    entry->mtime_ns = (uint64_t)status.st_mtim.tv_sec * SECOND_NS + (uint64_t)status.st_mtim.tv_nsec;
+}
+
+static bool is_same_file(const struct ledger_module *known, const struct ledger_module *described, const char *path) {
+    return known->size == described->size && known->mtime_ns == described->mtime_ns &&
+           !memcmp(known->build_id, described->build_id, sizeof(known->build_id)) &&
+           !strcmp(((const struct ledger_text *)ledger_at(known->path))->bytes, path);
+}
+
+static const struct ledger_module *add_entry(struct ledger_module *described, const char *path) {
+    described->path = ledger_add_string(path);
+    uint32_t ref = described->path ? LEDGER_ADD(BLOCK_MODULE, struct ledger_module) : 0;
+    if (!ref)
+        return NULL;
+    struct ledger_module *entry = ledger_at(ref);
+    described->block = entry->block;
+    *entry = *described;
+    return entry;
+}
+
+static struct module *find_or_add(const struct dl_find_object *object) {
+    struct ledger_module described = {0};
+    char path[PATH_MAX] = {0};
+    describe(object, &described, path);
+    struct module fresh = {.bias = object->dlfo_link_map->l_addr, .next = modules.first};
+    for (struct module *module = modules.first; module; module = module->next) {
+        if (!is_same_file(module->entry, &described, path))
+            continue;
+        if (module->bias == fresh.bias)
+            return module;
+        fresh.id = module->id;
+        fresh.entry = module->entry;
+    }
+    if (!fresh.entry && (fresh.entry = add_entry(&described, path)))
+        fresh.id = FRAME_FIRST_MODULE + modules.count++;
+    struct module *module = fresh.entry ? arena_allocate(sizeof(*module)) : NULL;
+    if (module) {
+        fresh.placement = fresh.next ? fresh.next->placement + 1 : 1;
+        *module = fresh;
+        STORE(modules.first, module);
+    }
+    return module;
+}
+
+struct module *modules_get(const struct dl_find_object *object) {
+    struct link_map *map = object->dlfo_link_map;
+    struct module *module = map_get(&modules.by_link_map, (uintptr_t)map);
+    if (module)
+        return module;
+    module = find_or_add(object);
+    if (!module || !map_put(&modules.by_link_map, (uintptr_t)map, module))
+        return NULL;
+    module->range = (struct range){(uintptr_t)object->dlfo_map_start, (uintptr_t)object->dlfo_map_end};
+    STORE(module->link_map, map);
+    return module;
+}
+
+bool modules_is_link_map(const void *block) {
+    for (const struct module *module = LOAD(modules.first); module; module = module->next)
+        if (PEEK(module->link_map) == block)
+            return block;
+    return false;
+}
+
+static bool is_loaded(const struct module *module) {
+    struct dl_find_object object;
+    return _dl_find_object((void *)module->range.start, &object) == 0 && object.dlfo_link_map == module->link_map;
+}
+
+struct range modules_take_unloaded(const void *freed) {
+    for (struct module *module = modules.first; module; module = module->next) {
+        if (!module->link_map || (freed ? module->link_map != freed : is_loaded(module)))
+            continue;
+        struct range range = module->range;
+        map_put(&modules.by_link_map, (uintptr_t)module->link_map, NULL);
+        STORE(module->link_map, NULL);
+        module->range = (struct range){0};
+        module->unloads++;
+        return range;
+    }
+    return (struct range){0};
+}
+
+struct range modules_range_of(uintptr_t address) {
+    struct dl_find_object object;
+    if (_dl_find_object((void *)address, &object) != 0)
+        return (struct range){0};
+    return (struct range){(uintptr_t)object.dlfo_map_start, (uintptr_t)object.dlfo_map_end};
+}

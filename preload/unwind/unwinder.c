@@ -1,0 +1,94 @@
+#include "preload/unwind/unwinder.h"
+
+#include "preload/unwind/code.h"
+#include "preload/unwind/stacks.h"
+
+#include <string.h>
+
+enum { ENTRY_WORDS = sizeof(struct recalled) / sizeof(uint64_t), MAX_KEPT_CHECKS = 4096 };
+
+bool unwinder_init(struct unwinder *unwinder, uint32_t depth) {
+    unwinder->pool = arena_allocate(RECALL_POOL_WORDS * sizeof(uint64_t));
+    unwinder->once = (struct recalled *)unwinder->pool; /* so that 0 can end a bucket */
+    unwinder->pool_used = ENTRY_WORDS;
+    return unwinder->pool && walk_init(&unwinder->walker, depth);
+}
+
+static void empty_pool(struct unwinder *unwinder) {
+    if (unwinder->pool_used > ENTRY_WORDS)
+        memset(unwinder->buckets, 0, sizeof(unwinder->buckets));
+    unwinder->pool_used = ENTRY_WORDS;
+}
+
+void unwinder_forget(struct unwinder *unwinder) {
+    empty_pool(unwinder);
+    walk_forget(&unwinder->walker);
+}
+
+static bool add_check(struct recalled *entry, const struct caller *caller, uintptr_t slot, uintptr_t value) {
+    uintptr_t offset = (slot - caller->sp) / sizeof(uintptr_t) + RECALL_BIAS_WORDS;
+    offset &= UINTPTR_MAX / sizeof(uintptr_t);
+    entry->checks[entry->check_count++] = value << 16 | offset;
+    return offset <= UINT16_MAX && value >> 48 == 0;
+}
+
+/* Return addresses come first. A saved frame pointer of one stack may be any number in another, and would make a
+ * poor key. */
+static bool copy_checks(struct recalled *entry, const struct walker *walker, const struct caller *caller) {
+    const struct walk_frame *innermost = &walker->frames[walker->frame_count - 1];
+    bool fits = true;
+    for (uintptr_t tag = 0; tag <= CHECK_POINTER; tag++)
+        for (const struct check *check = walker->checks + innermost->check_count; check-- > walker->checks;)
+            if ((check->slot & CHECK_POINTER) == tag)
+                fits &= add_check(entry, caller, check->slot - tag, check->value);
+    if (innermost->needs_fp)
+        fits &= add_check(entry, caller, (uintptr_t)caller->fp_slot, *caller->fp_slot);
+    entry->checks[entry->check_count] = entry->checks[0] ^ (1U << 16);
+    return fits && entry->check_count > 0;
+}
+
+/* Copying the checks costs more than a walk, so a stack is kept only when it comes back soon. */
+static bool is_worth_keeping(struct unwinder *unwinder, uint32_t stack) {
+    enum { COUNT_MASK = 3, SIGHTINGS_NEEDED = 2 };
+    uint16_t *sighting = &unwinder->sightings[stack % RECALL_SIGHTINGS];
+    unsigned tag = stack / RECALL_SIGHTINGS * (COUNT_MASK + 1);
+    unsigned count = (*sighting & ~(unsigned)COUNT_MASK) == tag ? *sighting & COUNT_MASK : 0;
+    *sighting = (uint16_t)(count < SIGHTINGS_NEEDED ? tag + count + 1 : 0);
+    return count == SIGHTINGS_NEEDED;
+}
+
+static struct recalled *keep(struct unwinder *unwinder, const struct caller *caller, struct recalled head) {
+    const struct walker *walker = &unwinder->walker;
+    uint32_t most_checks = walker->frames[walker->frame_count - 1].check_count + 2;
+    if (most_checks > MAX_KEPT_CHECKS)
+        return NULL;
+    if (unwinder->pool_used + ENTRY_WORDS + most_checks > RECALL_POOL_WORDS) {
+        empty_pool(unwinder);
+        return NULL;
+    }
+    struct recalled *entry = (struct recalled *)&unwinder->pool[unwinder->pool_used];
+    uint16_t *bucket = unwinder_bucket(unwinder, head.key, head.subkey);
+    head.next = *bucket;
+    *entry = head;
+    if (!copy_checks(entry, walker, caller))
+        return NULL;
+    *bucket = (uint16_t)unwinder->pool_used;
+    unwinder->pool_used += ENTRY_WORDS + entry->check_count + 1U;
+    return entry;
+}
+
+struct recalled *unwinder_walk(struct unwinder *unwinder, const struct caller *caller, uintptr_t key, uintptr_t subkey) {
+    struct walker *walker = &unwinder->walker;
+    uint32_t stack = walk_from(walker, (struct registers){caller->return_address, caller->sp, *caller->fp_slot, 0}, true);
+    stack = stacks_leaf(stack, code_label(caller->label));
+    struct recalled head = {.key = key, .subkey = subkey, .label = caller->label, .stack = stack};
+    struct recalled *entry = NULL;
+    if (UNLIKELY(stacks_is_overflow(stack)))
+        ledger_lose(LOST_STACKS);
+    else if (walker->whole && walker->frame_count > 0 && is_worth_keeping(unwinder, stack))
+        entry = keep(unwinder, caller, head);
+    if (entry)
+        return entry;
+    *unwinder->once = head;
+    return unwinder->once;
+}

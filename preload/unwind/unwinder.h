@@ -1,0 +1,88 @@
+/* Finds the stack of a wrapped call, most often without unwinding at all.
+ *
+ * The return address and the stack pointer together nearly identify a stack. Under that key a thread keeps, for the
+ * stacks that it uses again and again, every word that the walk depended on. If all are unchanged it is that stack.
+ * If one differs, that word is the key to the next candidate. Nothing rests on a hash being unique.
+ *
+ * The loads do not depend on each other, so a frame costs about one cycle. They lie between the stack pointer and the
+ * top of the thread's own stack, so they cannot fault. */
+#pragma once
+
+#include "preload/unwind/walk.h"
+
+enum {
+    RECALL_BUCKET_BITS = 11,
+    RECALL_POOL_WORDS = 1 << 16,
+    RECALL_SIGHTINGS = 1024,
+    RECALL_BIAS_WORDS = 2, /* checks count from this far below the caller's stack pointer */
+};
+
+struct recalled {
+    uintptr_t key, subkey; /* a return address and a stack pointer, or a word and the check that it failed */
+    const char *label;
+    void *note;        /* for the caller, to save it a look-up; NULL at first */
+    uint32_t note_ref; /* the same */
+    uint32_t stack;
+    uint16_t next; /* in the bucket */
+    uint16_t check_count;
+    uint64_t checks[]; /* a 48-bit value above a 16-bit word offset; one more, which fails, ends the loop */
+};
+
+/* Belongs to one thread, which must not enter it twice. */
+struct unwinder {
+    uint64_t *pool;
+    uint32_t pool_used;
+    struct walker walker;
+    struct recalled *once; /* for a stack that is not kept */
+    uint16_t buckets[1 << RECALL_BUCKET_BITS];
+    uint16_t sightings[RECALL_SIGHTINGS];
+};
+
+bool unwinder_init(struct unwinder *unwinder, uint32_t depth);
+
+/* Drops all that it remembers: for a new thread, or after code was unloaded. */
+void unwinder_forget(struct unwinder *unwinder);
+
+struct recalled *unwinder_walk(struct unwinder *unwinder, const struct caller *caller, uintptr_t key, uintptr_t subkey);
+
+/* Compares a stack with libunwind's own, in the checking build. */
+void unwinder_check(const struct caller *caller, uint32_t stack);
+
+INLINE uint16_t *unwinder_bucket(struct unwinder *unwinder, uintptr_t key, uintptr_t subkey) {
+    return &unwinder->buckets[(key + (subkey << 13)) * HASH_MULTIPLIER >> (64 - RECALL_BUCKET_BITS)];
+}
+
+/* NULL if the stack is not kept; `*key` and `*subkey` then say where it belongs. */
+INLINE struct recalled *unwinder_recall(struct unwinder *unwinder, const char *label, uintptr_t *key, uintptr_t *subkey) {
+    const uintptr_t *base = (const uintptr_t *)*subkey - RECALL_BIAS_WORDS;
+    for (unsigned at = *unwinder_bucket(unwinder, *key, *subkey); LIKELY(at);) {
+        struct recalled *entry = (struct recalled *)&unwinder->pool[at];
+        if (UNLIKELY(entry->key != *key || entry->subkey != *subkey || entry->label != label)) {
+            at = entry->next;
+            continue;
+        }
+        const uint64_t *check = entry->checks;
+#pragma GCC unroll 4
+        while (base[(uint16_t)*check] == *check >> 16)
+            check++;
+        if (LIKELY(check == entry->checks + entry->check_count))
+            return entry;
+        *key = base[(uint16_t)*check];
+        *subkey = (uintptr_t)check;
+        at = *unwinder_bucket(unwinder, *key, *subkey);
+    }
+    return NULL;
+}
+
+/* The caller's stack with its label at the inner end. The result is good until the next call. */
+INLINE struct recalled *unwinder_find(struct unwinder *unwinder, const struct caller *caller) {
+    uintptr_t key = caller->return_address;
+    uintptr_t subkey = caller->sp;
+    struct recalled *entry = unwinder_recall(unwinder, caller->label, &key, &subkey);
+    if (UNLIKELY(!entry))
+        entry = unwinder_walk(unwinder, caller, key, subkey);
+#ifdef CHECK_STACKS
+    unwinder_check(caller, entry->stack);
+#endif
+    return entry;
+}

@@ -1,0 +1,184 @@
+#include "preload/unwind/walk.h"
+
+#include "preload/unwind/code.h"
+#include "preload/unwind/stacks.h"
+
+enum { MAX_GUESSED_FRAME_BYTES = 1 << 20, PAGE_SHIFT = 12 };
+
+/* A frame, and how its caller was found. */
+struct walk_step {
+    uintptr_t pc, sp, fp;
+    struct check return_address, saved_fp, cfa; /* a slot is 0 where none was loaded */
+    uint32_t frame;
+    bool uses_fp, keeps_fp;
+    bool repeatable; /* the same registers and words would give the same caller, and the words stay mapped */
+};
+
+struct cursor {
+    struct registers registers;
+    bool returning;
+    const struct range *own_stack;
+    uintptr_t readable_page;
+};
+
+bool walk_init(struct walker *walker, uint32_t depth) {
+    walker->depth = depth;
+    walker->frames = arena_allocate(depth * sizeof(*walker->frames));
+    walker->checks = arena_allocate((size_t)depth * CHECKS_PER_FRAME * sizeof(*walker->checks));
+    walker->steps = arena_allocate(depth * sizeof(*walker->steps));
+    return walker->frames && walker->checks && walker->steps;
+}
+
+/* On a fiber's or a handler's stack the bounds are unknown, so each page is tried first. */
+static OUT_OF_LINE bool is_readable_elsewhere(struct cursor *cursor, uintptr_t slot) {
+    if (slot >> PAGE_SHIFT != cursor->readable_page && !arena_is_readable(slot))
+        return false;
+    cursor->readable_page = slot >> PAGE_SHIFT;
+    return true;
+}
+
+INLINE bool load(struct cursor *cursor, const struct walk_step *step, uintptr_t slot, struct check *check) {
+    if (UNLIKELY(slot % sizeof(uintptr_t)) ||
+        (UNLIKELY(!range_contains(cursor->own_stack, slot)) && (step->repeatable || !is_readable_elsewhere(cursor, slot))))
+        return false;
+    *check = (struct check){slot, *(const uintptr_t *)slot};
+    return true;
+}
+
+static OUT_OF_LINE bool step_over_signal(struct cursor *cursor) {
+    const ucontext_t *context = (const void *)(cursor->registers.sp + CPU_SIGNAL_CONTEXT_OFFSET);
+    if (!is_readable_elsewhere(cursor, (uintptr_t)context) || !is_readable_elsewhere(cursor, (uintptr_t)context + 512))
+        return false;
+    cursor->registers = cpu_registers_of(context);
+    cursor->returning = false;
+    return true;
+}
+
+INLINE bool step_by_rule(struct cursor *cursor, const struct rule *rule, struct walk_step *step) {
+    struct registers *registers = &cursor->registers;
+    unsigned flags = rule->flags;
+    step->uses_fp = flags & (RULE_FROM_FP | RULE_FP_AT_FP);
+    step->keeps_fp = !(flags & (RULE_FP_SAVED | RULE_FP_LOST));
+    uintptr_t cfa = (flags & RULE_FROM_FP ? registers->fp : registers->sp) + (uintptr_t)(intptr_t)rule->cfa_offset;
+    if (UNLIKELY(flags & RULE_INDIRECT)) {
+        if (!load(cursor, step, cfa, &step->cfa))
+            return false;
+        cfa = step->cfa.value + (uintptr_t)(intptr_t)rule->cfa_adjust;
+    }
+    if (UNLIKELY(rule->kind == RULE_GUESS) && registers->fp - registers->sp > MAX_GUESSED_FRAME_BYTES)
+        return false;
+    if (UNLIKELY(flags & RULE_IN_LINK)) {
+        step->repeatable = false;
+        step->return_address.value = cursor->returning ? 0 : registers->link;
+    } else if ((step->repeatable && cfa <= registers->sp) ||
+               !load(cursor, step, cfa + (uintptr_t)(intptr_t)rule->ra_offset, &step->return_address)) {
+        return false;
+    }
+    if (flags & RULE_FP_SAVED) {
+        uintptr_t base = UNLIKELY(flags & RULE_FP_AT_FP) ? registers->fp : cfa;
+        if (!load(cursor, step, base + (uintptr_t)(intptr_t)rule->fp_offset, &step->saved_fp))
+            return false;
+        registers->fp = step->saved_fp.value;
+    } else if (UNLIKELY(flags & RULE_FP_LOST)) {
+        registers->fp = 0;
+    }
+    registers->pc = cpu_strip_return_address(step->return_address.value);
+    registers->sp = cfa;
+    cursor->returning = true;
+    /* A guess that leads into the stack itself has followed junk. */
+    return registers->pc > 1 && (LIKELY(rule->kind != RULE_GUESS) || !range_contains(cursor->own_stack, registers->pc));
+}
+
+/* Fills in the step for the cursor's frame, and moves on to the caller. False if there is none. */
+INLINE bool take_step(struct cursor *cursor, struct walk_step *step) {
+    const struct registers *registers = &cursor->registers;
+    const struct code *code = code_at(registers->pc - cursor->returning);
+    step->pc = registers->pc;
+    step->sp = registers->sp;
+    step->fp = registers->fp;
+    step->return_address.slot = step->saved_fp.slot = step->cfa.slot = 0;
+    step->uses_fp = step->keeps_fp = false;
+    step->repeatable = cursor->returning && range_contains(cursor->own_stack, registers->sp);
+    step->frame = LIKELY(code) ? code->frame : CODE_HIDDEN;
+    if (UNLIKELY(!code) || UNLIKELY(code->rule.kind == RULE_END))
+        return false;
+    if (UNLIKELY(code->rule.kind == RULE_SIGNAL)) {
+        step->repeatable = false;
+        return step_over_signal(cursor);
+    }
+    return step_by_rule(cursor, &code->rule, step);
+}
+
+/* How many of the checks lie outside the innermost one that fails, plus one; 0 if none fails. */
+INLINE uint32_t first_failure(const struct check *checks, uint32_t count) {
+    for (; count > 0; count--)
+        if (*(const uintptr_t *)(checks[count - 1].slot & ~(uintptr_t)CHECK_POINTER) != checks[count - 1].value)
+            break;
+    return count;
+}
+
+/* Whether the cursor is at a frame of the last walk, with nothing changed outside it.
+ * `*known` counts the frames that may still match, and then ends with the matching one. */
+INLINE bool joins_last_walk(const struct walker *walker, const struct cursor *cursor, uint32_t *known) {
+    const struct registers *registers = &cursor->registers;
+    while (*known > 0 && walker->frames[*known - 1].sp < registers->sp && range_contains(&walker->stack, registers->sp))
+        --*known;
+    if (*known == 0)
+        return false;
+    const struct walk_frame *frame = &walker->frames[*known - 1];
+    if (frame->sp != registers->sp || frame->pc != registers->pc || !cursor->returning ||
+        (frame->needs_fp && frame->fp != registers->fp))
+        return false;
+    uint32_t failure = first_failure(walker->checks, frame->check_count);
+    while (failure && *known > 0 && walker->frames[*known - 1].check_count >= failure)
+        --*known;
+    return !failure;
+}
+
+INLINE void remember(struct walker *walker, const struct walk_step *step, uint32_t stack) {
+    struct walk_frame *frame = &walker->frames[walker->frame_count];
+    bool caller_needs_fp = walker->frame_count > 0 && frame[-1].needs_fp;
+    struct check *check = walker->checks + (walker->frame_count > 0 ? frame[-1].check_count : 0);
+    /* Under alloca, old return addresses survive, so the pointers that led to them are checked too. */
+    if (step->saved_fp.slot && caller_needs_fp)
+        *check++ = (struct check){step->saved_fp.slot | CHECK_POINTER, step->saved_fp.value};
+    if (step->return_address.slot)
+        *check++ = step->return_address;
+    if (UNLIKELY(step->cfa.slot))
+        *check++ = (struct check){step->cfa.slot | CHECK_POINTER, step->cfa.value};
+    *frame = (struct walk_frame){step->pc, step->sp, step->fp, stack, (uint32_t)(check - walker->checks),
+                                 step->uses_fp || (step->keeps_fp && caller_needs_fp)};
+    walker->frame_count++;
+}
+
+uint32_t walk_from(struct walker *walker, struct registers registers, bool returning) {
+    struct cursor cursor = {registers, returning, &walker->stack, UINTPTR_MAX};
+    uint32_t known = walker->cut ? 0 : walker->frame_count;
+    uint32_t count = 0;
+    bool joined = false;
+    bool more = registers.pc > 1;
+    while (more && count < walker->depth) {
+        joined = joins_last_walk(walker, &cursor, &known);
+        if (joined && count + known <= walker->depth)
+            break;
+        if (joined)
+            known = 0;
+        joined = false;
+        more = take_step(&cursor, &walker->steps[count++]);
+    }
+    walker->frame_count = joined ? known : 0;
+    walker->cut = more && !joined;
+    walker->whole = true;
+    uint32_t stack = walker->cut ? MARKER_CUT : MARKER_UNKNOWN;
+    if (joined)
+        stack = walker->frames[known - 1].stack;
+    while (count-- > 0) {
+        const struct walk_step *step = &walker->steps[count];
+        if (step->frame != CODE_HIDDEN)
+            stack = stacks_child(stack, step->frame);
+        walker->whole &= step->repeatable;
+        if (walker->whole)
+            remember(walker, step, stack);
+    }
+    return stack;
+}

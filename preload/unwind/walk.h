@@ -1,0 +1,44 @@
+/* Unwinds one thread's stack, reusing what has not changed since its last walk.
+ *
+ * A walk depends only on its first registers and on the words that it loads. So it keeps those words, and when it
+ * meets a frame of the last walk and all the words outside that frame are unchanged, the rest is known. */
+#pragma once
+
+#include "preload/sys/arena.h"
+#include "preload/sys/cpu.h"
+
+/* A word that the walk depended on. */
+struct check {
+    uintptr_t slot; /* its address, plus CHECK_POINTER if it is not a return address */
+    uintptr_t value;
+};
+
+enum { CHECK_POINTER = 1, CHECKS_PER_FRAME = 3 };
+
+struct walk_frame {
+    uintptr_t pc, sp, fp;
+    uint32_t stack;
+    uint32_t check_count : 31; /* for this frame and those outside it */
+    uint32_t needs_fp : 1;
+};
+
+/* Belongs to one thread, which must not enter it twice. */
+struct walker {
+    struct range stack; /* the part that is sure to be mapped; empty if not known */
+    uint32_t depth;
+    uint32_t frame_count;
+    bool whole; /* `frames` reach the innermost frame of the last walk */
+    bool cut;
+    struct walk_frame *frames; /* outermost first */
+    struct check *checks;      /* outermost first */
+    struct walk_step *steps;
+};
+
+bool walk_init(struct walker *walker, uint32_t depth);
+
+INLINE void walk_forget(struct walker *walker) {
+    walker->frame_count = 0;
+}
+
+/* The stack of these registers. `returning` says that the pc is a return address, not an interrupted instruction. */
+uint32_t walk_from(struct walker *walker, struct registers registers, bool returning);
