@@ -15,7 +15,7 @@ enum {
     LEDGER_CELL_BYTES = 64,
     LEDGER_CHUNK_BYTES = 1 << 20, /* mapped one at a time; no block spans two */
     LEDGER_CHUNK_CELLS = LEDGER_CHUNK_BYTES / LEDGER_CELL_BYTES,
-    LEDGER_MAX_CHUNKS = 1024, /* so a ref has 24 bits */
+    LEDGER_MAX_CHUNKS = 512, /* so a ref has 23 bits */
     LEDGER_MAX_TEXT = 16000,
     LEDGER_STACKS_PER_BLOCK = 256,
     LEDGER_FRAMES_PER_BLOCK = 128,
@@ -118,7 +118,7 @@ enum ledger_naming {
 
 /* Read at every free and written rarely; see preload/record/peak.h. */
 struct ledger_peak {
-    int64_t live_bytes, peak_bytes, allowance_bytes, error_bytes;
+    int64_t live_bytes, peak_bytes, slack_bytes, allowance_bytes, error_bytes, active_threads;
 };
 
 struct ledger_header {
@@ -210,6 +210,7 @@ struct ledger_held {
     uint64_t address;
     uint32_t lock; /* ref, or 0 when the lock is not tracked */
     uint32_t shared;
+    uint64_t since_ns;   /* 0 when this hold is not being timed */
     uint64_t share_mark; /* a reader's: the lock's reader_share up to which it has taken its blame */
     uint64_t block_mark; /* the integral, or a reader's share, at which the holder entered its current wait */
 };
@@ -273,6 +274,8 @@ struct ledger_lock_group {
     uint64_t acquired; /* by locks that have no block any more */
 };
 
+enum { LOCK_RELEASED = LEDGER_MAX_THREADS + 1 };
+
 /* One live lock; see preload/record/blame.h for the integral. */
 struct ledger_lock {
     struct ledger_block block;
@@ -284,16 +287,15 @@ struct ledger_lock {
     uint32_t watched; /* it has been contended */
     uint32_t ref;
     uint32_t kind; /* enum wait_kind */
-    uint32_t next_spare;
     uint32_t readers;
     uint32_t share_busy;
+    uint32_t holder; /* once it is watched: a thread's index plus one, LOCK_RELEASED, or 0 when not known */
 
-    uint64_t queue;   /* waiters, and the integral of waiters over time */
-    uint64_t charged; /* the integral up to which blame is given */
-    uint64_t held_since_ns;
+    uint64_t queue;        /* waiters, and the integral of waiters over time */
+    uint64_t charged;      /* the integral up to which blame is given */
     uint64_t reader_share; /* the integral of waiters divided by readers */
-    uint32_t hold_weight;  /* how many holds the one being timed stands for */
     uint32_t holds_seen;
+    uint32_t process_shared;
 };
 
 static inline bool ledger_wait_is_lock(uint32_t kind) {

@@ -1,0 +1,47 @@
+preload_sources = files(
+  'hooks/allocate.c', 'hooks/condition.c', 'hooks/heap.c', 'hooks/io.c', 'hooks/loader.c', 'hooks/lock.c',
+  'hooks/mutex.c', 'hooks/new.c', 'hooks/process.c', 'hooks/rwlock.c', 'hooks/signal.c', 'hooks/sleep.c',
+  'hooks/start.c', 'hooks/stdio.c', 'hooks/syscall.c', 'hooks/thread.c', 'hooks/wait.c',
+
+  'life/fatal.c', 'life/finish.c', 'life/gate.c', 'life/host.c', 'life/image.c', 'life/run.c', 'life/settings.c',
+  'life/threads.c',
+
+  'record/blame.c', 'record/blocks.c', 'record/cpu_sampler.c', 'record/heap.c', 'record/lock_groups.c',
+  'record/locks.c', 'record/peak.c', 'record/sampler.c', 'record/shadow.c', 'record/state.c', 'record/tally.c',
+  'record/thread.c', 'record/waits.c', 'record/wakers.c',
+
+  'unwind/code.c', 'unwind/modules.c', 'unwind/rules.c', 'unwind/stacks.c', 'unwind/unwinder.c', 'unwind/walk.c',
+
+  'sys/arena.c', 'sys/bootstrap.c', 'sys/clock.c', 'sys/cold.c', 'sys/cpu_' + host_machine.cpu_family() + '.c',
+  'sys/ledger.c', 'sys/log.c', 'sys/map.c', 'sys/real.c',
+)
+
+# The wrappers need libc's plain names, and cleanups that run when a thread is cancelled.
+preload_arguments = ['-U_FILE_OFFSET_BITS', '-U_FORTIFY_SOURCE', '-fexceptions', '-fno-plt']
+foreach function : ['malloc', 'calloc', 'realloc', 'free']
+  preload_arguments += '-fno-builtin-' + function
+endforeach
+
+# libgcc_s goes before libunwind, whose _Unwind_* would otherwise replace the system's in the host.
+preload_scripts = files('wiped.ld', 'exports.map')
+preload_link_arguments = [
+  '-Wl,-T,' + meson.current_source_dir() / 'wiped.ld',
+  '-Wl,--version-script,' + meson.current_source_dir() / 'exports.map',
+  '-Wl,-z,now,-z,nodelete',
+  '-Wl,--push-state,--no-as-needed,-lgcc_s,--pop-state',
+]
+
+preload_options = {
+  'dependencies': [common_dep, dependency('libunwind-generic')],
+  'gnu_symbol_visibility': 'hidden',
+  'link_args': preload_link_arguments,
+  'link_depends': preload_scripts,
+  'override_options': ['b_sanitize=none'],
+}
+
+libprof = shared_library('prof', preload_sources, c_args: preload_arguments, install: true, kwargs: preload_options)
+
+if get_option('tests')
+  libprof_check = shared_library('prof-check', preload_sources, 'unwind/check.c',
+    c_args: [preload_arguments, '-DCHECK_STACKS'], kwargs: preload_options)
+endif

@@ -11,8 +11,12 @@ enum { BOOTSTRAP_BYTES = 512 << 10 };
 
 extern HIDDEN char bootstrap_pool[BOOTSTRAP_BYTES];
 
-/* Zeroed. With `old`, a block from here, it acts as realloc. */
-void *bootstrap_allocate(size_t size, const void *old);
+/* Zeroed. */
+void *bootstrap_allocate(size_t size);
+
+INLINE size_t bootstrap_size(const void *block) {
+    return ((const size_t *)block)[-1];
+}
 
 INLINE bool bootstrap_owns(const void *block) {
     return (uintptr_t)block - (uintptr_t)bootstrap_pool < BOOTSTRAP_BYTES;

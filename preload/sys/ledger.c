@@ -172,7 +172,7 @@ const struct ledger_view *ledger_view(void) {
 
 static uint32_t add(uint32_t count, struct ledger_block head) {
     COLD_SCOPE();
-    uint32_t ref = ledger.header->cells;
+    uint32_t ref = ROUND_UP(ledger.header->cells, head.kind == BLOCK_NONE ? count : 1);
     if (ref % LEDGER_CHUNK_CELLS + count > LEDGER_CHUNK_CELLS)
         ref = ROUND_UP(ref, LEDGER_CHUNK_CELLS);
     while (store.ready_bytes < (size_t)(ref + count) * LEDGER_CELL_BYTES)

@@ -24,7 +24,7 @@ void ledger_mark_exec(bool execing);
 
 const struct ledger_view *ledger_view(void);
 
-/* Zeroed cells that no block owns yet; 0 when the ledger is full. */
+/* Zeroed cells that no block owns yet, aligned to their count; 0 when the ledger is full. */
 uint32_t ledger_add_cells(uint32_t count);
 
 /* A zeroed block of `size` bytes, with its head set but for the cells; 0 when the ledger is full. */

@@ -29,8 +29,11 @@ void real_resolve(void) {
     begun = true;
     for (struct real *real = first_real; real < end_of_reals; real++)
         STORE(real->function, look_up(real->name));
-    look_up("free"); /* a success clears dlerror */
     STORE(done, true);
+}
+
+void real_clear_error(void) {
+    look_up("free");
 }
 
 bool real_is_ours(const char *name) {

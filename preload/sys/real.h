@@ -10,10 +10,13 @@ struct real {
     const char *name;
 };
 
-/* Declares that this file calls REAL(name). */
-#define REAL_DECLARE(name) static struct real real_##name __attribute__((section("libprof_real"), used)) = {0, #name}
+/* Declares that this file calls REAL(name). glibc must define it: a failed look-up allocates. */
+#define REAL_DECLARE(name) static REAL_DEFINE(name)
 
-/* NULL if nothing defines it. */
+/* For one that several files share. */
+#define REAL_DEFINE(name) struct real real_##name __attribute__((section("libprof_real"), used)) = {0, #name}
+#define REAL_SHARE(name) extern HIDDEN struct real real_##name
+
 #define REAL(name) ((__typeof__(&(name)))real_function(&real_##name))
 
 /* For a caller that knows that the library has started. */
@@ -30,3 +33,6 @@ INLINE void *real_function(const struct real *real) {
 
 /* Whether the program's calls to this name reach this library's wrapper. */
 bool real_is_ours(const char *name);
+
+/* Keeps our failed look-ups from the host's dlerror. */
+void real_clear_error(void);

@@ -1,0 +1,138 @@
+#include "preload/hooks/lock.h"
+
+#include "common/sys.h"
+#include "preload/record/lock_groups.h"
+#include "preload/sys/cold.h"
+#include "preload/unwind/rules.h"
+
+typedef int lock_function(void *, long, long);
+
+static int forward(const struct lock_call *call) {
+    if (UNLIKELY(cold_is_held()) && rules_mutex_is_stuck())
+        return 0;
+    return ((lock_function *)real_function(call->real))(call->lock, call->second, call->third);
+}
+
+static bool is_acquired(const struct lock_family *family, int result) {
+    return result == 0 || (family->is_acquired && family->is_acquired(result));
+}
+
+static void note_acquired(const struct caller *caller, const struct lock_family *family, const void *lock,
+                          uint64_t now_ns) {
+    GATE_SCOPE(GATE_LOCKS);
+    if (!thread)
+        return;
+    struct lock_id id = locks_get(thread, caller, (uintptr_t)lock, family->kind, false);
+    if (id.lock && !family->shared)
+        id.lock->acquired++;
+    else if (id.lock)
+        ADD(id.lock->acquired, 1);
+    else if (id.group)
+        ADD(lock_groups_at(id.group)->acquired, 1);
+    if (!family->is_reentered || !family->is_reentered(lock))
+        blame_acquire(thread, id, (uintptr_t)lock, family->shared, now_ns);
+}
+
+static void begin_wait(struct wait *wait, const struct caller *caller, const struct lock_family *family,
+                       const void *lock) {
+    GATE_SCOPE(GATE_LOCKS);
+    if (!thread)
+        return;
+    struct lock_id id = locks_get(thread, caller, (uintptr_t)lock, family->kind, true);
+    struct ledger_wait what = {.kind = family->kind, .lock_group = id.group, .address = (uintptr_t)lock};
+    what.owner_tid = family->owner_of ? family->owner_of(lock) : 0;
+    bool process_shared = family->is_process_shared && family->is_process_shared(lock);
+    wait_open(wait, thread, caller, what, (struct waiting){.lock = id.lock, .process_shared = process_shared});
+}
+
+static int wait_for(const struct caller *caller, const struct lock_family *family, const struct lock_call *call) {
+    WAIT_DECLARE();
+    begin_wait(&wait, caller, family, call->lock);
+    int result = forward(call);
+    uint64_t now_ns = wait_end(&wait);
+    if (is_acquired(family, result))
+        note_acquired(caller, family, call->lock, now_ns);
+    return result;
+}
+
+static bool is_recorded(void) {
+    if (gate_is_open(GATE_LOCKS))
+        return true;
+    GATE_SCOPE(GATE_LOCKS);
+    return thread;
+}
+
+int lock_acquire(const struct caller *caller, const struct lock_family *family, const struct lock_call *call) {
+    if (!is_recorded())
+        return forward(call);
+    int result = family->attempt(call->lock);
+    if (result == family->busy)
+        return wait_for(caller, family, call);
+    if (!is_acquired(family, result))
+        return lock_try(caller, family, call); /* an error, which the real call has its own words for */
+    note_acquired(caller, family, call->lock, 0);
+    return result;
+}
+
+int lock_acquire_until(const struct caller *caller, const struct lock_family *family, const struct lock_call *call,
+                       clockid_t clock, const struct timespec *until) {
+    bool valid = (clock == CLOCK_REALTIME || clock == CLOCK_MONOTONIC) && until && (uint64_t)until->tv_nsec < SECOND_NS;
+    return valid ? lock_acquire(caller, family, call) : lock_try(caller, family, call);
+}
+
+int lock_try(const struct caller *caller, const struct lock_family *family, const struct lock_call *call) {
+    int result = forward(call);
+    if (is_acquired(family, result))
+        note_acquired(caller, family, call->lock, 0);
+    return result;
+}
+
+static struct debt take_debt(const void *lock) {
+    if (!process.recording || !(ledger.header->settings.events & EVENT_LOCKS))
+        return (struct debt){0};
+    GATE_SCOPE(GATE_ALWAYS);
+    return thread ? blame_release(thread, (uintptr_t)lock) : (struct debt){0};
+}
+
+static void settle(const struct caller *caller, const struct debt *debt) {
+    if (debt->blame_ns <= 0 && !debt->hold_weight)
+        return;
+    GATE_SCOPE(GATE_ALWAYS);
+    if (thread)
+        blame_settle(thread, caller, debt);
+}
+
+int lock_release(const struct caller *caller, const struct real *real, void *lock) {
+    struct debt debt = take_debt(lock);
+    int result = forward(&(struct lock_call){real, lock, 0, 0});
+    settle(caller, &debt);
+    return result;
+}
+
+bool lock_note_released(const struct caller *caller, const void *lock) {
+    bool held = process.recording && local.image == process.image && local.thread &&
+                blame_holds(local.thread, (uintptr_t)lock);
+    struct debt debt = held ? take_debt(lock) : (struct debt){0};
+    settle(caller, &debt);
+    return held;
+}
+
+void lock_note_regained(const struct caller *caller, const void *lock) {
+    GATE_SCOPE(GATE_LOCKS);
+    if (thread)
+        blame_acquire(thread, locks_get(thread, caller, (uintptr_t)lock, WAIT_MUTEX, false), (uintptr_t)lock, false, 0);
+}
+
+int lock_initialise(const struct caller *caller, enum wait_kind kind, const struct lock_call *call) {
+    int result = forward(call);
+    GATE_SCOPE(GATE_LOCKS);
+    if (thread && result == 0)
+        locks_begin(thread, caller, (uintptr_t)call->lock, kind);
+    return result;
+}
+
+int lock_destroy(const struct real *real, void *lock) {
+    if (process.recording)
+        locks_end((uintptr_t)lock);
+    return forward(&(struct lock_call){real, lock, 0, 0});
+}

@@ -1,0 +1,165 @@
+/* Mutexes, POSIX's and C11's.
+ *
+ * For a default mutex that nobody has ever waited for, lock and unlock do here what glibc would: one word and two
+ * fields, which static initialisers and debuggers have long fixed. That saves the second call, and the pair then costs
+ * about what it does without the library. host.c checks that the real functions are glibc's and do the same. */
+#include "common/sys.h"
+#include "preload/hooks/lock.h"
+#include "preload/life/host.h"
+
+#include <errno.h>
+#include <linux/futex.h>
+#include <sys/single_threaded.h>
+#include <threads.h>
+
+/* Of glibc's `__kind`. */
+enum { KIND_TYPE = 3, KIND_ROBUST = 16, KIND_PROCESS_SHARED = 128, KIND_NO_ELISION = 512 };
+
+REAL_DECLARE(pthread_mutex_lock);
+REAL_DECLARE(pthread_mutex_unlock);
+REAL_DECLARE(pthread_mutex_trylock);
+REAL_DECLARE(pthread_mutex_timedlock);
+REAL_DECLARE(mtx_trylock);
+
+static int kind_of(const void *mutex) {
+    return PEEK(((const pthread_mutex_t *)mutex)->__data.__kind);
+}
+
+static int owner_of(const void *mutex) {
+    return PEEK(((const pthread_mutex_t *)mutex)->__data.__owner);
+}
+
+static bool is_reentered(const void *mutex) {
+    return (kind_of(mutex) & KIND_TYPE) == PTHREAD_MUTEX_RECURSIVE && ((const pthread_mutex_t *)mutex)->__data.__count > 1;
+}
+
+static bool is_process_shared(const void *mutex) {
+    return kind_of(mutex) & KIND_PROCESS_SHARED;
+}
+
+static bool is_acquired(int result) {
+    return result == EOWNERDEAD;
+}
+
+static int attempt(void *mutex) {
+    if ((kind_of(mutex) & KIND_TYPE) == PTHREAD_MUTEX_ERRORCHECK && owner_of(mutex) == local.thread->tid)
+        return EDEADLK;
+    if (!(kind_of(mutex) & KIND_ROBUST))
+        return REAL(pthread_mutex_trylock)(mutex);
+    /* A trylock would leave an unrecoverable mutex locked. */
+    int result = REAL(pthread_mutex_timedlock)(mutex, &(struct timespec){0});
+    return result == ETIMEDOUT ? EBUSY : result;
+}
+
+static int attempt_c11(void *mutex) {
+    return REAL(mtx_trylock)(mutex);
+}
+
+static const struct lock_family posix = {WAIT_MUTEX,  false,        EBUSY, attempt, is_acquired,
+                                         is_reentered, is_process_shared, owner_of};
+static const struct lock_family c11 = {WAIT_MUTEX, false, thrd_busy, attempt_c11, NULL, is_reentered, NULL, owner_of};
+
+INLINE bool is_plain(const pthread_mutex_t *mutex) {
+    return LIKELY(!(kind_of(mutex) & ~KIND_NO_ELISION)) && LIKELY(host.plain_mutexes);
+}
+
+INLINE bool take_word(pthread_mutex_t *mutex) {
+    int free = 0;
+    if (!__libc_single_threaded)
+        return __atomic_compare_exchange_n(&mutex->__data.__lock, &free, 1, false, __ATOMIC_ACQUIRE, __ATOMIC_RELAXED);
+    if (mutex->__data.__lock)
+        return false;
+    mutex->__data.__lock = 1;
+    return true;
+}
+
+INLINE bool lock_calmly(pthread_mutex_t *mutex) {
+    if (!gate_is_open(GATE_LOCKS) || !is_plain(mutex))
+        return false;
+    struct thread *thread = local.thread;
+    struct ledger_thread *entry = thread->entry;
+    struct ledger_lock *lock = *locks_hint(thread, (uintptr_t)mutex);
+    if (UNLIKELY(!locks_is_at(lock, (uintptr_t)mutex) || PEEK(lock->watched) || entry->held_count == LEDGER_MAX_HELD ||
+                 !take_word(mutex)))
+        return false;
+    mutex->__data.__owner = thread->tid;
+    mutex->__data.__nusers++;
+    lock->acquired++;
+    blame_push(entry, (uintptr_t)mutex, lock->ref);
+    return true;
+}
+
+INLINE bool unlock_calmly(pthread_mutex_t *mutex) {
+    if (!gate_is_open(GATE_LOCKS) || !is_plain(mutex))
+        return false;
+    struct thread *thread = local.thread;
+    struct ledger_thread *entry = thread->entry;
+    const struct ledger_lock *lock = *locks_hint(thread, (uintptr_t)mutex);
+    uint32_t count = entry->held_count;
+    if (UNLIKELY(!count || entry->held[count - 1].address != (uintptr_t)mutex || !lock ||
+                 lock->address != (uintptr_t)mutex || PEEK(lock->watched)))
+        return false;
+    entry->held_count = count - 1;
+    mutex->__data.__owner = 0;
+    mutex->__data.__nusers--;
+    if (__libc_single_threaded)
+        mutex->__data.__lock = 0;
+    else if (UNLIKELY(__atomic_exchange_n(&mutex->__data.__lock, 0, __ATOMIC_RELEASE) > 1))
+        SYS(futex, &mutex->__data.__lock, FUTEX_WAKE_PRIVATE, 1);
+    return true;
+}
+
+static OUT_OF_LINE int lock_in_full(pthread_mutex_t *mutex) {
+    return lock_acquire(CALLER("pthread_mutex_lock"), &posix, &(struct lock_call){&real_pthread_mutex_lock, mutex, 0, 0});
+}
+
+EXPORT int pthread_mutex_lock(pthread_mutex_t *mutex) {
+    return lock_calmly(mutex) ? 0 : lock_in_full(mutex);
+}
+
+static OUT_OF_LINE int try_in_full(pthread_mutex_t *mutex) {
+    return lock_try(CALLER("pthread_mutex_trylock"), &posix, &(struct lock_call){&real_pthread_mutex_trylock, mutex, 0, 0});
+}
+
+EXPORT int pthread_mutex_trylock(pthread_mutex_t *mutex) {
+    return lock_calmly(mutex) ? 0 : try_in_full(mutex);
+}
+
+/* An inner unlock of a recursive mutex gives nothing up, and nor does one that the mutex will refuse. */
+static bool releases(const pthread_mutex_t *mutex) {
+    int type = kind_of(mutex) & KIND_TYPE;
+    bool checks_owner = type == PTHREAD_MUTEX_RECURSIVE || type == PTHREAD_MUTEX_ERRORCHECK;
+    if (!local.thread || local.image != process.image || !checks_owner)
+        return true;
+    return !is_reentered(mutex) && (owner_of(mutex) == local.thread->tid || kind_of(mutex) & KIND_ROBUST);
+}
+
+static OUT_OF_LINE int unlock_in_full(pthread_mutex_t *mutex) {
+    if (!releases(mutex))
+        return REAL(pthread_mutex_unlock)(mutex);
+    return lock_release(CALLER("pthread_mutex_unlock"), &real_pthread_mutex_unlock, mutex);
+}
+
+EXPORT int pthread_mutex_unlock(pthread_mutex_t *mutex) {
+    return unlock_calmly(mutex) ? 0 : unlock_in_full(mutex);
+}
+
+EXPORT int pthread_mutex_timedlock(pthread_mutex_t *mutex, const struct timespec *until) {
+    struct lock_call call = {&real_pthread_mutex_timedlock, mutex, (long)until, 0};
+    return lock_acquire_until(CALLER("pthread_mutex_timedlock"), &posix, &call, CLOCK_REALTIME, until);
+}
+
+LOCKS_ON_CLOCK(pthread_mutex_clocklock, posix)
+INITIALISES(pthread_mutex_init, WAIT_MUTEX)
+DESTROYS(pthread_mutex_destroy)
+
+EXPORT int mtx_trylock(mtx_t *mutex) {
+    return lock_try(CALLER("mtx_trylock"), &c11, &(struct lock_call){&real_mtx_trylock, mutex, 0, 0});
+}
+
+LOCKS(mtx_lock, c11)
+LOCKS_TIMED(mtx_timedlock, c11)
+LOCK_WRAPPER(mtx_unlock, releases((void *)a) ? lock_release(CALLER("mtx_unlock"), &real_mtx_unlock, (void *)a)
+                                             : REAL(mtx_unlock)((void *)a))
+INITIALISES(mtx_init, WAIT_MUTEX)
+DESTROYS(mtx_destroy)

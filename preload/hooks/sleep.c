@@ -1,0 +1,22 @@
+/* Calls that wait for a time, a child or a signal. */
+#include "preload/hooks/wait.h"
+
+WAITS(nanosleep, WAIT_SLEEP)
+WAITS(clock_nanosleep, WAIT_SLEEP)
+WAITS(usleep, WAIT_SLEEP)
+WAITS(sleep, WAIT_SLEEP)
+WAITS(thrd_sleep, WAIT_SLEEP)
+
+WAITS(wait, WAIT_CHILD)
+WAITS(waitpid, WAIT_CHILD)
+WAITS(waitid, WAIT_CHILD)
+WAITS(wait3, WAIT_CHILD)
+WAITS(wait4, WAIT_CHILD)
+WAITS(system, WAIT_CHILD)
+WAITS(pclose, WAIT_CHILD)
+
+WAITS(pause, WAIT_SIGNAL)
+WAITS(sigsuspend, WAIT_SIGNAL)
+WAITS(sigwait, WAIT_SIGNAL)
+WAITS(sigwaitinfo, WAIT_SIGNAL)
+WAITS(sigtimedwait, WAIT_SIGNAL)

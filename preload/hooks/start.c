@@ -1,0 +1,27 @@
+/* The constructor, for a program that has made no wrapped call yet, and for what a wrapper must not do. */
+#include "preload/life/fatal.h"
+#include "preload/life/finish.h"
+#include "preload/life/gate.h"
+#include "preload/life/image.h"
+#include "preload/life/run.h"
+#include "preload/sys/cold.h"
+
+#include <stdlib.h>
+
+/* Registered before the loader's own handler, so it runs after every destructor. */
+static void on_normal_exit(int status, void *unused) {
+    (void)unused;
+    finish_image(ENDING_EXIT, status & 0xff);
+}
+
+__attribute__((constructor)) static void start(void) {
+    if (!image_start())
+        return;
+    {
+        GATE_SCOPE(GATE_ALWAYS);
+    }
+    run_announce();
+    fatal_cover_all();
+    on_exit(on_normal_exit, NULL);
+    pthread_atfork(NULL, NULL, image_start_child);
+}

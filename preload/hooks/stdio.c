@@ -1,0 +1,62 @@
+/* stdio's calls to read and write are inside libc, where no wrapper sees them. These look at the stream's buffer, and
+ * record only a call that it cannot serve. */
+#include "preload/hooks/wait.h"
+
+#include <stdio.h>
+#include <string.h>
+
+/* Another thread may be using the stream, so these go by the numbers and never follow its pointers without its lock. */
+static size_t buffered(long stream) {
+    const FILE *file = (const FILE *)stream;
+    return (size_t)(PEEK(file->_IO_read_end) - PEEK(file->_IO_read_ptr));
+}
+
+static bool lacks_bytes(long stream, long size, long count) {
+    return buffered(stream) < (size_t)size * (size_t)count;
+}
+
+static bool lacks_line(long stream, long delimiter, size_t limit) {
+    FILE *file = (FILE *)stream;
+    if (buffered(stream) >= limit)
+        return false;
+    if (!buffered(stream) || ftrylockfile(file) != 0)
+        return true;
+    bool found = memchr(file->_IO_read_ptr, (int)delimiter, buffered(stream));
+    funlockfile(file);
+    return !found;
+}
+
+static bool lacks_text(long stream, long size) {
+    return lacks_line(stream, '\n', (size_t)(int)size - 1);
+}
+
+static bool lacks_room(long stream, long size, long count) {
+    const FILE *file = (const FILE *)stream;
+    return PEEK(file->_IO_write_end) - PEEK(file->_IO_write_ptr) < (long)((size_t)size * (size_t)count);
+}
+
+static bool has_output(long stream) {
+    const FILE *file = (const FILE *)stream;
+    return !file || PEEK(file->_IO_write_ptr) != PEEK(file->_IO_write_base);
+}
+
+WAITS_IF(fgets, fgets, WAIT_READ, lacks_text(c, b))
+WAITS_IF(fgets_unlocked, fgets, WAIT_READ, lacks_text(c, b))
+WAITS_IF(__fgets_chk, fgets, WAIT_READ, lacks_text(d, c))
+WAITS_IF(__fgets_unlocked_chk, fgets, WAIT_READ, lacks_text(d, c))
+WAITS_IF(getline, getline, WAIT_READ, lacks_line(c, '\n', SIZE_MAX))
+WAITS_IF(getdelim, getdelim, WAIT_READ, lacks_line(d, c, SIZE_MAX))
+WAITS_IF(__getdelim, getline, WAIT_READ, lacks_line(d, c, SIZE_MAX))
+WAITS_IF(fread, fread, WAIT_READ, lacks_bytes(d, b, c))
+WAITS_IF(fread_unlocked, fread, WAIT_READ, lacks_bytes(d, b, c))
+WAITS_IF(__fread_chk, fread, WAIT_READ, lacks_bytes(e, c, d))
+WAITS_IF(__fread_unlocked_chk, fread, WAIT_READ, lacks_bytes(e, c, d))
+WAITS_IF(fgetc, fgetc, WAIT_READ, !buffered(a))
+WAITS_IF(getc, getc, WAIT_READ, !buffered(a))
+WAITS_IF(getchar, getchar, WAIT_READ, !buffered((long)stdin))
+
+WAITS_IF(fwrite, fwrite, WAIT_WRITE, lacks_room(d, b, c))
+WAITS_IF(fflush, fflush, WAIT_WRITE, has_output(a))
+
+WAITS(fopen, WAIT_FILE)
+WAITS_AS(fopen64, fopen, WAIT_FILE)

@@ -1,0 +1,57 @@
+#include "preload/hooks/wait.h"
+
+#include "preload/record/wakers.h"
+
+/* A wait whose frame is no longer outside ours was left by a jump that no wrapper saw. */
+static bool is_left_behind(const struct thread *thread, uintptr_t sp) {
+    return range_contains(&local.stack, sp) && range_contains(&local.stack, thread->waiting.sp) && sp >= thread->waiting.sp;
+}
+
+static OUT_OF_LINE void suspend_outer(struct wait *wait, struct thread *thread, uintptr_t sp) {
+    if (!is_left_behind(thread, sp))
+        wait->outer = thread->entry->wait;
+    waits_close(thread, WAIT_ABANDONED);
+    wait->outer_waiting = thread->waiting;
+}
+
+void wait_open(struct wait *wait, struct thread *thread, const struct caller *caller, struct ledger_wait what,
+               struct waiting how) {
+    wait->outer.kind = WAIT_NONE;
+    wait->outcome = WAIT_ABANDONED;
+    wait->image = process.image;
+    if (UNLIKELY(thread->entry->wait.kind != WAIT_NONE))
+        suspend_outer(wait, thread, caller->sp);
+    what.stack = thread_stack(thread, caller);
+    how.sp = caller->sp;
+    waits_open(thread, what, how);
+}
+
+void wait_begin(struct wait *wait, const struct caller *caller, enum wait_kind kind, const void *object, int owner_tid) {
+    GATE_SCOPE(GATE_BLOCKING);
+    if (thread)
+        wait_open(wait, thread, caller,
+                  (struct ledger_wait){.kind = kind, .address = (uintptr_t)object, .owner_tid = owner_tid},
+                  (struct waiting){0});
+}
+
+uint64_t wait_end(struct wait *wait) {
+    uint32_t image = wait->image;
+    wait->image = 0;
+    if (!image || image != process.image) /* a signal handler may have forked */
+        return 0;
+    GATE_SCOPE(GATE_ALWAYS);
+    if (!thread)
+        return 0;
+    uint64_t end_ns = waits_close(thread, wait->outcome);
+    if (UNLIKELY(wait->outer.kind != WAIT_NONE))
+        waits_open(thread, wait->outer, wait->outer_waiting);
+    return end_ns;
+}
+
+void wait_signal(const struct caller *caller, const void *object, bool all) {
+    if (!wakers_are_awaited((uintptr_t)object))
+        return;
+    GATE_SCOPE(GATE_ALWAYS);
+    if (thread)
+        wakers_signal((uintptr_t)object, (struct waker){thread->tallies.thread + 1U, thread_stack(thread, caller)}, all);
+}

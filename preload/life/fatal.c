@@ -1,0 +1,77 @@
+#include "preload/life/fatal.h"
+
+#include "common/sys.h"
+#include "preload/life/finish.h"
+#include "preload/life/image.h"
+#include "preload/sys/cold.h"
+#include "preload/sys/real.h"
+
+#include <ucontext.h>
+
+REAL_DECLARE(sigaction);
+
+static struct shown {
+    int flags;
+    uint64_t mask;
+    void (*restorer)(void);
+} shown[_NSIG];
+
+static bool is_fatal(int number) {
+    const uint64_t harmless = 1U << SIGCHLD | 1U << SIGCONT | 1U << SIGURG | 1U << SIGWINCH | 1U << SIGTSTP |
+                              1U << SIGTTIN | 1U << SIGTTOU | 1U << SIGSTOP | 1U << SIGKILL | 1U;
+    return number >= __SIGRTMIN ? number >= SIGRTMIN && number < _NSIG : number > 0 && !(harmless >> number & 1);
+}
+
+/* The signal comes again, with its own information, as the handler returns: a core dump shows the host's registers. */
+static void handle(int number, siginfo_t *info, void *context) {
+    finish_image(ENDING_SIGNAL, number);
+    REAL(sigaction)(number, &(struct sigaction){.sa_handler = SIG_DFL}, NULL);
+    long pid = SYS(getpid);
+    long tid = SYS(gettid);
+    if (SYS(rt_tgsigqueueinfo, pid, tid, number, info) < 0)
+        SYS(tgkill, pid, tid, number);
+    sigdelset(&((ucontext_t *)context)->uc_sigmask, number); /* it may have come through sigsuspend */
+}
+
+static void cover(int number) {
+    struct sigaction ours = {.sa_sigaction = handle, .sa_flags = SA_SIGINFO | SA_ONSTACK | SA_RESTART};
+    struct sigaction current;
+    if (!is_fatal(number) || REAL(sigaction)(number, NULL, &current) != 0 || current.sa_handler != SIG_DFL)
+        return;
+    sigfillset(&ours.sa_mask);
+    shown[number] = (struct shown){current.sa_flags, current.sa_mask.__val[0], current.sa_restorer};
+    REAL(sigaction)(number, &ours, &current);
+    if (current.sa_handler != SIG_DFL) /* another thread had just set its own */
+        REAL(sigaction)(number, &current, NULL);
+}
+
+/* The kernel spares PID 1 the signals that it has no handler for. */
+static bool may_cover(void) {
+    return image_is_own() && process.pid != 1;
+}
+
+void fatal_cover_all(void) {
+    COLD_SCOPE();
+    for (int number = may_cover() ? 1 : _NSIG; number < _NSIG; number++)
+        cover(number);
+}
+
+void fatal_cover(int number) {
+    if (!is_fatal(number) || !may_cover())
+        return;
+    COLD_SCOPE();
+    cover(number);
+}
+
+void fatal_hide(int number, struct sigaction *action) {
+    if (action->sa_sigaction != handle)
+        return;
+    action->sa_handler = SIG_DFL;
+    action->sa_flags = shown[number].flags;
+    action->sa_mask.__val[0] = shown[number].mask;
+    action->sa_restorer = shown[number].restorer;
+}
+
+sighandler_t fatal_hide_handler(sighandler_t handler) {
+    return (void *)handler == (void *)handle ? SIG_DFL : handler;
+}

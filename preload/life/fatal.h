@@ -1,0 +1,14 @@
+/* Hidden handlers that stand in for SIG_DFL, write the profile, and let the signal end the process as before. */
+#pragma once
+
+#include <signal.h>
+#include <stdbool.h>
+
+void fatal_cover_all(void);
+
+/* Call it after the host may have set SIG_DFL. Keeps errno. */
+void fatal_cover(int number);
+
+/* Turns our handler, in what the kernel reported, back into the action that the host left. */
+void fatal_hide(int number, struct sigaction *action);
+sighandler_t fatal_hide_handler(sighandler_t handler);

@@ -1,0 +1,137 @@
+#include "preload/life/finish.h"
+
+#include "common/output.h"
+#include "common/task.h"
+#include "preload/life/host.h"
+#include "preload/life/image.h"
+#include "preload/life/run.h"
+#include "preload/life/threads.h"
+#include "preload/sys/clock.h"
+#include "preload/sys/cold.h"
+#include "preload/sys/log.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+
+/* A forked child that does no more than this before its exec is only on its way there. */
+enum { IDLE_CHILD_BYTES = 1 << 20, IDLE_CHILD_CPU_NS = 50000000, IDLE_CHILD_BLOCKED_NS = 10000000 };
+
+static WIPED struct {
+    bool finished;
+    bool dying; /* of a signal, which another thread must not get ahead of */
+    char path[PATH_MAX];
+} finish;
+
+struct ending {
+    enum ledger_ending kind;
+    int code;
+};
+
+static uint64_t histogram_sum(uint32_t ref) {
+    return ref ? ((const struct ledger_histogram *)ledger_at(ref))->sum : 0;
+}
+
+static bool is_idle_child(void) {
+    const struct thread *thread = threads_first();
+    if (!ledger.header->forked_from[0] || !thread)
+        return ledger.header->forked_from[0];
+    const uint32_t *histograms = thread->entry->histograms;
+    return thread->tallies.thread == 0 && !thread->next &&
+           histogram_sum(histograms[HISTOGRAM_ALLOC_SIZE]) < IDLE_CHILD_BYTES &&
+           histogram_sum(histograms[HISTOGRAM_OFF_CPU]) < IDLE_CHILD_BLOCKED_NS &&
+           clock_read_ns(CLOCK_THREAD_CPUTIME_ID) < IDLE_CHILD_CPU_NS;
+}
+
+static void refresh_threads(void) {
+    if (local.image == process.image && local.thread)
+        local.thread->entry->wait.interrupted = true;
+    clock_read_ns(CLOCK_THREAD_CPUTIME_ID); /* brings the kernel's figure up to date */
+    task_refresh_all(ledger_view(), 0);
+    ledger.header->end_ns = clock_now_ns();
+}
+
+static void report_failure(int error) {
+    cold_drop_signal_of(error);
+    /* After a drop of privileges this is expected, and the analyzer writes the profile from the ledger. */
+    if (ledger_is_in_file() && (error == -EACCES || error == -EPERM) && SYS(geteuid) != host.first_user)
+        return;
+    LOG("cannot write ", finish.path, ": ", log_cause(error),
+        ledger_is_in_file() ? "; once that is mended, `analyzer` on that path recovers the profile" : "");
+}
+
+static void write_out(void *argument) {
+    const struct ending *ending = argument;
+    struct ledger_header *header = ledger.header;
+    if (finish.finished)
+        return;
+    finish.finished = true;
+    header->end_ns = clock_now_ns();
+    header->ending_code = ending->code;
+    STORE(header->ending, ending->kind);
+    int error = 0;
+    finish.path[0] = '\0';
+    if (ending->kind != ENDING_EXEC || !is_idle_child()) {
+        refresh_threads();
+        error = output_publish(ledger_view(), finish.path);
+    }
+    if (error) {
+        report_failure(error);
+        finish.path[0] = '\0';
+        return;
+    }
+    STORE(header->written, true);
+    if (ending->kind == ENDING_EXEC) {
+        ledger_mark_exec(true);
+        return;
+    }
+    ledger_remove();
+    if (finish.path[0] && log_is_terminal() && !run.quiet && process.pid == run.first_pid)
+        LOG("wrote ", finish.path, "; read it with: analyzer ", finish.path);
+}
+
+void finish_image(enum ledger_ending ending, int code) {
+    if (!image_is_own())
+        return;
+    if (ending == ENDING_SIGNAL)
+        STORE(finish.dying, true);
+    cold_run(write_out, &(struct ending){ending, code});
+    /* Without the library the signal would have ended the process already. */
+    if (ending != ENDING_SIGNAL && LOAD(finish.dying))
+        SYS(nanosleep, (&(struct timespec){.tv_sec = 2}), NULL);
+}
+
+void finish_undo(void) {
+    if (!image_is_own())
+        return;
+    COLD_SCOPE();
+    struct ledger_header *header = ledger.header;
+    if (!finish.finished || finish.dying)
+        return;
+    if (header->written && header->ending == ENDING_EXEC)
+        ledger_mark_exec(false);
+    header->written = finish.finished = false;
+    header->ending = ENDING_RUNNING;
+    if (finish.path[0])
+        SYS(unlinkat, AT_FDCWD, finish.path, 0);
+    image_update_gates(false);
+}
+
+struct snapshot {
+    const char *path;
+    int error;
+};
+
+static void write_snapshot(void *argument) {
+    struct snapshot *snapshot = argument;
+    refresh_threads();
+    snapshot->error = output_write(ledger_view(), snapshot->path);
+    cold_drop_signal_of(snapshot->error);
+}
+
+int finish_snapshot(const char *path) {
+    struct snapshot snapshot = {path, -ENODATA};
+    if (image_is_own())
+        cold_run(write_snapshot, &snapshot);
+    return snapshot.error;
+}

@@ -1,0 +1,72 @@
+#include "preload/life/gate.h"
+
+#include "preload/life/host.h"
+#include "preload/life/image.h"
+#include "preload/life/threads.h"
+#include "preload/record/waits.h"
+#include "preload/sys/clock.h"
+#include "preload/sys/cold.h"
+#include "preload/sys/real.h"
+
+static const struct {
+    uint32_t event;
+    enum ledger_loss loss;
+} gates[GATES] = {
+    [GATE_HEAP] = {EVENT_HEAP, LOST_HEAP},
+    [GATE_MMAP] = {EVENT_MMAP, LOST_MAPPINGS},
+    [GATE_LOCKS] = {EVENT_LOCKS, LOST_WAITS},
+    [GATE_BLOCKING] = {EVENT_BLOCKING, LOST_WAITS},
+};
+
+static bool is_wanted(enum gate gate) {
+    uint64_t next_change_ns = PEEK(process.next_change_ns);
+    if (next_change_ns && clock_now_ns() >= next_change_ns)
+        image_update_gates(false);
+    return gate == GATE_ALWAYS || (PEEK(process.events) & gates[gate].event);
+}
+
+/* The first start allocates. A program's own malloc, which may be the caller, must not be entered again. */
+static bool may_start(enum gate gate) {
+    return gate == GATE_HEAP || host.arguments || real_is_ours("malloc");
+}
+
+struct thread *gate_enter_slowly(enum gate gate) {
+    if (cold_is_held() || !(LOAD(process.started) ? process.recording : may_start(gate) && image_start()) ||
+        !is_wanted(gate))
+        return NULL;
+    bool busy = local.gate == THREAD_BUSY && local.image == process.image;
+    if (!busy && local.image != process.image) {
+        if (!image_is_own())
+            return NULL;
+        COLD_SCOPE();
+        if (local.image != process.image) /* a signal handler may have come first */
+            threads_adopt(0, NULL);
+    }
+    if (busy || !local.thread) {
+        if (gate != GATE_ALWAYS)
+            ledger_lose(gates[gate].loss);
+        return NULL;
+    }
+    struct thread *thread = gate_pass();
+    uint32_t epoch = LOAD(process.epoch);
+    if (thread->epoch != epoch) {
+        unwinder_forget(&thread->unwinder);
+        thread->epoch = epoch;
+    }
+    return thread;
+}
+
+void gate_abandon(void) {
+    local.in_allocator = false;
+    if (!process.recording || local.image != process.image || !local.thread)
+        return;
+    if (local.gate == THREAD_BUSY) {
+        unwinder_forget(&local.thread->unwinder);
+        local.gate = THREAD_NEW;
+    }
+    if (local.thread->entry->wait.kind == WAIT_NONE)
+        return;
+    GATE_SCOPE(GATE_ALWAYS);
+    if (thread)
+        waits_close(thread, WAIT_ABANDONED);
+}

@@ -1,0 +1,41 @@
+/* The way into the library for a wrapper.
+ *
+ * One comparison covers everything unusual: a new thread, a forked child, unloaded code, an event that is off, a pause,
+ * and a signal handler that has interrupted a wrapper. All of those fall into gate_enter_slowly. */
+#pragma once
+
+#include "preload/record/thread.h"
+
+INLINE bool gate_is_open(enum gate gate) {
+    return LIKELY(local.gate == PEEK(process.gates[gate]));
+}
+
+/* For a caller that has seen the gate open. */
+INLINE struct thread *gate_pass(void) {
+    local.gate = THREAD_BUSY;
+    BARRIER();
+    return local.thread;
+}
+
+struct thread *gate_enter_slowly(enum gate gate);
+
+/* The calling thread's state, until gate_leave; NULL if the call is only to be forwarded. Keeps errno. */
+INLINE struct thread *gate_enter(enum gate gate) {
+    return gate_is_open(gate) ? gate_pass() : gate_enter_slowly(gate);
+}
+
+INLINE void gate_leave(const struct thread *thread) {
+    BARRIER();
+    local.gate = thread->epoch;
+}
+
+INLINE void gate_leave_scope(struct thread *const *thread) {
+    if (*thread)
+        gate_leave(*thread);
+}
+
+/* Declares `thread`, which may be NULL, and leaves at the end of the scope. */
+#define GATE_SCOPE(gate) __attribute__((cleanup(gate_leave_scope))) struct thread *const thread = gate_enter(gate)
+
+/* The thread is about to leave whatever wrapper it is in by a jump. */
+void gate_abandon(void);

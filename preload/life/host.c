@@ -1,0 +1,77 @@
+#include "preload/life/host.h"
+
+#include "common/sys.h"
+#include "preload/sys/real.h"
+#include "preload/unwind/modules.h"
+
+#include <gnu/libc-version.h>
+#include <pthread.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/resource.h>
+
+REAL_DECLARE(malloc);
+REAL_DECLARE(pthread_mutex_lock);
+REAL_DECLARE(pthread_mutex_unlock);
+REAL_DECLARE(gnu_get_libc_version);
+
+struct host host;
+
+static bool in_same_module(const void *one, const void *other) {
+    return modules_range_of((uintptr_t)one).start == modules_range_of((uintptr_t)other).start;
+}
+
+static bool in_glibc(const void *function) {
+    return in_same_module(function, REAL(gnu_get_libc_version));
+}
+
+static bool is_replaced(const char *operator) {
+    void *next = dlsym(RTLD_NEXT, operator);
+    Dl_info info;
+    if (!real_is_ours(operator))
+        return true;
+    if (!next || in_same_module(next, REAL(malloc)) || !dladdr(next, &info))
+        return false;
+    return !strstr(info.dli_fname, "libstdc++") && !strstr(info.dli_fname, "libc++");
+}
+
+static bool has_plain_mutexes(void) {
+    pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+    pthread_mutex_t locked = {.__data = {.__lock = 1, .__owner = (int)SYS(gettid), .__nusers = 1}};
+    const pthread_mutex_t unlocked = PTHREAD_MUTEX_INITIALIZER;
+    if (!in_glibc(REAL(pthread_mutex_lock)) || !in_glibc(REAL(pthread_mutex_unlock)))
+        return false;
+    REAL(pthread_mutex_lock)(&mutex);
+    bool as_expected = !memcmp(mutex.__size, locked.__size, sizeof(mutex));
+    REAL(pthread_mutex_unlock)(&mutex);
+    return as_expected && !memcmp(mutex.__size, unlocked.__size, sizeof(mutex));
+}
+
+static void find_main_stack(void) {
+    extern char *stack_end __asm__("__libc_stack_end");
+    struct rlimit limit = {0};
+    SYS(prlimit64, 0, RLIMIT_STACK, NULL, &limit);
+    uintptr_t top = (uintptr_t)stack_end;
+    host.main_stack = (struct range){top - MIN(limit.rlim_cur, (rlim_t)1 << 30), top};
+    host.arguments = (char *const *)stack_end + 1; /* after argc */
+}
+
+void host_inspect(void) {
+    static const char *const operators[] = {"_Znwm",  "_Znam",  "_ZnwmSt11align_val_t", "_ZnwmRKSt9nothrow_t",
+                                            "_ZdlPv", "_ZdaPv", "_ZdlPvSt11align_val_t", "_ZdlPvm"};
+    find_main_stack();
+    host.first_user = SYS(geteuid);
+    host.loader = modules_range_of((uintptr_t)dlsym(RTLD_NEXT, "__tls_get_addr"));
+    host.own_malloc = !real_is_ours("malloc");
+    void *serving = host.own_malloc ? dlsym(RTLD_DEFAULT, "malloc") : (void *)REAL(malloc);
+    Dl_info info = {0};
+    dladdr(serving, &info);
+    host.allocator_path = info.dli_fname ?: "";
+    if (!in_glibc(REAL(malloc)))
+        host.allocator = modules_range_of((uintptr_t)REAL(malloc));
+    host.own_operators = host.own_malloc;
+    for (size_t i = 0; i < COUNT_OF(operators); i++)
+        host.own_operators |= is_replaced(operators[i]);
+    host.plain_mutexes = has_plain_mutexes();
+    real_clear_error();
+}

@@ -1,0 +1,20 @@
+/* What the library learns once about the program that it is in. A forked child keeps it. */
+#pragma once
+
+#include "preload/sys/arena.h"
+
+struct host {
+    char *const *arguments;
+    struct range main_stack;
+    struct range loader, allocator; /* modules; the second is empty when it is glibc */
+    const char *allocator_path;
+    long first_user;
+    bool own_malloc;    /* the program's calls to malloc do not reach ours */
+    bool own_operators; /* the program or a library replaces operator new with one that is not the allocator's */
+    bool plain_mutexes; /* the real mutex functions are glibc's, and leave the fields that we expect */
+};
+
+extern HIDDEN struct host host;
+
+/* Needs the cold lock, and takes the loader's. */
+void host_inspect(void);

@@ -1,0 +1,227 @@
+#include "preload/record/blame.h"
+
+#include "preload/record/lock_groups.h"
+#include "preload/sys/clock.h"
+
+#include <string.h>
+
+/* Timing a hold takes two clock reads, so after a lock's first holds one in sixteen stands for the rest. */
+enum { EXACT_HOLDS = 1 << 16, HOLD_WEIGHT = 16, MAX_SPINS = 200 };
+
+static uint64_t in_window(uint64_t time_ns) {
+    return ledger_clamp_to_window(ledger.header, time_ns);
+}
+
+void blame_enqueue(struct ledger_lock *lock, uint64_t now_ns, bool process_shared) {
+    if (!PEEK(lock->watched)) {
+        lock->process_shared = process_shared;
+        STORE(lock->watched, true);
+    }
+    ADD(lock->queue, 1 - (in_window(now_ns) << LEDGER_WAITER_BITS));
+}
+
+void blame_dequeue(struct ledger_lock *lock, uint64_t now_ns) {
+    ADD(lock->queue, (in_window(now_ns) << LEDGER_WAITER_BITS) - 1);
+}
+
+/* Reads the clock only if somebody is waiting. */
+static uint64_t integral_now(const struct ledger_lock *lock, uint64_t *now_ns) {
+    uint64_t queue = LOAD(lock->queue);
+    if (ledger_queue_waiters(queue) && !*now_ns)
+        *now_ns = clock_now_ns();
+    return ledger_queue_integral(queue, in_window(*now_ns));
+}
+
+static int64_t take_uncharged(struct ledger_lock *lock, uint64_t *now_ns) {
+    uint64_t integral = integral_now(lock, now_ns);
+    int64_t gained_ns = ledger_integral_between(lock->charged, integral);
+    if (gained_ns <= 0)
+        return 0;
+    lock->charged = integral;
+    return gained_ns;
+}
+
+static void charge(struct thread *thread, uint32_t group, uint32_t stack, enum wait_kind state, int64_t blame_ns) {
+    if (blame_ns <= 0 || !group)
+        return;
+    struct ledger_tally key = {.block = {.kind = BLOCK_BLAME, .stack = stack}, .kind = state, .lock_group = group};
+    struct ledger_tally *row = tally_row(&thread->tallies, &key);
+    if (row)
+        row->time_ns += (uint64_t)blame_ns;
+}
+
+/* Gives the readers what has been gained, and returns it if there are none. A reader that finds another stuck in here
+ * leaves the gain for the next. */
+static int64_t share_among_readers(struct ledger_lock *lock, uint64_t *now_ns) {
+    uint32_t idle = 0;
+    if (LOAD(lock->queue) == PEEK(lock->charged))
+        return 0;
+    for (unsigned spins = 0; !SWAP_IF(lock->share_busy, idle, 1); idle = 0)
+        if (++spins == MAX_SPINS)
+            return 0;
+    int64_t gained_ns = take_uncharged(lock, now_ns);
+    uint32_t readers = PEEK(lock->readers);
+    if (readers)
+        STORE(lock->reader_share, lock->reader_share + ((uint64_t)gained_ns / readers << LEDGER_WAITER_BITS));
+    STORE(lock->share_busy, 0);
+    return readers ? 0 : gained_ns;
+}
+
+static void remove_held(struct ledger_thread *entry, struct ledger_held *held) {
+    struct ledger_held *last = &entry->held[entry->held_count - 1];
+    if (held < last)
+        memmove(held, held + 1, (size_t)(last - held) * sizeof(*held));
+    entry->held_count--;
+}
+
+static struct ledger_lock *lock_of(const struct ledger_held *held) {
+    struct ledger_lock *lock = held->lock ? ledger_at(held->lock) : NULL;
+    return lock && PEEK(lock->address) == held->address ? lock : NULL;
+}
+
+/* Another thread may have unlocked it, or the program destroyed it while it was held. */
+static bool is_stale(const struct thread *thread, const struct ledger_held *held) {
+    const struct ledger_lock *lock = lock_of(held);
+    if (!lock)
+        return held->lock;
+    uint32_t holder = PEEK(lock->holder);
+    return !locks_is_at(lock, held->address) || (!held->shared && holder && holder != thread->tallies.thread + 1U);
+}
+
+static void drop_stale(struct thread *thread) {
+    struct ledger_thread *entry = thread->entry;
+    for (uint32_t i = entry->held_count; i-- > 0;)
+        if (is_stale(thread, &entry->held[i]))
+            remove_held(entry, &entry->held[i]);
+}
+
+static struct ledger_held *find_held(const struct thread *thread, uintptr_t address) {
+    struct ledger_thread *entry = thread->entry;
+    for (uint32_t i = entry->held_count; i-- > 0;)
+        if (entry->held[i].address == address)
+            return &entry->held[i];
+    return NULL;
+}
+
+bool blame_holds(const struct thread *thread, uintptr_t address) {
+    return find_held(thread, address);
+}
+
+/* The lowest bit of the time says whether this hold is one of a sample. */
+static uint64_t begin_timing(struct thread *thread, struct ledger_lock *lock, uint64_t now_ns) {
+    bool sampled = PEEK(lock->holds_seen) >= EXACT_HOLDS;
+    if (sampled && thread_random(thread) % HOLD_WEIGHT)
+        return 0;
+    if (!sampled)
+        STORE(lock->holds_seen, lock->holds_seen + 1);
+    return ((now_ns ?: clock_now_ns()) & ~UINT64_C(1)) | sampled;
+}
+
+static void acquire_watched(struct thread *thread, struct ledger_lock *lock, struct ledger_held *held, uint64_t now_ns) {
+    int64_t unheld_ns = held->shared ? share_among_readers(lock, &now_ns) : take_uncharged(lock, &now_ns);
+    /* Otherwise somebody held it whom we did not see. */
+    if (PEEK(lock->holder) == LOCK_RELEASED && !lock->process_shared)
+        charge(thread, lock->group, MARKER_HAND_OFF, WAIT_HAND_OFF, unheld_ns);
+    if (!held->shared)
+        STORE(lock->holder, thread->tallies.thread + 1U);
+    held->since_ns = begin_timing(thread, lock, now_ns);
+}
+
+void blame_acquire(struct thread *thread, struct lock_id id, uintptr_t address, bool shared, uint64_t now_ns) {
+    struct ledger_thread *entry = thread->entry;
+    struct ledger_lock *lock = id.lock;
+    if (UNLIKELY(entry->held_count == LEDGER_MAX_HELD)) {
+        struct ledger_lock *oldest = entry->held[0].shared ? lock_of(entry->held) : NULL;
+        if (oldest)
+            ADD(oldest->readers, -1);
+        remove_held(entry, entry->held);
+    }
+    struct ledger_held *held = blame_push(entry, address, lock ? lock->ref : 0);
+    held->shared = shared;
+    if (!lock)
+        return;
+    if (PEEK(lock->watched))
+        acquire_watched(thread, lock, held, now_ns);
+    if (shared) {
+        held->share_mark = LOAD(lock->reader_share);
+        ADD(lock->readers, 1);
+    }
+}
+
+static struct debt release_watched(struct ledger_lock *lock, const struct ledger_held *held) {
+    uint64_t now_ns = 0;
+    struct debt debt = {.group = lock->group};
+    if (held->shared) {
+        share_among_readers(lock, &now_ns);
+        debt.blame_ns = ledger_integral_between(held->share_mark, LOAD(lock->reader_share));
+    } else {
+        debt.blame_ns = take_uncharged(lock, &now_ns);
+    }
+    STORE(lock->holder, LOCK_RELEASED);
+    if (held->since_ns) {
+        debt.hold_ns = (now_ns ?: clock_now_ns()) - (held->since_ns & ~UINT64_C(1));
+        debt.hold_weight = held->since_ns & 1 ? HOLD_WEIGHT : 1;
+    }
+    return debt;
+}
+
+struct debt blame_release(struct thread *thread, uintptr_t address) {
+    struct ledger_held *held = find_held(thread, address);
+    struct ledger_lock *lock = held ? lock_of(held) : locks_find(thread, address);
+    struct debt debt = {0};
+    if (lock && !held && lock->kind != WAIT_RWLOCK) {
+        STORE(lock->watched, true); /* so that the thread that locked it learns of this */
+        debt = release_watched(lock, &(struct ledger_held){0});
+    }
+    if (!held)
+        return debt;
+    if (lock && PEEK(lock->watched))
+        debt = release_watched(lock, held);
+    if (lock && held->shared)
+        ADD(lock->readers, -1);
+    remove_held(thread->entry, held);
+    return debt;
+}
+
+void blame_settle(struct thread *thread, const struct caller *caller, const struct debt *debt) {
+    if (debt->blame_ns > 0)
+        charge(thread, debt->group, thread_stack(thread, caller), WAIT_NONE, debt->blame_ns);
+    if (!debt->hold_weight || !debt->group)
+        return;
+    histogram_add_shared(histogram_at(&lock_groups_at(debt->group)->hold_histogram), debt->hold_ns, debt->hold_weight);
+    histogram_add(histogram_at(&thread->entry->histograms[HISTOGRAM_LOCK_HOLD]), debt->hold_ns, debt->hold_weight);
+}
+
+/* The integral, or a reader's part of it. */
+static uint64_t owed_up_to(struct ledger_lock *lock, const struct ledger_held *held, uint64_t now_ns) {
+    if (!held->shared)
+        return integral_now(lock, &now_ns);
+    share_among_readers(lock, &now_ns);
+    return LOAD(lock->reader_share);
+}
+
+void blame_begin_wait(struct thread *thread, uint64_t now_ns) {
+    struct ledger_thread *entry = thread->entry;
+    drop_stale(thread);
+    for (struct ledger_held *held = entry->held; held < entry->held + entry->held_count; held++)
+        if (lock_of(held))
+            held->block_mark = owed_up_to(lock_of(held), held, now_ns);
+}
+
+void blame_end_wait(struct thread *thread, const struct ledger_wait *wait, uint64_t now_ns) {
+    struct ledger_thread *entry = thread->entry;
+    drop_stale(thread);
+    for (struct ledger_held *held = entry->held; held < entry->held + entry->held_count; held++) {
+        struct ledger_lock *lock = lock_of(held);
+        if (!lock || !PEEK(lock->watched))
+            continue;
+        uint64_t owed = owed_up_to(lock, held, now_ns);
+        uint64_t *paid = held->shared ? &held->share_mark : &lock->charged;
+        /* A lock taken since the wait began, by a signal handler or a callback, has an old mark. */
+        int64_t part_ns = MIN(ledger_integral_between(held->block_mark, owed), ledger_integral_between(*paid, owed));
+        if (part_ns <= 0)
+            continue;
+        *paid += (uint64_t)part_ns << LEDGER_WAITER_BITS;
+        charge(thread, lock->group, wait->stack, wait->kind, part_ns);
+    }
+}

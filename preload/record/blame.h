@@ -1,0 +1,43 @@
+/* The locks that a thread holds, and the blame for others' waits. The caller holds the thread's gate.
+ *
+ * A contended lock keeps the integral of its waiters over time as `base + waiters * now`, in one word, so that an
+ * arrival or a departure is one atomic add. Whoever holds the lock takes what the integral gains meanwhile: at the stack
+ * where it blocks, else where it unlocks. Readers share theirs. So blame sums to the time waited. */
+#pragma once
+
+#include "preload/record/locks.h"
+
+/* What a release leaves to be recorded once the lock is free and must not be touched. */
+struct debt {
+    uint32_t group;
+    int64_t blame_ns;
+    uint64_t hold_ns, hold_weight;
+};
+
+void blame_enqueue(struct ledger_lock *lock, uint64_t now_ns, bool process_shared);
+void blame_dequeue(struct ledger_lock *lock, uint64_t now_ns);
+
+/* Notes that the thread now holds the lock. `now_ns` is 0 if the caller has not read the clock. */
+void blame_acquire(struct thread *thread, struct lock_id id, uintptr_t address, bool shared, uint64_t now_ns);
+
+/* Call it just before the real unlock, and blame_settle after. */
+struct debt blame_release(struct thread *thread, uintptr_t address);
+void blame_settle(struct thread *thread, const struct caller *caller, const struct debt *debt);
+
+/* A thread that holds locks enters a wait, and leaves one in which it was blocked. */
+void blame_begin_wait(struct thread *thread, uint64_t now_ns);
+void blame_end_wait(struct thread *thread, const struct ledger_wait *wait, uint64_t now_ns);
+
+/* Whether the thread is known to hold this lock. */
+bool blame_holds(const struct thread *thread, uintptr_t address);
+
+/* The count goes first, so that a signal handler's own locks go above this one. */
+INLINE struct ledger_held *blame_push(struct ledger_thread *entry, uintptr_t address, uint32_t ref) {
+    struct ledger_held *held = &entry->held[entry->held_count++];
+    BARRIER();
+    held->address = address;
+    held->lock = ref;
+    held->shared = false;
+    held->since_ns = 0;
+    return held;
+}

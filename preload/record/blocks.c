@@ -1,0 +1,62 @@
+/* A small block is found by looking back through the shadow. A big one is also noted on a level of its own power of
+ * two, where it has a cell to itself. Those notes are never cleared: each is checked against the block's record. */
+#include "preload/record/blocks.h"
+
+enum { TOP_LEVEL = 34 }; /* an offset in a cell, in units of 8 bytes, fits a word */
+
+static WIPED uint64_t levels_in_use;
+
+static uint32_t *cell_word(unsigned level, uintptr_t cell, bool create) {
+    uintptr_t apart = (uintptr_t)level << 48 | (uintptr_t)level << SHADOW_LEAF_BITS;
+    return shadow_word(((cell << SHADOW_FINEST_SHIFT) + apart) | PLANE_BIG_BLOCKS, SHADOW_FINEST_SHIFT, create);
+}
+
+void blocks_index_big(uintptr_t address, size_t size) {
+    unsigned level = 63 - (unsigned)__builtin_clzll(size);
+    uint32_t *word = level <= TOP_LEVEL ? cell_word(level, address >> level, true) : NULL;
+    if (!word)
+        return;
+    *word = (uint32_t)((address & ((UINT64_C(1) << level) - 1)) / 8 + 1);
+    if (!(PEEK(levels_in_use) >> level & 1))
+        __atomic_fetch_or(&levels_in_use, UINT64_C(1) << level, __ATOMIC_RELEASE);
+}
+
+static struct block block_at(uintptr_t start) {
+    const uint32_t *word = blocks_word(start, false);
+    return word ? blocks_read(word, start) : (struct block){0};
+}
+
+static struct block find_big(uintptr_t address) {
+    for (uint64_t levels = LOAD(levels_in_use); levels; levels &= levels - 1) {
+        unsigned level = (unsigned)__builtin_ctzll(levels);
+        for (uintptr_t back = 0; back <= 2 && back <= address >> level; back++) {
+            uintptr_t cell = (address >> level) - back;
+            const uint32_t *word = cell_word(level, cell, false);
+            uintptr_t offset = word ? PEEK(*word) : 0;
+            struct block block = offset ? block_at((cell << level) + (offset - 1) * 8) : (struct block){0};
+            if (block.site && address - block.address < block.size)
+                return block;
+        }
+    }
+    return (struct block){0};
+}
+
+/* A word does not say where in its granule the block starts, so this errs by less than a granule. */
+static struct block find_small(uintptr_t address) {
+    uintptr_t granule = (uintptr_t)1 << process.granule_shift;
+    uintptr_t start = address & ~(granule - 1);
+    for (; address - start < BLOCK_BIG_BYTES + granule; start -= granule) {
+        const uint32_t *word = blocks_word(start, false);
+        if (!word)
+            break;
+        struct block block = blocks_read(word, start);
+        if (block.site)
+            return address - start < block.size + granule - 16 ? block : (struct block){0};
+    }
+    return (struct block){0};
+}
+
+struct block blocks_find_around(uintptr_t address) {
+    struct block block = find_small(address);
+    return block.site ? block : find_big(address);
+}

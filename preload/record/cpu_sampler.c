@@ -1,0 +1,134 @@
+#include "preload/record/cpu_sampler.h"
+
+#include "preload/sys/clock.h"
+#include "preload/sys/cold.h"
+#include "preload/sys/real.h"
+#include "preload/unwind/stacks.h"
+
+#include <signal.h>
+#include <time.h>
+
+enum { SAMPLE_SIGNAL = __SIGRTMIN, KERNEL_SA_RESTORER = 0x04000000 };
+
+REAL_DECLARE(sigaction);
+
+/* Apart from the thread's own walker and rows, so that a sample may interrupt a wrapper. */
+struct cpu_sampler {
+    struct walker walker;
+    struct tallies tallies;
+    uint32_t epoch;
+    int timer;
+    bool running;
+};
+
+struct kernel_action {
+    void (*handler)(int, siginfo_t *, void *);
+    unsigned long flags;
+    void (*restorer)(void);
+    uint64_t mask;
+};
+
+static struct kernel_action glibc_action;
+
+static uint64_t period_ns(void) {
+    return SECOND_NS / ledger.header->settings.cpu_hz;
+}
+
+static void record(struct thread *thread, const ucontext_t *context, uint64_t periods) {
+    struct cpu_sampler *sampler = thread->cpu;
+    if (sampler->epoch != process.epoch)
+        walk_forget(&sampler->walker);
+    sampler->epoch = process.epoch;
+    uint32_t stack = walk_from(&sampler->walker, cpu_registers_of(context), false);
+    uint32_t ref = tally_ref(&sampler->tallies, BLOCK_SAMPLES, stack);
+    if (!ref || stacks_is_overflow(stack))
+        ledger_lose(ref ? LOST_STACKS : LOST_SAMPLES);
+    if (!ref)
+        return;
+    struct ledger_tally *row = ledger_at(ref);
+    row->count += periods;
+    row->time_ns += periods * period_ns();
+}
+
+static bool is_wanted(void) {
+    const struct ledger_header *header = ledger.header;
+    uint64_t now_ns = clock_now_ns();
+    return !process.paused && !header->written && ledger_clamp_to_window(header, now_ns) == now_ns;
+}
+
+static void handle(int number, siginfo_t *info, void *context) {
+    if (info->si_code != SI_TIMER) {
+        if (glibc_action.flags & SA_SIGINFO)
+            glibc_action.handler(number, info, context);
+        return;
+    }
+    struct thread *thread = local.thread;
+    if (!process.recording || local.image != process.image || info->si_value.sival_ptr != thread || !is_wanted())
+        return;
+    uint32_t gate = local.gate;
+    local.gate = THREAD_BUSY;
+    BARRIER();
+    /* The kernel looks at CPU timers only at its ticks, and counts the periods that passed meanwhile. */
+    record(thread, context, 1 + (uint64_t)info->si_overrun);
+    BARRIER();
+    local.gate = gate;
+}
+
+/* glibc's own way back from a handler, which unwinders know. It shows in any action that glibc has set. */
+static void find_restorer(struct kernel_action *action) {
+    struct kernel_action saved = {0};
+    struct kernel_action set = {0};
+    struct sigaction same;
+    SYS(rt_sigaction, SIGSTKFLT, NULL, &saved, sizeof(saved.mask));
+    REAL(sigaction)(SIGSTKFLT, NULL, &same);
+    REAL(sigaction)(SIGSTKFLT, &same, NULL);
+    SYS(rt_sigaction, SIGSTKFLT, &saved, &set, sizeof(saved.mask));
+    action->restorer = set.restorer;
+    action->flags |= set.flags & KERNEL_SA_RESTORER;
+}
+
+void cpu_sampler_install(void) {
+    static struct kernel_action ours;
+    COLD_SCOPE();
+    if (!ours.handler) {
+        /* With the host's signals blocked, none of its handlers can leave ours by longjmp. */
+        ours = (struct kernel_action){handle, SA_SIGINFO | SA_RESTART | SA_ONSTACK, NULL, UINT64_MAX};
+        find_restorer(&ours);
+    }
+    struct kernel_action current = {0};
+    SYS(rt_sigaction, SAMPLE_SIGNAL, NULL, &current, sizeof(current.mask));
+    if (current.handler == handle)
+        return;
+    glibc_action = current;
+    SYS(rt_sigaction, SAMPLE_SIGNAL, &ours, NULL, sizeof(ours.mask));
+}
+
+static struct timespec timespec_of(uint64_t time_ns) {
+    return (struct timespec){(time_t)(time_ns / SECOND_NS), (long)(time_ns % SECOND_NS)};
+}
+
+void cpu_sampler_start(struct thread *thread) {
+    struct cpu_sampler *sampler = thread->cpu = thread->cpu ?: arena_allocate(sizeof(*sampler));
+    struct sigevent event = {.sigev_notify = SIGEV_THREAD_ID, .sigev_signo = SAMPLE_SIGNAL, .sigev_value.sival_ptr = thread};
+    event._sigev_un._tid = thread->tid;
+    if (!sampler || (!sampler->walker.steps && !walk_init(&sampler->walker, (uint32_t)ledger.header->settings.depth)) ||
+        SYS(timer_create, CLOCK_THREAD_CPUTIME_ID, &event, &sampler->timer) < 0) {
+        ledger_lose(LOST_SAMPLES);
+        return;
+    }
+    if (sampler->tallies.thread != thread->tallies.thread)
+        tally_reset(&sampler->tallies, thread->tallies.thread);
+    sampler->walker.stack = local.stack;
+    walk_forget(&sampler->walker);
+    sampler->running = true;
+    /* A random first period gives a thread that runs for less than one its fair chance. */
+    struct itimerspec periods = {timespec_of(period_ns()), timespec_of(1 + thread_random(thread) % period_ns())};
+    SYS(timer_settime, sampler->timer, 0, &periods, NULL);
+}
+
+void cpu_sampler_stop(struct thread *thread) {
+    if (thread->cpu && thread->cpu->running)
+        SYS(timer_delete, thread->cpu->timer);
+    if (thread->cpu)
+        thread->cpu->running = false;
+}

@@ -1,0 +1,46 @@
+/* Chooses the allocations to record when LIBPROF_SAMPLE_BYTES is set.
+ *
+ * Each thread lays its allocations end to end, one of n bytes taking n + 1, and marks points on that line as a Poisson
+ * process with the given mean gap. An allocation with a point in it is recorded. That has the probability
+ * p = 1 - exp(-(n + 1) / mean) whatever came before, so counting it 1 / p times is unbiased. */
+#pragma once
+
+#include "preload/record/thread.h"
+
+enum { SAMPLER_FILTER_BITS = 15 };
+
+/* How many sampled blocks have each hash, so that most frees need not touch the shadow. */
+extern HIDDEN uint8_t sampler_filter[1 << SAMPLER_FILTER_BITS];
+
+struct weight {
+    int64_t bytes;
+    uint32_t live_count; /* the same at the block's free */
+    double count;
+};
+
+/* Whether to pass this allocation by. With every allocation recorded, `until_sample` stays 0. */
+INLINE bool sampler_skips(size_t size) {
+    if (size >= local.until_sample)
+        return false;
+    local.until_sample -= size + 1;
+    return true;
+}
+
+INLINE uint8_t *sampler_filter_of(uintptr_t address) {
+    return &sampler_filter[address * HASH_MULTIPLIER >> (64 - SAMPLER_FILTER_BITS)];
+}
+
+/* Whether this block is sure to have no record. */
+INLINE bool sampler_ignores(const void *block) {
+    return process.sparse && !PEEK(*sampler_filter_of((uintptr_t)block));
+}
+
+void sampler_filter_change(uintptr_t address, int change);
+
+/* Draws the distance to the calling thread's next point. */
+void sampler_draw(struct thread *thread);
+
+struct weight sampler_weigh(uintptr_t address, size_t size);
+
+/* Rounds up or down at random, without bias. */
+uint64_t sampler_round(double value, uint64_t random);

@@ -1,0 +1,37 @@
+/* The few words that every wrapper reads: this thread's, and this process image's. */
+#pragma once
+
+#include "include/ledger.h"
+#include "preload/sys/arena.h"
+
+/* What a wrapper records. Each has a word that a thread's `gate` equals when the usual path may be taken. */
+enum gate { GATE_HEAP, GATE_MMAP, GATE_LOCKS, GATE_BLOCKING, GATE_ALWAYS, GATES };
+
+enum { THREAD_NEW = 1, THREAD_BUSY, FIRST_EPOCH };
+
+/* Written by its thread and that thread's signal handlers. */
+struct local {
+    uint32_t gate;  /* THREAD_NEW, THREAD_BUSY while it records, else the epoch that it has caught up with */
+    uint32_t image; /* the process image to which `thread` belongs */
+    struct thread *thread;
+    size_t until_sample; /* see sampler.h */
+    bool in_allocator;
+    struct range stack; /* kept here, since a forked child needs it again */
+};
+
+/* Written under the cold lock. All zeros until the image has started, and so again in a forked child. */
+struct process {
+    uint32_t gates[GATES]; /* the epoch, or 0 */
+    uint32_t epoch;        /* changes when threads must drop what they remember of code */
+    uint32_t image;
+    uint32_t events; /* those being recorded now */
+    int pid;
+    uint32_t granule_shift; /* of the heap's shadow */
+    bool sparse;            /* few blocks or none have a record; see sampler.h */
+    bool foreign_allocator; /* not glibc's, so it has ways to free a block that no wrapper sees */
+    bool started, recording, paused;
+    uint64_t next_change_ns; /* when the window opens or closes; 0 if it never will */
+};
+
+extern HIDDEN THREAD_LOCAL struct local local;
+extern HIDDEN struct process process;

@@ -1,0 +1,5 @@
+#include "preload/record/thread.h"
+
+uint32_t thread_stack(struct thread *thread, const struct caller *caller) {
+    return unwinder_find(&thread->unwinder, caller)->stack;
+}
