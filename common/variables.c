@@ -5,7 +5,11 @@
 
 #include <string.h>
 
-enum { DEFAULT_EVENTS = EVENT_HEAP | EVENT_MMAP | EVENT_LOCKS | EVENT_BLOCKING, MAX_CPU_HZ = 10000, MAX_DEPTH = 1 << 17 };
+enum {
+    DEFAULT_EVENTS = EVENT_HEAP | EVENT_MMAP | EVENT_LOCKS | EVENT_BLOCKING,
+    MAX_CPU_HZ = 10000,
+    MAX_DEPTH = 1 << 17
+};
 
 static uint64_t event_named(const char *word, size_t length) {
     for (unsigned bit = 0; ledger_json_event_name(bit); bit++) {

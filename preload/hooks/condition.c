@@ -15,12 +15,15 @@ static void regain(const struct lent_mutex *lent) {
 }
 
 /* The time is neither hold time nor lock wait. A cancelled wait has its mutex again too. */
-static int wait_on_condition(const struct caller *caller, const struct real *real, int timed_out, const long arguments[4]) {
+static int wait_on_condition(const struct caller *caller, const struct real *real, int timed_out,
+                             const long arguments[4]) {
     const void *mutex = (const void *)arguments[1];
-    __attribute__((cleanup(regain), unused)) const struct lent_mutex lent = {caller, lock_note_released(caller, mutex) ? mutex : NULL};
+    __attribute__((cleanup(regain), unused))
+    const struct lent_mutex lent = {caller, lock_note_released(caller, mutex) ? mutex : NULL};
     WAIT_DECLARE();
     wait_begin(&wait, caller, WAIT_CONDITION, (const void *)arguments[0], 0);
-    int result = (int)((any_function *)real_function(real))(arguments[0], arguments[1], arguments[2], arguments[3], 0, 0);
+    int result =
+        (int)((any_function *)real_function(real))(arguments[0], arguments[1], arguments[2], arguments[3], 0, 0);
     wait.outcome = result == timed_out ? WAIT_TIMED_OUT : WAIT_DONE;
     return result;
 }

@@ -62,7 +62,8 @@ INLINE void *resize(const struct caller *caller, void *old, size_t size) {
     if (UNLIKELY(bootstrap_owns(old)) || (UNLIKELY(!usual) && !old && cold_is_held()))
         return move_from_bootstrap(old, size);
     struct allocation allocation = usual ? (struct allocation){0} : allocation_begin();
-    uint32_t *word = old && PEEK(process.recording) && !sampler_ignores(old) ? blocks_word((uintptr_t)old, false) : NULL;
+    uint32_t *word =
+        old && PEEK(process.recording) && !sampler_ignores(old) ? blocks_word((uintptr_t)old, false) : NULL;
     struct block was = word ? blocks_read(word, (uintptr_t)old) : (struct block){0};
     uint32_t saved = was.site ? *word : 0;
     if (was.site)

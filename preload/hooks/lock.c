@@ -110,8 +110,8 @@ int lock_release(const struct caller *caller, const struct real *real, void *loc
 }
 
 bool lock_note_released(const struct caller *caller, const void *lock) {
-    bool held = process.recording && local.image == process.image && local.thread &&
-                blame_holds(local.thread, (uintptr_t)lock);
+    bool held =
+        process.recording && local.image == process.image && local.thread && blame_holds(local.thread, (uintptr_t)lock);
     struct debt debt = held ? take_debt(lock) : (struct debt){0};
     settle(caller, &debt);
     return held;

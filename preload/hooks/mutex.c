@@ -30,7 +30,8 @@ static int owner_of(const void *mutex) {
 }
 
 static bool is_reentered(const void *mutex) {
-    return (kind_of(mutex) & KIND_TYPE) == PTHREAD_MUTEX_RECURSIVE && ((const pthread_mutex_t *)mutex)->__data.__count > 1;
+    return (kind_of(mutex) & KIND_TYPE) == PTHREAD_MUTEX_RECURSIVE &&
+           ((const pthread_mutex_t *)mutex)->__data.__count > 1;
 }
 
 static bool is_process_shared(const void *mutex) {
@@ -55,8 +56,8 @@ static int attempt_c11(void *mutex) {
     return REAL(mtx_trylock)(mutex);
 }
 
-static const struct lock_family posix = {WAIT_MUTEX,  false,        EBUSY, attempt, is_acquired,
-                                         is_reentered, is_process_shared, owner_of};
+static const struct lock_family posix = {WAIT_MUTEX,        false,   EBUSY, attempt, is_acquired, is_reentered,
+                                         is_process_shared, owner_of};
 static const struct lock_family c11 = {WAIT_MUTEX, false, thrd_busy, attempt_c11, NULL, is_reentered, NULL, owner_of};
 
 INLINE bool is_plain(const pthread_mutex_t *mutex) {
@@ -110,7 +111,8 @@ INLINE bool unlock_calmly(pthread_mutex_t *mutex) {
 }
 
 static OUT_OF_LINE int lock_in_full(pthread_mutex_t *mutex) {
-    return lock_acquire(CALLER("pthread_mutex_lock"), &posix, &(struct lock_call){&real_pthread_mutex_lock, mutex, 0, 0});
+    return lock_acquire(CALLER("pthread_mutex_lock"), &posix,
+                        &(struct lock_call){&real_pthread_mutex_lock, mutex, 0, 0});
 }
 
 EXPORT int pthread_mutex_lock(pthread_mutex_t *mutex) {
@@ -118,7 +120,8 @@ EXPORT int pthread_mutex_lock(pthread_mutex_t *mutex) {
 }
 
 static OUT_OF_LINE int try_in_full(pthread_mutex_t *mutex) {
-    return lock_try(CALLER("pthread_mutex_trylock"), &posix, &(struct lock_call){&real_pthread_mutex_trylock, mutex, 0, 0});
+    return lock_try(CALLER("pthread_mutex_trylock"), &posix,
+                    &(struct lock_call){&real_pthread_mutex_trylock, mutex, 0, 0});
 }
 
 EXPORT int pthread_mutex_trylock(pthread_mutex_t *mutex) {

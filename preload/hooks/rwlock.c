@@ -15,8 +15,10 @@ static bool is_process_shared(const void *lock) {
     return ((const pthread_rwlock_t *)lock)->__data.__shared;
 }
 
-static const struct lock_family reading = {WAIT_RWLOCK, true, EBUSY, attempt_reading, NULL, NULL, is_process_shared, writer_of};
-static const struct lock_family writing = {WAIT_RWLOCK, false, EBUSY, attempt_writing, NULL, NULL, is_process_shared, writer_of};
+static const struct lock_family reading = {WAIT_RWLOCK,       true,     EBUSY, attempt_reading, NULL, NULL,
+                                           is_process_shared, writer_of};
+static const struct lock_family writing = {WAIT_RWLOCK,       false,    EBUSY, attempt_writing, NULL, NULL,
+                                           is_process_shared, writer_of};
 static const struct lock_family spinning = {WAIT_SPIN, false, EBUSY, attempt_spinning, NULL, NULL, NULL, NULL};
 
 LOCKS(pthread_rwlock_rdlock, reading)

@@ -17,9 +17,7 @@ static void on_normal_exit(int status, void *unused) {
 __attribute__((constructor)) static void start(void) {
     if (!image_start())
         return;
-    {
-        GATE_SCOPE(GATE_ALWAYS);
-    }
+    { GATE_SCOPE(GATE_ALWAYS); }
     run_announce();
     fatal_cover_all();
     on_exit(on_normal_exit, NULL);

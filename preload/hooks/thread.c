@@ -81,7 +81,8 @@ static int start_c11(void *shared) {
     return ((thrd_start_t)launch.routine)(launch.argument);
 }
 
-EXPORT int pthread_create(pthread_t *handle, const pthread_attr_t *attributes, void *(*routine)(void *), void *argument) {
+EXPORT int pthread_create(pthread_t *handle, const pthread_attr_t *attributes, void *(*routine)(void *),
+                          void *argument) {
     struct launch *launch = prepare(routine, argument, attributes);
     if (!launch)
         return REAL(pthread_create)(handle, attributes, routine, argument);
@@ -116,7 +117,8 @@ static void reinstall_sampler(const bool *sampling) {
 
 /* glibc installs its handler for the sampler's signal at the first cancellation. */
 EXPORT int pthread_cancel(pthread_t handle) {
-    __attribute__((cleanup(reinstall_sampler), unused)) const bool sampling = process.recording && ledger.header->settings.events & EVENT_CPU;
+    __attribute__((cleanup(reinstall_sampler), unused)) const bool sampling =
+        process.recording && ledger.header->settings.events & EVENT_CPU;
     return REAL(pthread_cancel)(handle);
 }
 

@@ -4,7 +4,8 @@
 
 /* A wait whose frame is no longer outside ours was left by a jump that no wrapper saw. */
 static bool is_left_behind(const struct thread *thread, uintptr_t sp) {
-    return range_contains(&local.stack, sp) && range_contains(&local.stack, thread->waiting.sp) && sp >= thread->waiting.sp;
+    return range_contains(&local.stack, sp) && range_contains(&local.stack, thread->waiting.sp) &&
+           sp >= thread->waiting.sp;
 }
 
 static OUT_OF_LINE void suspend_outer(struct wait *wait, struct thread *thread, uintptr_t sp) {
@@ -26,7 +27,8 @@ void wait_open(struct wait *wait, struct thread *thread, const struct caller *ca
     waits_open(thread, what, how);
 }
 
-void wait_begin(struct wait *wait, const struct caller *caller, enum wait_kind kind, const void *object, int owner_tid) {
+void wait_begin(struct wait *wait, const struct caller *caller, enum wait_kind kind, const void *object,
+                int owner_tid) {
     GATE_SCOPE(GATE_BLOCKING);
     if (thread)
         wait_open(wait, thread, caller,
@@ -53,5 +55,6 @@ void wait_signal(const struct caller *caller, const void *object, bool all) {
         return;
     GATE_SCOPE(GATE_ALWAYS);
     if (thread)
-        wakers_signal((uintptr_t)object, (struct waker){thread->tallies.thread + 1U, thread_stack(thread, caller)}, all);
+        wakers_signal((uintptr_t)object, (struct waker){thread->tallies.thread + 1U, thread_stack(thread, caller)},
+                      all);
 }

@@ -57,7 +57,7 @@ static void find_main_stack(void) {
 }
 
 void host_inspect(void) {
-    static const char *const operators[] = {"_Znwm",  "_Znam",  "_ZnwmSt11align_val_t", "_ZnwmRKSt9nothrow_t",
+    static const char *const operators[] = {"_Znwm",  "_Znam",  "_ZnwmSt11align_val_t",  "_ZnwmRKSt9nothrow_t",
                                             "_ZdlPv", "_ZdaPv", "_ZdlPvSt11align_val_t", "_ZdlPvm"};
     find_main_stack();
     host.first_user = SYS(geteuid);

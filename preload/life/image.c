@@ -153,7 +153,8 @@ void image_start_child(void) {
     if (local.gate == THREAD_BUSY)
         local.gate = THREAD_NEW;
     if (process.pid && process.pid != SYS(getpid)) /* an emulator that ignores MADV_WIPEONFORK */
-        SYS(mmap, wiped_start, wiped_end - wiped_start, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1);
+        SYS(mmap, wiped_start, wiped_end - wiped_start, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED,
+            -1);
     if (image_start() && local.image != process.image)
         threads_adopt(0, NULL);
 }

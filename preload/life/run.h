@@ -12,8 +12,8 @@ struct run {
     char id[LEDGER_ID_BYTES];
     int first_pid;
     uint64_t start_ns;
-    bool founded_here; /* by this process image, or one that it is a fork of */
-    bool quiet;        /* the analyzer started it, and will say where the profile is */
+    bool founded_here;                              /* by this process image, or one that it is a fork of */
+    bool quiet;                                     /* the analyzer started it, and will say where the profile is */
     char output[PATH_MAX], ledger_folder[PATH_MAX]; /* absolute; the second may be empty */
 };
 

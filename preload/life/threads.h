@@ -1,7 +1,7 @@
 /* Gives each thread its state and its entry in the ledger, and takes them back when it has gone.
  *
- * The first THREADS_NAMED threads have an entry each. A later one adds to the entry of a thread that has ended, if it can
- * be, one that started in the same function. */
+ * The first THREADS_NAMED threads have an entry each. A later one adds to the entry of a thread that has ended, if it
+ * can be, one that started in the same function. */
 #pragma once
 
 #include "preload/record/thread.h"

@@ -117,7 +117,8 @@ static uint64_t begin_timing(struct thread *thread, struct ledger_lock *lock, ui
     return ((now_ns ?: clock_now_ns()) & ~UINT64_C(1)) | sampled;
 }
 
-static void acquire_watched(struct thread *thread, struct ledger_lock *lock, struct ledger_held *held, uint64_t now_ns) {
+static void acquire_watched(struct thread *thread, struct ledger_lock *lock, struct ledger_held *held,
+                            uint64_t now_ns) {
     int64_t unheld_ns = held->shared ? share_among_readers(lock, &now_ns) : take_uncharged(lock, &now_ns);
     /* Otherwise somebody held it whom we did not see. */
     if (PEEK(lock->holder) == LOCK_RELEASED && !lock->process_shared)

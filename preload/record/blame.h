@@ -1,8 +1,8 @@
 /* The locks that a thread holds, and the blame for others' waits. The caller holds the thread's gate.
  *
  * A contended lock keeps the integral of its waiters over time as `base + waiters * now`, in one word, so that an
- * arrival or a departure is one atomic add. Whoever holds the lock takes what the integral gains meanwhile: at the stack
- * where it blocks, else where it unlocks. Readers share theirs. So blame sums to the time waited. */
+ * arrival or a departure is one atomic add. Whoever holds the lock takes what the integral gains meanwhile: at the
+ * stack where it blocks, else where it unlocks. Readers share theirs. So blame sums to the time waited. */
 #pragma once
 
 #include "preload/record/locks.h"

@@ -109,7 +109,8 @@ static struct timespec timespec_of(uint64_t time_ns) {
 
 void cpu_sampler_start(struct thread *thread) {
     struct cpu_sampler *sampler = thread->cpu = thread->cpu ?: arena_allocate(sizeof(*sampler));
-    struct sigevent event = {.sigev_notify = SIGEV_THREAD_ID, .sigev_signo = SAMPLE_SIGNAL, .sigev_value.sival_ptr = thread};
+    struct sigevent event = {
+        .sigev_notify = SIGEV_THREAD_ID, .sigev_signo = SAMPLE_SIGNAL, .sigev_value.sival_ptr = thread};
     event._sigev_un._tid = thread->tid;
     if (!sampler || (!sampler->walker.steps && !walk_init(&sampler->walker, (uint32_t)ledger.header->settings.depth)) ||
         SYS(timer_create, CLOCK_THREAD_CPUTIME_ID, &event, &sampler->timer) < 0) {

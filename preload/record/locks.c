@@ -13,9 +13,9 @@ enum {
     LOCK_CELLS = 2,
     SWEEP_STEPS = 4,
     MAX_TRIES = 1000,
-    CLAIMED = 1,      /* as a block's address: a thread is filling it in */
-    GROUP_ONLY = 1,   /* in a shadow word, below the ref */
-    STILL_THERE = 1,  /* the value of the guard of a lock that is not on the heap */
+    CLAIMED = 1,     /* as a block's address: a thread is filling it in */
+    GROUP_ONLY = 1,  /* in a shadow word, below the ref */
+    STILL_THERE = 1, /* the value of the guard of a lock that is not on the heap */
 };
 
 _Static_assert(sizeof(struct ledger_lock) <= (size_t)LOCK_CELLS * LEDGER_CELL_BYTES, "blocks are added in batches");
@@ -157,7 +157,8 @@ static bool is_group_current(uint32_t group, uintptr_t address) {
         return true;
     struct block around = blocks_find_around(address);
     const struct ledger_block *site = around.site ? ledger_at(around.site) : NULL;
-    return site && site->stack == lock_groups_at(group)->place && (*blocks_word(around.address, false) & BLOCK_HAS_LOCK);
+    return site && site->stack == lock_groups_at(group)->place &&
+           (*blocks_word(around.address, false) & BLOCK_HAS_LOCK);
 }
 
 /* False if another thread got in the way. */

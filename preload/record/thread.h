@@ -45,7 +45,7 @@ struct thread {
     struct waiting waiting;
     struct usage usage;
     uint64_t unrecorded_cpu_ns; /* since the last recorded wait */
-    uint32_t spare_lock; /* ref */
+    uint32_t spare_lock;        /* ref */
     struct ledger_lock *lock_hints[THREAD_LOCK_HINTS];
 
     struct cpu_sampler *cpu;

@@ -90,13 +90,14 @@ static void add_to_histograms(struct thread *thread, const struct ended_wait *en
 }
 
 static void record(struct thread *thread, const struct ended_wait *ended) {
-    struct ledger_tally *row = tally_row(&thread->tallies, &(struct ledger_tally){
-                                                               .block = {.kind = BLOCK_WAITS, .stack = ended->wait.stack},
-                                                               .kind = ended->wait.kind,
-                                                               .lock_group = ended->wait.lock_group,
-                                                               .waker_thread = ended->waker.thread,
-                                                               .waker_stack = ended->waker.stack,
-                                                           });
+    struct ledger_tally *row =
+        tally_row(&thread->tallies, &(struct ledger_tally){
+                                        .block = {.kind = BLOCK_WAITS, .stack = ended->wait.stack},
+                                        .kind = ended->wait.kind,
+                                        .lock_group = ended->wait.lock_group,
+                                        .waker_thread = ended->waker.thread,
+                                        .waker_stack = ended->waker.stack,
+                                    });
     if (!row) {
         ledger_lose(LOST_WAITS);
         return;

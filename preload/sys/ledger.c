@@ -59,7 +59,8 @@ static void leave_file(int error) {
 /* With an old size of 0, mremap maps the same file again, so no descriptor and no permission is needed. */
 static char *map_file_after(char *chunk) {
     size_t page_bytes = getauxval(AT_PAGESZ);
-    long address = SYS(mremap, chunk + LEDGER_CHUNK_BYTES - page_bytes, 0, page_bytes + LEDGER_CHUNK_BYTES, MREMAP_MAYMOVE);
+    long address =
+        SYS(mremap, chunk + LEDGER_CHUNK_BYTES - page_bytes, 0, page_bytes + LEDGER_CHUNK_BYTES, MREMAP_MAYMOVE);
     if (address < 0)
         return NULL;
     SYS(munmap, address, page_bytes);
@@ -104,7 +105,8 @@ static int map_new_file(int folder_fd, const char *name) {
     if (fd < 0)
         return (int)fd;
     SYS(flock, fd, LOCK_EX);
-    long result = SYS(ftruncate, fd, size) ?: SYS(mmap, NULL, LEDGER_CHUNK_BYTES, PROT_READ | PROT_WRITE, MAP_SHARED, fd);
+    long result =
+        SYS(ftruncate, fd, size) ?: SYS(mmap, NULL, LEDGER_CHUNK_BYTES, PROT_READ | PROT_WRITE, MAP_SHARED, fd);
     SYS(close, fd);
     if (result < 0)
         return (int)result;
@@ -158,11 +160,12 @@ bool ledger_is_in_file(void) {
 }
 
 void ledger_remove(void) {
-        SYS(unlinkat, AT_FDCWD, store.path, 0);
+    SYS(unlinkat, AT_FDCWD, store.path, 0);
 }
 
 void ledger_mark_exec(bool execing) {
-    SYS(renameat2, AT_FDCWD, execing ? store.path : store.exec_path, AT_FDCWD, execing ? store.exec_path : store.path, 0);
+    SYS(renameat2, AT_FDCWD, execing ? store.path : store.exec_path, AT_FDCWD, execing ? store.exec_path : store.path,
+        0);
 }
 
 const struct ledger_view *ledger_view(void) {

@@ -89,14 +89,16 @@ static void learn(void *argument) {
     struct code code = {.address = address, .rule = rules_learn(address, lesson->object)};
     code.placement = module ? module->placement : 0;
     /* An address that no table covers may be junk, and so not readable. */
-    if (code.rule.kind != RULE_TABLE && (code.rule.kind == RULE_END || arena_is_readable(address)) && is_signal_return(address)) {
+    if (code.rule.kind != RULE_TABLE && (code.rule.kind == RULE_END || arena_is_readable(address)) &&
+        is_signal_return(address)) {
         code.rule = (struct rule){.kind = RULE_SIGNAL};
         address++; /* nothing called from here, so the byte before is another function's */
     }
     if (self_contains(address))
         code.frame = CODE_HIDDEN;
     else
-        code.frame = module ? stacks_add_frame(module->id, address - module->bias) : stacks_add_frame(FRAME_JIT, address);
+        code.frame =
+            module ? stacks_add_frame(module->id, address - module->bias) : stacks_add_frame(FRAME_JIT, address);
     lesson->code = add(code);
 }
 
@@ -115,7 +117,8 @@ uint32_t code_label(const char *label) {
     COLD_SCOPE();
     code = code_probe(code_table, (uintptr_t)label);
     if (!code->address)
-        code = add((struct code){.address = (uintptr_t)label, .frame = stacks_add_frame(FRAME_LABEL, ledger_add_string(label))});
+        code = add((struct code){.address = (uintptr_t)label,
+                                 .frame = stacks_add_frame(FRAME_LABEL, ledger_add_string(label))});
     return code ? code->frame : MARKER_UNKNOWN;
 }
 

@@ -7,7 +7,7 @@
 #include <link.h>
 
 struct module {
-    uint32_t id;      /* for ledger_frame.module; the same file loaded again has the same one */
+    uint32_t id;        /* for ledger_frame.module; the same file loaded again has the same one */
     uint32_t placement; /* numbers this struct: one file at one address, however often it is loaded there */
     uint32_t unloads;
     uintptr_t bias;

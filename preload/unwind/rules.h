@@ -13,12 +13,12 @@ enum rule_kind {
 };
 
 enum rule_flags {
-    RULE_FROM_FP = 1,    /* the CFA is counted from the frame pointer, not the stack pointer */
-    RULE_INDIRECT = 2,   /* it is loaded from there, and `cfa_adjust` added: a realigned stack */
-    RULE_FP_SAVED = 4,   /* the caller's frame pointer is at the CFA plus `fp_offset`; else it is unchanged */
-    RULE_FP_AT_FP = 8,   /* ... at the frame pointer plus `fp_offset` instead */
-    RULE_FP_LOST = 16,   /* it is nowhere that we follow */
-    RULE_IN_LINK = 32,   /* the return address is in the link register, not at the CFA plus `ra_offset` */
+    RULE_FROM_FP = 1,  /* the CFA is counted from the frame pointer, not the stack pointer */
+    RULE_INDIRECT = 2, /* it is loaded from there, and `cfa_adjust` added: a realigned stack */
+    RULE_FP_SAVED = 4, /* the caller's frame pointer is at the CFA plus `fp_offset`; else it is unchanged */
+    RULE_FP_AT_FP = 8, /* ... at the frame pointer plus `fp_offset` instead */
+    RULE_FP_LOST = 16, /* it is nowhere that we follow */
+    RULE_IN_LINK = 32, /* the return address is in the link register, not at the CFA plus `ra_offset` */
 };
 
 /* The CFA is the caller's stack pointer. */

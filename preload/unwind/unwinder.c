@@ -77,9 +77,11 @@ static struct recalled *keep(struct unwinder *unwinder, const struct caller *cal
     return entry;
 }
 
-struct recalled *unwinder_walk(struct unwinder *unwinder, const struct caller *caller, uintptr_t key, uintptr_t subkey) {
+struct recalled *unwinder_walk(struct unwinder *unwinder, const struct caller *caller, uintptr_t key,
+                               uintptr_t subkey) {
     struct walker *walker = &unwinder->walker;
-    uint32_t stack = walk_from(walker, (struct registers){caller->return_address, caller->sp, *caller->fp_slot, 0}, true);
+    uint32_t stack =
+        walk_from(walker, (struct registers){caller->return_address, caller->sp, *caller->fp_slot, 0}, true);
     stack = stacks_leaf(stack, code_label(caller->label));
     struct recalled head = {.key = key, .subkey = subkey, .label = caller->label, .stack = stack};
     struct recalled *entry = NULL;

@@ -53,7 +53,8 @@ INLINE uint16_t *unwinder_bucket(struct unwinder *unwinder, uintptr_t key, uintp
 }
 
 /* NULL if the stack is not kept; `*key` and `*subkey` then say where it belongs. */
-INLINE struct recalled *unwinder_recall(struct unwinder *unwinder, const char *label, uintptr_t *key, uintptr_t *subkey) {
+INLINE struct recalled *unwinder_recall(struct unwinder *unwinder, const char *label, uintptr_t *key,
+                                        uintptr_t *subkey) {
     const uintptr_t *base = (const uintptr_t *)*subkey - RECALL_BIAS_WORDS;
     for (unsigned at = *unwinder_bucket(unwinder, *key, *subkey); LIKELY(at);) {
         struct recalled *entry = (struct recalled *)&unwinder->pool[at];

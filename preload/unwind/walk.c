@@ -38,8 +38,8 @@ static OUT_OF_LINE bool is_readable_elsewhere(struct cursor *cursor, uintptr_t s
 }
 
 INLINE bool load(struct cursor *cursor, const struct walk_step *step, uintptr_t slot, struct check *check) {
-    if (UNLIKELY(slot % sizeof(uintptr_t)) ||
-        (UNLIKELY(!range_contains(cursor->own_stack, slot)) && (step->repeatable || !is_readable_elsewhere(cursor, slot))))
+    if (UNLIKELY(slot % sizeof(uintptr_t)) || (UNLIKELY(!range_contains(cursor->own_stack, slot)) &&
+                                               (step->repeatable || !is_readable_elsewhere(cursor, slot))))
         return false;
     *check = (struct check){slot, *(const uintptr_t *)slot};
     return true;
@@ -146,7 +146,11 @@ INLINE void remember(struct walker *walker, const struct walk_step *step, uint32
         *check++ = step->return_address;
     if (UNLIKELY(step->cfa.slot))
         *check++ = (struct check){step->cfa.slot | CHECK_POINTER, step->cfa.value};
-    *frame = (struct walk_frame){step->pc, step->sp, step->fp, stack, (uint32_t)(check - walker->checks),
+    *frame = (struct walk_frame){step->pc,
+                                 step->sp,
+                                 step->fp,
+                                 stack,
+                                 (uint32_t)(check - walker->checks),
                                  step->uses_fp || (step->keeps_fp && caller_needs_fp)};
     walker->frame_count++;
 }
