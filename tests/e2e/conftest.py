@@ -20,3 +20,14 @@ def box(tmp_path):
 def module_box(tmp_path_factory):
     """For a recording that several tests of one file share."""
     yield from box_in(tmp_path_factory.mktemp("module"))
+
+
+def pytest_addoption(parser):
+    parser.addoption("--repeat", type=int, default=1, help="run each test marked `concurrent` this many times")
+
+
+def pytest_generate_tests(metafunc):
+    times = metafunc.config.getoption("repeat")
+    if times > 1 and metafunc.definition.get_closest_marker("concurrent"):
+        metafunc.fixturenames.append("repetition")
+        metafunc.parametrize("repetition", range(times))

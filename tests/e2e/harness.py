@@ -1,6 +1,7 @@
 """Runs programs with and without libprof, and reads what they leave. docs/testing.md shows how to use it."""
 import json
 import os
+import re
 import select
 import shutil
 import signal
@@ -247,3 +248,25 @@ class Box:
         self.run(tool(compiler), "-g", "-D_GNU_SOURCE", "-pthread", "-fno-builtin", "-fno-optimize-sibling-calls",
                  f"-I{ROOT}", f"-I{SOURCES}", SOURCES / source, *flags, "-o", output)
         return output
+
+
+def allocated(run, *names):
+    """(count, bytes, live bytes) of the allocations under these functions."""
+    return tuple(run.folded(metric).total(*names) for metric in ("alloc-count", "alloc-bytes", "live-bytes"))
+
+
+def assert_sound(run):
+    """There is a profile, and each is whole and consistent."""
+    assert run.processes, f"no profile; stderr: {run.stderr}"
+    for process in run.processes:
+        assert not any(process["lost"].values())
+        assert all(parent < index for index, (parent, _) in enumerate(process["stacks"]))
+        assert 0 <= process.total("heap", "live_bytes") <= process.total("heap", "alloc_bytes")
+        assert all(0 <= row["blocked_ns"] <= row["wait_ns"] for row in process.rows("waits"))
+
+
+def stacks_checked(run):
+    """How many stacks the checking build compared. None may differ."""
+    counts = re.findall(r"^libprof: checked (\d+) stacks, (\d+) differ$", run.stderr, re.MULTILINE)
+    assert counts and all(differing == "0" for _, differing in counts), run.stderr[-4000:]
+    return sum(int(checked) for checked, _ in counts)

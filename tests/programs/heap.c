@@ -1,5 +1,5 @@
 /* Heap use whose counts and bytes are known exactly. */
-#include "cases.h"
+#include "sleepers.h"
 
 #include <dlfcn.h>
 #include <malloc.h>
@@ -158,7 +158,7 @@ FRAME void *large_site(void) {
     return malloc(40000);
 }
 
-/* Arguments: rounds. Each round allocates 1,000 small blocks and one large, and frees them. */
+/* Each of N rounds allocates 1,000 small blocks and one large, and frees them. Prints the peak resident size. */
 FRAME void rounds(void) {
     for (long round = number_argument(0); round > 0; round--) {
         for (int i = 0; i < 1000; i++)
@@ -167,8 +167,14 @@ FRAME void rounds(void) {
         for (int i = 0; i < 1000; i++)
             free(blocks[i]);
     }
+    print_peak_kib();
+}
+
+FRAME void which_allocator(void) {
+    void *block = malloc(1001);
+    printf("%zu\n", malloc_usable_size(block));
 }
 
 MAIN(CASE(each_function), CASE(whole_pages), CASE(sized_frees), CASE(resizes), CASE(failures), CASE(extreme_sizes),
      CASE(peak), CASE(temporaries), CASE(freed_elsewhere), CASE(shared_addresses), CASE(joint_peak),
-     CASE(smallest_blocks), CASE(rounds))
+     CASE(smallest_blocks), CASE(rounds), CASE(which_allocator))

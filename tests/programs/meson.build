@@ -1,11 +1,28 @@
 # Programs whose answers are known. NAME.c or NAME.cpp becomes BUILD/tests/programs/NAME.
 programs = [
+  'contention.c',
+  'cpp_waits.cpp',
+  'endings.c',
   'heap.c',
+  'host.c',
+  'loader.c',
+  'mutexes.c',
+  'operators.cpp',
+  'processes.c',
   'reports.c',
+  'signals.c',
+  'stacks.c',
+  'threads.c',
+  'time_use.c',
+  'waits.c',
 ]
 
 # NAME.c or NAME.cpp becomes BUILD/tests/programs/libNAME.so.
 plugins = [
+  'early.c',
+  'locking_malloc.c',
+  'plugin.c',
+  'unwinding_plugin.cpp',
 ]
 
 # Every call in the source must happen, and every function must keep its frame.

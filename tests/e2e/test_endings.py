@@ -1,0 +1,88 @@
+"""However a process ends, it ends as it would have, and its last allocation is in the profile."""
+import os
+import resource
+import signal
+import time
+
+import pytest
+
+from harness import FLAMEGRAPH, allocated, example, program, tool, wait_until
+
+ENDINGS = program("endings")
+FATAL_SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP", "SIGPIPE", "SIGQUIT", "SIGALRM", "SIGUSR1"]
+
+
+@pytest.mark.parametrize("case, status", [
+    ("by_return", 0), ("by_exit", 3), ("by_bare_exit", 3), ("by_iso_exit", 3), ("by_quick_exit", 3),
+    ("by_exit_inside_libc", 3), ("by_exit_in_thread", 3), ("in_exit_handler", 0), ("in_quick_exit_handler", 3)])
+def test_exit(box, case, status):
+    run = box.compare(ENDINGS, case, status=status)
+    assert run.process["ending"] == {"kind": "exit", "status": status}
+    assert allocated(run, "last_allocation") == (1, 4242, 4242)
+    assert not list(box.ledgers.iterdir())
+
+
+def test_exec(box):
+    run = box.compare(ENDINGS, "by_exec")
+    assert run.process["ending"] == {"kind": "exec"}
+    assert allocated(run, "last_allocation") == (1, 4242, 4242)
+
+
+def check_death(run, number):
+    assert run.process["ending"] == {"kind": "signal", "signal": number}
+    assert allocated(run, "last_allocation") == (1, 4242, 4242)
+
+
+@pytest.mark.parametrize("name", FATAL_SIGNALS)
+def test_signal(box, name):
+    number = getattr(signal, name)
+    check_death(box.compare(ENDINGS, "by_signal", int(number), status=-number), number)
+
+
+def test_write_to_a_closed_pipe(box):
+    check_death(box.compare(ENDINGS, "by_closed_pipe", status=-signal.SIGPIPE), signal.SIGPIPE)
+
+
+@pytest.mark.concurrent
+def test_signal_inside_a_wrapper(box):
+    check_death(box.profile(ENDINGS, "by_alarm_while_busy", status=-signal.SIGALRM), signal.SIGALRM)
+
+
+@pytest.mark.parametrize("arguments, status", [
+    ("by_abort", -signal.SIGABRT), ("by_bad_pointer", -signal.SIGSEGV), ("by_stack_overflow", -signal.SIGSEGV),
+    ("by_signal 9", -signal.SIGKILL), ("by_exit_group", 3)])
+def test_sudden_end_leaves_a_profile_or_the_ledger_for_one(box, arguments, status):
+    run = box.compare(ENDINGS, *arguments.split(), status=status)
+    assert allocated(run, "last_allocation") == (1, 4242, 4242)
+    assert run.process["ending"] in [
+        {"kind": "unknown"}, {"kind": "signal", "signal": -status}, {"kind": "exit", "status": status}]
+
+
+def allow_core():
+    _, most = resource.getrlimit(resource.RLIMIT_CORE)
+    resource.setrlimit(resource.RLIMIT_CORE, (most, most))
+
+
+@pytest.mark.parametrize("arguments", ["by_abort", "by_bad_pointer", "by_signal 3"])
+def test_core_is_dumped_as_before_and_stays_small(box, arguments):
+    jobs = [start(ENDINGS, *arguments.split(), preexec_fn=allow_core) for start in (box.start, box.start_profiled)]
+    plain, profiled = (wait_until(lambda: os.waitid(os.P_PID, job.pid, os.WEXITED | os.WNOWAIT | os.WNOHANG), "its end")
+                       for job in jobs)
+    assert (profiled.si_code, profiled.si_status) == (plain.si_code, plain.si_status)
+    assert all(core.stat().st_blocks * 512 < 64 << 20 for core in box.path.glob("core*"))
+
+
+def test_blocky_after_ctrl_c_draws_as_a_flame_graph(box):
+    job = box.start_profiled(example("blocky"), OUTPUT=None)
+    time.sleep(1.5)
+    job.stop(signal.SIGINT, status=-signal.SIGINT)
+
+    profile = box.path / f"prof.blocky.{job.pid}.json"
+    blocked = box.folded(profile, "blocked")
+    assert blocked.total("request_processor", "pthread_mutex_lock") > 100000
+    assert blocked.total("backend_handler", "flush_work", "usleep") > 50000
+    assert blocked.total("main", "pthread_join") > 500000  # a wait that never finished
+
+    drawn = box.run(tool("perl"), FLAMEGRAPH, input=box.analyzer("--folded", profile).stdout)
+    assert drawn.stderr == ""
+    assert all(f"<title>{name} " in drawn.stdout for name in ("request_processor", "pthread_mutex_lock", "usleep"))

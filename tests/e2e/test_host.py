@@ -1,0 +1,119 @@
+"""Descriptors, errno, limits, text and shared folders."""
+import os
+import resource
+
+import pytest
+
+from harness import LIBRARY, allocated, assert_sound, program, read_profile, tool
+
+HOST = program("host")
+PRELOADED = ("env", f"LD_PRELOAD={LIBRARY}", "LIBPROF_OUTPUT=out/")
+
+
+@pytest.mark.parametrize("events", [None, "+cpu"])
+def test_no_descriptor_is_kept(box, events):
+    assert_sound(box.compare(HOST, "first_descriptor", EVENTS=events))
+
+
+def test_host_closes_everything_and_reuses_the_numbers(box):
+    assert allocated(box.compare(HOST, "reuses_descriptors"), "some_work") == (2, 100, 100)
+    assert [path.read_text() for path in box.path.glob("file*")] == ["mine"] * 17
+
+
+def test_errno_is_as_the_real_call_left_it(box):
+    assert_sound(box.compare(HOST, "keeps_errno"))
+
+
+def assert_one_warning(run):
+    (line,) = run.stderr.splitlines()
+    assert line.startswith("libprof: ")
+
+
+def on_small_disk(box, folder, size, *command):
+    """Runs a command with a tmpfs of its own over `folder`, and prints what it leaves there."""
+    (box.path / folder).mkdir(exist_ok=True)
+    script = f'mount -t tmpfs -o size={size},mode=700 tmpfs {folder} && "$@" && ls -A {folder}'
+    return box.run(tool("unshare"), "--map-root-user", "--mount", "sh", "-c", script, "sh", *command)
+
+
+def test_full_output_disk_leaves_no_partial_file(box):
+    run = on_small_disk(box, "out", "16k", *PRELOADED, HOST, "many_stacks", 12)
+    assert_one_warning(run)
+    assert run.stdout == ""
+
+
+@pytest.mark.parametrize("size", ["4k", "1200k"])
+def test_full_ledger_disk_loses_nothing(box, size):
+    assert_one_warning(on_small_disk(box, "ledgers", size, *PRELOADED, HOST, "many_stacks", 15))
+    (profile,) = (box.path / "out").iterdir()
+    assert read_profile(profile)[0].total("heap", "alloc_count") == 2**15
+
+
+def test_read_only_output_folder(box):
+    (box.path / "out").mkdir(mode=0o500)
+    obey_modes = [tool("setpriv"), "--bounding-set=-dac_override"] if os.geteuid() == 0 else []
+    run = box.run(*obey_modes, *PRELOADED, HOST, "some_work")
+    assert_one_warning(run)
+    assert str(box.path / "out") in run.stderr
+
+
+def test_unusable_ledger_folder(box):
+    (box.path / "file").touch()
+    run = box.profile(HOST, "some_work", LEDGER_DIR=box.path / "file/ledgers")
+    assert_one_warning(run)
+    assert allocated(run, "some_work") == (1, 50, 50)
+
+
+def check_under_limit(run):
+    """Either the count is right, or the user is told. A file that is there is whole."""
+    assert len(run.stderr.splitlines()) <= 2  # one each for the ledger and the profile
+    assert run.stderr or run.files
+    assert sorted(run.output.glob("*")) == run.files
+    for process in run.processes:
+        assert process.total("heap", "alloc_count") + process["lost"]["heap"] >= 2**15
+
+
+LIMITS = [("RLIMIT_FSIZE", 0), ("RLIMIT_FSIZE", 100000), ("RLIMIT_FSIZE", 4 << 20), ("RLIMIT_AS", 12 << 20),
+          ("RLIMIT_AS", 24 << 20), ("RLIMIT_AS", 256 << 20), ("RLIMIT_NOFILE", 4)]
+
+
+@pytest.mark.parametrize("name, value", LIMITS)
+def test_limit_from_the_start(box, name, value):
+    limit = getattr(resource, name)
+    run = box.profile(HOST, "many_stacks", 15, preexec_fn=lambda: resource.setrlimit(limit, (value, value)))
+    check_under_limit(run)
+
+
+@pytest.mark.parametrize("name, value", LIMITS)
+def test_limit_lowered_while_running(box, name, value):
+    check_under_limit(box.profile(HOST, "lowers_limit", getattr(resource, name), value))
+
+
+def test_decimal_comma_and_odd_bytes_in_names(box):
+    names = [b'say "hi" \\', b"two\nlines\x1b", "caf\u00e9".encode()[:-1], "\u65e5\u672c".encode()]
+    run = box.compare(HOST, "odd_text", *names)
+    expected = [name.decode(errors="replace") for name in names]
+    assert run.stdout == "1,5\n"
+    assert run.process["command"][2:] == expected
+    assert [thread["name"] for thread in run.process["threads"][1:]] == expected
+
+
+@pytest.mark.parametrize("link", [os.symlink, os.link])
+@pytest.mark.parametrize("output", ["fixed.json", "prof.%p.json"])
+def test_link_at_the_output_name_is_not_followed(box, link, output):
+    precious = box.path / "precious"
+    precious.write_text("precious")
+
+    def plant():
+        link(precious, box.path / output.replace("%p", str(os.getpid())))
+
+    run = box.profile(HOST, "some_work", OUTPUT=output, preexec_fn=plant)
+    assert precious.read_text() == "precious"
+    written = [path for path in box.path.glob("*.json") if not path.samefile(precious)]
+    assert len(written) == 1 or output.partition(".")[0] in run.stderr
+
+
+def test_ledger_is_private_whatever_the_umask(box):
+    box.profile(program("endings"), "by_signal", 9, status=-9, umask=0)
+    (ledger,) = box.ledgers.iterdir()
+    assert ledger.stat().st_mode & 0o777 == 0o600

@@ -1,0 +1,126 @@
+"""Which lock, how often, and whose fault."""
+import pytest
+
+from harness import MS, assert_sound, program
+
+CONTENTION = program("contention")
+MUTEXES = program("mutexes")
+LOCK_GROUPS = 8192
+
+
+@pytest.mark.parametrize("case", ["recursive", "error_checking", "robust", "rwlock_errors", "holds_very_many"])
+def test_return_codes_are_unchanged(box, case):
+    run = box.compare(MUTEXES, case)
+    assert_sound(run)
+    assert not run.process["threads"][0].get("holds")
+
+
+def test_wait_for_a_mutex_of_another_process(box):
+    _, child = box.compare(MUTEXES, "process_shared").processes
+    assert [(row["kind"], row["count"]) for row in child.rows("waits")] == [("mutex", 1)]
+
+
+@pytest.mark.concurrent
+def test_mutex_is_unmapped_by_the_next_owner(box):
+    assert box.profile(MUTEXES, "unmapped_at_once").folded("lock-wait-count").total("take_and_unmap") == 200
+
+
+def contended(process):
+    return [lock for lock in process["locks"] if "wait" in lock]
+
+
+def test_acquisitions_and_waits_are_counted(box):
+    run = box.profile(CONTENTION, "counts")
+    (lock,) = contended(run.process)
+    assert (lock["acquired"], lock["wait"]["count"], lock["instances"]) == (1506, 3, 1)
+    assert run.folded("lock-wait-count").by_call("victim") == {"pthread_mutex_lock": 3}
+
+
+def test_locks_are_named_by_symbol_or_by_origin(box):
+    run = box.profile(CONTENTION, "names")
+    assert sorted((lock["origin"], lock["instances"]) for lock in contended(run.process)) == [
+        ("allocated", 5), ("global", 1), ("global", 1), ("initialised", 1)]
+    names = [lock["name"] for lock in run.report()["locks"]]
+    assert {"the_lock", "the_bank+16"} <= {name.replace("0x10", "16") for name in names}
+    assert all(sum(origin in name for name in names) == 1 for origin in ("open_account", "lock_on_stack"))
+
+
+def test_reused_address_is_a_new_lock(box):
+    locks = contended(box.profile(CONTENTION, "reused_address").process)
+    assert sorted((lock["acquired"], lock["wait"]["count"]) for lock in locks) == [(2, 1), (4, 2)]
+
+
+def test_a_million_short_lived_mutexes_take_bounded_memory(box):
+    few, many = (box.profile(CONTENTION, "short_lived", count) for count in (100000, 1000000))
+    (lock,) = many.process["locks"]
+    assert (lock["instances"], lock["acquired"]) == (1000000, 1000002)
+    assert int(many.stdout) <= int(few.stdout) + 1024
+
+
+def test_locks_past_the_limit_share_a_row_and_totals_stay_right(box):
+    run = box.profile(CONTENTION, "many_globals")
+    process = run.process
+    (other,) = [lock for lock in process["locks"] if lock["origin"] == "other"]
+    assert LOCK_GROUPS <= len(process["locks"]) <= LOCK_GROUPS + 1
+    assert process["lost"]["locks"] == other["wait"]["count"] == 10000 - (len(process["locks"]) - 1)
+    assert run.folded("lock-wait-count").total() == 10000
+    assert any("lock" in str(warning) for warning in run.report()["warnings"])
+
+
+def assert_blame_sums_to_wait(process):
+    waited_ns = sum(row["wait_ns"] for row in process.rows("waits") if row["lock"] >= 0)
+    assert process.total("blame", "blame_ns") == pytest.approx(waited_ns, rel=0.03)
+
+
+def test_convoy_of_three_blames_the_culprit_and_not_the_victims(box):
+    run = box.profile(CONTENTION, "convoy")
+    blame = run.folded("lock-blame")
+    assert blame.total("sleep_holding", "usleep") >= 2 * 299000
+    assert blame.total("compute_holding", "pthread_mutex_unlock") >= 2 * 99000
+    assert blame.total("convoy") >= 0.9 * blame.total()
+    assert_blame_sums_to_wait(run.process)
+
+
+def test_holder_that_waits_for_a_second_lock_is_blamed_there(box):
+    run = box.profile(CONTENTION, "chain")
+    blame = run.folded("lock-blame")
+    assert blame.total("middleman", "pthread_mutex_lock") >= 299000
+    assert blame.total("sleep_holding", "usleep") >= 299000
+    assert_blame_sums_to_wait(run.process)
+
+
+def test_readers_share_the_blame(box):
+    process = box.profile(CONTENTION, "two_readers").process
+    shares = [row["blame_ns"] for row in process.rows("blame") if row["state"] == "barrier"]
+    assert len(shares) == 2 and min(shares) >= 149 * MS
+    assert_blame_sums_to_wait(process)
+
+
+@pytest.mark.concurrent
+def test_blame_sums_to_wait_under_heavy_contention(box):
+    process = box.profile(CONTENTION, "free_for_all").process
+    (lock,) = contended(process)
+    assert lock["acquired"] == 8000
+    assert_blame_sums_to_wait(process)
+
+
+def test_spinning_is_lock_wait_but_not_blocked(box):
+    (row,) = [row for row in box.profile(CONTENTION, "spinning").process.rows("waits") if row["kind"] == "spin"]
+    assert row["wait_ns"] >= 50 * MS and row["blocked_ns"] == 0
+
+
+def test_condition_wait_is_neither_hold_time_nor_lock_wait(box):
+    process = box.profile(CONTENTION, "condition_wait").process
+    (lock,) = contended(process)
+    (wait,) = [row for row in process.rows("waits") if row["kind"] == "condition"]
+    assert wait["wait_ns"] >= 450 * MS and wait["holding_ns"] == 0
+    assert 19 * MS <= lock["hold"]["max"] < 400 * MS
+    assert lock["wait"]["count"] == 1
+
+
+def test_stuck_threads_show_what_they_hold_and_wait_for(box):
+    _, first, second = box.profile(CONTENTION, "deadlock").process["threads"]
+    for thread, other in [(first, second), (second, first)]:
+        waiting = thread["waiting"]
+        assert (waiting["kind"], waiting["owner_tid"]) == ("mutex", other["tid"])
+        assert [held["address"] for held in other["holds"]] == [waiting["address"]]

@@ -1,0 +1,131 @@
+"""Each wait is seen once, at its true length, and time on the CPU is not taken for one."""
+import re
+
+import pytest
+
+from harness import MS, SOURCES, program, tool
+
+TIME_USE = program("time_use")
+ROWS = re.findall(r"^WAIT\((\w+), (\w+),", (SOURCES / "waits.def").read_text(), re.MULTILINE)
+KINDS = {  # by call, else by scene; the first pattern that matches
+    "system|CHILD": "child", r"\w*sleep": "sleep", r"pause|sig\w+": "signal", r"\w*(poll|select)\w*": "poll",
+    r"\w*MUTEX": "mutex", "READER|WRITER": "rwlock", r"\w*CONDITION|BROADCAST": "condition", "SEMAPHORE": "semaphore",
+    "FUTEX": "futex", "BARRIER": "barrier", "THREAD": "join", "INPUT": "read", "ROOM": "write", "CLIENT": "accept",
+    "BACKLOG": "connect", "FIFO": "file", "FILE_LOCK": "file-lock", "RESOLVER": "resolve"}
+
+
+def the_wait(run, kind):
+    """The waiter's one wait: no shorter than it was kept waiting, and no longer than it measured itself."""
+    process = run.process
+    waiter = process["threads"].index(process.thread("waiter"))
+    rows = [row for row in process.rows("waits") if row["thread"] == waiter and row["wait_ns"] > 30 * MS]
+    assert [(row["kind"], row["count"]) for row in rows] == [(kind, 1)]
+    (row,) = rows
+    assert 39 * MS <= row["wait_ns"] <= int(run.stdout) * 1.01
+    assert 38 * MS <= row["blocked_ns"] <= row["wait_ns"]
+    return row
+
+
+@pytest.mark.parametrize("scene, call", ROWS, ids=[call for _, call in ROWS])
+def test_c_wait(box, scene, call):
+    kind = next(kind for pattern, kind in KINDS.items() if re.fullmatch(pattern, call) or re.fullmatch(pattern, scene))
+    run = box.profile(program("waits"), "one_wait", call)
+    row = the_wait(run, kind)
+    as_written = re.sub(r"^__|_chk$|_2$|64", "", call)
+    assert run.process.call(row["stack"]) in (call, as_written)
+    if kind in ("condition", "semaphore", "futex"):
+        assert run.folded("wake-blame").total("main", "end_wait") == pytest.approx(row["wait_ns"] / 1000, rel=0.2)
+
+
+@pytest.mark.parametrize("case, kind", [
+    ("mutex", "mutex"), ("timed_mutex", "mutex"), ("shared_mutex", "rwlock"), ("condition", "condition"),
+    ("future", "futex"), ("atomic", "futex")])
+def test_cpp_wait(box, case, kind):
+    row = the_wait(box.profile(program("cpp_waits"), case), kind)
+    assert row["lock"] >= 0 or row["waker_thread"] == 0
+
+
+@pytest.fixture(scope="module")
+def rust_waits(module_box):
+    module_box.run(tool("rustc"), "--edition=2021", "-g", "-O", SOURCES / "rust_waits.rs")
+    return module_box.path / "rust_waits"
+
+
+@pytest.mark.parametrize("case", ["mutex", "rwlock", "condvar", "channel"])
+def test_rust_wait(box, rust_waits, case):
+    run = box.profile(rust_waits, case)
+    assert the_wait(run, "futex")["waker_thread"] == 0
+    assert run.folded("blocked").total("waiter", "rust_waits::timed_wait") >= 39000
+
+
+def test_reading_urandom_flat_out_is_not_blocked_time(box):
+    process = box.profile(TIME_USE, "busy_reads").process
+    assert process["threads"][0]["cpu_ns"] >= 290 * MS
+    assert process.total("waits", "blocked_ns") < 10 * MS
+
+
+def test_flushes_are_blocked_time_when_they_sleep(box):
+    run = box.profile(TIME_USE, "flushes")
+    calls = {run.process.call(row["stack"]) for row in run.process.rows("waits") if row["kind"] == "file"}
+    assert bool(calls & {"fsync", "fdatasync"}) == (int(run.stdout) > 0)
+
+
+def test_blocked_total_agrees_with_the_kernel(box):
+    run = box.profile(TIME_USE, "mixed")
+    asleep_ns = sum(map(int, run.stdout.split()))
+    assert run.folded("blocked").total("mixed_work") * 1000 == pytest.approx(asleep_ns, rel=0.05)
+
+
+def test_lifetime_has_room_for_what_was_not_seen(box):
+    process = box.profile(TIME_USE, "lifetime").process
+    thread = process.thread("parts")
+    (sleep,) = [row for row in process.rows("waits") if row["kind"] == "sleep"]
+    unexplained_ns = thread["lifetime_ns"] - thread["cpu_ns"] - thread["runqueue_ns"] - sleep["blocked_ns"]
+    assert thread["ended"]
+    for part_ns in (thread["cpu_ns"], sleep["blocked_ns"], unexplained_ns):
+        assert part_ns == pytest.approx(100 * MS, rel=0.3)
+
+
+def count_between(histogram, low, high):
+    return sum(count for value, count in histogram["buckets"] if low <= value < high)
+
+
+def test_histograms_of_time_on_and_off_the_cpu(box):
+    histograms = box.profile(TIME_USE, "sleeps").process["threads"][0]["histograms"]
+    off, on = histograms["off-cpu"], histograms["on-cpu"]
+    assert (off["count"], count_between(off, 0.8 * MS, 300 * MS)) == (11, 10)
+    assert 399 * MS <= off["max"] <= off["sum"] - 9 * MS
+    assert count_between(on, 4.5 * MS, 6 * MS) == 10
+
+
+def test_histograms_of_allocations(box):
+    process = box.profile(program("heap"), "rounds", 3, EVENTS="+alloc-latency").process
+    histograms = process["threads"][0]["histograms"]
+    assert histograms["alloc-size"] == {
+        "count": 3003, "sum": 3 * 64000, "max": 40000, "buckets": [[24, 3000], [36864, 3]]}
+    assert histograms["alloc-latency"]["count"] == 3003
+    assert 0 < histograms["alloc-latency"]["sum"] < process["duration_ns"]
+
+
+def test_cpu_samples_follow_each_thread_s_own_clock(box):
+    run = box.compare(TIME_USE, "two_loads", EVENTS="+cpu")
+    cpu, wall = run.folded("cpu"), run.folded("wall")
+    assert cpu.total("only_computes", "hot") == pytest.approx(600000, rel=0.1)
+    assert cpu.total("main", "warm") == pytest.approx(200000, rel=0.2)
+    assert cpu.total("long_sleep") <= 11000
+    assert wall.total() == pytest.approx(cpu.total() + run.folded("blocked").total(), rel=0.001)
+
+
+def test_cpu_samples_beside_a_host_that_uses_sigprof(box):
+    run = box.compare(program("signals"), "uses_sigprof", EVENTS="+cpu")
+    assert run.folded("cpu").total("uses_sigprof") == pytest.approx(500000, rel=0.15)
+
+
+@pytest.mark.concurrent
+@pytest.mark.parametrize("name, arguments", [
+    ("heap", ["shared_addresses"]), ("stacks", ["random_walks"]), ("processes", ["fork_while_allocating"]),
+    ("loader", ["reload_while_allocating", "libplugin.so"])], ids=["heap", "stacks", "fork", "loader"])
+def test_cpu_samples_are_safe_from_any_instruction(box, name, arguments):
+    run = box.profile(program(name), *arguments, EVENTS="+cpu", CPU_HZ=1000)
+    assert run.stderr == ""
+    assert run.processes[0].total("cpu", "samples") > 0

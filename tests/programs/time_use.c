@@ -1,0 +1,126 @@
+/* Threads that spend known amounts of time on and off the CPU. */
+#include "sleepers.h"
+
+#include <poll.h>
+#include <sys/resource.h>
+
+FRAME void read_random(void) {
+    static char buffer[1 << 18];
+    int fd = open("/dev/urandom", O_RDONLY);
+    while (clock_ns(CLOCK_THREAD_CPUTIME_ID) < 300000000)
+        CHECK(read(fd, buffer, sizeof buffer) > 0);
+}
+
+FRAME void *compete(void *unused) {
+    burn_ms(300);
+    return unused;
+}
+
+/* With rivals for the CPU, so that reads are preempted. */
+FRAME void busy_reads(void) {
+    for (int i = 0; i < 3; i++)
+        start(compete, NULL);
+    read_random();
+}
+
+static int64_t time_awake_ns(void) {
+    char text[128], *rest;
+    strtoll(task_file(own_tid(), "schedstat", text, sizeof text), &rest, 10);
+    return clock_ns(CLOCK_THREAD_CPUTIME_ID) + strtoll(rest, NULL, 10);
+}
+
+static int pipe_fds[2];
+
+/* Prints the time that the kernel says it was neither running nor ready to. */
+FRAME void *mixed_work(void *unused) {
+    static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+    int64_t began = clock_ns(CLOCK_MONOTONIC) - time_awake_ns();
+    name_thread("mixed");
+    for (int i = 0; i < 40; i++) {
+        char byte;
+        burn_ms(2);
+        pthread_mutex_lock(&mutex);
+        usleep(3000);
+        pthread_mutex_unlock(&mutex);
+        poll(NULL, 0, 4);
+        CHECK(read(pipe_fds[0], &byte, 1) == 1);
+    }
+    printf("%ld\n", (long)(clock_ns(CLOCK_MONOTONIC) - time_awake_ns() - began));
+    return unused;
+}
+
+FRAME void mixed(void) {
+    CHECK(pipe(pipe_fds) == 0);
+    pthread_t first = start(mixed_work, NULL), second = start(mixed_work, NULL);
+    for (int i = 0; i < 80; i++) {
+        nap_ms(9);
+        CHECK(write(pipe_fds[1], "x", 1) == 1);
+    }
+    join(first);
+    join(second);
+}
+
+FRAME void *three_parts(void *unused) {
+    name_thread("parts");
+    usleep(100000);
+    burn_ms(100);
+    nap_ms(100); /* which libprof cannot see */
+    return unused;
+}
+
+FRAME void lifetime(void) {
+    join(start(three_parts, NULL));
+}
+
+/* Prints how often it gave up the CPU: on a disk it does, and on tmpfs it does not. */
+FRAME void flushes(void) {
+    struct rusage before, after;
+    int fd = open("data", O_WRONLY | O_CREAT, 0600);
+    long switches = 0;
+    for (int i = 0; i < 10; i++) {
+        CHECK(write(fd, "data", 4) == 4 && getrusage(RUSAGE_THREAD, &before) == 0);
+        CHECK((i % 2 ? fsync(fd) : fdatasync(fd)) == 0 && getrusage(RUSAGE_THREAD, &after) == 0);
+        switches += after.ru_nvcsw - before.ru_nvcsw;
+    }
+    printf("%ld\n", switches);
+}
+
+FRAME void short_sleep(void) {
+    usleep(1000);
+}
+
+FRAME void long_sleep(void) {
+    usleep(400000);
+}
+
+/* Eleven sleeps, with 5 ms on the CPU before each short one. */
+FRAME void sleeps(void) {
+    long_sleep();
+    for (int i = 0; i < 10; i++) {
+        burn_ms(5);
+        short_sleep();
+    }
+}
+
+FRAME void hot(void) {
+    burn_ms(600);
+}
+
+FRAME void warm(void) {
+    burn_ms(200);
+}
+
+/* Calls nothing that libprof wraps. */
+FRAME void *only_computes(void *unused) {
+    hot();
+    return unused;
+}
+
+FRAME void two_loads(void) {
+    pthread_t thread = start(only_computes, NULL);
+    warm();
+    long_sleep();
+    join(thread);
+}
+
+MAIN(CASE(busy_reads), CASE(mixed), CASE(lifetime), CASE(flushes), CASE(sleeps), CASE(two_loads))
