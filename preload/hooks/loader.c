@@ -2,6 +2,7 @@
 #include "preload/life/image.h"
 #include "preload/sys/cold.h"
 #include "preload/sys/real.h"
+#include "preload/unwind/unwinder.h"
 
 #include <dlfcn.h>
 #include <errno.h>
@@ -21,6 +22,10 @@ EXPORT int dlclose(void *module) {
 EXPORT int pipe2(int descriptors[2], int flags) {
     if (!cold_is_held())
         return REAL(pipe2)(descriptors, flags);
+#ifdef CHECK_STACKS
+    return unwinder_check_pipe(descriptors, flags);
+#else
     errno = EMFILE;
     return -1;
+#endif
 }

@@ -1,6 +1,7 @@
 /* Only in the checking build, libprof-check.so: compares every stack with what libunwind finds by itself. */
 #define UNW_LOCAL_ONLY
 
+#include "common/sys.h"
 #include "common/text.h"
 #include "preload/sys/cold.h"
 #include "preload/sys/log.h"
@@ -10,11 +11,22 @@
 #include "preload/unwind/unwinder.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <libunwind.h>
 
-enum { MAX_CHECKED_FRAMES = 2048 };
+enum { MAX_CHECKED_FRAMES = 2048, FIRST_HIGH_FD = 900 };
 
 static WIPED uint64_t checked, differing;
+
+int unwinder_check_pipe(int descriptors[2], int flags) {
+    int low[2] = {-1, -1};
+    long error = SYS(pipe2, low, flags);
+    for (int i = 0; i < 2 && !error; i++) {
+        descriptors[i] = (int)SYS(fcntl, low[i], F_DUPFD_CLOEXEC, FIRST_HIGH_FD);
+        SYS(close, low[i]);
+    }
+    return error ? -1 : 0;
+}
 
 static bool has_frame(uintptr_t address, uint32_t frame) {
     const struct code *code = code_probe(LOAD(code_table), address);
