@@ -3,8 +3,8 @@
 struct histogram distribution_of_view(struct view *view, enum distribution kind) {
     struct histogram merged = {0};
     PROCESSES_EACH (view->profile, process)
-        for (size_t i = 0; i < process->thread_count; i++)
-            if (view_keeps_thread(view, &process->threads[i]))
-                histogram_merge(&merged, &process->threads[i].histograms[kind]);
+        THREADS_EACH (process, thread)
+            if (view_keeps_thread(view, thread))
+                histogram_merge(&merged, &thread->histograms[kind]);
     return merged;
 }

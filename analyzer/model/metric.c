@@ -8,41 +8,42 @@
     { table, offsetof(struct row, field), false }
 #define FROM_LOCK_WAITS(field)                                                                                         \
     { TABLE_WAITS, offsetof(struct row, field), true }
+#define COUNTED(noun, field) .count = {noun, offsetof(struct row, field)}
 
 /* clang-format off */
 const struct metric metrics[METRICS] = {
     [METRIC_ALLOC_BYTES] = {"alloc-bytes", "Allocated bytes", "Bytes requested from the allocator",
-        "heap", UNIT_BYTES, {FROM(TABLE_HEAP, heap.alloc_bytes)}, false},
+        "heap", UNIT_BYTES, .sources = {FROM(TABLE_HEAP, heap.alloc_bytes)}, COUNTED("allocation", heap.alloc_count)},
     [METRIC_ALLOC_COUNT] = {"alloc-count", "Allocations", "Calls to the allocator",
-        "heap", UNIT_COUNT, {FROM(TABLE_HEAP, heap.alloc_count)}, false},
+        "heap", UNIT_COUNT, .sources = {FROM(TABLE_HEAP, heap.alloc_count)}},
     [METRIC_PEAK_BYTES] = {"peak-bytes", "Heap at its peak", "Bytes live when the whole heap was largest",
-        "heap", UNIT_BYTES, {FROM(TABLE_HEAP, heap.peak_bytes)}, true},
+        "heap", UNIT_BYTES, .sources = {FROM(TABLE_HEAP, heap.peak_bytes)}, .largest_process = true},
     [METRIC_LIVE_BYTES] = {"live-bytes", "Heap not freed", "Bytes not freed when the profile was taken",
-        "heap", UNIT_BYTES, {FROM(TABLE_HEAP, heap.live_bytes)}, false},
+        "heap", UNIT_BYTES, .sources = {FROM(TABLE_HEAP, heap.live_bytes)}, COUNTED("block", heap.live_count)},
     [METRIC_LIVE_COUNT] = {"live-count", "Blocks not freed", "Blocks not freed when the profile was taken",
-        "heap", UNIT_COUNT, {FROM(TABLE_HEAP, heap.live_count)}, false},
+        "heap", UNIT_COUNT, .sources = {FROM(TABLE_HEAP, heap.live_count)}},
     [METRIC_LEAK_BYTES] = {"leak-bytes", "Leaked bytes", "Bytes that nothing pointed to at exit",
-        "leaks", UNIT_BYTES, {FROM(TABLE_LEAKS, leak.bytes)}, false},
+        "leaks", UNIT_BYTES, .sources = {FROM(TABLE_LEAKS, leak.bytes)}, COUNTED("block", leak.count)},
     [METRIC_LEAK_COUNT] = {"leak-count", "Leaked blocks", "Blocks that nothing pointed to at exit",
-        "leaks", UNIT_COUNT, {FROM(TABLE_LEAKS, leak.count)}, false},
+        "leaks", UNIT_COUNT, .sources = {FROM(TABLE_LEAKS, leak.count)}},
     [METRIC_TEMP_COUNT] = {"temp-count", "Temporary blocks", "Blocks freed before their thread allocated again",
-        "heap", UNIT_COUNT, {FROM(TABLE_HEAP, heap.temp_count)}, false},
+        "heap", UNIT_COUNT, .sources = {FROM(TABLE_HEAP, heap.temp_count)}},
     [METRIC_MAPPED_BYTES] = {"mapped-bytes", "Mapped memory", "Anonymous memory that the program mapped and still has",
-        "mmap", UNIT_BYTES, {FROM(TABLE_MAPPINGS, mapping.bytes)}, false},
+        "mmap", UNIT_BYTES, .sources = {FROM(TABLE_MAPPINGS, mapping.bytes)}},
     [METRIC_BLOCKED] = {"blocked", "Blocked time", "Time off the CPU in known calls",
-        "blocking", UNIT_NS, {FROM(TABLE_WAITS, wait.blocked_ns)}, false},
+        "blocking", UNIT_NS, .sources = {FROM(TABLE_WAITS, wait.blocked_ns)}, COUNTED("wait", wait.count)},
     [METRIC_LOCK_WAIT] = {"lock-wait", "Lock waits", "Time waiting for locks, at the waiter's stack",
-        "locks", UNIT_NS, {FROM_LOCK_WAITS(wait.wait_ns)}, false},
+        "locks", UNIT_NS, .sources = {FROM_LOCK_WAITS(wait.wait_ns)}, COUNTED("wait", wait.count)},
     [METRIC_LOCK_WAIT_COUNT] = {"lock-wait-count", "Contended acquisitions", "How often a thread waited for a lock",
-        "locks", UNIT_COUNT, {FROM_LOCK_WAITS(wait.count)}, false},
+        "locks", UNIT_COUNT, .sources = {FROM_LOCK_WAITS(wait.count)}},
     [METRIC_LOCK_BLAME] = {"lock-blame", "Lock blame", "Time waiting for locks, at the holder's stack",
-        "locks", UNIT_NS, {FROM(TABLE_BLAME, blame_ns)}, false},
+        "locks", UNIT_NS, .sources = {FROM(TABLE_BLAME, blame_ns)}},
     [METRIC_WAKE_BLAME] = {"wake-blame", "Wake blame", "Condition, semaphore and futex waits, at the waker's stack",
-        "blocking", UNIT_NS, {FROM(TABLE_WAKES, wait.blocked_ns)}, false},
+        "blocking", UNIT_NS, .sources = {FROM(TABLE_WAKES, wait.blocked_ns)}, COUNTED("wake-up", wait.count)},
     [METRIC_CPU] = {"cpu", "CPU time", "Sampled time on the CPU",
-        "cpu", UNIT_NS, {FROM(TABLE_CPU, cpu.cpu_ns)}, false},
+        "cpu", UNIT_NS, .sources = {FROM(TABLE_CPU, cpu.cpu_ns)}},
     [METRIC_WALL] = {"wall", "Wall time", "Sampled time on the CPU, plus blocked time",
-        "cpu", UNIT_NS, {FROM(TABLE_CPU, cpu.cpu_ns), FROM(TABLE_WAITS, wait.blocked_ns)}, false},
+        "cpu", UNIT_NS, .sources = {FROM(TABLE_CPU, cpu.cpu_ns), FROM(TABLE_WAITS, wait.blocked_ns)}},
 };
 /* clang-format on */
 

@@ -35,6 +35,10 @@ struct metric {
     enum unit unit;
     struct metric_source sources[2];
     bool largest_process; /* processes do not add up: the largest one stands for all */
+    struct {
+        const char *noun; /* NULL when no count goes with the value */
+        size_t offset;    /* in struct row */
+    } count;
 };
 
 extern const struct metric metrics[METRICS];

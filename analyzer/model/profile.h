@@ -153,10 +153,9 @@ struct rows {
     size_t count;
 };
 
-#define ROWS_EACH(process, table, row)                                                                                 \
-    for (struct row *row = (process)->tables[table].rows,                                                              \
-                    *row##_end = row ? row + (process)->tables[table].count : row;                                     \
-         row != row##_end; row++)
+#define ROWS_EACH(owner, table, each)                                                                                  \
+    for (struct row *each = (owner)->tables[table].rows;                                                               \
+         each && each != (owner)->tables[table].rows + (owner)->tables[table].count; each++)
 
 struct loss {
     const char *what; /* a key of `lost` */
@@ -205,11 +204,14 @@ struct profile {
     int64_t column_sums[TABLES][ROW_AMOUNTS];
 };
 
-#define PROCESSES_EACH(profile, process)                                                                               \
-    for (struct process **process##_at = (struct process **)(profile)->processes->pdata, *process;                     \
-         process##_at && process##_at != (struct process **)(profile)->processes->pdata + (profile)->processes->len && \
-         (process = *process##_at);                                                                                    \
-         process##_at++)
+#define PROCESSES_EACH(owner, each)                                                                                    \
+    for (struct process **each##_at = (struct process **)(owner)->processes->pdata, *each;                             \
+         each##_at && each##_at != (struct process **)(owner)->processes->pdata + (owner)->processes->len &&           \
+         (each = *each##_at);                                                                                          \
+         each##_at++)
+
+#define THREADS_EACH(owner, each)                                                                                      \
+    for (const struct thread *each = (owner)->threads; each && each != (owner)->threads + (owner)->thread_count; each++)
 
 /* Takes `names`. */
 struct profile *profile_create(struct names *names);
@@ -233,4 +235,8 @@ const char *process_ending_text(const struct process *process);
 
 static inline const struct thread *process_thread(const struct process *process, int32_t thread) {
     return thread == NONE ? &process->nobody : &process->threads[thread];
+}
+
+static inline int64_t thread_waiting_ns(const struct thread *thread) {
+    return MAX(thread->process->duration_ns - thread->waiting.since_ns, 0);
 }

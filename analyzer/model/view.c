@@ -40,6 +40,7 @@ void view_destroy(struct view *view) {
     }
     g_array_unref(view->cache->locations);
     g_hash_table_unref(view->cache->calls);
+    g_clear_pointer(&view->cache->idle_waits, g_hash_table_unref);
     g_array_unref(view->cache->pending);
     g_free(view->cache);
     g_free(view);

@@ -49,10 +49,10 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(View, view_destroy)
 GArray *view_samples(struct view *view, const struct metric *metric);
 GArray *view_process_samples(struct view *view, const struct process *process, const struct metric *metric);
 
-#define SAMPLES_EACH(samples, sample)                                                                                  \
-    for (const struct sample *sample = (const struct sample *)(void *)(samples)->data,                                 \
-                             *sample##_end = sample ? sample + (samples)->len : sample;                                \
-         sample != sample##_end; sample++)
+#define SAMPLES_EACH(array, each)                                                                                      \
+    for (const struct sample *each = (const struct sample *)(void *)(array)->data,                                     \
+                             *each##_end = each ? each + (array)->len : each;                                          \
+         each != each##_end; each++)
 
 int64_t view_total(struct view *view, const struct metric *metric);
 int64_t view_process_total(struct view *view, const struct process *process, const struct metric *metric);
@@ -78,6 +78,7 @@ const char *view_wrapped_call(const struct process *process, int32_t stack);
 
 /* Interned text, so equal labels are one pointer. */
 const char *view_function_label(const struct view *view, const struct function *function); /* --full-names */
+const char *view_brief_name(const struct view *view, const struct function *function);     /* "Table<...>::grow" */
 const char *view_label(struct view *view, const struct location *location);                /* and --lines */
 const char *view_place(struct view *view, const struct location *location);    /* "flush_work (blocky.c:31)" */
 const char *view_thread_label(struct view *view, const struct thread *thread); /* "name", or "name/tid" */

@@ -24,7 +24,8 @@ struct view_cache {
     GArray *locations; /* struct location_cache, by id */
     struct process_cache *processes;
     GHashTable *calls;
-    GArray *pending; /* scratch: stacks on the way to a known one */
+    GHashTable *idle_waits; /* rows; NULL until idle.c needs it */
+    GArray *pending;        /* scratch: stacks on the way to a known one */
 };
 
 /* Valid until the next call. */

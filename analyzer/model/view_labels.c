@@ -45,12 +45,17 @@ static char *drop_template_arguments(const char *name) {
     return g_strdup(depth ? name : result->str);
 }
 
+const char *view_brief_name(const struct view *view, const struct function *function) {
+    if (view->options.full_names)
+        return function->full_name;
+    g_autofree char *brief = drop_template_arguments(function->name);
+    return g_intern_string(brief);
+}
+
 const char *view_place(struct view *view, const struct location *location) {
     struct location_cache *cache = view_cache_location(view, location);
-    if (!cache->place) {
-        g_autofree char *brief = drop_template_arguments(location->function->name);
-        cache->place = add_line(view->options.full_names ? location->function->full_name : brief, location);
-    }
+    if (!cache->place)
+        cache->place = add_line(view_brief_name(view, location->function), location);
     return cache->place;
 }
 

@@ -148,8 +148,8 @@ static void warn_of_peak_error(struct view *view, GPtrArray *warnings) {
 
 static bool has_thread(const struct view *view) {
     PROCESSES_EACH (view->profile, process)
-        for (size_t i = 0; i < process->thread_count; i++)
-            if (view_keeps_thread(view, &process->threads[i]))
+        THREADS_EACH (process, thread)
+            if (view_keeps_thread(view, thread))
                 return true;
     return false;
 }
@@ -160,9 +160,9 @@ static void warn_of_thread_filter(const struct view *view, GPtrArray *warnings) 
     g_autoptr(GPtrArray) names = g_ptr_array_new();
     g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
     PROCESSES_EACH (view->profile, process)
-        for (size_t i = 0; i < process->thread_count; i++)
-            if (g_hash_table_add(seen, (void *)process->threads[i].name))
-                g_ptr_array_add(names, (void *)process->threads[i].name);
+        THREADS_EACH (process, thread)
+            if (g_hash_table_add(seen, (void *)thread->name))
+                g_ptr_array_add(names, (void *)thread->name);
     g_autofree char *list = words_list(names, 8);
     WARN(warnings, "No thread matches --thread %s; the profile has %s.", words_intern(view->options.threads[0]),
          names->len ? list : "none");

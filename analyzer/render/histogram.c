@@ -65,8 +65,7 @@ static void print_histogram(const struct histogram *histogram, enum unit unit, F
 
 static void print_each_thread(struct view *view, const struct distribution_info *info, FILE *out) {
     PROCESSES_EACH (view->profile, process) {
-        for (size_t i = 0; i < process->thread_count; i++) {
-            const struct thread *thread = &process->threads[i];
+        THREADS_EACH (process, thread) {
             if (!view_keeps_thread(view, thread) || !thread->histograms[view->options.histogram].count)
                 continue;
             fprintf(out, "\nThread %s\n", view_thread_label(view, thread));

@@ -1,9 +1,100 @@
+/* The text report: which sections it has, and the sentences around them. */
+#include "analyzer/render/text.h"
+
+#include "analyzer/model/findings.h"
+#include "analyzer/model/warnings.h"
 #include "analyzer/render/formats.h"
 
+#include <string.h>
+
+static void print_findings(const GArray *findings, const struct page *page) {
+    if (findings->len)
+        page_heading(page, "Findings", NULL);
+    for (unsigned i = 0; i < findings->len; i++)
+        page_sentence(page, i ? STYLE_PLAIN : STYLE_FINDING, g_array_index(findings, struct finding, i).text);
+}
+
+static int64_t total_of(struct view *view, enum metric_id metric) {
+    return view_total(view, &metrics[metric]);
+}
+
+/* A list that would repeat the one before it is left out. */
+static void print_memory(struct view *view, const struct page *page) {
+    int64_t peak_bytes = total_of(view, METRIC_PEAK_BYTES), live_bytes = total_of(view, METRIC_LIVE_BYTES);
+    text_sites(view, page, &metrics[METRIC_LEAK_BYTES]);
+    text_sites(view, page, &metrics[METRIC_PEAK_BYTES]);
+    if (live_bytes != peak_bytes && live_bytes >= peak_bytes / 100 && !total_of(view, METRIC_LEAK_BYTES))
+        text_sites(view, page, &metrics[METRIC_LIVE_BYTES]);
+    if (total_of(view, METRIC_ALLOC_BYTES) != peak_bytes)
+        text_sites(view, page, &metrics[METRIC_ALLOC_BYTES]);
+    if (total_of(view, METRIC_MAPPED_BYTES) >= peak_bytes / 10)
+        text_sites(view, page, &metrics[METRIC_MAPPED_BYTES]);
+}
+
+static void print_overview(struct view *view, const struct page *page) {
+    text_totals(view, page);
+    text_processes(view, page);
+    text_threads(view, page);
+    text_waiting_threads(view, page);
+    text_locks(view, page);
+    text_sites(view, page, &metrics[METRIC_BLOCKED]);
+    text_sites(view, page, &metrics[METRIC_CPU]);
+    print_memory(view, page);
+}
+
+static void print_warnings(struct view *view, const struct page *page) {
+    g_autoptr(GPtrArray) warnings = warnings_collect(view, view->options.metric);
+    if (warnings->len)
+        page_heading(page, "Warnings", NULL);
+    for (unsigned i = 0; i < warnings->len; i++)
+        page_sentence(page, STYLE_WARNING, warnings->pdata[i]);
+}
+
+static void suggest(struct grid *grid, const char *command, const char *arguments, const char *purpose) {
+    grid_row(grid, STYLE_COMMAND);
+    grid_cell(grid, "analyzer %s %s", command, arguments);
+    grid_cell(grid, "# %s", purpose);
+}
+
+static void print_next_commands(struct view *view, const GArray *findings, const struct page *page) {
+    enum { LONGEST_INPUTS = 200 };
+    const char *inputs = view->options.inputs;
+    if (!inputs || strlen(inputs) > LONGEST_INPUTS)
+        inputs = "PROFILE...";
+    const struct metric *metric = view->options.metric;
+    for (unsigned i = 0; !metric && i < findings->len; i++)
+        metric = g_array_index(findings, struct finding, i).metric;
+
+    page_heading(page, "Next", NULL);
+    struct grid *grid = grid_create("ll");
+    if (metric) {
+        const char *format = view->options.metric ? "--svg -o flame.svg " : "";
+        g_autofree char *command = g_strconcat(format, "--metric ", metric->name, NULL);
+        suggest(grid, command, inputs, view->options.metric ? "its flame graph" : "more sites and callers");
+    }
+    suggest(grid, "--html -o report.html", inputs, "flame graphs and the rest");
+    if (total_of(view, METRIC_LIVE_BYTES) > total_of(view, METRIC_PEAK_BYTES) / 10 &&
+        metric == &metrics[METRIC_PEAK_BYTES] && !metric_recorded(&metrics[METRIC_LEAK_BYTES], view->profile))
+        suggest(grid, "run --events +leaks --", "COMMAND", "which unfreed blocks are lost");
+    grid_finish(grid, page);
+}
+
 bool render_text(struct view *view, FILE *out, GError **error G_GNUC_UNUSED) {
-    for (int i = 0; i < METRICS; i++)
-        if (metric_recorded(&metrics[i], view->profile))
-            fprintf(out, "%-24s%s\n", metrics[i].title,
-                    quantity_format(metrics[i].unit, view_total(view, &metrics[i])).text);
+    struct page page = page_open(out);
+    page.keeps_names = view->options.full_names;
+    g_autoptr(GArray) findings = findings_collect(view);
+    const struct metric *metric = view->options.metric;
+    text_title(view, &page);
+    print_findings(findings, &page);
+    if (metric) {
+        text_totals(view, &page);
+        if (strcmp(metric->event, "locks") == 0)
+            text_locks(view, &page);
+        text_sites(view, &page, metric);
+    } else {
+        print_overview(view, &page);
+    }
+    print_warnings(view, &page);
+    print_next_commands(view, findings, &page);
     return true;
 }

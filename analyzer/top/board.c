@@ -1,6 +1,7 @@
 #include "analyzer/top/board.h"
 
 #include "analyzer/base/words.h"
+#include "analyzer/model/locks.h"
 #include "common/sys.h"
 
 static const struct {
@@ -41,16 +42,9 @@ static struct board_row *add_row(struct builder *builder, enum board_list list, 
     return row;
 }
 
-static const char *lock_name(struct view *view, const struct process *process, int32_t index) {
-    const struct lock *lock = &process->locks[index];
-    if (lock->frame != NONE)
-        return names_of_data(view->profile->names, process, lock->frame)->locations[0]->function->name;
-    return lock->stack == NONE ? "[other locks]" : view_place(view, view_site(view, process, lock->stack));
-}
-
 static struct board_row *lock_row(struct builder *builder, int32_t lock) {
     return find_row(builder, LIST_LOCKS, (size_t)lock)
-               ?: add_row(builder, LIST_LOCKS, (size_t)lock, lock_name(builder->view, builder->process, lock));
+               ?: add_row(builder, LIST_LOCKS, (size_t)lock, locks_name(builder->view, builder->process, lock));
 }
 
 static struct board_row *site_row(struct builder *builder, int32_t stack) {
@@ -64,10 +58,10 @@ static char *describe_wait(const struct builder *builder, const struct thread *t
         return g_strdup("running");
     const struct process *process = builder->process;
     int32_t stack = thread->waiting.stack == NONE ? process->unknown_stack : thread->waiting.stack;
-    GString *text = g_string_new(TIME_TEXT(MAX(process->duration_ns - thread->waiting.since_ns, 0)));
+    GString *text = g_string_new(TIME_TEXT(thread_waiting_ns(thread)));
     g_string_append_printf(text, " in %s", view_wrapped_call(process, stack) ?: kinds[thread->waiting.kind].name);
     if (thread->waiting.lock != NONE)
-        g_string_append_printf(text, " on %s", lock_name(builder->view, process, thread->waiting.lock));
+        g_string_append_printf(text, " on %s", locks_name(builder->view, process, thread->waiting.lock));
     g_string_append_printf(text, " at %s", view_place(builder->view, view_site(builder->view, process, stack)));
     return g_string_free(text, FALSE);
 }

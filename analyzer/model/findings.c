@@ -1,0 +1,220 @@
+#include "analyzer/model/findings.h"
+
+#include "analyzer/base/words.h"
+#include "analyzer/model/hangs.h"
+#include "analyzer/model/idle.h"
+#include "analyzer/model/locks.h"
+#include "analyzer/model/sites.h"
+#include "analyzer/model/threads.h"
+
+#include <inttypes.h>
+
+enum {
+    MAX_OF_A_KIND = 3,
+    MAX_CYCLE_SHOWN = 8,
+    LEAST_WAIT_NS = 1000000,
+    LEAST_PEAK_BYTES = 1 << 20,
+    LEAST_CHURN = 100000,
+};
+
+struct findings {
+    struct view *view;
+    GArray *list;
+    GString *text;        /* the sentence being written */
+    GPtrArray *explained; /* places that a finding on a lock has named */
+    int64_t duration_ns;  /* of the longest process */
+};
+
+#define SAY(findings, ...) g_string_append_printf((findings)->text, __VA_ARGS__)
+
+static void conclude(struct findings *findings, const char *kind, const struct metric *metric) {
+    g_array_append_vals(findings->list, &(struct finding){kind, metric, g_intern_string(findings->text->str)}, 1);
+    g_string_truncate(findings->text, 0);
+}
+
+static bool matters(const struct findings *findings, int64_t wait_ns, int least_percent) {
+    return wait_ns >= LEAST_WAIT_NS && wait_ns >= findings->duration_ns / 100 * least_percent;
+}
+
+static void say_waiter(struct findings *findings, const struct thread *thread, const struct thread *blocker) {
+    struct view *view = findings->view;
+    SAY(findings, "%s/%" PRId64 " waits in %s for ", thread->name, thread->tid,
+        view_place(view, view_site(view, thread->process, thread->waiting.stack)));
+    if (thread->waiting.kind == KIND_JOIN)
+        SAY(findings, "the end of ");
+    else
+        SAY(findings, "%s, held by ", locks_name(view, thread->process, thread->waiting.lock));
+    if (blocker == thread)
+        SAY(findings, "itself");
+    else
+        SAY(findings, "%s/%" PRId64, blocker->name, blocker->tid);
+}
+
+static void find_hangs(struct findings *findings) {
+    g_autoptr(Hangs) hangs = hangs_find(findings->view);
+    for (unsigned i = 0; i < MIN(hangs->deadlocks->len, MAX_OF_A_KIND); i++) {
+        const GPtrArray *cycle = hangs->deadlocks->pdata[i];
+        for (unsigned j = 0; j < MIN(cycle->len, MAX_CYCLE_SHOWN); j++) {
+            SAY(findings, j ? "; " : "Found a deadlock: ");
+            say_waiter(findings, cycle->pdata[j], hangs_blocker(hangs, cycle->pdata[j]));
+        }
+        if (cycle->len > MAX_CYCLE_SHOWN)
+            SAY(findings, "; and so on through %u threads", cycle->len);
+        conclude(findings, "deadlock", NULL);
+    }
+    PROCESSES_EACH (findings->view->profile, process) {
+        THREADS_EACH (process, thread) {
+            const struct thread *blocker = hangs_blocker(hangs, thread);
+            if (!blocker || !blocker->ended || findings->list->len >= MAX_OF_A_KIND)
+                continue;
+            say_waiter(findings, thread, blocker);
+            SAY(findings, ", which has ended");
+            conclude(findings, "hang", NULL);
+        }
+    }
+}
+
+/* "backend_handler slept in flush_work (blocky.c:31)" */
+static void say_deed(struct findings *findings, const struct site *site, const char *deed, const char *preposition) {
+    const char *actor = site_actor(findings->view, site);
+    if (actor == view_brief_name(findings->view, site->location->function))
+        SAY(findings, "%s %s", site->place, deed);
+    else
+        SAY(findings, "%s %s %s %s", actor, deed, preposition, site->place);
+}
+
+static void say_holder(struct findings *findings, const struct site *holder) {
+    const struct thread *thread = site_heaviest(holder)->thread;
+    if (holder->kind == KIND_HAND_OFF) {
+        SAY(findings, "went on handing the lock from one thread to the next");
+    } else if (thread == &thread->process->nobody) {
+        SAY(findings, "has no known holder");
+    } else if (holder->location->function->kind == FUNCTION_MARKER) {
+        SAY(findings, "while thread %s held it and ran", view_thread_label(findings->view, thread));
+    } else {
+        SAY(findings, "while ");
+        if (holder->kind == KIND_RUNNING)
+            say_deed(findings, holder, "held it and ran", "up to the unlock in");
+        else
+            say_deed(findings, holder, kinds[holder->kind].past, "in");
+    }
+}
+
+static void find_locks(struct findings *findings) {
+    g_autoptr(GPtrArray) locks = locks_summarise(findings->view, true);
+    for (unsigned i = 0; i < MIN(locks->len, MAX_OF_A_KIND); i++) {
+        const struct lock_summary *lock = locks->pdata[i];
+        if (!matters(findings, lock->wait_ns, 1))
+            break;
+        SAY(findings, "%s: threads waited %s", lock->name, TIME_TEXT(lock->wait_ns));
+        g_autoptr(GPtrArray) holders = sites_rank(findings->view, lock->holders);
+        int64_t blame_ns = sites_total(holders), told_ns = 0;
+        for (unsigned j = 0; j < MIN(holders->len, 2) && told_ns <= blame_ns / 3 * 2; j++) {
+            const struct site *holder = holders->pdata[j];
+            SAY(findings, "; %s%s ", SHARE_TEXT(holder->value, blame_ns), j ? "" : " of it");
+            say_holder(findings, holder);
+            g_ptr_array_add(findings->explained, (void *)holder->place);
+            told_ns += holder->value;
+        }
+        conclude(findings, "lock", &metrics[METRIC_LOCK_BLAME]);
+    }
+}
+
+static void say_stall(struct findings *findings, const struct site *site) {
+    int64_t count = site_count(site, &metrics[METRIC_BLOCKED]);
+    const struct sample *heaviest = site_heaviest(site);
+    SAY(findings, "%s: threads were blocked %s in %s (%s wait%s)", site->place, TIME_TEXT(site->value),
+        view_wrapped_call(heaviest->thread->process, heaviest->stack) ?: kinds[site->kind].name, COUNT_TEXT(count),
+        words_plural(count));
+    g_autoptr(GPtrArray) wakers = site_wakers(findings->view, site);
+    const struct site *waker = wakers->len ? wakers->pdata[0] : NULL;
+    if (waker && waker->location->function->kind != FUNCTION_MARKER) {
+        SAY(findings, "; %s of it until ", SHARE_TEXT(waker->value, site->value));
+        say_deed(findings, waker, "woke them", "from");
+    }
+}
+
+static void find_stalls(struct findings *findings) {
+    g_autoptr(GArray) samples = idle_samples(findings->view, false);
+    g_autoptr(GPtrArray) sites = sites_rank(findings->view, samples);
+    for (unsigned i = 0, told = 0; i < sites->len && told < 2; i++) {
+        const struct site *site = sites->pdata[i];
+        if (!matters(findings, site->value, 5))
+            break;
+        if (kind_is_lock(site->kind) || g_ptr_array_find(findings->explained, site->place, NULL))
+            continue;
+        say_stall(findings, site);
+        conclude(findings, "stall", &metrics[kind_has_waker(site->kind) ? METRIC_WAKE_BLAME : METRIC_BLOCKED]);
+        told++;
+    }
+}
+
+/* Ends a sentence with the top site of a metric that has data. */
+static void conclude_with_site(struct findings *findings, const char *kind, enum metric_id metric, const char *link) {
+    g_autoptr(GPtrArray) sites = sites_of_metric(findings->view, &metrics[metric]);
+    const struct site *top = sites->pdata[0];
+    SAY(findings, "; %s %s %s", SHARE_TEXT(top->value, sites_total(sites)), link, top->place);
+    conclude(findings, kind, &metrics[metric]);
+}
+
+static void find_costs(struct findings *findings) {
+    int64_t totals[METRICS];
+    for (int i = 0; i < METRICS; i++)
+        totals[i] = view_total(findings->view, &metrics[i]);
+    if (totals[METRIC_LEAK_BYTES]) {
+        SAY(findings, "%s leaked in %s block%s", BYTES_TEXT(totals[METRIC_LEAK_BYTES]),
+            COUNT_TEXT(totals[METRIC_LEAK_COUNT]), words_plural(totals[METRIC_LEAK_COUNT]));
+        conclude_with_site(findings, "leak", METRIC_LEAK_BYTES, "of it was allocated in");
+    }
+    if (totals[METRIC_PEAK_BYTES] >= (findings->list->len ? LEAST_PEAK_BYTES : 1)) {
+        SAY(findings, "The %sheap peaked at %s", findings->view->profile->processes->len > 1 ? "largest " : "",
+            BYTES_TEXT(totals[METRIC_PEAK_BYTES]));
+        conclude_with_site(findings, "peak", METRIC_PEAK_BYTES, "of it was allocated in");
+    }
+    if (totals[METRIC_TEMP_COUNT] >= MAX(LEAST_CHURN, totals[METRIC_ALLOC_COUNT] / 4)) {
+        SAY(findings, "%s of the %s allocations were freed again at once",
+            SHARE_TEXT(totals[METRIC_TEMP_COUNT], totals[METRIC_ALLOC_COUNT]), COUNT_TEXT(totals[METRIC_ALLOC_COUNT]));
+        conclude_with_site(findings, "churn", METRIC_TEMP_COUNT, "of those came from");
+    }
+    if (matters(findings, totals[METRIC_CPU], 5)) {
+        SAY(findings, "Threads ran on a CPU for %s", TIME_TEXT(totals[METRIC_CPU]));
+        conclude_with_site(findings, "cpu", METRIC_CPU, "of it in");
+    }
+}
+
+static bool recorded_every_wait(const struct process *process) {
+    return process_has_event(process, "blocking") && process_has_event(process, "locks") &&
+           !process->settings.min_wait_ns && !process->settings.max_wait_ns && !process->settings.delay_ns &&
+           !process->settings.duration_ns;
+}
+
+static void find_unexplained(struct findings *findings) {
+    g_autoptr(GArray) threads = threads_summarise(findings->view);
+    const struct thread_summary *worst = NULL;
+    for (unsigned i = 0; i < threads->len; i++) {
+        const struct thread_summary *summary = &g_array_index(threads, struct thread_summary, i);
+        if (summary->cpu_ns >= 0 && summary->runqueue_ns >= 0 && recorded_every_wait(summary->thread->process) &&
+            (!worst || summary->unexplained_ns > worst->unexplained_ns))
+            worst = summary;
+    }
+    if (!worst || worst->unexplained_ns < INT64_C(100) * LEAST_WAIT_NS || !matters(findings, worst->unexplained_ns, 25))
+        return;
+    SAY(findings,
+        "Thread %s was off the CPU for %s outside any call that libprof sees, as in a page fault or a raw system call",
+        view_thread_label(findings->view, worst->thread), TIME_TEXT(worst->unexplained_ns));
+    conclude(findings, "unexplained", NULL);
+}
+
+GArray *findings_collect(struct view *view) {
+    g_autoptr(GString) text = g_string_new(NULL);
+    g_autoptr(GPtrArray) explained = g_ptr_array_new();
+    struct findings findings = {view, g_array_new(FALSE, FALSE, sizeof(struct finding)), text, explained, 0};
+    PROCESSES_EACH (view->profile, process)
+        findings.duration_ns = MAX(findings.duration_ns, process->duration_ns);
+    find_hangs(&findings);
+    find_locks(&findings);
+    find_stalls(&findings);
+    find_costs(&findings);
+    find_unexplained(&findings);
+    return findings.list;
+}

@@ -1,0 +1,13 @@
+/* What the profile has to say, in plain sentences. */
+#pragma once
+
+#include "analyzer/model/view.h"
+
+struct finding {
+    const char *kind; /* "deadlock", "hang", "lock", "stall", "leak", "peak", "churn", "cpu", "unexplained" */
+    const struct metric *metric; /* that shows more of it, or NULL */
+    const char *text;            /* interned */
+};
+
+/* A new array of struct finding, the gravest first. */
+GArray *findings_collect(struct view *view);

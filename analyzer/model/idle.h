@@ -1,0 +1,11 @@
+/* Tells a thread that waits for work from one that is held up in its work. docs/waits.md states the rule.
+ * It uses the shape of the waits and no program's names, and it changes ranking only. */
+#pragma once
+
+#include "analyzer/model/view.h"
+
+/* The part of a wait's blocked time that is idle. */
+int64_t idle_ns(struct view *view, const struct process *process, const struct row *wait);
+
+/* The samples of `blocked`, cut down to their idle part or to the rest. */
+GArray *idle_samples(struct view *view, bool idle);

@@ -1,0 +1,118 @@
+#include "analyzer/model/sites.h"
+
+#include "analyzer/base/hash.h"
+
+#include <string.h>
+
+static guint hash_site(const void *key) {
+    const struct site *site = key;
+    return hash_pair(site->place, GINT_TO_POINTER(site->kind));
+}
+
+static gboolean equal_sites(const void *left, const void *right) {
+    const struct site *a = left, *b = right;
+    return a->place == b->place && a->kind == b->kind;
+}
+
+static void destroy_site(void *data) {
+    struct site *site = data;
+    g_array_unref(site->samples);
+    g_free(site);
+}
+
+static int compare_sites(const void *left, const void *right) {
+    const struct site *a = *(struct site *const *)left, *b = *(struct site *const *)right;
+    return quantity_descending(a->value, b->value) ?: strcmp(a->place, b->place) ?: a->kind - b->kind;
+}
+
+GPtrArray *sites_rank(struct view *view, const GArray *samples) {
+    GPtrArray *sites = g_ptr_array_new_with_free_func(destroy_site);
+    g_autoptr(GHashTable) known = g_hash_table_new(hash_site, equal_sites);
+    SAMPLES_EACH (samples, sample) {
+        const struct location *location = view_site(view, sample->thread->process, sample->stack);
+        struct site key = {location, view_place(view, location), sample->row->kind, 0, NULL};
+        struct site *site = g_hash_table_lookup(known, &key);
+        if (!site) {
+            key.samples = g_array_new(FALSE, FALSE, sizeof(struct sample));
+            site = g_memdup2(&key, sizeof(key));
+            g_hash_table_add(known, site);
+            g_ptr_array_add(sites, site);
+        }
+        site->value += sample->value;
+        g_array_append_vals(site->samples, sample, 1);
+    }
+    g_ptr_array_sort(sites, compare_sites);
+    return sites;
+}
+
+GPtrArray *sites_of_metric(struct view *view, const struct metric *metric) {
+    g_autoptr(GArray) samples = view_samples(view, metric);
+    return sites_rank(view, samples);
+}
+
+int64_t sites_total(const GPtrArray *sites) {
+    int64_t total = 0;
+    for (unsigned i = 0; i < sites->len; i++)
+        total += ((const struct site *)sites->pdata[i])->value;
+    return total;
+}
+
+const struct sample *site_heaviest(const struct site *site) {
+    const struct sample *heaviest = &g_array_index(site->samples, struct sample, 0);
+    SAMPLES_EACH (site->samples, sample)
+        if (sample->value > heaviest->value)
+            heaviest = sample;
+    return heaviest;
+}
+
+int64_t site_count(const struct site *site, const struct metric *metric) {
+    int64_t count = 0;
+    if (metric->count.noun)
+        SAMPLES_EACH (site->samples, sample)
+            count += G_STRUCT_MEMBER(int64_t, sample->row, metric->count.offset);
+    return count;
+}
+
+struct call_tree *site_callers(struct view *view, const struct site *site, size_t depth) {
+    struct call_tree *tree = call_tree_create_empty();
+    g_autofree const struct location **path = g_new(const struct location *, depth + 1);
+    SAMPLES_EACH (site->samples, sample) {
+        size_t count = view_site_path(view, sample->thread->process, sample->stack, path, depth + 1);
+        struct call_node *node = &tree->root;
+        for (size_t i = 1; i < count; i++)
+            node = call_tree_child(tree, node, view_place(view, path[i]), path[i]);
+        call_node_add(node, sample->value);
+    }
+    call_tree_sort(tree, true);
+    return tree;
+}
+
+static bool is_closure(const char *name) {
+    return strstr(name, "lambda") || strstr(name, "closure") || strstr(name, "operator()");
+}
+
+const char *site_actor(struct view *view, const struct site *site) {
+    enum { MAX_DEPTH = 256 };
+    const struct location *path[MAX_DEPTH];
+    const struct sample *sample = site_heaviest(site);
+    size_t count = view_site_path(view, sample->thread->process, sample->stack, path, MAX_DEPTH);
+    size_t outer = count - 1;
+    while (outer > 0 && is_closure(path[outer]->function->name))
+        outer--;
+    if (count < MAX_DEPTH && path[outer]->function->kind == FUNCTION_NAMED && !view_is_wrapper(view, path[outer]))
+        return view_brief_name(view, path[outer]->function);
+    g_autofree char *actor = g_strconcat("thread ", view_thread_label(view, sample->thread), NULL);
+    return g_intern_string(actor);
+}
+
+GPtrArray *site_wakers(struct view *view, const struct site *site) {
+    g_autoptr(GArray) wakes = g_array_new(FALSE, FALSE, sizeof(struct sample));
+    SAMPLES_EACH (site->samples, sample) {
+        const struct row *row = sample->row;
+        struct sample wake = {process_thread(sample->thread->process, row->other_thread), row, row->other_stack,
+                              sample->value};
+        if (kind_has_waker(row->kind) && row->other_stack != NONE)
+            g_array_append_val(wakes, wake);
+    }
+    return sites_rank(view, wakes);
+}

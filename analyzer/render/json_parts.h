@@ -1,0 +1,20 @@
+/* The parts of --json. docs/analyzer.md describes every key; a key that has been released keeps its meaning. */
+#pragma once
+
+#include "analyzer/model/hangs.h"
+#include "analyzer/model/sites.h"
+
+static inline void json_part_set_integer(json_t *object, const char *key, int64_t value) {
+    json_object_set_new(object, key, json_integer(value));
+}
+
+/* A stack's function names, outermost first. */
+json_t *json_part_functions(struct view *view, const struct process *process, int32_t stack);
+
+/* The top sites of these samples, or of those of a lock. */
+json_t *json_part_sites(struct view *view, const GArray *samples, const struct metric *metric);
+json_t *json_part_histogram(const struct histogram *histogram);
+
+json_t *json_part_threads(struct view *view, const struct hangs *hangs);
+json_t *json_part_deadlocks(struct view *view, const struct hangs *hangs);
+json_t *json_part_locks(struct view *view);

@@ -1,0 +1,18 @@
+/* The sections of the text report. Each prints nothing when it has nothing to say. */
+#pragma once
+
+#include "analyzer/model/view.h"
+#include "analyzer/render/page.h"
+
+/* Rows in a list: --top, or else `usual`. */
+static inline unsigned text_limit(const struct view *view, unsigned usual) {
+    return view->options.top ? (unsigned)view->options.top : usual;
+}
+
+void text_title(struct view *view, const struct page *page);
+void text_totals(struct view *view, const struct page *page);
+void text_processes(struct view *view, const struct page *page);
+void text_threads(struct view *view, const struct page *page);
+void text_waiting_threads(struct view *view, const struct page *page);
+void text_locks(struct view *view, const struct page *page);
+void text_sites(struct view *view, const struct page *page, const struct metric *metric);
