@@ -209,8 +209,9 @@ struct ledger_wait {
 struct ledger_held {
     uint64_t address;
     uint32_t lock; /* ref, or 0 when the lock is not tracked */
-    uint32_t shared;
-    uint64_t since_ns;   /* 0 when this hold is not being timed */
+    uint16_t shared;
+    uint16_t weight; /* how many holds this one stands for; 0 when it is not being timed */
+    uint64_t since_ns;
     uint64_t share_mark; /* a reader's: the lock's reader_share up to which it has taken its blame */
     uint64_t block_mark; /* the integral, or a reader's share, at which the holder entered its current wait */
 };
@@ -283,19 +284,21 @@ struct ledger_lock {
     uint64_t acquired;
     const uint32_t *guard; /* it is the same lock while this word keeps its value */
     uint32_t guard_value;
-    uint32_t group;   /* ref; 0 for a global that has not earned a group yet */
-    uint32_t watched; /* it has been contended */
+    uint32_t skips; /* acquisitions to come that need not be timed */
     uint32_t ref;
-    uint32_t kind; /* enum wait_kind */
+    uint32_t group; /* ref; 0 for a global that has not earned a group yet */
+    uint32_t kind;  /* enum wait_kind */
     uint32_t readers;
-    uint32_t share_busy;
-    uint32_t holder; /* once it is watched: a thread's index plus one, LOCK_RELEASED, or 0 when not known */
+    uint16_t brevity; /* grows with each brief hold */
+    bool watched;     /* it has been contended */
+    bool process_shared;
+    bool handed_over; /* a thread has unlocked it for another */
 
-    uint64_t queue;        /* waiters, and the integral of waiters over time */
-    uint64_t charged;      /* the integral up to which blame is given */
-    uint64_t reader_share; /* the integral of waiters divided by readers */
-    uint32_t holds_seen;
-    uint32_t process_shared;
+    _Alignas(LEDGER_CELL_BYTES) uint64_t queue; /* waiters, and the integral of waiters over time */
+    uint64_t charged;                           /* the integral up to which blame is given */
+    uint64_t reader_share;                      /* the integral of waiters divided by readers */
+    uint32_t share_busy;
+    uint32_t holder; /* as last seen: a thread's index plus one, LOCK_RELEASED, or 0 */
 };
 
 static inline bool ledger_wait_is_lock(uint32_t kind) {

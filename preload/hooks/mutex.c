@@ -1,6 +1,6 @@
 /* Mutexes, POSIX's and C11's.
  *
- * For a default mutex that nobody has ever waited for, lock and unlock do here what glibc would: one word and two
+ * For a default mutex and a hold that is not timed, lock and unlock do here what glibc would: one word and two
  * fields, which static initialisers and debuggers have long fixed. That saves the second call, and the pair then costs
  * about what it does without the library. host.c checks that the real functions are glibc's and do the same. */
 #include "common/sys.h"
@@ -80,12 +80,13 @@ INLINE bool lock_calmly(pthread_mutex_t *mutex) {
     struct thread *thread = local.thread;
     struct ledger_thread *entry = thread->entry;
     struct ledger_lock *lock = *locks_hint(thread, (uintptr_t)mutex);
-    if (UNLIKELY(!locks_is_at(lock, (uintptr_t)mutex) || PEEK(lock->watched) || entry->held_count == LEDGER_MAX_HELD ||
+    if (UNLIKELY(!locks_is_at(lock, (uintptr_t)mutex) || !PEEK(lock->skips) || entry->held_count == LEDGER_MAX_HELD ||
                  !take_word(mutex)))
         return false;
     mutex->__data.__owner = thread->tid;
     mutex->__data.__nusers++;
     lock->acquired++;
+    lock->skips -= lock->skips > 0;
     blame_push(entry, (uintptr_t)mutex, lock->ref);
     return true;
 }
@@ -93,12 +94,10 @@ INLINE bool lock_calmly(pthread_mutex_t *mutex) {
 INLINE bool unlock_calmly(pthread_mutex_t *mutex) {
     if (!gate_is_open(GATE_LOCKS) || !is_plain(mutex))
         return false;
-    struct thread *thread = local.thread;
-    struct ledger_thread *entry = thread->entry;
-    const struct ledger_lock *lock = *locks_hint(thread, (uintptr_t)mutex);
+    struct ledger_thread *entry = local.thread->entry;
     uint32_t count = entry->held_count;
-    if (UNLIKELY(!count || entry->held[count - 1].address != (uintptr_t)mutex || !lock ||
-                 lock->address != (uintptr_t)mutex || PEEK(lock->watched)))
+    const struct ledger_held *held = entry->held + count - 1;
+    if (UNLIKELY(!count || held->address != (uintptr_t)mutex || held->weight || PEEK(mutex->__data.__lock) != 1))
         return false;
     entry->held_count = count - 1;
     mutex->__data.__owner = 0;

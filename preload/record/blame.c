@@ -5,17 +5,21 @@
 
 #include <string.h>
 
-/* Timing a hold takes two clock reads, so after a lock's first holds one in sixteen stands for the rest. */
-enum { EXACT_HOLDS = 1 << 16, HOLD_WEIGHT = 16, MAX_SPINS = 200 };
+enum { BRIEF_NS = 2000, HOT_BREVITY = 1024, MAX_BREVITY = 1280, LONG_HOLD_COST = 16, MAX_SKIPS = 256, MAX_SPINS = 200 };
 
 static uint64_t in_window(uint64_t time_ns) {
     return ledger_clamp_to_window(ledger.header, time_ns);
 }
 
+static void watch(struct ledger_lock *lock) {
+    STORE(lock->watched, true);
+    STORE(lock->skips, 0);
+}
+
 void blame_enqueue(struct ledger_lock *lock, uint64_t now_ns, bool process_shared) {
     if (!PEEK(lock->watched)) {
         lock->process_shared = process_shared;
-        STORE(lock->watched, true);
+        watch(lock);
     }
     ADD(lock->queue, 1 - (in_window(now_ns) << LEDGER_WAITER_BITS));
 }
@@ -84,8 +88,8 @@ static bool is_stale(const struct thread *thread, const struct ledger_held *held
     const struct ledger_lock *lock = lock_of(held);
     if (!lock)
         return held->lock;
-    uint32_t holder = PEEK(lock->holder);
-    return !locks_is_at(lock, held->address) || (!held->shared && holder && holder != thread->tallies.thread + 1U);
+    return !locks_is_at(lock, held->address) ||
+           (PEEK(lock->handed_over) && PEEK(lock->holder) != thread->tallies.thread + 1U);
 }
 
 static void drop_stale(struct thread *thread) {
@@ -107,25 +111,36 @@ bool blame_holds(const struct thread *thread, uintptr_t address) {
     return find_held(thread, address);
 }
 
-/* The lowest bit of the time says whether this hold is one of a sample. */
-static uint64_t begin_timing(struct thread *thread, struct ledger_lock *lock, uint64_t now_ns) {
-    bool sampled = PEEK(lock->holds_seen) >= EXACT_HOLDS;
-    if (sampled && thread_random(thread) % HOLD_WEIGHT)
+/* Readers race for these fields, which only moves the sample. */
+static uint16_t choose_weight(struct thread *thread, struct ledger_lock *lock) {
+    bool hot = PEEK(lock->brevity) >= HOT_BREVITY && !lock->handed_over;
+    uint32_t skips = PEEK(lock->skips);
+    if (hot && skips > 0 && skips < MAX_SKIPS) {
+        STORE(lock->skips, skips - 1);
         return 0;
-    if (!sampled)
-        STORE(lock->holds_seen, lock->holds_seen + 1);
-    return ((now_ns ?: clock_now_ns()) & ~UINT64_C(1)) | sampled;
+    }
+    skips = hot ? thread_random(thread) % MAX_SKIPS : 0;
+    STORE(lock->skips, skips);
+    return (uint16_t)(1 + skips);
+}
+
+static void note_length(struct ledger_lock *lock, uint64_t hold_ns) {
+    int brevity = PEEK(lock->brevity) + (hold_ns < BRIEF_NS ? 1 : -LONG_HOLD_COST);
+    if (brevity <= MAX_BREVITY)
+        STORE(lock->brevity, (uint16_t)MAX(brevity, 0));
 }
 
 static void acquire_watched(struct thread *thread, struct ledger_lock *lock, struct ledger_held *held,
                             uint64_t now_ns) {
     int64_t unheld_ns = held->shared ? share_among_readers(lock, &now_ns) : take_uncharged(lock, &now_ns);
     /* Otherwise somebody held it whom we did not see. */
-    if (PEEK(lock->holder) == LOCK_RELEASED && !lock->process_shared)
+    if (PEEK(lock->holder) && !lock->process_shared)
         charge(thread, lock->group, MARKER_HAND_OFF, WAIT_HAND_OFF, unheld_ns);
     if (!held->shared)
         STORE(lock->holder, thread->tallies.thread + 1U);
-    held->since_ns = begin_timing(thread, lock, now_ns);
+    held->weight = choose_weight(thread, lock);
+    if (held->weight)
+        held->since_ns = now_ns ?: clock_now_ns();
 }
 
 void blame_acquire(struct thread *thread, struct lock_id id, uintptr_t address, bool shared, uint64_t now_ns) {
@@ -143,6 +158,8 @@ void blame_acquire(struct thread *thread, struct lock_id id, uintptr_t address, 
         return;
     if (PEEK(lock->watched))
         acquire_watched(thread, lock, held, now_ns);
+    else if (!shared)
+        STORE(lock->skips, UINT32_MAX);
     if (shared) {
         held->share_mark = LOAD(lock->reader_share);
         ADD(lock->readers, 1);
@@ -159,9 +176,10 @@ static struct debt release_watched(struct ledger_lock *lock, const struct ledger
         debt.blame_ns = take_uncharged(lock, &now_ns);
     }
     STORE(lock->holder, LOCK_RELEASED);
-    if (held->since_ns) {
-        debt.hold_ns = (now_ns ?: clock_now_ns()) - (held->since_ns & ~UINT64_C(1));
-        debt.hold_weight = held->since_ns & 1 ? HOLD_WEIGHT : 1;
+    if (held->weight) {
+        debt.hold_ns = (now_ns ?: clock_now_ns()) - held->since_ns;
+        debt.hold_weight = held->weight;
+        note_length(lock, debt.hold_ns);
     }
     return debt;
 }
@@ -171,7 +189,8 @@ struct debt blame_release(struct thread *thread, uintptr_t address) {
     struct ledger_lock *lock = held ? lock_of(held) : locks_find(thread, address);
     struct debt debt = {0};
     if (lock && !held && lock->kind != WAIT_RWLOCK) {
-        STORE(lock->watched, true); /* so that the thread that locked it learns of this */
+        STORE(lock->handed_over, true); /* so that the thread that locked it learns of this */
+        watch(lock);
         debt = release_watched(lock, &(struct ledger_held){0});
     }
     if (!held)

@@ -2,7 +2,11 @@
  *
  * A contended lock keeps the integral of its waiters over time as `base + waiters * now`, in one word, so that an
  * arrival or a departure is one atomic add. Whoever holds the lock takes what the integral gains meanwhile: at the
- * stack where it blocks, else where it unlocks. Readers share theirs. So blame sums to the time waited. */
+ * stack where it blocks, else where it unlocks. Readers share theirs. So blame sums to the time waited.
+ *
+ * Timing a hold costs more than a brief hold itself. Once nearly all of a lock's holds are brief, a random one in about
+ * 128 is timed and stands for the rest. The others are passed over unless their unlock has a sleeper to wake, so they lie
+ * within a hand-off, and their part of the integral goes to that or to the next holder who is seen. */
 #pragma once
 
 #include "preload/record/locks.h"
@@ -38,6 +42,6 @@ INLINE struct ledger_held *blame_push(struct ledger_thread *entry, uintptr_t add
     held->address = address;
     held->lock = ref;
     held->shared = false;
-    held->since_ns = 0;
+    held->weight = 0;
     return held;
 }

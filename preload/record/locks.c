@@ -138,7 +138,8 @@ static void fill(struct ledger_lock *lock, const struct request *request, struct
     lock->guard_value = identity.guard_value;
     lock->group = identity.group;
     lock->kind = request->kind;
-    lock->watched = lock->holder = lock->holds_seen = 0;
+    lock->watched = lock->handed_over = false;
+    lock->holder = lock->skips = lock->brevity = 0;
     lock->charged = ledger_queue_integral(lock->queue, 0);
     STORE(lock->address, request->address);
 }
