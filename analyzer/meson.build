@@ -26,6 +26,7 @@ analyzer_sources += files(
   'model/wrappers.c',
 )
 analyzer_sources += files(
+  'input/document.c',
   'input/fields.c',
   'input/input.c',
   'input/read_frames.c',

@@ -2,6 +2,7 @@
 
 #include "analyzer/base/error.h"
 #include "analyzer/base/progress.h"
+#include "analyzer/input/document.h"
 #include "analyzer/input/reader.h"
 #include "analyzer/ledger/recover.h"
 
@@ -11,69 +12,13 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { MAX_FILE_BYTES = 1 << 30, HEAD_BYTES = 4096 };
+enum { HEAD_BYTES = 4096 };
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(FILE, fclose)
 
-struct source {
-    FILE *stream;
-    size_t read_bytes, size_bytes;
-    char first_byte; /* that is not white space */
-};
-
-static size_t feed_parser(void *buffer, size_t capacity, void *data) {
-    struct source *source = data;
-    char *bytes = buffer;
-    size_t count = source->read_bytes > MAX_FILE_BYTES ? 0 : fread(bytes, 1, capacity, source->stream);
-    if (source->read_bytes == 0 && count >= 3 && memcmp(bytes, "\xef\xbb\xbf", 3) == 0)
-        memset(bytes, ' ', 3);
-    for (size_t i = 0; i < count && !source->first_byte; i++)
-        source->first_byte = g_ascii_isspace(bytes[i]) ? '\0' : bytes[i] ?: '?';
-    source->read_bytes += count;
-    progress_show("Reading MiB", source->read_bytes >> 20, source->size_bytes >> 20);
-    return count;
-}
-
-static bool fail_too_large(const char *path, GError **error) {
-    return error_set(error, "%s: the file is larger than the limit of %s", path, BYTES_TEXT(MAX_FILE_BYTES));
-}
-
-static bool fail_parse(const struct source *source, const json_error_t *fault, const char *path, GError **error) {
-    if (ferror(source->stream))
-        return error_set(error, "%s: %s", path, g_strerror(errno));
-    if (source->read_bytes > MAX_FILE_BYTES)
-        return fail_too_large(path, error);
-    if (!source->first_byte)
-        return error_set(error, "%s: the file is empty", path);
-    if (source->first_byte != '{')
-        return error_set(error, "%s: not a libprof profile, which is a JSON object in plain UTF-8", path);
-    /* The parser's position stops short of a character that is itself cut. */
-    bool at_end = feof(source->stream) && (size_t)fault->position + 3 >= source->read_bytes;
-    if (json_error_code(fault) == json_error_premature_end_of_input ||
-        (at_end && json_error_code(fault) != json_error_end_of_input_expected))
-        return error_set(error, "%s: the file is cut off: its JSON ends early, after %s bytes", path,
-                         COUNT_TEXT((int64_t)source->read_bytes));
-    return error_set(error, "%s: not valid JSON: line %d, column %d: %s", path, fault->line, fault->column,
-                     fault->text);
-}
-
-static json_t *parse(FILE *stream, const char *path, GError **error) {
-    struct stat status = {0};
-    if (fileno(stream) >= 0 && fstat(fileno(stream), &status) == 0 && status.st_size > MAX_FILE_BYTES) {
-        fail_too_large(path, error);
-        return NULL;
-    }
-    struct source source = {.stream = stream, .size_bytes = (size_t)status.st_size};
-    json_error_t fault;
-    json_t *document = json_load_callback(feed_parser, &source, JSON_ALLOW_NUL, &fault);
-    if (!document)
-        fail_parse(&source, &fault, path, error);
-    return document;
-}
-
 bool input_read_stream(struct profile *profile, FILE *stream, const char *name, GError **error) {
-    g_autoptr(json_t) document = parse(stream, name, error);
-    return document && reader_add_document(profile, document, name, error);
+    g_autoptr(Document) document = document_parse(stream, name, error);
+    return document && reader_add_document(profile, document->root, name, error);
 }
 
 /* A pipe reads as usual, but one that nobody writes to is empty rather than a wait. */
@@ -117,11 +62,11 @@ static bool read_folder_entry(struct profile *profile, const char *path, const c
         profile_warn(profile, "%s could not be opened; if it is a profile, it is missing from the totals.", path);
     if (!stream || !(named_as_profile || starts_as_profile(stream)))
         return stream || !named_as_profile;
-    g_autoptr(json_t) document = parse(stream, path, error);
-    if (!document || !reader_is_profile(document))
+    g_autoptr(Document) document = document_parse(stream, path, error);
+    if (!document || !reader_is_profile(document->root))
         return document;
     ++*found;
-    return reader_add_document(profile, document, path, error);
+    return reader_add_document(profile, document->root, path, error);
 }
 
 static int compare_names(const void *left, const void *right) {

@@ -72,11 +72,12 @@ static void read_losses(struct reader *reader, json_t *source) {
     }
 }
 
-static bool add_process(struct profile *profile, json_t *source, const char *file, GError **error) {
+static bool add_process(struct profile *profile, json_t *original, const char *file, GError **error) {
+    /* What has been read is taken out of this shallow copy. */
+    g_autoptr(json_t) source = json_copy(original);
     struct process *process = g_new0(struct process, 1);
     process->file = words_intern(file);
     process->folder = g_path_get_dirname(file);
-    process->source = json_incref(source);
     struct reader reader = {profile, process, NULL, SIZE_MAX, false, error};
     field_typed(&reader, source, "a process", JSON_OBJECT);
     read_identity(&reader, source);
@@ -97,6 +98,7 @@ static bool add_process(struct profile *profile, json_t *source, const char *fil
     static const char *const lists[] = {"modules", "frames", "stacks", "locks", "threads"};
     for (size_t i = 0; i < G_N_ELEMENTS(lists); i++)
         json_object_del(source, lists[i]);
+    process->source = json_deep_copy(source);
     derive_tables(process);
     profile_add_process(profile, process);
     return true;

@@ -6,5 +6,5 @@
 /* Whether the document claims to be a profile. */
 bool reader_is_profile(const json_t *document);
 
-/* Adds the document's processes to the profile; it may take parts out of the document. Errors start with `file`. */
+/* Adds the document's processes to the profile, and keeps no part of the document. Errors start with `file`. */
 bool reader_add_document(struct profile *profile, json_t *document, const char *file, GError **error);

@@ -53,10 +53,28 @@ static int compare_totals(const void *left, const void *right) {
     return quantity_descending(a->total, b->total) ?: strcmp(a->label, b->label);
 }
 
+/* For a tree that has only `self` values: one pass, where call_node_add walks to the root each time. */
+static void sum_totals(struct call_tree *tree) {
+    for (struct call_node *node = &tree->root;; node = node->next_sibling) {
+        while (node->first_child)
+            node = node->first_child;
+        for (;; node = node->parent) {
+            node->total += node->self;
+            if (!node->parent)
+                return;
+            node->parent->total += node->total;
+            if (node->next_sibling)
+                break;
+        }
+    }
+}
+
 void call_tree_sort(struct call_tree *tree, bool by_total) {
     g_autoptr(GPtrArray) children = g_ptr_array_new();
     int depth = 0;
     for (struct call_node *node = &tree->root; node; node = (struct call_node *)call_node_next(node, &depth)) {
+        if (!node->first_child || !node->first_child->next_sibling)
+            continue;
         g_ptr_array_set_size(children, 0);
         for (struct call_node *child = node->first_child; child; child = child->next_sibling)
             g_ptr_array_add(children, child);
@@ -78,27 +96,66 @@ struct call_tree *call_tree_create(struct view *view, const GArray *samples, uns
     return call_tree_create_labelled(view, samples, shape, keep_label);
 }
 
+struct builder {
+    struct view *view;
+    struct call_tree *tree;
+    const char *(*relabel)(const char *label, bool last);
+    GArray *known;      /* struct known_call, by id */
+    GPtrArray *pending; /* scratch */
+};
+
+/* Where a call was last put, which spares the walk from the root. */
+struct known_call {
+    const struct call_node *top;
+    struct call_node *node;
+};
+
+static struct call_node *add_call(struct builder *builder, struct call_node *parent, const struct call *call,
+                                  bool last) {
+    const char *label = builder->relabel(view_label(builder->view, call->location), last);
+    return call_tree_child(builder->tree, parent, label, call->location);
+}
+
+static struct call_node *add_reversed(struct builder *builder, struct call_node *node, const struct call *call) {
+    for (; call; call = call->caller)
+        node = add_call(builder, node, call, !call->caller);
+    return node;
+}
+
+static struct call_node *add_forward(struct builder *builder, struct call_node *top, const struct call *innermost) {
+    if (innermost->id > builder->known->len)
+        g_array_set_size(builder->known, innermost->id);
+    struct known_call *known = (struct known_call *)(void *)builder->known->data;
+    const struct call *call = innermost->caller;
+    for (; call && known[call->id].top != top; call = call->caller)
+        g_ptr_array_add(builder->pending, (void *)call);
+    struct call_node *node = call ? known[call->id].node : top;
+    while (builder->pending->len) {
+        call = g_ptr_array_steal_index(builder->pending, builder->pending->len - 1);
+        node = add_call(builder, node, call, false);
+        known[call->id] = (struct known_call){top, node};
+    }
+    return add_call(builder, node, innermost, true);
+}
+
 struct call_tree *call_tree_create_labelled(struct view *view, const GArray *samples, unsigned shape,
                                             const char *(*relabel)(const char *label, bool last)) {
-    struct call_tree *tree = call_tree_create_empty();
-    g_autoptr(GPtrArray) path = g_ptr_array_new();
+    g_autoptr(GArray) known = g_array_new(FALSE, TRUE, sizeof(struct known_call));
+    g_autoptr(GPtrArray) pending = g_ptr_array_new();
+    struct builder builder = {view, call_tree_create_empty(), relabel, known, pending};
     size_t done = 0;
     SAMPLES_EACH (samples, sample) {
         progress_show("Merging stacks", done++, samples->len);
-        g_ptr_array_set_size(path, 0);
-        for (const struct call *call = view_sample_call(view, sample); call; call = call->caller)
-            g_ptr_array_add(path, (void *)call->location);
-        struct call_node *node = &tree->root;
+        struct call_node *top = &builder.tree->root;
         if (shape & CALL_TREE_THREADS)
-            node = call_tree_child(tree, node, relabel(view_thread_label(view, sample->thread), false), NULL);
-        for (unsigned i = 0; i < path->len; i++) {
-            const struct location *location = path->pdata[shape & CALL_TREE_REVERSE ? i : path->len - 1 - i];
-            node = call_tree_child(tree, node, relabel(view_label(view, location), i + 1 == path->len), location);
-        }
-        call_node_add(node, sample->value);
+            top = call_tree_child(builder.tree, top, relabel(view_thread_label(view, sample->thread), false), NULL);
+        const struct call *call = view_sample_call(view, sample);
+        struct call_node *node = (shape & CALL_TREE_REVERSE ? add_reversed : add_forward)(&builder, top, call);
+        node->self += sample->value;
     }
-    call_tree_sort(tree, false);
-    return tree;
+    sum_totals(builder.tree);
+    call_tree_sort(builder.tree, false);
+    return builder.tree;
 }
 
 struct call_tree *call_tree_of_view(struct view *view) {

@@ -12,7 +12,7 @@
 enum {
     MAX_OF_A_KIND = 3,
     MAX_CYCLE_SHOWN = 8,
-    LEAST_WAIT_NS = 1000000,
+    LEAST_UNEXPLAINED_NS = 100000000,
     LEAST_PEAK_BYTES = 1 << 20,
     LEAST_CHURN = 100000,
 };
@@ -22,7 +22,6 @@ struct findings {
     GArray *list;
     GString *text;        /* the sentence being written */
     GPtrArray *explained; /* places that a finding on a lock has named */
-    int64_t duration_ns;  /* of the longest process */
 };
 
 #define SAY(findings, ...) g_string_append_printf((findings)->text, __VA_ARGS__)
@@ -33,7 +32,7 @@ static void conclude(struct findings *findings, const char *kind, const struct m
 }
 
 static bool matters(const struct findings *findings, int64_t wait_ns, int least_percent) {
-    return wait_ns >= LEAST_WAIT_NS && wait_ns >= findings->duration_ns / 100 * least_percent;
+    return profile_time_matters(findings->view->profile, wait_ns, least_percent * 10);
 }
 
 static void say_waiter(struct findings *findings, const struct thread *thread, const struct thread *blocker) {
@@ -154,6 +153,12 @@ static void conclude_with_site(struct findings *findings, const char *kind, enum
     g_autoptr(GPtrArray) sites = sites_of_metric(findings->view, &metrics[metric]);
     const struct site *top = sites->pdata[0];
     SAY(findings, "; %s %s %s", SHARE_TEXT(top->value, sites_total(sites)), link, top->place);
+    if (top->location->function->kind == FUNCTION_UNNAMED) {
+        g_autoptr(CallTree) callers = site_callers(findings->view, top, 1);
+        const struct call_node *caller = callers->root.first_child;
+        if (caller && caller->location->function->kind == FUNCTION_NAMED && caller->total > top->value / 2)
+            SAY(findings, ", mostly under %s", view_place(findings->view, caller->location));
+    }
     conclude(findings, kind, &metrics[metric]);
 }
 
@@ -197,7 +202,7 @@ static void find_unexplained(struct findings *findings) {
             (!worst || summary->unexplained_ns > worst->unexplained_ns))
             worst = summary;
     }
-    if (!worst || worst->unexplained_ns < INT64_C(100) * LEAST_WAIT_NS || !matters(findings, worst->unexplained_ns, 25))
+    if (!worst || worst->unexplained_ns < LEAST_UNEXPLAINED_NS || !matters(findings, worst->unexplained_ns, 25))
         return;
     SAY(findings,
         "Thread %s was off the CPU for %s outside any call that libprof sees, as in a page fault or a raw system call",
@@ -208,9 +213,7 @@ static void find_unexplained(struct findings *findings) {
 GArray *findings_collect(struct view *view) {
     g_autoptr(GString) text = g_string_new(NULL);
     g_autoptr(GPtrArray) explained = g_ptr_array_new();
-    struct findings findings = {view, g_array_new(FALSE, FALSE, sizeof(struct finding)), text, explained, 0};
-    PROCESSES_EACH (view->profile, process)
-        findings.duration_ns = MAX(findings.duration_ns, process->duration_ns);
+    struct findings findings = {view, g_array_new(FALSE, FALSE, sizeof(struct finding)), text, explained};
     find_hangs(&findings);
     find_locks(&findings);
     find_stalls(&findings);

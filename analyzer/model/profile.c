@@ -127,6 +127,13 @@ size_t profile_count_runs(const struct profile *profile) {
     return g_hash_table_size(runs);
 }
 
+bool profile_time_matters(const struct profile *profile, int64_t time_ns, int least_per_mille) {
+    int64_t least_ns = 1000000;
+    PROCESSES_EACH (profile, process)
+        least_ns = MAX(least_ns, process->duration_ns / 1000 * least_per_mille);
+    return time_ns >= least_ns;
+}
+
 void process_destroy(struct process *process) {
     for (size_t i = 0; i < process->thread_count; i++) {
         g_free(process->threads[i].holds);

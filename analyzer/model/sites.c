@@ -4,6 +4,8 @@
 
 #include <string.h>
 
+enum { MAX_SKIPPED = 8 };
+
 static guint hash_site(const void *key) {
     const struct site *site = key;
     return hash_pair(site->place, GINT_TO_POINTER(site->kind));
@@ -73,14 +75,36 @@ int64_t site_count(const struct site *site, const struct metric *metric) {
     return count;
 }
 
+/* Addresses tell a reader little, so they give way to a named caller that is near. */
+static size_t skip_unnamed(const struct location *const *path, size_t from, size_t count) {
+    for (size_t i = from; i < MIN(count, from + MAX_SKIPPED + 1); i++)
+        if (path[i]->function->kind != FUNCTION_UNNAMED)
+            return path[i]->function->kind == FUNCTION_NAMED ? i : from;
+    return from;
+}
+
 struct call_tree *site_callers(struct view *view, const struct site *site, size_t depth) {
     struct call_tree *tree = call_tree_create_empty();
-    g_autofree const struct location **path = g_new(const struct location *, depth + 1);
+    size_t capacity = 1 + depth * (MAX_SKIPPED + 1);
+    g_autofree const struct location **path = g_new(const struct location *, capacity);
     SAMPLES_EACH (site->samples, sample) {
-        size_t count = view_site_path(view, sample->thread->process, sample->stack, path, depth + 1);
+        const struct process *process = sample->thread->process;
+        size_t count = view_site_path(view, process, sample->stack, path, depth + 1);
+        /* Look further only in stripped code: naming frames can be slow. */
+        for (size_t i = 1; i < count && count == depth + 1; i++) {
+            if (path[i]->function->kind == FUNCTION_UNNAMED) {
+                count = view_site_path(view, process, sample->stack, path, capacity);
+                break;
+            }
+        }
         struct call_node *node = &tree->root;
-        for (size_t i = 1; i < count; i++)
-            node = call_tree_child(tree, node, view_place(view, path[i]), path[i]);
+        for (size_t i = 1, added = 0; i < count && added < depth; i++, added++) {
+            size_t first = i;
+            i = skip_unnamed(path, first, count);
+            const char *place = view_place(view, path[i]);
+            g_autofree char *after_gap = i > first ? g_strconcat("... ", place, NULL) : NULL;
+            node = call_tree_child(tree, node, after_gap ? g_intern_string(after_gap) : place, path[i]);
+        }
         call_node_add(node, sample->value);
     }
     call_tree_sort(tree, true);

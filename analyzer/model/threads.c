@@ -2,11 +2,14 @@
 
 #include "analyzer/model/idle.h"
 
+/* A thread that has been woken waits for a CPU while it is still in its call, so the kernel's run-queue time and
+ * the blocked time overlap. What exceeds the lifetime is taken to be that. */
 static void explain(struct thread_summary *summary) {
-    int64_t known_ns =
-        quantity_add(quantity_add(MAX(summary->cpu_ns, 0), MAX(summary->runqueue_ns, 0)), summary->blocked_ns);
+    int64_t runqueue_ns = MAX(summary->runqueue_ns, 0);
+    int64_t known_ns = quantity_add(quantity_add(MAX(summary->cpu_ns, 0), runqueue_ns), summary->blocked_ns);
     summary->unexplained_ns = MAX(summary->lifetime_ns - known_ns, 0);
-    summary->overlap_ns = MAX(known_ns - summary->lifetime_ns, 0);
+    summary->overlap_ns = CLAMP(known_ns - summary->lifetime_ns, 0, runqueue_ns);
+    summary->runqueue_ns -= summary->overlap_ns;
 }
 
 static void summarise_process(struct view *view, const struct process *process, GArray *result) {

@@ -3,7 +3,7 @@
 
 #include "analyzer/model/view.h"
 
-/* lifetime + overlap = cpu + runqueue + blocked + unexplained, with an unknown part counted as 0.
+/* lifetime = cpu + runqueue + blocked + unexplained, with an unknown part counted as 0.
  * The split is of the whole thread; --focus and --ignore apply to `totals` only. */
 struct thread_summary {
     const struct thread *thread; /* the first, in a group */
@@ -12,7 +12,7 @@ struct thread_summary {
     int64_t cpu_ns, runqueue_ns;          /* -1 when not known */
     int64_t blocked_ns, lock_ns, idle_ns; /* the last two are parts of the first */
     int64_t unexplained_ns;
-    int64_t overlap_ns; /* counted twice: mostly the wait for a CPU at the end of a blocked call */
+    int64_t overlap_ns; /* waiting for a CPU inside blocked calls; left out of runqueue_ns */
     int64_t totals[METRICS];
 };
 

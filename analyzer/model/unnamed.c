@@ -1,5 +1,6 @@
 #include "analyzer/model/unnamed.h"
 
+#include "analyzer/base/words.h"
 #include "analyzer/model/wrappers.h"
 
 #include <string.h>
@@ -73,7 +74,8 @@ static void measure(struct view *view, struct suspects *suspects, const struct m
     }
     for (unsigned i = 0; whole && i < suspects->count; i++) {
         struct suspect measured = {suspects->list[i].module, suspects->list[i].runtime, metric, parts[i], whole};
-        if (share_of(&measured) > share_of(&suspects->list[i]))
+        /* The first metric stays, unless another tells a different story. */
+        if (share_of(&measured) > 4 * share_of(&suspects->list[i]))
             suspects->list[i] = measured;
     }
 }
@@ -87,6 +89,25 @@ static int compare_shares(const void *left, const void *right) {
     return (a < b) - (a > b) ?: strcmp(name_of(left), name_of(right));
 }
 
+/* One warning covers the first suspect and the others with its problem, which are then struck off. */
+static char *describe_group(struct view *view, struct suspect *first, const struct suspect *end) {
+    struct names *names = view->profile->names;
+    const char *problem = names_module_problem(names, first->module);
+    g_autoptr(GPtrArray) others = g_ptr_array_new_with_free_func(g_free);
+    for (struct suspect *other = first + 1; other < end; other++) {
+        if (!other->part || names_module_problem(names, other->module) != problem)
+            continue;
+        g_ptr_array_add(others, g_strdup_printf("%s (%s%s%s)", name_of(other), SHARE_TEXT(other->part, other->whole),
+                                                other->metric == first->metric ? "" : " of ",
+                                                other->metric == first->metric ? "" : other->metric->name));
+        other->part = 0;
+    }
+    g_autofree char *list = words_list(others, 4);
+    return g_strdup_printf("%s has unnamed frames in the stacks of %s of %s: %s.%s%s%s", name_of(first),
+                           SHARE_TEXT(first->part, first->whole), first->metric->name, problem,
+                           others->len ? " The same goes for " : "", list, others->len ? "." : "");
+}
+
 void unnamed_warn(struct view *view, const struct metric *metric, GPtrArray *warnings) {
     static const enum metric_id main_metrics[] = {METRIC_ALLOC_BYTES, METRIC_BLOCKED, METRIC_CPU, METRIC_MAPPED_BYTES};
     struct suspects suspects = {0};
@@ -98,10 +119,11 @@ void unnamed_warn(struct view *view, const struct metric *metric, GPtrArray *war
         measure(view, &suspects, metric ?: &metrics[main_metrics[i]]);
 
     qsort(suspects.list, suspects.count, sizeof(struct suspect), compare_shares);
-    for (const struct suspect *suspect = suspects.list; suspect < suspects.list + suspects.count; suspect++)
-        if (suspect->part && (!suspect->runtime || share_of(suspect) >= 0.05))
-            g_ptr_array_add(warnings,
-                            g_strdup_printf("%s: %s. Its unnamed frames carry %s of %s.", name_of(suspect),
-                                            names_module_problem(view->profile->names, suspect->module),
-                                            SHARE_TEXT(suspect->part, suspect->whole), suspect->metric->name));
+    struct suspect *end = suspects.list + suspects.count;
+    for (struct suspect *suspect = suspects.list; suspect < end; suspect++)
+        if (suspect->runtime && share_of(suspect) < 0.05)
+            suspect->part = 0;
+    for (struct suspect *suspect = suspects.list; suspect < end; suspect++)
+        if (suspect->part)
+            g_ptr_array_add(warnings, describe_group(view, suspect, end));
 }

@@ -9,7 +9,7 @@ static const char function_pattern[] =
     "((m|c|z|re)alloc[0z]?(_?array|_n|_usable|64)?(_internal)?|strn?dup|memdup[2z]?)$"
     "|(^|::)(_?Py|sqlite3)\\w*(M|C|Re)alloc\\w*$"
     "|(Mutex|Cond(ition)?Var(iable)?|Semaphore|SpinLock|RWLock)::(Timed|Read|Write)?(([Uu]n)?[Ll]ock|[Ww]ait)\\w*$"
-    "|(^|::)(\\w*MutexLock)::~?\\g{-1}$"
+    "|(^|::)(\\w*(?:Mutex|Lock|CondVar))::~?\\g{-1}$"
     "|^(uv|g|apr_thread)_(mutex|cond|sem|rwlock)_";
 
 /* These are ordinary namespaces in C++. */

@@ -37,7 +37,8 @@ static void print_overview(struct view *view, const struct page *page) {
     text_threads(view, page);
     text_waiting_threads(view, page);
     text_locks(view, page);
-    text_sites(view, page, &metrics[METRIC_BLOCKED]);
+    if (view->options.top || profile_time_matters(view->profile, total_of(view, METRIC_BLOCKED), 1))
+        text_sites(view, page, &metrics[METRIC_BLOCKED]);
     text_sites(view, page, &metrics[METRIC_CPU]);
     print_memory(view, page);
 }

@@ -67,7 +67,8 @@ void text_locks(struct view *view, const struct page *page) {
     int64_t worst_ns = ((const struct lock_summary *)locks->pdata[0])->wait_ns;
     for (unsigned i = 0; i < MIN(shown, text_limit(view, view->options.metric ? 5 : 2)); i++) {
         const struct lock_summary *lock = locks->pdata[i];
-        if (lock->wait_ns >= worst_ns / 20 || view->options.top || view->options.metric)
+        bool matters = lock->wait_ns >= worst_ns / 20 && profile_time_matters(view->profile, lock->wait_ns, 1);
+        if (matters || view->options.top || view->options.metric)
             print_parties(view, lock, page);
     }
 }
