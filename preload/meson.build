@@ -9,6 +9,7 @@ preload_sources = files(
   'record/blame.c', 'record/blocks.c', 'record/cpu_sampler.c', 'record/heap.c', 'record/lock_groups.c',
   'record/locks.c', 'record/peak.c', 'record/sampler.c', 'record/shadow.c', 'record/state.c', 'record/tally.c',
   'record/thread.c', 'record/waits.c', 'record/wakers.c',
+  'hooks/mmap.c', 'record/mappings.c', 'record/spans.c',
 
   'unwind/code.c', 'unwind/modules.c', 'unwind/rules.c', 'unwind/stacks.c', 'unwind/unwinder.c', 'unwind/walk.c',
 

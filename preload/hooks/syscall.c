@@ -1,4 +1,5 @@
 /* `syscall`, through which C++ futures and atomics and Rust's locks reach futexes. */
+#include "preload/hooks/mmap.h"
 #include "preload/hooks/wait.h"
 #include "preload/life/finish.h"
 
@@ -38,6 +39,8 @@ EXPORT long wrap_syscall(long number, ANY_PARAMETERS) __asm__("syscall");
 long wrap_syscall(long number, ANY_PARAMETERS) {
     if (number == SYS_futex)
         return futex(CALLER("futex"), ANY_ARGUMENTS);
+    if (mmap_is_syscall(number))
+        return mmap_syscall(CALLER("syscall"), number, ANY_ARGUMENTS);
     if (number == SYS_exit_group)
         finish_image(ENDING_EXIT, (int)a & 0xff);
     WAIT_DECLARE();

@@ -9,6 +9,7 @@ programs = [
   'mutexes.c',
   'operators.cpp',
   'processes.c',
+  'mappings.c',
   'reports.c',
   'signals.c',
   'stacks.c',
