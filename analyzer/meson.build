@@ -1,8 +1,10 @@
 subdir('symbols')
 subdir('ledger')
 subdir('launch')
+subdir('diff')
 
 analyzer_sources = symbols_sources + ledger_sources + launch_sources + files('top/board.c', 'top/screen.c')
+analyzer_sources += diff_sources
 analyzer_sources += files('base/destination.c', 'base/error.c', 'base/progress.c', 'base/quantity.c', 'base/words.c')
 analyzer_sources += files(
   'model/call_tree.c',
@@ -36,6 +38,8 @@ analyzer_sources += files(
 )
 analyzer_sources += files(
   'commands/commands.c',
+  'commands/diff.c',
+  'commands/format_flags.c',
   'commands/options.c',
   'commands/report.c',
   'commands/run.c',

@@ -70,3 +70,13 @@ bool destination_write(const char *path, bool binary, destination_writer *writer
         return fail(&job, error);
     return replace_file(&job, target, &old, error);
 }
+
+bool destination_spares(const char *path, char *const *inputs, GError **error) {
+    struct stat output, input;
+    if (!path || stat(path, &output) != 0 || !S_ISREG(output.st_mode))
+        return true;
+    for (; inputs && *inputs; inputs++)
+        if (stat(*inputs, &input) == 0 && input.st_dev == output.st_dev && input.st_ino == output.st_ino)
+            return error_set(error, "writing %s would overwrite a file that is being read", path);
+    return true;
+}

@@ -4,6 +4,7 @@ const struct command commands[] = {
     {"report", "Print a report; the word may be left out", command_report},
     {"run", "Profile a command and print a summary", command_run},
     {"save", "Merge profiles into one that needs no binaries", command_save},
+    {"diff", "Show what grew and shrank between two profiles", command_diff},
     {"top", "Watch a running process", command_top},
     {0},
 };

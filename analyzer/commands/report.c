@@ -5,8 +5,6 @@
 #include "analyzer/commands/commands.h"
 #include "analyzer/model/warnings.h"
 
-#include <sys/stat.h>
-
 void report_warn(struct view *view, const struct metric *metric) {
     g_autoptr(GPtrArray) warnings = warnings_collect(view, metric);
     for (unsigned i = 0; i < warnings->len; i++)
@@ -65,16 +63,6 @@ static char *describe_choices(void) {
     return g_string_free(text, FALSE);
 }
 
-static bool spares_inputs(const struct options *options, GError **error) {
-    struct stat output, input;
-    if (!options->output || stat(options->output, &output) != 0 || !S_ISREG(output.st_mode))
-        return true;
-    for (char **path = options->arguments; *path; path++)
-        if (stat(*path, &input) == 0 && input.st_dev == output.st_dev && input.st_ino == output.st_ino)
-            return error_set(error, "-o %s would overwrite the profile that is being read", options->output);
-    return true;
-}
-
 int command_report(int argc, char **argv, GError **error) {
     g_autofree char *summary = describe_program();
     g_autofree char *examples = describe_choices();
@@ -87,7 +75,8 @@ int command_report(int argc, char **argv, GError **error) {
         .groups = OPTIONS_FORMATS | OPTIONS_OUTPUT | OPTIONS_VIEW | OPTIONS_INPUT,
     };
     g_auto(Options) options = {0};
-    if (!options_parse(&options, &usage, argc, argv, error) || !spares_inputs(&options, error))
+    if (!options_parse(&options, &usage, argc, argv, error) ||
+        !destination_spares(options.output, options.arguments, error))
         return STATUS_ERROR;
     g_autoptr(Profile) profile = NULL;
     g_autoptr(View) view = options_open_view(&options, (const char *const *)options.arguments, &profile, error);

@@ -1,5 +1,4 @@
 /* --json: the report for scripts. */
-#include "analyzer/base/progress.h"
 #include "analyzer/model/distribution.h"
 #include "analyzer/model/findings.h"
 #include "analyzer/model/idle.h"
@@ -86,10 +85,7 @@ static json_t *list_histograms(struct view *view) {
 
 static json_t *list_warnings(struct view *view) {
     g_autoptr(GPtrArray) warnings = warnings_collect(view, view->options.metric);
-    json_t *list = json_array();
-    for (unsigned i = 0; i < warnings->len; i++)
-        json_array_append_new(list, json_string(warnings->pdata[i]));
-    return list;
+    return json_part_strings(warnings);
 }
 
 json_t *render_json_report(struct view *view) {
@@ -114,8 +110,6 @@ json_t *render_json_report(struct view *view) {
 
 bool render_json(struct view *view, FILE *out, GError **error G_GNUC_UNUSED) {
     g_autoptr(json_t) report = render_json_report(view);
-    progress_clear();
-    json_dumpf(report, out, JSON_INDENT(2) | JSON_ENSURE_ASCII);
-    fputc('\n', out);
+    json_part_print(report, out);
     return true;
 }

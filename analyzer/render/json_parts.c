@@ -1,6 +1,7 @@
 /* Stacks, sites and histograms, as --json shows them. */
 #include "analyzer/render/json_parts.h"
 
+#include "analyzer/base/progress.h"
 enum { USUAL_SITES = 10 };
 
 json_t *json_part_functions(struct view *view, const struct process *process, int32_t stack) {
@@ -60,4 +61,17 @@ json_t *json_part_histogram(const struct histogram *histogram) {
     json_part_set_integer(object, "max", histogram->max);
     json_object_set_new(object, "buckets", buckets);
     return object;
+}
+
+json_t *json_part_strings(const GPtrArray *strings) {
+    json_t *list = json_array();
+    for (unsigned i = 0; i < strings->len; i++)
+        json_array_append_new(list, json_string(strings->pdata[i]));
+    return list;
+}
+
+void json_part_print(const json_t *report, FILE *out) {
+    progress_clear();
+    json_dumpf(report, out, JSON_INDENT(2) | JSON_ENSURE_ASCII);
+    fputc('\n', out);
 }

@@ -8,6 +8,11 @@ static inline void json_part_set_integer(json_t *object, const char *key, int64_
     json_object_set_new(object, key, json_integer(value));
 }
 
+/* A list of the printable strings. */
+json_t *json_part_strings(const GPtrArray *strings);
+
+void json_part_print(const json_t *report, FILE *out);
+
 /* A stack's function names, outermost first. */
 json_t *json_part_functions(struct view *view, const struct process *process, int32_t stack);
 

@@ -3,6 +3,7 @@ programs = [
   'contention.c',
   'cpp_waits.cpp',
   'endings.c',
+  'growing.c',
   'heap.c',
   'host.c',
   'loader.c',

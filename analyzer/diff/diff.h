@@ -1,0 +1,52 @@
+/* Two profiles side by side. Code is matched by name, so the two may be of different builds. */
+#pragma once
+
+#include "analyzer/diff/changes.h"
+#include "analyzer/model/call_tree.h"
+
+struct diff {
+    struct view *views[SIDES]; /* with the same options */
+    GHashTable *shared_builds; /* the build ids that both sides have */
+};
+
+/* Borrows the views. */
+struct diff *diff_create(struct view *old_view, struct view *new_view);
+void diff_destroy(struct diff *diff);
+typedef struct diff Diff;
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Diff, diff_destroy)
+
+/* Whether a report of many metrics covers this one: both sides recorded it, and --metric chose no other. */
+bool diff_covers(const struct diff *diff, const struct metric *metric);
+
+/* As view_label, but unnamed code keeps its offset only if both sides have the same build of its module. */
+const char *diff_label(const struct diff *diff, struct view *view, const struct location *location);
+
+/* The sites that differ, as struct change, from most grown to most shrunk. */
+GPtrArray *diff_functions(const struct diff *diff, const struct metric *metric);
+
+/* Two trees with the same nodes in the same order, so that call_node_next walks them in step.
+ * A node that one side lacks is zero there. */
+struct diff_trees {
+    struct call_tree *trees[SIDES];
+};
+
+/* `shape` and `relabel`, which may be NULL, are as for call_tree_create_labelled. */
+struct diff_trees diff_trees_create(const struct diff *diff, const struct metric *metric, unsigned shape,
+                                    const char *(*relabel)(const char *label, bool last));
+void diff_trees_deinit(struct diff_trees *trees);
+typedef struct diff_trees DiffTrees;
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(DiffTrees, diff_trees_deinit)
+
+struct diff_stack {
+    const struct call_node *node; /* the last of the stack */
+    int64_t values[SIDES];
+};
+
+/* Every stack that either side has, as struct diff_stack, from most grown to most shrunk. */
+GArray *diff_stacks(const struct diff_trees *trees);
+
+/* The labels from the root's child down to the node. */
+GPtrArray *diff_stack_labels(const struct diff_stack *stack);
+
+/* A new array of sentences: each side's warnings, and what makes the two hard to compare. */
+GPtrArray *diff_warnings(const struct diff *diff, const struct metric *metric);
