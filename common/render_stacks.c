@@ -51,6 +51,11 @@ void render_stacks(struct render *render) {
         write_module(render, module);
     json_writer_close(json, ']');
 
+    json_writer_open(json, "jit_files", '[');
+    LEDGER_EACH (render->view, BLOCK_JIT_FILE, const struct ledger_jit_file, file)
+        render_text_at(render, NULL, file->path);
+    json_writer_close(json, ']');
+
     /* Frame 0 and stack 0 stand even when the ledger is cut off before them. */
     json_writer_open(json, "frames", '[');
     json_writer_string(json, NULL, "[unknown]");

@@ -91,6 +91,7 @@ enum block_kind {
     BLOCK_NONE,
     BLOCK_TEXT,
     BLOCK_MODULE,
+    BLOCK_JIT_FILE,
     BLOCK_FRAMES,
     BLOCK_STACKS,
     BLOCK_THREAD,
@@ -165,6 +166,11 @@ struct ledger_module {
     uint32_t build_id_bytes;
     uint64_t size, mtime_ns;
     uint8_t build_id[64];
+};
+
+struct ledger_jit_file {
+    struct ledger_block block;
+    uint32_t path; /* ref of a text */
 };
 
 enum { FRAME_LABEL = 0, FRAME_JIT = 1, FRAME_FIRST_MODULE = 2 };

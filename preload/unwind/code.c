@@ -3,6 +3,7 @@
 #include "preload/sys/cold.h"
 #include "preload/sys/cpu.h"
 #include "preload/sys/self.h"
+#include "preload/unwind/jit_maps.h"
 #include "preload/unwind/modules.h"
 #include "preload/unwind/stacks.h"
 
@@ -76,6 +77,14 @@ static bool is_signal_return(uintptr_t address) {
     return ((last ^ address) < 4096 || arena_is_readable(last)) && cpu_is_signal_return(address + 1);
 }
 
+static uint32_t add_frame(uintptr_t address, const struct module *module) {
+    struct dl_find_object object;
+    uintptr_t original = module ? 0 : jit_maps_original(address);
+    if (original && _dl_find_object((void *)original, &object) == 0 && (module = modules_get(&object)))
+        address = original;
+    return module ? stacks_add_frame(module->id, address - module->bias) : stacks_add_frame(FRAME_JIT, address);
+}
+
 static void learn(void *argument) {
     struct lesson *lesson = argument;
     uintptr_t address = lesson->address;
@@ -94,11 +103,7 @@ static void learn(void *argument) {
         code.rule = (struct rule){.kind = RULE_SIGNAL};
         address++; /* nothing called from here, so the byte before is another function's */
     }
-    if (self_contains(address))
-        code.frame = CODE_HIDDEN;
-    else
-        code.frame =
-            module ? stacks_add_frame(module->id, address - module->bias) : stacks_add_frame(FRAME_JIT, address);
+    code.frame = self_contains(address) ? CODE_HIDDEN : add_frame(address, module);
     lesson->code = add(code);
 }
 
