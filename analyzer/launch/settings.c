@@ -3,8 +3,7 @@
 #include "analyzer/base/error.h"
 #include "analyzer/base/words.h"
 #include "analyzer/launch/config.h"
-#include "common/ledger_json.h"
-#include "common/units.h"
+#include "common/variables.h"
 
 #include <string.h>
 
@@ -12,30 +11,20 @@
 
 static const struct {
     const char *option, *variable, *argument, *help;
-    const char *(*parse)(const char *text, uint64_t *value);
-    uint64_t least, most;
 } rows[SETTINGS] = {
     [SETTING_EVENTS] = {"events", "LIBPROF_EVENTS", "LIST",
-                        "heap, mmap, locks, blocking (the default), leaks, cpu, alloc-latency; +cpu adds one"},
-    [SETTING_SAMPLE_BYTES] = {"sample-bytes", "LIBPROF_SAMPLE_BYTES", "SIZE",
-                              "Sample one allocation in SIZE bytes; 0 records every one", units_parse_size, 0,
-                              INT64_MAX},
-    [SETTING_CPU_HZ] = {"cpu-hz", "LIBPROF_CPU_HZ", "N", "Samples a second per thread, for cpu (99)", units_parse_count,
-                        1, 10000},
-    [SETTING_MIN_WAIT] = {"min-wait", "LIBPROF_MIN_WAIT", "TIME", "Keep only waits at least this long",
-                          units_parse_time, 0, INT64_MAX},
-    [SETTING_MAX_WAIT] = {"max-wait", "LIBPROF_MAX_WAIT", "TIME", "Keep only waits at most this long", units_parse_time,
-                          0, INT64_MAX},
-    [SETTING_DELAY] = {"delay", "LIBPROF_DELAY", "TIME", "Start recording after this long", units_parse_time, 0,
-                       INT64_MAX},
-    [SETTING_DURATION] = {"duration", "LIBPROF_DURATION", "TIME", "Record for this long", units_parse_time, 0,
-                          INT64_MAX},
-    [SETTING_CHILDREN] = {"children", "LIBPROF_CHILDREN", "0|1", "0 leaves child processes unprofiled",
-                          units_parse_count, 0, 1},
+                        "heap,mmap,locks,blocking; also leaks, cpu, alloc-latency; +cpu adds one"},
+    [SETTING_SAMPLE_BYTES] = {"sample-bytes", "LIBPROF_SAMPLE_BYTES", "SIZE", "Sample one allocation in SIZE bytes"},
+    [SETTING_CPU_HZ] = {"cpu-hz", "LIBPROF_CPU_HZ", "N", "Samples a second per thread, for cpu (99)"},
+    [SETTING_SEED] = {"seed", "LIBPROF_SEED", "N", "Make the sampling repeatable"},
+    [SETTING_MIN_WAIT] = {"min-wait", "LIBPROF_MIN_WAIT", "TIME", "Keep only waits at least this long"},
+    [SETTING_MAX_WAIT] = {"max-wait", "LIBPROF_MAX_WAIT", "TIME", "Keep only waits at most this long"},
+    [SETTING_DELAY] = {"delay", "LIBPROF_DELAY", "TIME", "Start recording after this long"},
+    [SETTING_DURATION] = {"duration", "LIBPROF_DURATION", "TIME", "Record for this long"},
+    [SETTING_CHILDREN] = {"children", "LIBPROF_CHILDREN", "0|1", "0 leaves child processes unprofiled"},
     [SETTING_LEDGER_DIR] = {"ledger-dir", "LIBPROF_LEDGER_DIR", "DIR", "Keep the ledgers of running processes here"},
-    [SETTING_DEPTH] = {"depth", "LIBPROF_DEPTH", "N", "Frames to keep of a stack (1024)", units_parse_count, 1, 65536},
-    [SETTING_OUTPUT] = {"output", "LIBPROF_OUTPUT", "PATH",
-                        "A file, or a folder that ends in /; %n program, %p pid, %h host (prof.%n.%p.json)"},
+    [SETTING_DEPTH] = {"depth", "LIBPROF_DEPTH", "N", "Frames to keep of a stack (1024)"},
+    [SETTING_OUTPUT] = {"output", "LIBPROF_OUTPUT", "PATH", "A file or a folder/; %n program, %p pid, %h host"},
 };
 
 const GOptionEntry *launch_settings_entries(struct launch_settings *settings, bool with_output) {
@@ -63,42 +52,23 @@ const char *launch_settings_get(const struct launch_settings *settings, enum lau
     return value && *value ? value : NULL;
 }
 
-static bool check_events(const char *list, GError **error) {
-    const char *names[CHAR_BIT * sizeof(uint64_t)] = {0};
-    for (unsigned bit = 0; ledger_json_event_name(bit); bit++)
-        names[bit] = ledger_json_event_name(bit);
-    g_auto(GStrv) words = g_strsplit(list, ",", 0);
-    for (char **word = words; *word; word++) {
-        const char *name = g_strstrip(*word) + (**word == '+');
-        if (!g_strv_contains(names, name))
-            return error_set_unknown(error, "event", name, names);
-    }
-    return true;
-}
-
-static bool check_one(enum launch_setting setting, const char *text, uint64_t *value, GError **error) {
+/* By the library's own parser, so that both take the same words. */
+static bool check_one(enum launch_setting setting, const char *text, struct settings *parsed, GError **error) {
     if (!*text)
-        return error_set(error, "it needs a value");
-    if (setting == SETTING_EVENTS)
-        return check_events(text, error);
-    const char *cause = rows[setting].parse ? rows[setting].parse(text, value) : NULL;
-    if (cause)
-        return error_set(error, "'%s': %s", text, cause);
-    if (*value < rows[setting].least || *value > rows[setting].most)
-        return error_set(error, "'%s' is not from %" G_GUINT64_FORMAT " to %" G_GUINT64_FORMAT, text,
-                         rows[setting].least, rows[setting].most);
-    return true;
+        return error_set(error, "--%s needs a value", rows[setting].option);
+    const char *cause = NULL;
+    for (const struct variable *variable = variables; variable->name; variable++)
+        if (g_str_equal(variable->name, rows[setting].variable))
+            cause = variable->parse(text, G_STRUCT_MEMBER_P(parsed, variable->offset));
+    return !cause || error_set(error, "--%s '%s': %s", rows[setting].option, text, cause);
 }
 
 bool launch_settings_check(const struct launch_settings *settings, GError **error) {
-    uint64_t numbers[SETTINGS] = {0};
-    for (int i = 0; i < SETTINGS; i++) {
-        if (settings->values[i] && !check_one(i, settings->values[i], &numbers[i], error)) {
-            g_prefix_error(error, "--%s: ", rows[i].option);
+    struct settings parsed = {0};
+    for (int i = 0; i < SETTINGS; i++)
+        if (settings->values[i] && !check_one(i, settings->values[i], &parsed, error))
             return false;
-        }
-    }
-    if (numbers[SETTING_MAX_WAIT] && numbers[SETTING_MIN_WAIT] > numbers[SETTING_MAX_WAIT])
+    if (parsed.recording.max_wait_ns && parsed.recording.min_wait_ns > parsed.recording.max_wait_ns)
         return error_set(error, "--min-wait is longer than --max-wait, so no wait would be kept");
     return true;
 }

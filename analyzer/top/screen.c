@@ -9,7 +9,7 @@
 #include <string.h>
 #include <unistd.h>
 
-enum { MAX_COLUMNS = 6, NUMBER_WIDTH = 11, LEAST_NAME_WIDTH = 16, LEAST_STATE_WIDTH = 30, TITLE_ROWS = 2 };
+enum { MAX_COLUMNS = 6, NUMBER_WIDTH = 11, LEAST_NAME_WIDTH = 16, LEAST_STATE_WIDTH = 38, TITLE_ROWS = 2 };
 
 #define SORT_KEYS "cwamgn"
 
@@ -106,11 +106,10 @@ static void put(int y, int x, int width, const char *text) {
     mvaddstr(y, x, fitted);
 }
 
-static void put_bar(int y, const char *text) {
-    attron(A_REVERSE);
-    mvhline(y, 0, ' ' | A_REVERSE, COLS);
-    put(y, 0, COLS, text);
-    attroff(A_REVERSE);
+/* For text whose start matters most. */
+static void put_start(int y, int x, const char *text) {
+    g_autofree char *start = g_utf8_substring(text, 0, MIN(g_utf8_strlen(text, -1), MAX(COLS - x, 0)));
+    put(y, x, COLS, start);
 }
 
 /* Where the cells of one list go. */
@@ -150,7 +149,7 @@ static void put_line(int y, const struct grid *grid, const char *name, char **ce
         x += NUMBER_WIDTH + 1;
         put(y, MAX(x - words_width(*cells), 0), NUMBER_WIDTH + 1, *cells);
     }
-    put(y, x + 2, COLS, state ?: "");
+    put_start(y, x + 2, state ?: "");
 }
 
 static char *format_cell(const struct board_row *row, const struct column *column) {
@@ -173,7 +172,7 @@ static void draw_list(const struct top_screen *screen, const struct layout *layo
     g_autofree char *more = g_strdup_printf(" (%d of %u)", count, rows->len);
     g_autofree char *title =
         g_strconcat(order.column ? "" : mark, layout->name_title, count < (int)rows->len ? more : "", NULL);
-    put_bar(y, "");
+    mvhline(y, 0, ' ' | A_REVERSE, COLS);
     attron(A_REVERSE);
     put_line(y, &grid, title, titles, layout->state_title);
     attroff(A_REVERSE);
@@ -205,7 +204,7 @@ static void draw_title(const struct top_screen *screen, const struct board *boar
         g_strdup_printf("Heap %s, peak %s; allocating %s/s in %s calls/s", BYTES_TEXT(whole->totals[AMOUNT_LIVE_BYTES]),
                         BYTES_TEXT(board->peak_bytes), BYTES_TEXT(whole->rates[AMOUNT_ALLOC_BYTES]),
                         COUNT_TEXT(whole->rates[AMOUNT_ALLOC_COUNT]));
-    put(1, 0, COLS, heap);
+    put_start(1, 0, heap);
 }
 
 void screen_draw(const struct top_screen *screen, struct board *board) {
@@ -226,7 +225,7 @@ void screen_draw(const struct top_screen *screen, struct board *board) {
         if (heights[list] > 0)
             draw_list(screen, &layouts[list], board->lists[list], y, heights[list]);
     if (LINES > TITLE_ROWS)
-        put(LINES - 1, 0, COLS, "q quit  p pause  r reverse  by: c cpu  w wait  a alloc  m live  g growth  n name");
+        put_start(LINES - 1, 0, "q quit  p pause  r reverse  by: c cpu  w wait  a alloc  m live  g growth  n name");
     refresh();
 }
 

@@ -6,8 +6,11 @@ programs = [
   'growing.c',
   'heap.c',
   'host.c',
+  'jit.c',
   'loader.c',
   'mutexes.c',
+  'naming.c',
+  'naming_cxx.cpp',
   'operators.cpp',
   'processes.c',
   'mappings.c',
@@ -17,6 +20,7 @@ programs = [
   'threads.c',
   'time_use.c',
   'waits.c',
+  'watched.c',
 ]
 
 # NAME.c or NAME.cpp becomes BUILD/tests/programs/libNAME.so.
