@@ -166,7 +166,9 @@ void image_update_gates(bool forget) {
     uint64_t now_ns = clock_now_ns();
     bool before = now_ns < header->window_start_ns;
     bool after = now_ns >= header->window_end_ns;
-    uint32_t events = before || after || process.paused || header->written ? 0 : (uint32_t)header->settings.events;
+    uint32_t events = after || process.paused || header->written ? 0 : (uint32_t)header->settings.events;
+    if (before)
+        events &= EVENT_BLOCKING; /* a wait may last into the window; only that part of it is kept */
     uint32_t epoch = forget ? ++lineage.last_number : process.epoch;
     uint64_t next_change_ns = before ? header->window_start_ns : header->window_end_ns;
     STORE(process.next_change_ns, after || next_change_ns == UINT64_MAX ? 0 : next_change_ns);
