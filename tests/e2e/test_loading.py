@@ -23,7 +23,7 @@ def test_only_wrappers_and_the_api_are_exported(box):
 def test_library_constructor_and_destructor(box, how):
     early = program("libearly.so")
     if how == "linked":
-        run = box.compare(box.compile("host.c", "-Wl,--no-as-needed", early), "some_work")
+        run = box.compare(box.compile("host.c", f"-Wl,--no-as-needed,-rpath,{early.parent}", early), "some_work")
     else:
         run = box.compare(program("host"), "some_work", preload=(LIBRARY, early))
     assert allocated(run, "before_main") == (1, 1234, 0)

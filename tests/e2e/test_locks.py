@@ -61,7 +61,7 @@ def test_locks_past_the_limit_share_a_row_and_totals_stay_right(box):
     run = box.profile(CONTENTION, "many_globals")
     process = run.process
     (other,) = [lock for lock in process["locks"] if lock["origin"] == "other"]
-    assert LOCK_GROUPS <= len(process["locks"]) <= LOCK_GROUPS + 1
+    assert len(process["locks"]) == LOCK_GROUPS - 2  # rwlocks and spin locks each have an `other` row set aside
     assert process["lost"]["locks"] == other["wait"]["count"] == 10000 - (len(process["locks"]) - 1)
     assert run.folded("lock-wait-count").total() == 10000
     assert any("lock" in str(warning) for warning in run.report()["warnings"])

@@ -12,11 +12,13 @@ KINDS = {  # by call, else by scene; the first pattern that matches
     r"\w*MUTEX": "mutex", "READER|WRITER": "rwlock", r"\w*CONDITION|BROADCAST": "condition", "SEMAPHORE": "semaphore",
     "FUTEX": "futex", "BARRIER": "barrier", "THREAD": "join", "INPUT": "read", "ROOM": "write", "CLIENT": "accept",
     "BACKLOG": "connect", "FIFO": "file", "FILE_LOCK": "file-lock", "RESOLVER": "resolve"}
+# A call goes by the name in the program's source: without the marks of fortified and 64-bit builds, and these.
+LABELS = {"syscall": "futex", "preadv64v2": "preadv2", "__getdelim": "getline", "fgets_unlocked": "fgets"}
 
 
 def the_wait(run, kind):
     """The waiter's one wait: no shorter than it was kept waiting, and no longer than it measured itself."""
-    process = run.process
+    process = run.processes[0]
     waiter = process["threads"].index(process.thread("waiter"))
     rows = [row for row in process.rows("waits") if row["thread"] == waiter and row["wait_ns"] > 30 * MS]
     assert [(row["kind"], row["count"]) for row in rows] == [(kind, 1)]
@@ -31,8 +33,7 @@ def test_c_wait(box, scene, call):
     kind = next(kind for pattern, kind in KINDS.items() if re.fullmatch(pattern, call) or re.fullmatch(pattern, scene))
     run = box.profile(program("waits"), "one_wait", call)
     row = the_wait(run, kind)
-    as_written = re.sub(r"^__|_chk$|_2$|64", "", call)
-    assert run.process.call(row["stack"]) in (call, as_written)
+    assert run.processes[0].call(row["stack"]) == LABELS.get(call, re.sub(r"^__|_chk$|_2$|64", "", call))
     if kind in ("condition", "semaphore", "futex"):
         assert run.folded("wake-blame").total("main", "end_wait") == pytest.approx(row["wait_ns"] / 1000, rel=0.2)
 
