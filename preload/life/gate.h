@@ -35,7 +35,8 @@ INLINE void gate_leave_scope(struct thread *const *thread) {
 }
 
 /* Declares `thread`, which may be NULL, and leaves at the end of the scope. */
-#define GATE_SCOPE(gate) __attribute__((cleanup(gate_leave_scope))) struct thread *const thread = gate_enter(gate)
+#define GATE_SCOPE(gate)                                                                                               \
+    __attribute__((cleanup(gate_leave_scope), unused)) struct thread *const thread = gate_enter(gate)
 
 /* The thread is about to leave whatever wrapper it is in by a jump. */
 void gate_abandon(void);
