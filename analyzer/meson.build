@@ -74,14 +74,14 @@ analyzer_sources += web_sources + files(
   'render/svg.c',
 )
 
-analyzer_deps = symbols_deps + [common_dep, cc.find_library('m')]
+analyzer_deps = symbols_deps + [common_analyzer_dep, cc.find_library('m')]
 analyzer_deps += dependency('glib-2.0', version: '>=2.68', include_type: 'system')
 analyzer_deps += dependency('jansson')
 analyzer_deps += dependency('ncursesw')
 analyzer_deps += dependency('zlib')
 
 # All but main, so that unit tests and fuzzers can link it.
-analyzer_library = static_library('analyzer', analyzer_sources, dependencies: analyzer_deps)
+analyzer_library = static_library('analyzer', analyzer_sources, dependencies: analyzer_deps, c_args: fuzz_arguments)
 analyzer_dep = declare_dependency(link_with: analyzer_library, dependencies: analyzer_deps)
 
 analyzer = executable('analyzer', 'main.c', dependencies: analyzer_dep, install: true)

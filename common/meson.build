@@ -2,5 +2,12 @@ common_sources = files(
   'files.c', 'json_writer.c', 'ledger_folder.c', 'ledger_json.c', 'ledger_view.c', 'output.c', 'render_memory.c',
   'render_stacks.c', 'render_threads.c', 'render_waits.c', 'task.c', 'text.c', 'units.c', 'variables.c')
 common_library = static_library('common', common_sources,
-  include_directories: root_include, pic: true, gnu_symbol_visibility: 'hidden')
+  include_directories: root_include, pic: true, gnu_symbol_visibility: 'hidden', override_options: ['b_sanitize=none'])
 common_dep = declare_dependency(link_with: common_library, include_directories: root_include)
+
+# Sanitizers are for the analyzer alone, which then needs a copy of its own.
+common_analyzer_dep = common_dep
+if get_option('b_sanitize') != 'none'
+  common_analyzer_dep = declare_dependency(include_directories: root_include,
+    link_with: static_library('common-sanitized', common_sources, include_directories: root_include, c_args: fuzz_arguments))
+endif

@@ -3,3 +3,4 @@ cmocka_dep = dependency('cmocka')
 
 subdir('programs')
 subdir('unit')
+subdir('fuzz')
