@@ -55,18 +55,36 @@ void json_writer_close(struct json_writer *writer, char bracket) {
     writer->needs_comma = true;
 }
 
+/* The eight digits of a number below 10^8, the first in the lowest byte, by halving all fields of one word at once. */
+static uint64_t eight_digits(uint64_t number) {
+    uint64_t fours = number / 10000 | number % 10000 << 32;
+    uint64_t hundreds = fours * 10486 >> 20 & 0x7f0000007fULL;
+    uint64_t twos = hundreds | (fours - hundreds * 100) << 16;
+    uint64_t tens = twos * 103 >> 10 & 0x000f000f000f000fULL;
+    return tens | (twos - tens * 10) << 8;
+}
+
+/* A large profile is mostly numbers of varying length, so this has no branch for each digit. It may write past the end.
+ */
+static inline char *format_digits(char *out, uint64_t number, bool padded) {
+    uint64_t digits = eight_digits(number);
+    unsigned skipped = padded ? 0 : (unsigned)__builtin_ctzll(digits | UINT64_C(1) << 56) / 8;
+    uint64_t characters = (digits | 0x3030303030303030ULL) >> skipped * 8;
+    memcpy(out, &characters, sizeof(characters));
+    return out + sizeof(characters) - skipped;
+}
+
 static char *format_number(char *out, int64_t number) {
-    uint64_t rest = (uint64_t)number;
-    if (number < 0) {
-        *out++ = '-';
-        rest = -rest;
-    }
-    char *end = out + 1;
-    for (uint64_t power = 10; rest >= power; power *= 10)
-        end++;
-    for (char *digit = end; digit > out; rest /= 10)
-        *--digit = (char)('0' + rest % 10);
-    return end;
+    const uint64_t unit = 100000000;
+    uint64_t rest = number < 0 ? -(uint64_t)number : (uint64_t)number;
+    *out = '-';
+    out += number < 0;
+    if (rest < unit)
+        return format_digits(out, rest, false);
+    if (rest >= unit * unit)
+        out = format_digits(out, rest / unit / unit, false);
+    out = format_digits(out, rest / unit % unit, rest >= unit * unit);
+    return format_digits(out, rest % unit, true);
 }
 
 void json_writer_number(struct json_writer *writer, const char *key, int64_t number) {

@@ -289,12 +289,11 @@ struct ledger_lock {
     uint64_t address; /* 0 while the block is spare */
     uint64_t acquired;
     const uint32_t *guard; /* it is the same lock while this word keeps its value */
+    uint64_t timed_from;   /* until `acquired` gets there, a hold need not be timed */
     uint32_t guard_value;
-    uint32_t skips; /* acquisitions to come that need not be timed */
     uint32_t ref;
-    uint32_t group; /* ref; 0 for a global that has not earned a group yet */
-    uint32_t kind;  /* enum wait_kind */
-    uint32_t readers;
+    uint32_t group;   /* ref; 0 for a global that has not earned a group yet */
+    uint32_t kind;    /* enum wait_kind */
     uint16_t brevity; /* grows with each brief hold */
     bool watched;     /* it has been contended */
     bool process_shared;
@@ -303,6 +302,7 @@ struct ledger_lock {
     _Alignas(LEDGER_CELL_BYTES) uint64_t queue; /* waiters, and the integral of waiters over time */
     uint64_t charged;                           /* the integral up to which blame is given */
     uint64_t reader_share;                      /* the integral of waiters divided by readers */
+    uint32_t readers;
     uint32_t share_busy;
     uint32_t holder; /* as last seen: a thread's index plus one, LOCK_RELEASED, or 0 */
 };

@@ -15,7 +15,7 @@ preload_sources = files(
   'unwind/walk.c',
 
   'sys/arena.c', 'sys/bootstrap.c', 'sys/clock.c', 'sys/cold.c', 'sys/cpu_' + host_machine.cpu_family() + '.c',
-  'sys/ledger.c', 'sys/log.c', 'sys/map.c', 'sys/real.c',
+  'sys/ledger.c', 'sys/log.c', 'sys/map.c', 'sys/marks.c', 'sys/real.c',
 )
 
 # The wrappers need libc's plain names, and cleanups that run when a thread is cancelled.

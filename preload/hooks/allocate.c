@@ -45,13 +45,6 @@ void *allocate_slowly(const struct caller *caller, struct request request) {
     return block;
 }
 
-static OUT_OF_LINE void release_unusually(void *address) {
-    struct block block = address && PEEK(process.recording) ? blocks_take((uintptr_t)address) : (struct block){0};
-    if (block.site)
-        release_record(block);
-    REAL(free)(address);
-}
-
 void release_record(struct block block) {
     GATE_SCOPE(GATE_ALWAYS);
     if (thread)
@@ -60,25 +53,14 @@ void release_record(struct block block) {
         ledger_lose(LOST_HEAP);
 }
 
-void release_slowly(void *block, uintptr_t from) {
-    if (bootstrap_owns(block))
+/* The loader frees a module's description as it unloads it, also where libc does that with no dlclose. */
+void release_slowly(void *address, bool by_loader) {
+    if (!address || bootstrap_owns(address))
         return;
-    if (block && range_contains(&host.loader, from))
-        image_note_unload(block);
-    release_unusually(block);
-}
-
-void release_recorded(void *address) {
-    if (!address)
-        return;
-    if (UNLIKELY(!gate_is_open(GATE_HEAP))) {
-        release_unusually(address);
-        return;
-    }
-    struct thread *thread = gate_pass();
-    struct block block = blocks_take((uintptr_t)address);
-    if (LIKELY(block.site))
-        heap_remove(thread, block);
-    gate_leave(thread);
-    REAL_RESOLVED(free)(address);
+    if (by_loader)
+        image_note_unload(address);
+    struct block block = PEEK(process.recording) ? blocks_take((uintptr_t)address) : (struct block){0};
+    if (block.site)
+        release_record(block);
+    REAL(free)(address);
 }

@@ -22,7 +22,7 @@ struct request {
 typedef void *allocator_function(size_t, size_t);
 
 void *allocate_slowly(const struct caller *caller, struct request request);
-void release_slowly(void *block, uintptr_t from);
+void release_slowly(void *address, bool by_loader);
 
 /* For a call that may turn out not to be recorded. Between the two, the real function runs. */
 struct allocation {
@@ -52,24 +52,22 @@ INLINE void *allocate(const struct caller *caller, struct request request) {
     return block;
 }
 
-/* The loader frees a module's description as it unloads it, also where libc does that with no dlclose. */
-INLINE bool release_is_special(const void *block, uintptr_t from) {
-    return UNLIKELY(bootstrap_owns(block)) || UNLIKELY(range_contains(&host.loader, from));
-}
-
-void release_recorded(void *address);
-
 /* Counts the free of a block whose record has been taken. */
 void release_record(struct block block);
 
-/* `from` is the wrapper's return address. */
-INLINE void release(void *block, uintptr_t from) {
-    if (release_is_special(block, from))
-        release_slowly(block, from);
-    else if (sampler_ignores(block))
-        REAL_RESOLVED(free)(block);
-    else
-        release_recorded(block);
+/* For a block that the sampler does not ignore. */
+INLINE void release_recorded(void *address, bool by_loader) {
+    if (UNLIKELY(!gate_is_open(GATE_HEAP) || by_loader)) {
+        release_slowly(address, by_loader);
+        return;
+    }
+    struct block block = blocks_take((uintptr_t)address);
+    if (UNLIKELY(!block.site)) {
+        release_slowly(address, false);
+        return;
+    }
+    struct thread *thread = gate_pass();
+    heap_remove(thread, block);
+    gate_leave(thread);
+    REAL_RESOLVED(free)(address);
 }
-
-#define RELEASE(block) release(block, (uintptr_t)__builtin_return_address(0))

@@ -35,8 +35,15 @@ EXPORT void *calloc(size_t count, size_t size) {
     return sampler_skips(product(count, size)) ? REAL_RESOLVED(calloc)(count, size) : recorded_calloc(count, size);
 }
 
+static OUT_OF_LINE void recorded_free(void *block, uintptr_t from) {
+    release_recorded(block, range_contains(&host.loader, from));
+}
+
 EXPORT void free(void *block) {
-    RELEASE(block);
+    if (sampler_ignores(block))
+        REAL_RESOLVED(free)(block);
+    else if (block)
+        recorded_free(block, (uintptr_t)__builtin_return_address(0));
 }
 
 EXPORT void free_sized(void *block, size_t size) {
@@ -94,7 +101,7 @@ static OUT_OF_LINE void *recorded_realloc(void *old, size_t size, const char *la
 }
 
 EXPORT void *realloc(void *old, size_t size) {
-    if (sampler_ignores(old) && !bootstrap_owns(old) && sampler_skips(size))
+    if (sampler_ignores(old) && sampler_skips(size))
         return REAL_RESOLVED(realloc)(old, size);
     return recorded_realloc(old, size, "realloc");
 }

@@ -119,8 +119,12 @@ bool lock_note_released(const struct caller *caller, const void *lock) {
 
 void lock_note_regained(const struct caller *caller, const void *lock) {
     GATE_SCOPE(GATE_LOCKS);
-    if (thread)
-        blame_acquire(thread, locks_get(thread, caller, (uintptr_t)lock, WAIT_MUTEX, false), (uintptr_t)lock, false, 0);
+    if (!thread)
+        return;
+    struct lock_id id = locks_get(thread, caller, (uintptr_t)lock, WAIT_MUTEX, false);
+    if (id.lock && id.lock->timed_from)
+        id.lock->timed_from--; /* this is one more hold, but not one more acquisition */
+    blame_acquire(thread, id, (uintptr_t)lock, false, 0);
 }
 
 int lock_initialise(const struct caller *caller, enum wait_kind kind, const struct lock_call *call) {

@@ -5,7 +5,6 @@
  * about what it does without the library. host.c checks that the real functions are glibc's and do the same. */
 #include "common/sys.h"
 #include "preload/hooks/lock.h"
-#include "preload/life/host.h"
 
 #include <errno.h>
 #include <linux/futex.h>
@@ -61,7 +60,7 @@ static const struct lock_family posix = {WAIT_MUTEX,        false,   EBUSY, atte
 static const struct lock_family c11 = {WAIT_MUTEX, false, thrd_busy, attempt_c11, NULL, is_reentered, NULL, owner_of};
 
 INLINE bool is_plain(const pthread_mutex_t *mutex) {
-    return LIKELY(!(kind_of(mutex) & ~KIND_NO_ELISION)) && LIKELY(host.plain_mutexes);
+    return LIKELY(!(kind_of(mutex) & ~KIND_NO_ELISION));
 }
 
 INLINE bool take_word(pthread_mutex_t *mutex) {
@@ -75,26 +74,25 @@ INLINE bool take_word(pthread_mutex_t *mutex) {
 }
 
 INLINE bool lock_calmly(pthread_mutex_t *mutex) {
-    if (!gate_is_open(GATE_LOCKS) || !is_plain(mutex))
+    if (!gate_is_open(GATE_PLAIN_MUTEXES) || !is_plain(mutex))
         return false;
     struct thread *thread = local.thread;
-    struct ledger_thread *entry = thread->entry;
+    struct ledger_thread *entry = local.entry;
     struct ledger_lock *lock = *locks_hint(thread, (uintptr_t)mutex);
-    if (UNLIKELY(!locks_is_at(lock, (uintptr_t)mutex) || !PEEK(lock->skips) || entry->held_count == LEDGER_MAX_HELD ||
-                 !take_word(mutex)))
+    if (UNLIKELY(!locks_is_at(lock, (uintptr_t)mutex) || PEEK(lock->acquired) >= PEEK(lock->timed_from) ||
+                 entry->held_count == LEDGER_MAX_HELD || !take_word(mutex)))
         return false;
     mutex->__data.__owner = thread->tid;
     mutex->__data.__nusers++;
     lock->acquired++;
-    lock->skips -= lock->skips > 0;
     blame_push(entry, (uintptr_t)mutex, lock->ref);
     return true;
 }
 
 INLINE bool unlock_calmly(pthread_mutex_t *mutex) {
-    if (!gate_is_open(GATE_LOCKS) || !is_plain(mutex))
+    if (!gate_is_open(GATE_PLAIN_MUTEXES) || !is_plain(mutex))
         return false;
-    struct ledger_thread *entry = local.thread->entry;
+    struct ledger_thread *entry = local.entry;
     uint32_t count = entry->held_count;
     const struct ledger_held *held = entry->held + count - 1;
     if (UNLIKELY(!count || held->address != (uintptr_t)mutex || held->weight || PEEK(mutex->__data.__lock) != 1))

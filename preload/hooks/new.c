@@ -87,6 +87,10 @@ static OUT_OF_LINE void forward_delete(void *block, uintptr_t b, uintptr_t c, st
     next_operator(next, from)((uintptr_t)block, b, c);
 }
 
+static OUT_OF_LINE void recorded_delete(void *block) {
+    release_recorded(block, false);
+}
+
 #define DELETE(symbol)                                                                                                 \
     EXPORT void symbol(void *block, uintptr_t b, uintptr_t c) {                                                        \
         static struct real next = {NULL, #symbol};                                                                     \
@@ -94,8 +98,8 @@ static OUT_OF_LINE void forward_delete(void *block, uintptr_t b, uintptr_t c, st
             forward_delete(block, b, c, &next, __builtin_return_address(0));                                           \
         else if (sampler_ignores(block))                                                                               \
             REAL_RESOLVED(free)(block);                                                                                \
-        else                                                                                                           \
-            release_recorded(block);                                                                                   \
+        else if (block)                                                                                                \
+            recorded_delete(block);                                                                                    \
     }
 
 NEW(_Znwm, "operator new")

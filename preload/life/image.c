@@ -160,7 +160,8 @@ void image_start_child(void) {
 }
 
 void image_update_gates(bool forget) {
-    static const uint32_t gate_events[GATE_ALWAYS] = {EVENT_HEAP, EVENT_MMAP, EVENT_LOCKS, EVENT_BLOCKING};
+    const uint32_t gate_events[GATE_ALWAYS] = {EVENT_HEAP, EVENT_MMAP, EVENT_LOCKS, EVENT_BLOCKING,
+                                               host.plain_mutexes ? EVENT_LOCKS : 0};
     COLD_SCOPE();
     const struct ledger_header *header = ledger.header;
     uint64_t now_ns = clock_now_ns();

@@ -162,6 +162,7 @@ void threads_adopt(uint64_t created_ns, const void *routine) {
     if (range_contains(&host.main_stack, (uintptr_t)__builtin_frame_address(0)))
         local.stack = host.main_stack;
     start_entry(thread->entry, tid, created_ns ?: now_ns, created_ns);
+    local.entry = thread->entry;
     thread->tid = tid;
     thread->routine = routine;
     thread->epoch = 0;

@@ -13,7 +13,7 @@ static uint64_t in_window(uint64_t time_ns) {
 
 static void watch(struct ledger_lock *lock) {
     STORE(lock->watched, true);
-    STORE(lock->skips, 0);
+    STORE(lock->timed_from, 0);
 }
 
 void blame_enqueue(struct ledger_lock *lock, uint64_t now_ns, bool process_shared) {
@@ -114,13 +114,11 @@ bool blame_holds(const struct thread *thread, uintptr_t address) {
 /* Readers race for these fields, which only moves the sample. */
 static uint16_t choose_weight(struct thread *thread, struct ledger_lock *lock) {
     bool hot = PEEK(lock->brevity) >= HOT_BREVITY && !lock->handed_over;
-    uint32_t skips = PEEK(lock->skips);
-    if (hot && skips > 0 && skips < MAX_SKIPS) {
-        STORE(lock->skips, skips - 1);
+    uint64_t acquired = PEEK(lock->acquired);
+    if (hot && PEEK(lock->timed_from) - acquired < MAX_SKIPS)
         return 0;
-    }
-    skips = hot ? thread_random(thread) % MAX_SKIPS : 0;
-    STORE(lock->skips, skips);
+    uint64_t skips = hot ? thread_random(thread) % MAX_SKIPS : 0;
+    STORE(lock->timed_from, acquired + skips);
     return (uint16_t)(1 + skips);
 }
 
@@ -159,7 +157,7 @@ void blame_acquire(struct thread *thread, struct lock_id id, uintptr_t address, 
     if (PEEK(lock->watched))
         acquire_watched(thread, lock, held, now_ns);
     else if (!shared)
-        STORE(lock->skips, UINT32_MAX);
+        STORE(lock->timed_from, UINT64_MAX);
     if (shared) {
         held->share_mark = LOAD(lock->reader_share);
         ADD(lock->readers, 1);

@@ -52,7 +52,7 @@ void heap_add_slowly(struct thread *thread, const struct caller *caller, const v
     struct ledger_site *site = heap_enter_block(thread, caller, (uintptr_t)address, size);
     if (!site)
         return;
-    sampler_filter_change((uintptr_t)address, 1);
+    marks_change(address, 1);
     struct weight weight = sampler_weigh((uintptr_t)address, size);
     uint64_t count = sampler_round(weight.count, thread_random(thread));
     site->alloc_count += count;
@@ -68,7 +68,7 @@ void heap_remove_slowly(struct thread *thread, struct block block) {
         heap_remove(thread, block);
         return;
     }
-    sampler_filter_change(block.address, -1);
+    marks_change((const void *)block.address, -1);
     struct ledger_site *site = heap_site_for_free(thread, block, false);
     if (!site)
         return;

@@ -139,7 +139,7 @@ static void fill(struct ledger_lock *lock, const struct request *request, struct
     lock->group = identity.group;
     lock->kind = request->kind;
     lock->watched = lock->handed_over = false;
-    lock->holder = lock->skips = lock->brevity = 0;
+    lock->timed_from = lock->holder = lock->brevity = 0;
     lock->charged = ledger_queue_integral(lock->queue, 0);
     STORE(lock->address, request->address);
 }

@@ -3,8 +3,6 @@
 
 #define LN_2 0.6931471805599453
 
-WIPED uint8_t sampler_filter[1 << SAMPLER_FILTER_BITS];
-
 /* -ln(bits / 2^64) */
 static double exponential(uint64_t bits) {
     int halvings = __builtin_clzll(bits | 1);
@@ -27,13 +25,6 @@ static double chance_of_a_point(double x) {
     for (; doublings > 0; doublings--)
         chance *= 2 - chance;
     return chance;
-}
-
-void sampler_filter_change(uintptr_t address, int change) {
-    uint8_t *count = sampler_filter_of(address);
-    uint8_t seen = PEEK(*count);
-    while (seen != UINT8_MAX && !SWAP_IF(*count, seen, (uint8_t)(seen + change))) /* a full count stays full */
-        continue;
 }
 
 void sampler_draw(struct thread *thread) {

@@ -6,11 +6,7 @@
 #pragma once
 
 #include "preload/record/thread.h"
-
-enum { SAMPLER_FILTER_BITS = 15 };
-
-/* How many sampled blocks have each hash, so that most frees need not touch the shadow. */
-extern HIDDEN uint8_t sampler_filter[1 << SAMPLER_FILTER_BITS];
+#include "preload/sys/marks.h"
 
 struct weight {
     int64_t bytes;
@@ -26,16 +22,10 @@ INLINE bool sampler_skips(size_t size) {
     return true;
 }
 
-INLINE uint8_t *sampler_filter_of(uintptr_t address) {
-    return &sampler_filter[address * HASH_MULTIPLIER >> (64 - SAMPLER_FILTER_BITS)];
-}
-
-/* Whether this block is sure to have no record. */
+/* Whether this block's free is sure to be of no interest. */
 INLINE bool sampler_ignores(const void *block) {
-    return process.sparse && !PEEK(*sampler_filter_of((uintptr_t)block));
+    return process.sparse && !PEEK(*marks_of(block));
 }
-
-void sampler_filter_change(uintptr_t address, int change);
 
 /* Draws the distance to the calling thread's next point. */
 void sampler_draw(struct thread *thread);

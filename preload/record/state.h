@@ -5,7 +5,7 @@
 #include "preload/sys/arena.h"
 
 /* What a wrapper records. Each has a word that a thread's `gate` equals when the usual path may be taken. */
-enum gate { GATE_HEAP, GATE_MMAP, GATE_LOCKS, GATE_BLOCKING, GATE_ALWAYS, GATES };
+enum gate { GATE_HEAP, GATE_MMAP, GATE_LOCKS, GATE_BLOCKING, GATE_PLAIN_MUTEXES, GATE_ALWAYS, GATES };
 
 enum { THREAD_NEW = 1, THREAD_BUSY, FIRST_EPOCH };
 
@@ -14,7 +14,8 @@ struct local {
     uint32_t gate;  /* THREAD_NEW, THREAD_BUSY while it records, else the epoch that it has caught up with */
     uint32_t image; /* the process image to which `thread` belongs */
     struct thread *thread;
-    size_t until_sample; /* see sampler.h */
+    struct ledger_thread *entry; /* the thread's, one load nearer */
+    size_t until_sample;         /* see sampler.h */
     bool in_allocator;
     struct range stack; /* kept here, since a forked child needs it again */
 };

@@ -1,5 +1,7 @@
 #include "preload/sys/bootstrap.h"
 
+#include "preload/sys/marks.h"
+
 enum { HEAD_BYTES = 16 }; /* holds the size */
 
 _Alignas(HEAD_BYTES) char bootstrap_pool[BOOTSTRAP_BYTES];
@@ -14,5 +16,6 @@ void *bootstrap_allocate(size_t size) {
         return NULL;
     size_t *block = (size_t *)(bootstrap_pool + end - room + HEAD_BYTES);
     block[-1] = size;
+    marks_change(block, 1);
     return block;
 }

@@ -4,6 +4,7 @@
 #include "common/text.h"
 #include "preload/sys/ledger.h"
 #include "preload/sys/map.h"
+#include "preload/sys/marks.h"
 
 #include <fcntl.h>
 #include <limits.h>
@@ -153,6 +154,7 @@ struct module *modules_get(const struct dl_find_object *object) {
     if (!module || !map_put(&modules.by_link_map, (uintptr_t)map, module))
         return NULL;
     module->range = (struct range){(uintptr_t)object->dlfo_map_start, (uintptr_t)object->dlfo_map_end};
+    marks_change(map, 1);
     STORE(module->link_map, map);
     return module;
 }
@@ -175,6 +177,7 @@ struct range modules_take_unloaded(const void *freed) {
             continue;
         struct range range = module->range;
         map_put(&modules.by_link_map, (uintptr_t)module->link_map, NULL);
+        marks_change(module->link_map, -1);
         STORE(module->link_map, NULL);
         module->range = (struct range){0};
         module->unloads++;

@@ -37,14 +37,35 @@ static bool add_check(struct recalled *entry, const struct caller *caller, uintp
 static bool copy_checks(struct recalled *entry, const struct walker *walker, const struct caller *caller) {
     const struct walk_frame *innermost = &walker->frames[walker->frame_count - 1];
     bool fits = true;
-    for (uintptr_t tag = 0; tag <= CHECK_POINTER; tag++)
-        for (const struct check *check = walker->checks + innermost->check_count; check-- > walker->checks;)
-            if ((check->slot & CHECK_POINTER) == tag)
-                fits &= add_check(entry, caller, check->slot - tag, check->value);
+    for (int pointers = 0; pointers <= 1; pointers++)
+        for (uint32_t i = innermost->check_count; i-- > 0;)
+            if (walker->is_pointer[i] == pointers)
+                fits &= add_check(entry, caller, walker->checks[i].slot, walker->checks[i].value);
     if (innermost->needs_fp)
         fits &= add_check(entry, caller, (uintptr_t)caller->fp_slot, *caller->fp_slot);
     entry->checks[entry->check_count] = entry->checks[0] ^ (1U << 16);
     return fits && entry->check_count > 0;
+}
+
+/* Follows the way to the new entry once more, and drops its leading checks as the way passes them. */
+static void drop_passed_checks(struct unwinder *unwinder, struct recalled *entry, const struct caller *caller) {
+    const uintptr_t *base = (const uintptr_t *)caller->sp - RECALL_BIAS_WORDS;
+    uintptr_t key = caller->return_address;
+    uintptr_t subkey = caller->sp;
+    unsigned passed = 0;
+    for (const struct recalled *on_way; (on_way = unwinder_candidate(unwinder, caller->label, key, subkey));) {
+        const uint64_t *check = on_way->checks;
+        for (;; check++) {
+            key = base[(uint16_t)*check];
+            passed += passed < entry->check_count && key >> 48 == 0 &&
+                      entry->checks[passed] == (key << 16 | (uint16_t)*check);
+            if (key != *check >> 16)
+                break;
+        }
+        subkey = (uintptr_t)check;
+    }
+    entry->check_count -= passed;
+    memmove(entry->checks, entry->checks + passed, (entry->check_count + 1U) * sizeof(*entry->checks));
 }
 
 /* Copying the checks costs more than a walk, so a stack is kept only when it comes back soon. */
@@ -57,7 +78,7 @@ static bool is_worth_keeping(struct unwinder *unwinder, uint32_t stack) {
     return count == SIGHTINGS_NEEDED;
 }
 
-static struct recalled *keep(struct unwinder *unwinder, const struct caller *caller, struct recalled head) {
+static struct recalled *keep(struct unwinder *unwinder, const struct caller *caller, const struct recalled *head) {
     const struct walker *walker = &unwinder->walker;
     uint32_t most_checks = walker->frames[walker->frame_count - 1].check_count + 2;
     if (most_checks > MAX_KEPT_CHECKS)
@@ -67,11 +88,12 @@ static struct recalled *keep(struct unwinder *unwinder, const struct caller *cal
         return NULL;
     }
     struct recalled *entry = (struct recalled *)&unwinder->pool[unwinder->pool_used];
-    uint16_t *bucket = unwinder_bucket(unwinder, head.key, head.subkey);
-    head.next = *bucket;
-    *entry = head;
+    uint16_t *bucket = unwinder_bucket(unwinder, head->key, head->subkey);
+    *entry = *head;
+    entry->next = *bucket;
     if (!copy_checks(entry, walker, caller))
         return NULL;
+    drop_passed_checks(unwinder, entry, caller);
     *bucket = (uint16_t)unwinder->pool_used;
     unwinder->pool_used += ENTRY_WORDS + entry->check_count + 1U;
     return entry;
@@ -88,7 +110,7 @@ struct recalled *unwinder_walk(struct unwinder *unwinder, const struct caller *c
     if (UNLIKELY(stacks_is_overflow(stack)))
         ledger_lose(LOST_STACKS);
     else if (walker->whole && walker->frame_count > 0 && is_worth_keeping(unwinder, stack))
-        entry = keep(unwinder, caller, head);
+        entry = keep(unwinder, caller, &head);
     if (entry)
         return entry;
     *unwinder->once = head;

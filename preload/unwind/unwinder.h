@@ -2,7 +2,8 @@
  *
  * The return address and the stack pointer together nearly identify a stack. Under that key a thread keeps, for the
  * stacks that it uses again and again, every word that the walk depended on. If all are unchanged it is that stack.
- * If one differs, that word is the key to the next candidate. Nothing rests on a hash being unique.
+ * If one differs, that word is the key to the next candidate, which keeps only the checks that have not been passed on
+ * the way there. Nothing rests on a hash being unique.
  *
  * The loads do not depend on each other, so a frame costs about one cycle. They lie between the stack pointer and the
  * top of the thread's own stack, so they cannot fault. */
@@ -55,16 +56,22 @@ INLINE uint16_t *unwinder_bucket(struct unwinder *unwinder, uintptr_t key, uintp
     return &unwinder->buckets[(key + (subkey << 13)) * HASH_MULTIPLIER >> (64 - RECALL_BUCKET_BITS)];
 }
 
+INLINE struct recalled *unwinder_candidate(struct unwinder *unwinder, const char *label, uintptr_t key,
+                                           uintptr_t subkey) {
+    for (unsigned at = *unwinder_bucket(unwinder, key, subkey); LIKELY(at);) {
+        struct recalled *entry = (struct recalled *)&unwinder->pool[at];
+        if (LIKELY(entry->key == key && entry->subkey == subkey && entry->label == label))
+            return entry;
+        at = entry->next;
+    }
+    return NULL;
+}
+
 /* NULL if the stack is not kept; `*key` and `*subkey` then say where it belongs. */
 INLINE struct recalled *unwinder_recall(struct unwinder *unwinder, const char *label, uintptr_t *key,
                                         uintptr_t *subkey) {
     const uintptr_t *base = (const uintptr_t *)*subkey - RECALL_BIAS_WORDS;
-    for (unsigned at = *unwinder_bucket(unwinder, *key, *subkey); LIKELY(at);) {
-        struct recalled *entry = (struct recalled *)&unwinder->pool[at];
-        if (UNLIKELY(entry->key != *key || entry->subkey != *subkey || entry->label != label)) {
-            at = entry->next;
-            continue;
-        }
+    for (struct recalled *entry; (entry = unwinder_candidate(unwinder, label, *key, *subkey));) {
         const uint64_t *check = entry->checks;
 #pragma GCC unroll 4
         while (base[(uint16_t)*check] == *check >> 16)
@@ -73,7 +80,6 @@ INLINE struct recalled *unwinder_recall(struct unwinder *unwinder, const char *l
             return entry;
         *key = base[(uint16_t)*check];
         *subkey = (uintptr_t)check;
-        at = *unwinder_bucket(unwinder, *key, *subkey);
     }
     return NULL;
 }

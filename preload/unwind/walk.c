@@ -26,7 +26,8 @@ bool walk_init(struct walker *walker, uint32_t depth) {
     walker->frames = arena_allocate(depth * sizeof(*walker->frames));
     walker->checks = arena_allocate((size_t)depth * CHECKS_PER_FRAME * sizeof(*walker->checks));
     walker->steps = arena_allocate(depth * sizeof(*walker->steps));
-    return walker->frames && walker->checks && walker->steps;
+    walker->is_pointer = arena_allocate((size_t)depth * CHECKS_PER_FRAME);
+    return walker->frames && walker->checks && walker->steps && walker->is_pointer;
 }
 
 /* On a fiber's or a handler's stack the bounds are unknown, so each page is tried first. */
@@ -109,12 +110,19 @@ INLINE bool take_step(struct cursor *cursor, struct walk_step *step) {
     return step_by_rule(cursor, &code->rule, step);
 }
 
+INLINE uintptr_t change_in(const struct check *check) {
+    return *(const uintptr_t *)check->slot ^ check->value;
+}
+
 /* How many of the checks lie outside the innermost one that fails, plus one; 0 if none fails. */
 INLINE uint32_t first_failure(const struct check *checks, uint32_t count) {
-    for (; count > 0; count--)
-        if (*(const uintptr_t *)(checks[count - 1].slot & ~(uintptr_t)CHECK_POINTER) != checks[count - 1].value)
+    const struct check *check = checks + count;
+    for (; check >= checks + 4; check -= 4)
+        if (change_in(check - 1) | change_in(check - 2) | change_in(check - 3) | change_in(check - 4))
             break;
-    return count;
+    while (check > checks && !change_in(check - 1))
+        check--;
+    return (uint32_t)(check - checks);
 }
 
 /* Whether the cursor is at a frame of the last walk, with nothing changed outside it.
@@ -135,23 +143,24 @@ INLINE bool joins_last_walk(const struct walker *walker, const struct cursor *cu
     return !failure;
 }
 
+INLINE void add_check(struct walker *walker, uint32_t *count, struct check check, bool is_pointer) {
+    walker->is_pointer[*count] = is_pointer;
+    walker->checks[(*count)++] = check;
+}
+
 INLINE void remember(struct walker *walker, const struct walk_step *step, uint32_t stack) {
     struct walk_frame *frame = &walker->frames[walker->frame_count];
     bool caller_needs_fp = walker->frame_count > 0 && frame[-1].needs_fp;
-    struct check *check = walker->checks + (walker->frame_count > 0 ? frame[-1].check_count : 0);
+    uint32_t count = walker->frame_count > 0 ? frame[-1].check_count : 0;
     /* Under alloca, old return addresses survive, so the pointers that led to them are checked too. */
     if (step->saved_fp.slot && caller_needs_fp)
-        *check++ = (struct check){step->saved_fp.slot | CHECK_POINTER, step->saved_fp.value};
+        add_check(walker, &count, step->saved_fp, true);
     if (step->return_address.slot)
-        *check++ = step->return_address;
+        add_check(walker, &count, step->return_address, false);
     if (UNLIKELY(step->cfa.slot))
-        *check++ = (struct check){step->cfa.slot | CHECK_POINTER, step->cfa.value};
-    *frame = (struct walk_frame){step->pc,
-                                 step->sp,
-                                 step->fp,
-                                 stack,
-                                 (uint32_t)(check - walker->checks),
-                                 step->uses_fp || (step->keeps_fp && caller_needs_fp)};
+        add_check(walker, &count, step->cfa, true);
+    *frame = (struct walk_frame){step->pc, step->sp, step->fp,
+                                 stack,    count,    step->uses_fp || (step->keeps_fp && caller_needs_fp)};
     walker->frame_count++;
 }
 

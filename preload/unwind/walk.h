@@ -9,11 +9,10 @@
 
 /* A word that the walk depended on. */
 struct check {
-    uintptr_t slot; /* its address, plus CHECK_POINTER if it is not a return address */
-    uintptr_t value;
+    uintptr_t slot, value;
 };
 
-enum { CHECK_POINTER = 1, CHECKS_PER_FRAME = 3 };
+enum { CHECKS_PER_FRAME = 3 };
 
 struct walk_frame {
     uintptr_t pc, sp, fp;
@@ -31,6 +30,7 @@ struct walker {
     bool cut;
     struct walk_frame *frames; /* outermost first */
     struct check *checks;      /* outermost first */
+    bool *is_pointer;          /* for each check: it is not of a return address */
     struct walk_step *steps;
 };
 
