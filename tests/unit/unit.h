@@ -1,0 +1,17 @@
+/* cmocka, with the headers that it needs first. A test file ends in UNIT_MAIN(UNIT(first), UNIT(second)). */
+#pragma once
+
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include <cmocka.h>
+
+#define TEST(name) static void name(void **state __attribute__((unused)))
+#define UNIT(name) cmocka_unit_test(name)
+#define UNIT_MAIN(...)                                                                                                 \
+    int main(void) {                                                                                                   \
+        const struct CMUnitTest tests[] = {__VA_ARGS__};                                                               \
+        return cmocka_run_group_tests(tests, NULL, NULL);                                                              \
+    }
