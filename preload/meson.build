@@ -11,7 +11,8 @@ preload_sources = files(
   'record/thread.c', 'record/waits.c', 'record/wakers.c',
   'hooks/mmap.c', 'record/mappings.c', 'record/spans.c',
 
-  'unwind/code.c', 'unwind/jit_maps.c', 'unwind/modules.c', 'unwind/rules.c', 'unwind/stacks.c', 'unwind/unwinder.c',
+  'unwind/code.c', 'unwind/jit_maps.c', 'unwind/modules.c', 'unwind/rules.c', 'unwind/signing.c',
+  'unwind/stacks.c', 'unwind/unwinder.c',
   'unwind/walk.c',
 
   'sys/arena.c', 'sys/bootstrap.c', 'sys/clock.c', 'sys/cold.c', 'sys/cpu_' + host_machine.cpu_family() + '.c',

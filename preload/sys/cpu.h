@@ -32,5 +32,8 @@ void cpu_call_on_stack(void *argument, void (*function)(void *), void *stack_top
 /* Whether the code at this return address, which must be readable, returns from a signal. */
 bool cpu_is_signal_return(uintptr_t return_address);
 
+/* Whether this readable address is in a stub that has no unwind table and leaves the link register as it is. */
+bool cpu_is_linker_stub(uintptr_t address);
+
 /* The address to which the first function of a makecontext fiber returns. */
 uintptr_t cpu_fiber_return_address(void);

@@ -28,6 +28,11 @@ bool cpu_is_signal_return(uintptr_t return_address) {
     return !memcmp((const void *)return_address, code, sizeof(code));
 }
 
+bool cpu_is_linker_stub(uintptr_t address) {
+    (void)address;
+    return false;
+}
+
 uintptr_t cpu_fiber_return_address(void) {
     uintptr_t stack[16] = {0};
     ucontext_t context = {.uc_stack = {.ss_sp = stack, .ss_size = sizeof(stack)}};

@@ -10,6 +10,9 @@ enum {
     CPU_SIGNAL_CONTEXT_OFFSET = 0, /* of the ucontext_t from the stack pointer, when a handler returns */
     CPU_SIGNAL_RETURN_BYTES = 9,
     CPU_RED_ZONE_BYTES = 128,
+    CPU_SIGNS_RETURN_ADDRESSES = false,
+    CPU_FRAME_RECORD_FLOATS = false,
+    CPU_FRAME_RECORD_REACH_WORDS = 2,
 };
 
 #define CALLER(name)                                                                                                   \
@@ -23,4 +26,8 @@ INLINE struct registers cpu_registers_of(const ucontext_t *context) {
 
 INLINE uintptr_t cpu_strip_return_address(uintptr_t address) {
     return address;
+}
+
+INLINE uintptr_t cpu_address_bits(uintptr_t word) {
+    return word;
 }

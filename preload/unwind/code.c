@@ -103,6 +103,8 @@ static void learn(void *argument) {
         code.rule = (struct rule){.kind = RULE_SIGNAL};
         address++; /* nothing called from here, so the byte before is another function's */
     }
+    if (code.rule.kind == RULE_GUESS && module && arena_is_readable(address) && cpu_is_linker_stub(address))
+        code.rule = (struct rule){.kind = RULE_TABLE, .flags = RULE_IN_LINK};
     code.frame = self_contains(address) ? CODE_HIDDEN : add_frame(address, module);
     lesson->code = add(code);
 }

@@ -4,6 +4,7 @@
 #include "preload/unwind/rules.h"
 
 #include "preload/sys/cpu.h"
+#include "preload/unwind/signing.h"
 
 #include <libunwind.h>
 #include <string.h>
@@ -18,6 +19,7 @@ struct made_up_frame {
     uintptr_t address;
     const struct dl_find_object *object;
     bool has_table;
+    struct signing_filter filter;
     unsigned load_count;
     unw_word_t loads[MAX_LOADS]; /* the addresses */
 };
@@ -51,6 +53,8 @@ static int find_procedure(unw_addr_space_t unused, unw_word_t ip, unw_proc_info_
     };
     int result = UNW_OBJ(dwarf_search_unwind_table)(space, ip, &table, info, need, argument);
     frame->has_table |= result >= 0;
+    if (result >= 0 && need)
+        signing_filter_init(&frame->filter, info);
     return result;
 }
 
@@ -70,10 +74,9 @@ static int access_memory(unw_addr_space_t unused, unw_word_t address, unw_word_t
     if (write)
         return -UNW_EINVAL;
     if (symbol_of(address) < FIRST_REGISTER) {
-        /* Without a table libunwind guesses from the code, which may not be readable. */
-        if (!frame->has_table && address - frame->address + 16 < 48)
-            return -UNW_EINVAL;
-        memcpy(value, (const void *)address, sizeof(*value));
+        /* libunwind looks at the code for signal frames and stubs, and it may not be readable. */
+        bool is_code = !frame->has_table && address - frame->address + 16 < 48;
+        *value = is_code ? 0 : signing_filter_read(&frame->filter, address);
         return 0;
     }
     unsigned index = 0;

@@ -29,7 +29,7 @@ static bool add_check(struct recalled *entry, const struct caller *caller, uintp
     uintptr_t offset = (slot - caller->sp) / sizeof(uintptr_t) + RECALL_BIAS_WORDS;
     offset &= UINTPTR_MAX / sizeof(uintptr_t);
     entry->checks[entry->check_count++] = value << 16 | offset;
-    return offset <= UINT16_MAX && value >> 48 == 0;
+    return offset <= UINT16_MAX && cpu_address_bits(value) >> 48 == 0;
 }
 
 /* Return addresses come first. A saved frame pointer of one stack may be any number in another, and would make a

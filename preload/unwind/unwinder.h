@@ -15,7 +15,7 @@ enum {
     RECALL_BUCKET_BITS = 11,
     RECALL_POOL_WORDS = 1 << 16,
     RECALL_SIGHTINGS = 1024,
-    RECALL_BIAS_WORDS = 2, /* checks count from this far below the caller's stack pointer */
+    RECALL_BIAS_WORDS = CPU_FRAME_RECORD_REACH_WORDS, /* checks count from this far below the caller's stack pointer */
 };
 
 struct recalled {
@@ -74,7 +74,7 @@ INLINE struct recalled *unwinder_recall(struct unwinder *unwinder, const char *l
     for (struct recalled *entry; (entry = unwinder_candidate(unwinder, label, *key, *subkey));) {
         const uint64_t *check = entry->checks;
 #pragma GCC unroll 4
-        while (base[(uint16_t)*check] == *check >> 16)
+        while (cpu_address_bits(base[(uint16_t)*check]) == *check >> 16)
             check++;
         if (LIKELY(check == entry->checks + entry->check_count))
             return entry;

@@ -55,6 +55,18 @@ static OUT_OF_LINE bool step_over_signal(struct cursor *cursor) {
     return true;
 }
 
+/* A guess finds the caller's frame record, but not where the caller's frame ends. The caller's own rule tells. */
+static OUT_OF_LINE void settle_guessed_sp(struct registers *registers, struct walk_step *step) {
+    const struct code *caller = code_at(registers->pc - 1);
+    if (!caller || caller->rule.flags != RULE_FP_SAVED || caller->rule.ra_offset != caller->rule.fp_offset + 8)
+        return;
+    uintptr_t sp = registers->fp - (uintptr_t)((intptr_t)caller->rule.fp_offset + caller->rule.cfa_offset);
+    if (sp != registers->sp && sp - registers->sp < MAX_GUESSED_FRAME_BYTES) {
+        registers->sp = sp;
+        step->repeatable = false;
+    }
+}
+
 INLINE bool step_by_rule(struct cursor *cursor, const struct rule *rule, struct walk_step *step) {
     struct registers *registers = &cursor->registers;
     unsigned flags = rule->flags;
@@ -86,6 +98,8 @@ INLINE bool step_by_rule(struct cursor *cursor, const struct rule *rule, struct 
     registers->pc = cpu_strip_return_address(step->return_address.value);
     registers->sp = cfa;
     cursor->returning = true;
+    if (CPU_FRAME_RECORD_FLOATS && UNLIKELY(rule->kind == RULE_GUESS) && registers->pc > 1)
+        settle_guessed_sp(registers, step);
     /* A guess that leads into the stack itself has followed junk. */
     return registers->pc > 1 && (LIKELY(rule->kind != RULE_GUESS) || !range_contains(cursor->own_stack, registers->pc));
 }

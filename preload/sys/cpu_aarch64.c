@@ -1,0 +1,55 @@
+#include "preload/sys/cpu.h"
+
+#include <string.h>
+
+__asm__(".pushsection .text\n"
+        ".balign 4\n"
+        ".globl cpu_call_on_stack\n"
+        ".hidden cpu_call_on_stack\n"
+        ".type cpu_call_on_stack, %function\n"
+        "cpu_call_on_stack:\n"
+        "    .cfi_startproc\n"
+        "    hint 34 // bti c\n"
+        "    stp x29, x30, [sp, -16]!\n"
+        "    .cfi_def_cfa_offset 16\n"
+        "    .cfi_offset x29, -16\n"
+        "    .cfi_offset x30, -8\n"
+        "    mov x29, sp\n"
+        "    .cfi_def_cfa_register x29\n"
+        "    mov sp, x2\n"
+        "    blr x1\n"
+        "    mov sp, x29\n"
+        "    ldp x29, x30, [sp], 16\n"
+        "    .cfi_def_cfa sp, 0\n"
+        "    .cfi_restore x29\n"
+        "    .cfi_restore x30\n"
+        "    ret\n"
+        "    .cfi_endproc\n"
+        ".size cpu_call_on_stack, . - cpu_call_on_stack\n"
+        ".popsection\n");
+
+bool cpu_is_signal_return(uintptr_t return_address) {
+    /* mov x8, SYS_rt_sigreturn; svc 0 */
+    static const uint32_t code[CPU_SIGNAL_RETURN_BYTES / sizeof(uint32_t)] = {0xd2801168, 0xd4000001};
+    return !memcmp((const void *)return_address, code, sizeof(code));
+}
+
+bool cpu_is_linker_stub(uintptr_t address) {
+    /* adrp x16, page; ldr x17, [x16, offset]; add x16, x16, offset; br x17 */
+    enum { STUB_INSTRUCTIONS = 4, SMALLEST_PAGE_BYTES = 4096 };
+    const uint32_t *code = (const uint32_t *)address;
+    for (unsigned i = 0; i < STUB_INSTRUCTIONS && address % sizeof(*code) == 0; i++) {
+        if (code[i] == 0xd61f0220)
+            return true;
+        if ((uintptr_t)&code[i + 1] % SMALLEST_PAGE_BYTES == 0)
+            break;
+    }
+    return false;
+}
+
+uintptr_t cpu_fiber_return_address(void) {
+    uintptr_t stack[16];
+    ucontext_t context = {.uc_stack = {.ss_sp = stack, .ss_size = sizeof(stack)}};
+    makecontext(&context, NULL, 0);
+    return context.uc_mcontext.regs[CPU_DWARF_LINK];
+}

@@ -1,0 +1,46 @@
+/* Included by cpu.h only. */
+#pragma once
+
+#define CPU_NAME "aarch64"
+
+enum {
+    CPU_DWARF_FP = 29,
+    CPU_DWARF_PC = 32,
+    CPU_DWARF_LINK = 30,
+    CPU_SIGNAL_CONTEXT_OFFSET = 128, /* past the siginfo_t */
+    CPU_SIGNAL_RETURN_BYTES = 8,
+    CPU_RED_ZONE_BYTES = 0,
+    CPU_SIGNS_RETURN_ADDRESSES = true,
+    CPU_FRAME_RECORD_FLOATS = true,     /* it may lie anywhere in its frame, not just at the top */
+    CPU_FRAME_RECORD_REACH_WORDS = 128, /* how far below its caller's stack pointer a wrapper's may lie */
+};
+
+/* clang's __builtin_dwarf_cfa gives the frame record's address instead. */
+#if !defined(__clang__)
+#define cpu_entry_sp __builtin_dwarf_cfa
+#elif __has_builtin(__builtin_sponentry)
+#define cpu_entry_sp __builtin_sponentry
+#else
+void *cpu_entry_sp(void) __asm__("llvm.sponentry.p0i8");
+#endif
+
+#define CALLER(name)                                                                                                   \
+    (&(const struct caller){(uintptr_t)__builtin_return_address(0), (uintptr_t)cpu_entry_sp(),                         \
+                            __builtin_frame_address(0), name})
+
+/* Takes off a pointer authentication code. On a processor that has none, the instruction does nothing. */
+INLINE uintptr_t cpu_strip_return_address(uintptr_t address) {
+    register uintptr_t link __asm__("x30") = address;
+    __asm__("hint 7 // xpaclri" : "+r"(link));
+    return link;
+}
+
+/* Cheaper, for comparing words of the stack: the low 48 bits, which tell any two addresses apart. */
+INLINE uintptr_t cpu_address_bits(uintptr_t word) {
+    return word & (UINTPTR_MAX >> 16);
+}
+
+INLINE struct registers cpu_registers_of(const ucontext_t *context) {
+    const mcontext_t *saved = &context->uc_mcontext;
+    return (struct registers){saved->pc, saved->sp, saved->regs[CPU_DWARF_FP], saved->regs[CPU_DWARF_LINK]};
+}
