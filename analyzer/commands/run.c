@@ -6,7 +6,7 @@
 #include "analyzer/launch/child.h"
 #include "analyzer/launch/launch.h"
 
-enum { SUMMARY_ROWS = 3, PIDS_SHOWN = 3 };
+enum { SUMMARY_ROWS = 3, ITEMS_SHOWN = 3 };
 
 static bool parse(struct options *options, struct launch_settings *settings, int argc, char **argv, GError **error) {
     const struct usage usage = {
@@ -37,23 +37,20 @@ static bool parse(struct options *options, struct launch_settings *settings, int
            error_set(error, "run needs a command: analyzer run -- ./program");
 }
 
-static char *quoted(const char *path) {
-    return g_regex_match_simple("^[\\w+,./:=@-]+$", path, G_REGEX_RAW, 0) ? g_strdup(path) : g_shell_quote(path);
-}
-
-/* The one file, or the one folder, to give to the analyzer. */
+/* What to type to read them. Their folder may hold other runs too, so it stands only for many. */
 static char *describe_profiles(char **paths) {
-    if (!paths[1])
-        return quoted(paths[0]);
-    g_autofree char *folder = g_path_get_dirname(paths[0]);
-    for (char **path = paths; *path; path++) {
-        g_autofree char *other = g_path_get_dirname(*path);
-        if (!g_str_equal(other, folder)) {
-            g_autofree char *first = quoted(paths[0]);
-            return g_strconcat(first, " ...", NULL);
-        }
+    unsigned count = g_strv_length(paths);
+    g_autofree char *first_folder = g_path_get_dirname(paths[0]);
+    g_autofree char *last_folder = g_path_get_dirname(paths[count - 1]);
+    GString *line = g_string_new(NULL);
+    if (count > ITEMS_SHOWN && g_str_equal(first_folder, last_folder)) {
+        words_append_quoted(line, first_folder);
+    } else {
+        for (unsigned i = 0; i < MIN(count, ITEMS_SHOWN); i++)
+            words_append_quoted(line, paths[i]);
+        g_string_append(line, count > ITEMS_SHOWN ? " ..." : "");
     }
-    return quoted(folder);
+    return g_string_free(line, FALSE);
 }
 
 static bool summarise(struct options *options, char **paths, GError **error) {
@@ -73,7 +70,7 @@ static void mention_running(const GArray *running) {
     g_autoptr(GPtrArray) pids = g_ptr_array_new_with_free_func(g_free);
     for (unsigned i = 0; i < running->len; i++)
         g_ptr_array_add(pids, g_strdup_printf("%d", g_array_index(running, int, i)));
-    g_autofree char *list = words_list(pids, PIDS_SHOWN);
+    g_autofree char *list = words_list(pids, ITEMS_SHOWN);
     error_print("still running, and so not in the summary: pid %s; try analyzer --pid %s", list,
                 (char *)pids->pdata[0]);
 }

@@ -16,22 +16,12 @@ enum { MAX_INTERPRETERS = 4, SHEBANG_BYTES = 256 };
 
 extern const ElfW(Ehdr) __ehdr_start; /* NOLINT(bugprone-reserved-identifier): the linker's name for our own header */
 
-static bool has_dynamic_string(Elf *elf, Elf64_Sxword tag, const char *prefix) {
-    GElf_Shdr header;
-    Elf_Data *data = elf_getdata(elf_file_section(elf, ".dynamic", &header), NULL);
-    GElf_Dyn entry;
-    for (int i = 0; data && gelf_getdyn(data, i, &entry); i++)
-        if (entry.d_tag == tag && g_str_has_prefix(elf_strptr(elf, header.sh_link, entry.d_un.d_val) ?: "", prefix))
-            return true;
-    return false;
-}
-
 static bool is_static(Elf *elf) {
     GElf_Phdr segment;
     for (int i = 0; gelf_getphdr(elf, i, &segment); i++)
         if (segment.p_type == PT_INTERP)
             return false;
-    return !has_dynamic_string(elf, DT_SONAME, "ld-"); /* the loader itself may be the command */
+    return !elf_file_has_dynamic_string(elf, DT_SONAME, "ld-"); /* the loader itself may be the command */
 }
 
 static const char *privilege_cause(const char *path, const struct stat *status) {
@@ -55,7 +45,7 @@ static const char *elf_cause(Elf *elf) {
         return "is built for another architecture than libprof.so, so it cannot be profiled";
     if (is_static(elf))
         return "is statically linked, so libprof.so cannot be loaded into it; link it dynamically";
-    if (has_dynamic_string(elf, DT_NEEDED, "libasan.so"))
+    if (elf_file_has_dynamic_string(elf, DT_NEEDED, "libasan.so"))
         return "is built with AddressSanitizer, which will not start after libprof.so; build it without";
     return NULL;
 }

@@ -211,7 +211,7 @@ void debug_info_describe(struct debug_info *info, uint64_t address, GArray *fram
         index_functions(unit);
     if ((range = ranges_find(unit->functions, address, NULL))) {
         Dwarf_Die function = g_array_index(unit->function_dies, Dwarf_Die, range->value);
-        if (!innermost(frames)->name)
+        if (!innermost(frames)->name || dwarf_srclang(&unit->die) == DW_LANG_Julia)
             *innermost(frames) = name_function(info, &function);
         add_inlined(info, unit, function, address, frames);
     }

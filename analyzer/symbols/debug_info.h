@@ -10,6 +10,6 @@ struct debug_info;
 struct debug_info *debug_info_create(Elf *elf, struct locator *locator, struct symbol_names *names);
 void debug_info_destroy(struct debug_info *info);
 
-/* `frames` holds one struct symbols_frame, the real function's. This names it if it has no name, adds the functions
- * inlined at the address, and gives each its file and line. */
+/* `frames` holds one struct symbols_frame, the real function's. This names it if it has no name or a made-up one, adds
+ * the functions inlined at the address, and gives each its file and line. */
 void debug_info_describe(struct debug_info *info, uint64_t address, GArray *frames);

@@ -1,6 +1,7 @@
 #include "analyzer/symbols/dwarf_names.h"
 
 #include <dwarf.h>
+#include <string.h>
 
 enum { MAX_LINKS = 16, MAX_SCOPES = 64 };
 
@@ -80,10 +81,14 @@ static const char *qualified_name(struct symbol_names *names, Dwarf_Die *die, co
     return symbol_names_keep(names, g_string_append(name, own_name)->str);
 }
 
-static bool is_in_c(Dwarf_Die *die) {
+static const char *source_name(struct symbol_names *names, Dwarf_Die *die, const char *own_name) {
     Dwarf_Die unit;
     int language = dwarf_srclang(dwarf_diecu(die, &unit, NULL, NULL));
-    return language == DW_LANG_C || language == DW_LANG_C89 || language == DW_LANG_C99 || language == DW_LANG_C11;
+    if (language == DW_LANG_Julia) /* it ends the name of an inlined function with a semicolon */
+        return symbol_names_keep_printf(names, "%.*s", (int)strcspn(own_name, ";"), own_name);
+    if (language == DW_LANG_C || language == DW_LANG_C89 || language == DW_LANG_C99 || language == DW_LANG_C11)
+        return symbol_names_keep(names, own_name);
+    return qualified_name(names, die, own_name);
 }
 
 struct symbols_frame dwarf_names_of_function(struct symbol_names *names, Dwarf_Die *die) {
@@ -92,6 +97,6 @@ struct symbols_frame dwarf_names_of_function(struct symbol_names *names, Dwarf_D
         return symbol_names_of_symbol(names, symbol);
     const char *name = dwarf_diename(die);
     if (name)
-        name = is_in_c(die) ? symbol_names_keep(names, name) : qualified_name(names, die, name);
+        name = source_name(names, die, name);
     return (struct symbols_frame){.name = name, .full_name = name};
 }

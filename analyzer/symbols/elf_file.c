@@ -69,3 +69,13 @@ bool elf_file_has_symtab(Elf *elf) {
     GElf_Shdr header;
     return elf_file_section(elf, ".symtab", &header) != NULL;
 }
+
+bool elf_file_has_dynamic_string(Elf *elf, Elf64_Sxword tag, const char *prefix) {
+    GElf_Shdr header;
+    Elf_Data *data = elf_getdata(elf_file_section(elf, ".dynamic", &header), NULL);
+    GElf_Dyn entry;
+    for (int i = 0; data && gelf_getdyn(data, i, &entry); i++)
+        if (entry.d_tag == tag && g_str_has_prefix(elf_strptr(elf, header.sh_link, entry.d_un.d_val) ?: "", prefix))
+            return true;
+    return false;
+}

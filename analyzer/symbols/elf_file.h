@@ -20,3 +20,6 @@ Elf_Scn *elf_file_section(Elf *elf, const char *name, GElf_Shdr *header);
 
 bool elf_file_has_dwarf(Elf *elf);
 bool elf_file_has_symtab(Elf *elf);
+
+/* Whether a DT_NEEDED or DT_SONAME entry starts like that. */
+bool elf_file_has_dynamic_string(Elf *elf, Elf64_Sxword tag, const char *prefix);

@@ -2,6 +2,7 @@
 
 #include "analyzer/symbols/debug_info.h"
 #include "analyzer/symbols/elf_file.h"
+#include "analyzer/symbols/jit_names.h"
 #include "analyzer/symbols/symbol_table.h"
 #include "analyzer/symbols/unwind_table.h"
 
@@ -15,6 +16,7 @@ struct symbols_module {
 
     /* Each of these is made when it is first needed. */
     bool located;
+    bool is_julia_image; /* precompiled, with the same made-up names as its JIT gives */
     Elf *binary, *debug_file;
     char *problem; /* why there is no binary */
     struct symbol_table code, data;
@@ -94,6 +96,7 @@ static bool name_bare_code(struct symbols_module *module, uint64_t address, stru
 static struct symbols_place *describe(struct symbols_module *module, uint64_t address) {
     if (!module->code.ranges) {
         symbol_table_init(&module->code, file_with_symbols(module), true);
+        module->is_julia_image = elf_file_has_dynamic_string(module->binary, DT_NEEDED, "libjulia-internal");
         Elf *elf = elf_file_has_dwarf(module->debug_file) ? module->debug_file : module->binary;
         module->debug_info = debug_info_create(elf, module->locator, module->names);
     }
@@ -101,6 +104,8 @@ static struct symbols_place *describe(struct symbols_module *module, uint64_t ad
     struct symbols_frame function = {0};
     if (symbol.name)
         function = symbol_names_of_symbol(module->names, symbol.name);
+    if (symbol.name && module->is_julia_image && *symbol.name == 'j')
+        function = jit_names_clean(module->names, function.name);
     g_autoptr(GArray) frames = g_array_new(FALSE, FALSE, sizeof(function));
     g_array_append_val(frames, function);
     if (module->debug_info)

@@ -4,6 +4,7 @@
 #include "preload/life/host.h"
 #include "preload/record/mappings.h"
 #include "preload/sys/cold.h"
+#include "preload/unwind/jit_maps.h"
 
 #include <sys/auxv.h>
 #include <sys/mman.h>
@@ -86,7 +87,7 @@ static long protect(const struct call *call, ANY_PARAMETERS) {
     return result;
 }
 
-static long serve(const struct call *call, ANY_PARAMETERS) {
+static long serve_by_number(const struct call *call, ANY_PARAMETERS) {
     if (!is_the_programs(call->caller))
         return forward(call, ANY_ARGUMENTS);
     switch (call->number) {
@@ -99,6 +100,16 @@ static long serve(const struct call *call, ANY_PARAMETERS) {
     default:
         return protect(call, ANY_ARGUMENTS);
     }
+}
+
+static long serve(const struct call *call, ANY_PARAMETERS) {
+    long result = serve_by_number(call, ANY_ARGUMENTS);
+    if (call->number == SYS_mmap && result != -1 && !(d & MAP_ANONYMOUS) && jit_maps_may_matter((size_t)b, (int)c)) {
+        GATE_SCOPE(GATE_ALWAYS);
+        if (thread)
+            jit_maps_note(&(struct jit_mapping){pages(result, b), (uint64_t)f, (int)e, call->caller->return_address});
+    }
+    return result;
 }
 
 long mmap_syscall(const struct caller *caller, long number, ANY_PARAMETERS) {

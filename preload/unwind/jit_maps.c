@@ -2,7 +2,6 @@
 
 #include "common/sys.h"
 #include "common/text.h"
-#include "include/jitdump.h"
 #include "preload/sys/cold.h"
 #include "preload/sys/ledger.h"
 #include "preload/unwind/modules.h"
@@ -10,16 +9,8 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <string.h>
-#include <sys/mman.h>
 
 enum { MAX_COPIES = 64, MAX_DUMPS = 64, COMPARED_BYTES = 4096 };
-
-struct mapping {
-    struct range range;
-    uint64_t offset;
-    int fd;
-    const void *caller;
-};
 
 /* Not wiped, since a forked child has the same copies. Past the limit, the oldest is forgotten. */
 static struct copy {
@@ -31,7 +22,7 @@ static unsigned copy_count;
 static WIPED unsigned dump_count;
 
 static void note_dump(void *argument) {
-    const struct mapping *mapping = argument;
+    const struct jit_mapping *mapping = argument;
     char link[64];
     char path[PATH_MAX] = {0};
     struct text text = TEXT_OVER(link);
@@ -50,7 +41,7 @@ static void note_dump(void *argument) {
 }
 
 /* This takes the file for the caller's own. jit_maps_original checks that. */
-static void note_copy(const struct mapping *mapping) {
+static void note_copy(const struct jit_mapping *mapping) {
     struct dl_find_object object;
     if (_dl_find_object((void *)mapping->caller, &object) != 0)
         return;
@@ -66,13 +57,11 @@ static void note_copy(const struct mapping *mapping) {
     }
 }
 
-void jit_maps_note(const void *start, size_t length, int protection, int fd, uint64_t offset, const void *caller) {
-    struct mapping mapping = {{(uintptr_t)start, (uintptr_t)start + length}, offset, fd, caller};
-    /* perf wants a dump mapped executable. The agents in preload/jit/ map only its header. */
-    if (offset == 0 && ((protection & PROT_EXEC) || length == sizeof(struct jitdump_header)))
-        cold_run(note_dump, &mapping);
-    else if (protection & PROT_EXEC)
-        note_copy(&mapping);
+void jit_maps_note(struct jit_mapping *mapping) {
+    if (mapping->offset == 0)
+        cold_run(note_dump, mapping);
+    else
+        note_copy(mapping);
 }
 
 uintptr_t jit_maps_original(uintptr_t address) {

@@ -1,0 +1,142 @@
+"""Code that a JIT made is named from what the JIT announced."""
+import os
+import re
+import shutil
+from pathlib import Path
+
+import pytest
+
+from harness import ANALYZER, BUILD, LIBRARY, Folded, program, tool
+
+VTUNE = {"INTEL_JIT_PROFILER64": BUILD / "preload/jit/libprof-vtune.so"}
+OPAGENT = BUILD / "preload/jit/libopagent.so.1"
+
+SCRIPT = """\
+function makeBuffers() {
+    let total = 0;
+    for (let i = 0; i < 100; i++)
+        total += new ArrayBuffer(54321).byteLength;
+    return total;
+}
+for (let i = 0; i < 200; i++)
+    makeBuffers();
+"""
+
+JAVA = """\
+import java.nio.ByteBuffer;
+
+public class Buffers {
+    static int grab(int size) {
+        return ByteBuffer.allocateDirect(size).capacity();
+    }
+
+    public static void main(String[] arguments) {
+        for (int i = 0; i < 50; i++)
+            grab(54321);
+    }
+}
+"""
+
+
+def take_perf_map(run):
+    """Moves the map out of /tmp, to where it is also looked for."""
+    return Path(shutil.move(f"/tmp/perf-{run.pid}.map", run.output))
+
+
+def record(box, route):
+    run = box.profile(program("jit"), route, preload=(LIBRARY, OPAGENT), env={**VTUNE, "JITDUMPDIR": box.path})
+    if route == "perf_map":
+        take_perf_map(run)
+    return run
+
+
+def jit_frames(folded):
+    """For each size, the frames between the native code that entered the JIT's and the native code that it called."""
+    frames = {}
+    for stack, size in folded.items():
+        plain = [frame.split(" (")[0] for frame in stack]
+        if "from_jit" in plain:
+            assert "main" in plain[:plain.index("enter")], "the native frames beyond the JIT's are missing"
+            frames[size] = stack[plain.index("enter") + 1:plain.index("from_jit")]
+    return frames
+
+
+def test_perf_map(box):
+    folded = record(box, "perf_map").folded("alloc-bytes")
+    assert jit_frames(folded) == {
+        1001: ("first",), 1002: ("solve",), 1003: ("[jit]",),
+        1004: ("never_run or replacement [ambiguous]",), 1005 + 1006: ("before or after [ambiguous]",)}
+
+
+@pytest.mark.parametrize("route, extra", [
+    ("jitdump", {1007: ("mover (script.toy:70)",), 1003 + 1008: ("[jit]",)}),
+    ("vtune", {1007: ("outer (script.toy:70)", "inlined (script.toy:80)"), 1003 + 1008: ("[jit]",)}),
+    ("oprofile", {1003 + 1008: ("[jit]",)}),
+])
+def test_timed_routes_give_lines_and_the_name_at_the_time(box, route, extra):
+    run = record(box, route)
+    frames = {}
+    for size, stack in jit_frames(run.folded("alloc-bytes", "--lines")).items():
+        frames[stack] = frames.get(stack, 0) + size
+    assert frames == {stack: size for size, stack in extra.items()} | {
+        ("first (script.toy:10)",): 1001, ("solve (script.toy:20)",): 1002, ("replacement (script.toy:40)",): 1004,
+        ("before or after [ambiguous]",): 1005 + 1006}
+
+
+@pytest.mark.parametrize("route", ["perf_map", "jitdump", "vtune", "oprofile"])
+def test_run_copies_the_names_in(box, route):
+    box.analyzer("run", "--jit-agents", "-o", "out.json", "--", program("jit"), route, env={"JITDUMPDIR": box.path})
+    pid = re.search(r'"pid": ?(\d+)', (box.path / "out.json").read_text())[1]
+    (announced,) = [*box.path.glob("jit-*.dump"), *Path("/tmp").glob(f"perf-{pid}.map")]
+    announced.unlink()
+    assert jit_frames(box.folded("out.json", "alloc-bytes"))[1002] == ("solve",)
+
+
+def assert_not_used(run, cause):
+    result = run.box.run(ANALYZER, "--folded", "--metric", "alloc-bytes", run.output, timeout=30)
+    assert set(jit_frames(Folded.parse(result.stdout)).values()) == {("[jit]",)}
+    assert cause in result.stderr
+
+
+def test_a_map_that_is_stale_missing_or_no_file(box):
+    run = record(box, "perf_map")
+    path = run.output / f"perf-{run.pid}.map"
+    os.utime(path, (1, 1))
+    assert_not_used(run, "older than the process")
+    path.unlink()
+    assert_not_used(run, "--perf-basic-prof")
+    os.mkfifo(path)
+    assert_not_used(run, "not a regular file")
+
+
+def test_a_jitdump_that_is_cut_off_keeps_its_first_names(box):
+    run = record(box, "jitdump")
+    path = box.path / f"jit-{run.pid}.dump"
+    os.truncate(path, path.read_bytes().index(b"julia_solve") + 3)
+    frames = jit_frames(run.folded("alloc-bytes"))
+    assert frames[1001] == ("first",) and set(frames.values()) == {("first",), ("[jit]",)}
+
+
+def test_node_with_a_perf_map(box):
+    (box.path / "app.js").write_text(SCRIPT)
+    run = box.profile(tool("node"), "--perf-basic-prof", "--interpreted-frames-native-stack", "app.js")
+    take_perf_map(run)
+    folded = run.folded("alloc-bytes").under("node::Start", "[anonymous app.js:1]", "makeBuffers")
+    assert not folded.under("[jit]")
+    assert sum(folded.by_call().get(call, 0) for call in ("calloc", "malloc")) >= 200 * 100 * 54321
+
+
+def test_node_with_a_jitdump_gives_lines(box):
+    (box.path / "app.js").write_text(SCRIPT)
+    run = box.profile(tool("node"), "--perf-prof", "app.js")
+    assert run.folded("alloc-bytes", "--lines").total("makeBuffers (app.js:4)") >= 100 * 100 * 54321
+
+
+def test_java(box):
+    (box.path / "Buffers.java").write_text(JAVA)
+    box.run(tool("javac"), "Buffers.java")
+    run = box.profile(tool("java"), "-XX:+PreserveFramePointer", "-XX:+UnlockDiagnosticVMOptions",
+                      "-XX:+DumpPerfMapAtExit", "-Xcomp", "-XX:TieredStopAtLevel=1",
+                      "-XX:CompileCommand=compileonly,Buffers::*", "-XX:CompileCommand=dontinline,Buffers::*", "Buffers")
+    take_perf_map(run)
+    assert run.folded("alloc-bytes").by_call("Buffers.main", "Buffers.grab")["malloc"] >= 50 * 54321
