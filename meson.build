@@ -28,6 +28,8 @@ root_include = include_directories('.')
 
 fuzz_arguments = get_option('fuzzers') ? ['-fsanitize=fuzzer-no-link'] : []
 
+install_headers('include/prof.h')
+
 subdir('common')
 subdir('preload')
 subdir('analyzer')

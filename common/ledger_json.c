@@ -128,7 +128,8 @@ static void write_settings(struct render *render) {
 }
 
 static void write_losses(struct render *render) {
-    static const char *const names[LOSSES] = {"heap", "mappings", "waits", "samples", "stacks", "threads", "locks"};
+    static const char *const names[LOSSES] = {"heap",   "mappings", "waits", "samples",
+                                              "stacks", "threads",  "locks", "counters"};
     json_writer_open(&render->json, "lost", '{');
     for (unsigned i = 0; i < LOSSES; i++)
         json_writer_number(&render->json, names[i], render_amount(render->header->lost[i]));
@@ -161,6 +162,7 @@ int ledger_json_write(const struct ledger_view *view, int fd) {
     render_threads(&render);
     render_waits(&render);
     render_memory(&render);
+    render_counters(&render);
     render_stacks(&render);
     json_writer_close(json, '}');
     json_writer_close(json, ']');

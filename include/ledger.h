@@ -38,7 +38,17 @@ enum ledger_event {
 
 enum ledger_ending { ENDING_RUNNING, ENDING_EXIT, ENDING_SIGNAL, ENDING_EXEC, ENDING_UNKNOWN };
 
-enum ledger_loss { LOST_HEAP, LOST_MAPPINGS, LOST_WAITS, LOST_SAMPLES, LOST_STACKS, LOST_THREADS, LOST_LOCKS, LOSSES };
+enum ledger_loss {
+    LOST_HEAP,
+    LOST_MAPPINGS,
+    LOST_WAITS,
+    LOST_SAMPLES,
+    LOST_STACKS,
+    LOST_THREADS,
+    LOST_LOCKS,
+    LOST_COUNTERS,
+    LOSSES,
+};
 
 enum wait_kind {
     WAIT_NONE,
@@ -102,6 +112,8 @@ enum block_kind {
     BLOCK_WAITS,
     BLOCK_BLAME,
     BLOCK_SAMPLES,
+    BLOCK_COUNTER, /* see ledger_counters.h */
+    BLOCK_POOL,
     BLOCK_LOCK_GROUP,
     BLOCK_LOCK,
 };
@@ -136,6 +148,7 @@ struct ledger_header {
     char id[LEDGER_ID_BYTES], run[LEDGER_ID_BYTES], forked_from[LEDGER_ID_BYTES];
     uint64_t start_unix_ns, start_ns, end_ns;
     uint64_t window_start_ns, window_end_ns; /* waits count only between these */
+    uint64_t paused_ns, paused_since_ns;     /* earlier pauses; the start of this one, or 0 */
     struct ledger_settings settings;
     uint64_t lost[LOSSES];
 
@@ -239,6 +252,7 @@ struct ledger_thread {
     struct ledger_wait wait;
     uint32_t held_count;
     struct ledger_held held[LEDGER_MAX_HELD];
+    uint64_t jumped_ns; /* its last longjmp, which may have left any scope that was open */
 };
 
 /* One thread's allocations at one stack. Another thread that frees some of them counts that in a

@@ -11,6 +11,9 @@ preload_sources = files(
   'record/thread.c', 'record/waits.c', 'record/wakers.c',
   'hooks/mmap.c', 'record/mappings.c', 'record/spans.c',
 
+  'hooks/api.c', 'hooks/api_read.c', 'record/counter_names.c', 'record/counters.c', 'record/pool_blocks.c',
+  'record/pools.c',
+
   'unwind/code.c', 'unwind/jit_maps.c', 'unwind/modules.c', 'unwind/rules.c', 'unwind/signing.c',
   'unwind/stacks.c', 'unwind/unwinder.c',
   'unwind/walk.c',

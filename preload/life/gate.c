@@ -3,6 +3,8 @@
 #include "preload/life/host.h"
 #include "preload/life/image.h"
 #include "preload/life/threads.h"
+#include "preload/record/counters.h"
+#include "preload/record/pool_blocks.h"
 #include "preload/record/waits.h"
 #include "preload/sys/clock.h"
 #include "preload/sys/cold.h"
@@ -16,6 +18,7 @@ static const struct {
     [GATE_MMAP] = {EVENT_MMAP, LOST_MAPPINGS},
     [GATE_LOCKS] = {EVENT_LOCKS, LOST_WAITS},
     [GATE_BLOCKING] = {EVENT_BLOCKING, LOST_WAITS},
+    [GATE_COUNTERS] = {EVENT_COUNTERS, LOST_COUNTERS},
 };
 
 static bool is_wanted(enum gate gate) {
@@ -51,6 +54,7 @@ struct thread *gate_enter_slowly(enum gate gate) {
     uint32_t epoch = LOAD(process.epoch);
     if (thread->epoch != epoch) {
         unwinder_forget(&thread->unwinder);
+        map_clear(&thread->counters.by_address);
         thread->epoch = epoch;
     }
     return thread;
@@ -60,7 +64,9 @@ void gate_abandon(void) {
     local.in_allocator = false;
     if (!process.recording || local.image != process.image || !local.thread)
         return;
+    counters_note_jump(local.thread);
     if (local.gate == THREAD_BUSY) {
+        pool_blocks_abandon(&local.thread->counters);
         unwinder_forget(&local.thread->unwinder);
         local.gate = THREAD_NEW;
     }

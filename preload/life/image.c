@@ -159,15 +159,24 @@ void image_start_child(void) {
         threads_adopt(0, NULL);
 }
 
+static void note_pause(struct ledger_header *header, uint64_t now_ns) {
+    uint64_t since_ns = header->paused_since_ns;
+    header->paused_since_ns = process.paused ? since_ns ?: now_ns : 0;
+    if (since_ns && !process.paused)
+        header->paused_ns += now_ns - since_ns;
+}
+
 void image_update_gates(bool forget) {
-    const uint32_t gate_events[GATE_ALWAYS] = {EVENT_HEAP, EVENT_MMAP, EVENT_LOCKS, EVENT_BLOCKING,
-                                               host.plain_mutexes ? EVENT_LOCKS : 0};
+    const uint32_t gate_events[GATE_ALWAYS] = {
+        EVENT_HEAP, EVENT_MMAP, EVENT_LOCKS, EVENT_BLOCKING, host.plain_mutexes ? EVENT_LOCKS : 0, EVENT_COUNTERS};
     COLD_SCOPE();
-    const struct ledger_header *header = ledger.header;
+    struct ledger_header *header = ledger.header;
     uint64_t now_ns = clock_now_ns();
+    note_pause(header, now_ns);
     bool before = now_ns < header->window_start_ns;
     bool after = now_ns >= header->window_end_ns;
-    uint32_t events = after || process.paused || header->written ? 0 : (uint32_t)header->settings.events;
+    bool stopped = after || process.paused || header->written;
+    uint32_t events = stopped ? 0 : (uint32_t)header->settings.events | EVENT_COUNTERS;
     if (before)
         events &= EVENT_BLOCKING; /* a wait may last into the window; only that part of it is kept */
     uint32_t epoch = forget ? ++lineage.last_number : process.epoch;

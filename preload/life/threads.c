@@ -4,6 +4,7 @@
 #include "common/text.h"
 #include "preload/life/host.h"
 #include "preload/life/settings.h"
+#include "preload/record/counters.h"
 #include "preload/record/cpu_sampler.h"
 #include "preload/record/peak.h"
 #include "preload/record/sampler.h"
@@ -35,6 +36,7 @@ static void end(struct thread *thread) {
     struct ledger_thread *entry = thread->entry;
     waits_close(thread, WAIT_ABANDONED);
     peak_rest(thread);
+    counters_end_thread(thread);
     SYS(prctl, PR_GET_NAME, entry->name);
     uint64_t cpu_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
     task_read_times(0, entry);
@@ -100,6 +102,8 @@ static bool give_entry(struct thread *thread, uint64_t start_ns) {
     if (thread->entry)
         memset(thread->foreign_hints, 0, sizeof(thread->foreign_hints));
     thread->sizes = NULL;
+    thread->entry_ref = ref;
+    counters_reset(&thread->counters);
     bool is_new = !thread->entry;
     STORE(thread->entry, ledger_at(ref));
     thread->entry->first_ns = start_ns;

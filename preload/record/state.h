@@ -5,7 +5,9 @@
 #include "preload/sys/arena.h"
 
 /* What a wrapper records. Each has a word that a thread's `gate` equals when the usual path may be taken. */
-enum gate { GATE_HEAP, GATE_MMAP, GATE_LOCKS, GATE_BLOCKING, GATE_PLAIN_MUTEXES, GATE_ALWAYS, GATES };
+enum gate { GATE_HEAP, GATE_MMAP, GATE_LOCKS, GATE_BLOCKING, GATE_PLAIN_MUTEXES, GATE_COUNTERS, GATE_ALWAYS, GATES };
+
+enum { EVENT_COUNTERS = 1 << 30 }; /* not a setting: it is on whenever recording is */
 
 enum { THREAD_NEW = 1, THREAD_BUSY, FIRST_EPOCH };
 

@@ -1,6 +1,7 @@
 /* What the library keeps for each thread. Only that thread writes it, and only while its gate is THREAD_BUSY. */
 #pragma once
 
+#include "preload/record/counters_state.h"
 #include "preload/record/state.h"
 #include "preload/record/tally.h"
 #include "preload/unwind/unwinder.h"
@@ -49,6 +50,8 @@ struct thread {
     struct ledger_lock *lock_hints[THREAD_LOCK_HINTS];
 
     struct cpu_sampler *cpu;
+    struct counters counters;
+    uint32_t entry_ref;
 
     /* Under the cold lock. */
     pthread_t handle;

@@ -153,6 +153,7 @@ void ledger_forget(void) {
         ledger.chunks[i] = NULL;
     }
     ledger.header = NULL;
+    ledger.cells = 0;
 }
 
 bool ledger_is_in_file(void) {
@@ -169,7 +170,8 @@ void ledger_mark_exec(bool execing) {
 }
 
 const struct ledger_view *ledger_view(void) {
-    ledger.cells = LOAD(ledger.header->cells);
+    uint32_t cells = LOAD(ledger.header->cells);
+    RAISE_TO(ledger.cells, cells); /* other threads may be reading it */
     return &ledger;
 }
 

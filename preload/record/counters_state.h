@@ -1,0 +1,14 @@
+/* A thread's share of counters.h and pools.h. All zeros until it first uses prof.h. */
+#pragma once
+
+#include "include/ledger_counters.h"
+#include "preload/sys/map.h"
+
+struct counters {
+    struct map by_address; /* of a constant name; cleared when code is unloaded */
+    struct map by_hash;
+    const uint64_t *alloc_bytes, *blocked_ns; /* the thread's running figures */
+    uint64_t owner;                           /* stands for this thread in this process image */
+    struct ledger_counter *first;
+    struct shard *held_shard;
+};
