@@ -47,8 +47,10 @@ static struct block find_small(uintptr_t address) {
     uintptr_t start = address & ~(granule - 1);
     for (; address - start < BLOCK_BIG_BYTES + granule; start -= granule) {
         const uint32_t *word = blocks_word(start, false);
-        if (!word)
-            break;
+        if (!word) {
+            start &= ~SHADOW_OFFSET_MASK; /* the block may start in the leaf before */
+            continue;
+        }
         struct block block = blocks_read(word, start);
         if (block.site)
             return address - start < block.size + granule - 16 ? block : (struct block){0};

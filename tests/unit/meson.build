@@ -2,3 +2,5 @@
 unit_options = {'protocol': 'tap', 'env': {'CMOCKA_MESSAGE_OUTPUT': 'TAP'}, 'timeout': 120}
 
 subdir('analyzer')
+subdir('common')
+subdir('preload')

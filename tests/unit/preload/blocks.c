@@ -1,0 +1,70 @@
+/* The shadow's records. No block is real: the shadow never touches the addresses that it is given. */
+#include "preload/record/blocks.h"
+
+#include "tests/unit/unit.h"
+
+enum { LAST_REF = LEDGER_MAX_CHUNKS * LEDGER_CHUNK_CELLS - 1 };
+
+static const size_t sizes[] = {0, 1, 253, 254, 255, 256, 4095, 4096, 1 << 24, (1 << 24) + 254, (UINT64_C(5) << 32) + 7};
+
+/* Far apart, and each at the last granule of a leaf, where a long record runs over. */
+static uintptr_t fresh_address(void) {
+    static uintptr_t count;
+    process.granule_shift = SHADOW_FINEST_SHIFT;
+    return (++count << 36) - 16;
+}
+
+static void add(uintptr_t address, size_t size, uint32_t site) {
+    blocks_write(blocks_word(address, true), (struct block){address, size, site});
+}
+
+TEST(a_record_is_taken_whole_and_once) {
+    for (size_t i = 0; i < sizeof(sizes) / sizeof(*sizes); i++) {
+        uintptr_t address = fresh_address();
+        assert_int_equal(blocks_take(address).site, 0);
+        add(address, sizes[i], LAST_REF);
+        struct block block = blocks_take(address);
+        assert_int_equal(block.site, LAST_REF);
+        assert_int_equal(block.size, sizes[i]);
+        assert_int_equal(blocks_take(address).site, 0);
+    }
+}
+
+TEST(blocks_eight_bytes_apart_keep_their_own_records) {
+    uintptr_t address = fresh_address();
+    for (uint32_t i = 0; i < 8; i++)
+        add(address + i * sizeof(void *), 8, i + 1);
+    for (uint32_t i = 0; i < 8; i++)
+        assert_int_equal(blocks_take(address + i * sizeof(void *)).site, i + 1);
+}
+
+TEST(the_rest_of_a_long_record_never_passes_for_a_block) {
+    uintptr_t address = fresh_address() - 4096;
+    add(address, UINT64_C(0x12345678), 9);
+    blocks_take(address);
+    assert_int_equal(blocks_take(address + 16).site, 0);
+    assert_int_equal(blocks_take(address + 32).site, 0);
+}
+
+TEST(a_block_is_found_from_inside_while_it_lives) {
+    for (size_t i = 1; i < sizeof(sizes) / sizeof(*sizes); i++) {
+        uintptr_t address = fresh_address() - 8192;
+        add(address, sizes[i], 7);
+        assert_int_equal(blocks_find_around(address + sizes[i] / 2).address, address);
+        assert_int_equal(blocks_find_around(address + sizes[i] - 1).address, address);
+        assert_int_equal(blocks_find_around(address + sizes[i]).site, 0);
+        assert_int_equal(blocks_find_around(address - 1).site, 0);
+        blocks_take(address);
+        assert_int_equal(blocks_find_around(address + sizes[i] / 2).site, 0);
+    }
+}
+
+TEST(a_small_block_is_found_across_the_edge_of_a_leaf) {
+    uintptr_t address = fresh_address();
+    add(address, 200, 7);
+    assert_int_equal(blocks_find_around(address + 100).address, address);
+}
+
+UNIT_MAIN(UNIT(a_record_is_taken_whole_and_once), UNIT(blocks_eight_bytes_apart_keep_their_own_records),
+          UNIT(the_rest_of_a_long_record_never_passes_for_a_block), UNIT(a_block_is_found_from_inside_while_it_lives),
+          UNIT(a_small_block_is_found_across_the_edge_of_a_leaf))
