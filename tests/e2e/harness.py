@@ -19,6 +19,9 @@ SOURCES = ROOT / "tests/programs"
 WORKLOADS = ROOT / "bench/workloads"
 FLAMEGRAPH = Path("/usr/share/perl5/Devel/NYTProf/flamegraph.pl")
 PYTHON = "/usr/bin/python3"
+# Prefixes of a command: for libprof behind other commands, and for mounts and pids that only the test sees.
+PRELOADED = ("env", f"LD_PRELOAD={LIBRARY}", "LIBPROF_OUTPUT=out/")
+IN_NAMESPACE = ("unshare", "--map-root-user", "--mount")
 TIMEOUT_S = 120
 MS = 1_000_000
 

@@ -4,10 +4,9 @@ import resource
 
 import pytest
 
-from harness import LIBRARY, allocated, assert_sound, program, read_profile, tool
+from harness import IN_NAMESPACE, PRELOADED, allocated, assert_sound, program, read_profile, tool
 
 HOST = program("host")
-PRELOADED = ("env", f"LD_PRELOAD={LIBRARY}", "LIBPROF_OUTPUT=out/")
 
 
 @pytest.mark.parametrize("events", [None, "+cpu"])
@@ -33,7 +32,7 @@ def on_small_disk(box, folder, size, *command):
     """Runs a command with a tmpfs of its own over `folder`, and prints what it leaves there."""
     (box.path / folder).mkdir(exist_ok=True)
     script = f'mount -t tmpfs -o size={size},mode=700 tmpfs {folder} && "$@" && ls -A {folder}'
-    return box.run(tool("unshare"), "--map-root-user", "--mount", "sh", "-c", script, "sh", *command)
+    return box.run(*IN_NAMESPACE, "sh", "-c", script, "sh", *command)
 
 
 def test_full_output_disk_leaves_no_partial_file(box):
@@ -55,6 +54,28 @@ def test_read_only_output_folder(box):
     run = box.run(*obey_modes, *PRELOADED, HOST, "some_work")
     assert_one_warning(run)
     assert str(box.path / "out") in run.stderr
+
+
+def test_warning_never_goes_to_a_file_that_took_stderr_s_number(box):
+    (box.path / "file").touch()
+    box.profile(HOST, "reuses_stderr", OUTPUT="file/out.json")
+    assert (box.path / "data").read_text() == "mine"
+
+
+def test_host_that_locks_all_its_memory(box):
+    plain, profiled = (run(HOST, "locks_its_memory") for run in (box.run, box.profile))
+    assert int(profiled.stdout) < int(plain.stdout) + 65536
+    assert allocated(profiled, "locks_its_memory") == (257, 200256, 200000)
+
+
+def test_working_folder_was_deleted(box):
+    (box.path / "gone").mkdir()
+    assert_one_warning(box.run("sh", "-c", 'cd gone; rmdir ../gone; exec "$@"', "sh", *PRELOADED, HOST, "some_work"))
+
+
+def test_very_long_command_line(box):
+    command = box.compare(HOST, "some_work", *["x" * 100000] * 5).process["command"]
+    assert command[1] == "some_work" and command[2].startswith("xxx")
 
 
 def test_unusable_ledger_folder(box):
@@ -111,6 +132,16 @@ def test_link_at_the_output_name_is_not_followed(box, link, output):
     assert precious.read_text() == "precious"
     written = [path for path in box.path.glob("*.json") if not path.samefile(precious)]
     assert len(written) == 1 or output.partition(".")[0] in run.stderr
+
+
+@pytest.mark.parametrize("plant", ["ln -s $PWD/lure", "mkdir -m 777"], ids=["link", "open-to-all"])
+def test_default_ledger_folder_is_not_used_unless_it_is_private(box, plant):
+    (box.path / "lure").mkdir(mode=0o700)
+    folder = "/dev/shm/libprof-0"
+    script = f'mount -t tmpfs tmpfs /dev/shm && {plant} {folder} && "$@" ls -A {folder}/'
+    run = box.run(*IN_NAMESPACE, "sh", "-c", script, "sh", *PRELOADED, LEDGER_DIR=None)
+    assert run.stdout == "" and folder in run.stderr
+    assert len(list((box.path / "out").iterdir())) == 1
 
 
 def test_ledger_is_private_whatever_the_umask(box):

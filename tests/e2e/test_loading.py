@@ -42,10 +42,23 @@ def test_options_reach_a_shell(box, shell):
     assert box.compare(tool(shell), "-c", "echo hello", DEPTH=7).process["settings"]["depth"] == 7
 
 
-def test_program_with_its_own_malloc_is_noticed(box):
-    run = box.compare(box.compile("host.c", SOURCES / "locking_malloc.c"), "some_work")
+@pytest.mark.parametrize("flags", [
+    [SOURCES / "locking_malloc.c"], ["-l:libjemalloc_pic.a", "-lm"], ["-l:libtcmalloc_minimal.a", "-lstdc++", "-lm"],
+], ids=["simple", "jemalloc", "tcmalloc"])
+def test_program_with_its_own_malloc_is_noticed(box, flags):
+    run = box.compare(box.compile("heap.c", *flags), "shared_addresses")
     assert run.process["own_malloc"]
     assert any("malloc" in str(warning) for warning in run.report()["warnings"])
+
+
+def test_allocator_preloaded_ahead_of_libprof_is_noticed(box):
+    assert box.compare(program("heap"), "shared_addresses", preload=("libjemalloc.so.2", LIBRARY)).process["own_malloc"]
+
+
+def test_program_s_own_operator_new_serves_the_other_forms(box):
+    run = box.compare(box.compile("operators.cpp", SOURCES / "own_new.cpp", compiler="g++"), "each_delete")
+    assert run.stdout == "new 64\ndelete\n" * 6
+    assert allocated(run, "each_delete")[::2] == (12, 0)
 
 
 @pytest.mark.concurrent
@@ -72,5 +85,5 @@ def test_forty_plugins_with_thread_locals(box):
 
 def test_c_host_with_a_cpp_plugin_that_unwinds(box):
     run = box.compare(LOADER, "unwinding", program("libunwinding_plugin.so"))
-    assert run.stdout.count("destroyed by") == 3
+    assert run.stdout.count("destroyed by") == 4
     assert_sound(run)

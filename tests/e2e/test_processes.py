@@ -1,7 +1,7 @@
 """Process trees: one profile for each process image, each with only its own work."""
 import pytest
 
-from harness import allocated, program, read_profile
+from harness import IN_NAMESPACE, PRELOADED, allocated, program, read_profile
 
 PROCESSES = program("processes")
 
@@ -50,6 +50,14 @@ def test_fork_while_threads_allocate(box):
     assert [(heap_of(child), len(child["threads"])) for child in children] == [((1, 77, 77), 1)] * 20
 
 
+@pytest.mark.concurrent
+@pytest.mark.parametrize("events", [None, "+cpu"])
+def test_exec_from_a_thread_while_another_allocates(box, events):
+    run = box.profile(PROCESSES, "exec_from_thread", 10, EVENTS=events, CPU_HZ=1000)
+    assert len(run.processes) == 11
+    assert allocated(run, "child_work") == (11, 11 * 77, 11 * 77)
+
+
 @pytest.mark.parametrize("more", [[], ["drop"]], ids=["same-user", "drops-privileges"])
 def test_daemon_s_profile_is_where_it_started(box, more):
     box.profile(PROCESSES, "turn_daemon", *more, OUTPUT="relative/")
@@ -82,3 +90,11 @@ def test_children_can_be_left_out(box, arguments):
 def test_separate_runs_have_separate_ids(box):
     first, second = (box.profile(PROCESSES, "child_work").process for _ in range(2))
     assert len({first["run"], second["run"]}) == len({first["id"], second["id"]}) == 2
+
+
+def test_reused_pid_overwrites_nothing_and_pid_1_is_spared_its_signals(box):
+    for _ in range(2):
+        run = box.run(*IN_NAMESPACE, "--pid", "--fork", *PRELOADED, "sh", "-c", "kill -TERM $$; echo spared")
+        assert run.stdout == "spared\n"
+    processes = [process for path in (box.path / "out").iterdir() for process in read_profile(path)]
+    assert [(process["pid"], process["ending"]["kind"]) for process in processes] == [(1, "exit")] * 2

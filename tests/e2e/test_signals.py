@@ -19,7 +19,8 @@ def test_python_installs_its_interrupt_handler(box):
 
 
 @pytest.mark.parametrize("case, status", [
-    ("ignores_term", 0), ("collects_term", 0), ("handles_then_dies", -signal.SIGTERM)])
+    ("ignores_term", 0), ("collects_term", 0), ("handles_then_dies", -signal.SIGTERM),
+    ("small_alternate_stack", -signal.SIGTERM)])
 def test_host_deals_with_sigterm_itself(box, case, status):
     assert allocated(box.compare(SIGNALS, case, status=status), "afterwards") == (1, 40, 40)
 
@@ -52,3 +53,10 @@ def test_leaving_a_wait_by_siglongjmp(box):
     assert blocked.total("main", "afterwards", "usleep") >= 9000
     assert blocked.total("abandoned_wait") <= int(run.stdout) / 1000 * 1.02
     assert "waiting" not in run.process["threads"][0]
+
+
+@pytest.mark.concurrent
+def test_fork_in_a_handler_that_interrupted_a_wrapper(box):
+    run = box.profile(SIGNALS, "handler_forks")
+    count = int(run.stdout)
+    assert allocated(run, "interrupted_work") == (count, count * 16, 0)

@@ -1,7 +1,9 @@
 """Stacks are whole and right. The checking build compares each with libunwind's own."""
+import json
+
 import pytest
 
-from harness import CHECK_LIBRARY, allocated, program, stacks_checked
+from harness import CHECK_LIBRARY, Process, allocated, program, stacks_checked
 
 STACKS = program("stacks")
 
@@ -52,3 +54,13 @@ def test_caller_with_no_unwind_table_and_a_junk_frame_pointer(box):
     run = box.compare(STACKS, "junk_frame_pointer")
     assert allocated(run, "call_bare", "under_assembly", "malloc") == (8, 88, 88)
     assert all(len(stack) < 16 for stack in run.folded("alloc-bytes"))
+
+
+def test_stacks_past_the_limit_are_counted_and_totals_stay_right(box):
+    run = box.profile(STACKS, "wide_and_deep")
+    # The file is too large to be worth reading whole.
+    (text,) = (path.read_bytes() for path in run.files)
+    lost, heap = (json.JSONDecoder().raw_decode(text.partition(b'"%s":' % key)[2][:1 << 22].decode().lstrip())[0]
+                  for key in (b"lost", b"heap"))
+    assert lost["stacks"] > 0 and lost["heap"] == 0
+    assert Process(heap=heap).total("heap", "alloc_bytes") == 2**13 * 4321

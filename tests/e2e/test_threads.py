@@ -39,6 +39,14 @@ def test_smallest_stack(box, more, events):
     assert allocated(box.compare(THREADS, "smallest_stack", *more, EVENTS=events), "on_small_stack") == (1, 22, 22)
 
 
+def test_stacks_that_the_program_maps_and_unmaps(box):
+    assert box.compare(THREADS, "own_stacks").folded("live-bytes").total("ask_for_attributes") == 12 * 21
+
+
+def test_threads_that_libc_starts(box):
+    assert allocated(box.compare(THREADS, "started_by_libc"), "on_timer") == (3, 93, 93)
+
+
 def test_the_last_name_is_shown(box):
     folded = box.compare(THREADS, "late_names").folded("alloc-bytes")
     assert [folded.total(name) for name in ("first name", "second name", "same pthread_t", "given name")] == [

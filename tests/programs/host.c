@@ -98,6 +98,19 @@ FRAME void lowers_limit(void) {
     branch(15);
 }
 
+/* Descriptor 2 becomes a data file. */
+FRAME void reuses_stderr(void) {
+    CHECK(close(2) == 0 && open("data", O_WRONLY | O_CREAT, 0600) == 2 && write(2, "mine", 4) == 4);
+}
+
+/* Prints the peak resident size. */
+FRAME void locks_its_memory(void) {
+    CHECK(mlockall(MCL_CURRENT | MCL_FUTURE) == 0);
+    branch(8);
+    keep(malloc(200000));
+    print_peak_kib();
+}
+
 FRAME void *take_name(void *name) {
     name_thread(name);
     some_work();
@@ -132,4 +145,4 @@ FRAME void three_phases(void) {
 }
 
 MAIN(CASE(some_work), CASE(first_descriptor), CASE(reuses_descriptors), CASE(keeps_errno), CASE(many_stacks),
-     CASE(lowers_limit), CASE(odd_text), CASE(three_phases))
+     CASE(lowers_limit), CASE(reuses_stderr), CASE(locks_its_memory), CASE(odd_text), CASE(three_phases))

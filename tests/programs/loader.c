@@ -90,7 +90,7 @@ static void print_owner(void *scope, const char *symbol) {
 }
 
 FRAME void unwinding(void) {
-    static const char *const ways[] = {"throw_and_catch", "exit_thread", "be_cancelled"};
+    static const char *const ways[] = {"throw_and_catch", "fail_to_allocate", "exit_thread", "be_cancelled"};
     CHECK(dlerror() == NULL);
     free(keep(malloc(1)));
     void *plugin = load(arguments[2]), *frames[32];

@@ -134,6 +134,24 @@ FRAME void fork_while_allocating(void) {
         join(threads[i]);
 }
 
+FRAME void *exec_again(void *unused) {
+    char left[24];
+    snprintf(left, sizeof left, "%ld", number_argument(0) - 1);
+    burn_ms(3);
+    execl(arguments[0], arguments[0], "exec_from_thread", left, NULL);
+    return unused;
+}
+
+/* Execs itself N times, from a second thread, while a third is busy. */
+FRAME void exec_from_thread(void) {
+    child_work();
+    if (number_argument(0) > 0) {
+        start(keep_busy, NULL);
+        join(start(exec_again, NULL));
+        exit(1);
+    }
+}
+
 /* Descriptors 0 to 2 stay open, so that the test sees the daemon end. With an argument it gives up root too. */
 FRAME void turn_daemon(void) {
     keep(parent_work());
@@ -150,4 +168,4 @@ FRAME void child_elsewhere(void) {
 }
 
 MAIN(CASE(child_work), CASE(by_fork), CASE(by_bare_fork), CASE(by_clone), CASE(launch), CASE(replace),
-     CASE(failing_exec), CASE(fork_while_allocating), CASE(turn_daemon), CASE(child_elsewhere))
+     CASE(failing_exec), CASE(fork_while_allocating), CASE(exec_from_thread), CASE(turn_daemon), CASE(child_elsewhere))

@@ -4,6 +4,7 @@
 #include <poll.h>
 #include <setjmp.h>
 #include <signal.h>
+#include <sys/mman.h>
 #include <sys/time.h>
 #include <sys/wait.h>
 
@@ -129,6 +130,40 @@ FRAME void handler_interrupts_wrappers(void) {
     printf("%ld\n", count);
 }
 
+/* The traditional SIGSTKSZ, above a guard page, for the host's handler and then for libprof's. */
+FRAME void small_alternate_stack(void) {
+    enum { GUARD = 65536, SIZE = 8192 };
+    char *area = mmap(NULL, GUARD + SIZE, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    CHECK(mprotect(area + GUARD, SIZE, PROT_READ | PROT_WRITE) == 0 && pipe(pipe_fds) == 0);
+    CHECK(sigaltstack(&(stack_t){.ss_sp = area + GUARD, .ss_size = SIZE}, NULL) == 0);
+    sigaction(SIGALRM, &(struct sigaction){.sa_handler = wrapped_calls_in_handler, .sa_flags = SA_ONSTACK}, NULL);
+    wrapped_calls_in_handler(0); /* binds its calls, which takes much stack */
+    for (int i = 0; i < 16; i++)
+        raise(SIGALRM);
+    afterwards();
+    raise(SIGTERM);
+}
+
+static void fork_in_handler(int number) {
+    int status;
+    pid_t child = _Fork();
+    if (child == 0)
+        _exit(number);
+    CHECK(waitpid(child, &status, 0) == child && WEXITSTATUS(status) == number);
+    handled++;
+}
+
+/* Prints how many blocks it allocated. */
+FRAME void handler_forks(void) {
+    long count = 0;
+    signal(SIGALRM, fork_in_handler);
+    for (int i = 0; i < 10; i++) {
+        for (set_timer(300, 0); handled == i; count++)
+            interrupted_work();
+    }
+    printf("%ld\n", count);
+}
+
 static sigjmp_buf escape;
 
 static void jump_out(int number) {
@@ -165,4 +200,5 @@ FRAME void uses_sigprof(void) {
 }
 
 MAIN(CASE(dispositions), CASE(ignores_term), CASE(collects_term), CASE(handles_then_dies), CASE(no_new_interruptions),
-     CASE(handler_interrupts_wrappers), CASE(jumps_out_of_waits), CASE(uses_sigprof))
+     CASE(handler_interrupts_wrappers), CASE(small_alternate_stack), CASE(handler_forks), CASE(jumps_out_of_waits),
+     CASE(uses_sigprof))

@@ -106,6 +106,20 @@ FRAME void deep(void) {
     recurse(number_argument(0));
 }
 
+FRAME void fan_out(int levels) {
+    if (levels == 0) {
+        recurse(600);
+        return;
+    }
+    fan_out(levels - 1);
+    fan_out(levels - 1);
+}
+
+/* 8,192 stacks with 600 frames of their own each. */
+FRAME void wide_and_deep(void) {
+    fan_out(13);
+}
+
 static ucontext_t scheduler, fiber;
 
 FRAME void on_fiber(void) {
@@ -157,4 +171,5 @@ FRAME void junk_frame_pointer(void) {
         call_bare(under_assembly, junk[i]);
 }
 
-MAIN(CASE(random_walks), CASE(stale_frames), CASE(from_signal), CASE(deep), CASE(fibers), CASE(junk_frame_pointer))
+MAIN(CASE(random_walks), CASE(stale_frames), CASE(from_signal), CASE(deep), CASE(wide_and_deep), CASE(fibers),
+     CASE(junk_frame_pointer))

@@ -5,6 +5,8 @@
 #include <poll.h>
 #include <sched.h>
 #include <semaphore.h>
+#include <signal.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/single_threaded.h>
 
@@ -87,6 +89,36 @@ FRAME void smallest_stack(void) {
     CHECK(pthread_attr_setstacksize(&attributes, PTHREAD_STACK_MIN) == 0);
     CHECK(pthread_create(&thread, &attributes, on_small_stack, NULL) == 0);
     join(thread);
+}
+
+/* Each stack is unmapped, and the next is of another size. */
+FRAME void own_stacks(void) {
+    for (size_t size = 1 << 16; size < 1 << 18; size += 1 << 14) {
+        pthread_attr_t attributes;
+        pthread_t thread;
+        void *stack = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+        CHECK(pthread_attr_init(&attributes) == 0 && pthread_attr_setstack(&attributes, stack, size) == 0);
+        CHECK(pthread_create(&thread, &attributes, ask_for_attributes, NULL) == 0);
+        join(thread);
+        munmap(stack, size);
+    }
+}
+
+static sem_t notified;
+
+FRAME void on_timer(union sigval unused) {
+    (void)unused;
+    keep(malloc(31));
+    sem_post(&notified);
+}
+
+/* libc starts these threads by a call that no wrapper sees. */
+FRAME void started_by_libc(void) {
+    timer_t timer;
+    struct sigevent event = {.sigev_notify = SIGEV_THREAD, .sigev_notify_function = on_timer};
+    CHECK(sem_init(&notified, 0, 0) == 0 && timer_create(CLOCK_MONOTONIC, &event, &timer) == 0);
+    for (int i = 0; i < 3; i++)
+        CHECK(timer_settime(timer, 0, &(struct itimerspec){.it_value = {0, 1}}, NULL) == 0 && sem_wait(&notified) == 0);
 }
 
 static int sleeper;
@@ -212,6 +244,6 @@ FRAME void stays_single(void) {
     CHECK(__libc_single_threaded && strstr(task_file(own_tid(), "status", text, sizeof text), "Threads:\t1\n"));
 }
 
-MAIN(CASE(many_short), CASE(crowd), CASE(attributes_first), CASE(smallest_stack), CASE(late_names),
-     CASE(cancelled_in_wait), CASE(cancel_pending), CASE(main_leaves_first), CASE(exit_while_allocating),
-     CASE(stays_single))
+MAIN(CASE(many_short), CASE(crowd), CASE(attributes_first), CASE(smallest_stack), CASE(own_stacks),
+     CASE(started_by_libc), CASE(late_names), CASE(cancelled_in_wait), CASE(cancel_pending), CASE(main_leaves_first),
+     CASE(exit_while_allocating), CASE(stays_single))

@@ -23,6 +23,16 @@ extern "C" void *throw_and_catch(void *unused) {
     return unused;
 }
 
+extern "C" void *fail_to_allocate(void *unused) {
+    try {
+        [[maybe_unused]] Witness witness{"destroyed by bad_alloc"};
+        keep(operator new(opaque(SIZE_MAX / 4)));
+    } catch (const std::bad_alloc &error) {
+        puts(error.what());
+    }
+    return unused;
+}
+
 extern "C" void *exit_thread(void *unused) {
     [[maybe_unused]] Witness witness{"destroyed by pthread_exit"};
     pthread_exit(unused);
