@@ -45,6 +45,11 @@ install_packages() {
     done
 }
 
+# What package.json lists: the page's linters, and a schema for the tests.
+install_node_packages() {
+    [[ node_modules/.package-lock.json -nt package-lock.json ]] || npm ci --ignore-scripts --no-audit --no-fund --silent
+}
+
 # build FOLDER [MESON OPTION...]
 build() {
     [[ -f $1/build.ninja ]] || meson setup "$@"
