@@ -67,6 +67,7 @@ analyzer_sources += web_sources + files(
   'render/gzip.c',
   'render/html.c',
   'render/html_data.c',
+  'render/html_histograms.c',
   'render/numbering.c',
   'render/palette.c',
   'render/pprof.c',

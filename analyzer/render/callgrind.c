@@ -1,6 +1,5 @@
 /* The Callgrind format, for KCachegrind and callgrind_annotate: costs by source line, and calls between functions.
  * Each thread is a function that calls its outermost frames. */
-#include "analyzer/base/words.h"
 #include "analyzer/render/export.h"
 #include "analyzer/render/formats.h"
 #include "analyzer/render/numbering.h"
@@ -91,12 +90,15 @@ static void print_cost(struct callgrind *file, const struct cost *cost) {
         g_autofree char *name = g_strdup_printf("[thread %s]", cost->thread);
         print_function(file, "", &(struct location){.function = &(struct function){.name = name, .full_name = name}});
     }
+    int line = cost->line ? cost->line->line : 0;
     if (cost->callee) {
+        /* callgrind_annotate stumbles over a file in which no line has a cost of its own. */
+        fprintf(file->out, "%d 0\n", line);
         print_function(file, "c", cost->callee);
         /* Calls are not counted, and readers pass over a call that was made no times. */
         fprintf(file->out, "calls=1 %d\n", cost->callee->line);
     }
-    fprintf(file->out, "%d %" PRId64 "\n", cost->line ? cost->line->line : 0, cost->value);
+    fprintf(file->out, "%d %" PRId64 "\n", line, cost->value);
 }
 
 static void print_header(struct view *view, FILE *out, int64_t total) {

@@ -13,14 +13,6 @@ static inline const struct call *export_call(struct view *view, const struct met
     return is_memory && call->caller && call->location->function->kind == FUNCTION_CALL ? call->caller : call;
 }
 
-/* What a format that holds every metric shows first: the user's choice, else the usual one if it has data. */
-static inline const struct metric *export_opening_metric(struct view *view) {
-    const struct metric *allocated = &metrics[METRIC_ALLOC_BYTES];
-    if (view->options.metric || view_total(view, view->metric) > 0 || view_total(view, allocated) == 0)
-        return view->metric;
-    return allocated;
-}
-
 /* The name of the first process, for a title. */
 static inline const char *export_program(const struct view *view) {
     const GPtrArray *processes = view->profile->processes;

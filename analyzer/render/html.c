@@ -64,6 +64,7 @@ bool render_html(struct view *view, FILE *out, GError **error) {
     if (rendered) {
         g_autoptr(json_t) data = html_data(NULL, view);
         json_object_set_new(data, "report", render_json_report(view));
+        json_object_set_new(data, "distributions", html_histograms(view));
         write_page(view, data, text, out);
     }
     free(text);

@@ -2,7 +2,6 @@
 
 #include "analyzer/base/progress.h"
 #include "analyzer/base/words.h"
-#include "analyzer/render/export.h"
 #include "analyzer/render/numbering.h"
 #include "analyzer/render/palette.h"
 
@@ -34,7 +33,7 @@ static guint function_number(struct page *page, struct view *view, const struct 
         json_array_append_new(page->function_list,
                               json_pack("{ss ss si si}", "name", label, "file",
                                         location->file ? words_base_name(location->file) : "", "origin",
-                                        origin_number(page, location), "shade", palette_shade(label)));
+                                        origin_number(page, location), "shade", palette_shade(location)));
     return number;
 }
 
@@ -106,7 +105,6 @@ static GArray *collect_rows(struct page *page, const struct metric *metric) {
 }
 
 static json_t *metric_data(struct page *page, const struct metric *metric) {
-    static const char *const units[] = {[UNIT_BYTES] = "bytes", [UNIT_COUNT] = "count", [UNIT_NS] = "ns"};
     g_autoptr(GArray) rows = collect_rows(page, metric);
     json_t *steps = json_array(), *threads = json_array(), *values = json_array();
     json_t *before = page->views[BEFORE] ? json_array() : NULL;
@@ -121,9 +119,20 @@ static json_t *metric_data(struct page *page, const struct metric *metric) {
         last_node = row->node;
     }
     return json_pack("{ss ss ss ss ss sb so so so so*}", "name", metric->name, "title", metric->title, "description",
-                     metric->description, "event", metric->event, "unit", units[metric->unit], "recorded",
+                     metric->description, "event", metric->event, "unit", html_unit(metric->unit), "recorded",
                      metric_recorded(metric, page->views[AFTER]->profile), "node", steps, "thread", threads, "value",
                      values, "before", before);
+}
+
+/* Unless the user chose, a program that hardly blocked opens on its allocations. */
+static const struct metric *opening_metric(const struct view *before, struct view *view) {
+    const struct metric *allocated = &metrics[METRIC_ALLOC_BYTES];
+    if (before || view->options.metric || view_total(view, allocated) == 0)
+        return view->metric;
+    int64_t longest_ns = 0;
+    PROCESSES_EACH (view->profile, process)
+        longest_ns = MAX(longest_ns, process->duration_ns);
+    return view_total(view, view->metric) > longest_ns / 10 ? view->metric : allocated;
 }
 
 json_t *html_data(struct view *before, struct view *view) {
@@ -136,7 +145,7 @@ json_t *html_data(struct view *before, struct view *view) {
     json_t *metric_list = json_array();
     for (const struct metric *metric = metrics; metric < metrics + METRICS; metric++)
         json_array_append_new(metric_list, metric_data(&page, metric));
-    return json_pack("{ss sb so so so s{so so} so}", "metric", export_opening_metric(view)->name, "reverse",
+    return json_pack("{ss sb so so so s{so so} so}", "metric", opening_metric(before, view)->name, "reverse",
                      view->options.reverse, "origins", page.origin_list, "functions", page.function_list, "threads",
                      page.thread_list, "nodes", "parent", page.node_distances, "function", page.node_functions,
                      "metrics", metric_list);

@@ -20,13 +20,13 @@ static bool is_runtime(const char *name) {
 
 /* The program is warm and libraries are cool. A library's version has no say, so an upgrade keeps its colour. */
 static struct origin module_origin(const char *name) {
-    static const int library_hues[] = {84, 124, 156, 182, 204, 228, 256};
+    static const int library_hues[] = {84, 120, 152, 176, 198, 234, 262};
     if (!strstr(name, ".so"))
         return origin_named(name, 34, 92);
     if (is_runtime(name))
-        return origin_named("C and C++ runtime", 215, 18);
+        return origin_named("C and C++ runtime", 215, 14);
     g_autofree char *stem = g_strndup(name, strcspn(name, ".-"));
-    return origin_named(name, library_hues[g_str_hash(stem) % G_N_ELEMENTS(library_hues)], 54);
+    return origin_named(name, library_hues[g_str_hash(stem) % G_N_ELEMENTS(library_hues)], 60);
 }
 
 struct origin palette_origin(const struct location *location) {
@@ -41,8 +41,11 @@ struct origin palette_origin(const struct location *location) {
     return origin_named("no code", 0, 0);
 }
 
-int palette_shade(const char *label) {
-    return (int)(g_str_hash(label) % 9) - 4;
+int palette_shade(const struct location *location) {
+    if (!location)
+        return 6;
+    guint hash = g_str_hash(location->function->name);
+    return location->function->kind == FUNCTION_UNNAMED ? 8 + (int)(hash % 3) : (int)(hash % 9) - 5;
 }
 
 /* Not every SVG reader knows hsl(). */

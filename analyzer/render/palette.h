@@ -11,8 +11,8 @@ struct origin {
 /* NULL stands for a thread, or the root. */
 struct origin palette_origin(const struct location *location);
 
-/* A change of lightness from -4 to 4, to tell neighbours apart. */
-int palette_shade(const char *label);
+/* A few percent of lightness, to tell neighbours apart and to let frames without a name recede. */
+int palette_shade(const struct location *location);
 
 /* As 0xRRGGBB, for a light background. web/colours.js has the page's, which follow its theme. */
 unsigned palette_colour(struct origin origin, int shade);

@@ -188,9 +188,8 @@ static void add_type(struct pprof *pprof, const struct sample_type *type) {
 /* With --metric, that metric's family; otherwise all that was recorded. */
 static void add_types(struct pprof *pprof) {
     struct view *view = pprof->view;
-    const struct metric *opening = export_opening_metric(view);
     const struct sample_type *shown = sample_types, *end = sample_types + METRICS;
-    while (&metrics[shown->metric] != opening)
+    while (&metrics[shown->metric] != view->metric)
         shown++;
     for (const struct sample_type *type = sample_types; type < end; type++) {
         bool recorded = metric_recorded(&metrics[type->metric], view->profile);

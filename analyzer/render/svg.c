@@ -108,11 +108,13 @@ static void print_label(const struct graph *graph, const struct box *box) {
 static void print_box(const struct graph *graph, const struct box *box) {
     g_autofree char *cost = describe(graph, box);
     unsigned colour = graph->compares ? palette_change_colour(box->total[BEFORE], box->total[AFTER])
-                                      : palette_colour(palette_origin(box->location), palette_shade(box->label));
+                                      : palette_colour(palette_origin(box->location), palette_shade(box->location));
     int y = HEADING_HEIGHT + box->depth * ROW_HEIGHT;
     fputs("<g><title>", graph->out);
     print_text(graph, box->label);
-    fprintf(graph->out, " (%s)</title><rect x=\"%.3f\" y=\"%d\" width=\"%.3f\" height=\"%d\" fill=\"#%06x\"/>", cost,
+    fputs(" (", graph->out);
+    print_text(graph, cost);
+    fprintf(graph->out, ")</title><rect x=\"%.3f\" y=\"%d\" width=\"%.3f\" height=\"%d\" fill=\"#%06x\"/>",
             box->x, y, box->width, ROW_HEIGHT - 1, colour);
     fprintf(graph->out, "<text x=\"%.1f\" y=\"%d\">", box->x + TEXT_PADDING, y + ROW_HEIGHT - 5);
     print_label(graph, box);
@@ -157,7 +159,7 @@ static void print_heading(const struct graph *graph, struct view *view, int heig
             "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n"
             "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"%d\" height=\"%d\" viewBox=\"0 0 %d %d\">\n"
             "<style>text{font:12px monospace;fill:#1b1f27} .note{fill:#5d6675} .heading{font:bold 16px sans-serif}\n"
-            "g{cursor:pointer} g rect{stroke:#fff;stroke-width:.4} g:hover rect{stroke:#1b1f27;stroke-width:1}\n"
+            "g{cursor:pointer} g rect{stroke:#fff;stroke-width:.6} g:hover rect{stroke:#1b1f27;stroke-width:1}\n"
             "g text{pointer-events:none}</style>\n"
             "<rect width=\"100%%\" height=\"100%%\" fill=\"#fff\"/>\n"
             "<text class=\"heading\" x=\"%d\" y=\"24\">",

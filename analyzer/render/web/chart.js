@@ -1,6 +1,6 @@
 // Scales, axes and marks for the charts, which are SVG drawn at the size that they are shown.
 
-import { svg } from "./dom.js";
+import { hideTip, svg } from "./dom.js";
 import { formatTick } from "./format.js";
 
 /** @import { Unit } from "./format.js" */
@@ -58,14 +58,14 @@ export function linePath(points) {
 export class Chart {
     /**
      * @param {string} label For screen readers.
-     * @param {{ width: number, height: number, left?: number }} size
+     * @param {{ width: number, height: number, left?: number, top?: number }} size
      * @param {Scale} horizontal
      * @param {Scale} vertical
      */
-    constructor(label, { width, height, left = 62 }, horizontal, vertical) {
+    constructor(label, { width, height, left = 66, top = 36 }, horizontal, vertical) {
         this.left = left;
         this.right = width - 24;
-        this.top = 34;
+        this.top = top;
         this.bottom = height - 24;
         this.horizontal = horizontal;
         this.vertical = vertical;
@@ -93,6 +93,16 @@ export class Chart {
 
     /** @type {typeof svg} */
     add = (tag, attributes, ...children) => this.element.appendChild(svg(tag, attributes, ...children));
+
+    /**
+     * An area that shows a tooltip.
+     * @param {{ x: number, y: number, width: number, height: number }} area
+     * @param {(event: MouseEvent) => void} mousemove
+     * @param {string} [kind] A class.
+     */
+    hotspot(area, mousemove, kind = "") {
+        this.add("rect", { class: `hotspot ${kind}`, ...area, mousemove, mouseleave: hideTip });
+    }
 
     /**
      * A labelled vertical line. Marks that may be close together go on different `row`s, the leftmost on row 0.

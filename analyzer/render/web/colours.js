@@ -8,10 +8,10 @@ export function isDark() {
 
 /**
  * @param {Pick<Origin, "hue" | "saturation">} origin
- * @param {number} shade From -4 to 4, to tell neighbours apart.
+ * @param {number} shade How much closer to the background.
  */
 export function originColour({ hue, saturation }, shade = 0) {
-    return isDark() ? `hsl(${hue} ${saturation * 0.62}% ${31 + shade}%)` : `hsl(${hue} ${saturation}% ${76 + shade}%)`;
+    return isDark() ? `hsl(${hue} ${saturation * 0.62}% ${33 - shade}%)` : `hsl(${hue} ${saturation}% ${76 + shade}%)`;
 }
 
 /**

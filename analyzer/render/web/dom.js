@@ -72,6 +72,11 @@ export function emptyState(title, advice, command) {
     );
 }
 
+/** @param {string} event */
+export function recordCommand(event) {
+    return `analyzer run --events +${event} -- ./program`;
+}
+
 /** @param {[label: string, colour: string][]} entries */
 export function legend(entries) {
     const items = entries.map(([label, colour]) => html("li", {}, html("i", { style: `background:${colour}` }), label));
@@ -96,6 +101,26 @@ export function picker(id, label, choices, chosen, change) {
     const select = html("select", { id }, ...options);
     select.addEventListener("change", () => change(select.value));
     return html("label", { class: "picker" }, html("span", {}, label), select);
+}
+
+/**
+ * Fills `list` a page at a time, and returns the button that adds the next.
+ * @template Item
+ * @param {HTMLElement} list
+ * @param {Item[]} items
+ * @param {(item: Item) => Node} draw
+ * @param {number} pageSize
+ */
+export function pagedList(list, items, draw, pageSize) {
+    const more = html("button", { class: "more", click: addPage });
+    function addPage() {
+        list.append(...items.slice(list.childElementCount, list.childElementCount + pageSize).map(draw));
+        const left = items.length - list.childElementCount;
+        more.hidden = left === 0;
+        more.textContent = `Show more (${left.toLocaleString("en-US")} left)`;
+    }
+    addPage();
+    return more;
 }
 
 /**

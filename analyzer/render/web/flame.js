@@ -4,6 +4,7 @@ import { changeColour, matchColour, originColour } from "./colours.js";
 import { hideTip, html, legend, note, showTip } from "./dom.js";
 import { FlameCanvas } from "./flame_canvas.js";
 import { formatChange, formatGrowth, formatShare, formatValue } from "./format.js";
+import { Minimap } from "./minimap.js";
 import { chosenMetric, chosenStacks, emptySelection, searchFunctions, selectionControls } from "./selection.js";
 import { matchedCost } from "./stacks.js";
 import { navigate, stateLink } from "./state.js";
@@ -46,11 +47,14 @@ export class FlameView {
         /** @type {Uint8Array | null} */
         this.marked = null;
         this.graph = new FlameCanvas((branch) => this.look(branch));
+        this.minimap = new Minimap(this.graph);
+        this.isNew = true;
         this.matched = html("output", { id: "matched" });
         this.status = html("div", { id: "status", "aria-live": "polite" });
         this.key = html("div");
         this.reset = html("button", { id: "reset", click: () => this.zoomTo(this.tree.root) }, "Reset zoom");
-        const body = html("section", { class: "card flame" }, this.caption(state), this.graph.element, this.status);
+        const plot = html("div", { class: "plot" }, this.graph.element, this.minimap.element);
+        const body = html("section", { class: "card flame" }, this.caption(state), plot, this.status);
         this.element = html(
             "div",
             { class: "fill" },
@@ -85,7 +89,7 @@ export class FlameView {
     }
 
     listen() {
-        const { canvas, element } = this.graph;
+        const { canvas } = this.graph;
         canvas.addEventListener("mousemove", (event) => {
             const branch = this.graph.branchAt(event);
             canvas.style.cursor = branch ? "pointer" : "";
@@ -94,15 +98,18 @@ export class FlameView {
         });
         canvas.addEventListener("mouseleave", hideTip);
         canvas.addEventListener("click", (event) => this.zoomTo(this.graph.branchAt(event)));
-        element.addEventListener("keydown", (event) => {
-            if (event.altKey || event.ctrlKey || event.metaKey) return;
-            const from = this.graph.selected ?? this.zoom;
-            if (event.key.startsWith("Arrow")) this.select(this.graph.neighbour(from, event.key) ?? from);
-            else if (event.key === "Enter") this.zoomTo(from);
-            else if (event.key === "Backspace") this.zoomTo(this.zoom.parent);
-            else return;
-            event.preventDefault();
-        });
+    }
+
+    /** @param {string} key */
+    press(key) {
+        if (!this.graph.element.isConnected) return false;
+        const from = this.graph.selected ?? this.zoom;
+        if (key.startsWith("Arrow")) this.select(this.graph.neighbour(from, key) ?? from);
+        else if (key === "Enter") this.zoomTo(from);
+        else if (key === "Backspace") this.zoomTo(this.zoom.parent);
+        else return false;
+        this.graph.element.focus();
+        return true;
     }
 
     /** @param {Branch | null | undefined} branch */
@@ -113,14 +120,26 @@ export class FlameView {
     /** @param {State} state */
     update(state) {
         const { root } = this.tree;
-        this.zoom = this.tree.find(state.zoom ?? "");
+        const zoom = this.tree.find(state.zoom ?? "");
+        const moved = this.isNew || zoom !== this.zoom;
+        this.zoom = zoom;
         this.reset.disabled = this.zoom === root;
         if (!root.width) return;
         this.marked = state.search ? searchFunctions(this.profile, state.search) : null;
         this.matched.value = this.marked ? this.describeMatch(this.marked) : "";
-        this.graph.layOut(this.tree, this.zoom);
+        this.graph.searching = this.marked !== null;
+        this.graph.layOut(this.tree, zoom);
         this.key.replaceChildren(legend(this.legendEntries()));
-        this.select(this.zoom);
+        this.describe(zoom);
+        if (this.minimap.element.hidden === this.graph.overflows) {
+            this.minimap.element.hidden = !this.graph.overflows;
+            this.graph.layOut(this.tree, zoom);
+        }
+        if (moved && zoom !== root) this.graph.reveal(zoom);
+        else if (moved) this.graph.skipTrunk();
+        this.isNew = false;
+        this.graph.paint();
+        this.minimap.paint();
     }
 
     /** @param {Uint8Array} marked */
@@ -135,6 +154,13 @@ export class FlameView {
 
     /** @param {Branch} branch */
     select(branch) {
+        this.describe(branch);
+        this.graph.reveal(branch);
+        this.graph.paint();
+    }
+
+    /** @param {Branch} branch */
+    describe(branch) {
         const name = this.name(branch);
         const link = (/** @type {string} */ text, /** @type {string} */ reverse) =>
             branch.kind === "function" && html("a", { href: stateLink({ focus: name, reverse, zoom: "" }) }, text);
@@ -150,8 +176,6 @@ export class FlameView {
             ),
         );
         this.graph.selected = branch === this.tree.root ? null : branch;
-        this.graph.reveal(branch);
-        this.graph.paint();
     }
 
     /** @param {Branch} branch */

@@ -7,21 +7,27 @@ import { lineage } from "./tree.js";
 /** @typedef {{ branch: Branch, x: number, width: number }} Box */
 /** @typedef {{ label: string, colour: string, faded: boolean }} Look */
 
-const ROW_PIXELS = 20;
+const ROW_PIXELS = 18;
 const NARROWEST_BOX_PIXELS = 0.5;
 const LABEL_PADDING_PIXELS = 4;
+const TRUNK_SHARE = 0.9;
+const WIDE_SHARE = 0.02;
 const SHORTEST_LABEL = 4;
 
 /**
- * Shortens a name to `room` characters. Scopes go first, since the end of a C++ name says the most.
+ * Shortens a name to `room` characters. Template arguments go first and outer scopes next, since the end of a
+ * name says the most.
  * @param {string} name
  * @param {number} room
  */
 function fitLabel(name, room) {
     if (name.length <= room) return name;
-    const scope = name.lastIndexOf("::");
-    if (scope < 0) return `${name.slice(0, room - 1)}…`;
-    return name.length - scope - 2 < room ? `…${name.slice(1 - room)}` : `${name.slice(scope + 2, scope + 1 + room)}…`;
+    const offset = /\+0x[\da-f]+$/.exec(name)?.[0];
+    if (offset && offset.length + SHORTEST_LABEL <= room) return `${name.slice(0, room - offset.length - 1)}…${offset}`;
+    const scopes = name.replace(/<.*>/, "<…>").split("::");
+    while (scopes.length > 1 && scopes.join("::").length > room) scopes.shift();
+    const label = scopes.join("::");
+    return label.length <= room ? label : `${label.slice(0, room - 1)}…`;
 }
 
 export class FlameCanvas {
@@ -38,6 +44,7 @@ export class FlameCanvas {
         /** @type {Branch | null} */
         this.selected = null;
         this.zoomDepth = 0;
+        this.searching = false;
     }
 
     /**
@@ -64,6 +71,22 @@ export class FlameCanvas {
             this.rows.push((above = row));
         }
         this.sheet.style.height = `${this.rows.length * ROW_PIXELS}px`;
+    }
+
+    get overflows() {
+        return this.rows.length * ROW_PIXELS > this.element.clientHeight;
+    }
+
+    /** Scrolls past the calls that nearly all stacks share, as far as that brings wide frames into view. */
+    skipTrunk() {
+        const { clientWidth, clientHeight } = this.element;
+        const fork = this.rows.findIndex((row) => row[0].width < clientWidth * TRUNK_SHARE);
+        const lastWide = this.rows.findLastIndex((row) => row.some(({ width }) => width > clientWidth * WIDE_SHARE));
+        const trunkPixels = ((fork < 0 ? this.rows.length : fork) - 3) * ROW_PIXELS;
+        this.element.scrollTop = Math.min(
+            trunkPixels,
+            (lastWide + 3 - Math.floor(clientHeight / ROW_PIXELS)) * ROW_PIXELS,
+        );
     }
 
     paint() {
@@ -98,7 +121,7 @@ export class FlameCanvas {
         const dim = faded || branch.depth < this.zoomDepth;
         const left = Math.round(x);
         const pixels = Math.max(1, Math.round(x + width) - left - (width > 3 ? 1 : 0));
-        pen.globalAlpha = dim ? 0.35 : 1;
+        pen.globalAlpha = dim ? 0.45 : 1;
         pen.fillStyle = colour;
         pen.fillRect(left, y, pixels, ROW_PIXELS - 1);
         pen.globalAlpha = 1;

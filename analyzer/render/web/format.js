@@ -5,7 +5,7 @@
 /** @type {Record<"bytes" | "ns", [size: number, name: string][]>} */
 const SCALES = {
     bytes: ["B", "KiB", "MiB", "GiB", "TiB"].map((name, power) => [1024 ** power, name]),
-    ns: ["ns", "µs", "ms", "s"].map((name, power) => [1000 ** power, name]),
+    ns: ["ns", "us", "ms", "s"].map((name, power) => [1000 ** power, name]),
 };
 
 /**
@@ -60,15 +60,13 @@ export function formatShare(part, whole) {
     return percent < 0.05 ? "<0.1%" : `${percent.toFixed(1)}%`;
 }
 
-/** @param {string} path */
-export function baseName(path) {
-    return path.slice(path.lastIndexOf("/") + 1);
-}
+/** Puts worker-2 before worker-10. */
+export const compareText = new Intl.Collator("en", { numeric: true }).compare;
 
 /**
  * @param {string | null | undefined} file
  * @param {number | null | undefined} line
  */
 export function formatPlace(file, line) {
-    return file ? baseName(file) + (line ? `:${line}` : "") : "";
+    return file ? file.slice(file.lastIndexOf("/") + 1) + (line ? `:${line}` : "") : "";
 }

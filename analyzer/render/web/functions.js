@@ -68,25 +68,24 @@ function nameColumns({ functions, origins }) {
     const link = (/** @type {number} */ id) => {
         const { name, origin } = functions[id];
         const href = stateLink({ view: "flame", focus: name, reverse: "1", zoom: "", search: "" });
-        return html(
-            "a",
-            { href, title: name },
-            html("i", { style: `background:${originColour(origins[origin])}` }),
-            name,
-        );
+        return html("a", { href }, html("i", { style: `background:${originColour(origins[origin])}` }), name);
     };
     return [
         { title: "Function", key: (id) => functions[id].name, cell: link, class: "name" },
-        { title: "File", key: (id) => functions[id].file, class: "quiet wide-only" },
-        { title: "Module", key: (id) => origins[functions[id].origin].name, class: "quiet wide-only" },
+        {
+            title: "Source",
+            key: (id) => functions[id].file || origins[functions[id].origin].name,
+            class: "quiet wide-only",
+        },
     ];
 }
 
 /**
  * @param {Profile} profile
  * @param {State} state
+ * @param {number} [pageRows]
  */
-export function functionTable(profile, state) {
+export function functionTable(profile, state, pageRows) {
     const { unit } = chosenMetric(profile, state);
     const stacks = chosenStacks(profile, state);
     const now = functionCosts(profile, stacks, stacks.value);
@@ -104,7 +103,7 @@ export function functionTable(profile, state) {
     const rows = [...marked.keys()].filter((id) => marked[id] && (now.total[id] || old?.total[id]));
     if (rows.length === 0) return note("No function matches.");
     rows.sort((a, b) => now.total[b] - now.total[a]);
-    return sortableTable([...nameColumns(profile), ...costs], rows, old ? "Self change" : "Self");
+    return sortableTable([...nameColumns(profile), ...costs], rows, old ? "Self change" : "Self", pageRows);
 }
 
 /**
@@ -117,7 +116,7 @@ export function functionsView(profile, state) {
     const toolbar = html("div", { class: "toolbar" }, ...selectionControls(profile, state));
     const table = html("div", { id: "functions" });
     const help = note(
-        `${metric.description} Self is a function's own calls; total adds its callees'. A name leads to its callers.`,
+        `${metric.description}. Self is what a function caused directly; total includes what it called. Click a name for its callers.`,
     );
     const body = chosenStacks(profile, state).count ? card("", help, table) : emptySelection(metric);
     return {

@@ -52,7 +52,7 @@ class Page {
         this.state = {};
         const [first] = profile.report.processes;
         byId("program").textContent = first?.program ?? "";
-        byId("command").textContent = byId("command").title = first?.command ?? "";
+        byId("command").textContent = byId("command").title = first?.command_line ?? "";
         byId("tabs").append(...this.tabs.map(({ link }) => link));
         byId("top").hidden = false;
     }
@@ -77,8 +77,7 @@ class Page {
         }
         const search = document.querySelector("input");
         if (search && search !== document.activeElement) search.value = state.search ?? "";
-        if (document.activeElement === document.body)
-            document.getElementById(focused || "flame")?.focus({ preventScroll: true });
+        if (document.activeElement === document.body) document.getElementById(focused)?.focus({ preventScroll: true });
         document.body.dataset.shown = location.hash;
     }
 
@@ -110,13 +109,17 @@ class Page {
             r: () => document.getElementById("reverse")?.click(),
             t: () => byId("theme").click(),
         };
+        const onControl = event.target instanceof HTMLButtonElement || event.target instanceof HTMLAnchorElement;
         if (event.key === "Escape") {
             this.escape();
             if (typing) event.target.blur();
-            document.getElementById("flame")?.focus();
-        } else if (!typing && shortcuts[event.key]) {
+        } else if (event.key === "Enter" && event.target instanceof HTMLInputElement) {
+            event.target.blur();
+        } else if (typing || (onControl && event.key === "Enter")) {
+            return;
+        } else if (shortcuts[event.key]) {
             shortcuts[event.key]?.();
-        } else {
+        } else if (!this.view?.press?.(event.key)) {
             return;
         }
         event.preventDefault();

@@ -2,11 +2,12 @@ embed = find_program('embed.sh')
 
 web_assets = {
   'page_html': files('page.html'),
-  'page_css': files('theme.css', 'page.css'),
+  'page_css': files('theme.css', 'page.css', 'views.css'),
   # main.js starts the page, so it comes last.
   'page_js': files(
     'dom.js', 'format.js', 'state.js', 'colours.js', 'table.js', 'chart.js',
-    'stacks.js', 'tree.js', 'selection.js', 'flame_canvas.js', 'flame.js', 'functions.js',
+    'stacks.js', 'tree.js', 'selection.js', 'flame_canvas.js', 'minimap.js', 'flame.js', 'functions.js',
+    'sites.js', 'overview.js', 'memory.js', 'locks.js', 'threads.js', 'histograms.js', 'counters.js',
     'main.js',
   ),
   'svg_js': files('svg_zoom.js'),

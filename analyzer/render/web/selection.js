@@ -1,6 +1,7 @@
 // The metric, thread and search that the flame graph and the table of functions share, with their controls.
 
-import { emptyState, html, picker } from "./dom.js";
+import { emptyState, html, picker, recordCommand } from "./dom.js";
+import { compareText } from "./format.js";
 import { selectStacks } from "./stacks.js";
 import { amendState, navigate } from "./state.js";
 
@@ -52,6 +53,16 @@ export function searchFunctions(profile, search) {
 }
 
 /**
+ * @param {string[]} names
+ * @param {string} chosen
+ */
+export function threadPicker(names, chosen) {
+    /** @type {[string, string][]} */
+    const choices = names.toSorted(compareText).map((name) => [name, name]);
+    return picker("thread", "Thread", [["", "All threads"], ...choices], chosen, (thread) => navigate({ thread }));
+}
+
+/**
  * @param {Profile} profile
  * @param {State} state
  */
@@ -61,17 +72,13 @@ export function selectionControls(profile, state) {
     const metrics = profile.metrics.map(({ name, node }) => [name, node.length ? name : `${name} (none)`]);
     const names = new Set(metric.thread.map((thread) => profile.threads[thread]));
     if (state.thread) names.add(state.thread);
-    /** @type {[string, string][]} */
-    const threads = [...names].sort(new Intl.Collator("en", { numeric: true }).compare).map((name) => [name, name]);
     const search = html("input", { id: "search", type: "search", placeholder: "Search by regex", value: state.search });
     search.ariaLabel = "Search functions by regular expression";
     search.spellcheck = false;
     search.addEventListener("input", () => amendState({ search: search.value }));
     return [
         picker("metric", "Metric", metrics, metric.name, (name) => navigate({ metric: name })),
-        picker("thread", "Thread", [["", "All threads"], ...threads], state.thread ?? "", (thread) =>
-            navigate({ thread }),
-        ),
+        threadPicker([...names], state.thread ?? ""),
         search,
     ];
 }
@@ -83,6 +90,9 @@ export function selectionControls(profile, state) {
 export function emptySelection(metric) {
     if (metric.node.length) return emptyState(`No ${metric.name} here`, "Choose another thread or function.");
     if (metric.recorded) return emptyState(`No ${metric.name}`, "It was recorded, and there was none.");
-    const command = `analyzer run --events +${metric.event} -- ./program`;
-    return emptyState(`${metric.name} was not recorded`, `It needs the ${metric.event} event:`, command);
+    return emptyState(
+        `${metric.name} was not recorded`,
+        `It needs the ${metric.event} event:`,
+        recordCommand(metric.event),
+    );
 }

@@ -32,3 +32,12 @@ export function navigate(changes) {
 export function amendState(changes) {
     location.replace(stateLink(changes));
 }
+
+/**
+ * A link to a whole flame graph, whatever was chosen before.
+ * @param {string} metric
+ * @param {State} [more]
+ */
+export function flameLink(metric, more = {}) {
+    return `#${new URLSearchParams({ view: "flame", metric, ...more })}`;
+}

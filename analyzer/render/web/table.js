@@ -1,7 +1,7 @@
 // A sortable table that shows its rows a page at a time. The order is kept in the URL.
 
-import { html } from "./dom.js";
-import { formatValue } from "./format.js";
+import { html, pagedList } from "./dom.js";
+import { compareText, formatValue } from "./format.js";
 import { amendState, readState } from "./state.js";
 
 /** @import { Child } from "./dom.js" */
@@ -41,12 +41,22 @@ export function numberColumn(title, unit, value, extraClass = "") {
  * @param {boolean} flipped
  */
 function sortRows(rows, column, flipped) {
-    const { compare } = new Intl.Collator("en", { numeric: true });
     const sorted = rows.toSorted((first, second) => {
         const [a, b] = [column.key(first), column.key(second)];
-        return typeof a === "number" && typeof b === "number" ? b - a : compare(`${a}`, `${b}`);
+        return typeof a === "number" && typeof b === "number" ? b - a : compareText(`${a}`, `${b}`);
     });
     return flipped ? sorted.reverse() : sorted;
+}
+
+/**
+ * @template Row
+ * @param {Column<Row>} column
+ * @param {Row} row
+ */
+function tableCell(column, row) {
+    const content = column.cell ? column.cell(row) : `${column.key(row)}`;
+    const title = column.class?.includes("name") && `${column.key(row)}`;
+    return html("td", { class: column.class, title }, content);
 }
 
 /**
@@ -55,7 +65,7 @@ function sortRows(rows, column, flipped) {
  * @param {Row[]} rows
  * @param {string} defaultOrder A column's title.
  */
-export function sortableTable(columns, rows, defaultOrder) {
+export function sortableTable(columns, rows, defaultOrder, pageRows = PAGE_ROWS) {
     const wanted = readState().sort ?? "";
     const order = columns.some(({ title }) => title === wanted.replace(/^-/, "")) ? wanted : defaultOrder;
     const flipped = order.startsWith("-");
@@ -70,18 +80,8 @@ export function sortableTable(columns, rows, defaultOrder) {
         return html("th", { class: column.class, "aria-sort": direction }, button);
     });
     const body = html("tbody");
-    const more = html("button", { class: "more", click: addPage });
-    function addPage() {
-        for (const row of sorted.slice(body.rows.length, body.rows.length + PAGE_ROWS)) {
-            const cells = columns.map((column) =>
-                html("td", { class: column.class }, column.cell ? column.cell(row) : `${column.key(row)}`),
-            );
-            body.append(html("tr", {}, ...cells));
-        }
-        more.hidden = body.rows.length === sorted.length;
-        more.textContent = `Show more (${formatValue(sorted.length - body.rows.length, "count")} left)`;
-    }
-    addPage();
+    const draw = (/** @type {Row} */ row) => html("tr", {}, ...columns.map((column) => tableCell(column, row)));
+    const more = pagedList(body, sorted, draw, pageRows);
     return html(
         "div",
         { class: "table" },

@@ -1,0 +1,57 @@
+// The counters that the program keeps through prof.h.
+
+import { card, emptyState, html } from "./dom.js";
+import { threadPicker } from "./selection.js";
+import { numberColumn, sortableTable } from "./table.js";
+
+/** @import { State } from "./state.js" */
+/** @import { Column } from "./table.js" */
+/** @import { Counter, Profile, View } from "./types.js" */
+
+/**
+ * A figure that only one kind of counter has.
+ * @param {"scope" | "pool"} kind
+ * @param {"time_ns" | "mean_ns" | "max_ns" | "blocked_ns" | "live_bytes"} key
+ */
+function ofKind(kind, key) {
+    return (/** @type {Counter} */ counter) => ([kind, "mixed"].includes(counter.kind) ? counter[key] : null);
+}
+
+/**
+ * @param {Profile} profile
+ * @param {State} state
+ * @returns {View}
+ */
+export function countersView({ report: { counters } }, state) {
+    if (counters.length === 0) {
+        const example = "#include <prof.h>\n\nvoid handle(void) {\n    PROF_FUNCTION();\n    ...\n}";
+        const advice = "Mark functions to count their calls, time and memory, and build with -DPROF_ENABLE:";
+        return { element: html("div", {}, emptyState("This program has no counters", advice, example)) };
+    }
+    /** @type {Column<Counter>[]} */
+    const columns = [
+        { title: "Counter", key: (counter) => counter.name, class: "name" },
+        { title: "Thread", key: (counter) => `${counter.thread} (${counter.tid})`, class: "quiet" },
+        numberColumn("Calls", "count", (counter) => counter.calls),
+        numberColumn("Time", "ns", ofKind("scope", "time_ns")),
+        numberColumn("Mean", "ns", ofKind("scope", "mean_ns")),
+        numberColumn("Longest", "ns", ofKind("scope", "max_ns")),
+        numberColumn("Blocked", "ns", ofKind("scope", "blocked_ns")),
+        numberColumn("Allocated", "bytes", (counter) => (counter.kind === "count" ? null : counter.alloc_bytes)),
+        numberColumn("Live", "bytes", ofKind("pool", "live_bytes")),
+    ];
+    const ofThread = counters.filter(({ thread }) => thread === state.thread);
+    const toolbar = html(
+        "div",
+        { class: "toolbar" },
+        threadPicker([...new Set(counters.map(({ thread }) => thread))], state.thread ?? ""),
+    );
+    return {
+        element: html(
+            "div",
+            {},
+            toolbar,
+            card("", sortableTable(columns, ofThread.length ? ofThread : counters, "Time")),
+        ),
+    };
+}
