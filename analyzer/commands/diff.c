@@ -22,7 +22,7 @@ static const struct diff_format *parse(struct options *options, int argc, char *
         .examples = "Examples:\n"
                     "  analyzer diff before.json after.json\n"
                     "  analyzer diff --metric peak-bytes --top 20 before/ after/\n"
-                    "  analyzer diff --folded --metric alloc-bytes before.json after.json | flamegraph.pl > diff.svg",
+                    "  analyzer diff --html -o diff.html before.json after.json",
         .groups = OPTIONS_OUTPUT | OPTIONS_VIEW | OPTIONS_INPUT,
         .entries = flags.entries,
     };

@@ -60,8 +60,7 @@ static const char *first_thread_name(const struct view *view) {
     return process_thread(first, first->thread_count ? 0 : NONE)->name;
 }
 
-/* Threads are named after their program, and two builds often have two names, such as server.old and server. */
-static const char *label_thread(const struct diff *diff, enum side side, const struct thread *thread) {
+const char *diff_thread_label(const struct diff *diff, enum side side, const struct thread *thread) {
     const char *label = view_thread_label(diff->views[side], thread);
     return side == OLD && label == first_thread_name(diff->views[OLD]) ? first_thread_name(diff->views[NEW]) : label;
 }
@@ -78,7 +77,7 @@ static void trace_path(const struct diff *diff, enum side side, const struct sam
     unsigned first = shape & CALL_TREE_THREADS ? 1 : 0;
     g_array_set_size(path, first + call->depth);
     if (first)
-        g_array_index(path, struct step, 0) = (struct step){label_thread(diff, side, sample->thread), NULL};
+        g_array_index(path, struct step, 0) = (struct step){diff_thread_label(diff, side, sample->thread), NULL};
     for (; call; call = call->caller) {
         unsigned index = shape & CALL_TREE_REVERSE ? path->len - call->depth : first + call->depth - 1;
         g_array_index(path, struct step, index) = (struct step){diff_label(diff, view, call->location), call->location};

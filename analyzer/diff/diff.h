@@ -21,6 +21,10 @@ bool diff_covers(const struct diff *diff, const struct metric *metric);
 /* As view_label, but unnamed code keeps its offset only if both sides have the same build of its module. */
 const char *diff_label(const struct diff *diff, struct view *view, const struct location *location);
 
+/* As view_thread_label. Threads are named after their program, and two builds often have two names, such as
+ * server.old and server, so the old main thread takes the new one's name. */
+const char *diff_thread_label(const struct diff *diff, enum side side, const struct thread *thread);
+
 /* The sites that differ, as struct change, from most grown to most shrunk. */
 GPtrArray *diff_functions(const struct diff *diff, const struct metric *metric);
 

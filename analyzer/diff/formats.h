@@ -19,6 +19,8 @@ extern const struct diff_format diff_formats[];
 diff_renderer diff_render_text;
 diff_renderer diff_render_json;
 diff_renderer diff_render_folded;
+diff_renderer diff_render_html;
+diff_renderer diff_render_svg;
 
 /* What --json prints (docs/ci.md), for a renderer that embeds it. */
 json_t *diff_json_report(const struct diff *diff);

@@ -1,10 +1,11 @@
 /* The report as one page. Its data is JSON, gzipped and in base64, so no name can be taken for markup. */
-#include "analyzer/render/html.h"
-
+#include "analyzer/base/progress.h"
+#include "analyzer/diff/formats.h"
 #include "analyzer/render/export.h"
 #include "analyzer/render/formats.h"
 #include "analyzer/render/gzip.h"
 #include "analyzer/render/html_data.h"
+#include "analyzer/render/json_parts.h"
 #include "analyzer/render/web/assets.h"
 
 #include <stdlib.h>
@@ -34,6 +35,7 @@ static gboolean fill_slot(const GMatchInfo *match, GString *page, void *slots) {
     return false;
 }
 
+/* `text` is shown where scripts are blocked. */
 static void write_page(struct view *view, const json_t *data, const char *text, FILE *out) {
     g_autoptr(GHashTable) slots = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free);
     g_hash_table_insert(slots, "title", g_markup_printf_escaped("%s · libprof", export_program(view)));
@@ -45,14 +47,8 @@ static void write_page(struct view *view, const json_t *data, const char *text, 
 
     g_autoptr(GRegex) slot = g_regex_new("{{(\\w+)}}", 0, 0, NULL);
     g_autofree char *page = g_regex_replace_eval(slot, (const char *)web_page_html, -1, 0, 0, fill_slot, slots, NULL);
+    progress_clear();
     fputs(page, out);
-}
-
-void html_write_comparison(struct view *before, struct view *after, const char *text, FILE *out) {
-    g_autoptr(json_t) data = html_data(before, after);
-    json_object_set_new(data, "report", render_json_report(after));
-    json_object_set_new(data, "comparison", render_json_report(before));
-    write_page(after, data, text, out);
 }
 
 bool render_html(struct view *view, FILE *out, GError **error) {
@@ -62,9 +58,29 @@ bool render_html(struct view *view, FILE *out, GError **error) {
     bool rendered = render_text(view, stream, error);
     fclose(stream);
     if (rendered) {
-        g_autoptr(json_t) data = html_data(NULL, view);
+        g_autoptr(json_t) data = html_data(view, NULL);
         json_object_set_new(data, "report", render_json_report(view));
         json_object_set_new(data, "distributions", html_histograms(view));
+        write_page(view, data, text, out);
+    }
+    free(text);
+    return rendered;
+}
+
+bool diff_render_html(const struct diff *diff, FILE *out, GError **error) {
+    char *text = NULL;
+    size_t size;
+    FILE *stream = open_memstream(&text, &size);
+    bool rendered = diff_render_text(diff, stream, error);
+    fclose(stream);
+    if (rendered) {
+        struct view *view = diff->views[NEW];
+        g_autoptr(json_t) data = html_data(view, diff);
+        json_t *report = render_json_report(view);
+        json_object_set_new(data, "report", report);
+        json_object_set_new(data, "comparison", render_json_report(diff->views[OLD]));
+        g_autoptr(GPtrArray) warnings = diff_warnings(diff, view->options.metric);
+        json_object_set_new(report, "warnings", json_part_strings(warnings));
         write_page(view, data, text, out);
     }
     free(text);

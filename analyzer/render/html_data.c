@@ -5,10 +5,9 @@
 #include "analyzer/render/numbering.h"
 #include "analyzer/render/palette.h"
 
-enum side { BEFORE, AFTER, SIDES };
-
 /* Frames are merged by label, so the two sides of a comparison share one tree. */
 struct page {
+    const struct diff *diff; /* or NULL */
     struct view *views[SIDES];
     GArray *node_of_call[SIDES]; /* the node's number plus one, by the call's id */
     struct numbering *origins, *functions, *nodes, *threads;
@@ -26,7 +25,7 @@ static guint origin_number(struct page *page, const struct location *location) {
 }
 
 static guint function_number(struct page *page, struct view *view, const struct location *location) {
-    const char *label = view_label(view, location);
+    const char *label = page->diff ? diff_label(page->diff, view, location) : view_label(view, location);
     bool is_new;
     guint number = numbering_add(page->functions, label, NULL, &is_new);
     if (is_new)
@@ -64,7 +63,9 @@ static guint node_number(struct page *page, enum side side, const struct call *c
     return known - 1;
 }
 
-static guint thread_number(struct page *page, const char *label) {
+static guint thread_number(struct page *page, enum side side, const struct thread *thread) {
+    const char *label =
+        page->diff ? diff_thread_label(page->diff, side, thread) : view_thread_label(page->views[side], thread);
     bool is_new;
     guint number = numbering_add(page->threads, label, NULL, &is_new);
     if (is_new)
@@ -82,17 +83,26 @@ static int by_node(const void *left, const void *right) {
     return quantity_descending(b->node, a->node);
 }
 
+/* What only one side recorded would read as new or gone. */
+static bool is_recorded(const struct page *page, const struct metric *metric) {
+    return metric_recorded(metric, page->views[NEW]->profile) &&
+           (!page->diff || metric_recorded(metric, page->views[OLD]->profile));
+}
+
 static GArray *collect_rows(struct page *page, const struct metric *metric) {
     g_autoptr(Numbering) keys = numbering_create();
     GArray *rows = g_array_new(false, true, sizeof(struct stack_row));
-    for (enum side side = page->views[BEFORE] ? BEFORE : AFTER; side < SIDES; side++) {
+    if (page->diff && !is_recorded(page, metric))
+        return rows;
+    /* The new side goes first, so that functions have today's files. */
+    for (int side = NEW; side >= (page->diff ? OLD : NEW); side--) {
         struct view *view = page->views[side];
         g_autoptr(GArray) samples = view_samples(view, metric);
         size_t done = 0;
         SAMPLES_EACH (samples, sample) {
             progress_show("Naming stacks", done++, samples->len);
             guint node = node_number(page, side, view_sample_call(view, sample));
-            guint thread = thread_number(page, view_thread_label(view, sample->thread));
+            guint thread = thread_number(page, side, sample->thread);
             struct stack_row *row =
                 numbering_slot(rows, numbering_add(keys, GUINT_TO_POINTER(node), GUINT_TO_POINTER(thread), NULL));
             row->node = node;
@@ -107,45 +117,60 @@ static GArray *collect_rows(struct page *page, const struct metric *metric) {
 static json_t *metric_data(struct page *page, const struct metric *metric) {
     g_autoptr(GArray) rows = collect_rows(page, metric);
     json_t *steps = json_array(), *threads = json_array(), *values = json_array();
-    json_t *before = page->views[BEFORE] ? json_array() : NULL;
+    json_t *before = page->diff ? json_array() : NULL;
     guint last_node = 0;
     for (guint i = 0; i < rows->len; i++) {
         const struct stack_row *row = &g_array_index(rows, struct stack_row, i);
         json_array_append_new(steps, json_integer(row->node - last_node));
         json_array_append_new(threads, json_integer(row->thread));
-        json_array_append_new(values, json_integer(row->values[AFTER]));
+        json_array_append_new(values, json_integer(row->values[NEW]));
         if (before)
-            json_array_append_new(before, json_integer(row->values[BEFORE]));
+            json_array_append_new(before, json_integer(row->values[OLD]));
         last_node = row->node;
     }
     return json_pack("{ss ss ss ss ss sb so so so so*}", "name", metric->name, "title", metric->title, "description",
                      metric->description, "event", metric->event, "unit", html_unit(metric->unit), "recorded",
-                     metric_recorded(metric, page->views[AFTER]->profile), "node", steps, "thread", threads, "value",
-                     values, "before", before);
+                     is_recorded(page, metric), "node", steps, "thread", threads, "value", values, "before", before);
 }
 
-/* Unless the user chose, a program that hardly blocked opens on its allocations. */
-static const struct metric *opening_metric(const struct view *before, struct view *view) {
+/* Unless the user chose, a page opens on allocations if they changed, or if the program hardly blocked. */
+static const struct metric *opening_metric(const struct page *page) {
+    struct view *view = page->views[NEW];
     const struct metric *allocated = &metrics[METRIC_ALLOC_BYTES];
-    if (before || view->options.metric || view_total(view, allocated) == 0)
+    if (view->options.metric || !is_recorded(page, allocated))
         return view->metric;
+    if (view_total(view, allocated) == (page->diff ? view_total(page->views[OLD], allocated) : 0) &&
+        view_total(view, view->metric) > 0)
+        return view->metric;
+    if (page->diff)
+        return allocated;
     int64_t longest_ns = 0;
     PROCESSES_EACH (view->profile, process)
         longest_ns = MAX(longest_ns, process->duration_ns);
     return view_total(view, view->metric) > longest_ns / 10 ? view->metric : allocated;
 }
 
-json_t *html_data(struct view *before, struct view *view) {
+json_t *html_data(struct view *view, const struct diff *diff) {
     g_autoptr(GArray) old_nodes = g_array_new(false, true, sizeof(guint));
     g_autoptr(GArray) new_nodes = g_array_new(false, true, sizeof(guint));
     g_autoptr(Numbering) origins = numbering_create(), functions = numbering_create();
     g_autoptr(Numbering) nodes = numbering_create(), threads = numbering_create();
-    struct page page = {{before, view}, {old_nodes, new_nodes}, origins,      functions,    nodes,       threads,
-                        json_array(),   json_array(),           json_array(), json_array(), json_array()};
+    struct page page = {diff,
+                        {diff ? diff->views[OLD] : NULL, view},
+                        {old_nodes, new_nodes},
+                        origins,
+                        functions,
+                        nodes,
+                        threads,
+                        json_array(),
+                        json_array(),
+                        json_array(),
+                        json_array(),
+                        json_array()};
     json_t *metric_list = json_array();
     for (const struct metric *metric = metrics; metric < metrics + METRICS; metric++)
         json_array_append_new(metric_list, metric_data(&page, metric));
-    return json_pack("{ss sb so so so s{so so} so}", "metric", opening_metric(before, view)->name, "reverse",
+    return json_pack("{ss sb so so so s{so so} so}", "metric", opening_metric(&page)->name, "reverse",
                      view->options.reverse, "origins", page.origin_list, "functions", page.function_list, "threads",
                      page.thread_list, "nodes", "parent", page.node_distances, "function", page.node_functions,
                      "metrics", metric_list);

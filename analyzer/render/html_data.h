@@ -1,10 +1,10 @@
 #pragma once
 
-#include "analyzer/model/view.h"
+#include "analyzer/diff/diff.h"
 
-/* The stacks of every metric, as `Profile` in web/types.js describes them. With `before`, which may be NULL, each
- * stack has both values. */
-json_t *html_data(struct view *before, struct view *view);
+/* The stacks of every metric, as `Profile` in web/types.js describes them. `diff` may be NULL; otherwise `view` is
+ * its new side, and each stack has both values. */
+json_t *html_data(struct view *view, const struct diff *diff);
 
 /* A list of `Distribution`. */
 json_t *html_histograms(struct view *view);

@@ -17,7 +17,8 @@ static json_t *histograms_by_thread(struct view *view, enum distribution kind) {
     g_autoptr(Numbering) labels = numbering_create();
     g_autoptr(GArray) merged = g_array_new(false, true, sizeof(struct histogram));
     PROCESSES_EACH (view->profile, process) {
-        for (const struct thread *thread = process->threads; thread < process->threads + process->thread_count; thread++) {
+        for (const struct thread *thread = process->threads; thread < process->threads + process->thread_count;
+             thread++) {
             if (!view_keeps_thread(view, thread) || !thread->histograms[kind].count)
                 continue;
             guint number = numbering_add(labels, view_thread_label(view, thread), NULL, NULL);
@@ -35,9 +36,10 @@ json_t *html_histograms(struct view *view) {
     for (enum distribution kind = 0; kind < DISTRIBUTIONS; kind++) {
         const struct distribution_info *info = &distributions[kind];
         struct histogram all = distribution_of_view(view, kind);
-        json_array_append_new(list, json_pack("{ss ss ss ss so so}", "name", info->name, "description", info->description,
-                                              "event", info->event, "unit", html_unit(info->unit), "all",
-                                              histogram_data("", &all), "threads", histograms_by_thread(view, kind)));
+        json_array_append_new(list,
+                              json_pack("{ss ss ss ss so so}", "name", info->name, "description", info->description,
+                                        "event", info->event, "unit", html_unit(info->unit), "all",
+                                        histogram_data("", &all), "threads", histograms_by_thread(view, kind)));
     }
     return list;
 }

@@ -1,7 +1,6 @@
 /* A standalone flame graph, drawn from the top down. */
-#include "analyzer/render/svg.h"
-
-#include "analyzer/model/call_tree.h"
+#include "analyzer/base/progress.h"
+#include "analyzer/diff/formats.h"
 #include "analyzer/render/export.h"
 #include "analyzer/render/formats.h"
 #include "analyzer/render/numbering.h"
@@ -11,8 +10,6 @@
 enum { IMAGE_WIDTH = 1200, MARGIN = 12, GRAPH_WIDTH = IMAGE_WIDTH - 2 * MARGIN, HEADING_HEIGHT = 76, ROW_HEIGHT = 18 };
 enum { TEXT_PADDING = 4, SHORTEST_LABEL = 4 };
 static const double LETTER_WIDTH = 7.3, NARROWEST_BOX = 0.4;
-
-enum side { BEFORE, AFTER, SIDES };
 
 struct box {
     const char *label;
@@ -34,21 +31,19 @@ static struct box *box_at(const struct graph *graph, guint number) {
     return &g_array_index(graph->boxes, struct box, number);
 }
 
-static void add_tree(struct graph *graph, struct numbering *paths, struct view *view, enum side side) {
-    g_autoptr(CallTree) tree = call_tree_of_view(view);
+/* The trees have the same shape. `before` is NULL unless the graph compares. */
+static void add_boxes(struct graph *graph, const struct call_node *before, const struct call_node *node) {
     g_autoptr(GArray) box_by_depth = g_array_new(false, true, sizeof(guint));
-    int depth = 0;
-    for (const struct call_node *node = &tree->root; node; node = call_node_next(node, &depth)) {
-        guint parent = depth ? g_array_index(box_by_depth, guint, depth - 1) : 0;
-        guint number = numbering_add(paths, GUINT_TO_POINTER(parent), depth ? node->label : NULL, NULL);
-        *(guint *)numbering_slot(box_by_depth, (guint)depth) = number;
-        struct box *box = numbering_slot(graph->boxes, number);
-        box->label = node->label;
-        box->location = node->location;
-        box->parent = parent;
-        box->depth = depth;
-        box->self[side] = node->self;
-        box->total[side] = node->total;
+    for (int depth = 0, old_depth = 0; node; node = call_node_next(node, &depth)) {
+        *(guint *)numbering_slot(box_by_depth, (guint)depth) = graph->boxes->len;
+        struct box box = {.label = node->label,
+                          .location = node->location,
+                          .parent = depth ? g_array_index(box_by_depth, guint, depth - 1) : 0,
+                          .depth = depth,
+                          .self = {before ? before->self : 0, node->self},
+                          .total = {before ? before->total : 0, node->total}};
+        g_array_append_val(graph->boxes, box);
+        before = before ? call_node_next(before, &old_depth) : NULL;
     }
 }
 
@@ -56,7 +51,7 @@ static void add_tree(struct graph *graph, struct numbering *paths, struct view *
 static int lay_out(struct graph *graph) {
     for (guint i = graph->boxes->len; i-- > 0;) {
         struct box *box = box_at(graph, i);
-        box->width += (double)MAX(box->self[BEFORE], box->self[AFTER]);
+        box->width += (double)MAX(box->self[OLD], box->self[NEW]);
         if (i > 0)
             box_at(graph, box->parent)->width += box->width;
     }
@@ -76,18 +71,14 @@ static int lay_out(struct graph *graph) {
 
 static void print_text(const struct graph *graph, const char *text) {
     g_autofree char *escaped = g_markup_escape_text(text, -1);
-    /* Valid UTF-8, but not allowed in XML. */
-    g_autoptr(GString) allowed = g_string_new(escaped);
-    g_string_replace(allowed, "\xef\xbf\xbe", "\\ufffe", 0);
-    g_string_replace(allowed, "\xef\xbf\xbf", "\\uffff", 0);
-    fputs(allowed->str, graph->out);
+    fputs(escaped, graph->out);
 }
 
 static char *describe(const struct graph *graph, const struct box *box) {
-    int64_t before = box->total[BEFORE], after = box->total[AFTER];
+    int64_t before = box->total[OLD], after = box->total[NEW];
     struct quantity now = quantity_format(graph->unit, after);
     if (!graph->compares)
-        return g_strdup_printf("%s, %s", now.text, SHARE_TEXT(after, box_at(graph, 0)->total[AFTER]));
+        return g_strdup_printf("%s, %s", now.text, SHARE_TEXT(after, box_at(graph, 0)->total[NEW]));
     if (before == after)
         return g_strdup_printf("%s, unchanged", now.text);
     return g_strdup_printf("%s to %s, %s%s", quantity_format(graph->unit, before).text, now.text,
@@ -107,15 +98,15 @@ static void print_label(const struct graph *graph, const struct box *box) {
 
 static void print_box(const struct graph *graph, const struct box *box) {
     g_autofree char *cost = describe(graph, box);
-    unsigned colour = graph->compares ? palette_change_colour(box->total[BEFORE], box->total[AFTER])
+    unsigned colour = graph->compares ? palette_change_colour(box->total[OLD], box->total[NEW])
                                       : palette_colour(palette_origin(box->location), palette_shade(box->location));
     int y = HEADING_HEIGHT + box->depth * ROW_HEIGHT;
     fputs("<g><title>", graph->out);
     print_text(graph, box->label);
     fputs(" (", graph->out);
     print_text(graph, cost);
-    fprintf(graph->out, ")</title><rect x=\"%.3f\" y=\"%d\" width=\"%.3f\" height=\"%d\" fill=\"#%06x\"/>",
-            box->x, y, box->width, ROW_HEIGHT - 1, colour);
+    fprintf(graph->out, ")</title><rect x=\"%.3f\" y=\"%d\" width=\"%.3f\" height=\"%d\" fill=\"#%06x\"/>", box->x, y,
+            box->width, ROW_HEIGHT - 1, colour);
     fprintf(graph->out, "<text x=\"%.1f\" y=\"%d\">", box->x + TEXT_PADDING, y + ROW_HEIGHT - 5);
     print_label(graph, box);
     fputs("</text></g>\n", graph->out);
@@ -167,21 +158,18 @@ static void print_heading(const struct graph *graph, struct view *view, int heig
     const struct box *root = box_at(graph, 0);
     g_autofree char *change = graph->compares ? describe(graph, root) : NULL;
     g_autofree char *title = g_strdup_printf("%s: %s, %s", export_program(view), view->metric->name,
-                                             change ? change : quantity_format(graph->unit, root->total[AFTER]).text);
+                                             change ? change : quantity_format(graph->unit, root->total[NEW]).text);
     print_text(graph, title);
     fprintf(graph->out, "</text>\n<text class=\"note\" x=\"%d\" y=\"44\">", MARGIN);
     print_text(graph, root->width > 0 ? view->metric->description : "This metric has no data.");
     fputs("</text>\n", graph->out);
 }
 
-void svg_write(struct view *before, struct view *view, FILE *out) {
-    g_autoptr(Numbering) paths = numbering_create();
+static void print_graph(struct view *view, const struct call_node *before, const struct call_node *root, FILE *out) {
     g_autoptr(GArray) boxes = g_array_new(false, true, sizeof(struct box));
     struct graph graph = {out, boxes, view->metric->unit, before != NULL};
-    add_tree(&graph, paths, view, AFTER);
-    if (before)
-        add_tree(&graph, paths, before, BEFORE);
-
+    add_boxes(&graph, before, root);
+    progress_clear();
     print_heading(&graph, view, HEADING_HEIGHT + lay_out(&graph) * ROW_HEIGHT + MARGIN);
     print_legend(&graph);
     for (guint i = 0; i < boxes->len; i++)
@@ -191,6 +179,15 @@ void svg_write(struct view *before, struct view *view, FILE *out) {
 }
 
 bool render_svg(struct view *view, FILE *out, GError **error G_GNUC_UNUSED) {
-    svg_write(NULL, view, out);
+    g_autoptr(CallTree) tree = call_tree_of_view(view);
+    print_graph(view, NULL, &tree->root, out);
+    return true;
+}
+
+bool diff_render_svg(const struct diff *diff, FILE *out, GError **error G_GNUC_UNUSED) {
+    struct view *view = diff->views[NEW];
+    unsigned shape = CALL_TREE_THREADS | (view->options.reverse ? CALL_TREE_REVERSE : 0);
+    g_auto(DiffTrees) both = diff_trees_create(diff, view->metric, shape, NULL);
+    print_graph(view, &both.trees[OLD]->root, &both.trees[NEW]->root, out);
     return true;
 }

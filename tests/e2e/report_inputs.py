@@ -4,7 +4,8 @@ import json
 from harness import SOURCES, program
 
 HOSTILE_FUNCTION = "</script><img src=x onerror=alert(1)>]]>&amp;{{data}}"
-HOSTILE_THREAD = "<img src=y onerror='alert(2)'>\"é\uffff"
+HOSTILE_THREAD = "<img src=y onerror='alert(2)'>\"é"
+NOT_IN_XML = "\uffff\x01"
 
 
 def record_mixed(box, **options):
@@ -21,7 +22,7 @@ def with_hostile_names(box, profile):
     box.analyzer("save", "-o", path, profile)
     text = path.read_text()
     renamed = {"reports": HOSTILE_FUNCTION, "big_block": HOSTILE_FUNCTION, "sleep_holding_lock": HOSTILE_FUNCTION,
-               "shared_lock": HOSTILE_FUNCTION, "helper": HOSTILE_THREAD}
+               "shared_lock": HOSTILE_FUNCTION, "helper": HOSTILE_THREAD + NOT_IN_XML}
     for name, hostile in renamed.items():
         assert json.dumps(name) in text
         text = text.replace(json.dumps(name), json.dumps(hostile))

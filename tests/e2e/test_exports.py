@@ -148,7 +148,8 @@ def test_exports_keep_names_that_look_like_markup(box, profile):
     assert pprof_top(box, path)[2][HOSTILE_FUNCTION][0] == 600000
     assert HOSTILE_THREAD in pprof(box, path, "-tags")
     stacks = speedscope(box, hostile, *options)[1]
-    assert stacks.total(HOSTILE_THREAD) == 100000 and stacks.total(HOSTILE_FUNCTION, "malloc") >= 600000
+    assert stacks.total(HOSTILE_THREAD + r"\uffff\x01") == 100000
+    assert stacks.total(HOSTILE_FUNCTION, "malloc") >= 600000
     assert annotate(box, export(box, "callgrind", hostile, *options), "--auto=no")[1][HOSTILE_FUNCTION] == 600000
 
 

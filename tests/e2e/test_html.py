@@ -7,7 +7,8 @@ from selenium.webdriver import Keys
 
 from browser import chromium
 from harness import WORKLOADS, tool
-from report_inputs import HOSTILE_FUNCTION, HOSTILE_THREAD, record_mixed, source_line, with_hostile_names
+from report_inputs import (HOSTILE_FUNCTION, HOSTILE_THREAD, record_mixed, record_versions, source_line,
+                           with_hostile_names)
 
 VIEWS = ["overview", "flame", "functions", "memory", "locks", "threads", "histograms", "counters"]
 # With the graph starting at `mixed`, its children are big_block, descend and small_blocks, by 6 : 2 : 1.
@@ -156,7 +157,7 @@ def test_a_threads_bar_shows_where_its_time_went(box, browser, profile, page):
     browser.open(page, view="threads", sort="Thread")
     assert [row[0] for row in browser.rows()] == ["helper", "reports"]
     share = browser.find(".time-bar [style*=lock\\)]").rect["width"] / browser.find(".time-bar").rect["width"]
-    assert share == pytest.approx(helper["lock_ns"] / (helper["lifetime_ns"] + helper["overlap_ns"]), abs=0.01)
+    assert share == pytest.approx(helper["lock_ns"] / helper["lifetime_ns"], abs=0.01)
 
 
 def test_histograms_mark_the_tail_and_have_a_violin_per_thread(box, browser, profile, page):
@@ -221,6 +222,28 @@ def test_names_stay_text_and_no_view_is_wider_than_a_phone(box, browser, profile
 def test_without_scripts_the_page_is_the_text_report(box, profile, page):
     fallback = unescape(re.search(r"<pre>(.*?)</pre>", page.read_text(), re.S)[1])
     assert fallback == box.analyzer(profile).stdout
+
+
+def test_diff_shows_growth_in_red_shrinkage_in_blue_and_what_vanished(box, browser):
+    browser.open(make_page(box, "diff", *record_versions(box)))
+    assert "−48.8 KiB" in browser.text("#total-alloc-bytes")
+    browser.open(box.path / "report.html", view="flame", focus="version")
+    # Each is as wide as the larger of its two sizes: 300, 250, 200, 150 and 100 thousand bytes.
+    places = {"grows": 0.15, "vanishes": 0.4, "shrinks": 0.65, "appears": 0.8, "steady": 0.95}
+    assert [browser.frame_at(x, CHILDREN) for x in places.values()] == list(places)
+    colours = {name: browser.colour_at(x, CHILDREN) for name, x in places.items()}
+    redness = {name: red - blue for name, (red, _, blue, _) in colours.items()}
+    assert redness["appears"] > redness["grows"] > redness["steady"] == 0 > redness["shrinks"] > redness["vanishes"]
+    browser.open(box.path / "report.html", view="functions", search="^(vanishes|grows)$")
+    assert {row[0]: row[-1] for row in browser.rows()} == {"grows": "+195 KiB +200.0%", "vanishes": "−244 KiB gone"}
+
+
+def test_diff_does_not_call_new_what_one_side_did_not_record(box, browser, profile):
+    browser.open(make_page(box, "diff", record_mixed(box, EVENTS="heap"), profile))
+    assert "only the new profile recorded" in browser.text("#warnings")
+    assert browser.texts("#total-blocked") == []
+    browser.open(box.path / "report.html", view="flame", metric="blocked")
+    assert "--events +blocking" in browser.text()
 
 
 def test_a_compilers_profile_makes_a_small_page_that_zooms(box, browser):

@@ -25,7 +25,7 @@ function shareColumn(title, unit, costs, whole) {
         html(
             "span",
             { class: "share", style: `--share:${(100 * costs[id]) / whole}%` },
-            formatValue(costs[id], unit),
+            `${formatValue(costs[id], unit)} `,
             html("small", {}, formatShare(costs[id], whole)),
         );
     return { title, key: (id) => costs[id], cell, class: "number" };
@@ -55,7 +55,7 @@ export function changeText(before, after, unit) {
     return html(
         "span",
         { class: `change ${direction}` },
-        formatChange(after - before, unit),
+        `${formatChange(after - before, unit)} `,
         html("small", {}, formatGrowth(before, after)),
     );
 }

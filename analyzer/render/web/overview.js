@@ -89,10 +89,7 @@ function comparisonOverview(profile, before, state) {
         {},
         totalsCard(profile),
         card("", heading, functionTable(profile, { metric: metric.name }, 12)),
-        warningsCard([
-            ...before.warnings.map((text) => `Old: ${text}`),
-            ...profile.report.warnings.map((text) => `New: ${text}`),
-        ]),
+        warningsCard(profile.report.warnings),
         processesCard("Old", before),
         processesCard("New", profile.report),
     );
