@@ -107,7 +107,7 @@ int output_publish(const struct ledger_view *view, char path[PATH_MAX]) {
     if (!strcmp(wanted, "/dev/null"))
         return 0;
     memcpy(path, wanted, text.length + 1);
-    int error = wanted[0] != '/' || text.cut ? -ENAMETOOLONG : write_temporary(view, wanted, temporary);
+    int error = wanted[0] != '/' ? -ENOENT : text.cut ? -ENAMETOOLONG : write_temporary(view, wanted, temporary);
     if (error)
         return error;
     if (header->naming == NAMING_FIRST_PROCESS && header->ending != ENDING_EXEC &&

@@ -56,8 +56,9 @@ static void report_failure(int error) {
     /* After a drop of privileges this is expected, and the analyzer writes the profile from the ledger. */
     if (ledger_is_in_file() && (error == -EACCES || error == -EPERM) && SYS(geteuid) != host.first_user)
         return;
+    bool recoverable = ledger_is_in_file() && finish.path[0] == '/';
     LOG("cannot write ", finish.path, ": ", log_cause(error),
-        ledger_is_in_file() ? "; once that is mended, `analyzer` on that path recovers the profile" : "");
+        recoverable ? "; once that is mended, `analyzer` on that path recovers the profile" : "");
 }
 
 static void write_out(void *argument) {

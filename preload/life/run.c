@@ -53,13 +53,13 @@ static void write_announcement(const uint64_t fields[FIELDS], const char *folder
     text_add(&text, folder);
 }
 
-/* In a pattern, a % of the folder's own is doubled. */
+/* In a pattern, a % of the folder's own is doubled. A deleted folder has no name: the path then stays relative. */
 static void add_absolute(struct text *text, const char *folder, const char *path, bool pattern) {
     for (; *path != '/' && *folder; folder++) {
         text_add_bytes(text, "%%", *folder == '%' && pattern);
         text_add_bytes(text, folder, 1);
     }
-    if (*path != '/' && !text_ends_with(text->bytes, "/"))
+    if (text->length && !text_ends_with(text->bytes, "/"))
         text_add(text, "/");
     text_add(text, path + (strncmp(path, "./", 2) ? 0 : 2));
 }

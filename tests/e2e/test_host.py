@@ -70,7 +70,9 @@ def test_host_that_locks_all_its_memory(box):
 
 def test_working_folder_was_deleted(box):
     (box.path / "gone").mkdir()
-    assert_one_warning(box.run("sh", "-c", 'cd gone; rmdir ../gone; exec "$@"', "sh", *PRELOADED, HOST, "some_work"))
+    run = box.run("sh", "-c", 'cd gone; rmdir ../gone; exec "$@"', "sh", *PRELOADED, HOST, "some_work")
+    assert_one_warning(run)
+    assert "cannot write out/prof.host." in run.stderr
 
 
 def test_very_long_command_line(box):
