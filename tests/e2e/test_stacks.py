@@ -60,7 +60,7 @@ def test_stacks_past_the_limit_are_counted_and_totals_stay_right(box):
     run = box.profile(STACKS, "wide_and_deep")
     # The file is too large to be worth reading whole.
     (text,) = (path.read_bytes() for path in run.files)
-    lost, heap = (json.JSONDecoder().raw_decode(text.partition(b'"%s":' % key)[2][:1 << 22].decode().lstrip())[0]
+    lost, heap = (json.JSONDecoder().raw_decode(text.rpartition(b'"%s":' % key)[2][:1 << 22].decode().lstrip())[0]
                   for key in (b"lost", b"heap"))
     assert lost["stacks"] > 0 and lost["heap"] == 0
     assert Process(heap=heap).total("heap", "alloc_bytes") == 2**13 * 4321

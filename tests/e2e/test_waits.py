@@ -73,8 +73,9 @@ def test_flushes_are_blocked_time_when_they_sleep(box):
 
 def test_blocked_total_agrees_with_the_kernel(box):
     run = box.profile(TIME_USE, "mixed")
-    asleep_ns = sum(map(int, run.stdout.split()))
-    assert run.folded("blocked").total("mixed_work") * 1000 == pytest.approx(asleep_ns, rel=0.05)
+    figures = [int(figure) for figure in run.stdout.split()]
+    asleep_ns, queued_ns = sum(figures[::2]), sum(figures[1::2])  # the second is next to nothing on an idle machine
+    assert 0.95 * asleep_ns <= run.folded("blocked").total("mixed_work") * 1000 <= 1.05 * asleep_ns + queued_ns
 
 
 def test_lifetime_has_room_for_what_was_not_seen(box):

@@ -23,29 +23,41 @@ FRAME void busy_reads(void) {
     read_random();
 }
 
-static int64_t time_awake_ns(void) {
+static int64_t time_queued_ns(void) {
     char text[128], *rest;
     strtoll(task_file(own_tid(), "schedstat", text, sizeof text), &rest, 10);
-    return clock_ns(CLOCK_THREAD_CPUTIME_ID) + strtoll(rest, NULL, 10);
+    return strtoll(rest, NULL, 10);
+}
+
+/* Grows only while the thread is neither running nor ready to. */
+static int64_t time_asleep_ns(void) {
+    int64_t queued, result;
+    do {
+        queued = time_queued_ns();
+        result = clock_ns(CLOCK_MONOTONIC) - clock_ns(CLOCK_THREAD_CPUTIME_ID) - queued;
+    } while (time_queued_ns() != queued);
+    return result;
 }
 
 static int pipe_fds[2];
 
-/* Prints the time that the kernel says it was neither running nor ready to. */
+/* Prints the kernel's figures: its time asleep, and its time in the run queue before the calls could return. */
 FRAME void *mixed_work(void *unused) {
     static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
-    int64_t began = clock_ns(CLOCK_MONOTONIC) - time_awake_ns();
+    int64_t began = time_asleep_ns(), queued = 0;
     name_thread("mixed");
     for (int i = 0; i < 40; i++) {
         char byte;
         burn_ms(2);
+        queued -= time_queued_ns();
         pthread_mutex_lock(&mutex);
         usleep(3000);
         pthread_mutex_unlock(&mutex);
         poll(NULL, 0, 4);
         CHECK(read(pipe_fds[0], &byte, 1) == 1);
+        queued += time_queued_ns();
     }
-    printf("%ld\n", (long)(clock_ns(CLOCK_MONOTONIC) - time_awake_ns() - began));
+    printf("%ld %ld\n", (long)(time_asleep_ns() - began), (long)queued);
     return unused;
 }
 
