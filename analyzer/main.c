@@ -2,6 +2,7 @@
 #include "analyzer/base/progress.h"
 #include "analyzer/commands/commands.h"
 
+#include <malloc.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -18,6 +19,9 @@ static int dispatch(int argc, char **argv, GError **error) {
 
 int main(int argc, char **argv) {
     g_set_prgname("analyzer");
+    /* Keep the memory of parsed JSON for what follows: touching new pages would be a fifth of the work. */
+    mallopt(M_MMAP_THRESHOLD, 32 << 20);
+    mallopt(M_TRIM_THRESHOLD, -1);
     g_autoptr(GError) error = NULL;
     int status = dispatch(argc, argv, &error);
     progress_clear();

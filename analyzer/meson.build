@@ -5,7 +5,14 @@ subdir('diff')
 
 analyzer_sources = symbols_sources + ledger_sources + launch_sources + files('top/board.c', 'top/screen.c')
 analyzer_sources += diff_sources
-analyzer_sources += files('base/destination.c', 'base/error.c', 'base/progress.c', 'base/quantity.c', 'base/words.c')
+analyzer_sources += files(
+  'base/destination.c',
+  'base/error.c',
+  'base/pool.c',
+  'base/progress.c',
+  'base/quantity.c',
+  'base/words.c',
+)
 analyzer_sources += files(
   'model/call_tree.c',
   'model/derive.c',

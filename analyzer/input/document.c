@@ -8,39 +8,42 @@
 #include <string.h>
 #include <sys/stat.h>
 
-enum { MAX_FILE_BYTES = 1 << 30, BLOCK_BYTES = 1 << 20 };
+enum {
+    MAX_FILE_BYTES = 1 << 30,
+    /* Parsed, a profile takes up to 15 times its size. A file of nothing but brackets would take 70 times. */
+    MAX_GROWTH = 32,
+    SPARE_BYTES = 64 << 20,
+};
 
 /* jansson's allocator takes no context. */
-static struct {
-    GPtrArray *blocks;
-    char *next;
-    size_t left_bytes;
-} arena;
+static struct pool *parsing_pool;
 
-static void *arena_allocate(size_t bytes) {
-    bytes = (bytes + 7) & ~(size_t)7;
-    if (bytes > arena.left_bytes) {
-        arena.left_bytes = MAX(bytes, BLOCK_BYTES);
-        arena.next = g_malloc(arena.left_bytes);
-        g_ptr_array_add(arena.blocks, arena.next);
-    }
-    arena.left_bytes -= bytes;
-    arena.next += bytes;
-    return arena.next - bytes;
+static void *allocate_value(size_t bytes) {
+    return pool_allocate(parsing_pool, bytes);
 }
 
-static void arena_keep(void *pointer G_GNUC_UNUSED) {}
+static void keep_value(void *pointer G_GNUC_UNUSED) {}
 
 struct source {
     FILE *stream;
     size_t read_bytes, size_bytes;
     char first_byte; /* that is not white space */
+    bool is_pipe;
 };
+
+static bool is_too_dense(const struct source *source) {
+    return parsing_pool->total_bytes > source->read_bytes * MAX_GROWTH + SPARE_BYTES;
+}
+
+static bool is_refused(const struct source *source) {
+    return source->read_bytes > MAX_FILE_BYTES || is_too_dense(source) ||
+           (source->first_byte && source->first_byte != '{');
+}
 
 static size_t feed_parser(void *buffer, size_t capacity, void *data) {
     struct source *source = data;
     char *bytes = buffer;
-    size_t count = source->read_bytes > MAX_FILE_BYTES ? 0 : fread(bytes, 1, capacity, source->stream);
+    size_t count = is_refused(source) ? 0 : fread(bytes, 1, capacity, source->stream);
     if (source->read_bytes == 0 && count >= 3 && memcmp(bytes, "\xef\xbb\xbf", 3) == 0)
         memset(bytes, ' ', 3);
     for (size_t i = 0; i < count && !source->first_byte; i++)
@@ -60,9 +63,14 @@ static bool fail_parse(const struct source *source, const json_error_t *fault, c
     if (source->read_bytes > MAX_FILE_BYTES)
         return fail_too_large(path, error);
     if (!source->first_byte)
-        return error_set(error, "%s: the file is empty", path);
+        return error_set(error, "%s: the %s is empty", path, source->is_pipe ? "pipe" : "file");
     if (source->first_byte != '{')
         return error_set(error, "%s: not a libprof profile, which is a JSON object in plain UTF-8", path);
+    if (is_too_dense(source))
+        return error_set(error, "%s: not a libprof profile: parsing it would pass the limit of %d times its size", path,
+                         MAX_GROWTH);
+    if (json_error_code(fault) == json_error_stack_overflow)
+        return error_set(error, "%s: its JSON is nested deeper than the limit of %d", path, JSON_PARSER_MAX_DEPTH);
     /* The parser's position stops short of a character that is itself cut. */
     bool at_end = feof(source->stream) && (size_t)fault->position + 3 >= source->read_bytes;
     if (json_error_code(fault) == json_error_premature_end_of_input ||
@@ -79,12 +87,11 @@ struct document *document_parse(FILE *stream, const char *name, GError **error) 
         fail_too_large(name, error);
         return NULL;
     }
-    g_autoptr(Document) document = g_new(struct document, 1);
-    arena.blocks = document->blocks = g_ptr_array_new_with_free_func(g_free);
-    arena.left_bytes = 0;
-    struct source source = {.stream = stream, .size_bytes = (size_t)status.st_size};
+    g_autoptr(Document) document = g_new0(struct document, 1);
+    parsing_pool = &document->pool;
+    struct source source = {.stream = stream, .size_bytes = (size_t)status.st_size, .is_pipe = S_ISFIFO(status.st_mode)};
     json_error_t fault;
-    json_set_alloc_funcs(arena_allocate, arena_keep);
+    json_set_alloc_funcs(allocate_value, keep_value);
     document->root = json_load_callback(feed_parser, &source, JSON_ALLOW_NUL, &fault);
     json_set_alloc_funcs(malloc, free);
     if (document->root)
@@ -94,6 +101,6 @@ struct document *document_parse(FILE *stream, const char *name, GError **error) 
 }
 
 void document_destroy(struct document *document) {
-    g_ptr_array_unref(document->blocks);
+    pool_deinit(&document->pool);
     g_free(document);
 }

@@ -1,14 +1,14 @@
-/* A profile's parsed JSON. Its millions of small values live in a few large blocks, since a malloc and a free
- * for each cost as much as the parsing. */
+/* A profile's parsed JSON. */
 #pragma once
 
-#include <glib.h>
+#include "analyzer/base/pool.h"
+
 #include <jansson.h>
 #include <stdio.h>
 
 struct document {
     json_t *root; /* must not be changed or outlive the document: copy what is to be kept */
-    GPtrArray *blocks;
+    struct pool pool;
 };
 
 /* The error starts with `name`, and tells an empty, foreign or cut-off file from bad JSON. */

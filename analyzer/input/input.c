@@ -100,7 +100,7 @@ static bool read_folder(struct profile *profile, const char *path, GError **erro
 
 static bool read_argument(struct profile *profile, const char *path, GError **error) {
     if (strcmp(path, "-") == 0)
-        return input_read_file(profile, "/dev/stdin", error);
+        return input_read_stream(profile, stdin, "standard input", error);
     progress_clear();
     recover_output(path);
     struct stat status;

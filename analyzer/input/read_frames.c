@@ -4,7 +4,12 @@
 #include "analyzer/model/derive.h"
 #include "analyzer/model/names.h"
 
-enum { MAX_STACK_DEPTH = 100000, MAX_INLINED = 1000 };
+enum {
+    MAX_STACK_DEPTH = 200000, /* above the largest LIBPROF_DEPTH */
+    MAX_INLINED = 1000,
+    MAX_MEAN_INLINED = 50,
+    SPARE_INLINED = 1000000,
+};
 
 static void read_modules(struct reader *reader, json_t *source) {
     struct process *process = reader->process;
@@ -95,6 +100,19 @@ static const struct location *read_location(struct reader *reader, const struct 
     return names_intern_location(reader->profile->names, &location);
 }
 
+/* Each name becomes a call in every stack that has its frame, so a small file could ask for a huge tree. */
+static void limit_inlining(struct reader *reader) {
+    const struct process *process = reader->process;
+    size_t count = 0;
+    for (size_t i = 0; !reader->failed && i < process->stack_count; i++) {
+        const struct frame_names *names = process->frames[process->stacks[i].frame].saved_names;
+        count += names ? names->count : 0;
+    }
+    reader->index = SIZE_MAX;
+    if (count > process->stack_count * MAX_MEAN_INLINED + SPARE_INLINED)
+        field_fail(reader, "the stacks' frames have more names than the limit of %d on average", MAX_MEAN_INLINED);
+}
+
 void read_saved_names(struct reader *reader, json_t *source) {
     static const char *const columns[] = {"frame", "function", "full_name", "file", "line", "named", NULL};
     struct process *process = reader->process;
@@ -124,4 +142,5 @@ void read_saved_names(struct reader *reader, json_t *source) {
     FIELDS_EACH (reader, problems, item)
         names_set_problem(reader->profile->names, read_module_index(reader, json_object_get(item, "module")),
                           field_string(reader, KEY(item, "problem")));
+    limit_inlining(reader);
 }

@@ -19,22 +19,25 @@ struct call_tree *call_tree_create_empty(void) {
     struct call_tree *tree = g_new0(struct call_tree, 1);
     tree->root.label = g_intern_static_string("all");
     tree->node_count = 1;
-    tree->nodes = g_hash_table_new_full(hash_node, equal_nodes, g_free, NULL);
+    tree->nodes = g_hash_table_new(hash_node, equal_nodes);
     return tree;
 }
 
 struct call_node *call_tree_child(struct call_tree *tree, struct call_node *parent, const char *label,
                                   const struct location *location) {
-    if (parent->first_child && parent->first_child->label == label)
-        return parent->first_child;
-    struct call_node key = {
-        .label = label, .location = location, .parent = parent, .next_sibling = parent->first_child};
-    struct call_node *node = parent->first_child ? g_hash_table_lookup(tree->nodes, &key) : NULL;
-    if (!node) {
-        node = parent->first_child = g_memdup2(&key, sizeof(key));
+    struct call_node *sibling = parent->first_child;
+    if (sibling && sibling->label == label)
+        return sibling;
+    struct call_node key = {.label = label, .location = location, .parent = parent, .next_sibling = sibling};
+    struct call_node *node = sibling && sibling->next_sibling ? g_hash_table_lookup(tree->nodes, &key) : NULL;
+    if (node)
+        return node;
+    node = parent->first_child = pool_copy(&tree->pool, &key, sizeof(key));
+    tree->node_count++;
+    if (sibling && !sibling->next_sibling)
+        g_hash_table_add(tree->nodes, sibling);
+    if (sibling)
         g_hash_table_add(tree->nodes, node);
-        tree->node_count++;
-    }
     return node;
 }
 
@@ -167,6 +170,7 @@ void call_tree_destroy(struct call_tree *tree) {
     if (!tree)
         return;
     g_hash_table_unref(tree->nodes);
+    pool_deinit(&tree->pool);
     g_free(tree);
 }
 

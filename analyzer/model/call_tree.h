@@ -1,6 +1,7 @@
 /* Samples summed into a tree by label, as a flame graph draws them. */
 #pragma once
 
+#include "analyzer/base/pool.h"
 #include "analyzer/model/view.h"
 
 struct call_node {
@@ -13,7 +14,8 @@ struct call_node {
 struct call_tree {
     struct call_node root; /* labelled "all" */
     size_t node_count;
-    GHashTable *nodes;
+    GHashTable *nodes; /* those that have siblings */
+    struct pool pool;
 };
 
 enum call_tree_shape {

@@ -19,7 +19,7 @@ static gboolean equal_calls(const void *left, const void *right) {
 struct view *view_create(struct profile *profile, const struct view_options *options) {
     struct view_cache *cache = g_new0(struct view_cache, 1);
     cache->locations = g_array_new(FALSE, TRUE, sizeof(struct location_cache));
-    cache->calls = g_hash_table_new_full(hash_call, equal_calls, g_free, NULL);
+    cache->calls = g_hash_table_new(hash_call, equal_calls);
     cache->pending = g_array_new(FALSE, FALSE, sizeof(int32_t));
     struct view *view = g_new(struct view, 1);
     *view = (struct view){profile, *options, options->metric ?: &metrics[METRIC_BLOCKED], cache};
@@ -40,6 +40,7 @@ void view_destroy(struct view *view) {
     }
     g_array_unref(view->cache->locations);
     g_hash_table_unref(view->cache->calls);
+    pool_deinit(&view->cache->call_pool);
     g_clear_pointer(&view->cache->idle_waits, g_hash_table_unref);
     g_array_unref(view->cache->pending);
     g_free(view->cache);

@@ -1,6 +1,7 @@
 /* Private to the view's own files. */
 #pragma once
 
+#include "analyzer/base/pool.h"
 #include "analyzer/model/view.h"
 
 #include <uthash.h>
@@ -9,6 +10,11 @@ struct location_cache {
     const char *label, *place;
     unsigned marks;
     bool marks_known, wrapper, wrapper_known;
+};
+
+struct call_entry {
+    struct call call;
+    const struct call *first_callee;
 };
 
 /* Each array is by stack, and is made on first use. */
@@ -23,7 +29,9 @@ struct process_cache {
 struct view_cache {
     GArray *locations; /* struct location_cache, by id */
     struct process_cache *processes;
-    GHashTable *calls;
+    struct pool call_pool;
+    uint32_t call_count;
+    GHashTable *calls;      /* all but the first callee of each call */
     GHashTable *idle_waits; /* rows; NULL until idle.c needs it */
     GArray *pending;        /* scratch: stacks on the way to a known one */
 };

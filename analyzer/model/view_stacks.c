@@ -60,14 +60,23 @@ unsigned view_stack_marks(struct view *view, const struct process *process, int3
     return marks & ~(unsigned)MARKS_KNOWN;
 }
 
+/* Most calls have one callee, and a hash table would miss the cache for each. */
 static const struct call *intern_call(struct view *view, const struct call *caller, const struct location *location) {
-    GHashTable *calls = view->cache->calls;
-    struct call key = {caller, location, g_hash_table_size(calls), caller ? caller->depth + 1 : 1};
-    struct call *call = g_hash_table_lookup(calls, &key);
-    if (!call) {
-        call = g_memdup2(&key, sizeof(key));
-        g_hash_table_add(calls, call);
-    }
+    struct view_cache *cache = view->cache;
+    struct call_entry *parent = (struct call_entry *)caller;
+    struct call_entry key = {{caller, location, cache->call_count, caller ? caller->depth + 1 : 1}, NULL};
+    bool is_first = parent && !parent->first_callee;
+    if (parent && !is_first && parent->first_callee->location == location)
+        return parent->first_callee;
+    struct call *call = is_first ? NULL : g_hash_table_lookup(cache->calls, &key);
+    if (call)
+        return call;
+    call = pool_copy(&cache->call_pool, &key, sizeof(key));
+    cache->call_count++;
+    if (is_first)
+        parent->first_callee = call;
+    else
+        g_hash_table_add(cache->calls, call);
     return call;
 }
 

@@ -8,6 +8,8 @@
 #include <inttypes.h>
 #include <string.h>
 
+enum { BATCH_BYTES = 1 << 16 };
+
 const char *folded_label(const char *label, bool last) {
     /* A last frame that ends in a number would make the line read as one of a differential graph. */
     const char *space = last ? strrchr(label, ' ') : NULL;
@@ -60,6 +62,8 @@ bool render_folded(struct view *view, FILE *out, GError **error G_GNUC_UNUSED) {
     g_autoptr(CallTree) tree = build_tree(view);
     g_autoptr(GArray) steps = g_array_new(FALSE, FALSE, sizeof(struct step));
     g_autoptr(GString) line = g_string_new(NULL);
+    /* Lines are as long as stdio's buffer, which would make a system call of each. */
+    g_autoptr(GString) batch = g_string_new(NULL);
     progress_clear();
     push_children(steps, &tree->root, 0);
     while (steps->len && !ferror(out)) {
@@ -69,8 +73,12 @@ bool render_folded(struct view *view, FILE *out, GError **error G_GNUC_UNUSED) {
         int64_t value = metric_folded_value(view->metric, step.node->self);
         if (!step.own_line)
             push_children(steps, step.node, g_string_append_c(line, ';')->len);
-        else if (value && fwrite(line->str, 1, line->len, out))
-            fprintf(out, " %" PRId64 "\n", value);
+        else if (value)
+            g_string_append_printf(g_string_append_len(batch, line->str, (gssize)line->len), " %" PRId64 "\n", value);
+        if (batch->len >= BATCH_BYTES || !steps->len) {
+            fwrite(batch->str, 1, batch->len, out);
+            g_string_truncate(batch, 0);
+        }
     }
     return true;
 }
