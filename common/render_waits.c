@@ -35,7 +35,8 @@ static void write_lock_group(struct render *render, const struct ledger_lock_gro
 
 static void write_locks(struct render *render) {
     uint64_t acquired[LEDGER_MAX_LOCK_GROUPS];
-    for (uint32_t i = 0; i < render->group_count; i++)
+    const uint32_t count = render->group_count;
+    for (uint32_t i = 0; i < count; i++)
         acquired[i] = 0;
     LEDGER_EACH (render->view, BLOCK_LOCK, const struct ledger_lock, lock) {
         int64_t group = render_lock_group(render, lock->group);
@@ -45,7 +46,7 @@ static void write_locks(struct render *render) {
     uint32_t index = 0;
     json_writer_open(&render->json, "locks", '[');
     LEDGER_EACH (render->view, BLOCK_LOCK_GROUP, const struct ledger_lock_group, group)
-        if (index < render->group_count)
+        if (index < count)
             write_lock_group(render, group, acquired[index++]);
     json_writer_close(&render->json, ']');
 }

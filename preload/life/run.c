@@ -83,13 +83,13 @@ void run_join(int pid, uint64_t now_ns) {
     char here[PATH_MAX] = {0};
 
     /* A process that was told to write elsewhere is the first of another run. */
-    run.founded_here = !folder || fields[OUTPUT_HASH] != output_hash;
-    run.quiet = run.founded_here ? has_id && !value[ID_DIGITS] : fields[QUIET];
-    if (run.founded_here && !run.quiet)
+    const bool founding = run.founded_here = !folder || fields[OUTPUT_HASH] != output_hash;
+    run.quiet = founding ? has_id && !value[ID_DIGITS] : fields[QUIET];
+    if (founding && !run.quiet)
         run_make_id(run.id);
     else
         memcpy(run.id, value, ID_DIGITS);
-    if (run.founded_here) {
+    if (founding) {
         SYS(getcwd, here, sizeof(here));
         folder = here;
         fields[FIRST_PID] = (uint64_t)pid;
@@ -99,7 +99,7 @@ void run_join(int pid, uint64_t now_ns) {
     run.start_ns = fields[START_NS];
 
     uint64_t hash = settings_hash() >> 32;
-    bool news = run.founded_here || fields[SETTINGS_HASH] != hash;
+    bool news = founding || fields[SETTINGS_HASH] != hash;
     settings_read(news);
     resolve_paths(folder);
     if (news)
@@ -140,7 +140,7 @@ static void add_name(struct text *path, const char *name) {
 static unsigned expand(struct text *path, const char *pattern, const char *program, int pid, const char *host) {
     unsigned naming = 0;
     for (; *pattern; pattern++) {
-        char letter = pattern[0] == '%' && pattern[1] && strchr("nph%", pattern[1]) ? *++pattern : '\0';
+        int letter = pattern[0] == '%' && pattern[1] && strchr("nph%", pattern[1]) ? *++pattern : '\0';
         if (letter == 'p') {
             text_add_number(path, (uint64_t)pid);
             naming = NAMING_HAS_PID;

@@ -5,8 +5,8 @@
  * stack where it blocks, else where it unlocks. Readers share theirs. So blame sums to the time waited.
  *
  * Timing a hold costs more than a brief hold itself. Once nearly all of a lock's holds are brief, a random one in about
- * 128 is timed and stands for the rest. The others are passed over unless their unlock has a sleeper to wake, so they lie
- * within a hand-off, and their part of the integral goes to that or to the next holder who is seen. */
+ * 128 is timed and stands for the rest. The others are passed over unless their unlock has a sleeper to wake, so they
+ * lie within a hand-off, and their part of the integral goes to that or to the next holder who is seen. */
 #pragma once
 
 #include "preload/record/locks.h"
