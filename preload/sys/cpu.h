@@ -35,5 +35,9 @@ bool cpu_is_signal_return(uintptr_t return_address);
 /* Whether this readable address is in a stub that has no unwind table and leaves the link register as it is. */
 bool cpu_is_linker_stub(uintptr_t address);
 
+/* If the code at this return address only drops some bytes of stack and returns, that many; else 0. The page of the
+ * byte before it must be readable. */
+unsigned cpu_frameless_bytes(uintptr_t return_address);
+
 /* The address to which the first function of a makecontext fiber returns. */
 uintptr_t cpu_fiber_return_address(void);

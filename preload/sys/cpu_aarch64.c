@@ -47,6 +47,12 @@ bool cpu_is_linker_stub(uintptr_t address) {
     return false;
 }
 
+/* Code that calls must save the link register, and does so in a frame record. */
+unsigned cpu_frameless_bytes(uintptr_t return_address) {
+    (void)return_address;
+    return 0;
+}
+
 uintptr_t cpu_fiber_return_address(void) {
     uintptr_t stack[16];
     ucontext_t context = {.uc_stack = {.ss_sp = stack, .ss_size = sizeof(stack)}};

@@ -33,6 +33,13 @@ bool cpu_is_linker_stub(uintptr_t address) {
     return false;
 }
 
+unsigned cpu_frameless_bytes(uintptr_t return_address) {
+    /* add $N, %rsp; ret */
+    const uint8_t *code = (const uint8_t *)return_address;
+    bool in_page = (return_address - 1) % 4096 < 4096 - 5;
+    return in_page && !memcmp(code, "\x48\x83\xc4", 3) && code[3] < 0x80 && code[4] == 0xc3 ? code[3] : 0;
+}
+
 uintptr_t cpu_fiber_return_address(void) {
     uintptr_t stack[16] = {0};
     ucontext_t context = {.uc_stack = {.ss_sp = stack, .ss_size = sizeof(stack)}};

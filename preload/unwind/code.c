@@ -105,6 +105,10 @@ static void learn(void *argument) {
     }
     if (code.rule.kind == RULE_GUESS && module && arena_is_readable(address) && cpu_is_linker_stub(address))
         code.rule = (struct rule){.kind = RULE_TABLE, .flags = RULE_IN_LINK};
+    /* CPython 3.12's trampolines keep no frame pointer. */
+    unsigned frameless_bytes = code.rule.kind == RULE_GUESS && !module ? cpu_frameless_bytes(address + 1) : 0;
+    if (frameless_bytes)
+        code.rule = (struct rule){.cfa_offset = (int32_t)frameless_bytes + 8, .ra_offset = -8, .kind = RULE_TABLE};
     code.frame = self_contains(address) ? CODE_HIDDEN : add_frame(address, module);
     lesson->code = add(code);
 }

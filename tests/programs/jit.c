@@ -11,9 +11,12 @@
 #ifdef __x86_64__
 static const unsigned char stub[] = {0x55, 0x48, 0x89, 0xe5, 0xff, 0xd7, 0x5d, 0xc3};
 enum { CALL_START = 4, CALL_END = 6 };
+/* The same with no frame pointer, as CPython 3.12 makes it. */
+static const unsigned char bare_stub[] = {0x48, 0x83, 0xec, 0x08, 0xff, 0xd7, 0x48, 0x83, 0xc4, 0x08, 0xc3};
 #else
 static const uint32_t stub[] = {0xa9bf7bfd, 0x910003fd, 0xd63f0000, 0xa8c17bfd, 0xd65f03c0};
 enum { CALL_START = 8, CALL_END = 12 };
+#define bare_stub stub
 #endif
 
 enum { SLOT_BYTES = 64, PAGE_BYTES = 4096 };
@@ -56,6 +59,12 @@ static void play(void) {
     enter(compile("replacement", 3, 40), 1004);
     enter(compile("before", 4, 50), 1005);
     enter(compile("after", 4, 60), 1006);
+}
+
+FRAME void frameless(void) {
+    char *code = memcpy(emit(0), bare_stub, sizeof(bare_stub));
+    __builtin___clear_cache(code, code + sizeof(bare_stub));
+    enter(code, 1001);
 }
 
 static int out;
@@ -199,4 +208,4 @@ FRAME void oprofile(void) {
     CHECK(((int (*)(void *))find(opagent, "op_close_agent"))(agent) == 0);
 }
 
-MAIN(CASE(perf_map), CASE(jitdump), CASE(vtune), CASE(oprofile))
+MAIN(CASE(frameless), CASE(perf_map), CASE(jitdump), CASE(vtune), CASE(oprofile))
