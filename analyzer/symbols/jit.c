@@ -121,6 +121,7 @@ const char *symbols_jit_problem(struct symbols_jit *jit) {
         return symbol_names_keep(jit->names, jit->problem);
     if (jit->tables && jit->tables->len > 0)
         return "the JIT did not announce this code";
-    return "no perf map or jitdump was found; run node with --perf-basic-prof, java with -XX:+DumpPerfMapAtExit, "
+    return "no perf map or jitdump was found; run node with --perf-basic-prof, java with "
+           "-XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit -XX:+PreserveFramePointer, "
            "python with -X perf, or julia with ENABLE_JITPROFILING=1";
 }

@@ -10,6 +10,8 @@
 enum { PERF_INJECT_SHIFT = 0x40 };
 #define V8_PADDING 0xDEADBEEFU
 
+enum { RECORD_ALIGNMENT = 8, FREED_BYTES = 16, MAX_CODE_BYTES = 1 << 30 };
+
 struct cursor {
     const char *bytes;
     size_t left;
@@ -33,6 +35,7 @@ struct reader {
     GHashTable *by_index;      /* the JIT's index -> ours, plus one */
     GArray *amendments;
     uint64_t time_ns;
+    bool is_v8;
 };
 
 static bool take(struct cursor *cursor, void *value, size_t size) {
@@ -64,6 +67,44 @@ static struct line_span read_lines(struct jit_table *table, struct cursor *curso
         g_array_append_val(table->lines, line);
     }
     return span;
+}
+
+/* Whether the entries can be `stride` bytes apart, and name one file as far as it can still be read. */
+static bool has_stride(const struct cursor *cursor, const struct jitdump_lines *head, size_t stride) {
+    const size_t intact = sizeof(struct jitdump_line) + FREED_BYTES;
+    for (size_t i = 0; i < head->count; i++) {
+        const char *bytes = cursor->bytes + i * stride;
+        struct jitdump_line entry;
+        memcpy(&entry, bytes, sizeof(entry));
+        if (entry.address - head->address > MAX_CODE_BYTES ||
+            (stride > intact && memcmp(bytes + intact, cursor->bytes + intact, stride - intact) != 0))
+            return false;
+    }
+    return true;
+}
+
+/* The V8 of node 20 may write a file's name after freeing it, with NULs in its first bytes. The lines are still good,
+ * and the function's own name tells the file. */
+static struct line_span read_v8_lines(struct jit_table *table, struct cursor *cursor,
+                                      const struct jitdump_lines *head) {
+    struct cursor whole = *cursor;
+    struct line_span span = read_lines(table, cursor, head);
+    if (head->count == 0 || (span.count == head->count && cursor->left < RECORD_ALIGNMENT))
+        return span;
+    g_array_set_size(table->lines, span.first);
+    for (size_t stride = whole.left / head->count;
+         stride > sizeof(struct jitdump_line) && whole.left - stride * head->count < RECORD_ALIGNMENT; stride--) {
+        if (!has_stride(&whole, head, stride))
+            continue;
+        for (size_t i = 0; i < head->count; i++) {
+            struct jitdump_line entry;
+            memcpy(&entry, whole.bytes + i * stride, sizeof(entry));
+            struct jit_line line = {.offset = entry.address - head->address, .line = entry.line};
+            g_array_append_val(table->lines, line);
+        }
+        break;
+    }
+    return (struct line_span){span.first, table->lines->len - span.first};
 }
 
 static struct jit_code *code_by_index(const struct reader *reader, uint64_t index) {
@@ -125,7 +166,7 @@ static void read_record(struct reader *reader, uint32_t kind, struct cursor *cur
     } else if ((kind == JITDUMP_LINES || kind == JITDUMP_LATE_LINES) && take(cursor, &head, sizeof(head))) {
         struct amendment late = {.address = head.address,
                                  .code_before = reader->table->code->len,
-                                 .lines = read_lines(reader->table, cursor, &head)};
+                                 .lines = (reader->is_v8 ? read_v8_lines : read_lines)(reader->table, cursor, &head)};
         if (kind == JITDUMP_LATE_LINES)
             g_array_append_val(reader->amendments, late);
         else
@@ -172,7 +213,7 @@ const char *jitdump_read(struct jit_table *table, const char *bytes, size_t size
     g_autoptr(GHashTable) waiting_lines = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     g_autoptr(GHashTable) by_index = g_hash_table_new(NULL, NULL);
     g_autoptr(GArray) amendments = g_array_new(FALSE, FALSE, sizeof(struct amendment));
-    struct reader reader = {table, waiting_lines, by_index, amendments, 0};
+    struct reader reader = {table, waiting_lines, by_index, amendments, 0, header.padding == V8_PADDING};
     for (struct jitdump_record record; take(&file, &record, sizeof(record)) && record.size >= sizeof(record);) {
         struct cursor body = {file.bytes, record.size - sizeof(record)};
         if (!take(&file, NULL, body.left))

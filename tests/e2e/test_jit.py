@@ -2,6 +2,7 @@
 import os
 import re
 import shutil
+import signal
 from pathlib import Path
 
 import pytest
@@ -92,6 +93,50 @@ def test_run_copies_the_names_in(box, route):
     assert jit_frames(box.folded("out.json", "alloc-bytes"))[1002] == ("solve",)
 
 
+@pytest.mark.parametrize("route", ["perf_map", "jitdump", "vtune", "oprofile"])
+def test_save_copies_the_names_and_lines_in(box, route):
+    run = record(box, route)
+    before = run.folded("alloc-bytes", "--lines")
+    box.analyzer("save", "-o", "saved.json", run.output)
+    (announced,) = [*box.path.glob("jit-*.dump"), *run.output.glob("perf-*.map")]
+    announced.unlink()
+    assert jit_frames(before)[1002][0].startswith("solve")
+    assert box.folded("saved.json", "alloc-bytes", "--lines") == before
+
+
+def test_a_jitdump_from_another_machine_is_found_in_the_debug_dir(box):
+    run = record(box, "jitdump")
+    os.renames(box.path / f"jit-{run.pid}.dump", box.path / f"fetched/jit-{run.pid}.dump")
+    assert_not_used(run, "no perf map or jitdump")
+    assert jit_frames(run.folded("alloc-bytes", "--debug-dir", "fetched"))[1002] == ("solve",)
+
+
+def test_a_collector_that_cannot_write_says_so_to_the_jit(box):
+    run = box.profile(program("jit"), "oprofile", preload=(LIBRARY, OPAGENT), env={"JITDUMPDIR": "/dev/null"},
+                      status=None)
+    assert "op_open_agent" in run.stderr and run.status != -signal.SIGSEGV
+
+
+@pytest.mark.parametrize("announced, shown", [
+    ("JS:*get size /app/list.js:12:9", "get size (list.js:12)"),
+    ("JS:~get size /app/list.js:12:9", "get size (list.js:12)"),
+    ("LazyCompile:^parse file:///my app/a.mjs:3", "parse (a.mjs:3)"),
+    ("JS:+ /app/main.js:7:1", "[anonymous main.js:7] (main.js:7)"),
+    ("japi1_push!_77", "push!"),
+    ("jfptr_solve_1235", "solve [entry]"),
+    ("py::Parser.feed:/app/parser.py", "Parser.feed"),
+    ("int app.Cache.put(java.lang.String, int)", "app.Cache.put"),
+    ("Lapp/Cache;put(Ljava/lang/String;I)I", "app.Cache.put"),
+    ("_ZN4shop5countEi", "shop::count"),
+])
+def test_names_are_shown_as_their_authors_wrote_them(box, announced, shown):
+    run = record(box, "perf_map")
+    path = run.output / f"perf-{run.pid}.map"
+    path.write_text(path.read_text().replace("first", announced), newline="\r\n")
+    (frame,) = jit_frames(run.folded("alloc-bytes", "--lines"))[1001]
+    assert frame.removesuffix(" (parser.py)") == shown
+
+
 def assert_not_used(run, cause):
     result = run.box.run(ANALYZER, "--folded", "--metric", "alloc-bytes", run.output, timeout=30)
     assert set(jit_frames(Folded.parse(result.stdout)).values()) == {("[jit]",)}
@@ -115,6 +160,20 @@ def test_a_jitdump_that_is_cut_off_keeps_its_first_names(box):
     os.truncate(path, path.read_bytes().index(b"julia_solve") + 3)
     frames = jit_frames(run.folded("alloc-bytes"))
     assert frames[1001] == ("first",) and set(frames.values()) == {("first",), ("[jit]",)}
+
+
+def test_a_trampoline_with_no_frame_pointer_is_passed(box):
+    assert jit_frames(box.profile(program("jit"), "frameless").folded("alloc-bytes")) == {1001: ("[jit]",)}
+
+
+def test_v8s_lines_survive_a_file_name_that_it_had_freed(box):
+    run = record(box, "jitdump")
+    path = box.path / f"jit-{run.pid}.dump"
+    dump = bytearray(path.read_bytes().replace(b"/app/script.toy\0", b"\xd8X\x01\0\0\0\0\0garbage!")
+                     .replace(b"julia_solve_1234", b"JS:*f /a/b.js:19"))
+    dump[16:20] = (0xDEADBEEF).to_bytes(4, "little")
+    path.write_bytes(dump)
+    assert jit_frames(run.folded("alloc-bytes", "--lines"))[1002] == ("f (b.js:20)",)
 
 
 def test_node_with_a_perf_map(box):
