@@ -59,9 +59,10 @@ static char *describe_wait(const struct builder *builder, const struct thread *t
     const struct process *process = builder->process;
     int32_t stack = thread->waiting.stack == NONE ? process->unknown_stack : thread->waiting.stack;
     GString *text = g_string_new(TIME_TEXT(thread_waiting_ns(thread)));
-    g_string_append_printf(text, " in %s", view_wrapped_call(process, stack) ?: kinds[thread->waiting.kind].name);
     if (thread->waiting.lock != NONE)
-        g_string_append_printf(text, " on %s", locks_name(builder->view, process, thread->waiting.lock));
+        g_string_append_printf(text, " for %s", locks_name(builder->view, process, thread->waiting.lock));
+    else
+        g_string_append_printf(text, " in %s", view_wrapped_call(process, stack) ?: kinds[thread->waiting.kind].name);
     g_string_append_printf(text, " at %s", view_place(builder->view, view_site(builder->view, process, stack)));
     return g_string_free(text, FALSE);
 }
@@ -74,6 +75,9 @@ static void add_threads(struct builder *builder) {
         struct board_row *row = add_row(builder, LIST_THREADS, i, thread->name);
         row->tid = thread->tid;
         row->state = describe_wait(builder, thread);
+        row->mood = thread->waiting.kind == KIND_RUNNING ? MOOD_BUSY
+                    : thread->waiting.lock != NONE       ? MOOD_CONTENDED
+                                                         : MOOD_PLAIN;
         row->totals[AMOUNT_CPU_NS] = MAX(thread->cpu_ns, 0);
     }
 }
@@ -112,6 +116,7 @@ static void describe_lock(const struct process *process, struct board_row *row) 
     }
     g_autofree char *names = holders->len ? words_list(holders, 2) : NULL;
     g_autofree char *held = names ? g_strconcat("held by ", names, NULL) : g_strdup("free");
+    row->mood = waiters ? MOOD_CONTENDED : MOOD_PLAIN;
     row->state = waiters ? g_strdup_printf("%s, %u waiting", held, waiters) : g_steal_pointer(&held);
 }
 

@@ -16,10 +16,13 @@ enum board_amount {
     AMOUNTS
 };
 
+enum board_mood { MOOD_PLAIN, MOOD_BUSY, MOOD_CONTENDED };
+
 struct board_row {
     size_t key; /* the same from one moment to the next */
     const char *name;
     char *state; /* what a thread waits in, or who holds a lock; or NULL */
+    enum board_mood mood;
     int64_t tid;
     int64_t totals[AMOUNTS], rates[AMOUNTS];
 };

@@ -61,6 +61,10 @@ bool screen_open(struct top_screen *screen, GError **error) {
     noecho();
     keypad(stdscr, TRUE);
     curs_set(0);
+    if (!*(g_getenv("NO_COLOR") ?: "") && start_color() == OK && use_default_colors() == OK) {
+        init_pair(MOOD_BUSY, COLOR_GREEN, -1);
+        init_pair(MOOD_CONTENDED, COLOR_RED, -1);
+    }
     return true;
 }
 
@@ -106,10 +110,16 @@ static void put(int y, int x, int width, const char *text) {
     mvaddstr(y, x, fitted);
 }
 
-/* For text whose start matters most. */
+/* For text whose start matters most. A cut is marked, since half a name or a number reads as another. */
 static void put_start(int y, int x, const char *text) {
-    g_autofree char *start = g_utf8_substring(text, 0, MIN(g_utf8_strlen(text, -1), MAX(COLS - x, 0)));
-    put(y, x, COLS, start);
+    int room = COLS - x;
+    if (words_width(text) <= room) {
+        put(y, x, room, text);
+        return;
+    }
+    g_autofree char *start = g_utf8_substring(text, 0, CLAMP(room - 3, 0, g_utf8_strlen(text, -1)));
+    g_autofree char *marked = g_strconcat(start, "...", NULL);
+    put(y, x, room, marked);
 }
 
 /* Where the cells of one list go. */
@@ -142,18 +152,23 @@ static struct grid grid_of(const struct layout *layout, const GPtrArray *rows, i
 }
 
 /* `cells` has one text for each column shown. */
-static void put_line(int y, const struct grid *grid, const char *name, char **cells, const char *state) {
+static void put_line(int y, const struct grid *grid, const char *name, char **cells, const char *state,
+                     enum board_mood mood) {
     put(y, 0, grid->name_width, name);
     int x = grid->name_width;
     for (; *cells; cells++) {
         x += NUMBER_WIDTH + 1;
         put(y, MAX(x - words_width(*cells), 0), NUMBER_WIDTH + 1, *cells);
     }
+    color_set((short)mood, NULL);
     put_start(y, x + 2, state ?: "");
+    color_set(MOOD_PLAIN, NULL);
 }
 
 static char *format_cell(const struct board_row *row, const struct column *column) {
     int64_t value = value_of(row, column);
+    if (value == 0)
+        return g_strdup("-");
     if (column->shape == PERCENT)
         return g_strdup_printf("%.0f%%", MIN((double)value / 1e7, 100.0));
     return g_strdup(quantity_format(column->unit, value).text);
@@ -174,7 +189,7 @@ static void draw_list(const struct top_screen *screen, const struct layout *layo
         g_strconcat(order.column ? "" : mark, layout->name_title, count < (int)rows->len ? more : "", NULL);
     mvhline(y, 0, ' ' | A_REVERSE, COLS);
     attron(A_REVERSE);
-    put_line(y, &grid, title, titles, layout->state_title);
+    put_line(y, &grid, title, titles, layout->state_title, MOOD_PLAIN);
     attroff(A_REVERSE);
     if (rows->len == 0)
         put(y + 1, 0, COLS, layout->when_empty);
@@ -184,7 +199,7 @@ static void draw_list(const struct top_screen *screen, const struct layout *layo
         for (int j = 0; grid.shown[j]; j++)
             cells[j] = format_cell(row, grid.shown[j]);
         g_autofree char *label = label_of(row);
-        put_line(y + 1 + i, &grid, label, cells, row->state);
+        put_line(y + 1 + i, &grid, label, cells, row->state, row->mood);
         for (char **cell = cells; *cell; cell++)
             g_free(*cell);
     }

@@ -53,12 +53,17 @@ def top(box, job):
 
 def test_it_shows_the_heap_the_locks_and_the_waits(top, job):
     top.shows(rf"^pid {job.pid} .*busy\nHeap 3\.\d+ MiB, peak 3\.\d+ MiB; allocating [\d.]+ .iB/s")
-    top.shows(r"^waiter/\d+ .* 100% .* in pthread_mutex_lock on queue_lock at ")
+    top.shows(r"^waiter/\d+ .* 100% .* for queue_lock at wait_for_queue ")
     top.shows(r"^boss/\d+ .* in read at serve \(watched\.c:\d+\)")
     top.shows(r"^queue_lock .* held by boss, 1 waiting")
     top.shows(r"^hoard \(watched\.c:\d+\) +3\.00 MiB")
     os.write(job.stdin.fileno(), b"x" * 1049)
     top.shows(r"^hoard \(watched\.c:\d+\) +4\.00 MiB")
+
+
+def test_a_contended_lock_is_red(top):
+    top.shows("^queue_lock .* 1 waiting")
+    wait_until(lambda: "\x1b[31mheld by boss" in top.tmux("capture-pane", "-p", "-e"), "the colour")
 
 
 def test_it_sorts(top):
@@ -75,6 +80,7 @@ def test_it_follows_the_terminals_size(top):
     for width, height in [(1, 1), (20, 4), (60, 10)]:
         top.tmux("resize-window", "-x", width, "-y", height)
     top.shows(r"^THREAD \(2 of 3\) +\*CPU +NOW\n(.*\n){6}q quit")
+    top.shows(r"^q quit .*\.\.\.$")
     top.tmux("resize-window", "-x", 150, "-y", 40)
     top.shows(r"^THREAD +\*CPU +BLOCKED +ALLOCATED/s +LIVE +NOW\n(.*\n){35}q quit")
 
