@@ -10,10 +10,11 @@
 #include <string.h>
 #include <sys/file.h>
 #include <sys/stat.h>
+#include <sys/statfs.h>
 #include <time.h>
 #include <unistd.h>
 
-enum { MAX_DEAD = 256, NAME_BYTES = 64 };
+enum { MAX_DEAD = 256, DEAD_SHARE = 4, NAME_BYTES = 64 };
 #define MAX_AGE_NS (SECOND_NS * 3600 * 24 * 7)
 #define BIRTH_NS (SECOND_NS * 10) /* a new ledger has no lock and no header for a moment */
 
@@ -65,6 +66,7 @@ int ledger_file_open(int folder_fd, const char *name, struct ledger_file *file) 
         return -EPERM;
     }
     file->changed_unix_ns = (uint64_t)status.st_mtim.tv_sec * SECOND_NS + (uint64_t)status.st_mtim.tv_nsec;
+    file->disk_bytes = (uint64_t)status.st_blocks * 512;
     file->live = SYS(flock, file->fd, LOCK_SH | LOCK_NB) == -EWOULDBLOCK;
     SYS(flock, file->fd, LOCK_UN);
     long size = SYS(pread64, file->fd, &file->header, sizeof(file->header), 0);
@@ -93,26 +95,41 @@ struct sweep {
     bool own;
     uint64_t now_unix_ns;
     size_t dead_count;
+    uint64_t dead_bytes;
     struct dead {
-        uint64_t changed_unix_ns;
+        uint64_t changed_unix_ns, bytes;
         char name[NAME_BYTES];
     } dead[MAX_DEAD + 1];
 };
 
-static void keep_newest(struct sweep *sweep, const char *name, uint64_t changed_unix_ns) {
-    struct dead *oldest = &sweep->dead[sweep->dead_count];
-    oldest->changed_unix_ns = changed_unix_ns;
-    struct text text = TEXT_OVER(oldest->name);
-    text_add(&text, name);
-    if (sweep->dead_count < MAX_DEAD) {
-        sweep->dead_count++;
-        return;
-    }
-    for (size_t i = 0; i < MAX_DEAD; i++)
+static void remove_oldest(struct sweep *sweep) {
+    struct dead *oldest = sweep->dead;
+    for (size_t i = 1; i < sweep->dead_count; i++)
         if (sweep->dead[i].changed_unix_ns < oldest->changed_unix_ns)
             oldest = &sweep->dead[i];
     SYS(unlinkat, sweep->folder_fd, oldest->name, 0);
-    *oldest = sweep->dead[MAX_DEAD];
+    sweep->dead_bytes -= oldest->bytes;
+    *oldest = sweep->dead[--sweep->dead_count];
+}
+
+static void keep_newest(struct sweep *sweep, const char *name, const struct ledger_file *file) {
+    struct dead *dead = &sweep->dead[sweep->dead_count++];
+    dead->changed_unix_ns = file->changed_unix_ns;
+    dead->bytes = file->disk_bytes;
+    struct text text = TEXT_OVER(dead->name);
+    text_add(&text, name);
+    sweep->dead_bytes += dead->bytes;
+    if (sweep->dead_count > MAX_DEAD)
+        remove_oldest(sweep);
+}
+
+/* A program that is killed and restarted in a loop must not fill /dev/shm, which is memory and which others use. */
+static void make_room(struct sweep *sweep) {
+    struct statfs disk = {0};
+    if (sweep->dead_count < 2 || SYS(fstatfs, sweep->folder_fd, &disk) < 0 || !disk.f_blocks)
+        return;
+    while (sweep->dead_count > 1 && sweep->dead_bytes > disk.f_blocks * (uint64_t)disk.f_bsize / DEAD_SHARE)
+        remove_oldest(sweep);
 }
 
 static void sweep_one(const char *name, void *context) {
@@ -131,7 +148,7 @@ static void sweep_one(const char *name, void *context) {
                                age_ns > MAX_AGE_NS + (file.header.seen_ns - file.header.start_ns))))
             SYS(unlinkat, sweep->folder_fd, name, 0);
         else
-            keep_newest(sweep, name, file.changed_unix_ns);
+            keep_newest(sweep, name, &file);
     }
     SYS(close, file.fd);
 }
@@ -143,9 +160,10 @@ void ledger_folder_sweep(const char *chosen) {
     sweep.folder_fd = ledger_folder_open(chosen, false);
     sweep.own = !chosen || !*chosen;
     sweep.now_unix_ns = (uint64_t)now.tv_sec * SECOND_NS + (uint64_t)now.tv_nsec;
-    sweep.dead_count = 0;
+    sweep.dead_count = sweep.dead_bytes = 0;
     if (sweep.folder_fd < 0)
         return;
     files_list(sweep.folder_fd, sweep_one, &sweep);
+    make_room(&sweep);
     SYS(close, sweep.folder_fd);
 }

@@ -21,7 +21,7 @@ int ledger_folder_open(const char *chosen, bool create);
 struct ledger_file {
     int fd;
     bool live; /* its process image still runs */
-    uint64_t changed_unix_ns;
+    uint64_t changed_unix_ns, disk_bytes;
     const char *refusal; /* why it cannot be read, or NULL; then the header is valid */
     struct ledger_header header;
 };
@@ -32,6 +32,6 @@ int ledger_file_open(int folder_fd, const char *name, struct ledger_file *file);
 /* The path that the ledger's profile is meant for. */
 void ledger_file_read_output(const struct ledger_file *file, char path[PATH_MAX]);
 
-/* Removes dead ledgers that are written out, a week old, or past the newest 256. In the user's own folder it also
- * removes those whose output folder has been deleted. */
+/* Removes dead ledgers that are written out, a week old, or past the newest 256 or a quarter of the file system.
+ * In the user's own folder it also removes those whose output folder has been deleted. */
 void ledger_folder_sweep(const char *chosen);

@@ -39,7 +39,10 @@ bool launch_run(struct launch *launch, const struct launch_settings *settings, c
     launch->wait_status = child_wait(&child);
     struct recover_witness witness = {child.pid, launch->wait_status, snapshot_now_ns()};
     launch->running = g_array_new(FALSE, FALSE, sizeof(int));
-    recover_run(launch_settings_get(settings, SETTING_LEDGER_DIR), run_id, &witness, launch->running);
+    struct recover_place place;
+    g_autofree char *folder = outputs_fixed_folder(output, &place.or_below);
+    place.folder = folder;
+    recover_run(launch_settings_get(settings, SETTING_LEDGER_DIR), run_id, &place, &witness, launch->running);
     launch->profiles = outputs_find(output, run_id, start_unix_s);
     child_release(&child);
     return true;

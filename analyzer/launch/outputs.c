@@ -16,14 +16,20 @@ static char *folder_of(const char *output) {
     return g_file_test(output, G_FILE_TEST_IS_DIR) ? g_strdup(output) : g_path_get_dirname(output);
 }
 
-bool outputs_prepare(const char *output, GError **error) {
-    if (g_strcmp0(output, "/dev/null") == 0)
-        return true;
-    g_autofree char *folder = folder_of(output);
-    while (strchr(folder, '%') && !g_file_test(folder, G_FILE_TEST_IS_DIR)) {
+char *outputs_fixed_folder(const char *output, bool *has_more) {
+    char *folder = folder_of(output);
+    for (*has_more = false; strchr(folder, '%') && !g_file_test(folder, G_FILE_TEST_IS_DIR); *has_more = true) {
         g_autofree char *pattern = folder;
         folder = g_path_get_dirname(pattern);
     }
+    return folder;
+}
+
+bool outputs_prepare(const char *output, GError **error) {
+    if (g_strcmp0(output, "/dev/null") == 0)
+        return true;
+    bool has_more = false;
+    g_autofree char *folder = outputs_fixed_folder(output, &has_more);
     if (g_mkdir_with_parents(folder, 0777) < 0 || access(folder, W_OK | X_OK) < 0)
         return error_set(error, "cannot write profiles to the folder %s: %s; choose another with -o", folder,
                          g_strerror(errno));

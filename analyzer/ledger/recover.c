@@ -3,6 +3,7 @@
 #include "analyzer/base/error.h"
 #include "analyzer/ledger/scan.h"
 #include "analyzer/ledger/snapshot.h"
+#include "common/files.h"
 #include "common/ledger_json.h"
 #include "common/output.h"
 
@@ -10,6 +11,8 @@
 #include <string.h>
 #include <sys/wait.h>
 #include <unistd.h>
+
+enum { HEAD_BYTES = 64 };
 
 static void settle_ending(const struct ledger_view *view, const struct recover_witness *witness) {
     struct ledger_header *header = view->header;
@@ -24,6 +27,26 @@ static void settle_ending(const struct ledger_view *view, const struct recover_w
     }
 }
 
+static bool is_free_or_profile(const char *path) {
+    char head[HEAD_BYTES];
+    if (g_file_test(path, G_FILE_TEST_IS_REGULAR))
+        return files_read(path, head, sizeof(head)) == 0 ||
+               g_regex_match_simple("^\\{\\s*\"format\":\\s*\"libprof\"", head, G_REGEX_RAW, 0);
+    return true;
+}
+
+/* A process can write anything to its ledger, even after it has given up the rights that the analyzer has. So the
+ * path must still be the one that was checked, and the ledger alone is no reason to replace a file. */
+static const char *publish(const struct ledger_view *view, const char *checked_output, char path[PATH_MAX]) {
+    struct ledger_bytes output = ledger_view_text(view, view->header->output);
+    if (output.length != strlen(checked_output) || memcmp(output.bytes, checked_output, output.length) != 0)
+        return "the name of its output is damaged";
+    if (!is_free_or_profile(checked_output))
+        view->header->naming &= ~NAMING_FIRST_PROCESS;
+    int error = output_publish(view, path);
+    return error ? g_strerror(-error) : NULL;
+}
+
 /* Writes a dead process's profile, to `other_path` if that is given, and removes its ledger. Returns the profile's
  * path, or NULL if there was none to write or the ledger has to stay. */
 static char *write_profile(const struct scanned_ledger *ledger, const struct recover_witness *witness,
@@ -34,8 +57,8 @@ static char *write_profile(const struct scanned_ledger *ledger, const struct rec
         g_autoptr(Snapshot) snapshot = snapshot_create(&ledger->file, &cause);
         if (snapshot) {
             settle_ending(&snapshot->view, witness);
-            int error = other_path ? output_write(&snapshot->view, other_path) : output_publish(&snapshot->view, path);
-            cause = error ? g_strerror(-error) : NULL;
+            int error = other_path ? output_write(&snapshot->view, other_path) : 0;
+            cause = error ? g_strerror(-error) : other_path ? NULL : publish(&snapshot->view, ledger->output, path);
         }
         if (cause) {
             error_print("cannot write %s from the ledger %s%s, which is kept: %s", other_path ?: ledger->output,
@@ -152,6 +175,7 @@ int recover_pending_pid(const char *path) {
 
 struct run {
     const char *id;
+    const struct recover_place *place;
     const struct recover_witness *witness;
     uint64_t last_image_start_ns; /* of the witnessed pid: an exec that no wrapper saw leaves an earlier one too */
     GArray *running;
@@ -167,6 +191,18 @@ static void find_last_image(const struct scanned_ledger *ledger, void *context) 
         run->last_image_start_ns = MAX(run->last_image_start_ns, ledger->file.header.start_ns);
 }
 
+static bool is_in_place(const struct scanned_ledger *ledger, const struct recover_place *place) {
+    if (ledger->file.header.written || g_str_equal(ledger->output, "/dev/null"))
+        return true; /* nothing will be written */
+    g_autofree char *output = resolve_folders(ledger->output);
+    g_autofree char *folder = g_path_get_dirname(output);
+    g_autofree char *allowed = realpath(place->folder, NULL);
+    if (!allowed)
+        allowed = g_canonicalize_filename(place->folder, NULL);
+    g_autofree char *prefix = g_build_filename(allowed, "/", NULL);
+    return g_str_equal(folder, allowed) || (place->or_below && g_str_has_prefix(folder, prefix));
+}
+
 static void recover_if_of_run(const struct scanned_ledger *ledger, void *context) {
     struct run *run = context;
     const struct ledger_header *header = &ledger->file.header;
@@ -174,14 +210,19 @@ static void recover_if_of_run(const struct scanned_ledger *ledger, void *context
         return;
     bool witnessed = header->pid == run->witness->pid && header->start_ns == run->last_image_start_ns;
     /* A child that it forked may still hold the lock of a process that is known to be dead. */
-    if (witnessed || !ledger->file.live)
+    bool dead = witnessed || !ledger->file.live;
+    if (dead && !is_in_place(ledger, run->place))
+        error_print("the ledger %s%s is kept: it names %s, which is outside this run's output", ledger->folder,
+                    ledger->name, ledger->output);
+    else if (dead)
         g_free(write_profile(ledger, witnessed && header->ending != ENDING_EXEC ? run->witness : NULL, NULL));
     else if (!header->written)
         g_array_append_val(run->running, header->pid);
 }
 
-void recover_run(const char *folder, const char *run_id, const struct recover_witness *witness, GArray *running) {
-    struct run run = {.id = run_id, .witness = witness, .running = running};
+void recover_run(const char *folder, const char *run_id, const struct recover_place *place,
+                 const struct recover_witness *witness, GArray *running) {
+    struct run run = {.id = run_id, .place = place, .witness = witness, .running = running};
     scan_folder(folder, find_last_image, &run);
     scan_folder(folder, recover_if_of_run, &run);
 }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <glib.h>
+#include <stdbool.h>
 #include <stdint.h>
 
 /* Writes the profile of every dead process that was to write to `path`, a file that need not exist or a folder.
@@ -24,6 +25,13 @@ struct recover_witness {
     uint64_t end_ns; /* CLOCK_MONOTONIC */
 };
 
+/* Where a run's profiles may go. */
+struct recover_place {
+    const char *folder;
+    bool or_below;
+};
+
 /* Writes the profile of every dead process of a run, saying so only when it cannot. `folder` is the run's
  * LIBPROF_LEDGER_DIR, or NULL. Adds the pids of those that still run to `running`, an array of int. */
-void recover_run(const char *folder, const char *run_id, const struct recover_witness *witness, GArray *running);
+void recover_run(const char *folder, const char *run_id, const struct recover_place *place,
+                 const struct recover_witness *witness, GArray *running);

@@ -1,0 +1,165 @@
+"""Ledgers are safe in a shared folder, do not pile up, and read however their process was stopped."""
+import os
+import signal
+import time
+
+import pytest
+
+from harness import ANALYZER, LIBRARY, assert_sound, program, read_profile, tool, wait_until
+
+WATCHED = program("watched")
+DAY_S = 24 * 3600
+
+
+def killed(box, **options):
+    return box.profile(WATCHED, "raises", int(signal.SIGKILL), status=-signal.SIGKILL, **options)
+
+
+def sweep(box):
+    """Every run starts with one."""
+    box.profile(WATCHED, "exits", 0)
+
+
+def with_own_shm(box, script, size="16m"):
+    """Runs a script as root of a namespace whose /dev/shm is new. $PROFILED runs `watched` under libprof."""
+    env = {"PROFILED": f"env LD_PRELOAD={LIBRARY} {WATCHED}", "ANALYZER": ANALYZER}
+    script = f"mount -t tmpfs -o size={size} tmpfs /dev/shm || exit; {script}"
+    return box.run(tool("unshare"), "--map-root-user", "--mount", "sh", "-c", script, env=env, LEDGER_DIR=None,
+                   OUTPUT="out/")
+
+
+def test_the_default_folder_is_private(box):
+    run = with_own_shm(box, "umask 0; $PROFILED raises 9; stat -c %a /dev/shm/libprof-0 /dev/shm/libprof-0/*; "
+                            "$ANALYZER --folded --metric live-bytes out; ls /dev/shm/libprof-0")
+    assert run.stdout.startswith("700\n600\n") and run.stdout.endswith(";hoard;malloc 12345\n")
+
+
+@pytest.mark.parametrize("plant", ['ln -s "$PWD/target" /dev/shm/libprof-0', "mkdir -m 777 /dev/shm/libprof-0"])
+def test_a_default_folder_that_others_control_is_not_used(box, plant):
+    (box.path / "target").mkdir(mode=0o700)
+    run = with_own_shm(box, f"{plant}; $PROFILED exits 0; $PROFILED raises 9; ls -A /dev/shm/libprof-0/")
+    assert run.stdout == "" and run.stderr.count("cannot keep a ledger") == 2
+    (profile,) = (box.path / "out").iterdir()
+    assert read_profile(profile)[0].total("heap", "live_bytes") >= 12345
+
+
+def test_the_library_does_not_write_through_a_link_at_the_output(box):
+    (box.path / "precious").write_text("mine")
+    (box.path / "out.json").symlink_to("precious")
+    box.profile(WATCHED, "exits", 0, OUTPUT="out.json")
+    assert (box.path / "precious").read_text() == "mine" and read_profile(box.path / "out.json")
+
+
+def test_recovery_replaces_an_old_profile_but_no_other_file(box):
+    box.profile(WATCHED, "exits", 0, OUTPUT="out.json")
+    run = killed(box, OUTPUT="out.json")
+    box.analyzer("out.json")
+    assert read_profile(box.path / "out.json")[0]["pid"] == run.pid
+    (box.path / "notes").write_text("mine")
+    run = killed(box, OUTPUT="notes")
+    box.analyzer(".")
+    assert (box.path / "notes").read_text() == "mine" and read_profile(box.path / f"notes.{run.pid}")
+
+
+def test_run_writes_nothing_outside_its_output_whatever_a_ledger_says(box):
+    (box.path / "top").mkdir()
+    job = box.start(ANALYZER, "run", "-o", "out/one.json", "--", WATCHED, "waits")
+    job.read_line()
+    (ledger,) = box.ledgers.iterdir()
+    with open(ledger, "r+b") as file:
+        file.seek(file.read(1 << 16).index(b"/out/one.json"))
+        file.write(b"/top")
+    os.kill(int(ledger.name.split("-")[0]), signal.SIGKILL)
+    assert "outside this run's output" in job.finish(-signal.SIGKILL).stderr
+    assert ledger.exists() and not list((box.path / "top").iterdir())
+
+
+@pytest.mark.parametrize("output", ["link/", "link/%n/%p.json", "100%/", "/dev/null"])
+def test_run_recovers_to_every_kind_of_output(box, output):
+    (box.path / "out").mkdir()
+    (box.path / "link").symlink_to("out")
+    result = box.analyzer("run", "-o", output, "--", WATCHED, "raises", 9, status=-signal.SIGKILL)
+    assert ("wrote 1 profile" in result.stderr) == (output != "/dev/null") and not list(box.ledgers.iterdir())
+
+
+def copy_of(ledger, pid, age_s):
+    copy = ledger.with_name(f"{pid}-copy.ledger")
+    with open(ledger, "rb") as file:
+        copy.write_bytes(file.read(4096))
+    os.utime(copy, (time.time() - age_s,) * 2)
+    return copy
+
+
+def test_dead_ledgers_go_after_a_week_but_live_ones_stay(box):
+    job = box.start_profiled(WATCHED, "waits")
+    job.read_line()
+    (live,) = box.ledgers.iterdir()
+    os.utime(live, (1, 1))
+    recent = copy_of(live, 1, 6 * DAY_S)
+    copy_of(live, 2, 8 * DAY_S)
+    sweep(box)
+    assert set(box.ledgers.iterdir()) == {live, recent}
+
+
+def test_only_the_newest_dead_ledgers_are_kept(box):
+    killed(box)
+    (ledger,) = box.ledgers.iterdir()
+    copies = [copy_of(ledger, pid, 60 + pid) for pid in range(1, 300)]
+    sweep(box)
+    assert set(box.ledgers.iterdir()) == {ledger, *copies[:255]}
+
+
+def test_a_crash_loop_does_not_fill_the_file_system(box):
+    run = with_own_shm(box, "for i in $(seq 40); do $PROFILED raises 9; done; $PROFILED exits 0; du -sk /dev/shm", "1m")
+    assert "cannot keep a ledger" not in run.stderr
+    assert 0 < int(run.stdout.split()[0]) <= 256
+
+
+def test_the_sweep_leaves_what_is_not_its_own(box):
+    (box.path / "precious").write_text("mine")
+    (box.ledgers / "1-link.ledger").symlink_to("../precious")
+    os.mkfifo(box.ledgers / "2-fifo.ledger")
+    (box.ledgers / "accounts.ledger").write_text("mine")
+    before = set(box.ledgers.iterdir())
+    for path in before:
+        os.utime(path, (1, 1))
+    sweep(box)
+    assert set(box.ledgers.iterdir()) == before and (box.path / "precious").read_text() == "mine"
+
+
+def has_grown_after_a_moment(job, least_blocks):
+    """Leaves the process stopped, at whatever instruction it has reached."""
+    job.send_signal(signal.SIGCONT)
+    time.sleep(0.001)
+    job.send_signal(signal.SIGSTOP)
+    os.waitpid(job.pid, os.WUNTRACED)
+    return any(path.stat().st_blocks > least_blocks for path in job.box.ledgers.iterdir())
+
+
+@pytest.mark.concurrent
+def test_a_process_killed_while_its_tables_grow_is_readable(box):
+    for least_blocks in (100, 200, 300):
+        job = box.start_profiled(program("host"), "many_stacks", 30)
+        wait_until(lambda: has_grown_after_a_moment(job, least_blocks), "the ledger's growth")
+        stopped = box.folded(f"--pid={job.pid}", "alloc-count")
+        run = job.stop(signal.SIGKILL)
+        assert run.folded("alloc-count") == stopped
+        assert_sound(run)
+        assert run.process.total("heap", "live_bytes") <= 1
+
+
+# Only root can give a file to another user.
+if os.geteuid() == 0:
+    def test_the_sweep_leaves_another_users_ledger(box):
+        killed(box)
+        (ledger,) = box.ledgers.iterdir()
+        os.chown(ledger, 65534, 65534)
+        os.utime(ledger, (1, 1))
+        sweep(box)
+        assert ledger.exists()
+
+    def test_a_default_folder_of_another_users_is_not_used(box):
+        (box.path / "shm/libprof-0").mkdir(parents=True, mode=0o755)
+        os.chown(box.path / "shm/libprof-0", 65534, 65534)
+        run = with_own_shm(box, "mount --bind shm /dev/shm && $PROFILED raises 9; ls -A shm/libprof-0")
+        assert run.stdout == "" and "cannot keep a ledger" in run.stderr
