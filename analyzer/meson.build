@@ -2,9 +2,10 @@ subdir('symbols')
 subdir('ledger')
 subdir('launch')
 subdir('diff')
+subdir('check')
 
 analyzer_sources = symbols_sources + ledger_sources + launch_sources + files('top/board.c', 'top/screen.c')
-analyzer_sources += diff_sources
+analyzer_sources += diff_sources + check_sources
 analyzer_sources += files(
   'base/destination.c',
   'base/error.c',
@@ -44,6 +45,8 @@ analyzer_sources += files(
   'input/reader.c',
 )
 analyzer_sources += files(
+  'commands/check.c',
+  'commands/check_request.c',
   'commands/commands.c',
   'commands/diff.c',
   'commands/format_flags.c',

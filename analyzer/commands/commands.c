@@ -5,6 +5,7 @@ const struct command commands[] = {
     {"run", "Profile a command and print a summary", command_run},
     {"save", "Merge profiles into one that needs no binaries", command_save},
     {"diff", "Show what grew and shrank between two profiles", command_diff},
+    {"check", "Fail when memory breaks a limit or grows past a baseline", command_check},
     {"top", "Watch a running process", command_top},
     {0},
 };

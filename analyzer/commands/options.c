@@ -2,6 +2,7 @@
 
 #include "analyzer/base/error.h"
 #include "analyzer/base/words.h"
+#include "analyzer/check/suppressions.h"
 
 #include <string.h>
 
@@ -169,6 +170,11 @@ static bool check_typed(struct typed *typed, GError **error) {
         if (!options->view.metric)
             return false;
     }
+    if (options->suppressions) {
+        options->leak_rules = suppressions_read((const char *const *)options->suppressions, error);
+        if (!options->leak_rules)
+            return false;
+    }
     for (char **folder = options->input.names.debug_dirs; folder && *folder; folder++)
         if (!check_folder("debug-dir", *folder, error))
             return false;
@@ -235,6 +241,7 @@ void options_deinit(struct options *options) {
     g_strfreev(options->input.names.debug_dirs);
     g_strfreev(options->view.threads);
     g_strfreev(options->suppressions);
+    g_clear_pointer(&options->leak_rules, g_array_unref);
     g_strfreev(options->arguments);
     g_strfreev(options->command);
 }
@@ -253,6 +260,8 @@ struct view *options_open_view(const struct options *options, const char *const 
     *profile = input_load(paths, &options->input, error);
     if (!*profile)
         return NULL;
+    if (options->leak_rules)
+        suppressions_apply(options->leak_rules, *profile);
     struct view *view = view_create(*profile, &options->view);
     view->options.inputs = describe_inputs(options, paths);
     return view;

@@ -25,6 +25,7 @@ struct options {
     struct input_options input;
     struct view_options view;
     char **suppressions;         /* files; NULL-terminated, or NULL */
+    GArray *leak_rules;          /* their entries, as struct suppression; or NULL */
     const struct format *format; /* NULL when the user chose none */
     char **arguments;            /* the rest; NULL-terminated, never NULL after parsing */
     char **command;              /* NULL without "--" */

@@ -43,7 +43,7 @@ bool input_read_file(struct profile *profile, const char *path, GError **error) 
     return stream && input_read_stream(profile, stream, path, error);
 }
 
-static bool starts_as_profile(FILE *stream) {
+bool input_starts_as_profile(FILE *stream) {
     char head[HEAD_BYTES + 1];
     head[fread(head, 1, HEAD_BYTES, stream)] = '\0';
     rewind(stream);
@@ -60,7 +60,7 @@ static bool read_folder_entry(struct profile *profile, const char *path, const c
     g_autoptr(FILE) stream = open_stream(path, named_as_profile ? error : NULL);
     if (!stream && !named_as_profile && g_str_has_suffix(name, ".json"))
         profile_warn(profile, "%s could not be opened; if it is a profile, it is missing from the totals.", path);
-    if (!stream || !(named_as_profile || starts_as_profile(stream)))
+    if (!stream || !(named_as_profile || input_starts_as_profile(stream)))
         return stream || !named_as_profile;
     g_autoptr(Document) document = document_parse(stream, path, error);
     if (!document || !reader_is_profile(document->root))
@@ -124,12 +124,15 @@ static bool matches_process(GRegex *regex, const struct process *process) {
     return g_regex_match(regex, process->program, 0, NULL) || g_regex_match(regex, process->command, 0, NULL);
 }
 
+bool input_keeps_process(const struct input_options *options, const struct process *process) {
+    return (!options->process || matches_process(options->process, process)) &&
+           !(options->ignore_process && matches_process(options->ignore_process, process));
+}
+
 static bool filter_processes(struct profile *profile, const struct input_options *options, GError **error) {
     unsigned count = profile->processes->len;
     for (unsigned i = count; i-- > 0;) {
-        const struct process *process = profile->processes->pdata[i];
-        if ((options->process && !matches_process(options->process, process)) ||
-            (options->ignore_process && matches_process(options->ignore_process, process)))
+        if (!input_keeps_process(options, profile->processes->pdata[i]))
             profile_remove_process(profile, i);
     }
     if (profile->processes->len)

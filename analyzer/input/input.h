@@ -18,3 +18,9 @@ struct profile *input_load(const char *const *paths, const struct input_options 
 bool input_read_file(struct profile *profile, const char *path, GError **error);
 bool input_read_live(struct profile *profile, int pid, GError **error);
 bool input_read_stream(struct profile *profile, FILE *stream, const char *name, GError **error);
+
+/* Looks at the first bytes, and rewinds. */
+bool input_starts_as_profile(FILE *stream);
+
+/* Whether it passes --process and --ignore-process. */
+bool input_keeps_process(const struct input_options *options, const struct process *process);

@@ -1,0 +1,139 @@
+#include "analyzer/check/baseline.h"
+
+#include "analyzer/base/error.h"
+#include "analyzer/check/doubts.h"
+#include "analyzer/check/programs.h"
+#include "analyzer/diff/changes.h"
+
+const struct metric *baseline_metric(enum compared index) {
+    static const enum metric_id ids[COMPARED] = {METRIC_PEAK_BYTES, METRIC_LEAK_BYTES, METRIC_ALLOC_BYTES,
+                                                 METRIC_ALLOC_COUNT};
+    return &metrics[ids[index]];
+}
+
+static GHashTable *create_table(void) {
+    return g_hash_table_new_full(NULL, NULL, NULL, g_free);
+}
+
+static void *find_entry(GHashTable *table, const char *name, size_t size) {
+    void *entry = g_hash_table_lookup(table, name);
+    if (!entry)
+        g_hash_table_insert(table, (void *)name, entry = g_malloc0(size));
+    return entry;
+}
+
+static void destroy_program(void *data) {
+    struct baseline_program *program = data;
+    for (enum compared index = 0; index < COMPARED; index++)
+        g_hash_table_unref(program->figures[index].functions);
+    g_hash_table_unref(program->leak_sites);
+    g_free(program);
+}
+
+struct baseline *baseline_create(void) {
+    struct baseline *baseline = g_new0(struct baseline, 1);
+    baseline->programs = g_hash_table_new_full(NULL, NULL, NULL, destroy_program);
+    return baseline;
+}
+
+void baseline_destroy(struct baseline *baseline) {
+    g_hash_table_unref(baseline->programs);
+    g_free(baseline);
+}
+
+struct baseline_program *baseline_program(struct baseline *baseline, const char *name) {
+    struct baseline_program *program = find_entry(baseline->programs, name, sizeof(*program));
+    if (!program->name) {
+        program->name = name;
+        program->leak_sites = create_table();
+        for (enum compared index = 0; index < COMPARED; index++)
+            program->figures[index].functions = create_table();
+    }
+    return program;
+}
+
+int64_t *baseline_function(struct baseline_figure *figure, const char *name) {
+    return find_entry(figure->functions, name, sizeof(int64_t));
+}
+
+struct baseline_site *baseline_site(GHashTable *sites, const char *name) {
+    return find_entry(sites, name, sizeof(struct baseline_site));
+}
+
+bool baseline_has_leaks(const struct baseline *baseline) {
+    GHashTableIter at;
+    g_hash_table_iter_init(&at, baseline->programs);
+    for (void *program; g_hash_table_iter_next(&at, NULL, &program);)
+        if (((struct baseline_program *)program)->figures[COMPARED_LEAK_BYTES].known)
+            return true;
+    return false;
+}
+
+GHashTable *baseline_collect_sites(struct view *view, const GArray *samples) {
+    GHashTable *sites = create_table();
+    g_autoptr(GHashTable) lines = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    SAMPLES_EACH (samples, sample) {
+        struct leak_site found = programs_leak_site(view, sample);
+        struct baseline_site *site = baseline_site(sites, found.name);
+        site->bytes += sample->value;
+        site->lines += g_hash_table_add(lines, g_strdup_printf("%d %s", found.location->line, found.name));
+    }
+    return sites;
+}
+
+static void add_sites(struct baseline_program *program, struct view *view, const GArray *samples) {
+    g_autoptr(GHashTable) sites = baseline_collect_sites(view, samples);
+    GHashTableIter at;
+    g_hash_table_iter_init(&at, sites);
+    for (void *name, *value; g_hash_table_iter_next(&at, &name, &value);) {
+        struct baseline_site *kept = baseline_site(program->leak_sites, name), *site = value;
+        *kept = (struct baseline_site){MAX(kept->bytes, site->bytes), MAX(kept->lines, site->lines)};
+    }
+}
+
+static void add_figure(struct baseline_figure *kept, struct view *view, const struct figure *figure) {
+    if (!kept->known || figure->value < kept->low)
+        kept->low = figure->value;
+    kept->high = MAX(kept->high, figure->value);
+    kept->error = MAX(kept->error, figure_error(figure));
+    kept->known = true;
+    g_autoptr(GHashTable) changes = changes_create();
+    changes_add(changes, NEW, view, figure->samples, NULL, NULL);
+    g_autoptr(GPtrArray) functions = changes_rank(changes);
+    for (unsigned i = 0; i < functions->len; i++) {
+        const struct change *function = functions->pdata[i];
+        int64_t *most = baseline_function(kept, function->name);
+        *most = MAX(*most, function->values[NEW]);
+    }
+}
+
+static bool add_run(struct baseline_program *program, struct view *view, const GPtrArray *processes, bool partial,
+                    GError **error) {
+    program->runs++;
+    for (enum compared index = 0; index < COMPARED; index++) {
+        const struct metric *metric = baseline_metric(index);
+        if (index == COMPARED_LEAK_BYTES && !metric_recorded(metric, view->profile))
+            continue;
+        g_autofree char *doubt = doubts_of_metric(processes, metric, &(struct scope){0}, partial);
+        if (doubt)
+            return error_set(error, "%s", doubt);
+        g_auto(Figure) figure = figure_measure(view, processes, metric, &(struct scope){0});
+        add_figure(&program->figures[index], view, &figure);
+        if (index == COMPARED_LEAK_BYTES)
+            add_sites(program, view, figure.samples);
+    }
+    return true;
+}
+
+struct baseline *baseline_of_view(struct view *view, bool partial, GError **error) {
+    g_autoptr(Baseline) baseline = baseline_create();
+    baseline->runs = (int64_t)profile_count_runs(view->profile);
+    g_autoptr(GPtrArray) programs = programs_group(view->profile);
+    for (unsigned i = 0; i < programs->len; i++) {
+        const struct program *program = programs->pdata[i];
+        for (unsigned run = 0; run < program->runs->len; run++)
+            if (!add_run(baseline_program(baseline, program->name), view, program->runs->pdata[run], partial, error))
+                return NULL;
+    }
+    return g_steal_pointer(&baseline);
+}

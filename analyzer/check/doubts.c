@@ -1,0 +1,173 @@
+#include "analyzer/check/doubts.h"
+
+#include "analyzer/base/words.h"
+#include "analyzer/check/limits.h"
+
+#include <inttypes.h>
+#include <signal.h>
+#include <string.h>
+
+#define PARTIAL_HINT "; --allow-partial judges what was recorded"
+
+static char *blame(const struct process *process, const char *phrase) {
+    return phrase ? g_strdup_printf("%s (pid %" PRId64 ") %s", process->program, process->pid, phrase) : NULL;
+}
+
+static bool ended_by(const struct process *process, const char *kind) {
+    return strcmp(process->ending.kind, kind) == 0;
+}
+
+static unsigned count_runs_in(const struct profile *profile, const char *path) {
+    g_autofree char *entry = g_build_filename(path, "entry", NULL);
+    g_autofree char *folder = g_path_get_dirname(entry);
+    g_autoptr(GHashTable) runs = g_hash_table_new(NULL, NULL);
+    PROCESSES_EACH (profile, process)
+        if (strcmp(process->folder, folder) == 0)
+            g_hash_table_add(runs, (void *)process->run);
+    return g_hash_table_size(runs);
+}
+
+char *doubts_of_folders(const struct profile *profile, const char *const *paths) {
+    for (; *paths; paths++) {
+        unsigned runs = count_runs_in(profile, *paths);
+        if (runs > 1)
+            return g_strdup_printf("the folder %s mixes %u runs, and some may be stale; empty it before each run, or "
+                                   "name the files to judge",
+                                   *paths, runs);
+    }
+    return NULL;
+}
+
+/* A server is meant to be stopped by a signal. */
+static bool has_failed(const struct process *process) {
+    int64_t number = process->ending.signal;
+    if (ended_by(process, "signal"))
+        return number != SIGINT && number != SIGTERM && number != SIGHUP;
+    return ended_by(process, "exit") ? process->ending.status != 0 : ended_by(process, "unknown");
+}
+
+static char *identify(const struct process *process, int64_t pid) {
+    return g_strdup_printf("%s %" PRId64, process->run, pid);
+}
+
+/* A child's failure is for its parent to judge. */
+char *doubts_of_endings(const struct profile *profile) {
+    g_autoptr(GHashTable) pids = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    PROCESSES_EACH (profile, process)
+        g_hash_table_add(pids, identify(process, process->pid));
+    PROCESSES_EACH (profile, process) {
+        g_autofree char *parent = identify(process, process->ppid);
+        if (ended_by(process, "running"))
+            return blame(process, "was still running" PARTIAL_HINT);
+        if (has_failed(process) && !g_hash_table_contains(pids, parent)) {
+            g_autofree char *phrase = g_strconcat("failed: ", process_ending_text(process), PARTIAL_HINT, NULL);
+            return blame(process, phrase);
+        }
+    }
+    return NULL;
+}
+
+/* A filter that keeps nothing would make every figure zero. */
+char *doubts_of_filters(struct view *view) {
+    bool has_thread = !view->options.threads, has_stack = !view->options.focus && !view->options.ignore;
+    PROCESSES_EACH (view->profile, process) {
+        THREADS_EACH (process, thread)
+            has_thread |= view_keeps_thread(view, thread);
+        for (int32_t stack = 1; stack < process->unknown_stack && !has_stack; stack++)
+            has_stack = view_keeps_stack(view, process, stack);
+    }
+    if (!has_thread)
+        return g_strdup_printf("no thread matches --thread %s", view->options.threads[0]);
+    return has_stack ? NULL : g_strdup_printf("--%s leaves no stack", view->options.focus ? "focus" : "ignore");
+}
+
+static bool uses_table(const struct metric *metric, enum table table) {
+    return metric->sources[0].table == table || (metric->sources[1].offset && metric->sources[1].table == table);
+}
+
+static bool is_of_heap(const struct metric *metric) {
+    return uses_table(metric, TABLE_HEAP) || uses_table(metric, TABLE_LEAKS);
+}
+
+static bool is_of_waits(const struct metric *metric) {
+    return uses_table(metric, TABLE_WAITS) || uses_table(metric, TABLE_BLAME) || uses_table(metric, TABLE_WAKES);
+}
+
+/* A kind of loss that is not known here may touch any figure. */
+static bool loss_matters(const char *what, const struct metric *metric, const struct scope *scope) {
+    const struct {
+        const char *what;
+        bool matters;
+    } losses[] = {
+        {"heap", is_of_heap(metric)},
+        {"mappings", uses_table(metric, TABLE_MAPPINGS)},
+        {"waits", is_of_waits(metric)},
+        {"samples", uses_table(metric, TABLE_CPU)},
+        {"stacks", scope->function != NULL},
+        {"threads", scope->thread != NULL},
+        {"locks", uses_table(metric, TABLE_BLAME) && (scope->function || scope->thread)},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(losses); i++)
+        if (strcmp(losses[i].what, what) == 0)
+            return losses[i].matters;
+    return true;
+}
+
+static char *doubt_recording(const struct process *process, const struct metric *metric, const struct scope *scope) {
+    const char *event = metric->event;
+    if (metric == &metrics[METRIC_WALL] && metric_recorded_by(metric, process))
+        event = metrics[METRIC_BLOCKED].event;
+    if (!process_has_event(process, event))
+        return g_strdup_printf("did not record the %s event; run it with LIBPROF_EVENTS=+%s, or as analyzer check ... "
+                               "-- COMMAND",
+                               event, event);
+    if (process->own_malloc && is_of_heap(metric))
+        return g_strdup("has its own malloc, so its heap was not seen");
+    for (size_t i = 0; i < process->loss_count; i++)
+        if (loss_matters(process->losses[i].what, metric, scope))
+            return g_strdup_printf("lost records (%s: %s), so the figure may be too low", process->losses[i].what,
+                                   COUNT_TEXT(process->losses[i].count));
+    return NULL;
+}
+
+static const char *doubt_coverage(const struct process *process, const struct metric *metric) {
+    if (process->settings.delay_ns || process->settings.duration_ns)
+        return "was recorded only in a window (LIBPROF_DELAY, LIBPROF_DURATION)" PARTIAL_HINT;
+    if (is_of_waits(metric) && (process->settings.min_wait_ns || process->settings.max_wait_ns))
+        return "kept only some waits (LIBPROF_MIN_WAIT, LIBPROF_MAX_WAIT)" PARTIAL_HINT;
+    return NULL;
+}
+
+static const char *unscanned_cause(const struct process *process) {
+    return ended_by(process, "exit") ? NULL : process_ending_text(process);
+}
+
+/* An image that ends by exec has no leaks to judge. */
+static char *doubt_scans(const GPtrArray *processes, bool partial) {
+    const struct process *unscanned = NULL;
+    bool any_scanned = false;
+    for (unsigned i = 0; i < processes->len; i++) {
+        const struct process *process = processes->pdata[i];
+        if (ended_by(process, "exec"))
+            continue;
+        any_scanned |= !unscanned_cause(process);
+        unscanned = unscanned_cause(process) ? process : unscanned;
+    }
+    if (!unscanned || (partial && any_scanned))
+        return NULL;
+    g_autofree char *phrase =
+        g_strconcat("was not scanned for leaks: ", unscanned_cause(unscanned), any_scanned ? PARTIAL_HINT : "", NULL);
+    return blame(unscanned, phrase);
+}
+
+char *doubts_of_metric(const GPtrArray *processes, const struct metric *metric, const struct scope *scope,
+                       bool partial) {
+    for (unsigned i = 0; i < processes->len; i++) {
+        const struct process *process = processes->pdata[i];
+        g_autofree char *recording = doubt_recording(process, metric, scope);
+        char *doubt = blame(process, recording ?: partial ? NULL : doubt_coverage(process, metric));
+        if (doubt)
+            return doubt;
+    }
+    return uses_table(metric, TABLE_LEAKS) ? doubt_scans(processes, partial) : NULL;
+}

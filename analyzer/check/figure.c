@@ -1,0 +1,102 @@
+#include "analyzer/check/figure.h"
+
+#include "analyzer/check/scope.h"
+
+#include <math.h>
+
+/* Three standard deviations: a gate runs often, so 95% would not do. */
+enum { DEVIATIONS = 3, SMALL_BLOCK_BYTES = 16 };
+
+/* What the figure's error is made of. */
+struct sum {
+    int64_t value;
+    int64_t unseen;      /* at stacks that may belong to the scope */
+    int64_t bound;       /* either way */
+    double variance;     /* from sampling */
+    double least_weight; /* of one sample of a kind that none was taken of */
+    GArray *samples;
+};
+
+/* What one sample of this row stands for, or 0 when it is exact. Without a row, the most that it may stand for. */
+static double sample_weight(const struct process *process, const struct metric *metric, const struct row *row) {
+    enum table table = metric->sources[0].table;
+    if (table == TABLE_CPU) {
+        const struct rows *cpu = &process->tables[TABLE_CPU];
+        bool is_wait = row && (uintptr_t)row - (uintptr_t)cpu->rows >= cpu->count * sizeof(*row);
+        return is_wait ? 0 : 1e9 / (double)MAX(process->settings.cpu_hz, 1);
+    }
+    double sample_bytes = table == TABLE_HEAP || table == TABLE_LEAKS ? (double)process->settings.sample_bytes : 0;
+    if (metric->unit == UNIT_BYTES)
+        return sample_bytes;
+    if (!row || table != TABLE_HEAP || !row->heap.alloc_count)
+        return sample_bytes / SMALL_BLOCK_BYTES;
+    return sample_bytes / (1 + (double)row->heap.alloc_bytes / (double)row->heap.alloc_count);
+}
+
+static void add_process(struct sum *sum, struct view *view, const struct process *process, const struct metric *metric,
+                        const struct scope *scope) {
+    g_autoptr(GArray) samples = view_process_samples(view, process, metric);
+    g_autofree uint8_t *marks = scope_mark_stacks(scope, view, process);
+    SAMPLES_EACH (samples, sample) {
+        if (!scope_keeps_thread(scope, sample->thread))
+            continue;
+        if (marks[sample->stack] & SCOPE_INSIDE) {
+            /* Sampling is Poisson, so an estimate's variance is at most its value times a sample's weight. */
+            sum->value += sample->value;
+            sum->variance += (double)sample->value * sample_weight(process, metric, sample->row);
+            g_array_append_vals(sum->samples, sample, 1);
+        } else if (marks[sample->stack] & SCOPE_UNSEEN) {
+            sum->unseen += sample->value;
+        }
+    }
+    sum->least_weight = fmax(sum->least_weight, sample_weight(process, metric, NULL));
+    if (metric == &metrics[METRIC_PEAK_BYTES])
+        sum->bound = process->peak_error_bytes;
+}
+
+static struct figure measure_sum(struct view *view, void *const *processes, unsigned count, const struct metric *metric,
+                                 const struct scope *scope) {
+    struct sum sum = {.samples = g_array_new(FALSE, FALSE, sizeof(struct sample))};
+    for (unsigned i = 0; i < count; i++)
+        add_process(&sum, view, processes[i], metric, scope);
+    int64_t either_way = quantity_add(sum.bound, figure_round(DEVIATIONS * sqrt(sum.variance)));
+    int64_t above = quantity_add(sum.unseen, figure_round(DEVIATIONS * DEVIATIONS * sum.least_weight));
+    struct figure figure = {sum.value, MAX(sum.value - either_way, 0),
+                            quantity_add(sum.value, quantity_add(either_way, above)), NULL, sum.samples};
+    if (sum.unseen)
+        figure.error_cause = "some stacks were cut short";
+    else if (sum.least_weight > 0)
+        figure.error_cause = "the figure is sampled";
+    else if (sum.bound)
+        figure.error_cause = "several threads allocated at once";
+    return figure;
+}
+
+void figure_keep_larger(struct figure *kept, struct figure *other) {
+    if (other->error_cause && (other->high > kept->high || !kept->error_cause))
+        kept->error_cause = other->error_cause;
+    kept->low = MAX(kept->low, other->low);
+    kept->high = MAX(kept->high, other->high);
+    if (other->value > kept->value) {
+        kept->value = other->value;
+        g_array_unref(kept->samples);
+        kept->samples = g_steal_pointer(&other->samples);
+    }
+    figure_deinit(other);
+}
+
+struct figure figure_measure(struct view *view, const GPtrArray *processes, const struct metric *metric,
+                             const struct scope *scope) {
+    if (!metric->largest_process)
+        return measure_sum(view, processes->pdata, processes->len, metric, scope);
+    struct figure largest = {.samples = g_array_new(FALSE, FALSE, sizeof(struct sample))};
+    for (unsigned i = 0; i < processes->len; i++) {
+        struct figure own = measure_sum(view, &processes->pdata[i], 1, metric, scope);
+        figure_keep_larger(&largest, &own);
+    }
+    return largest;
+}
+
+void figure_deinit(struct figure *figure) {
+    g_clear_pointer(&figure->samples, g_array_unref);
+}

@@ -1,0 +1,21 @@
+/* A profile's processes and leaks, grouped by names that outlast a rebuild. */
+#pragma once
+
+#include "analyzer/model/view.h"
+
+struct program {
+    const char *name;
+    GPtrArray *runs; /* for each run that it took part in, a list of its processes */
+};
+
+/* A new list of struct program, sorted by name. */
+GPtrArray *programs_group(const struct profile *profile);
+
+/* The function that a leak is charged to, and the nearest other one that called it. Interned. */
+struct leak_site {
+    const struct location *location;
+    const char *function, *caller; /* the caller may be NULL */
+    const char *name;              /* "function < caller" */
+};
+
+struct leak_site programs_leak_site(struct view *view, const struct sample *sample);

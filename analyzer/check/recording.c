@@ -1,0 +1,96 @@
+#include "analyzer/check/recording.h"
+
+#include "analyzer/base/error.h"
+#include "analyzer/launch/launch.h"
+
+#include <fcntl.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+void recording_add_event(struct recording *recording, const char *event) {
+    const char *chosen = launch_settings_get(recording->settings, SETTING_EVENTS);
+    char *events = g_strconcat(chosen ?: "", chosen ? ",+" : "+", event, NULL);
+    g_free(recording->settings->values[SETTING_EVENTS]);
+    recording->settings->values[SETTING_EVENTS] = events;
+}
+
+static bool launch_aside(const struct recording *recording, struct launch *launch, char **command, GError **error) {
+    int kept = recording->spares_stdout ? fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, STDERR_FILENO + 1) : -1;
+    if (kept >= 0)
+        dup2(STDERR_FILENO, STDOUT_FILENO);
+    bool started = launch_run(launch, recording->settings, command, error);
+    if (kept >= 0) {
+        dup2(kept, STDOUT_FILENO);
+        close(kept);
+    }
+    return started;
+}
+
+static bool check_ending(int status, const char *name, GError **error) {
+    if (WIFSIGNALED(status))
+        return error_set(error, "the command failed: %s was killed by signal %d (%s)", name, WTERMSIG(status),
+                         g_strsignal(WTERMSIG(status)));
+    return WEXITSTATUS(status) == 0 ||
+           error_set(error, "the command failed: %s exited with status %d", name, WEXITSTATUS(status));
+}
+
+/* A process that --process or --ignore-process leaves out may go on running. */
+static bool is_left_out(const struct input_options *input, int pid) {
+    g_autoptr(Profile) profile = profile_create(names_create(&input->names));
+    return input_read_live(profile, pid, NULL) && !input_keeps_process(input, profile->processes->pdata[0]);
+}
+
+static bool check_whole(const struct recording *recording, const struct launch *launch, const char *name,
+                        GError **error) {
+    if (!check_ending(launch->wait_status, name, error))
+        return false;
+    if (launch->obstacle && !recording->input->process)
+        return error_set(error, "%s", launch->obstacle);
+    for (unsigned i = 0; i < launch->running->len; i++) {
+        int pid = g_array_index(launch->running, int, i);
+        if (!is_left_out(recording->input, pid))
+            return error_set(error, "%s left process %d running; wait for it, or name it in --ignore-process", name,
+                             pid);
+    }
+    return true;
+}
+
+static bool run_once(struct recording *recording, char **command, GError **error) {
+    g_auto(Launch) launch = {0};
+    if (!launch_aside(recording, &launch, command, error) ||
+        (!recording->partial && !check_whole(recording, &launch, command[0], error)))
+        return false;
+    if (!launch.profiles[0])
+        return error_set(error, "%s left no profile", command[0]);
+    for (char **path = launch.profiles; *path; path++)
+        g_ptr_array_add(recording->paths, g_strdup(*path));
+    return true;
+}
+
+bool recording_run(struct recording *recording, char **command, int times, GError **error) {
+    recording->paths = g_ptr_array_new_with_free_func(g_free);
+    if (!launch_settings_get(recording->settings, SETTING_OUTPUT)) {
+        recording->scratch = g_dir_make_tmp("libprof-check-XXXXXX", error);
+        if (!recording->scratch)
+            return false;
+        recording->settings->values[SETTING_OUTPUT] = g_strconcat(recording->scratch, "/", NULL);
+    }
+    for (int i = 0; i < times; i++)
+        if (!run_once(recording, command, error))
+            return false;
+    g_ptr_array_add(recording->paths, NULL);
+    return true;
+}
+
+void recording_deinit(struct recording *recording) {
+    g_clear_pointer(&recording->paths, g_ptr_array_unref);
+    g_autoptr(GDir) folder = recording->scratch ? g_dir_open(recording->scratch, 0, NULL) : NULL;
+    for (const char *name; folder && (name = g_dir_read_name(folder));) {
+        g_autofree char *path = g_build_filename(recording->scratch, name, NULL);
+        unlink(path);
+    }
+    if (recording->scratch)
+        rmdir(recording->scratch);
+    g_free(recording->scratch);
+}

@@ -1,0 +1,153 @@
+#include "analyzer/check/suppressions.h"
+
+#include "analyzer/base/error.h"
+#include "analyzer/base/words.h"
+#include "analyzer/check/user_file.h"
+#include "analyzer/model/metric.h"
+#include "analyzer/model/names.h"
+
+#include <fnmatch.h>
+#include <string.h>
+
+#define PREFIX "leak:"
+
+/* A pattern matches anywhere in a name. `*` is any text, `^` the name's start, and `$` its end and the pattern's. */
+static char *make_glob(const char *pattern) {
+    GString *glob = g_string_new(*pattern == '^' ? "" : "*");
+    for (pattern += *pattern == '^'; *pattern && *pattern != '$'; pattern++) {
+        if (strchr("?[\\", *pattern))
+            g_string_append_c(glob, '\\');
+        g_string_append_c(glob, *pattern);
+    }
+    return g_string_free(g_string_append(glob, *pattern ? "" : "*"), FALSE);
+}
+
+static bool read_line(char *line, struct suppression *entry, GError **error) {
+    if (*line == '{')
+        return error_set(error, "this is valgrind's format; write one " PREFIX "FUNCTION on each line");
+    size_t kind_length = strspn(line, G_CSET_a_2_z G_CSET_A_2_Z "_-");
+    if (line[kind_length] != ':' || line[kind_length + 1] == ':')
+        return error_set(error, "'%.80s' does not start with '" PREFIX "'", line);
+    if (!g_str_has_prefix(line, PREFIX)) {
+        line[kind_length] = '\0';
+        return error_set_unknown(error, "kind of suppression", line, (const char *[]){"leak", NULL});
+    }
+    entry->pattern = words_intern(g_strchug(line + strlen(PREFIX)));
+    if (!*entry->pattern)
+        return error_set(error, "no pattern follows '" PREFIX "'");
+    entry->glob = make_glob(entry->pattern);
+    return true;
+}
+
+static bool read_file(GArray *suppressions, const char *path, GError **error) {
+    g_autofree char *text = user_file_read(path, error);
+    unsigned number = 0;
+    for (char *rest = text, *line; (line = strsep(&rest, "\n"));) {
+        struct suppression entry = {.file = words_intern(path), .line = ++number};
+        if (!*g_strstrip(line) || *line == '#')
+            continue;
+        if (!read_line(line, &entry, error)) {
+            g_prefix_error(error, "%s: line %u: ", path, number);
+            return false;
+        }
+        g_array_append_val(suppressions, entry);
+    }
+    return text != NULL;
+}
+
+static void clear_entry(void *entry) {
+    g_free(((struct suppression *)entry)->glob);
+}
+
+GArray *suppressions_read(const char *const *paths, GError **error) {
+    g_autoptr(GArray) suppressions = g_array_new(FALSE, FALSE, sizeof(struct suppression));
+    g_array_set_clear_func(suppressions, clear_entry);
+    for (; *paths; paths++)
+        if (!read_file(suppressions, *paths, error))
+            return NULL;
+    return g_steal_pointer(&suppressions);
+}
+
+struct matcher {
+    GArray *suppressions;
+    struct names *names;
+    GHashTable *answers; /* a struct suppression or NULL, by location */
+};
+
+static bool matches(const struct suppression *entry, const char *name) {
+    return name && fnmatch(entry->glob, name, 0) == 0;
+}
+
+static struct suppression *match_location(struct matcher *matcher, const struct location *location) {
+    void *answer = NULL;
+    if (g_hash_table_lookup_extended(matcher->answers, location, NULL, &answer))
+        return answer;
+    const struct function *function = location->function;
+    bool named = function->kind == FUNCTION_NAMED || function->kind == FUNCTION_CALL;
+    const char *module = location->module ? words_intern(location->module->path) : NULL;
+    for (unsigned i = 0; i < matcher->suppressions->len && !answer; i++) {
+        struct suppression *entry = &g_array_index(matcher->suppressions, struct suppression, i);
+        if (matches(entry, module) || matches(entry, location->file) ||
+            (named && (matches(entry, function->name) || matches(entry, function->full_name))))
+            answer = entry;
+    }
+    g_hash_table_insert(matcher->answers, (void *)location, answer);
+    return answer;
+}
+
+/* The innermost frame that matches decides which entry is used. */
+static struct suppression *match_stack(struct matcher *matcher, const struct process *process, int32_t stack) {
+    for (; stack != NONE; stack = process->stacks[stack].parent) {
+        const struct frame_names *names = names_of_frame(matcher->names, process, process->stacks[stack].frame);
+        for (size_t i = names->count; i-- > 0;) {
+            struct suppression *entry = match_location(matcher, names->locations[i]);
+            if (entry)
+                return entry;
+        }
+    }
+    return NULL;
+}
+
+static void warn(const GArray *suppressions, struct profile *profile) {
+    if (!metric_recorded(&metrics[METRIC_LEAK_BYTES], profile)) {
+        profile_warn(profile, "--suppressions has no effect: leaks were not recorded (LIBPROF_EVENTS=+leaks).");
+        return;
+    }
+    g_autoptr(GPtrArray) used = g_ptr_array_new_with_free_func(g_free);
+    g_autoptr(GPtrArray) unused = g_ptr_array_new_with_free_func(g_free);
+    for (unsigned i = 0; i < suppressions->len; i++) {
+        const struct suppression *entry = &g_array_index(suppressions, struct suppression, i);
+        if (entry->count)
+            g_ptr_array_add(used,
+                            g_strdup_printf(PREFIX "%s (%s in %s block%s)", entry->pattern, BYTES_TEXT(entry->bytes),
+                                            COUNT_TEXT(entry->count), words_plural(entry->count)));
+        else
+            g_ptr_array_add(unused, g_strdup_printf(PREFIX "%s (%s:%u)", entry->pattern, entry->file, entry->line));
+    }
+    g_autofree char *used_list = words_list(used, used->len), *unused_list = words_list(unused, unused->len);
+    if (used->len)
+        profile_warn(profile, "Suppressed leaks are left out: %s.", used_list);
+    if (unused->len)
+        profile_warn(profile, "Unused suppressions: %s.", unused_list);
+}
+
+void suppressions_apply(GArray *suppressions, struct profile *profile) {
+    for (unsigned i = 0; i < suppressions->len; i++) {
+        struct suppression *entry = &g_array_index(suppressions, struct suppression, i);
+        entry->count = entry->bytes = 0;
+    }
+    g_autoptr(GHashTable) answers = g_hash_table_new(NULL, NULL);
+    struct matcher matcher = {suppressions, profile->names, answers};
+    PROCESSES_EACH (profile, process) {
+        ROWS_EACH (process, TABLE_LEAKS, row) {
+            struct suppression *entry =
+                match_stack(&matcher, process, row->stack) ?: match_stack(&matcher, process, row->other_stack);
+            if (!entry)
+                continue;
+            row->suppressed = true;
+            entry->count += row->leak.count;
+            entry->bytes += row->leak.bytes;
+        }
+    }
+    warn(suppressions, profile);
+}

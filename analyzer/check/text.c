@@ -1,0 +1,60 @@
+/* The text of `check`: every limit, the culprits of each failure, and the verdict last, where a log ends. */
+#include "analyzer/check/formats.h"
+
+static void add_row(struct grid *grid, enum style style, const struct check_row *row) {
+    grid_row(grid, style);
+    for (const char *const *cell = row->cells; *cell; cell++)
+        grid_text(grid, *cell);
+}
+
+static void print_results(const struct verdict *verdict, const struct page *page) {
+    static const enum style styles[OUTCOMES] = {STYLE_PLAIN, STYLE_FINDING, STYLE_WARNING};
+    struct grid *grid = grid_create("lLrrrr");
+    struct check_row row = check_result_row(NULL);
+    grid_header(grid, row.cells);
+    RESULTS_EACH (verdict, result) {
+        row = check_result_row(result);
+        add_row(grid, styles[result->outcome], &row);
+    }
+    grid_finish(grid, page);
+}
+
+void check_print_failure(const struct result *result, const struct page *page) {
+    page_print(page, STYLE_PLAIN, "  %s\n", check_figures(result));
+    if (!result->culprits->len)
+        return;
+    struct grid *grid = grid_create(result->kind == RESULT_BASELINE ? "rrrL" : "rL");
+    struct check_row row = check_culprit_row(result, NULL);
+    grid_header(grid, row.cells);
+    CULPRITS_EACH (result, culprit) {
+        row = check_culprit_row(result, culprit);
+        add_row(grid, STYLE_PLAIN, &row);
+    }
+    grid_finish(grid, page);
+    if (result->more_culprits)
+        page_print(page, STYLE_DIM, "  and %s more; --top N shows them\n", COUNT_TEXT(result->more_culprits));
+}
+
+static void print_sentences(const struct page *page, const char *title, const GPtrArray *sentences) {
+    if (sentences->len)
+        page_heading(page, title, NULL);
+    for (unsigned i = 0; i < sentences->len; i++)
+        page_sentence(page, STYLE_WARNING, sentences->pdata[i]);
+}
+
+void check_render_text(const struct verdict *verdict, FILE *out) {
+    struct page page = page_open(out);
+    page.keeps_names = !page.terminal;
+    if (verdict->results->len)
+        print_results(verdict, &page);
+    RESULTS_EACH (verdict, result) {
+        if (result->outcome == OUTCOME_FAILED) {
+            page_heading(&page, check_title(result), NULL);
+            check_print_failure(result, &page);
+        }
+    }
+    g_autoptr(GPtrArray) reasons = check_reasons(verdict);
+    print_sentences(&page, "Warnings", verdict->warnings);
+    print_sentences(&page, "Not judged", reasons);
+    page_heading(&page, check_headline(verdict), NULL);
+}

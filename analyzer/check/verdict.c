@@ -1,0 +1,123 @@
+#include "analyzer/check/verdict.h"
+
+#include "analyzer/base/words.h"
+#include "analyzer/check/doubts.h"
+#include "analyzer/check/scope.h"
+
+enum { USUAL_CULPRITS = 5 };
+
+static void clear_result(void *result) {
+    g_array_unref(((struct result *)result)->culprits);
+}
+
+struct verdict *verdict_create(void) {
+    struct verdict *verdict = g_new0(struct verdict, 1);
+    verdict->results = g_array_new(FALSE, FALSE, sizeof(struct result));
+    g_array_set_clear_func(verdict->results, clear_result);
+    verdict->reasons = g_ptr_array_new();
+    verdict->warnings = g_ptr_array_new();
+    return verdict;
+}
+
+void verdict_destroy(struct verdict *verdict) {
+    g_array_unref(verdict->results);
+    g_ptr_array_unref(verdict->reasons);
+    g_ptr_array_unref(verdict->warnings);
+    g_free(verdict);
+}
+
+static void add_once(GPtrArray *texts, char *text) {
+    if (text && !g_ptr_array_find(texts, words_intern(text), NULL))
+        g_ptr_array_add(texts, (void *)words_intern(text));
+    g_free(text);
+}
+
+void verdict_refuse(struct verdict *verdict, char *reason) {
+    add_once(verdict->reasons, reason);
+}
+
+void verdict_warn(struct verdict *verdict, char *warning) {
+    add_once(verdict->warnings, warning);
+}
+
+struct result *verdict_add(struct verdict *verdict, const struct result *result) {
+    g_array_append_vals(verdict->results, result, 1);
+    struct result *copy = &g_array_index(verdict->results, struct result, verdict->results->len - 1);
+    copy->culprits = g_array_new(FALSE, FALSE, sizeof(struct culprit));
+    return copy;
+}
+
+unsigned verdict_count(const struct verdict *verdict, enum outcome outcome) {
+    unsigned count = 0;
+    RESULTS_EACH (verdict, result)
+        count += result->outcome == outcome;
+    return count;
+}
+
+enum outcome verdict_outcome(const struct verdict *verdict) {
+    if (verdict->reasons->len || verdict_count(verdict, OUTCOME_UNJUDGED) || !verdict->results->len)
+        return OUTCOME_UNJUDGED;
+    return verdict_count(verdict, OUTCOME_FAILED) ? OUTCOME_FAILED : OUTCOME_PASSED;
+}
+
+bool result_refuse(struct result *result, char *reason) {
+    if (!reason)
+        return false;
+    result->outcome = OUTCOME_UNJUDGED;
+    result->reason = words_intern(reason);
+    g_free(reason);
+    return true;
+}
+
+void result_judge(struct result *result, const struct figure *figure) {
+    result->measured = true;
+    result->actual = figure->value;
+    result->error = figure_error(figure);
+    result->outcome = figure->low > result->limit ? OUTCOME_FAILED : OUTCOME_PASSED;
+    if (figure->low > result->limit || figure->high <= result->limit)
+        return;
+    enum unit unit = result->metric->unit;
+    g_autofree char *cure = NULL;
+    if (result->kind == RESULT_BASELINE)
+        cure = g_strdup_printf("; give --tolerance %s=VALUE more than the error of %s", result->metric->name,
+                               quantity_format(unit, result->error).text);
+    result_refuse(result, g_strdup_printf("the limit of %s is inside the error: %s, so the true value is between %s "
+                                          "and %s%s",
+                                          quantity_format(unit, result->limit).text, figure->error_cause,
+                                          quantity_format(unit, figure->low).text,
+                                          quantity_format(unit, figure->high).text, cure ?: ""));
+}
+
+void result_trim(struct result *result, const struct view *view) {
+    unsigned kept = MIN(result->culprits->len, (unsigned)view->options.top ?: USUAL_CULPRITS);
+    result->more_culprits = result->culprits->len - kept;
+    g_array_set_size(result->culprits, kept);
+}
+
+void result_blame(struct result *result, struct view *view, GHashTable *changes) {
+    g_autoptr(GPtrArray) ranked = changes_rank(changes);
+    for (unsigned i = 0; i < ranked->len && change_difference(ranked->pdata[i]) > 0; i++)
+        g_array_append_vals(result->culprits, &(struct culprit){*(struct change *)ranked->pdata[i], NULL}, 1);
+    result_trim(result, view);
+}
+
+static void judge_limit(struct verdict *verdict, struct view *view, const struct limit *limit) {
+    struct result *result = verdict_add(
+        verdict, &(struct result){RESULT_LIMIT, .metric = limit->metric, .scope = limit->scope, .limit = limit->max});
+    g_autoptr(GPtrArray) processes = scope_processes(&limit->scope, view->profile);
+    if (result_refuse(result, doubts_of_metric(processes, limit->metric, &limit->scope, verdict->partial)) ||
+        result_refuse(result, scope_doubt(limit, view, processes)))
+        return;
+    g_auto(Figure) figure = figure_measure(view, processes, limit->metric, &limit->scope);
+    result_judge(result, &figure);
+    if (result->outcome != OUTCOME_FAILED)
+        return;
+    g_autoptr(GHashTable) changes = changes_create();
+    changes_add(changes, NEW, view, figure.samples, NULL, NULL);
+    result_blame(result, view, changes);
+}
+
+void verdict_judge_limits(struct verdict *verdict, struct view *view, const GArray *limits) {
+    LIMITS_EACH (limits, limit)
+        judge_limit(verdict, view, limit);
+}

@@ -1,0 +1,199 @@
+#include "analyzer/base/destination.h"
+#include "analyzer/base/error.h"
+#include "analyzer/base/words.h"
+#include "analyzer/check/doubts.h"
+#include "analyzer/check/recording.h"
+#include "analyzer/check/user_file.h"
+#include "analyzer/commands/check_request.h"
+#include "analyzer/commands/commands.h"
+#include "analyzer/commands/report.h"
+#include "analyzer/model/unnamed.h"
+#include "analyzer/model/warnings.h"
+
+#include <string.h>
+
+struct job {
+    struct check_request request;
+    struct recording recording;
+    struct baseline *baseline;
+    struct profile *profile;
+    struct view *view;
+    struct verdict *verdict;
+};
+
+static void job_deinit(struct job *job) {
+    g_clear_pointer(&job->verdict, verdict_destroy);
+    g_clear_pointer(&job->view, view_destroy);
+    g_clear_pointer(&job->profile, profile_destroy);
+    g_clear_pointer(&job->baseline, baseline_destroy);
+    recording_deinit(&job->recording);
+    check_request_deinit(&job->request);
+}
+
+typedef struct job Job;
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Job, job_deinit)
+
+static bool is_stdout(const char *path) {
+    return !path || strcmp(path, "-") == 0 || strcmp(path, "/dev/stdout") == 0;
+}
+
+/* Frees the doubt. */
+static bool is_beyond(char *doubt, GError **error) {
+    bool sure = !doubt || error_set(error, "%s", doubt);
+    g_free(doubt);
+    return sure;
+}
+
+static struct baseline *baseline_of_profile(struct job *job, const char *path, GError **error) {
+    struct options options = job->request.options;
+    options.input.pid = 0;
+    g_autoptr(Profile) profile = NULL;
+    g_autoptr(View) view = options_open_view(&options, (const char *[]){path, NULL}, &profile, error);
+    bool partial = job->request.partial;
+    if (!view || !(partial || is_beyond(doubts_of_endings(profile), error)))
+        return NULL;
+    struct baseline *baseline = baseline_of_view(view, partial, error);
+    g_autoptr(GPtrArray) warnings = g_ptr_array_new_with_free_func(g_free);
+    unnamed_warn(view, &metrics[METRIC_ALLOC_BYTES], warnings);
+    for (unsigned i = 0; i < warnings->len; i++)
+        verdict_warn(job->verdict, g_strconcat("In the baseline: ", warnings->pdata[i], NULL));
+    return baseline;
+}
+
+static bool read_limits(struct job *job, GError **error) {
+    const struct check_request *request = &job->request;
+    for (char **path = request->budgets; path && *path; path++)
+        if (!limits_add_budget(request->limits, *path, error))
+            return false;
+    const char *path = request->baseline;
+    if (!path)
+        return true;
+    if (!g_file_test(path, G_FILE_TEST_EXISTS))
+        return error_set(error, "there is no baseline %s; make one with --save-baseline", path);
+    job->baseline = user_file_is_profile(path) ? baseline_of_profile(job, path, error) : baseline_read(path, error);
+    if (!job->baseline)
+        g_prefix_error(error, "--baseline: ");
+    return job->baseline != NULL;
+}
+
+static void choose_events(struct job *job) {
+    const struct check_request *request = &job->request;
+    bool chosen = launch_settings_get(&request->settings, SETTING_EVENTS) != NULL;
+    LIMITS_EACH (request->limits, limit) {
+        recording_add_event(&job->recording, limit->metric->event);
+        if (limit->metric == &metrics[METRIC_WALL])
+            recording_add_event(&job->recording, metrics[METRIC_BLOCKED].event);
+    }
+    if (job->baseline || request->save_baseline)
+        recording_add_event(&job->recording, metrics[METRIC_PEAK_BYTES].event);
+    if (job->baseline ? baseline_has_leaks(job->baseline) : request->save_baseline && !chosen)
+        recording_add_event(&job->recording, metrics[METRIC_LEAK_BYTES].event);
+}
+
+static const char *const *record(struct job *job, GError **error) {
+    struct check_request *request = &job->request;
+    bool parsed = request->save_baseline ? is_stdout(request->save_baseline)
+                                         : request->format != check_formats && is_stdout(request->options.output);
+    job->recording =
+        (struct recording){&request->settings, &request->options.input, request->partial, parsed, NULL, NULL};
+    choose_events(job);
+    if (!recording_run(&job->recording, request->options.command, request->runs, error))
+        return NULL;
+    const char *const *paths = (const char *const *)job->recording.paths->pdata;
+    return job->recording.scratch || report_save_each(paths, &request->options.input.names, error) ? paths : NULL;
+}
+
+static bool open_profile(struct job *job, GError **error) {
+    const struct check_request *request = &job->request;
+    const struct options *options = &request->options;
+    const char *const *paths = options->command ? record(job, error) : (const char *const *)options->arguments;
+    job->view = paths ? options_open_view(options, paths, &job->profile, error) : NULL;
+    return job->view && (request->save_baseline || is_beyond(doubts_of_folders(job->profile, paths), error)) &&
+           (options->command || request->partial || is_beyond(doubts_of_endings(job->profile), error)) &&
+           is_beyond(doubts_of_filters(job->view), error);
+}
+
+/* Runs are kept apart for a baseline, so a warning that they are added together would be false. */
+static GPtrArray *collect_warnings(const struct job *job, const struct metric *metric) {
+    GPtrArray *warnings = warnings_collect(job->view, metric);
+    for (unsigned i = warnings->len; i-- > 0 && !job->request.limits->len;)
+        if (strstr(warnings->pdata[i], "more than one run"))
+            g_ptr_array_remove_index(warnings, i);
+    return warnings;
+}
+
+static bool write_baseline(void *baseline, FILE *out, GError **error G_GNUC_UNUSED) {
+    baseline_write(baseline, out);
+    return true;
+}
+
+static int save(struct job *job, GError **error) {
+    const char *path = job->request.save_baseline;
+    job->baseline = open_profile(job, error) ? baseline_of_view(job->view, job->request.partial, error) : NULL;
+    if (!job->baseline) {
+        g_prefix_error(error, "no baseline was saved: ");
+        return STATUS_ERROR;
+    }
+    if (!destination_write(path, false, write_baseline, job->baseline, error))
+        return STATUS_ERROR;
+    g_autoptr(GPtrArray) warnings = collect_warnings(job, &metrics[METRIC_ALLOC_BYTES]);
+    for (unsigned i = 0; i < warnings->len; i++)
+        error_print("warning: %s", (char *)warnings->pdata[i]);
+    if (!baseline_has_leaks(job->baseline))
+        error_print("warning: leaks were not recorded (LIBPROF_EVENTS=+leaks), so this baseline cannot catch one");
+    unsigned programs = g_hash_table_size(job->baseline->programs);
+    error_print("saved %u program%s from %s run%s in %s", programs, words_plural(programs),
+                COUNT_TEXT(job->baseline->runs), words_plural(job->baseline->runs), path);
+    return STATUS_DONE;
+}
+
+static void judge(struct job *job) {
+    const struct check_request *request = &job->request;
+    const struct input_options *input = &request->options.input;
+    struct verdict *verdict = job->verdict = verdict_create();
+    verdict->partial = request->partial;
+    g_autoptr(GError) error = NULL;
+    if (!read_limits(job, &error) || !open_profile(job, &error)) {
+        verdict_refuse(verdict, g_strdup(error->message));
+        return;
+    }
+    verdict->suppressions = request->options.leak_rules;
+    verdict_judge_limits(verdict, job->view, request->limits);
+    if (job->baseline)
+        verdict_judge_baseline(verdict, job->view, job->baseline, &request->tolerances,
+                               input->process || input->ignore_process);
+    g_autoptr(GPtrArray) warnings = collect_warnings(job, NULL);
+    for (unsigned i = 0; i < warnings->len; i++)
+        verdict_warn(verdict, g_strdup(warnings->pdata[i]));
+}
+
+static bool write_report(void *data, FILE *out, GError **error G_GNUC_UNUSED) {
+    const struct job *job = data;
+    job->request.format->render(job->verdict, out);
+    return true;
+}
+
+/* A report is written even when nothing was judged, so that a CI never shows a stale one. The log gets the text. */
+static bool report(struct job *job, GError **error) {
+    const struct check_request *request = &job->request;
+    bool to_file = !is_stdout(request->options.output), has_results = job->verdict->results->len > 0;
+    if ((to_file || has_results || request->format != check_formats) &&
+        !destination_write(request->options.output, false, write_report, job, error))
+        return false;
+    if (to_file && has_results)
+        check_render_text(job->verdict, stdout);
+    fflush(stdout);
+    g_autoptr(GPtrArray) reasons = check_reasons(job->verdict);
+    return !reasons->len || error_set(error, "cannot judge: %s", (char *)reasons->pdata[0]);
+}
+
+int command_check(int argc, char **argv, GError **error) {
+    g_auto(Job) job = {0};
+    if (!check_request_parse(&job.request, argc, argv, error))
+        return STATUS_ERROR;
+    if (job.request.save_baseline)
+        return save(&job, error);
+    judge(&job);
+    static const int statuses[OUTCOMES] = {STATUS_DONE, STATUS_LIMIT_BROKEN, STATUS_ERROR};
+    return report(&job, error) ? statuses[verdict_outcome(job.verdict)] : STATUS_ERROR;
+}
