@@ -7,7 +7,7 @@ import struct
 
 import pytest
 import variants
-from harness import example, wait_until
+from harness import ROOT, example, wait_until
 
 SECONDS = int(os.environ.get("LIBPROF_FUZZ_SECONDS", 0))
 EVENTS = "+leaks,cpu,alloc-latency"
@@ -76,12 +76,19 @@ def jitdump_seeds(_):
            record(ours + 1, 4, lines) + load(ours + 2, 800, 0x1000, 0, ""))
 
 
+def samples(pattern):
+    return lambda _: [path.read_bytes() for path in sorted((ROOT / "tests/samples").glob(pattern))]
+
+
 # The seeds, and the executions of a short run.
 TARGETS = {
     "profile": (profile_seeds, 600),
     "ledger": (ledger_seeds, 300),
     "perf_map": (perf_map_seeds, 1500),
     "jitdump": (jitdump_seeds, 1500),
+    "budget": (samples("budget-*.json"), 1000),
+    "baseline": (samples("baseline-*.json"), 1000),
+    "suppressions": (samples("*.supp"), 1000),
 }
 
 
