@@ -19,6 +19,7 @@ analyzer_sources += files(
   'model/derive.c',
   'model/distribution.c',
   'model/findings.c',
+  'model/findings_hangs.c',
   'model/hangs.c',
   'model/histogram.c',
   'model/idle.c',

@@ -34,6 +34,14 @@ static bool write_report(void *data, FILE *out, GError **error) {
     return report_render(job->view, job->format, out, error);
 }
 
+/* The arguments do not name the files that were found in a folder. */
+static bool spares_profiles(const char *output, const struct profile *profile, GError **error) {
+    PROCESSES_EACH (profile, process)
+        if (!destination_spares(output, (char *[]){(char *)process->file, NULL}, error))
+            return false;
+    return true;
+}
+
 static char *describe_program(void) {
     GString *text = g_string_new("Reads the profiles that libprof.so writes. A PROFILE is a file or a folder of them;\n"
                                  "several are merged.\n\nCommands (each has its own --help):");
@@ -81,6 +89,7 @@ int command_report(int argc, char **argv, GError **error) {
     g_autoptr(Profile) profile = NULL;
     g_autoptr(View) view = options_open_view(&options, (const char *const *)options.arguments, &profile, error);
     struct job job = {view, options.format ?: &formats[0]};
-    bool done = view && destination_write(options.output, job.format->flags & FORMAT_BINARY, write_report, &job, error);
+    bool done = view && spares_profiles(options.output, profile, error) &&
+                destination_write(options.output, job.format->flags & FORMAT_BINARY, write_report, &job, error);
     return done ? STATUS_DONE : STATUS_ERROR;
 }

@@ -1,7 +1,7 @@
 #include "analyzer/model/findings.h"
 
 #include "analyzer/base/words.h"
-#include "analyzer/model/hangs.h"
+#include "analyzer/model/findings_draft.h"
 #include "analyzer/model/idle.h"
 #include "analyzer/model/locks.h"
 #include "analyzer/model/sites.h"
@@ -10,67 +10,13 @@
 #include <inttypes.h>
 
 enum {
-    MAX_OF_A_KIND = 3,
-    MAX_CYCLE_SHOWN = 8,
     LEAST_UNEXPLAINED_NS = 100000000,
     LEAST_PEAK_BYTES = 1 << 20,
     LEAST_CHURN = 100000,
 };
 
-struct findings {
-    struct view *view;
-    GArray *list;
-    GString *text;        /* the sentence being written */
-    GPtrArray *explained; /* places that a finding on a lock has named */
-};
-
-#define SAY(findings, ...) g_string_append_printf((findings)->text, __VA_ARGS__)
-
-static void conclude(struct findings *findings, const char *kind, const struct metric *metric) {
-    g_array_append_vals(findings->list, &(struct finding){kind, metric, g_intern_string(findings->text->str)}, 1);
-    g_string_truncate(findings->text, 0);
-}
-
 static bool matters(const struct findings *findings, int64_t wait_ns, int least_percent) {
     return profile_time_matters(findings->view->profile, wait_ns, least_percent * 10);
-}
-
-static void say_waiter(struct findings *findings, const struct thread *thread, const struct thread *blocker) {
-    struct view *view = findings->view;
-    SAY(findings, "%s/%" PRId64 " waits in %s for ", thread->name, thread->tid,
-        view_place(view, view_site(view, thread->process, thread->waiting.stack)));
-    if (thread->waiting.kind == KIND_JOIN)
-        SAY(findings, "the end of ");
-    else
-        SAY(findings, "%s, held by ", locks_name(view, thread->process, thread->waiting.lock));
-    if (blocker == thread)
-        SAY(findings, "itself");
-    else
-        SAY(findings, "%s/%" PRId64, blocker->name, blocker->tid);
-}
-
-static void find_hangs(struct findings *findings) {
-    g_autoptr(Hangs) hangs = hangs_find(findings->view);
-    for (unsigned i = 0; i < MIN(hangs->deadlocks->len, MAX_OF_A_KIND); i++) {
-        const GPtrArray *cycle = hangs->deadlocks->pdata[i];
-        for (unsigned j = 0; j < MIN(cycle->len, MAX_CYCLE_SHOWN); j++) {
-            SAY(findings, j ? "; " : "Found a deadlock: ");
-            say_waiter(findings, cycle->pdata[j], hangs_blocker(hangs, cycle->pdata[j]));
-        }
-        if (cycle->len > MAX_CYCLE_SHOWN)
-            SAY(findings, "; and so on through %u threads", cycle->len);
-        conclude(findings, "deadlock", NULL);
-    }
-    PROCESSES_EACH (findings->view->profile, process) {
-        THREADS_EACH (process, thread) {
-            const struct thread *blocker = hangs_blocker(hangs, thread);
-            if (!blocker || !blocker->ended || findings->list->len >= MAX_OF_A_KIND)
-                continue;
-            say_waiter(findings, thread, blocker);
-            SAY(findings, ", which has ended");
-            conclude(findings, "hang", NULL);
-        }
-    }
 }
 
 /* "backend_handler slept in flush_work (blocky.c:31)" */
@@ -85,7 +31,7 @@ static void say_deed(struct findings *findings, const struct site *site, const c
 static void say_holder(struct findings *findings, const struct site *holder) {
     const struct thread *thread = site_heaviest(holder)->thread;
     if (holder->kind == KIND_HAND_OFF) {
-        SAY(findings, "went on handing the lock from one thread to the next");
+        SAY(findings, "while the lock passed from one thread to the next");
     } else if (thread == &thread->process->nobody) {
         SAY(findings, "has no known holder");
     } else if (holder->location->function->kind == FUNCTION_MARKER) {
@@ -145,6 +91,31 @@ static void find_stalls(struct findings *findings) {
         say_stall(findings, site);
         conclude(findings, "stall", &metrics[kind_has_waker(site->kind) ? METRIC_WAKE_BLAME : METRIC_BLOCKED]);
         told++;
+    }
+}
+
+/* A wait for a thread or a child that is in the profile has its explanation there. */
+static bool is_explained_elsewhere(const struct profile *profile, const struct site *site) {
+    return site->kind == KIND_JOIN || (site->kind == KIND_CHILD && profile->processes->len > 1);
+}
+
+/* With no stall to tell of, a program that hardly ran was slow because of what looks idle. */
+static void find_idleness(struct findings *findings) {
+    g_autoptr(GArray) samples = idle_samples(findings->view, true);
+    g_autoptr(GPtrArray) sites = sites_rank(findings->view, samples);
+    for (unsigned i = 0; i < sites->len; i++) {
+        const struct site *site = sites->pdata[i];
+        if (is_explained_elsewhere(findings->view->profile, site))
+            continue;
+        int64_t cpu_ns = 0;
+        THREADS_EACH (site_heaviest(site)->thread->process, thread)
+            cpu_ns = quantity_add(cpu_ns, MAX(thread->cpu_ns, 0));
+        if (matters(findings, site->value, 25) && cpu_ns < site_heaviest(site)->thread->process->duration_ns / 2) {
+            say_stall(findings, site);
+            SAY(findings, "; this is ranked as idle");
+            conclude(findings, "idle", &metrics[METRIC_BLOCKED]);
+        }
+        return;
     }
 }
 
@@ -214,9 +185,11 @@ GArray *findings_collect(struct view *view) {
     g_autoptr(GString) text = g_string_new(NULL);
     g_autoptr(GPtrArray) explained = g_ptr_array_new();
     struct findings findings = {view, g_array_new(FALSE, FALSE, sizeof(struct finding)), text, explained};
-    find_hangs(&findings);
+    findings_add_hangs(&findings);
     find_locks(&findings);
     find_stalls(&findings);
+    if (!findings.list->len)
+        find_idleness(&findings);
     find_costs(&findings);
     find_unexplained(&findings);
     return findings.list;

@@ -4,7 +4,7 @@
 #include "analyzer/model/view.h"
 
 struct finding {
-    const char *kind; /* "deadlock", "hang", "lock", "stall", "leak", "peak", "churn", "cpu", "unexplained" */
+    const char *kind;            /* docs/analyzer.md lists them */
     const struct metric *metric; /* that shows more of it, or NULL */
     const char *text;            /* interned */
 };

@@ -65,7 +65,7 @@ static void link_waiters(struct hangs *hangs, const struct process *process, str
     }
 }
 
-static bool can_time_out(const struct thread *thread) {
+bool hangs_can_time_out(const struct thread *thread) {
     const char *call = view_wrapped_call(thread->process, thread->waiting.stack) ?: "";
     return strstr(call, "timed") || strstr(call, "_clock");
 }
@@ -98,7 +98,7 @@ static void search_from(struct hangs *hangs, const struct thread *start, struct 
         const struct thread *thread = path->pdata[path->len - 1];
         struct node *node = &nodes[thread - threads];
         node->colour = ON_PATH;
-        if (!node->blockers || node->next_blocker == node->blockers->len || can_time_out(thread)) {
+        if (!node->blockers || node->next_blocker == node->blockers->len || hangs_can_time_out(thread)) {
             node->colour = DONE;
             g_ptr_array_remove_index(path, path->len - 1);
             continue;

@@ -17,6 +17,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Hangs, hangs_destroy)
 /* The thread that holds the lock for which this one waits, or that it joins; or NULL. */
 const struct thread *hangs_blocker(const struct hangs *hangs, const struct thread *thread);
 
+/* Whether the thread's wait is in a timed or clock form of its call. */
+bool hangs_can_time_out(const struct thread *thread);
+
 /* The name of a lock that a thread holds. Interned. */
 const char *hangs_held_name(const struct hangs *hangs, struct view *view, const struct thread *thread,
                             const struct held_lock *held);

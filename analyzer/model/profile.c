@@ -127,6 +127,14 @@ size_t profile_count_runs(const struct profile *profile) {
     return g_hash_table_size(runs);
 }
 
+int64_t profile_sample_bytes(const struct profile *profile) {
+    int64_t sample_bytes = 0;
+    PROCESSES_EACH (profile, process)
+        if (process_has_event(process, "heap"))
+            sample_bytes = MAX(sample_bytes, process->settings.sample_bytes);
+    return sample_bytes;
+}
+
 bool profile_time_matters(const struct profile *profile, int64_t time_ns, int least_per_mille) {
     int64_t least_ns = 1000000;
     PROCESSES_EACH (profile, process)

@@ -227,6 +227,9 @@ const struct module *profile_intern_module(struct profile *profile, const struct
 void profile_warn(struct profile *profile, const char *format, ...) G_GNUC_PRINTF(2, 3);
 size_t profile_count_runs(const struct profile *profile);
 
+/* The coarsest sampling of any process's heap; 0 when all are exact. */
+int64_t profile_sample_bytes(const struct profile *profile);
+
 /* Whether a time is a millisecond or more, and at least this share of the longest process's. */
 bool profile_time_matters(const struct profile *profile, int64_t time_ns, int least_per_mille);
 

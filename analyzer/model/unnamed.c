@@ -115,8 +115,11 @@ void unnamed_warn(struct view *view, const struct metric *metric, GPtrArray *war
     PROCESSES_EACH (view->profile, process)
         for (size_t i = 0; i < process->module_count; i++)
             add_suspect(view, &suspects, process->modules[i]);
-    for (size_t i = 0; suspects.count && i < (metric ? 1 : G_N_ELEMENTS(main_metrics)); i++)
-        measure(view, &suspects, metric ?: &metrics[main_metrics[i]]);
+    for (size_t i = 0; suspects.count && i < (metric ? 1 : G_N_ELEMENTS(main_metrics)); i++) {
+        const struct metric *each = metric ?: &metrics[main_metrics[i]];
+        if (metric || each->unit != UNIT_NS || profile_time_matters(view->profile, view_total(view, each), 1))
+            measure(view, &suspects, each);
+    }
 
     qsort(suspects.list, suspects.count, sizeof(struct suspect), compare_shares);
     struct suspect *end = suspects.list + suspects.count;

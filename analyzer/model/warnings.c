@@ -116,10 +116,9 @@ static void warn_of_sampling(struct view *view, int64_t sample_bytes, GPtrArray 
 }
 
 static void warn_of_settings(struct view *view, GPtrArray *warnings) {
-    int64_t sample_bytes = 0, min_wait_ns = 0, max_wait_ns = 0, delay_ns = 0, duration_ns = 0;
+    int64_t sample_bytes = profile_sample_bytes(view->profile);
+    int64_t min_wait_ns = 0, max_wait_ns = 0, delay_ns = 0, duration_ns = 0;
     PROCESSES_EACH (view->profile, process) {
-        if (process_has_event(process, "heap"))
-            sample_bytes = MAX(sample_bytes, process->settings.sample_bytes);
         min_wait_ns = MAX(min_wait_ns, process->settings.min_wait_ns);
         max_wait_ns = MAX(max_wait_ns, process->settings.max_wait_ns);
         delay_ns = MAX(delay_ns, process->settings.delay_ns);
@@ -135,6 +134,41 @@ static void warn_of_settings(struct view *view, GPtrArray *warnings) {
         WARN(warnings, "The first %s were not recorded (LIBPROF_DELAY).", TIME_TEXT(delay_ns));
     if (duration_ns)
         WARN(warnings, "Recording was limited to %s (LIBPROF_DURATION).", TIME_TEXT(duration_ns));
+}
+
+static void warn_of_mixed_events(const struct profile *profile, GPtrArray *warnings) {
+    g_autoptr(GPtrArray) events = g_ptr_array_new();
+    for (int i = 0; i < METRICS; i++) {
+        unsigned count = 0;
+        PROCESSES_EACH (profile, process)
+            count += metric_recorded_by(&metrics[i], process);
+        if (count && count < profile->processes->len &&
+            !g_ptr_array_find_with_equal_func(events, metrics[i].event, g_str_equal, NULL))
+            g_ptr_array_add(events, (void *)metrics[i].event);
+    }
+    g_autofree char *list = words_list(events, METRICS);
+    if (events->len)
+        WARN(warnings, "Only some of the processes recorded %s, so those totals leave the others out.", list);
+}
+
+static bool has_cut_stack(const struct process *process) {
+    const char *cut = g_intern_static_string("[cut]");
+    for (size_t i = 0; i < process->stack_count; i++) {
+        int32_t parent = process->stacks[i].parent;
+        if (parent != NONE && view_wrapped_call(process, parent) == cut)
+            return true;
+    }
+    return false;
+}
+
+static void warn_of_cut_stacks(const struct profile *profile, GPtrArray *warnings) {
+    PROCESSES_EACH (profile, process) {
+        if (!has_cut_stack(process))
+            continue;
+        WARN(warnings, "Some stacks were deeper than %s frames (LIBPROF_DEPTH); [cut] stands for their outer frames.",
+             COUNT_TEXT(process->settings.depth));
+        return;
+    }
 }
 
 static void warn_of_peak_error(struct view *view, GPtrArray *warnings) {
@@ -176,6 +210,8 @@ GPtrArray *warnings_collect(struct view *view, const struct metric *metric) {
     warn_of_processes(view->profile, warnings);
     warn_of_losses(view->profile, warnings);
     warn_of_settings(view, warnings);
+    warn_of_mixed_events(view->profile, warnings);
+    warn_of_cut_stacks(view->profile, warnings);
     if (metric == &metrics[METRIC_PEAK_BYTES])
         warn_of_peak_error(view, warnings);
     unnamed_warn(view, metric, warnings);

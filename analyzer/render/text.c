@@ -2,6 +2,7 @@
 #include "analyzer/render/text.h"
 
 #include "analyzer/model/findings.h"
+#include "analyzer/model/sites.h"
 #include "analyzer/model/warnings.h"
 #include "analyzer/render/formats.h"
 
@@ -18,13 +19,27 @@ static int64_t total_of(struct view *view, enum metric_id metric) {
     return view_total(view, &metrics[metric]);
 }
 
+/* What was live at the peak and what is live now can have the same size and yet different sites. */
+static bool repeats_peak(struct view *view) {
+    g_autoptr(GPtrArray) peak = sites_of_metric(view, &metrics[METRIC_PEAK_BYTES]);
+    g_autoptr(GPtrArray) live = sites_of_metric(view, &metrics[METRIC_LIVE_BYTES]);
+    if (!peak->len || !live->len)
+        return false;
+    const struct site *then = peak->pdata[0], *now = live->pdata[0];
+    return then->place == now->place && ABS(sites_total(peak) - sites_total(live)) <= sites_total(peak) / 20;
+}
+
 /* A list that would repeat the one before it is left out. */
 static void print_memory(struct view *view, const struct page *page) {
     int64_t peak_bytes = total_of(view, METRIC_PEAK_BYTES), live_bytes = total_of(view, METRIC_LIVE_BYTES);
     text_sites(view, page, &metrics[METRIC_LEAK_BYTES]);
     text_sites(view, page, &metrics[METRIC_PEAK_BYTES]);
-    if (live_bytes != peak_bytes && live_bytes >= peak_bytes / 100 && !total_of(view, METRIC_LEAK_BYTES))
-        text_sites(view, page, &metrics[METRIC_LIVE_BYTES]);
+    if (live_bytes >= peak_bytes / 100 && !total_of(view, METRIC_LEAK_BYTES)) {
+        if (repeats_peak(view))
+            page_heading(page, metrics[METRIC_LIVE_BYTES].title, "--metric live-bytes; much as at the peak");
+        else
+            text_sites(view, page, &metrics[METRIC_LIVE_BYTES]);
+    }
     if (total_of(view, METRIC_ALLOC_BYTES) != peak_bytes)
         text_sites(view, page, &metrics[METRIC_ALLOC_BYTES]);
     if (total_of(view, METRIC_MAPPED_BYTES) >= peak_bytes / 10)
@@ -37,8 +52,7 @@ static void print_overview(struct view *view, const struct page *page) {
     text_threads(view, page);
     text_waiting_threads(view, page);
     text_locks(view, page);
-    if (view->options.top || profile_time_matters(view->profile, total_of(view, METRIC_BLOCKED), 1))
-        text_sites(view, page, &metrics[METRIC_BLOCKED]);
+    text_sites(view, page, &metrics[METRIC_BLOCKED]);
     text_sites(view, page, &metrics[METRIC_CPU]);
     print_memory(view, page);
 }

@@ -40,8 +40,9 @@ static void print_parties(struct view *view, const struct lock_summary *lock, co
     if (lock->instances > 1)
         page_print(page, STYLE_DIM, "  %s locks", COUNT_TEXT(lock->instances));
     if (lock->hold.count)
-        page_print(page, STYLE_DIM, "  held for %s on average, p99 %s, max %s", TIME_TEXT(histogram_mean(&lock->hold)),
-                   TIME_TEXT(histogram_percentile(&lock->hold, 99)), TIME_TEXT(lock->hold.max));
+        page_print(page, STYLE_DIM, "  holds since first contended: mean %s, p99 %s, max %s",
+                   TIME_TEXT(histogram_mean(&lock->hold)), TIME_TEXT(histogram_percentile(&lock->hold, 99)),
+                   TIME_TEXT(lock->hold.max));
     fputc('\n', page->out);
     struct grid *grid = grid_create("lrLl");
     add_parties(view, grid, lock->waiters, false);

@@ -55,7 +55,7 @@ static unsigned add_callers(struct list *list, const struct call_node *parent, i
                             unsigned lines) {
     unsigned branches = 0, used = 0;
     for (const struct call_node *node = parent->first_child; node && branches < lines; node = node->next_sibling)
-        branches += !branches || node->total >= site_value / 10;
+        branches += (!branches && !parent->parent) || node->total >= site_value / 10;
     for (const struct call_node *node = parent->first_child; node && branches; node = node->next_sibling) {
         g_autoptr(GString) line = g_string_new(NULL);
         g_string_printf(line, "%*s", indent, "");
@@ -129,6 +129,13 @@ static void print_list(struct list list, const struct page *page, const GArray *
     grid_finish(list.grid, page);
 }
 
+static bool is_worth_listing(struct view *view, const GArray *waits) {
+    int64_t total_ns = 0;
+    SAMPLES_EACH (waits, sample)
+        total_ns += sample->value;
+    return view->options.metric || view->options.top || profile_time_matters(view->profile, total_ns, 1);
+}
+
 void text_sites(struct view *view, const struct page *page, const struct metric *metric) {
     struct list list = {.view = view, .metric = metric, .detail = choose_detail(view)};
     g_autofree char *option = g_strconcat("--metric ", metric->name, NULL);
@@ -139,9 +146,11 @@ void text_sites(struct view *view, const struct page *page, const struct metric 
     }
     g_autoptr(GArray) stalls = idle_samples(view, false);
     g_autoptr(GArray) idle = idle_samples(view, true);
-    print_list(list, page, stalls, idle->len ? "Blocked time: stalls" : metric->title, option);
-    if (!view->options.metric && stalls->len)
-        list.detail.caller_lines = 0;
-    print_list(list, page, idle, "Blocked time: idle",
-               "waiting for work or for others to end; --no-idle ranks these too");
+    if (is_worth_listing(view, stalls)) {
+        print_list(list, page, stalls, idle->len ? "Blocked time: stalls" : metric->title, option);
+        list.detail.caller_lines = view->options.metric ? list.detail.caller_lines : 0;
+    }
+    if (is_worth_listing(view, idle))
+        print_list(list, page, idle, "Blocked time: idle",
+                   "waiting for work or for others to end; --no-idle ranks these too");
 }

@@ -4,6 +4,7 @@
 #include "analyzer/render/text.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 void text_title(struct view *view, const struct page *page) {
     const GPtrArray *processes = view->profile->processes;
@@ -41,6 +42,36 @@ static void add_heap_totals(struct view *view, struct grid *grid, const int64_t 
     grid_cell(grid, "in %s block%s", COUNT_TEXT(totals[METRIC_LIVE_COUNT]), words_plural(totals[METRIC_LIVE_COUNT]));
 }
 
+static int64_t count_cpu_samples(struct view *view) {
+    int64_t count = 0;
+    g_autoptr(GArray) samples = view_samples(view, &metrics[METRIC_CPU]);
+    SAMPLES_EACH (samples, sample)
+        count += sample->row->cpu.samples;
+    return count;
+}
+
+static void add_events_left_out(const struct view *view, struct grid *grid) {
+    static const enum metric_id usual[] = {METRIC_ALLOC_BYTES, METRIC_MAPPED_BYTES, METRIC_LOCK_WAIT, METRIC_BLOCKED};
+    g_autoptr(GPtrArray) events = g_ptr_array_new();
+    for (size_t i = 0; i < G_N_ELEMENTS(usual); i++)
+        if (!metric_recorded(&metrics[usual[i]], view->profile))
+            g_ptr_array_add(events, (void *)metrics[usual[i]].event);
+    if (!events->len)
+        return;
+    g_autofree char *list = words_list(events, events->len);
+    grid_row(grid, STYLE_DIM);
+    grid_text(grid, "not recorded");
+    grid_text(grid, "");
+    grid_cell(grid, "%s (LIBPROF_EVENTS)", list);
+}
+
+static const char *remark_on_totals(const struct view *view) {
+    bool filtered = view->options.threads || view->options.focus || view->options.ignore;
+    if (!profile_sample_bytes(view->profile))
+        return filtered ? "of what passes the filters" : NULL;
+    return filtered ? "of what passes the filters; heap figures are estimates" : "heap figures are estimates";
+}
+
 void text_totals(struct view *view, const struct page *page) {
     int64_t totals[METRICS];
     bool shown[METRICS];
@@ -48,9 +79,7 @@ void text_totals(struct view *view, const struct page *page) {
         totals[i] = view_total(view, &metrics[i]);
         shown[i] = totals[i] || metric_recorded(&metrics[i], view->profile);
     }
-    const struct view_options *options = &view->options;
-    page_heading(page, "Totals",
-                 options->threads || options->focus || options->ignore ? "of what passes the filters" : NULL);
+    page_heading(page, "Totals", remark_on_totals(view));
     struct grid *grid = grid_create("lrl");
     if (shown[METRIC_ALLOC_BYTES])
         add_heap_totals(view, grid, totals);
@@ -78,8 +107,10 @@ void text_totals(struct view *view, const struct page *page) {
     }
     if (shown[METRIC_CPU]) {
         start_total(grid, "on a CPU", UNIT_NS, totals[METRIC_CPU]);
-        grid_text(grid, "sampled");
+        int64_t samples = count_cpu_samples(view);
+        grid_cell(grid, "an estimate from %s sample%s", COUNT_TEXT(samples), words_plural(samples));
     }
+    add_events_left_out(view, grid);
     grid_finish(grid, page);
 }
 
@@ -91,6 +122,20 @@ struct process_line {
 static int compare_peaks(const void *left, const void *right) {
     return quantity_descending(((const struct process_line *)left)->peak_bytes,
                                ((const struct process_line *)right)->peak_bytes);
+}
+
+static void add_process_total(struct view *view, struct grid *grid, const struct process *process,
+                              const struct metric *metric) {
+    int64_t total = view_process_total(view, process, metric);
+    grid_text(grid, total || metric_recorded_by(metric, process) ? quantity_format(metric->unit, total).text : "");
+}
+
+/* Without the program's folder, which would crowd out its name. */
+static const char *brief_command(const struct process *process) {
+    const char *slash = memrchr(process->command, '/', strcspn(process->command, " "));
+    if (!*process->command)
+        return process->program;
+    return slash && *process->command != '\'' ? slash + 1 : process->command;
 }
 
 void text_processes(struct view *view, const struct page *page) {
@@ -115,12 +160,11 @@ void text_processes(struct view *view, const struct page *page) {
         grid_cell(grid, "%" PRId64, process->pid);
         grid_cell(grid, "%" PRId64, process->ppid);
         grid_text(grid, TIME_TEXT(process->duration_ns));
-        grid_text(grid, BYTES_TEXT(line->peak_bytes));
-        grid_text(grid, BYTES_TEXT(view_process_total(view, process, &metrics[METRIC_ALLOC_BYTES])));
-        grid_text(grid, TIME_TEXT(view_process_total(view, process, &metrics[METRIC_BLOCKED])));
+        add_process_total(view, grid, process, &metrics[METRIC_PEAK_BYTES]);
+        add_process_total(view, grid, process, &metrics[METRIC_ALLOC_BYTES]);
+        add_process_total(view, grid, process, &metrics[METRIC_BLOCKED]);
         grid_text(grid, process_ending_text(process));
-        grid_cell(grid, "%s%s", *process->forked_from ? "(fork) " : "",
-                  *process->command ? process->command : process->program);
+        grid_cell(grid, "%s%s", *process->forked_from ? "(fork) " : "", brief_command(process));
     }
     grid_finish(grid, page);
 }

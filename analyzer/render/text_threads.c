@@ -28,8 +28,10 @@ static void add_thread(struct grid *grid, const struct thread_summary *summary, 
     add_time(grid, summary->lifetime_ns);
     add_time(grid, summary->cpu_ns);
     add_time(grid, summary->runqueue_ns);
-    add_time(grid, summary->blocked_ns - summary->idle_ns);
-    add_time(grid, summary->idle_ns);
+    const struct process *process = summary->thread->process;
+    bool has_waits = process_has_event(process, "blocking") || process_has_event(process, "locks");
+    add_time(grid, has_waits ? summary->blocked_ns - summary->idle_ns : -1);
+    add_time(grid, has_waits ? summary->idle_ns : -1);
     add_time(grid, summary->unexplained_ns);
     grid_text(grid, has_heap ? BYTES_TEXT(summary->totals[METRIC_ALLOC_BYTES]) : "");
 }
