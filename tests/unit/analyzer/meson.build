@@ -1,3 +1,6 @@
-foreach name : ['histogram', 'quantity', 'words']
-  test('analyzer-' + name, executable(name, name + '.c', dependencies: [analyzer_dep, cmocka_dep]), kwargs: unit_options)
+scene = static_library('scene', 'scene.c', dependencies: [analyzer_dep, cmocka_dep])
+
+foreach name : ['findings', 'histogram', 'idle', 'quantity', 'stacks', 'words']
+  unit = executable(name, name + '.c', link_with: scene, dependencies: [analyzer_dep, cmocka_dep])
+  test('analyzer-' + name, unit, kwargs: unit_options)
 endforeach
