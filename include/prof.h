@@ -107,10 +107,14 @@ struct libprof_table {
 
 #ifdef __cplusplus
 #define LIBPROF_CAST(type, value) reinterpret_cast<type>(value)
-#define LIBPROF_NULL __null
 extern "C" {
 #else
 #define LIBPROF_CAST(type, value) ((type)(value))
+#endif
+
+#if defined(__cplusplus) && __cplusplus >= 201103L
+#define LIBPROF_NULL nullptr
+#else
 #define LIBPROF_NULL NULL
 #endif
 
@@ -221,11 +225,15 @@ LIBPROF_INLINE int prof_snapshot(const char *path) {
 #define PROF_MEM_FREE(pointer) ((void)LIBPROF_MENTION(pointer))
 #define prof_pause() ((void)0)
 #define prof_resume() ((void)0)
+#ifdef __clang__ /* gcc warns of this one when it is unused; clang -O0 stores the other */
+#define prof_snapshot(path) (PROF_COUNT(path), ENOSYS)
+#else
 #define prof_snapshot(path)                                                                                            \
     __extension__({                                                                                                    \
         PROF_COUNT(path);                                                                                              \
         ENOSYS;                                                                                                        \
     })
+#endif
 #define LIBPROF_CALL_OR(call, otherwise) (otherwise)
 
 #endif

@@ -40,8 +40,8 @@ void pools_add(struct thread *thread, const struct caller *caller, uintptr_t add
     labelled.label = counters_name(counter);
     uint32_t site = add_site(thread, counter, thread_stack(thread, &labelled));
     struct pool_block replaced = {0};
-    if (!site || !pool_blocks_put(&thread->counters, (struct pool_block){address, size, site, counter->name, 0},
-                                  &replaced)) {
+    if (!site ||
+        !pool_blocks_put(&thread->counters, (struct pool_block){address, size, site, counter->name, 0}, &replaced)) {
         ledger_lose(LOST_COUNTERS);
         return;
     }

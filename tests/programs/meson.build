@@ -1,8 +1,11 @@
 # Programs whose answers are known. NAME.c or NAME.cpp becomes BUILD/tests/programs/NAME.
 programs = [
   'contention.c',
+  'counted.c',
+  'counted_cxx.cpp',
   'cpp_waits.cpp',
   'endings.c',
+  'first_abi.c',
   'growing.c',
   'heap.c',
   'host.c',
@@ -12,6 +15,7 @@ programs = [
   'naming.c',
   'naming_cxx.cpp',
   'operators.cpp',
+  'pools.c',
   'processes.c',
   'mappings.c',
   'reports.c',
