@@ -103,6 +103,7 @@ static bool loss_matters(const char *what, const struct metric *metric, const st
         {"mappings", uses_table(metric, TABLE_MAPPINGS)},
         {"waits", is_of_waits(metric)},
         {"samples", uses_table(metric, TABLE_CPU)},
+        {"counters", metric_is_of_pools(metric)},
         {"stacks", scope->function != NULL},
         {"threads", scope->thread != NULL},
         {"locks", uses_table(metric, TABLE_BLAME) && (scope->function || scope->thread)},
@@ -117,7 +118,7 @@ static char *doubt_recording(const struct process *process, const struct metric 
     const char *event = metric->event;
     if (metric == &metrics[METRIC_WALL] && metric_recorded_by(metric, process))
         event = metrics[METRIC_BLOCKED].event;
-    if (!process_has_event(process, event))
+    if (!metric_is_of_pools(metric) && !process_has_event(process, event))
         return g_strdup_printf("did not record the %s event; run it with LIBPROF_EVENTS=+%s, or as analyzer check ... "
                                "-- COMMAND",
                                event, event);
@@ -133,6 +134,8 @@ static char *doubt_recording(const struct process *process, const struct metric 
 static const char *doubt_coverage(const struct process *process, const struct metric *metric) {
     if (process->settings.delay_ns || process->settings.duration_ns)
         return "was recorded only in a window (LIBPROF_DELAY, LIBPROF_DURATION)" PARTIAL_HINT;
+    if (process->paused_ns)
+        return "paused the recording (prof_pause)" PARTIAL_HINT;
     if (is_of_waits(metric) && (process->settings.min_wait_ns || process->settings.max_wait_ns))
         return "kept only some waits (LIBPROF_MIN_WAIT, LIBPROF_MAX_WAIT)" PARTIAL_HINT;
     return NULL;
@@ -160,6 +163,13 @@ static char *doubt_scans(const GPtrArray *processes, bool partial) {
     return blame(unscanned, phrase);
 }
 
+static char *doubt_pools(const GPtrArray *processes, const struct metric *metric) {
+    for (unsigned i = 0; i < processes->len; i++)
+        if (metric_recorded_by(metric, processes->pdata[i]))
+            return NULL;
+    return g_strconcat("no process has a pool; ", metric_recording_advice(metric), NULL);
+}
+
 char *doubts_of_metric(const GPtrArray *processes, const struct metric *metric, const struct scope *scope,
                        bool partial) {
     for (unsigned i = 0; i < processes->len; i++) {
@@ -169,5 +179,7 @@ char *doubts_of_metric(const GPtrArray *processes, const struct metric *metric, 
         if (doubt)
             return doubt;
     }
+    if (metric_is_of_pools(metric))
+        return doubt_pools(processes, metric);
     return uses_table(metric, TABLE_LEAKS) ? doubt_scans(processes, partial) : NULL;
 }

@@ -80,7 +80,8 @@ static void choose_events(struct job *job) {
     const struct check_request *request = &job->request;
     bool chosen = launch_settings_get(&request->settings, SETTING_EVENTS) != NULL;
     LIMITS_EACH (request->limits, limit) {
-        recording_add_event(&job->recording, limit->metric->event);
+        if (!metric_is_of_pools(limit->metric))
+            recording_add_event(&job->recording, limit->metric->event);
         if (limit->metric == &metrics[METRIC_WALL])
             recording_add_event(&job->recording, metrics[METRIC_BLOCKED].event);
     }

@@ -53,10 +53,10 @@ static char *describe_program(void) {
 static char *describe_choices(void) {
     GString *text = g_string_new("Metrics (the default is blocked):\n");
     for (int i = 0; i < METRICS; i++)
-        g_string_append_printf(text, "  %-17s%s\n", metrics[i].name, metrics[i].description);
+        g_string_append_printf(text, "  %-18s%s\n", metrics[i].name, metrics[i].description);
     g_string_append(text, "\nHistograms:\n");
     for (int i = 0; i < DISTRIBUTIONS; i++)
-        g_string_append_printf(text, "  %-17s%c%s\n", distributions[i].name,
+        g_string_append_printf(text, "  %-18s%c%s\n", distributions[i].name,
                                g_ascii_toupper(distributions[i].description[0]), distributions[i].description + 1);
     g_string_append(text, "\nExamples:\n"
                           "  analyzer run -- ./server                    Profile a program and print a summary\n"

@@ -23,10 +23,8 @@ static const struct schema schemas[] = {
                      {"count", "wait_ns", "blocked_ns", "max_ns", "holding_ns"}},
     [TABLE_BLAME] = {"blame", {"thread", "stack", "lock", "state"}, {"blame_ns"}},
     [TABLE_CPU] = {"cpu", {"thread", "stack"}, {"samples", "cpu_ns"}},
+    [TABLE_POOLS] = {"pools", {"thread", "stack"}, {"alloc_count", "alloc_bytes", "live_count", "live_bytes"}},
 };
-
-/* The `value, name` pair for a column. */
-#define CELL(column) json_array_get(values, positions[column]), columns[column]
 
 static struct row read_row(struct reader *reader, json_t *values, const char *const *columns, const size_t *positions,
                            int64_t *sums) {

@@ -29,6 +29,7 @@ static void read_identity(struct reader *reader, json_t *source) {
     process->start_unix_ns = field_amount(reader, KEY(source, "start_unix_ns"));
     process->start_monotonic_ns = field_amount(reader, KEY(source, "start_monotonic_ns"));
     process->duration_ns = field_amount(reader, KEY(source, "duration_ns"));
+    process->paused_ns = field_amount(reader, KEY(source, "paused_ns"));
     process->peak_error_bytes = field_amount(reader, KEY(source, "peak_error_bytes"));
     process->own_malloc = json_is_true(json_object_get(source, "own_malloc"));
 
@@ -91,6 +92,7 @@ static bool add_process(struct profile *profile, json_t *original, const char *f
     read_locks(&reader, source);
     read_threads(&reader, source);
     read_tables(&reader, source);
+    read_counters(&reader, source);
     if (reader.failed) {
         process_destroy(process);
         return false;

@@ -44,6 +44,10 @@ const struct metric metrics[METRICS] = {
         "cpu", UNIT_NS, .sources = {FROM(TABLE_CPU, cpu.cpu_ns)}},
     [METRIC_WALL] = {"wall", "Wall time", "Sampled time on the CPU, plus blocked time",
         "cpu", UNIT_NS, .sources = {FROM(TABLE_CPU, cpu.cpu_ns), FROM(TABLE_WAITS, wait.blocked_ns)}},
+    [METRIC_POOL_ALLOC_BYTES] = {"pool-alloc-bytes", "Taken from pools", "Bytes taken from the program's own pools",
+        "pools", UNIT_BYTES, .sources = {FROM(TABLE_POOLS, heap.alloc_bytes)}, COUNTED("block", heap.alloc_count)},
+    [METRIC_POOL_LIVE_BYTES] = {"pool-live-bytes", "Not returned to pools", "Pool bytes not given back at the end",
+        "pools", UNIT_BYTES, .sources = {FROM(TABLE_POOLS, heap.live_bytes)}, COUNTED("block", heap.live_count)},
 };
 /* clang-format on */
 
@@ -65,7 +69,15 @@ int64_t metric_row_value(const struct metric_source *source, const struct row *r
 }
 
 bool metric_recorded_by(const struct metric *metric, const struct process *process) {
-    return process_has_event(process, metric->event);
+    return metric_is_of_pools(metric) ? process->tables[TABLE_POOLS].count > 0
+                                      : process_has_event(process, metric->event);
+}
+
+const char *metric_recording_advice(const struct metric *metric) {
+    if (metric_is_of_pools(metric))
+        return "record it with PROF_MEM_ALLOC from prof.h, and -DPROF_ENABLE";
+    g_autofree char *advice = g_strconcat("record it with LIBPROF_EVENTS=+", metric->event, NULL);
+    return g_intern_string(advice);
 }
 
 bool metric_recorded(const struct metric *metric, const struct profile *profile) {

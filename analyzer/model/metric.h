@@ -20,6 +20,8 @@ enum metric_id {
     METRIC_WAKE_BLAME,
     METRIC_CPU,
     METRIC_WALL,
+    METRIC_POOL_ALLOC_BYTES,
+    METRIC_POOL_LIVE_BYTES,
     METRICS
 };
 
@@ -31,7 +33,7 @@ struct metric_source {
 
 struct metric {
     const char *name, *title, *description;
-    const char *event; /* that records it */
+    const char *event; /* that records it; but see metric_is_of_pools */
     enum unit unit;
     struct metric_source sources[2];
     bool largest_process; /* processes do not add up: the largest one stands for all */
@@ -48,9 +50,17 @@ const struct metric *metric_find(const char *name, GError **error);
 
 int64_t metric_row_value(const struct metric_source *source, const struct row *row);
 
+/* No event records these: a process has them if it calls PROF_MEM_ALLOC. */
+static inline bool metric_is_of_pools(const struct metric *metric) {
+    return metric->sources[0].table == TABLE_POOLS;
+}
+
 /* Whether the process recorded the metric's event; or whether any process did. */
 bool metric_recorded_by(const struct metric *metric, const struct process *process);
 bool metric_recorded(const struct metric *metric, const struct profile *profile);
+
+/* "record it with LIBPROF_EVENTS=+leaks". Interned. */
+const char *metric_recording_advice(const struct metric *metric);
 
 /* The whole number that folded stacks show: bytes, calls or microseconds. */
 int64_t metric_folded_value(const struct metric *metric, int64_t value);

@@ -161,6 +161,7 @@ void process_destroy(struct process *process) {
     g_free(process->stacks);
     g_free(process->threads);
     g_free(process->locks);
+    g_free(process->counters);
     g_free(process->folder);
     json_decref(process->source);
     free(process->source_text);

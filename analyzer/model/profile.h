@@ -10,7 +10,7 @@
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(json_t, json_decref)
 
-enum { NONE = -1, ROW_AMOUNTS = 6 };
+enum { NONE = -1, ROW_AMOUNTS = 6, COUNTER_AMOUNTS = 11 };
 
 /* One per distinct file in a profile, shared by its processes. */
 struct module {
@@ -118,6 +118,7 @@ enum table {
     TABLE_WAITS,
     TABLE_BLAME, /* completed with "[unknown holder]", so that each lock's sums to its wait */
     TABLE_CPU,
+    TABLE_POOLS, /* with the first four amounts of `heap` */
     TABLE_WAKES, /* derived: the waits that have a waker, with waiter and waker swapped */
     TABLES
 };
@@ -157,6 +158,20 @@ struct rows {
     for (struct row *each = (owner)->tables[table].rows;                                                               \
          each && each != (owner)->tables[table].rows + (owner)->tables[table].count; each++)
 
+/* One thread's figures for one of the program's own names; see model/counters.h. */
+struct counter {
+    const struct thread *thread;
+    const char *name;
+    const char *exact_name; /* valid UTF-8, but not printable: for JSON */
+    union {
+        struct {
+            int64_t scopes, unfinished, time_ns, max_ns, blocked_ns, alloc_bytes, counts;
+            int64_t pool_alloc_count, pool_alloc_bytes, pool_live_count, pool_live_bytes;
+        };
+        int64_t amounts[COUNTER_AMOUNTS];
+    };
+};
+
 struct loss {
     const char *what; /* a key of `lost` */
     int64_t count;
@@ -165,7 +180,7 @@ struct loss {
 struct process {
     const char *file;                                                                 /* that it was read from */
     const char *id, *run, *forked_from, *program, *command, *host, *arch, *allocator; /* "" when absent */
-    int64_t pid, ppid, start_unix_ns, start_monotonic_ns, duration_ns, peak_error_bytes;
+    int64_t pid, ppid, start_unix_ns, start_monotonic_ns, duration_ns, paused_ns, peak_error_bytes;
     bool own_malloc;
     struct {
         const char *kind;
@@ -181,7 +196,8 @@ struct process {
     struct stack *stacks;
     struct thread *threads;
     struct lock *locks;
-    size_t loss_count, module_count, frame_count, stack_count, thread_count, lock_count;
+    struct counter *counters;
+    size_t loss_count, module_count, frame_count, stack_count, thread_count, lock_count, counter_count;
     int32_t unknown_stack; /* "[unknown]" */
     struct thread nobody;  /* stands for thread NONE */
     struct rows tables[TABLES];

@@ -16,6 +16,7 @@ static const struct {
     {"mappings", "mappings could not be recorded, so mapped memory is too low"},
     {"waits", "waits could not be recorded, so waiting times are too low"},
     {"samples", "CPU samples could not be recorded, so cpu and wall are too low"},
+    {"counters", "calls of prof.h could not be recorded, so counters and pools are not exact"},
     {"ledger_bytes", "bytes of the ledger were missing, so any total may be too low"},
     {"stacks", "events came after the table of stacks was full; they count under [too many stacks]"},
     {"threads", "threads came past the limit and share entries with earlier ones; totals are right"},
@@ -117,12 +118,13 @@ static void warn_of_sampling(struct view *view, int64_t sample_bytes, GPtrArray 
 
 static void warn_of_settings(struct view *view, GPtrArray *warnings) {
     int64_t sample_bytes = profile_sample_bytes(view->profile);
-    int64_t min_wait_ns = 0, max_wait_ns = 0, delay_ns = 0, duration_ns = 0;
+    int64_t min_wait_ns = 0, max_wait_ns = 0, delay_ns = 0, duration_ns = 0, paused_ns = 0;
     PROCESSES_EACH (view->profile, process) {
         min_wait_ns = MAX(min_wait_ns, process->settings.min_wait_ns);
         max_wait_ns = MAX(max_wait_ns, process->settings.max_wait_ns);
         delay_ns = MAX(delay_ns, process->settings.delay_ns);
         duration_ns = MAX(duration_ns, process->settings.duration_ns);
+        paused_ns = MAX(paused_ns, process->paused_ns);
     }
     if (sample_bytes)
         warn_of_sampling(view, sample_bytes, warnings);
@@ -134,6 +136,8 @@ static void warn_of_settings(struct view *view, GPtrArray *warnings) {
         WARN(warnings, "The first %s were not recorded (LIBPROF_DELAY).", TIME_TEXT(delay_ns));
     if (duration_ns)
         WARN(warnings, "Recording was limited to %s (LIBPROF_DURATION).", TIME_TEXT(duration_ns));
+    if (paused_ns)
+        WARN(warnings, "The program paused the recording for %s (prof_pause).", TIME_TEXT(paused_ns));
 }
 
 static void warn_of_mixed_events(const struct profile *profile, GPtrArray *warnings) {
@@ -142,7 +146,7 @@ static void warn_of_mixed_events(const struct profile *profile, GPtrArray *warni
         unsigned count = 0;
         PROCESSES_EACH (profile, process)
             count += metric_recorded_by(&metrics[i], process);
-        if (count && count < profile->processes->len &&
+        if (count && count < profile->processes->len && !metric_is_of_pools(&metrics[i]) &&
             !g_ptr_array_find_with_equal_func(events, metrics[i].event, g_str_equal, NULL))
             g_ptr_array_add(events, (void *)metrics[i].event);
     }
@@ -224,7 +228,7 @@ char *warnings_no_data(struct view *view, const struct metric *metric) {
     GString *text = g_string_new(NULL);
     g_string_printf(text, "no data for the metric %s", metric->name);
     if (!metric_recorded(metric, view->profile))
-        g_string_append_printf(text, ": record it with LIBPROF_EVENTS=+%s", metric->event);
+        g_string_append_printf(text, ": %s", metric_recording_advice(metric));
     else if (view->options.threads || view->options.focus || view->options.ignore)
         g_string_append(text, " passes the filters");
     g_autoptr(GPtrArray) others = g_ptr_array_new();

@@ -47,6 +47,8 @@ static const struct sample_type sample_types[] = {
     {METRIC_LEAK_BYTES, "leak_space", "leak"},
     {METRIC_TEMP_COUNT, "temp_objects", "temp"},
     {METRIC_MAPPED_BYTES, "mapped_space", "mapped"},
+    {METRIC_POOL_ALLOC_BYTES, "pool_alloc_space", "pool"},
+    {METRIC_POOL_LIVE_BYTES, "pool_inuse_space", "pool"},
     {METRIC_LOCK_WAIT_COUNT, "contentions", "contentions"},
     {METRIC_LOCK_WAIT, "delay", "contentions"},
     {METRIC_LOCK_BLAME, "lock_blame", "lock_blame"},
