@@ -1,11 +1,14 @@
 """What the benchmark runs. A case is a set of variants that take turns, so that each round gives paired times."""
+import os
+import re
+import signal
 import subprocess
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from measure import TOOLS, Command, Failure, Tool, measure
+from measure import LIBPROF, TOOLS, Command, Failure, Tool, measure
 
 WORKLOADS = Path(__file__).resolve().parent / "workloads"
 OURS = ("native", "libprof")
@@ -52,6 +55,22 @@ def load_redis(folder: Path) -> float:
     return seconds
 
 
+def load_http(folder: Path) -> float:
+    """Returns the seconds per request. The server's stdout has its pid and then its address."""
+    give_up = time.monotonic() + 30
+    while len(lines := (folder / "stdout").read_text().split()) < 2:
+        if time.monotonic() > give_up:
+            raise Failure("http_server did not start")
+        time.sleep(0.05)
+    wrk = subprocess.run(["wrk", "--threads=1", "--connections=32", "--duration=2s", lines[1]],
+                         capture_output=True, text=True)
+    os.kill(int(lines[0]), signal.SIGTERM)
+    rate = re.search(r"Requests/sec: +([0-9.]+)", wrk.stdout)
+    if not rate or not float(rate[1]) or "errors" in wrk.stdout or "Non-2xx" in wrk.stdout:
+        raise Failure(f"wrk's requests failed: {wrk.stdout}{wrk.stderr}")
+    return 1 / float(rate[1])
+
+
 def python(script: str) -> Command:
     return Command(["/usr/bin/python3", WORKLOADS / script], {"PYTHONMALLOC": "malloc", "PYTHONHASHSEED": "0"})
 
@@ -75,6 +94,9 @@ class Cases:
             "locks-single": profiled(self.small("locks 0 private 20000000"), OURS, 2),
             "locks-shared": profiled(self.small("locks 2 shared 2000000"), OURS, 2),
             "pingpong": profiled(self.small("pingpong 50000"), OURS, 2),
+            "scope": Case(lambda _: self.scopes(), 2),
+            "count": profiled(self.small("scopes count 20000000"), OURS, 2),
+            "http": Case(lambda _: self.http_server(), 2),
             "true": profiled(Command(["/bin/true"]), OURS, 30),
             "sqlite": real(Command(["sqlite3", ":memory:"], stdin=WORKLOADS / "rows.sql")),
             "python": real(python("objects.py")),
@@ -93,6 +115,17 @@ class Cases:
     def small(self, line: str) -> Command:
         name, *arguments = line.split()
         return Command([self.build / "bench" / name, *arguments], self_timed=True)
+
+    def scopes(self) -> list[Variant]:
+        timed = self.small("scopes scope 5000000")
+        return [Variant(TOOLS["native"], timed), Variant(Tool("two-clocks"), self.small("scopes clocks 5000000")),
+                Variant(Tool("libprof", LIBPROF, baseline="two-clocks"), timed)]
+
+    def http_server(self) -> list[Variant]:
+        """With the heap as its only event, libprof times none of the server's waits, so the counters' cost shows."""
+        command = Command(["sh", "-c", 'echo $$; exec "$0" 0', self.build / "examples/http_server"], load=load_http)
+        tools = [TOOLS["native"], TOOLS["libprof"], Tool("libprof-heap", {**LIBPROF, "LIBPROF_EVENTS": "heap"})]
+        return [Variant(tool, command) for tool in tools]
 
     def record(self, command: Command, tool: str, folder: Path) -> Path:
         measure(command, TOOLS[tool], self.build, folder)

@@ -21,8 +21,8 @@ class Results:
     def ratio(self, case: str, tool: str = "libprof", baseline: str = "native") -> list[float]:
         return divide(self.times(case, tool), self.times(case, baseline))
 
-    def added(self, case: str, tool: str) -> list[float]:
-        return [ours - native for ours, native in zip(self.times(case, tool), self.times(case, "native"))]
+    def added(self, case: str, tool: str, baseline: str = "native") -> list[float]:
+        return [ours - theirs for ours, theirs in zip(self.times(case, tool), self.times(case, baseline))]
 
     def share(self, case: str) -> list[float]:
         """The time that libprof adds, as a part of what heaptrack adds."""
@@ -97,6 +97,10 @@ def targets(results: Results) -> Iterator[Target]:
     yield from each(["locks-private", "locks-single"], "time / native", 1.3, results.ratio)
     yield from each(["locks-shared"], "time / native", 1.5, results.ratio)
     yield from each(["pingpong"], "time / native", 1.15, results.ratio)
+    yield from each(["scope"], "nanoseconds beyond two clock reads", 10,
+                    lambda case: [s * 1e9 for s in results.added(case, "libprof", "two-clocks")])
+    yield from each(["http"], "percent of requests a second lost", 2,
+                    lambda case: [100 - 100 / ratio for ratio in results.ratio(case)])
     yield from each(REAL_PROGRAMS, "sampled time / native", 1.03, sampled)
     yield from each(["churn-1"], "sampled time / native", 1.5, sampled)
     yield from each(["true"], "added milliseconds", 2, lambda case: [s * 1e3 for s in results.added(case, "libprof")])
