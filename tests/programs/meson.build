@@ -21,6 +21,7 @@ programs = [
   'reports.c',
   'signals.c',
   'stacks.c',
+  'stalls.c',
   'threads.c',
   'time_use.c',
   'waits.c',
