@@ -30,10 +30,12 @@ static bool needs_another_thread(const struct thread *thread) {
 /* The thread that began to wait last, when all have long waited for other threads; else NULL. */
 static const struct thread *last_to_stop(const struct process *process) {
     const struct thread *last = NULL;
+    /* The clock of a process that died unseen stops at its last sign of life, which a hang is. */
+    int64_t least_ns = process_died_unseen(process) ? 0 : STANDSTILL_NS;
     THREADS_EACH (process, thread) {
         if (thread->ended)
             continue;
-        if (!needs_another_thread(thread) || thread_waiting_ns(thread) < STANDSTILL_NS)
+        if (!needs_another_thread(thread) || thread_waiting_ns(thread) < least_ns)
             return NULL;
         /* A join is never the cause. */
         if (thread->waiting.kind != KIND_JOIN && (!last || thread->waiting.since_ns > last->waiting.since_ns))
@@ -50,9 +52,9 @@ static void find_standstills(struct findings *findings) {
             continue;
         SAY(findings,
             "%s (pid %" PRId64 ") may be hung: each of its threads waits for another; the last to stop was %s/%" PRId64
-            ", for %s in %s",
-            process->program, process->pid, last->name, last->tid, TIME_TEXT(thread_waiting_ns(last)),
-            view_place(view, view_site(view, process, last->waiting.stack)));
+            ", for %s%s in %s",
+            process->program, process->pid, last->name, last->tid, process_died_unseen(process) ? "at least " : "",
+            TIME_TEXT(thread_waiting_ns(last)), view_place(view, view_site(view, process, last->waiting.stack)));
         conclude(findings, "hang", NULL);
     }
 }

@@ -72,8 +72,7 @@ bool hangs_can_time_out(const struct thread *thread) {
 
 /* A thread that has just got its lock may not yet have cleared its wait. */
 static bool has_just_acquired(const struct thread *thread, const struct thread *blocker) {
-    return thread == blocker && thread_waiting_ns(thread) < SETTLED_NS &&
-           strcmp(thread->process->ending.kind, "unknown") != 0;
+    return thread == blocker && thread_waiting_ns(thread) < SETTLED_NS && !process_died_unseen(thread->process);
 }
 
 static void take_cycle(struct hangs *hangs, const struct thread *first, GPtrArray *path, struct node *nodes) {

@@ -172,6 +172,10 @@ bool process_has_event(const struct process *process, const char *event) {
     return g_strv_contains(process->settings.events, event);
 }
 
+bool process_died_unseen(const struct process *process) {
+    return strcmp(process->ending.kind, "unknown") == 0;
+}
+
 const char *process_ending_text(const struct process *process) {
     const char *kind = process->ending.kind;
     g_autofree char *text = NULL;

@@ -251,6 +251,7 @@ bool profile_time_matters(const struct profile *profile, int64_t time_ns, int le
 
 void process_destroy(struct process *process);
 bool process_has_event(const struct process *process, const char *event);
+bool process_died_unseen(const struct process *process);
 
 /* "exited with status 0", "killed by SIGINT", "still running" ... Interned. */
 const char *process_ending_text(const struct process *process);

@@ -66,10 +66,6 @@ static bool hides_heap(const struct process *process) {
     return process->own_malloc && process_has_event(process, "heap");
 }
 
-static bool died_unseen(const struct process *process) {
-    return strcmp(process->ending.kind, "unknown") == 0;
-}
-
 static bool skipped_leak_scan(const struct process *process) {
     const char *ending = process->ending.kind;
     return process_has_event(process, "leaks") && !process->tables[TABLE_LEAKS].count && strcmp(ending, "exit") != 0 &&
@@ -82,7 +78,7 @@ static void warn_of_processes(const struct profile *profile, GPtrArray *warnings
         const char *text;
     } checks[] = {
         {hides_heap, "the program has its own malloc, which comes before libprof's, so its heap was not seen"},
-        {died_unseen, "died unseen, as by SIGKILL or the OOM killer; times end at the last sign of life"},
+        {process_died_unseen, "died unseen, as by SIGKILL or the OOM killer; times end at the last sign of life"},
         {skipped_leak_scan, "did not reach exit, so leaks were not looked for"},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(checks); i++) {

@@ -131,6 +131,8 @@ def test_a_wake_up_that_never_comes(box):
     assert (thread["waiting"]["call"], thread["holds"], report["deadlocks"]) == ("pthread_cond_wait", [], [])
     assert thread["waiting"]["for_ns"] >= 1e9
     assert "Waiting now" in box.analyzer("--pid", job.pid).stdout
+    job.stop(signal.SIGKILL)
+    assert re.search("may be hung: .* for at least .* in await_result", findings(box.report(job.output), "hang")[0])
 
 
 def test_a_holder_in_another_process_is_unknown(box):
