@@ -3,6 +3,7 @@
 #include "preload/hooks/wait.h"
 #include "preload/life/finish.h"
 #include "preload/life/image.h"
+#include "preload/life/threads.h"
 
 #include <alloca.h>
 #include <errno.h>
@@ -50,6 +51,7 @@ EXPORT void quick_exit(int status) {
 }
 
 EXPORT pid_t _Fork(void) {
+    threads_note_fork();
     pid_t pid = REAL(_Fork)();
     if (pid == 0)
         image_start_child();

@@ -4,6 +4,7 @@
 #include "preload/life/gate.h"
 #include "preload/life/image.h"
 #include "preload/life/run.h"
+#include "preload/life/threads.h"
 #include "preload/sys/cold.h"
 
 #include <stdlib.h>
@@ -21,5 +22,5 @@ __attribute__((constructor)) static void start(void) {
     run_announce();
     fatal_cover_all();
     on_exit(on_normal_exit, NULL);
-    pthread_atfork(NULL, NULL, image_start_child);
+    pthread_atfork(threads_note_fork, NULL, image_start_child);
 }

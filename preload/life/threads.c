@@ -25,8 +25,15 @@ static bool has_end_key;
 static WIPED struct {
     struct thread *first, *first_ended, *last_ended;
     uint32_t entry_count;
-    uint64_t adopted;
+    uint64_t adopted, branch;
 } threads;
+
+/* Spells this process's place in the tree of forks, so that under one seed no two children draw alike. */
+static uint64_t fork_path;
+
+void threads_note_fork(void) {
+    __atomic_fetch_add(&fork_path, 1, __ATOMIC_RELAXED);
+}
 
 struct thread *threads_first(void) {
     return LOAD(threads.first);
@@ -172,7 +179,9 @@ void threads_adopt(uint64_t created_ns, const void *routine) {
     thread->epoch = 0;
     thread->last_block = NULL;
     thread->unrecorded_cpu_ns = 0;
-    thread->random = (settings.seed ?: now_ns + (uint64_t)tid) + (++threads.adopted << 40);
+    if (!threads.adopted)
+        threads.branch = fork_path *= HASH_MULTIPLIER;
+    thread->random = ((settings.seed ?: now_ns + (uint64_t)tid) ^ threads.branch) + (++threads.adopted << 40);
     thread->random = thread_random(thread);
     thread->unwinder.walker.stack = local.stack;
     STORE(thread->handle, pthread_self());

@@ -15,6 +15,9 @@ void threads_init(void);
  * and `routine` with what; else both are 0. */
 void threads_adopt(uint64_t created_ns, const void *routine);
 
+/* Call in the parent, before each fork. */
+void threads_note_fork(void);
+
 void threads_rename(pthread_t handle, const char *name);
 
 /* 0 if the thread is not known. */

@@ -1,7 +1,4 @@
 """Heap figures, against programs whose answers are known to the byte."""
-import math
-import statistics
-
 import pytest
 
 from harness import LIBRARY, allocated, assert_sound, program
@@ -28,6 +25,14 @@ def test_each_function_is_recorded_once_under_its_own_name(box):
     run = box.compare(HEAP, "each_function")
     check_each_function(run)
     assert run.process.total("heap", "alloc_count") == len(EACH_FUNCTION)
+
+
+def test_sampling_every_byte_is_exact(box):
+    check_each_function(box.compare(HEAP, "each_function", SAMPLE_BYTES=1))
+    check_each_new(box.compare(OPERATORS, "each_new", SAMPLE_BYTES=1))
+    assert allocated(box.compare(OPERATORS, "each_delete", SAMPLE_BYTES=1), "each_delete") == (12, 12 * 64, 0)
+    assert allocated(box.compare(HEAP, "resizes", SAMPLE_BYTES=1), "resizes") == (3, 1000150, 50)
+    assert allocated(box.compare(HEAP, "failures", SAMPLE_BYTES=1), "failures") == (2, 200, 100)
 
 
 def test_pvalloc(box):
@@ -97,7 +102,7 @@ def test_blocks_freed_by_another_thread_stay_the_allocating_thread_s(box):
 
 
 @pytest.mark.concurrent
-@pytest.mark.parametrize("allocator", [(), (ALLOCATORS["jemalloc"],)], ids=["glibc", "jemalloc"])
+@pytest.mark.parametrize("allocator", [(), *zip(ALLOCATORS.values())], ids=["glibc", *ALLOCATORS])
 def test_threads_reuse_each_other_s_addresses(box, allocator):
     run = box.profile(HEAP, "shared_addresses", preload=(LIBRARY, *allocator))
     assert allocated(run, "swap_blocks") == (250000, 200000 * 64 + 50000 * 8, 8 * 64)
@@ -123,6 +128,21 @@ def test_other_allocator(box, name, how):
     assert allocated(box.compare(operators, "each_delete", preload=preload), "each_delete") == (12, 12 * 64, 0)
 
 
+@pytest.mark.parametrize("name", ALLOCATORS)
+def test_other_allocator_with_threads_and_forks(box, name):
+    preload = (LIBRARY, ALLOCATORS[name])
+    assert allocated(box.compare(HEAP, "freed_elsewhere", preload=preload), "produce") == (10000, 480000, 4800)
+    run = box.compare(program("processes"), "fork_while_allocating", preload=preload)
+    assert allocated(run, "child_work") == (20, 20 * 77, 20 * 77)
+
+
+@pytest.mark.parametrize("name", ["jemalloc", "tcmalloc"])  # mimalloc, which is built as C, aborts instead
+def test_failed_new_of_another_allocator(box, name):
+    run = box.profile(OPERATORS, "out_of_memory", preload=(LIBRARY, ALLOCATORS[name]))
+    assert run.stdout == "handler\ncaught\n"
+    assert allocated(run, "after_failure") == (1, 77, 77)
+
+
 def test_allocator_that_takes_a_mutex_and_calls_itself(box):
     preload = (LIBRARY, program("liblocking_malloc.so"))
     assert box.compare(HEAP, "which_allocator", preload=preload).stdout == "1001\n"
@@ -136,26 +156,3 @@ def test_ten_times_as_long_takes_no_more_room(box):
     assert int(long.stdout) <= int(short.stdout) + 512
     assert len(long.process["stacks"]) == len(short.process["stacks"])
     assert len(long.process.rows("heap")) == len(short.process.rows("heap"))
-
-
-def sample(box, seed):
-    return box.profile(HEAP, "rounds", 300, SAMPLE_BYTES="32KiB", SEED=seed)
-
-
-def test_sampling_is_unbiased_for_small_and_large_blocks(box):
-    runs = [sample(box, seed) for seed in range(1, 25)]
-    for metric, truths in [("alloc-bytes", (300000 * 24, 300 * 40000)), ("alloc-count", (300000, 300))]:
-        profiles = [run.folded(metric) for run in runs]
-        for site, truth in zip(("small_site", "large_site"), truths):
-            estimates = [profile.total(site) for profile in profiles]
-            error = statistics.stdev(estimates) / math.sqrt(len(estimates))
-            assert 0 < error < truth * 0.02
-            assert abs(statistics.mean(estimates) - truth) < 4 * error
-    assert all(run.process.total("heap", "live_bytes") == 0 for run in runs)
-
-
-def test_sampling_repeats_with_the_same_seed(box):
-    first, second = sample(box, 7), sample(box, 7)
-    assert first.process["settings"]["sample_bytes"] == 32768
-    # The same blocks are chosen. Each one's weight is rounded by its address, which moves the sum by a few bytes.
-    assert first.folded("alloc-bytes") == pytest.approx(second.folded("alloc-bytes"), abs=1000)

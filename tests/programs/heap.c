@@ -3,6 +3,7 @@
 
 #include <dlfcn.h>
 #include <malloc.h>
+#include <sys/wait.h>
 
 FRAME void each_function(void) {
     void *aligned = NULL;
@@ -170,6 +171,24 @@ FRAME void rounds(void) {
     print_peak_kib();
 }
 
+FRAME void *one_block(void *unused) {
+    free(keep(malloc(10000)));
+    return unused;
+}
+
+FRAME void brief_threads(void) {
+    for (int i = 0; i < 400; i++)
+        join(start(one_block, NULL));
+}
+
+FRAME void brief_children(void) {
+    for (int i = 0; i < 400; i++) {
+        if (fork() == 0)
+            _exit(one_block(NULL) != NULL);
+        CHECK(wait(NULL) > 0);
+    }
+}
+
 FRAME void which_allocator(void) {
     void *block = malloc(1001);
     printf("%zu\n", malloc_usable_size(block));
@@ -177,4 +196,4 @@ FRAME void which_allocator(void) {
 
 MAIN(CASE(each_function), CASE(whole_pages), CASE(sized_frees), CASE(resizes), CASE(failures), CASE(extreme_sizes),
      CASE(peak), CASE(temporaries), CASE(freed_elsewhere), CASE(shared_addresses), CASE(joint_peak),
-     CASE(smallest_blocks), CASE(rounds), CASE(which_allocator))
+     CASE(smallest_blocks), CASE(rounds), CASE(brief_threads), CASE(brief_children), CASE(which_allocator))
