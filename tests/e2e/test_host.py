@@ -146,6 +146,17 @@ def test_default_ledger_folder_is_not_used_unless_it_is_private(box, plant):
     assert len(list((box.path / "out").iterdir())) == 1
 
 
+if os.geteuid() == 0:  # nobody else can make another user's file
+    def test_another_user_s_ledger_is_neither_read_nor_removed(box):
+        run = box.profile(program("endings"), "by_signal", 9, status=-9)
+        (ledger,) = box.ledgers.iterdir()
+        os.chown(ledger, 65534, 65534)
+        os.utime(ledger, (0, 0))
+        box.analyzer(run.output, status=2)
+        box.profile(HOST, "some_work")
+        assert ledger.exists() and not run.files
+
+
 def test_ledger_is_private_whatever_the_umask(box):
     box.profile(program("endings"), "by_signal", 9, status=-9, umask=0)
     (ledger,) = box.ledgers.iterdir()

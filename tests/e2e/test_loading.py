@@ -1,4 +1,5 @@
 """Start-up and the dynamic loader."""
+import os
 import shutil
 from pathlib import Path
 
@@ -49,6 +50,16 @@ def test_program_with_its_own_malloc_is_noticed(box, flags):
     run = box.compare(box.compile("heap.c", *flags), "shared_addresses")
     assert run.process["own_malloc"]
     assert any("malloc" in str(warning) for warning in run.report()["warnings"])
+
+
+def test_setuid_program_gets_a_warning_and_still_runs(box):
+    setuid = tool("su")
+    if os.geteuid() == 0:
+        setuid = shutil.copy("/bin/true", box.path)
+        os.chown(setuid, 65534, -1)
+        os.chmod(setuid, 0o4755)
+    run = box.analyzer("run", "--", setuid, "--version")
+    assert "is setuid" in run.stderr and run.stdout == box.run(setuid, "--version").stdout
 
 
 def test_allocator_preloaded_ahead_of_libprof_is_noticed(box):

@@ -57,6 +57,15 @@ def test_a_million_short_lived_mutexes_take_bounded_memory(box):
     assert int(many.stdout) <= int(few.stdout) + 1024
 
 
+def test_ten_times_the_waits_take_no_more_room(box):
+    short, long = (box.profile(CONTENTION, "steady", rounds) for rounds in (2000, 20000))
+    assert long.process.total("waits", "count") > 5 * short.process.total("waits", "count") > 5000
+    assert int(long.stdout) <= int(short.stdout) + 512
+    # A longer run meets a few more of the possible rows, and of the histograms' buckets.
+    assert len(long.process.rows("waits")) < 16 and len(long.process.rows("blame")) < 16
+    assert long.files[0].stat().st_size < 2 * short.files[0].stat().st_size
+
+
 def test_locks_past_the_limit_share_a_row_and_totals_stay_right(box):
     run = box.profile(CONTENTION, "many_globals")
     process = run.process

@@ -96,14 +96,15 @@ def test_parallel_make_over_gcc(box):
     assert_sound(run)
 
 
-def test_node(box):
+@pytest.mark.parametrize("events", [None, "+cpu"])
+def test_node(box, events):
     run = box.compare(tool("node"), "-e", """
         const {Worker} = require("worker_threads");
         let total = 0;
         for (let i = 0; i < 20000; i++) total += Buffer.allocUnsafeSlow(1000).length;
         new Worker("require('worker_threads').parentPort.postMessage(6 * 7)", {eval: true}).on("message", answer =>
             setTimeout(() => console.log(total, answer, require("child_process").execSync("echo hi") + ""), 50));
-    """)
+    """, EVENTS=events)
     node = run.processes[0]
     assert run.stdout.startswith("20000000 42 hi")
     assert node.total("heap", "alloc_bytes") > 20000000
@@ -111,7 +112,8 @@ def test_node(box):
     assert_sound(run)
 
 
-def test_java(box):
+@pytest.mark.parametrize("events", [None, "+cpu"])
+def test_java(box, events):
     (box.path / "Main.java").write_text("""
         public class Main {
             static String text;
@@ -123,16 +125,20 @@ def test_java(box):
                 System.gc();
             }
         }""")
-    run = box.compare(tool("java"), "-XX:-UsePerfData", "-XX:TieredStopAtLevel=1", "Main.java")
+    run = box.compare(tool("java"), "-XX:-UsePerfData", "-XX:TieredStopAtLevel=1", "Main.java", EVENTS=events)
     assert run.stdout == "caught\n"
     assert run.folded("alloc-bytes").total("direct") >= 50000000
     assert_sound(run)
 
 
 def test_rocksdb_writers_wait_for_each_other(box):
+    # With adaptive yields, writers on a busy machine never get as far as sleeping.
     run = box.profile(tool("db_bench"), "--benchmarks=fillrandom,readwhilewriting", "--threads=4", "--num=15000",
-                      "--db=db")
+                      "--db=db", "--enable_write_thread_adaptive_yield=false")
     assert run.stdout.count("micros/op") == 2
     assert_sound(run)
-    for metric in ("blocked", "wake-blame"):
-        assert any("WriteThread" in frame for stack in run.folded(metric) for frame in stack)
+    report = run.report()
+    stalls, idle = ([site for site in report[key] if site["kind"] == "condition"] for key in ("stalls", "idle"))
+    assert "WriteThread" in stalls[0]["function"] and "WriteThread" in stalls[0]["waker"]["function"]
+    assert any("BGThread" in site["function"] for site in idle)
+    assert not any("BGThread" in site["function"] for site in stalls)

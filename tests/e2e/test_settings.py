@@ -72,6 +72,12 @@ def test_delay_and_duration(box):
     assert 900 * MS <= run.process.total("waits", "wait_ns") <= 1000 * MS
 
 
+def test_the_window_is_the_run_s_and_not_each_child_s(box):
+    run = box.profile("sh", "-c", f"'{HOST}' some_work; sleep 1.5; '{HOST}' some_work; true", DELAY="1.5s")
+    hosts = [process for process in run.processes if process["program"] == "host"]
+    assert [process.total("heap", "alloc_bytes") for process in hosts] == [0, 50]
+
+
 @pytest.mark.parametrize("variable, counts", [("MIN_WAIT", [1]), ("MAX_WAIT", [10])])
 def test_wait_filters(box, variable, counts):
     process = box.profile(program("time_use"), "sleeps", **{variable: "300ms"}).process

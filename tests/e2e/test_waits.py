@@ -3,17 +3,24 @@ import re
 
 import pytest
 
-from harness import MS, SOURCES, program, tool
+from harness import LIBRARY, MS, SOURCES, assert_sound, program, tool, wait_until
 
 TIME_USE = program("time_use")
 ROWS = re.findall(r"^WAIT\((\w+), (\w+),", (SOURCES / "waits.def").read_text(), re.MULTILINE)
 KINDS = {  # by call, else by scene; the first pattern that matches
-    "system|CHILD": "child", r"\w*sleep": "sleep", r"pause|sig\w+": "signal", r"\w*(poll|select)\w*": "poll",
+    "system|CHILD|COMMAND": "child", r"\w*sleep": "sleep", r"pause|sig\w+": "signal", r"\w*(poll|select)\w*": "poll",
     r"\w*MUTEX": "mutex", "READER|WRITER": "rwlock", r"\w*CONDITION|BROADCAST": "condition", "SEMAPHORE": "semaphore",
-    "FUTEX": "futex", "BARRIER": "barrier", "THREAD": "join", "INPUT": "read", "ROOM": "write", "CLIENT": "accept",
-    "BACKLOG": "connect", "FIFO": "file", "FILE_LOCK": "file-lock", "RESOLVER": "resolve"}
-# A call goes by the name in the program's source: without the marks of fortified and 64-bit builds, and these.
-LABELS = {"syscall": "futex", "preadv64v2": "preadv2", "__getdelim": "getline", "fgets_unlocked": "fgets"}
+    "FUTEX": "futex", "BARRIER": "barrier", "THREAD": "join", "INPUT|EVENT": "read", "ROOM": "write",
+    "CLIENT": "accept", "BACKLOG": "connect", r"FIFO\w*": "file", "FILE_LOCK": "file-lock", "RESOLVER": "resolve"}
+SLOW_CALLS = re.findall(r"^SLOW\((\w+)\)", (SOURCES / "slow_calls.c").read_text(), re.MULTILINE)
+SLOW_KINDS = {"read|rcv|receive": "read", "write|snd|send|copy": "write", "sync|alloc": "file", "sem": "semaphore",
+              "name": "resolve"}
+
+
+def label(call):
+    """A call goes by the name in the program's source, without the marks of fortified and 64-bit builds."""
+    special = {"syscall": "futex", "__getdelim": "getline"}
+    return special.get(call, re.sub(r"^__|_unlocked|_chk$|_2$|64v?", "", call))
 
 
 def the_wait(run, kind):
@@ -33,9 +40,16 @@ def test_c_wait(box, scene, call):
     kind = next(kind for pattern, kind in KINDS.items() if re.fullmatch(pattern, call) or re.fullmatch(pattern, scene))
     run = box.profile(program("waits"), "one_wait", call)
     row = the_wait(run, kind)
-    assert run.processes[0].call(row["stack"]) == LABELS.get(call, re.sub(r"^__|_chk$|_2$|64", "", call))
+    assert run.processes[0].call(row["stack"]) == label(call)
     if kind in ("condition", "semaphore", "futex"):
         assert run.folded("wake-blame").total("main", "end_wait") == pytest.approx(row["wait_ns"] / 1000, rel=0.2)
+
+
+@pytest.mark.parametrize("call", SLOW_CALLS)
+def test_call_to_a_slow_disk_or_peer(box, call):
+    kind = next(kind for pattern, kind in SLOW_KINDS.items() if re.search(pattern, call))
+    run = box.profile(program("waits"), "slow_call", call, preload=(LIBRARY, program("libslow_calls.so")))
+    assert run.process.call(the_wait(run, kind)["stack"]) == label(call)
 
 
 @pytest.mark.parametrize("case, kind", [
@@ -128,6 +142,14 @@ def test_cpu_samples_beside_a_host_that_uses_sigprof(box):
     ("heap", ["shared_addresses"]), ("stacks", ["random_walks"]), ("processes", ["fork_while_allocating"]),
     ("loader", ["reload_while_allocating", "libplugin.so"])], ids=["heap", "stacks", "fork", "loader"])
 def test_cpu_samples_are_safe_from_any_instruction(box, name, arguments):
-    run = box.profile(program(name), *arguments, EVENTS="+cpu", CPU_HZ=1000)
-    assert run.stderr == ""
-    assert run.processes[0].total("cpu", "samples") > 0
+    samples = []
+
+    def has_enough():
+        """The kernel looks at CPU timers only at its ticks, so a short run may get no sample."""
+        run = box.profile(program(name), *arguments, EVENTS="+cpu", CPU_HZ=1000)
+        assert run.stderr == ""
+        assert_sound(run)
+        samples.append(run.processes[0].total("cpu", "samples"))
+        return sum(samples) >= 20
+
+    wait_until(has_enough, "20 samples", timeout=100)

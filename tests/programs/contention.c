@@ -239,5 +239,34 @@ FRAME void condition_wait(void) {
     pthread_mutex_unlock(&the_lock);
 }
 
+static pthread_cond_t turn_changed = PTHREAD_COND_INITIALIZER;
+
+FRAME void *take_turns(void *mine) {
+    static int turn;
+    for (long round = number_argument(0); round > 0; round--) {
+        pthread_mutex_lock(&the_lock);
+        while (turn != (mine != NULL))
+            pthread_cond_wait(&turn_changed, &the_lock);
+        turn = !turn;
+        pthread_cond_signal(&turn_changed);
+        pthread_mutex_unlock(&the_lock);
+    }
+    return NULL;
+}
+
+/* N rounds of a condition, then N / 100 of a contended lock and a sleep. Prints the peak resident size. */
+FRAME void steady(void) {
+    pthread_t other = start(take_turns, "second");
+    take_turns(NULL);
+    join(other);
+    for (long round = number_argument(0) / 100; round > 0; round--) {
+        pthread_mutex_lock(&the_lock);
+        CHECK(pthread_mutex_timedlock(&the_lock, &(struct timespec){1, 0}) == ETIMEDOUT);
+        usleep(100);
+        pthread_mutex_unlock(&the_lock);
+    }
+    print_peak_kib();
+}
+
 MAIN(CASE(counts), CASE(names), CASE(reused_address), CASE(short_lived), CASE(many_globals), CASE(convoy), CASE(chain),
-     CASE(deadlock), CASE(two_readers), CASE(free_for_all), CASE(spinning), CASE(condition_wait))
+     CASE(deadlock), CASE(two_readers), CASE(free_for_all), CASE(spinning), CASE(condition_wait), CASE(steady))

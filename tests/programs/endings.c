@@ -25,6 +25,12 @@ static void *exit_from_thread(void *unused) {
     exit(3);
 }
 
+static void free_twice(void) {
+    void *block = malloc(10), *again = keep(block);
+    free(block);
+    free(again);
+}
+
 #define ENDING(name, statement)                                                                                        \
     FRAME void name(void) {                                                                                            \
         last_allocation();                                                                                             \
@@ -42,6 +48,7 @@ ENDING(by_exit_group, syscall(SYS_exit_group, 3))
 ENDING(by_exec, execle("/bin/true", "true", NULL, (char *[]){NULL}))
 ENDING(by_abort, abort())
 ENDING(by_bad_pointer, *(int *)keep(NULL) = 1)
+ENDING(by_double_free, free_twice())
 ENDING(by_stack_overflow, overflow(0))
 ENDING(by_closed_pipe, write_to_closed_pipe())
 ENDING(by_signal, (kill(getpid(), (int)number_argument(0)), pause()))
@@ -70,7 +77,42 @@ FRAME void by_alarm_while_busy(void) {
     churn(NULL);
 }
 
+FRAME void *start_threads(void *unused) {
+    for (;;)
+        free(join(start((void *(*)(void *))strdup, "a new thread's first allocation")));
+    return unused;
+}
+
+FRAME void by_kill_while_busy(void) {
+    last_allocation();
+    start(churn, NULL);
+    start(start_threads, NULL);
+    usleep((useconds_t)(clock_ns(CLOCK_MONOTONIC) % 5000));
+    raise(SIGKILL);
+}
+
+static pthread_barrier_t together;
+
+static void *end_together(void *by_signal) {
+    pthread_barrier_wait(&together);
+    if (by_signal)
+        raise(SIGTERM);
+    _exit(3);
+}
+
+static void race_to_end(void *by_signal) {
+    pthread_barrier_init(&together, NULL, 3);
+    start(end_together, by_signal);
+    start(end_together, NULL);
+    pthread_barrier_wait(&together);
+    exit(3);
+}
+
+ENDING(by_exits_at_once, race_to_end(NULL))
+ENDING(by_exit_and_signal_at_once, race_to_end("yes"))
+
 MAIN(CASE(by_return), CASE(by_exit), CASE(by_bare_exit), CASE(by_iso_exit), CASE(by_quick_exit),
      CASE(by_exit_inside_libc), CASE(by_exit_in_thread), CASE(by_exit_group), CASE(by_exec), CASE(by_abort),
      CASE(by_bad_pointer), CASE(by_stack_overflow), CASE(by_closed_pipe), CASE(by_signal), CASE(in_exit_handler),
-     CASE(in_quick_exit_handler), CASE(by_alarm_while_busy))
+     CASE(in_quick_exit_handler), CASE(by_alarm_while_busy), CASE(by_double_free), CASE(by_kill_while_busy),
+     CASE(by_exits_at_once), CASE(by_exit_and_signal_at_once))

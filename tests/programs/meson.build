@@ -33,6 +33,7 @@ plugins = [
   'early.c',
   'locking_malloc.c',
   'plugin.c',
+  'slow_calls.c',
   'unwinding_plugin.cpp',
 ]
 
@@ -41,7 +42,7 @@ program_args = ['-fno-builtin', '-fno-optimize-sibling-calls']
 program_options = {
   'c_args': program_args,
   'cpp_args': program_args,
-  'dependencies': [dependency('threads'), dependency('dl')],
+  'dependencies': dependency('threads'),
   'include_directories': root_include,
   'override_options': ['cpp_std=gnu++20'],
 }

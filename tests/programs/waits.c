@@ -8,6 +8,7 @@
 
 #include "sleepers.h"
 
+#include <dlfcn.h>
 #include <linux/futex.h>
 #include <netdb.h>
 #include <nss.h>
@@ -15,7 +16,9 @@
 #include <semaphore.h>
 #include <signal.h>
 #include <sys/epoll.h>
+#include <sys/eventfd.h>
 #include <sys/file.h>
+#include <sys/sendfile.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/uio.h>
@@ -30,10 +33,13 @@ ssize_t __recvfrom_chk(int, void *, size_t, size_t, int, __SOCKADDR_ARG, socklen
 int __poll_chk(struct pollfd *, nfds_t, int, size_t);
 int __ppoll_chk(struct pollfd *, nfds_t, const struct timespec *, const sigset_t *, size_t);
 char *__fgets_chk(char *, size_t, int, FILE *);
+char *__fgets_unlocked_chk(char *, size_t, int, FILE *);
 size_t __fread_chk(void *, size_t, size_t, size_t, FILE *);
+size_t __fread_unlocked_chk(void *, size_t, size_t, size_t, FILE *);
 int __open_2(const char *, int);
 int __open64_2(const char *, int);
 int __openat_2(int, const char *, int);
+int __openat64_2(int, const char *, int);
 
 static pthread_t waiter, other;
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
@@ -47,7 +53,8 @@ static struct timespec late, late_monotonic, minute = {60, 0};
 static int waiter_tid, word, near, far, poller, listener, holder, contender, number;
 static char buffer[2], *line;
 static size_t line_size;
-static FILE *stream;
+static FILE *stream, *out_stream;
+static eventfd_t events;
 static struct iovec vector = {buffer, 1};
 static struct mmsghdr message = {.msg_hdr = {.msg_iov = &vector, .msg_iovlen = 1}};
 static struct pollfd watched;
@@ -103,11 +110,28 @@ static mtx_t *c11_locked(void) {
     return &c11_mutex;
 }
 
+static FILE *with_output(void) {
+    fputc('x', out_stream);
+    return out_stream;
+}
+
+static FILE *unbuffered(void) {
+    setbuf(out_stream, NULL);
+    return out_stream;
+}
+
+static int full_pipe(void) {
+    int ends[2];
+    CHECK(pipe(ends) == 0 && syscall(SYS_write, ends[1], "x", 1) == 1);
+    return ends[0];
+}
+
 static void set_up(void) {
     int ends[2];
     CHECK(socketpair(AF_UNIX, SOCK_STREAM, 0, ends) == 0 && mkfifo("fifo", 0600) == 0);
     near = ends[0], far = ends[1];
-    stream = fdopen(near, "r");
+    stream = fdopen(near, "r"), out_stream = fdopen(near, "w");
+    CHECK(dup2(near, STDIN_FILENO) == STDIN_FILENO);
     watched = (struct pollfd){near, POLLIN, 0};
     FD_SET(near, &watched_set);
     CHECK(epoll_ctl(poller = epoll_create1(0), EPOLL_CTL_ADD, near, &event) == 0);
@@ -139,12 +163,15 @@ static void set_up(void) {
 #define INTERRUPT 0, pthread_kill(waiter, SIGUSR1)
 #define SIGNAL 0, pthread_kill(waiter, SIGUSR2)
 #define INPUT 0, send(far, "\n", 1, 0)
+#define EVENT number = eventfd(0, 0), eventfd_write(number, 1)
 #define ROOM fill_socket(), drain_socket()
 #define CLIENT 0, dial(0)
 #define BACKLOG dial(SOCK_NONBLOCK), accept(listener, NULL, NULL)
 #define FIFO 0, close(open("fifo", O_WRONLY))
+#define FIFO_READER 0, open("fifo", O_RDONLY)
 #define FILE_LOCK 0, close(holder)
 #define CHILD start_child(), send(far, "\n", 1, 0)
+#define COMMAND stream = popen(": < fifo", "r"), close(open("fifo", O_WRONLY))
 #define RESOLVER stall_resolver(), close(open("fifo", O_WRONLY))
 #define ONE_OF(first, second, ending) ((ending) ? (void)(second) : (void)(first))
 #define PLAY(ending, ...) ONE_OF(__VA_ARGS__, ending)
@@ -192,4 +219,16 @@ FRAME void one_wait(void) {
     printf("%ld\n", (long)(intptr_t)join(waiter));
 }
 
-MAIN(CASE(one_wait))
+FRAME void *call_slowly(void *function) {
+    name_thread("waiter");
+    int64_t began = clock_ns(CLOCK_MONOTONIC);
+    CHECK(((long (*)(long, long, long, long, long, long))function)(1, 2, 3, 4, 5, 6) == 123456);
+    return (void *)(intptr_t)(clock_ns(CLOCK_MONOTONIC) - began);
+}
+
+/* The same, for a call of slow_calls.c. */
+FRAME void slow_call(void) {
+    printf("%ld\n", (long)(intptr_t)join(start(call_slowly, dlsym(RTLD_DEFAULT, arguments[2]))));
+}
+
+MAIN(CASE(one_wait), CASE(slow_call))
