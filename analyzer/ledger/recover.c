@@ -72,12 +72,16 @@ static char *write_profile(const struct scanned_ledger *ledger, const struct rec
     return *path ? g_strdup(path) : NULL;
 }
 
+static char *resolve(const char *path) {
+    return realpath(path, NULL) ?: g_canonicalize_filename(path, NULL);
+}
+
 /* Follows the links in the folders that exist, but not a link at the end: a profile would replace that. */
 static char *resolve_folders(const char *path) {
     g_autofree char *folder = g_path_get_dirname(path);
     g_autofree char *name = g_path_get_basename(path);
-    g_autofree char *real = realpath(folder, NULL);
-    return g_canonicalize_filename(name, real ?: (real = g_canonicalize_filename(folder, NULL)));
+    g_autofree char *real = resolve(folder);
+    return g_canonicalize_filename(name, real);
 }
 
 struct search {
@@ -196,9 +200,7 @@ static bool is_in_place(const struct scanned_ledger *ledger, const struct recove
         return true; /* nothing will be written */
     g_autofree char *output = resolve_folders(ledger->output);
     g_autofree char *folder = g_path_get_dirname(output);
-    g_autofree char *allowed = realpath(place->folder, NULL);
-    if (!allowed)
-        allowed = g_canonicalize_filename(place->folder, NULL);
+    g_autofree char *allowed = resolve(place->folder);
     g_autofree char *prefix = g_build_filename(allowed, "/", NULL);
     return g_str_equal(folder, allowed) || (place->or_below && g_str_has_prefix(folder, prefix));
 }

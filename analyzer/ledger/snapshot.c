@@ -19,12 +19,15 @@ struct snapshot *snapshot_create(const struct ledger_file *file, const char **ca
         *cause = g_strerror(errno);
         return NULL;
     }
-    g_autoptr(Snapshot) snapshot = g_new0(struct snapshot, 1);
+    struct snapshot *snapshot = g_new0(struct snapshot, 1);
     snapshot->bytes = bytes;
     snapshot->size = size;
     ssize_t length = pread(file->fd, bytes, size, 0);
     *cause = length < 0 ? g_strerror(errno) : ledger_view_init(&snapshot->view, bytes, (size_t)length);
-    return *cause ? NULL : g_steal_pointer(&snapshot);
+    if (!*cause)
+        return snapshot;
+    snapshot_destroy(snapshot);
+    return NULL;
 }
 
 void snapshot_destroy(struct snapshot *snapshot) {

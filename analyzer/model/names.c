@@ -155,11 +155,13 @@ static struct symbols_jit *find_jit(struct names *names, struct process *process
     g_autofree const char **files = g_new0(const char *, json_array_size(list) + 1);
     for (size_t i = 0; i < json_array_size(list); i++)
         files[i] = json_string_value(json_array_get(list, i));
+    bool has_ended = g_str_equal(process->ending.kind, "exit") || g_str_equal(process->ending.kind, "signal");
     process->jit =
         symbols_jit(names->symbols, &(struct symbols_process){.pid = process->pid,
                                                               .start_unix_ns = process->start_unix_ns,
                                                               .start_monotonic_ns = process->start_monotonic_ns,
                                                               .duration_ns = process->duration_ns,
+                                                              .has_ended = has_ended,
                                                               .jit_files = files,
                                                               .profile_folder = process->folder});
     return process->jit;

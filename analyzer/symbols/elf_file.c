@@ -71,7 +71,7 @@ bool elf_file_has_symtab(Elf *elf) {
 }
 
 bool elf_file_has_dynamic_string(Elf *elf, Elf64_Sxword tag, const char *prefix) {
-    GElf_Shdr header;
+    GElf_Shdr header = {0};
     Elf_Data *data = elf_getdata(elf_file_section(elf, ".dynamic", &header), NULL);
     GElf_Dyn entry;
     for (int i = 0; data && gelf_getdyn(data, i, &entry); i++)

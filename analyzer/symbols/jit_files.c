@@ -9,6 +9,7 @@
 
 #define MAX_FILE_BYTES (INT64_C(2) << 30)
 #define CLOCK_SLACK_S 2 /* file systems round their times */
+#define END_SLACK_S 60
 
 static void add_in_folders(GPtrArray *paths, const char *name, const struct symbols_process *process,
                            const struct locator *locator) {
@@ -53,7 +54,11 @@ static const char *refusal(const char *path, const struct stat *status, const st
     if (status->st_mtim.tv_sec < process->start_unix_ns / (int64_t)SECOND_NS - CLOCK_SLACK_S)
         return "it is older than the process";
     g_autofree char *folder = g_path_get_dirname(path);
-    if (g_str_equal(folder, "/tmp") && geteuid() != 0 && status->st_uid != 0 && status->st_uid != geteuid())
+    bool is_shared = g_str_equal(folder, "/tmp"); /* elsewhere it may be a copy, with a later time */
+    int64_t end_s = process->start_unix_ns / (int64_t)SECOND_NS + process->duration_ns / (int64_t)SECOND_NS;
+    if (is_shared && process->has_ended && status->st_mtim.tv_sec > end_s + END_SLACK_S)
+        return "it was written after the process ended; copy it beside the profile if it is the right one";
+    if (is_shared && geteuid() != 0 && status->st_uid != 0 && status->st_uid != geteuid())
         return "it belongs to another user; copy it beside the profile if you trust it";
     return status->st_size > MAX_FILE_BYTES ? "it is larger than 2 GiB" : NULL;
 }

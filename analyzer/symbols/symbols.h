@@ -57,6 +57,7 @@ const char *symbols_module_problem(struct symbols_module *module);
 /* The process whose JIT wrote a perf map or a jitdump. The fields are the profile's keys of the same names. */
 struct symbols_process {
     int64_t pid, start_unix_ns, start_monotonic_ns, duration_ns;
+    bool has_ended;               /* and `duration_ns` tells when */
     const char *const *jit_files; /* ends in NULL; or NULL */
     const char *profile_folder;   /* is searched too; or NULL */
 };

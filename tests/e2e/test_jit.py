@@ -3,6 +3,7 @@ import os
 import re
 import shutil
 import signal
+import time
 from pathlib import Path
 
 import pytest
@@ -154,6 +155,14 @@ def test_a_map_that_is_stale_missing_or_no_file(box):
     assert_not_used(run, "not a regular file")
 
 
+def test_the_map_of_a_later_process_with_the_same_pid_is_not_used(box):
+    run = box.profile(program("jit"), "perf_map")
+    os.utime(f"/tmp/perf-{run.pid}.map", (time.time() + 3600,) * 2)
+    assert_not_used(run, "after the process ended")
+    take_perf_map(run)
+    assert jit_frames(run.folded("alloc-bytes"))[1001] == ("first",)
+
+
 def test_a_jitdump_that_is_cut_off_keeps_its_first_names(box):
     run = record(box, "jitdump")
     path = box.path / f"jit-{run.pid}.dump"
@@ -196,6 +205,7 @@ def test_java(box):
     box.run(tool("javac"), "Buffers.java")
     run = box.profile(tool("java"), "-XX:+PreserveFramePointer", "-XX:+UnlockDiagnosticVMOptions",
                       "-XX:+DumpPerfMapAtExit", "-Xcomp", "-XX:TieredStopAtLevel=1",
-                      "-XX:CompileCommand=compileonly,Buffers::*", "-XX:CompileCommand=dontinline,Buffers::*", "Buffers")
+                      "-XX:CompileCommand=compileonly,Buffers::*", "-XX:CompileCommand=dontinline,Buffers::*",
+                      "Buffers")
     take_perf_map(run)
     assert run.folded("alloc-bytes").by_call("Buffers.main", "Buffers.grab")["malloc"] >= 50 * 54321

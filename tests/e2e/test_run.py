@@ -39,8 +39,8 @@ def test_it_prints_a_summary_and_leaves_a_profile_that_needs_no_binary(box):
 
 
 def test_the_commands_streams_and_arguments_are_its_own(box):
-    result = run(box, "sh", "-c", 'cat; printf "[%s]" "$@"; echo oops >&2; ls /proc/self/fd', "sh", "-o", "--", "", "-h",
-                 input="in\n")
+    result = run(box, "sh", "-c", 'cat; printf "[%s]" "$@"; echo oops >&2; ls /proc/self/fd', "sh", "-o", "--", "",
+                 "-h", input="in\n")
     assert result.stdout == "in\n[-o][--][][-h]0\n1\n2\n3\n"
     assert result.stderr.startswith("oops\n")
 
