@@ -7,6 +7,7 @@ programs = [
   'endings.c',
   'first_abi.c',
   'growing.c',
+  'healthy.c',
   'heap.c',
   'host.c',
   'jit.c',
