@@ -1,5 +1,6 @@
-/* The profile's heap and mappings. */
+/* The profile's heap, mappings and leaks. */
 #include "common/ledger_render.h"
+#include "common/sys.h"
 
 struct balance {
     uint32_t live_count;
@@ -64,7 +65,35 @@ static void write_mappings(struct render *render) {
     render_close_table(render);
 }
 
+static const char *leak_scan_status(const struct ledger_header *header) {
+    static const char *const names[] = {"no-exit", "done",    "sampled",   "own-malloc",  "allocator-calls",
+                                        "threads", "no-proc", "no-memory", "unknown-libc"};
+    if (header->ending == ENDING_EXEC)
+        return "exec";
+    return names[header->ending == ENDING_EXIT && header->leak_scan < COUNT_OF(names) ? header->leak_scan : 0];
+}
+
+static void write_leaks(struct render *render) {
+    const struct ledger_header *header = render->header;
+    bool done = header->ending == ENDING_EXIT && header->leak_scan == SCAN_DONE;
+    json_writer_open(&render->json, "leak_scan", '{');
+    json_writer_string(&render->json, "status", leak_scan_status(header));
+    json_writer_bool(&render->json, "wide", done && header->leak_scan_wide);
+    json_writer_close(&render->json, '}');
+    if (!done)
+        return;
+    render_open_table(render, "leaks", "thread stack root count bytes");
+    LEDGER_EACH (render->view, BLOCK_LEAKS, const struct ledger_leaks, row)
+        if (row->count && render_has_thread(render, &row->block))
+            JSON_WRITER_ROW(&render->json, row->block.thread, render_stack(render, row->block.stack),
+                            row->root == LEAK_DIRECT ? -1 : render_stack(render, row->root), render_amount(row->count),
+                            render_amount(row->bytes));
+    render_close_table(render);
+}
+
 void render_memory(struct render *render) {
     write_heap(render);
     write_mappings(render);
+    if (render->header->settings.events & EVENT_LEAKS)
+        write_leaks(render);
 }

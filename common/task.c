@@ -5,7 +5,7 @@
 
 #include <string.h>
 
-static long read_task_file(int pid, int tid, const char *name, char *buffer, size_t capacity) {
+long task_read_file(int pid, int tid, const char *name, char *buffer, size_t capacity) {
     char bytes[64];
     struct text path = TEXT_OVER(bytes);
     text_add(&path, "/proc/");
@@ -21,7 +21,7 @@ static long read_task_file(int pid, int tid, const char *name, char *buffer, siz
 
 void task_read_times(int pid, struct ledger_thread *thread) {
     char line[80];
-    if (read_task_file(pid, thread->tid, "/schedstat", line, sizeof(line)) <= 0)
+    if (task_read_file(pid, thread->tid, "/schedstat", line, sizeof(line)) <= 0)
         return;
     const char *cursor = line;
     uint64_t cpu_ns = text_read_number(&cursor, 10);
@@ -33,7 +33,7 @@ void task_read_times(int pid, struct ledger_thread *thread) {
 
 static void read_name_and_state(int pid, struct ledger_thread *thread) {
     char line[128]; /* "tid (name) state ..." */
-    if (read_task_file(pid, thread->tid, "/stat", line, sizeof(line)) <= 0)
+    if (task_read_file(pid, thread->tid, "/stat", line, sizeof(line)) <= 0)
         return;
     const char *name = strchr(line, '(');
     const char *end = strrchr(line, ')');

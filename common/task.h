@@ -4,7 +4,10 @@
 
 #include "common/ledger_view.h"
 
-/* `pid` is 0 for the caller's own process. What cannot be read is left as it was. */
+/* Reads the start of a file such as "/stat", as files_read does. `pid` is 0 for the caller's own process. */
+long task_read_file(int pid, int tid, const char *name, char *buffer, size_t capacity);
+
+/* What cannot be read is left as it was. */
 void task_read_times(int pid, struct ledger_thread *thread);
 
 /* Brings the name and times of every running thread in the ledger up to date. */

@@ -38,6 +38,19 @@ enum ledger_event {
 
 enum ledger_ending { ENDING_RUNNING, ENDING_EXIT, ENDING_SIGNAL, ENDING_EXEC, ENDING_UNKNOWN };
 
+/* The leak scan was made, or why it was not. */
+enum ledger_scan {
+    SCAN_NOT_BEGUN,
+    SCAN_DONE,
+    SCAN_SAMPLED,
+    SCAN_OWN_MALLOC,
+    SCAN_ALLOCATOR_CALLS,
+    SCAN_THREADS,
+    SCAN_NO_PROC,
+    SCAN_NO_MEMORY,
+    SCAN_UNKNOWN_LIBC,
+};
+
 enum ledger_loss {
     LOST_HEAP,
     LOST_MAPPINGS,
@@ -116,6 +129,7 @@ enum block_kind {
     BLOCK_POOL,
     BLOCK_LOCK_GROUP,
     BLOCK_LOCK,
+    BLOCK_LEAKS,
 };
 
 struct ledger_settings {
@@ -144,6 +158,8 @@ struct ledger_header {
     int32_t ending_code; /* the status or the signal */
     int32_t pid, ppid;
     uint32_t naming, own_malloc;
+    uint32_t leak_scan; /* enum ledger_scan */
+    uint32_t leak_scan_wide;
     uint32_t program, command, host, arch, allocator, output; /* refs of texts */
     char id[LEDGER_ID_BYTES], run[LEDGER_ID_BYTES], forked_from[LEDGER_ID_BYTES];
     uint64_t start_unix_ns, start_ns, end_ns;
@@ -270,6 +286,14 @@ struct ledger_site {
 struct ledger_mappings {
     struct ledger_block block;
     uint64_t map_count, mapped_bytes;
+};
+
+#define LEAK_DIRECT UINT32_MAX
+
+struct ledger_leaks {
+    struct ledger_block block;
+    uint32_t root; /* LEAK_DIRECT, or the stack of the directly lost block that leads to these */
+    uint64_t count, bytes;
 };
 
 /* BLOCK_WAITS; BLOCK_BLAME and BLOCK_SAMPLES use the fields that apply to them. */

@@ -14,6 +14,8 @@ preload_sources = files(
   'hooks/api.c', 'hooks/api_read.c', 'record/counter_names.c', 'record/counters.c', 'record/pool_blocks.c',
   'record/pools.c',
 
+  'leaks/graph.c', 'leaks/nodes.c', 'leaks/roots.c', 'leaks/scan.c', 'leaks/space.c', 'leaks/stop.c',
+
   'unwind/code.c', 'unwind/jit_maps.c', 'unwind/modules.c', 'unwind/rules.c', 'unwind/signing.c',
   'unwind/stacks.c', 'unwind/unwinder.c',
   'unwind/walk.c',

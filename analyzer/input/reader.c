@@ -43,6 +43,10 @@ static void read_identity(struct reader *reader, json_t *source) {
     process->ending.kind = ending ? read_text(reader, KEY(ending, "kind")) : words_intern("unknown");
     process->ending.status = field_integer(reader, KEY(ending, "status"), 0);
     process->ending.signal = field_integer(reader, KEY(ending, "signal"), 0);
+
+    json_t *leak_scan = field_enter(reader, source, "leak_scan", JSON_OBJECT);
+    process->leak_scan = read_text(reader, KEY(leak_scan, "status"));
+    process->leak_scan_wide = json_is_true(json_object_get(leak_scan, "wide"));
 }
 
 static void read_settings(struct reader *reader, json_t *source) {

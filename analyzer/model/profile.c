@@ -176,6 +176,27 @@ bool process_died_unseen(const struct process *process) {
     return strcmp(process->ending.kind, "unknown") == 0;
 }
 
+const char *process_leak_scan_failure(const struct process *process) {
+    static const char *const reasons[][2] = {
+        {"done", NULL},
+        {"exec", NULL},
+        {"no-exit", "it did not reach exit"},
+        {"sampled", "its allocations were sampled, and the scan needs them all"},
+        {"own-malloc", "it has its own malloc"},
+        {"allocator-calls", "it calls its allocator by names that libprof does not wrap, such as mallocx or mi_free"},
+        {"threads", "one of its threads could not be stopped"},
+        {"no-proc", "it could not read /proc"},
+        {"no-memory", "there was no memory for the scan"},
+        {"unknown-libc", "its C library does not say where thread-local variables are"},
+    };
+    if (!process_has_event(process, "leaks"))
+        return NULL;
+    for (size_t i = 0; i < G_N_ELEMENTS(reasons); i++)
+        if (strcmp(process->leak_scan, reasons[i][0]) == 0)
+            return reasons[i][1];
+    return "its profile does not say that a scan was made";
+}
+
 const char *process_ending_text(const struct process *process) {
     const char *kind = process->ending.kind;
     g_autofree char *text = NULL;

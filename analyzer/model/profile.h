@@ -182,6 +182,8 @@ struct process {
     const char *id, *run, *forked_from, *program, *command, *host, *arch, *allocator; /* "" when absent */
     int64_t pid, ppid, start_unix_ns, start_monotonic_ns, duration_ns, paused_ns, peak_error_bytes;
     bool own_malloc;
+    const char *leak_scan; /* its status; "" without the event */
+    bool leak_scan_wide;
     struct {
         const char *kind;
         int64_t status, signal;
@@ -252,6 +254,9 @@ bool profile_time_matters(const struct profile *profile, int64_t time_ns, int le
 void process_destroy(struct process *process);
 bool process_has_event(const struct process *process, const char *event);
 bool process_died_unseen(const struct process *process);
+
+/* Why leaks were not looked for, as a clause; NULL if they were, were not asked for, or the image ended by exec. */
+const char *process_leak_scan_failure(const struct process *process);
 
 /* "exited with status 0", "killed by SIGINT", "still running" ... Interned. */
 const char *process_ending_text(const struct process *process);

@@ -66,10 +66,20 @@ static bool hides_heap(const struct process *process) {
     return process->own_malloc && process_has_event(process, "heap");
 }
 
-static bool skipped_leak_scan(const struct process *process) {
-    const char *ending = process->ending.kind;
-    return process_has_event(process, "leaks") && !process->tables[TABLE_LEAKS].count && strcmp(ending, "exit") != 0 &&
-           strcmp(ending, "exec") != 0;
+static void warn_of_leak_scans(const struct profile *profile, GPtrArray *warnings) {
+    g_autoptr(GPtrArray) reasons = g_ptr_array_new();
+    PROCESSES_EACH (profile, process) {
+        const char *reason = process_leak_scan_failure(process);
+        if (!reason || g_ptr_array_find(reasons, reason, NULL))
+            continue;
+        g_ptr_array_add(reasons, (void *)reason);
+        g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free);
+        PROCESSES_EACH (profile, other)
+            if (process_leak_scan_failure(other) == reason)
+                g_ptr_array_add(names, g_strdup_printf("%s (pid %" PRId64 ")", other->program, other->pid));
+        g_autofree char *list = words_list(names, 2);
+        WARN(warnings, "%s: leaks were not looked for, because %s.", list, reason);
+    }
 }
 
 static void warn_of_processes(const struct profile *profile, GPtrArray *warnings) {
@@ -79,13 +89,13 @@ static void warn_of_processes(const struct profile *profile, GPtrArray *warnings
     } checks[] = {
         {hides_heap, "the program has its own malloc, which comes before libprof's, so its heap was not seen"},
         {process_died_unseen, "died unseen, as by SIGKILL or the OOM killer; times end at the last sign of life"},
-        {skipped_leak_scan, "did not reach exit, so leaks were not looked for"},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(checks); i++) {
         g_autofree char *names = name_processes(profile, checks[i].test);
         if (names)
             WARN(warnings, "%s: %s.", names, checks[i].text);
     }
+    warn_of_leak_scans(profile, warnings);
     size_t runs = profile_count_runs(profile);
     if (runs > 1)
         WARN(warnings, "These profiles come from more than one run (%zu runs); their figures are added together.",

@@ -1,5 +1,6 @@
 #include "preload/hooks/allocate.h"
 
+#include "preload/leaks/stop.h"
 #include "preload/life/image.h"
 #include "preload/sys/clock.h"
 #include "preload/sys/cold.h"
@@ -11,6 +12,8 @@ struct allocation allocation_begin(void) {
     struct allocation allocation = {local.in_allocator, 0};
     if (UNLIKELY(!PEEK(process.started)) && !allocation.nested)
         image_start(); /* not from inside the allocator, which may be setting itself up */
+    if (UNLIKELY(PEEK(process.scanning)) && !allocation.nested && local.gate != THREAD_BUSY && !cold_is_held())
+        stop_await_scan();
     local.in_allocator = true;
     if (PEEK(process.events) & EVENT_ALLOC_LATENCY)
         allocation.since_ns = clock_now_ns();

@@ -12,7 +12,7 @@
 /* Registered before the loader's own handler, so it runs after every destructor. */
 static void on_normal_exit(int status, void *unused) {
     (void)unused;
-    finish_image(ENDING_EXIT, status & 0xff);
+    finish_in_exit(status & 0xff);
 }
 
 __attribute__((constructor)) static void start(void) {

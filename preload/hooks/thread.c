@@ -1,5 +1,6 @@
 /* Making, naming, joining and cancelling threads. */
 #include "preload/hooks/wait.h"
+#include "preload/leaks/roots.h"
 #include "preload/life/threads.h"
 #include "preload/record/cpu_sampler.h"
 #include "preload/record/peak.h"
@@ -24,6 +25,16 @@ struct launch {
 };
 
 static WIPED struct launch launches[MAX_LAUNCHES];
+
+/* Until its thread runs, a launch may hold the only pointer to the argument. */
+__attribute__((constructor)) static void show_launches(void) {
+    roots_include(launches, sizeof(launches));
+}
+
+static void give_back(struct launch *launch) {
+    launch->argument = NULL;
+    STORE(launch->routine, NULL);
+}
 
 static size_t stack_bytes_of(const pthread_attr_t *attributes) {
     pthread_attr_t defaults;
@@ -52,7 +63,7 @@ static struct launch *prepare(void *routine, void *argument, const pthread_attr_
 /* The creator often only waits from here on, in a call that may not be wrapped. */
 static int follow_up(struct launch *launch, int error) {
     if (error)
-        STORE(launch->routine, NULL);
+        give_back(launch);
     GATE_SCOPE(GATE_ALWAYS);
     if (thread)
         peak_rest(thread);
@@ -61,7 +72,7 @@ static int follow_up(struct launch *launch, int error) {
 
 static OUT_OF_LINE struct launch arrive(struct launch *shared) {
     struct launch launch = *shared;
-    STORE(shared->routine, NULL);
+    give_back(shared);
     /* glibc keeps a thread's descriptor at the top of its stack's mapping. */
     uintptr_t top = (uintptr_t)pthread_self();
     struct range stack = {top - launch.stack_bytes + STACK_MARGIN_BYTES, top};

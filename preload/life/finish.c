@@ -2,6 +2,7 @@
 
 #include "common/output.h"
 #include "common/task.h"
+#include "preload/leaks/scan.h"
 #include "preload/life/host.h"
 #include "preload/life/image.h"
 #include "preload/life/run.h"
@@ -91,15 +92,30 @@ static void write_out(void *argument) {
         LOG("wrote ", finish.path, "; read it with: analyzer ", finish.path);
 }
 
-void finish_image(enum ledger_ending ending, int code) {
+static void write_out_coldly(void *ending) {
+    cold_run(write_out, ending);
+}
+
+static void finish_as(enum ledger_ending ending, int code, bool in_exit) {
     if (!image_is_own())
         return;
     if (ending == ENDING_SIGNAL)
         STORE(finish.dying, true);
-    cold_run(write_out, &(struct ending){ending, code});
+    if (ending == ENDING_EXIT && ledger.header->settings.events & EVENT_LEAKS && !LOAD(finish.finished))
+        scan_leaks(in_exit, write_out_coldly, &(struct ending){ending, code});
+    else
+        write_out_coldly(&(struct ending){ending, code});
     /* Without the library the signal would have ended the process already. */
     if (ending != ENDING_SIGNAL && LOAD(finish.dying))
         SYS(nanosleep, (&(struct timespec){.tv_sec = 2}), NULL);
+}
+
+void finish_image(enum ledger_ending ending, int code) {
+    finish_as(ending, code, false);
+}
+
+void finish_in_exit(int status) {
+    finish_as(ENDING_EXIT, status, true);
 }
 
 void finish_undo(void) {
@@ -113,6 +129,7 @@ void finish_undo(void) {
         ledger_mark_exec(false);
     header->written = finish.finished = false;
     header->ending = ENDING_RUNNING;
+    header->leak_scan = SCAN_NOT_BEGUN;
     if (finish.path[0])
         SYS(unlinkat, AT_FDCWD, finish.path, 0);
     image_update_gates(false);

@@ -6,6 +6,9 @@
 /* Only the first call in an image writes. `code` is the status or the signal. */
 void finish_image(enum ledger_ending ending, int code);
 
+/* The same, from one of exit's handlers. */
+void finish_in_exit(int status);
+
 /* Takes that back, after an exec or a daemon call that failed. Keeps errno. */
 void finish_undo(void);
 

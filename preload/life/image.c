@@ -1,6 +1,7 @@
 #include "preload/life/image.h"
 
 #include "common/ledger_folder.h"
+#include "preload/leaks/roots.h"
 #include "preload/life/host.h"
 #include "preload/life/run.h"
 #include "preload/life/settings.h"
@@ -53,6 +54,8 @@ static void prepare(void) {
     run_join(process.pid, clock_now_ns());
     rules_init();
     threads_init();
+    if (settings.recording.events & EVENT_LEAKS)
+        roots_init();
 }
 
 static void describe(struct ledger_header *header) {
@@ -119,7 +122,9 @@ static void start(void *unused) {
     process.image = ++lineage.last_number;
     process.paused = lineage.paused;
     process.foreign_allocator = host.allocator.start;
-    process.granule_shift = process.foreign_allocator ? OTHER_GRANULE_SHIFT : GLIBC_GRANULE_SHIFT;
+    /* The leak scan needs to know just where each block starts. */
+    bool is_fine = process.foreign_allocator || settings.recording.events & EVENT_LEAKS;
+    process.granule_shift = is_fine ? OTHER_GRANULE_SHIFT : GLIBC_GRANULE_SHIFT;
     process.sparse = true;
     if (!getauxval(AT_SECURE) && (settings.children || process.pid == run.first_pid)) {
         process.recording = open_ledger() && stacks_init() && code_init();
@@ -187,7 +192,8 @@ void image_update_gates(bool forget) {
     /* Only the slow path reads the clock, samples, and times the allocator. */
     if (process.next_change_ns)
         events = 0;
-    if (process.sparse || events & EVENT_ALLOC_LATENCY)
+    process.was_paused |= process.paused;
+    if (process.sparse || events & EVENT_ALLOC_LATENCY || LOAD(process.scanning))
         events &= ~(uint32_t)EVENT_HEAP;
     for (unsigned gate = 0; gate < GATE_ALWAYS; gate++)
         STORE(process.gates[gate], events & gate_events[gate] ? epoch : 0);

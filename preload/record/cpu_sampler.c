@@ -2,6 +2,7 @@
 
 #include "preload/sys/clock.h"
 #include "preload/sys/cold.h"
+#include "preload/sys/kernel_action.h"
 #include "preload/sys/real.h"
 #include "preload/unwind/stacks.h"
 
@@ -19,13 +20,6 @@ struct cpu_sampler {
     uint32_t epoch;
     int timer;
     bool running;
-};
-
-struct kernel_action {
-    void (*handler)(int, siginfo_t *, void *);
-    unsigned long flags;
-    void (*restorer)(void);
-    uint64_t mask;
 };
 
 static struct kernel_action glibc_action;

@@ -41,3 +41,19 @@ unsigned cpu_frameless_bytes(uintptr_t return_address);
 
 /* The address to which the first function of a makecontext fiber returns. */
 uintptr_t cpu_fiber_return_address(void);
+
+/* Whether the instruction at this address, which must be readable, makes a system call. */
+bool cpu_is_system_call(uintptr_t address);
+
+/* These three are for a context that a signal interrupted just after a system call, whose six arguments are given. */
+long cpu_call_result(const ucontext_t *context);
+bool cpu_has_call_arguments(const ucontext_t *context, const uintptr_t *arguments);
+void cpu_repeat_call(ucontext_t *context, uintptr_t number, const uintptr_t *arguments);
+
+/* The registers of a signal's context that may hold a pointer. */
+struct cpu_saved {
+    const void *general, *vector;
+    size_t general_bytes, vector_bytes;
+};
+
+struct cpu_saved cpu_saved_in(const ucontext_t *context, bool at_system_call);

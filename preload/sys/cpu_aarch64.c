@@ -59,3 +59,31 @@ uintptr_t cpu_fiber_return_address(void) {
     makecontext(&context, NULL, 0);
     return context.uc_mcontext.regs[CPU_DWARF_LINK];
 }
+
+bool cpu_is_system_call(uintptr_t address) {
+    return *(const uint32_t *)address == 0xd4000001; /* svc 0 */
+}
+
+long cpu_call_result(const ucontext_t *context) {
+    return (long)context->uc_mcontext.regs[0];
+}
+
+/* The result has taken the place of the first. */
+bool cpu_has_call_arguments(const ucontext_t *context, const uintptr_t *arguments) {
+    return !memcmp(&context->uc_mcontext.regs[1], &arguments[1], 5 * sizeof(*arguments));
+}
+
+void cpu_repeat_call(ucontext_t *context, uintptr_t number, const uintptr_t *arguments) {
+    context->uc_mcontext.regs[8] = number;
+    context->uc_mcontext.regs[0] = arguments[0];
+    context->uc_mcontext.pc -= CPU_SYSTEM_CALL_BYTES;
+}
+
+/* The vector registers are the context's first record, after a head of 16 bytes. A call keeps v8 to v15. */
+struct cpu_saved cpu_saved_in(const ucontext_t *context, bool at_system_call) {
+    const size_t vector_bytes = 16;
+    const mcontext_t *saved = &context->uc_mcontext;
+    const unsigned char *vectors = saved->__reserved + 16;
+    return (struct cpu_saved){saved->regs, at_system_call ? vectors + 8 * vector_bytes : vectors, sizeof(saved->regs),
+                              (at_system_call ? 8 : 32) * vector_bytes};
+}

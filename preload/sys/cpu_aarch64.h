@@ -10,10 +10,16 @@ enum {
     CPU_SIGNAL_CONTEXT_OFFSET = 128, /* past the siginfo_t */
     CPU_SIGNAL_RETURN_BYTES = 8,
     CPU_RED_ZONE_BYTES = 0,
+    CPU_SYSTEM_CALL_BYTES = 4,
+    CPU_TLS_FOLLOWS_DESCRIPTOR = true,
+    CPU_KEPT_REGISTER_COUNT = 19,
     CPU_SIGNS_RETURN_ADDRESSES = true,
     CPU_FRAME_RECORD_FLOATS = true,     /* it may lie anywhere in its frame, not just at the top */
     CPU_FRAME_RECORD_REACH_WORDS = 128, /* how far below its caller's stack pointer a wrapper's may lie */
 };
+
+/* The DWARF numbers of the registers that a call keeps. */
+#define CPU_KEPT_REGISTERS 19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29, 72, 73, 74, 75, 76, 77, 78, 79
 
 /* clang's __builtin_dwarf_cfa gives the frame record's address instead. */
 #if !defined(__clang__)

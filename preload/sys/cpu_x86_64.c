@@ -46,3 +46,34 @@ uintptr_t cpu_fiber_return_address(void) {
     makecontext(&context, NULL, 0);
     return *(const uintptr_t *)context.uc_mcontext.gregs[REG_RSP];
 }
+
+bool cpu_is_system_call(uintptr_t address) {
+    return !memcmp((const void *)address, "\x0f\x05", CPU_SYSTEM_CALL_BYTES);
+}
+
+long cpu_call_result(const ucontext_t *context) {
+    return context->uc_mcontext.gregs[REG_RAX];
+}
+
+bool cpu_has_call_arguments(const ucontext_t *context, const uintptr_t *arguments) {
+    const greg_t *saved = context->uc_mcontext.gregs;
+    const greg_t held[] = {saved[REG_RDI], saved[REG_RSI], saved[REG_RDX], saved[REG_R10], saved[REG_R8], saved[REG_R9]};
+    return !memcmp(held, arguments, sizeof(held));
+}
+
+void cpu_repeat_call(ucontext_t *context, uintptr_t number, const uintptr_t *arguments) {
+    (void)arguments;
+    context->uc_mcontext.gregs[REG_RAX] = (greg_t)number;
+    context->uc_mcontext.gregs[REG_RIP] -= CPU_SYSTEM_CALL_BYTES;
+}
+
+/* libc's system calls are functions, and no call keeps a vector register. */
+struct cpu_saved cpu_saved_in(const ucontext_t *context, bool at_system_call) {
+    enum { XSAVE_MAGIC = 0x46505853, MAGIC_WORD = 116, SIZE_WORD = 120, MAX_VECTOR_BYTES = 2688 /* up to zmm31 */ };
+    const uint32_t *state = (const void *)context->uc_mcontext.fpregs;
+    struct cpu_saved saved = {context->uc_mcontext.gregs, state, REG_RIP * sizeof(greg_t), 0};
+    if (state && !at_system_call)
+        saved.vector_bytes = state[MAGIC_WORD] == XSAVE_MAGIC ? MIN(state[SIZE_WORD], (uint32_t)MAX_VECTOR_BYTES)
+                                                              : sizeof(*context->uc_mcontext.fpregs);
+    return saved;
+}

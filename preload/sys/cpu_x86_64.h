@@ -10,10 +10,16 @@ enum {
     CPU_SIGNAL_CONTEXT_OFFSET = 0, /* of the ucontext_t from the stack pointer, when a handler returns */
     CPU_SIGNAL_RETURN_BYTES = 9,
     CPU_RED_ZONE_BYTES = 128,
+    CPU_SYSTEM_CALL_BYTES = 2,
+    CPU_TLS_FOLLOWS_DESCRIPTOR = false,
+    CPU_KEPT_REGISTER_COUNT = 6,
     CPU_SIGNS_RETURN_ADDRESSES = false,
     CPU_FRAME_RECORD_FLOATS = false,
     CPU_FRAME_RECORD_REACH_WORDS = 2,
 };
+
+/* The DWARF numbers of the registers that a call keeps. */
+#define CPU_KEPT_REGISTERS 3, 6, 12, 13, 14, 15
 
 #define CALLER(name)                                                                                                   \
     (&(const struct caller){(uintptr_t)__builtin_return_address(0), (uintptr_t)__builtin_frame_address(0) + 16,        \

@@ -1,0 +1,118 @@
+#include "preload/leaks/graph.h"
+
+#include "preload/record/state.h"
+
+/* A flood gives its color to every block that it meets with a lower one. */
+enum color { UNSEEN, SURVEYED, REPORTED, REACHABLE };
+
+enum { WORD_BYTES = sizeof(uintptr_t), CHUNK_IS_MAPPED = 2, CHUNK_FLAGS = 7 };
+
+typedef uintptr_t __attribute__((may_alias)) any_word;
+
+static void enqueue(struct graph *graph, struct node *node) {
+    node->color = graph->color ?: REACHABLE;
+    node->link = graph->pending;
+    graph->pending = (uint32_t)(node - graph->nodes.all) + 1;
+}
+
+/* An empty block has its start, and an empty array from new[] is known by the address after its count. */
+static bool points_to(const struct node *node, uintptr_t pointer) {
+    uintptr_t offset = pointer - node->address;
+    return offset < node->size || offset == 0 ||
+           (offset == node->size && offset <= 2 * (size_t)WORD_BYTES && offset % WORD_BYTES == 0 && node->plain &&
+            ((const any_word *)pointer)[-1] == 0);
+}
+
+/* glibc points to a free chunk by its header, whose first word is the last of the block before. */
+static bool is_next_chunk(const struct node *node, uintptr_t pointer) {
+    return pointer % 16 == 0 && pointer > node->address && node->address + node->size - pointer <= WORD_BYTES;
+}
+
+INLINE void follow(struct graph *graph, uintptr_t pointer, bool from_arena) {
+    uint32_t count = range_contains(&graph->nodes.span, pointer) ? nodes_count_up_to(&graph->nodes, pointer) : 0;
+    if (!count)
+        return;
+    struct node *node = &graph->nodes.all[count - 1];
+    if (node->color < (graph->color ?: REACHABLE) && points_to(node, pointer) &&
+        !(from_arena && is_next_chunk(node, pointer)))
+        enqueue(graph, node);
+}
+
+static void follow_words(struct graph *graph, struct range range, bool from_arena) {
+    for (uintptr_t at = ROUND_UP(range.start, WORD_BYTES); at + WORD_BYTES <= range.end; at += WORD_BYTES)
+        follow(graph, *(const any_word *)at, from_arena);
+}
+
+static void follow_readable(struct graph *graph, struct range range, bool from_arena) {
+    for (struct range piece; (piece = space_next_piece(&graph->space, &range)).end;)
+        follow_words(graph, piece, from_arena);
+}
+
+void graph_reach(struct graph *graph, uintptr_t pointer) {
+    follow(graph, pointer, false);
+}
+
+void graph_reach_from_words(struct graph *graph, const void *words, size_t size) {
+    follow_words(graph, (struct range){(uintptr_t)words, (uintptr_t)words + size}, false);
+}
+
+void graph_reach_from(struct graph *graph, struct range range, bool holds_arena) {
+    const struct nodes *nodes = &graph->nodes;
+    uint32_t below = nodes_count_up_to(nodes, range.start);
+    for (uint32_t at = below - (below > 0); at < nodes->count && nodes->all[at].address < range.end; at++) {
+        const struct node *node = &nodes->all[at];
+        follow_readable(graph, (struct range){range.start, node->address}, holds_arena);
+        range.start = MAX(range.start, node->address + node->size);
+    }
+    follow_readable(graph, range, holds_arena);
+}
+
+/* The end of what malloc_usable_size would allow, or more. The allocator cannot be asked: its locks may be held. */
+static uintptr_t usable_end(const struct graph *graph, const struct node *node) {
+    uintptr_t end = node->address + node->size + node->size / 4 + 32;
+    const any_word *header = (const any_word *)node->address - 1;
+    if (!process.foreign_allocator && (node->plain || arena_is_readable((uintptr_t)header)))
+        end = (uintptr_t)header + (*header & ~(uintptr_t)CHUNK_FLAGS) - (*header & CHUNK_IS_MAPPED ? WORD_BYTES : 0);
+    return node + 1 < graph->nodes.all + graph->nodes.count ? MIN(end, node[1].address) : end;
+}
+
+/* Takes the next pending block and follows its pointers; NULL when there is none. */
+static struct node *advance(struct graph *graph) {
+    if (!graph->pending)
+        return NULL;
+    struct node *node = &graph->nodes.all[graph->pending - 1];
+    graph->pending = node->link;
+    uintptr_t end = node->address + node->size;
+    struct range range = {node->address, graph->uses_slack ? MAX(usable_end(graph, node), end) : end};
+    if (node->plain && ((range.end - 1) ^ (end - 1)) < graph->space.page_bytes)
+        follow_words(graph, range, false);
+    else
+        follow_readable(graph, range, false);
+    return node;
+}
+
+/* A flood from each unseen block in turn finds the leaders. An earlier leader cannot reach a later one, so when the
+ * floods are repeated from the last leader to the first, those that are still left have nothing pointing to them. */
+void graph_find_lost(struct graph *graph, graph_report *report, void *context) {
+    struct node *first = graph->nodes.all;
+    struct node *end = first + graph->nodes.count;
+    while (advance(graph))
+        continue;
+    graph->color = SURVEYED;
+    for (struct node *node = first; node < end; node++) {
+        if (node->color != UNSEEN)
+            continue;
+        node->leader = true;
+        enqueue(graph, node);
+        while (advance(graph))
+            continue;
+    }
+    graph->color = REPORTED;
+    for (struct node *root = end; root-- > first;) {
+        if (!root->leader || root->color != SURVEYED)
+            continue;
+        enqueue(graph, root);
+        for (const struct node *lost; (lost = advance(graph));)
+            report(lost, lost == root ? NULL : root, context);
+    }
+}

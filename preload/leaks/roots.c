@@ -1,0 +1,209 @@
+#include "preload/leaks/roots.h"
+
+#include "common/sys.h"
+#include "preload/leaks/stop.h"
+#include "preload/life/host.h"
+#include "preload/record/mappings.h"
+#include "preload/sys/bootstrap.h"
+#include "preload/sys/real.h"
+#include "preload/sys/self.h"
+#include "preload/unwind/modules.h"
+#include "preload/unwind/stacks.h"
+
+#include <string.h>
+
+/* A forked child keeps these. */
+static struct {
+    size_t descriptor_bytes, static_tls_bytes;
+    uintptr_t first_thread;
+    struct range libc, included;
+} known;
+
+struct roots {
+    struct graph *graph;
+    struct range *dead_stacks; /* for a wide scan */
+    size_t dead_stack_count;
+};
+
+/* glibc exports both for debuggers and sanitizers. */
+void roots_init(void) {
+    const uint32_t *descriptor_bytes = dlsym(RTLD_NEXT, "_thread_db_sizeof_pthread");
+    void (*get_tls_size)(size_t *, size_t *) = dlsym(RTLD_NEXT, "_dl_get_tls_static_info");
+    size_t alignment;
+    if (descriptor_bytes && get_tls_size) {
+        known.descriptor_bytes = *descriptor_bytes;
+        get_tls_size(&known.static_tls_bytes, &alignment);
+    }
+    known.libc = modules_range_of((uintptr_t)descriptor_bytes);
+    known.first_thread = (uintptr_t)pthread_self();
+    real_clear_error();
+}
+
+void roots_include(const void *table, size_t size) {
+    known.included = (struct range){(uintptr_t)table, (uintptr_t)table + size};
+}
+
+static void reach_thread_locals(struct graph *graph, uintptr_t handle) {
+    uintptr_t end = handle + known.descriptor_bytes;
+    struct range range = CPU_TLS_FOLLOWS_DESCRIPTOR ? (struct range){handle, end + known.static_tls_bytes}
+                                                    : (struct range){end - known.static_tls_bytes, end};
+    graph_reach(graph, handle); /* the program may have supplied the stack */
+    graph_reach_from(graph, range, false);
+}
+
+static void reach_thread(struct roots *roots, uintptr_t handle, struct range stack, uintptr_t sp) {
+    struct graph *graph = roots->graph;
+    reach_thread_locals(graph, handle);
+    if (!stack.end)
+        stack = (struct range){space_area_at(&graph->space, handle).start ?: handle, handle};
+    if (stack.end == host.main_stack.end)
+        stack.start = MAX(stack.start, MIN(space_area_at(&graph->space, stack.end).start, sp));
+    graph_reach(graph, sp);
+    if (range_contains(&stack, sp)) {
+        if (roots->dead_stacks)
+            roots->dead_stacks[roots->dead_stack_count++] = (struct range){stack.start, sp};
+        stack.start = sp;
+    } else if (!mappings_kind_at(sp, &(struct mapping_kind){0}) && !range_contains(&graph->nodes.span, sp)) {
+        /* It runs on a fiber or a signal stack, which may be in memory that nothing else covers. */
+        graph_reach_from(graph, (struct range){sp, space_area_at(&graph->space, sp).end}, false);
+    }
+    graph_reach_from(graph, stack, false);
+}
+
+static void reach_threads(struct roots *roots, const struct last_frame *last) {
+    struct graph *graph = roots->graph;
+    graph_reach_from_words(graph, last->registers, sizeof(last->registers));
+    reach_thread(roots, (uintptr_t)pthread_self(), local.stack, last->sp);
+    for (const struct stopped *thread = NULL; (thread = stop_next(thread));) {
+        struct cpu_saved saved = cpu_saved_in(thread->context, thread->at_system_call);
+        graph_reach_from_words(graph, saved.general, saved.general_bytes);
+        graph_reach_from_words(graph, saved.vector, saved.vector_bytes);
+        reach_thread(roots, thread->handle, thread->stack, cpu_registers_of(thread->context).sp - CPU_RED_ZONE_BYTES);
+    }
+    /* These outlive the first thread; putenv writes to the second. */
+    reach_thread_locals(graph, known.first_thread);
+    uintptr_t top = host.main_stack.end;
+    graph_reach_from(graph, (struct range){top, space_area_at(&graph->space, top).end}, false);
+}
+
+/* Whether the module has a dynamic symbol whose name ends so. */
+static bool mentions(const struct link_map *map, const char *name) {
+    uintptr_t strings = 0;
+    size_t size = 0;
+    for (const ElfW(Dyn) *entry = map->l_ld; entry && entry->d_tag != DT_NULL; entry++) {
+        if (entry->d_tag == DT_STRTAB) /* the loader relocates the entry only where it can write */
+            strings = entry->d_un.d_ptr + (entry->d_un.d_ptr < map->l_addr ? map->l_addr : 0);
+        if (entry->d_tag == DT_STRSZ)
+            size = entry->d_un.d_val;
+    }
+    return arena_is_readable(strings) && memmem((const void *)strings, size, name, strlen(name) + 1);
+}
+
+/* Returns false if the module gets or frees blocks in a way that no wrapper sees. */
+static bool inspect_calls(struct graph *graph, const struct link_map *map) {
+    static const char *const unseen[] = {"mallocx", "rallocx", "dallocx", "mi_malloc", "mi_free", "tc_malloc", "tc_free"};
+    graph->uses_slack = graph->uses_slack || mentions(map, "malloc_usable_size");
+    for (size_t i = 0; process.foreign_allocator && i < COUNT_OF(unseen); i++)
+        if (mentions(map, unseen[i]))
+            return false;
+    return true;
+}
+
+/* By address and not by the loader's lists, which a stopped thread may have been changing. */
+static bool reach_modules(struct graph *graph) {
+    const struct link_map *previous = NULL;
+    for (size_t i = 0; i < graph->space.area_count; i++) {
+        uintptr_t address = graph->space.areas[i].range.start;
+        struct dl_find_object object;
+        if (self_contains(address) || _dl_find_object((void *)address, &object) != 0 ||
+            object.dlfo_link_map == previous)
+            continue;
+        const struct link_map *map = previous = object.dlfo_link_map;
+        bool is_libc = range_contains(&known.libc, address);
+        size_t count;
+        const ElfW(Phdr) *segments = modules_segments(&object, &count);
+        for (const ElfW(Phdr) *segment = segments; segment && segment < segments + count; segment++) {
+            uintptr_t start = map->l_addr + segment->p_vaddr;
+            if (segment->p_type == PT_LOAD && segment->p_flags & PF_W)
+                graph_reach_from(graph, (struct range){start, start + segment->p_memsz},
+                                 is_libc && !process.foreign_allocator);
+        }
+        bool is_user = !is_libc && !range_contains(&host.allocator, address);
+        if (is_user && count && arena_is_readable((uintptr_t)map->l_ld) && !inspect_calls(graph, map))
+            return false;
+    }
+    return true;
+}
+
+/* The loader keeps its blocks from memory that it got before malloc worked, and from the stacks of ended threads. */
+static bool reach_loader_blocks(struct graph *graph) {
+    struct dl_find_object object;
+    const struct module *loader = _dl_find_object((void *)host.loader.start, &object) ? NULL : modules_get(&object);
+    bool *in_loader = arena_allocate(ROUND_UP(ledger.header->frame_count + 1, LEDGER_FRAMES_PER_BLOCK));
+    if (!loader || !in_loader)
+        return false;
+    size_t frame = 0;
+    LEDGER_EACH (ledger_view(), BLOCK_FRAMES, const struct ledger_frames, block)
+        for (size_t i = 0; i < LEDGER_FRAMES_PER_BLOCK; i++)
+            in_loader[frame++] = block->frames[i].module == loader->id;
+    for (const struct node *node = graph->nodes.all; node < graph->nodes.all + graph->nodes.count; node++) {
+        const struct ledger_block *site = ledger_at(node->site);
+        if (in_loader[stacks_at(stacks_at(site->stack)->parent)->frame])
+            graph_reach(graph, node->address);
+    }
+    return true;
+}
+
+static void take_lower(struct range *lowest, struct range candidate, struct range within) {
+    if (candidate.start < candidate.end && candidate.end > within.start && candidate.start < lowest->start)
+        *lowest = candidate;
+}
+
+/* The lowest stretch that a wide scan leaves out and that ends inside or after the range, or the range's end. */
+static struct range first_left_out(const struct roots *roots, struct range range) {
+    struct range lowest = {range.end, range.end};
+    size_t count;
+    const struct range *regions = arena_regions(&count);
+    for (size_t i = 0; i < count; i++)
+        take_lower(&lowest, regions[i], range);
+    for (char *const *chunk = ledger.chunks; chunk < ledger.chunks + LEDGER_MAX_CHUNKS && *chunk; chunk++)
+        take_lower(&lowest, (struct range){(uintptr_t)*chunk, (uintptr_t)*chunk + LEDGER_CHUNK_BYTES}, range);
+    for (size_t i = 0; i < roots->dead_stack_count; i++)
+        take_lower(&lowest, roots->dead_stacks[i], range);
+    take_lower(&lowest, (struct range){(uintptr_t)self_start, (uintptr_t)wiped_end}, range);
+    take_lower(&lowest, known.libc, range);
+    return lowest;
+}
+
+static void reach_everything(const struct roots *roots) {
+    const struct space *space = &roots->graph->space;
+    for (const struct area *area = space->areas; area < space->areas + space->area_count; area++) {
+        for (struct range rest = area->range; area->writable && rest.start < rest.end;) {
+            struct range left_out = first_left_out(roots, rest);
+            graph_reach_from(roots->graph, (struct range){rest.start, left_out.start}, false);
+            rest.start = left_out.end;
+        }
+    }
+}
+
+enum ledger_scan roots_reach(struct graph *graph, const struct last_frame *last, bool wide) {
+    if (!known.descriptor_bytes)
+        return SCAN_UNKNOWN_LIBC;
+    size_t thread_count = 1;
+    for (const struct stopped *thread = NULL; (thread = stop_next(thread));)
+        thread_count++;
+    struct roots roots = {graph, wide ? arena_allocate(thread_count * sizeof(struct range)) : NULL, 0};
+    if ((wide && !roots.dead_stacks) || !reach_loader_blocks(graph))
+        return SCAN_NO_MEMORY;
+    if (!reach_modules(graph))
+        return SCAN_ALLOCATOR_CALLS;
+    reach_threads(&roots, last);
+    for (const struct span *span = mappings_from(0); span; span = mappings_from(span->range.end))
+        graph_reach_from(graph, span->range, false);
+    graph_reach_from(graph, known.included, false);
+    graph_reach_from(graph, (struct range){(uintptr_t)bootstrap_pool, (uintptr_t)bootstrap_pool + BOOTSTRAP_BYTES},
+                     false);
+    if (wide)
+        reach_everything(&roots);
+    return SCAN_DONE;
+}

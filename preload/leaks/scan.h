@@ -1,0 +1,8 @@
+/* The leak scan: at exit, finds the blocks that nothing points to and adds them up in the ledger. */
+#pragma once
+
+#include <stdbool.h>
+
+/* Scans, then calls `finish` before the other threads go on. `in_exit` says that the caller is one of exit's handlers.
+ * A signal handler may call it, with `in_exit` false. Keeps errno. */
+void scan_leaks(bool in_exit, void (*finish)(void *), void *argument);

@@ -1,0 +1,126 @@
+#include "preload/leaks/space.h"
+
+#include "common/sys.h"
+#include "common/text.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+#include <sys/auxv.h>
+
+#define PAGE_PRESENT_OR_SWAPPED (UINT64_C(3) << 62)
+
+enum { FIRST_CAPACITY = 256 };
+
+/* `line` begins "START-END rwxp". */
+static bool add_area(struct space *space, const char *line) {
+    struct area area;
+    area.range.start = text_read_number(&line, 16);
+    line++;
+    area.range.end = text_read_number(&line, 16);
+    area.writable = line[2] == 'w';
+    if (line[1] != 'r' && !area.writable)
+        return true;
+    size_t count = space->area_count;
+    if (count == 0 || (count >= FIRST_CAPACITY && !(count & (count - 1)))) {
+        struct area *areas = arena_allocate(MAX(2 * count, (size_t)FIRST_CAPACITY) * sizeof(*areas));
+        if (!areas)
+            return false;
+        if (count)
+            memcpy(areas, space->areas, count * sizeof(*areas));
+        space->areas = areas;
+    }
+    space->areas[space->area_count++] = area;
+    return true;
+}
+
+static int read_areas(struct space *space, long fd) {
+    char buffer[4096] = {0};
+    char line[48] = {0};
+    size_t line_length = 0;
+    long length;
+    while ((length = SYS(read, fd, buffer, sizeof(buffer))) > 0) {
+        for (long at = 0; at < length; at++) {
+            if (line_length < sizeof(line) - 1)
+                line[line_length++] = buffer[at];
+            if (buffer[at] != '\n')
+                continue;
+            if (!add_area(space, line))
+                return -ENOMEM;
+            line_length = 0;
+        }
+    }
+    return (int)length;
+}
+
+int space_init(struct space *space) {
+    *space = (struct space){.page_bytes = getauxval(AT_PAGESZ), .pagemap_fd = -1};
+    /* /proc/self is empty once the first thread has ended, and is the only one that an emulator translates. */
+    bool is_first = SYS(gettid) == SYS(getpid);
+    long fd = SYS(openat, AT_FDCWD, is_first ? "/proc/self/maps" : "/proc/thread-self/maps", O_RDONLY | O_CLOEXEC);
+    if (fd < 0)
+        return (int)fd;
+    int error = read_areas(space, fd);
+    SYS(close, fd);
+    if (error)
+        return error;
+    space->pagemap_fd = (int)SYS(openat, AT_FDCWD, "/proc/thread-self/pagemap", O_RDONLY | O_CLOEXEC);
+    if (space_is_blank(space, (uintptr_t)space)) { /* an emulator's */
+        space_deinit(space);
+        space->pagemap_fd = -1;
+    }
+    return 0;
+}
+
+void space_deinit(const struct space *space) {
+    if (space->pagemap_fd >= 0)
+        SYS(close, space->pagemap_fd);
+}
+
+/* The lowest area that ends after this address, or NULL. */
+static const struct area *area_from(const struct space *space, uintptr_t address) {
+    size_t low = 0;
+    for (size_t high = space->area_count; low < high;) {
+        size_t middle = (low + high) / 2;
+        if (space->areas[middle].range.end > address)
+            high = middle;
+        else
+            low = middle + 1;
+    }
+    return low < space->area_count ? &space->areas[low] : NULL;
+}
+
+struct range space_area_at(const struct space *space, uintptr_t address) {
+    const struct area *area = area_from(space, address);
+    return area && area->range.start <= address ? area->range : (struct range){0};
+}
+
+bool space_is_blank(struct space *space, uintptr_t address) {
+    const size_t entry_bytes = sizeof(*space->window_pages);
+    if (space->pagemap_fd < 0)
+        return false;
+    if (!range_contains(&space->window, address)) {
+        uintptr_t page = address / space->page_bytes;
+        long length =
+            SYS(pread64, space->pagemap_fd, space->window_pages, sizeof(space->window_pages), page * entry_bytes);
+        size_t pages = length > 0 ? (size_t)length / entry_bytes : 0;
+        space->window = (struct range){page * space->page_bytes, (page + pages) * space->page_bytes};
+        if (!pages)
+            return false;
+    }
+    return !(space->window_pages[(address - space->window.start) / space->page_bytes] & PAGE_PRESENT_OR_SWAPPED);
+}
+
+struct range space_next_piece(struct space *space, struct range *rest) {
+    for (const struct area *area; rest->start < rest->end && (area = area_from(space, rest->start));) {
+        rest->start = MAX(rest->start, area->range.start);
+        while (rest->start < MIN(rest->end, area->range.end)) {
+            struct range piece = {rest->start, MIN((rest->start | (space->page_bytes - 1)) + 1, rest->end)};
+            rest->start = piece.end;
+            /* A readable area may still have guard pages, a protection key, or a file that was cut short. */
+            if (!space_is_blank(space, piece.start) && arena_is_readable(piece.start))
+                return piece;
+        }
+    }
+    return (struct range){0};
+}

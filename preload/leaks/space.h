@@ -1,0 +1,35 @@
+/* The address space as the kernel sees it, so that the scan reads nothing that would fault, and no page that was never
+ * written. For use while the other threads are stopped, under the cold lock. */
+#pragma once
+
+#include "preload/sys/arena.h"
+
+/* A readable line of /proc/self/maps. */
+struct area {
+    struct range range;
+    bool writable;
+};
+
+enum { SPACE_WINDOW_PAGES = 512 };
+
+struct space {
+    struct area *areas; /* in order */
+    size_t area_count;
+    uintptr_t page_bytes;
+    int pagemap_fd; /* negative where there is none to trust: every page is then taken as written */
+    struct range window;
+    uint64_t window_pages[SPACE_WINDOW_PAGES];
+};
+
+/* Returns 0 or a negated error number. */
+int space_init(struct space *space);
+void space_deinit(const struct space *space);
+
+/* The readable area that holds this address, or an empty range. */
+struct range space_area_at(const struct space *space, uintptr_t address);
+
+/* Whether the page at this address is sure to hold nothing that the process wrote. */
+bool space_is_blank(struct space *space, uintptr_t address);
+
+/* Takes from the front of `*rest` its next piece that is readable and not blank. Empty when there is no more. */
+struct range space_next_piece(struct space *space, struct range *rest);

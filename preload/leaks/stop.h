@@ -1,0 +1,40 @@
+/* Stops the other threads, each at a point where every block that it has is on record.
+ *
+ * It uses the signal with which glibc spreads setuid. No program can handle, block or wait for that one. */
+#pragma once
+
+#include "include/ledger.h"
+#include "preload/sys/arena.h"
+
+#include <ucontext.h>
+
+/* A system call in which the kernel showed a thread asleep. */
+struct sleeping_call {
+    uintptr_t number, arguments[6], sp, pc;
+};
+
+struct stopped {
+    uint32_t state;
+    int tid;
+    struct sleeping_call call; /* just before it was asked to stop; `pc` is 0 if there was none */
+
+    /* Written by the thread as it stops. */
+    const ucontext_t *context;
+    bool at_system_call;
+    uintptr_t handle;
+    struct range stack;
+
+    struct stopped *next;
+};
+
+/* Returns SCAN_DONE, or why not all could be stopped. The caller has blocked its signals and does not hold the cold
+ * lock, whose waiters cannot be stopped. Only one thread may call it, and stop_release must follow either way. */
+enum ledger_scan stop_others(void);
+
+/* The next stopped thread, or with NULL the first. */
+const struct stopped *stop_next(const struct stopped *previous);
+
+void stop_release(void);
+
+/* Sleeps until the scan is over. For a thread that is not inside the allocator. */
+void stop_await_scan(void);
