@@ -106,10 +106,7 @@ static void print_header(struct view *view, FILE *out, int64_t total) {
     g_autofree char *event =
         g_strdelimit(g_strconcat(metric->name, metric->unit == UNIT_NS ? "-ns" : "", NULL), "-", '_');
     fputs("# callgrind format\nversion: 1\ncreator: libprof " LIBPROF_VERSION "\n", out);
-    if (view->profile->processes->len > 0) {
-        const struct process *first = view->profile->processes->pdata[0];
-        fprintf(out, "pid: %" PRId64 "\ncmd: %s\n", first->pid, first->command);
-    }
+    fprintf(out, "pid: %" PRId64 "\ncmd: %s\n", export_process(view)->pid, export_process(view)->command);
     fprintf(out, "positions: line\nevents: %s\nsummary: %" PRId64 "\n\n", event, total);
 }
 

@@ -13,8 +13,10 @@ static inline const struct call *export_call(struct view *view, const struct met
     return is_memory && call->caller && call->location->function->kind == FUNCTION_CALL ? call->caller : call;
 }
 
-/* The name of the first process, for a title. */
-static inline const char *export_program(const struct view *view) {
-    const GPtrArray *processes = view->profile->processes;
-    return processes->len ? ((const struct process *)processes->pdata[0])->program : "";
+/* The process that gives a report its title: the first, unless that only started another program, as env does. */
+static inline const struct process *export_process(const struct view *view) {
+    PROCESSES_EACH (view->profile, process)
+        if (!g_str_equal(process->ending.kind, "exec"))
+            return process;
+    return view->profile->processes->pdata[0];
 }

@@ -38,7 +38,7 @@ static gboolean fill_slot(const GMatchInfo *match, GString *page, void *slots) {
 /* `text` is shown where scripts are blocked. */
 static void write_page(struct view *view, const json_t *data, const char *text, FILE *out) {
     g_autoptr(GHashTable) slots = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free);
-    g_hash_table_insert(slots, "title", g_markup_printf_escaped("%s · libprof", export_program(view)));
+    g_hash_table_insert(slots, "title", g_markup_printf_escaped("%s · libprof", export_process(view)->program));
     g_hash_table_insert(slots, "text", g_markup_escape_text(text, -1));
     g_hash_table_insert(slots, "data", data_element(data));
     g_hash_table_insert(slots, "style", g_strdup_printf("<style>%s</style>", web_page_css));

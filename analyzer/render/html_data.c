@@ -2,6 +2,7 @@
 
 #include "analyzer/base/progress.h"
 #include "analyzer/base/words.h"
+#include "analyzer/render/export.h"
 #include "analyzer/render/numbering.h"
 #include "analyzer/render/palette.h"
 
@@ -28,11 +29,13 @@ static guint function_number(struct page *page, struct view *view, const struct 
     const char *label = page->diff ? diff_label(page->diff, view, location) : view_label(view, location);
     bool is_new;
     guint number = numbering_add(page->functions, label, NULL, &is_new);
-    if (is_new)
+    if (is_new) {
+        struct tint tint = palette_tint(location);
+        const char *file = location->file ? words_base_name(location->file) : "";
         json_array_append_new(page->function_list,
-                              json_pack("{ss ss si si}", "name", label, "file",
-                                        location->file ? words_base_name(location->file) : "", "origin",
-                                        origin_number(page, location), "shade", palette_shade(location)));
+                              json_pack("{ss ss si si si}", "name", label, "file", file, "origin",
+                                        origin_number(page, location), "shade", tint.shade, "drift", tint.drift));
+    }
     return number;
 }
 
@@ -170,7 +173,8 @@ json_t *html_data(struct view *view, const struct diff *diff) {
     json_t *metric_list = json_array();
     for (const struct metric *metric = metrics; metric < metrics + METRICS; metric++)
         json_array_append_new(metric_list, metric_data(&page, metric));
-    return json_pack("{ss sb so so so s{so so} so}", "metric", opening_metric(&page)->name, "reverse",
+    return json_pack("{ss ss ss sb so so so s{so so} so}", "program", export_process(view)->program, "command",
+                     export_process(view)->command, "metric", opening_metric(&page)->name, "reverse",
                      view->options.reverse, "origins", page.origin_list, "functions", page.function_list, "threads",
                      page.thread_list, "nodes", "parent", page.node_distances, "function", page.node_functions,
                      "metrics", metric_list);

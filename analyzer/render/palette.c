@@ -41,11 +41,23 @@ struct origin palette_origin(const struct location *location) {
     return origin_named("no code", 0, 0);
 }
 
-int palette_shade(const struct location *location) {
+static int scope_drift(const char *name) {
+    g_autofree char *scope = g_strndup(name, strcspn(name, "<("));
+    char *end = g_strrstr(scope, "::");
+    if (!end)
+        return 0;
+    *end = '\0';
+    return (int)(g_str_hash(scope) % 5) * 8 - 16;
+}
+
+struct tint palette_tint(const struct location *location) {
     if (!location)
-        return 6;
-    guint hash = g_str_hash(location->function->name);
-    return location->function->kind == FUNCTION_UNNAMED ? 8 + (int)(hash % 3) : (int)(hash % 9) - 5;
+        return (struct tint){6, 0};
+    const char *name = location->function->name;
+    guint hash = g_str_hash(name);
+    if (location->function->kind == FUNCTION_UNNAMED)
+        return (struct tint){8 + (int)(hash % 3), 0};
+    return (struct tint){(int)(hash % 9) - 5, scope_drift(name)};
 }
 
 /* Not every SVG reader knows hsl(). */
@@ -59,8 +71,8 @@ static unsigned rgb_from_hsl(double hue, double saturation_percent, double light
     return rgb;
 }
 
-unsigned palette_colour(struct origin origin, int shade) {
-    return rgb_from_hsl(origin.hue, origin.saturation, 76 + shade);
+unsigned palette_colour(struct origin origin, struct tint tint) {
+    return rgb_from_hsl(origin.hue + tint.drift, origin.saturation, 76 + tint.shade);
 }
 
 unsigned palette_change_colour(int64_t before, int64_t after) {

@@ -99,7 +99,7 @@ static void print_label(const struct graph *graph, const struct box *box) {
 static void print_box(const struct graph *graph, const struct box *box) {
     g_autofree char *cost = describe(graph, box);
     unsigned colour = graph->compares ? palette_change_colour(box->total[OLD], box->total[NEW])
-                                      : palette_colour(palette_origin(box->location), palette_shade(box->location));
+                                      : palette_colour(palette_origin(box->location), palette_tint(box->location));
     int y = HEADING_HEIGHT + box->depth * ROW_HEIGHT;
     fputs("<g><title>", graph->out);
     print_text(graph, box->label);
@@ -141,7 +141,7 @@ static void print_legend(const struct graph *graph) {
             continue;
         struct origin origin = palette_origin(box_at(graph, i)->location);
         if (g_hash_table_add(seen, (void *)origin.name))
-            print_legend_entry(graph, &x, origin.name, palette_colour(origin, 0));
+            print_legend_entry(graph, &x, origin.name, palette_colour(origin, (struct tint){0}));
     }
 }
 
@@ -157,7 +157,7 @@ static void print_heading(const struct graph *graph, struct view *view, int heig
             IMAGE_WIDTH, height, IMAGE_WIDTH, height, MARGIN);
     const struct box *root = box_at(graph, 0);
     g_autofree char *change = graph->compares ? describe(graph, root) : NULL;
-    g_autofree char *title = g_strdup_printf("%s: %s, %s", export_program(view), view->metric->name,
+    g_autofree char *title = g_strdup_printf("%s: %s, %s", export_process(view)->program, view->metric->name,
                                              change ? change : quantity_format(graph->unit, root->total[NEW]).text);
     print_text(graph, title);
     fprintf(graph->out, "</text>\n<text class=\"note\" x=\"%d\" y=\"44\">", MARGIN);

@@ -156,7 +156,7 @@ def test_a_threads_bar_shows_where_its_time_went(box, browser, profile, page):
     (helper,) = [thread for thread in box.report(profile)["threads"] if thread["name"] == "helper"]
     browser.open(page, view="threads", sort="Thread")
     assert [row[0] for row in browser.rows()] == ["helper", "reports"]
-    share = browser.find(".time-bar [style*=lock\\)]").rect["width"] / browser.find(".time-bar").rect["width"]
+    share = browser.find(".stacked-bar [style*=lock\\)]").rect["width"] / browser.find(".stacked-bar").rect["width"]
     assert share == pytest.approx(helper["lock_ns"] / helper["lifetime_ns"], abs=0.01)
 
 

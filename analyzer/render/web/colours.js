@@ -8,10 +8,12 @@ export function isDark() {
 
 /**
  * @param {Pick<Origin, "hue" | "saturation">} origin
- * @param {number} shade How much closer to the background.
+ * @param {{ shade: number, drift: number }} tint How much closer to the background, and how far from the hue.
  */
-export function originColour({ hue, saturation }, shade = 0) {
-    return isDark() ? `hsl(${hue} ${saturation * 0.62}% ${33 - shade}%)` : `hsl(${hue} ${saturation}% ${76 + shade}%)`;
+export function originColour({ hue, saturation }, { shade, drift } = { shade: 0, drift: 0 }) {
+    return isDark()
+        ? `hsl(${hue + drift} ${saturation * 0.72}% ${34 - shade}%)`
+        : `hsl(${hue + drift} ${saturation}% ${76 + shade}%)`;
 }
 
 /**

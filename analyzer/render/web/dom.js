@@ -1,6 +1,7 @@
 // Building blocks of every view. Strings only ever become text nodes, so a profiled name cannot be markup.
 
 /** @typedef {Node | string | null | undefined | false} Child */
+/** @typedef {[label: string, value: string, colour?: string]} Figure */
 /** @typedef {Record<string, string | number | boolean | undefined | ((event: any) => void)>} Attributes */
 
 /**
@@ -51,6 +52,17 @@ export function card(title, ...children) {
     return html("section", { class: "card" }, title && html("h2", {}, title), ...children);
 }
 
+/**
+ * A card's title, with a link to its flame graph.
+ * @param {string} title
+ * @param {string} href
+ * @param {string} [remark]
+ */
+export function cardHeader(title, href, remark) {
+    const heading = html("h2", {}, title, remark && html("small", { class: "wide-only" }, remark));
+    return html("header", {}, heading, html("a", { href }, "Flame graph"));
+}
+
 /** @param {Child[]} children */
 export function note(...children) {
     return html("p", { class: "note" }, ...children);
@@ -77,15 +89,22 @@ export function recordCommand(event) {
     return `analyzer run --events +${event} -- ./program`;
 }
 
+/** @param {string} colour */
+export function swatch(colour) {
+    return html("i", { style: `background:${colour}` });
+}
+
 /** @param {[label: string, colour: string][]} entries */
 export function legend(entries) {
-    const items = entries.map(([label, colour]) => html("li", {}, html("i", { style: `background:${colour}` }), label));
+    const items = entries.map(([label, colour]) => html("li", {}, swatch(colour), label));
     return html("ul", { class: "legend" }, ...items);
 }
 
-/** @param {[label: string, value: string][]} entries */
+/** @param {Figure[]} entries */
 export function figures(entries) {
-    const items = entries.map(([label, value]) => html("div", {}, html("dt", {}, label), html("dd", {}, value)));
+    const items = entries.map(([label, value, colour]) =>
+        html("div", {}, html("dt", {}, colour && swatch(colour), label), html("dd", {}, value)),
+    );
     return html("dl", { class: "figures" }, ...items);
 }
 
@@ -127,7 +146,7 @@ export function pagedList(list, items, draw, pageSize) {
  * Shows the tooltip beside the pointer, inside the window.
  * @param {MouseEvent} event
  * @param {string} title
- * @param {[label: string, value: string][]} rows
+ * @param {Figure[]} rows
  * @param {string} [detail]
  */
 export function showTip(event, title, rows, detail) {

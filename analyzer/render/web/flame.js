@@ -1,21 +1,18 @@
 // The flame graph view: its controls, pointer and keys.
 
-import { changeColour, matchColour, originColour } from "./colours.js";
-import { hideTip, html, legend, note, showTip } from "./dom.js";
+import { html, legend, note } from "./dom.js";
 import { FlameCanvas } from "./flame_canvas.js";
 import { formatChange, formatGrowth, formatShare, formatValue } from "./format.js";
+import { Frames } from "./frames.js";
 import { Minimap } from "./minimap.js";
 import { chosenMetric, chosenStacks, emptySelection, searchFunctions, selectionControls } from "./selection.js";
 import { matchedCost } from "./stacks.js";
 import { navigate, stateLink } from "./state.js";
 import { branchPath, FlameTree } from "./tree.js";
 
-/** @import { Look } from "./flame_canvas.js" */
 /** @import { State, StateKey } from "./state.js" */
 /** @import { Branch } from "./tree.js" */
 /** @import { Profile, View } from "./types.js" */
-
-const LEGEND_ENTRIES = 8;
 
 /**
  * @param {string} id
@@ -44,9 +41,15 @@ export class FlameView {
         const focus = profile.functions.findIndex(({ name }) => name === state.focus);
         this.tree = new FlameTree(chosenStacks(profile, state), { reverse: this.reverse, split: this.split, focus });
         this.zoom = this.tree.root;
-        /** @type {Uint8Array | null} */
-        this.marked = null;
-        this.graph = new FlameCanvas((branch) => this.look(branch));
+        this.frames = new Frames(profile, this.metric, this.tree);
+        this.graph = new FlameCanvas((branch) => this.frames.look(branch), {
+            id: "flame",
+            tabindex: 0,
+            role: "application",
+        });
+        this.graph.element.ariaLabel = "Flame graph. Arrow keys move, Enter zooms in, Backspace zooms out.";
+        this.graph.canvas.addEventListener("click", (event) => this.zoomTo(this.graph.branchAt(event)));
+        this.frames.explain(this.graph);
         this.minimap = new Minimap(this.graph);
         this.isNew = true;
         this.matched = html("output", { id: "matched" });
@@ -61,7 +64,6 @@ export class FlameView {
             this.toolbar(state),
             this.tree.root.width ? body : emptySelection(this.metric),
         );
-        this.listen();
     }
 
     /** @param {State} state */
@@ -88,28 +90,29 @@ export class FlameView {
         return html("header", {}, text, this.key);
     }
 
-    listen() {
-        const { canvas } = this.graph;
-        canvas.addEventListener("mousemove", (event) => {
-            const branch = this.graph.branchAt(event);
-            canvas.style.cursor = branch ? "pointer" : "";
-            if (branch) showTip(event, this.name(branch), this.costs(branch), this.place(branch));
-            else hideTip();
-        });
-        canvas.addEventListener("mouseleave", hideTip);
-        canvas.addEventListener("click", (event) => this.zoomTo(this.graph.branchAt(event)));
-    }
-
     /** @param {string} key */
     press(key) {
         if (!this.graph.element.isConnected) return false;
         const from = this.graph.selected ?? this.zoom;
         if (key.startsWith("Arrow")) this.select(this.graph.neighbour(from, key) ?? from);
+        else if (key === "n" || key === "N") this.select(this.nextMatch(key === "n" ? 1 : -1) ?? from);
         else if (key === "Enter") this.zoomTo(from);
         else if (key === "Backspace") this.zoomTo(this.zoom.parent);
         else return false;
         this.graph.element.focus();
         return true;
+    }
+
+    /**
+     * Steps through the matches that are drawn, widest first.
+     * @param {number} step
+     */
+    nextMatch(step) {
+        const drawn = this.graph.rows.flat().map(({ branch }) => branch);
+        const matches = drawn.filter(({ kind, id }) => kind === "function" && this.frames.marked?.[id]);
+        matches.sort((a, b) => b.width - a.width);
+        const at = matches.findIndex((branch) => branch === this.graph.selected);
+        return matches.at(at < 0 ? 0 : (at + step) % matches.length);
     }
 
     /** @param {Branch | null | undefined} branch */
@@ -125,11 +128,12 @@ export class FlameView {
         this.zoom = zoom;
         this.reset.disabled = this.zoom === root;
         if (!root.width) return;
-        this.marked = state.search ? searchFunctions(this.profile, state.search) : null;
-        this.matched.value = this.marked ? this.describeMatch(this.marked) : "";
-        this.graph.searching = this.marked !== null;
+        const marked = state.search ? searchFunctions(this.profile, state.search) : null;
+        this.frames.marked = marked;
+        this.matched.value = marked ? this.describeMatch(marked) : "";
+        this.graph.searching = marked !== null;
         this.graph.layOut(this.tree, zoom);
-        this.key.replaceChildren(legend(this.legendEntries()));
+        this.key.replaceChildren(legend(this.frames.legendEntries(this.graph)));
         this.describe(zoom);
         if (this.minimap.element.hidden === this.graph.overflows) {
             this.minimap.element.hidden = !this.graph.overflows;
@@ -161,85 +165,20 @@ export class FlameView {
 
     /** @param {Branch} branch */
     describe(branch) {
-        const name = this.name(branch);
+        const name = this.frames.name(branch);
         const link = (/** @type {string} */ text, /** @type {string} */ reverse) =>
             branch.kind === "function" && html("a", { href: stateLink({ focus: name, reverse, zoom: "" }) }, text);
-        const costs = this.costs(branch).map(([label, value]) => `${label} ${value}`);
+        const costs = this.frames.costs(branch).map(([label, value]) => `${label} ${value}`);
         this.status.replaceChildren(
             html("code", { title: name }, name),
             html(
                 "span",
                 {},
-                ...[this.place(branch), ...costs].map((text) => text && html("span", {}, text)),
+                ...[this.frames.place(branch), ...costs].map((text) => text && html("span", {}, text)),
                 link("Callers", "1"),
                 link("Callees", "0"),
             ),
         );
         this.graph.selected = branch === this.tree.root ? null : branch;
-    }
-
-    /** @param {Branch} branch */
-    name({ kind, id }) {
-        if (kind === "root") return "all";
-        return kind === "thread" ? this.profile.threads[id] : this.profile.functions[id].name;
-    }
-
-    /** @param {Branch} branch */
-    place({ kind, id }) {
-        if (kind !== "function") return kind === "thread" ? "thread" : "";
-        const { file, origin } = this.profile.functions[id];
-        return [file, this.profile.origins[origin].name].filter(Boolean).join(" in ");
-    }
-
-    /**
-     * @param {Branch} branch
-     * @returns {[string, string][]}
-     */
-    costs({ value, before }) {
-        const { unit } = this.metric;
-        if (!this.profile.comparison)
-            return [["Total", `${formatValue(value, unit)} (${formatShare(value, this.tree.root.value)})`]];
-        return [
-            ["Old", formatValue(before, unit)],
-            ["New", formatValue(value, unit)],
-            ["Change", `${formatChange(value - before, unit)} (${formatGrowth(before, value)})`],
-        ];
-    }
-
-    /**
-     * @param {Branch} branch
-     * @returns {Look}
-     */
-    look(branch) {
-        const entry = branch.kind === "function" ? this.profile.functions[branch.id] : null;
-        const found = Boolean(entry && this.marked?.[branch.id]);
-        let colour = originColour({ hue: 220, saturation: 8 }, 4);
-        if (this.profile.comparison) colour = changeColour(branch.before, branch.value);
-        else if (found) colour = matchColour();
-        else if (entry) colour = originColour(this.profile.origins[entry.origin], entry.shade);
-        return { label: this.name(branch), colour, faded: this.marked !== null && !found };
-    }
-
-    /**
-     * The origins that cover most of the graph.
-     * @returns {[string, string][]}
-     */
-    legendEntries() {
-        const { comparison, functions, origins } = this.profile;
-        if (comparison) {
-            return [
-                ["new", changeColour(0, 1)],
-                ["grew", changeColour(3, 4)],
-                ["unchanged", changeColour(1, 1)],
-                ["shrank", changeColour(4, 3)],
-                ["gone", changeColour(1, 0)],
-            ];
-        }
-        const areas = origins.map((origin) => ({ origin, pixels: 0 }));
-        for (const { branch, width } of this.graph.rows.flat()) {
-            if (branch.kind === "function") areas[functions[branch.id].origin].pixels += width;
-        }
-        const largest = areas.filter(({ pixels }) => pixels > 0).sort((a, b) => b.pixels - a.pixels);
-        return largest.slice(0, LEGEND_ENTRIES).map(({ origin }) => [origin.name, originColour(origin)]);
     }
 }

@@ -1,8 +1,10 @@
 // Lays out and paints a FlameTree. The canvas is only as tall as the window: deep graphs scroll beneath it.
 
 import { html } from "./dom.js";
+import { briefName } from "./format.js";
 import { lineage } from "./tree.js";
 
+/** @import { Attributes } from "./dom.js" */
 /** @import { Branch, FlameTree } from "./tree.js" */
 /** @typedef {{ branch: Branch, x: number, width: number }} Box */
 /** @typedef {{ label: string, colour: string, faded: boolean }} Look */
@@ -24,20 +26,22 @@ function fitLabel(name, room) {
     if (name.length <= room) return name;
     const offset = /\+0x[\da-f]+$/.exec(name)?.[0];
     if (offset && offset.length + SHORTEST_LABEL <= room) return `${name.slice(0, room - offset.length - 1)}…${offset}`;
-    const scopes = name.replace(/<.*>/, "<…>").split("::");
+    const scopes = briefName(name).split("::");
     while (scopes.length > 1 && scopes.join("::").length > room) scopes.shift();
     const label = scopes.join("::");
     return label.length <= room ? label : `${label.slice(0, room - 1)}…`;
 }
 
 export class FlameCanvas {
-    /** @param {(branch: Branch) => Look} look */
-    constructor(look) {
+    /**
+     * @param {(branch: Branch) => Look} look
+     * @param {Attributes} attributes
+     */
+    constructor(look, attributes) {
         this.look = look;
         this.canvas = html("canvas");
         this.sheet = html("div", {}, this.canvas);
-        this.element = html("div", { id: "flame", tabindex: 0, role: "application" }, this.sheet);
-        this.element.ariaLabel = "Flame graph. Arrow keys move, Enter zooms in, Backspace zooms out.";
+        this.element = html("div", { class: "flames", ...attributes }, this.sheet);
         this.element.addEventListener("scroll", () => this.paint());
         /** @type {Box[][]} By depth, from left to right. */
         this.rows = [];

@@ -5,7 +5,7 @@
 /** @type {Record<"bytes" | "ns", [size: number, name: string][]>} */
 const SCALES = {
     bytes: ["B", "KiB", "MiB", "GiB", "TiB"].map((name, power) => [1024 ** power, name]),
-    ns: ["ns", "us", "ms", "s"].map((name, power) => [1000 ** power, name]),
+    ns: ["ns", "µs", "ms", "s"].map((name, power) => [1000 ** power, name]),
 };
 
 /**
@@ -58,6 +58,14 @@ export function formatShare(part, whole) {
     if (part === whole) return "100%";
     const percent = (100 * part) / whole;
     return percent < 0.05 ? "<0.1%" : `${percent.toFixed(1)}%`;
+}
+
+/**
+ * Without template arguments, which would push the function's own name out of sight.
+ * @param {string} name
+ */
+export function briefName(name) {
+    return name.replace(/(?<=\w)<.*>(?=::|$)/, "<…>");
 }
 
 /** Puts worker-2 before worker-10. */

@@ -1,7 +1,7 @@
 // The table of functions.
 
 import { originColour } from "./colours.js";
-import { card, html, note } from "./dom.js";
+import { card, html, note, swatch } from "./dom.js";
 import { formatChange, formatGrowth, formatShare, formatValue } from "./format.js";
 import { chosenMetric, chosenStacks, emptySelection, searchFunctions, selectionControls } from "./selection.js";
 import { functionCosts } from "./stacks.js";
@@ -68,7 +68,7 @@ function nameColumns({ functions, origins }) {
     const link = (/** @type {number} */ id) => {
         const { name, origin } = functions[id];
         const href = stateLink({ view: "flame", focus: name, reverse: "1", zoom: "", search: "" });
-        return html("a", { href }, html("i", { style: `background:${originColour(origins[origin])}` }), name);
+        return html("a", { href }, swatch(originColour(origins[origin])), name);
     };
     return [
         { title: "Function", key: (id) => functions[id].name, cell: link, class: "name" },

@@ -45,7 +45,7 @@ function lockCard(lock) {
     const kind = lock.instances > 1 ? `${lock.kind}, ${formatValue(lock.instances, "count")} instances` : lock.kind;
     return card(
         "",
-        html("h2", {}, html("code", {}, lock.name), " ", html("small", {}, kind)),
+        html("h2", {}, html("code", {}, lock.name), html("small", {}, kind)),
         lockFigures(lock),
         html(
             "div",

@@ -50,9 +50,10 @@ class Page {
         this.view = null;
         /** @type {State} */
         this.state = {};
-        const [first] = profile.report.processes;
-        byId("program").textContent = first?.program ?? "";
-        byId("command").textContent = byId("command").title = first?.command_line ?? "";
+        const others = profile.report.processes.length - 1;
+        const more = others > 0 ? ` · ${others} more ${others === 1 ? "process" : "processes"}` : "";
+        byId("program").textContent = profile.program;
+        byId("command").textContent = byId("command").title = profile.command + more;
         byId("tabs").append(...this.tabs.map(({ link }) => link));
         byId("top").hidden = false;
     }

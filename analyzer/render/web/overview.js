@@ -1,8 +1,9 @@
 // The first view: findings and totals.
 
-import { card, html, note } from "./dom.js";
+import { card, cardHeader, html, note } from "./dom.js";
 import { formatValue } from "./format.js";
 import { changeText, functionTable } from "./functions.js";
+import { flamePreview } from "./preview.js";
 import { chosenMetric } from "./selection.js";
 import { sitesCard } from "./sites.js";
 import { flameLink } from "./state.js";
@@ -75,24 +76,23 @@ function processesCard(title, { processes }) {
  * @param {Profile} profile
  * @param {Report} before
  * @param {State} state
+ * @returns {View}
  */
 function comparisonOverview(profile, before, state) {
     const metric = chosenMetric(profile, state);
-    const heading = html(
-        "header",
-        {},
-        html("h2", {}, `What changed: ${metric.name}`),
-        html("a", { href: flameLink(metric.name) }, "Flame graph"),
-    );
-    return html(
+    const heading = cardHeader("What changed most", flameLink(metric.name), metric.name);
+    const preview = flamePreview(profile, metric.name);
+    const element = html(
         "div",
         {},
         totalsCard(profile),
+        preview?.element,
         card("", heading, functionTable(profile, { metric: metric.name }, 12)),
         warningsCard(profile.report.warnings),
         processesCard("Old", before),
         processesCard("New", profile.report),
     );
+    return { element, update: preview?.update };
 }
 
 /**
@@ -102,20 +102,20 @@ function comparisonOverview(profile, before, state) {
  */
 export function overviewView(profile, state) {
     const { report, comparison } = profile;
-    if (comparison) return { element: comparisonOverview(profile, comparison, state) };
-    const sites = [
-        sitesCard(profile, "blocked", report.stalls, "Blocked, idle waits aside"),
-        sitesCard(profile, "peak-bytes"),
-        sitesCard(profile, "alloc-bytes"),
-    ];
+    if (comparison) return comparisonOverview(profile, comparison, state);
+    const stalls = sitesCard(profile, "blocked", report.stalls, "Blocked, idle waits aside");
+    const heap = [sitesCard(profile, "peak-bytes"), sitesCard(profile, "alloc-bytes")];
+    const sites = chosenMetric(profile, {}).unit === "ns" ? [stalls, ...heap] : [...heap, stalls];
+    const preview = flamePreview(profile, profile.metric);
     const element = html(
         "div",
         {},
         findingsCard(report),
         totalsCard(profile),
         warningsCard(report.warnings),
+        preview?.element,
         sites.some(Boolean) && html("div", { class: "columns" }, ...sites),
         processesCard(report.processes.length === 1 ? "Process" : "Processes", report),
     );
-    return { element };
+    return { element, update: preview?.update };
 }

@@ -1,7 +1,7 @@
 // Lists of the places that cost most, each of which opens to show a stack.
 
-import { card, html, note } from "./dom.js";
-import { formatPlace, formatShare, formatValue } from "./format.js";
+import { card, cardHeader, html, note } from "./dom.js";
+import { briefName, formatPlace, formatShare, formatValue } from "./format.js";
 import { flameLink } from "./state.js";
 
 /** @import { Child } from "./dom.js" */
@@ -46,7 +46,7 @@ export function siteList(sites, whole, unit, colour) {
                 site.waker && `woken by ${site.waker.function}`,
             ];
             const summary = [
-                html("span", { class: "name", title: site.function }, site.function),
+                html("span", { class: "name", title: site.function }, briefName(site.function)),
                 html("b", {}, formatValue(site.value, unit)),
                 html("small", {}, [...facts, !isMarker && `thread ${site.thread}`].filter(Boolean).join(" · ")),
                 html("small", { class: "number" }, formatShare(site.value, whole)),
@@ -68,11 +68,6 @@ export function sitesCard({ metrics, report }, name, sites = report.sites[name],
     const metric = metrics.find((entry) => entry.name === name);
     if (!metric || !sites?.length) return null;
     const colour = metric.unit === "ns" ? "var(--blocked)" : "var(--series-0)";
-    const heading = html(
-        "header",
-        {},
-        html("h2", {}, title ?? metric.title),
-        html("a", { href: flameLink(name) }, "Flame graph"),
-    );
+    const heading = cardHeader(title ?? metric.title, flameLink(name));
     return card("", heading, siteList(sites.slice(0, CARD_SITES), report.totals[name] ?? 0, metric.unit, colour));
 }

@@ -3,8 +3,10 @@
 import { card, hideTip, html, legend, note, pagedList, showTip } from "./dom.js";
 import { formatShare, formatValue } from "./format.js";
 import { stackDetails } from "./sites.js";
+import { stateLink } from "./state.js";
 import { numberColumn, sortableTable } from "./table.js";
 
+/** @import { Figure } from "./dom.js" */
 /** @import { Column } from "./table.js" */
 /** @import { Profile, Thread, View, Wait } from "./types.js" */
 
@@ -27,15 +29,16 @@ const TIME_PARTS = [
 /** @param {Thread} thread */
 function timeBar(thread) {
     const parts = TIME_PARTS.filter(({ ns }) => ns(thread) > 0);
-    /** @type {[string, string][]} */
-    const rows = parts.map(({ label, ns }) => [
+    /** @type {Figure[]} */
+    const rows = parts.map(({ label, ns, colour }) => [
         label,
         `${formatValue(ns(thread), "ns")} (${formatShare(ns(thread), thread.lifetime_ns)})`,
+        colour,
     ]);
     const attributes = {
-        class: "time-bar",
+        class: "stacked-bar",
         role: "img",
-        "aria-label": rows.map((row) => row.join(" ")).join(", "),
+        "aria-label": rows.map(([label, time]) => `${label} ${time}`).join(", "),
         mousemove: (/** @type {MouseEvent} */ event) => showTip(event, thread.name, rows),
         mouseleave: hideTip,
     };
@@ -77,10 +80,15 @@ function waitingCard(threads) {
  * @param {Profile} profile
  * @returns {View}
  */
-export function threadsView({ report }) {
+export function threadsView({ report, threads: labels }) {
+    const withStacks = new Set(labels);
+    const link = (/** @type {Thread} */ { name, tid }) => {
+        const thread = [`${name}/${tid}`, name].find((label) => withStacks.has(label));
+        return thread ? html("a", { href: stateLink({ view: "flame", thread, zoom: "", sort: "" }) }, name) : name;
+    };
     /** @type {Column<Thread>[]} */
     const columns = [
-        { title: "Thread", key: (thread) => thread.name, class: "name fitted" },
+        { title: "Thread", key: (thread) => thread.name, cell: link, class: "name fitted" },
         { title: "TID", key: (thread) => thread.tid, class: "number quiet wide-only" },
         numberColumn("Lifetime", "ns", (thread) => thread.lifetime_ns),
         {

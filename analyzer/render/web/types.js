@@ -14,10 +14,12 @@
 
 /**
  * @typedef {object} Profile
+ * @property {string} program
+ * @property {string} command
  * @property {string} metric The one to show first.
  * @property {boolean} reverse
  * @property {Origin[]} origins
- * @property {{ name: string, file: string, origin: number, shade: number }[]} functions
+ * @property {{ name: string, file: string, origin: number, shade: number, drift: number }[]} functions
  * @property {string[]} threads
  * @property {{ parent: number[], function: number[] }} nodes A tree of calls. A parent is an earlier node, or -1.
  * @property {Metric[]} metrics
@@ -72,7 +74,22 @@
  * @property {Site[]} stalls
  * @property {Partial<Record<string, Site[]>>} sites By metric.
  * @property {Counter[]} counters
+ * @property {Memory[]} [memory] By process, the largest first.
  */
+
+/**
+ * @typedef {object} Memory
+ * @property {string} id
+ * @property {string} program
+ * @property {number} pid
+ * @property {number} duration_ns
+ * @property {Record<"time_ns" | "bytes" | "heap_bytes" | "mapped_bytes", number>} joint_peak
+ * @property {Record<"time_ns" | "bytes" | `${ResidentPart}_bytes`, number> | null} rss
+ * @property {Record<"time_ns" | `${"heap" | "mapped" | "rss" | "profiler"}_bytes`, number[]>
+ *     & { sites: { name: string, kind: string, bytes: number[] }[] }} timeline
+ */
+
+/** @typedef {"heap" | "mapped" | "file" | "profiler" | "other" | "untouched"} ResidentPart */
 
 /**
  * @typedef {Record<"program" | "command_line" | "ending_text", string>
