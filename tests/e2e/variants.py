@@ -1,5 +1,6 @@
 """Other builds of the project, which tests make on demand under BUILD/variants and keep for the next run."""
 import fcntl
+import os
 import shutil
 
 from harness import BUILD, ROOT, tool
@@ -36,3 +37,11 @@ def sanitized(box, *targets):
     options = ["-Dfuzzers=true", "-Doptimization=1", "-Db_sanitize=address,undefined", "-Db_lundef=false",
                "-Dc_args=-fno-sanitize-recover=all -gline-tables-only"]
     return build(box, "sanitized", options, targets, env={"CC": compiler("clang"), "CXX": "clang++"})
+
+
+def aarch64(box):
+    """Everything, built by the cross gcc."""
+    sysroot = VARIANTS / "sysroot-aarch64"
+    # apt may need a proxy that the environment names.
+    step(box, ROOT / "scripts/sysroot-aarch64", sysroot, env=os.environ)
+    return build(box, "aarch64", ["--cross-file", sysroot / "cross.ini"], [])
