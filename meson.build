@@ -2,7 +2,8 @@ project('libprof', 'c',
   version: '0.1.0',
   license: 'MIT',
   meson_version: '>=0.61',
-  default_options: ['c_std=gnu11', 'buildtype=debugoptimized', 'warning_level=2'])
+  default_options: ['c_std=gnu11', 'buildtype=debugoptimized', 'warning_level=2',
+    'libdir=lib']) # meson's own guess may be /usr/local/lib64, which no loader searches
 
 cc = meson.get_compiler('c')
 add_project_arguments('-D_GNU_SOURCE', '-DLIBPROF_VERSION="@0@"'.format(meson.project_version()),
@@ -34,6 +35,7 @@ subdir('common')
 subdir('preload')
 subdir('analyzer')
 subdir('examples')
+subdir('packaging')
 if get_option('tests')
   subdir('bench')
   subdir('tests')

@@ -1,0 +1,11 @@
+# prof.h needs no library at link time, so this gives only the path to it.
+import('pkgconfig').generate(
+  name: 'libprof',
+  description: 'Counters in code for the libprof profiler; define PROF_ENABLE to turn them on',
+  subdirs: '.',
+  variables: {'preload': '${prefix}' / get_option('libdir') / 'libprof.so'})
+
+install_subdir(meson.project_source_root() / 'docs', strip_directory: true,
+  install_dir: get_option('datadir') / 'doc/libprof')
+
+meson.add_install_script('tell-loader.sh', get_option('prefix') / get_option('libdir'))
