@@ -4,14 +4,14 @@
 #include "cases.h"
 
 /* Overwrites the dead frames below the caller's. */
-FRAME void wipe_stack(void) {
+__attribute__((unused)) FRAME void wipe_stack(void) {
     char dead[16384];
     memset(dead, 0, sizeof(dead));
     keep(dead);
 }
 
 /* A block of zeros: what malloc leaves in one may point to another. */
-FRAME void **blank(size_t size) {
+__attribute__((unused)) FRAME void **blank(size_t size) {
     void **block = (void **)calloc(1, size);
     CHECK(block != NULL);
     return block;
