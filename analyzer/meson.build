@@ -25,6 +25,7 @@ analyzer_sources += files(
   'model/histogram.c',
   'model/idle.c',
   'model/locks.c',
+  'model/memory.c',
   'model/metric.c',
   'model/names.c',
   'model/profile.c',
@@ -45,6 +46,7 @@ analyzer_sources += files(
   'input/read_frames.c',
   'input/read_tables.c',
   'input/read_threads.c',
+  'input/read_timeline.c',
   'input/reader.c',
 )
 analyzer_sources += files(
@@ -65,6 +67,7 @@ analyzer_sources += files(
   'render/histogram.c',
   'render/json.c',
   'render/json_counters.c',
+  'render/json_memory.c',
   'render/json_parts.c',
   'render/json_waits.c',
   'render/page.c',
@@ -72,6 +75,7 @@ analyzer_sources += files(
   'render/text.c',
   'render/text_counters.c',
   'render/text_locks.c',
+  'render/text_memory.c',
   'render/text_sites.c',
   'render/text_summary.c',
   'render/text_threads.c',

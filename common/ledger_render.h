@@ -40,6 +40,7 @@ void render_histogram(struct render *render, const char *key, uint32_t ref);
 void render_count_stacks(struct render *render);
 void render_stacks(struct render *render);
 void render_memory(struct render *render);
+void render_timeline(struct render *render);
 void render_counters(struct render *render);
 void render_threads(struct render *render);
 void render_waits(struct render *render);

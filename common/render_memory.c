@@ -1,29 +1,7 @@
 /* The profile's heap, mappings and leaks. */
+#include "common/holdings.h"
 #include "common/ledger_render.h"
 #include "common/sys.h"
-
-struct balance {
-    uint32_t live_count;
-    int64_t live_bytes, peak_bytes;
-};
-
-/* A site's balance, with what other threads freed. `*steps` bounds the work that a damaged list can cause. */
-static struct balance balance_of(const struct render *render, const struct ledger_site *site, int64_t peak_mark,
-                                 uint32_t *steps) {
-    uint32_t live_count = 0;
-    uint64_t live_bytes = 0;
-    uint64_t peak_bytes = 0;
-    while (site && *steps > 0) {
-        live_count += site->live_count;
-        live_bytes += (uint64_t)site->live_bytes;
-        peak_bytes += (uint64_t)ledger_site_peak_bytes(site, peak_mark);
-        site = ledger_view_at(render->view, site->next, BLOCK_FOREIGN_FREES, sizeof(*site));
-        --*steps;
-    }
-    /* While threads run, a free can be read without its allocation. */
-    return (struct balance){live_count > UINT32_MAX - (1U << 24) ? 0 : live_count, render_amount(live_bytes),
-                            render_amount(peak_bytes)};
-}
 
 static void write_heap(struct render *render) {
     const struct ledger_peak *peak = &render->header->peak;
@@ -32,7 +10,7 @@ static void write_heap(struct render *render) {
     uint64_t peak_bytes = 0;
     uint32_t steps = render->view->cells;
     LEDGER_EACH (render->view, BLOCK_SITE, const struct ledger_site, site) {
-        struct balance balance = balance_of(render, site, peak_mark, &steps);
+        struct holding balance = holdings_of_site(render->view, site, peak_mark, &steps);
         live_bytes += (uint64_t)balance.live_bytes;
         peak_bytes += (uint64_t)balance.peak_bytes;
     }
@@ -46,7 +24,7 @@ static void write_heap(struct render *render) {
                       "thread stack alloc_count alloc_bytes live_count live_bytes peak_bytes temp_count");
     steps = render->view->cells;
     LEDGER_EACH (render->view, BLOCK_SITE, const struct ledger_site, site) {
-        struct balance balance = balance_of(render, site, peak_mark, &steps);
+        struct holding balance = holdings_of_site(render->view, site, peak_mark, &steps);
         if (site->alloc_count && render_has_thread(render, &site->block))
             JSON_WRITER_ROW(&render->json, site->block.thread, render_stack(render, site->block.stack),
                             render_amount(site->alloc_count), render_amount(site->alloc_bytes), balance.live_count,
@@ -94,6 +72,8 @@ static void write_leaks(struct render *render) {
 void render_memory(struct render *render) {
     write_heap(render);
     write_mappings(render);
+    if (render->header->settings.events & (EVENT_HEAP | EVENT_MMAP))
+        render_timeline(render);
     if (render->header->settings.events & EVENT_LEAKS)
         write_leaks(render);
 }

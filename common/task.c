@@ -1,9 +1,11 @@
 #include "common/task.h"
 
 #include "common/files.h"
+#include "common/sys.h"
 #include "common/text.h"
 
 #include <string.h>
+#include <sys/auxv.h>
 
 long task_read_file(int pid, int tid, const char *name, char *buffer, size_t capacity) {
     char bytes[64];
@@ -29,6 +31,23 @@ void task_read_times(int pid, struct ledger_thread *thread) {
         return;
     thread->cpu_ns = (int64_t)cpu_ns;
     thread->runqueue_ns = (int64_t)text_read_number(&cursor, 10);
+}
+
+void task_read_resident(int pid, struct ledger_resident *resident) {
+    char line[128]; /* "size resident shared ...", in pages */
+    /* The first thread's file shows nothing once that thread has ended. */
+    if (pid)
+        task_read_file(pid, pid, "/statm", line, sizeof(line));
+    else
+        files_read("/proc/thread-self/statm", line, sizeof(line));
+    const char *cursor = line;
+    uint64_t pages[3];
+    for (size_t i = 0; i < COUNT_OF(pages); i++) {
+        pages[i] = text_read_number(&cursor, 10);
+        cursor += *cursor == ' ';
+    }
+    resident->bytes = pages[1] * getauxval(AT_PAGESZ);
+    resident->shared_bytes = pages[2] * getauxval(AT_PAGESZ);
 }
 
 static void read_name_and_state(int pid, struct ledger_thread *thread) {

@@ -10,5 +10,8 @@ long task_read_file(int pid, int tid, const char *name, char *buffer, size_t cap
 /* What cannot be read is left as it was. */
 void task_read_times(int pid, struct ledger_thread *thread);
 
+/* Sets `bytes` and `shared_bytes`, to zeros if they cannot be read. */
+void task_read_resident(int pid, struct ledger_resident *resident);
+
 /* Brings the name and times of every running thread in the ledger up to date. */
 void task_refresh_all(const struct ledger_view *view, int pid);

@@ -24,6 +24,8 @@ enum {
     LEDGER_MAX_HELD = 32,
     LEDGER_BUCKETS = 368, /* values up to 2^48 */
     LEDGER_ID_BYTES = 33,
+    LEDGER_POINTS = 128,
+    LEDGER_SHARES = 48,
 };
 
 enum ledger_event {
@@ -130,6 +132,7 @@ enum block_kind {
     BLOCK_LOCK_GROUP,
     BLOCK_LOCK,
     BLOCK_LEAKS,
+    BLOCK_POINT,
 };
 
 struct ledger_settings {
@@ -146,6 +149,11 @@ enum ledger_naming {
 /* Read at every free and written rarely; see preload/record/peak.h. */
 struct ledger_peak {
     int64_t live_bytes, peak_bytes, slack_bytes, allowance_bytes, error_bytes, active_threads;
+};
+
+/* All zeros when not known. The ledger is part of `shared_bytes`, and that and the arena are parts of `bytes`. */
+struct ledger_resident {
+    uint64_t bytes, shared_bytes, ledger_bytes, arena_bytes;
 };
 
 struct ledger_header {
@@ -167,6 +175,9 @@ struct ledger_header {
     uint64_t paused_ns, paused_since_ns;     /* earlier pauses; the start of this one, or 0 */
     struct ledger_settings settings;
     uint64_t lost[LOSSES];
+    int64_t mapped_bytes;
+    struct ledger_resident resident; /* as last read */
+    uint64_t resident_ns;            /* equal to end_ns if that was for the end */
 
     _Alignas(LEDGER_CELL_BYTES) uint32_t stack_count;
     uint32_t frame_count;
@@ -286,6 +297,21 @@ struct ledger_site {
 struct ledger_mappings {
     struct ledger_block block;
     uint64_t map_count, mapped_bytes;
+};
+
+struct ledger_share {
+    uint32_t stack, mapped;
+    int64_t bytes; /* 0 in a spare entry */
+};
+
+/* A moment of the timeline; see preload/record/timeline.h. The blocks are in no order. */
+struct ledger_point {
+    struct ledger_block block;
+    uint64_t time_ns;      /* 0 while it is being written */
+    uint64_t is_heap_peak; /* its heap and shares are those of the heap's peak, and are not stored */
+    int64_t heap_bytes, mapped_bytes;
+    struct ledger_resident resident;
+    struct ledger_share shares[LEDGER_SHARES];
 };
 
 #define LEAK_DIRECT UINT32_MAX

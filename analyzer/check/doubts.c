@@ -141,10 +141,6 @@ static const char *doubt_coverage(const struct process *process, const struct me
     return NULL;
 }
 
-static const char *unscanned_cause(const struct process *process) {
-    return ended_by(process, "exit") ? NULL : process_ending_text(process);
-}
-
 /* An image that ends by exec has no leaks to judge. */
 static char *doubt_scans(const GPtrArray *processes, bool partial) {
     const struct process *unscanned = NULL;
@@ -153,13 +149,13 @@ static char *doubt_scans(const GPtrArray *processes, bool partial) {
         const struct process *process = processes->pdata[i];
         if (ended_by(process, "exec"))
             continue;
-        any_scanned |= !unscanned_cause(process);
-        unscanned = unscanned_cause(process) ? process : unscanned;
+        any_scanned |= !process_leak_scan_failure(process);
+        unscanned = process_leak_scan_failure(process) ? process : unscanned;
     }
     if (!unscanned || (partial && any_scanned))
         return NULL;
     g_autofree char *phrase =
-        g_strconcat("was not scanned for leaks: ", unscanned_cause(unscanned), any_scanned ? PARTIAL_HINT : "", NULL);
+        g_strconcat("was not scanned for leaks: ", process_leak_scan_failure(unscanned), any_scanned ? PARTIAL_HINT : "", NULL);
     return blame(unscanned, phrase);
 }
 

@@ -49,4 +49,5 @@ void read_saved_names(struct reader *reader, json_t *source);
 void read_locks(struct reader *reader, json_t *source);
 void read_threads(struct reader *reader, json_t *source);
 void read_tables(struct reader *reader, json_t *source);
+void read_timeline(struct reader *reader, json_t *source);
 void read_counters(struct reader *reader, json_t *source);

@@ -96,6 +96,7 @@ static bool add_process(struct profile *profile, json_t *original, const char *f
     read_locks(&reader, source);
     read_threads(&reader, source);
     read_tables(&reader, source);
+    read_timeline(&reader, source);
     read_counters(&reader, source);
     if (reader.failed) {
         process_destroy(process);

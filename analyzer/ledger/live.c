@@ -123,8 +123,10 @@ GBytes *recover_live(int pid, GError **error) {
     g_autoptr(Snapshot) snapshot = hunt.snapshot;
     GBytes *json = NULL;
     if (snapshot) {
-        snapshot->view.header->ending = ENDING_RUNNING;
-        snapshot->view.header->end_ns = snapshot_now_ns();
+        struct ledger_header *header = snapshot->view.header;
+        header->ending = ENDING_RUNNING;
+        header->end_ns = header->resident_ns = snapshot_now_ns();
+        task_read_resident(pid, &header->resident);
         task_refresh_all(&snapshot->view, pid);
         json = render(&snapshot->view, error);
     } else {

@@ -154,6 +154,9 @@ void process_destroy(struct process *process) {
     }
     for (int table = 0; table < TABLES; table++)
         g_free(process->tables[table].rows);
+    for (size_t i = 0; i < process->point_count; i++)
+        g_array_unref(process->points[i].shares);
+    g_free(process->points);
     g_free(process->settings.events);
     g_free(process->losses);
     g_free(process->modules);

@@ -172,6 +172,19 @@ struct counter {
     };
 };
 
+struct share {
+    int32_t stack; /* never NONE */
+    bool mapped;
+    int64_t bytes;
+};
+
+/* A moment of the timeline. No figure is above 2^50. */
+struct point {
+    int64_t time_ns, heap_bytes, mapped_bytes;
+    int64_t rss_bytes, file_bytes, profiler_bytes; /* the first is 0 when they are not known */
+    GArray *shares;                                /* of the largest stacks */
+};
+
 struct loss {
     const char *what; /* a key of `lost` */
     int64_t count;
@@ -199,7 +212,8 @@ struct process {
     struct thread *threads;
     struct lock *locks;
     struct counter *counters;
-    size_t loss_count, module_count, frame_count, stack_count, thread_count, lock_count, counter_count;
+    struct point *points; /* by time */
+    size_t loss_count, module_count, frame_count, stack_count, thread_count, lock_count, counter_count, point_count;
     int32_t unknown_stack; /* "[unknown]" */
     struct thread nobody;  /* stands for thread NONE */
     struct rows tables[TABLES];

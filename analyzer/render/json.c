@@ -101,6 +101,7 @@ json_t *render_json_report(struct view *view) {
     json_object_set_new(report, "stalls", list_waits(view, false));
     json_object_set_new(report, "idle", list_waits(view, true));
     json_object_set_new(report, "sites", list_sites(view));
+    json_object_set_new(report, "memory", json_part_memory(view));
     json_object_set_new(report, "histograms", list_histograms(view));
     json_object_set_new(report, "counters", json_part_counters(view));
     /* Last, since they cover the frames that the rest has named. */

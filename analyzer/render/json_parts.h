@@ -23,4 +23,5 @@ json_t *json_part_histogram(const struct histogram *histogram);
 json_t *json_part_threads(struct view *view, const struct hangs *hangs);
 json_t *json_part_deadlocks(struct view *view, const struct hangs *hangs);
 json_t *json_part_locks(struct view *view);
+json_t *json_part_memory(struct view *view);
 json_t *json_part_counters(const struct view *view);

@@ -55,6 +55,7 @@ static void print_overview(struct view *view, const struct page *page) {
     text_sites(view, page, &metrics[METRIC_BLOCKED]);
     text_sites(view, page, &metrics[METRIC_CPU]);
     print_memory(view, page);
+    text_memory(view, page);
     text_sites(view, page, &metrics[METRIC_POOL_LIVE_BYTES]);
     text_counters(view, page);
 }

@@ -15,5 +15,6 @@ void text_processes(struct view *view, const struct page *page);
 void text_threads(struct view *view, const struct page *page);
 void text_waiting_threads(struct view *view, const struct page *page);
 void text_locks(struct view *view, const struct page *page);
+void text_memory(struct view *view, const struct page *page);
 void text_counters(struct view *view, const struct page *page);
 void text_sites(struct view *view, const struct page *page, const struct metric *metric);

@@ -3,6 +3,7 @@
 
 #include "preload/life/host.h"
 #include "preload/record/mappings.h"
+#include "preload/record/timeline.h"
 #include "preload/sys/cold.h"
 #include "preload/unwind/jit_maps.h"
 
@@ -87,9 +88,7 @@ static long protect(const struct call *call, ANY_PARAMETERS) {
     return result;
 }
 
-static long serve_by_number(const struct call *call, ANY_PARAMETERS) {
-    if (!is_the_programs(call->caller))
-        return forward(call, ANY_ARGUMENTS);
+static long follow(const struct call *call, ANY_PARAMETERS) {
     switch (call->number) {
     case SYS_mmap:
         return map(call, ANY_ARGUMENTS);
@@ -102,14 +101,24 @@ static long serve_by_number(const struct call *call, ANY_PARAMETERS) {
     }
 }
 
-static long serve(const struct call *call, ANY_PARAMETERS) {
-    long result = serve_by_number(call, ANY_ARGUMENTS);
+static long note_jit(const struct call *call, long result, ANY_PARAMETERS) {
+    (void)a;
     if (call->number == SYS_mmap && result != -1 && !(d & MAP_ANONYMOUS) && jit_maps_may_matter((size_t)b, (int)c)) {
         GATE_SCOPE(GATE_ALWAYS);
         if (thread)
             jit_maps_note(&(struct jit_mapping){pages(result, b), (uint64_t)f, (int)e, call->caller->return_address});
     }
     return result;
+}
+
+static long serve(const struct call *call, ANY_PARAMETERS) {
+    if (!is_the_programs(call->caller))
+        return note_jit(call, forward(call, ANY_ARGUMENTS), ANY_ARGUMENTS);
+    timeline_note_fall(PEEK(ledger.header->peak.live_bytes));
+    long result = follow(call, ANY_ARGUMENTS);
+    if (process.recording)
+        timeline_note_change();
+    return note_jit(call, result, ANY_ARGUMENTS);
 }
 
 long mmap_syscall(const struct caller *caller, long number, ANY_PARAMETERS) {

@@ -7,6 +7,7 @@
 #include "preload/life/image.h"
 #include "preload/life/run.h"
 #include "preload/life/threads.h"
+#include "preload/record/timeline.h"
 #include "preload/sys/clock.h"
 #include "preload/sys/cold.h"
 #include "preload/sys/log.h"
@@ -50,6 +51,7 @@ static void refresh_threads(void) {
     clock_read_ns(CLOCK_THREAD_CPUTIME_ID); /* brings the kernel's figure up to date */
     task_refresh_all(ledger_view(), 0);
     ledger.header->end_ns = clock_now_ns();
+    timeline_note_end();
 }
 
 static void report_failure(int error) {

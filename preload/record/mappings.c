@@ -35,6 +35,7 @@ static void charge(struct span *span, uint32_t row) {
         ((struct ledger_mappings *)ledger_at(span->row))->mapped_bytes -= bytes;
     if (row)
         ((struct ledger_mappings *)ledger_at(row))->mapped_bytes += bytes;
+    STORE(ledger.header->mapped_bytes, ledger.header->mapped_bytes + (int64_t)bytes * (!!row - !!span->row));
     span->row = row;
 }
 

@@ -1,5 +1,7 @@
 #include "preload/record/peak.h"
 
+#include "preload/record/timeline.h"
+
 /* All batches together stay near 1/512 of the peak. */
 enum { MIN_BATCH_BYTES = 8 << 10, PEAK_PER_ALLOWANCE = 512, SLACK_BYTES = 2 << 10 };
 
@@ -24,6 +26,7 @@ static void publish_balance(struct thread *thread) {
 void peak_publish(struct thread *thread) {
     const struct ledger_peak *peak = &ledger.header->peak;
     publish_balance(thread);
+    timeline_note_change();
     if (thread->entry->end_ns)
         return; /* nothing would publish a later balance */
     int64_t active = PEEK(peak->active_threads) + !thread->batch_bytes;
@@ -36,6 +39,14 @@ void peak_raise(struct thread *thread) {
     struct ledger_peak *peak = &ledger.header->peak;
     int64_t live_bytes = PEEK(peak->live_bytes) + thread->balance_bytes;
     RAISE_TO(peak->peak_bytes, live_bytes);
+    timeline_note_fall(live_bytes);
+}
+
+void peak_fall(struct thread *thread, struct ledger_site *site, int64_t bytes, uint32_t count) {
+    timeline_note_fall(PEEK(ledger.header->peak.live_bytes) + thread->balance_bytes);
+    thread->balance_bytes -= bytes;
+    peak_change_site(site, -bytes, -count);
+    peak_publish(thread);
 }
 
 void peak_rest(struct thread *thread) {

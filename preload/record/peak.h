@@ -13,6 +13,9 @@
 void peak_publish(struct thread *thread);
 void peak_raise(struct thread *thread);
 
+/* Counts a free that takes the balance past the batch. */
+void peak_fall(struct thread *thread, struct ledger_site *site, int64_t bytes, uint32_t count);
+
 /* Publishes the balance and gives up the batch. */
 void peak_rest(struct thread *thread);
 
@@ -38,8 +41,10 @@ INLINE void peak_subtract(struct thread *thread, struct ledger_site *site, int64
     const struct ledger_peak *peak = &ledger.header->peak;
     if (UNLIKELY(PEEK(peak->live_bytes) + thread->balance_bytes > PEEK(peak->peak_bytes) + PEEK(peak->slack_bytes)))
         peak_raise(thread);
+    if (UNLIKELY(thread->balance_bytes - bytes + thread->batch_bytes < 0)) {
+        peak_fall(thread, site, bytes, count);
+        return;
+    }
     thread->balance_bytes -= bytes;
-    if (UNLIKELY(thread->balance_bytes + thread->batch_bytes < 0))
-        peak_publish(thread);
     peak_change_site(site, -bytes, -count);
 }

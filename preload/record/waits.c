@@ -3,6 +3,7 @@
 #include "preload/record/blame.h"
 #include "preload/record/lock_groups.h"
 #include "preload/record/peak.h"
+#include "preload/record/timeline.h"
 #include "preload/record/wakers.h"
 #include "preload/sys/clock.h"
 
@@ -38,6 +39,8 @@ void waits_open(struct thread *thread, struct ledger_wait wait, struct waiting w
     if (ledger_wait_has_waker(kind))
         waiting.wake_mark = wakers_enter(wait.address);
     wait.since_ns = clock_now_ns();
+    if (timeline_is_affordable(wait.since_ns) && !ledger_wait_is_lock(kind) && timeline_note_sleep(wait.since_ns))
+        wait.since_ns = clock_now_ns();
     if (entry->held_count)
         blame_begin_wait(thread, wait.since_ns);
     if (waiting.lock)

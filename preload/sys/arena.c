@@ -65,6 +65,27 @@ const struct range *arena_regions(size_t *count) {
     return regions;
 }
 
+static size_t count_resident_bytes(struct range range) {
+    unsigned char pages[4096] = {0};
+    size_t page_bytes = getauxval(AT_PAGESZ);
+    size_t count = 0;
+    for (uintptr_t at = range.start; at < range.end; at += sizeof(pages) * page_bytes) {
+        size_t size = MIN(range.end - at, sizeof(pages) * page_bytes);
+        if (SYS(mincore, at, size, pages) != 0)
+            continue;
+        for (size_t i = 0; i < size / page_bytes; i++)
+            count += pages[i] & 1;
+    }
+    return count * page_bytes;
+}
+
+size_t arena_resident_bytes(struct range tables) {
+    size_t bytes = count_resident_bytes(tables);
+    for (size_t i = 0; i < region_count; i++)
+        bytes += count_resident_bytes(regions[i]);
+    return bytes;
+}
+
 bool arena_is_readable(uintptr_t address) {
     /* The kernel reads the mask before it refuses the operation, and every sandbox allows this call. */
     address &= ~(uintptr_t)7;

@@ -27,6 +27,9 @@ INLINE bool range_contains(const struct range *range, uintptr_t address) {
 /* The mappings that hold the arena. Needs the cold lock. */
 const struct range *arena_regions(size_t *count);
 
+/* How much of the arena and of these other whole pages is in RAM. Needs the cold lock. */
+size_t arena_resident_bytes(struct range tables);
+
 /* A new private mapping, or NULL. */
 void *arena_map(size_t size);
 

@@ -160,6 +160,15 @@ bool ledger_is_in_file(void) {
     return store.file_bytes;
 }
 
+size_t ledger_file_bytes(void) {
+    return store.file_bytes ? store.ready_bytes : (size_t)ledger.header->file_cells * LEDGER_CELL_BYTES;
+}
+
+size_t ledger_private_bytes(void) {
+    size_t used_bytes = (size_t)ledger.header->cells * LEDGER_CELL_BYTES;
+    return used_bytes - MIN(used_bytes, ledger_file_bytes());
+}
+
 void ledger_remove(void) {
     SYS(unlinkat, AT_FDCWD, store.path, 0);
 }

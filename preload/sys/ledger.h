@@ -17,6 +17,10 @@ void ledger_forget(void);
 /* Whether all of it is in a file that outlives the process. */
 bool ledger_is_in_file(void);
 
+/* The memory that it takes in its file, and outside it. */
+size_t ledger_file_bytes(void);
+size_t ledger_private_bytes(void);
+
 void ledger_remove(void);
 
 /* Gives the file the name that the next image of this process removes, or takes that back. */

@@ -19,6 +19,7 @@ programs = [
   'naming.c',
   'naming_cxx.cpp',
   'operators.cpp',
+  'phases.c',
   'pools.c',
   'processes.c',
   'mappings.c',

@@ -1,0 +1,90 @@
+#include "analyzer/model/memory.h"
+
+#include "analyzer/base/hash.h"
+
+#include <string.h>
+
+/* Keeps the layers' memory in proportion to the file's. */
+enum { MAX_LAYERS = 1000 };
+
+const struct point *memory_joint_peak(const struct process *process) {
+    const struct point *peak = process->points;
+    for (size_t i = 1; i < process->point_count; i++)
+        if (memory_total_bytes(&process->points[i]) > memory_total_bytes(peak))
+            peak = &process->points[i];
+    return peak;
+}
+
+static int compare_joint_peaks(const void *left, const void *right) {
+    return quantity_descending(memory_total_bytes(memory_joint_peak(*(struct process *const *)left)),
+                               memory_total_bytes(memory_joint_peak(*(struct process *const *)right)));
+}
+
+GPtrArray *memory_processes(const struct profile *profile) {
+    GPtrArray *processes = g_ptr_array_new();
+    PROCESSES_EACH (profile, process)
+        if (process->point_count)
+            g_ptr_array_add(processes, process);
+    g_ptr_array_sort(processes, compare_joint_peaks);
+    return processes;
+}
+
+struct residence memory_residence(const struct process *process) {
+    struct residence residence = {0};
+    int64_t most_bytes = 0;
+    for (size_t i = 0; i < process->point_count; i++) {
+        const struct point *point = &process->points[i];
+        if (point->rss_bytes - point->profiler_bytes > most_bytes) {
+            most_bytes = point->rss_bytes - point->profiler_bytes;
+            residence.point = point;
+        }
+    }
+    if (residence.point) {
+        int64_t private_bytes = MAX(most_bytes - residence.point->file_bytes, 0);
+        residence.held_bytes = MIN(memory_total_bytes(residence.point), private_bytes);
+        residence.untouched_bytes = memory_total_bytes(residence.point) - residence.held_bytes;
+        residence.other_bytes = private_bytes - residence.held_bytes;
+    }
+    return residence;
+}
+
+static guint hash_layer(const void *key) {
+    const struct layer *layer = key;
+    return hash_pair(layer->place, GINT_TO_POINTER(layer->mapped));
+}
+
+static gboolean equal_layers(const void *left, const void *right) {
+    const struct layer *a = left, *b = right;
+    return a->place == b->place && a->mapped == b->mapped;
+}
+
+static int compare_layers(const void *left, const void *right) {
+    const struct layer *a = *(struct layer *const *)left, *b = *(struct layer *const *)right;
+    return quantity_descending(a->largest_bytes, b->largest_bytes) ?: strcmp(a->place, b->place) ?: a->mapped - b->mapped;
+}
+
+GPtrArray *memory_layers(struct view *view, const struct process *process, const struct point *at) {
+    GPtrArray *layers = g_ptr_array_new_with_free_func(g_free);
+    g_autoptr(GHashTable) known = g_hash_table_new(hash_layer, equal_layers);
+    for (size_t i = 0; i < process->point_count; i++) {
+        const struct point *point = &process->points[i];
+        for (unsigned j = 0; (!at || at == point) && j < point->shares->len; j++) {
+            const struct share *share = &g_array_index(point->shares, struct share, j);
+            const struct location *location = view_site(view, process, share->stack);
+            struct layer key = {location, view_place(view, location), share->mapped, 0};
+            struct layer *layer = g_hash_table_lookup(known, &key);
+            if (!layer && layers->len == MAX_LAYERS)
+                continue;
+            if (!layer) {
+                layer = g_malloc0(sizeof(key) + process->point_count * sizeof(int64_t));
+                *layer = key;
+                g_hash_table_add(known, layer);
+                g_ptr_array_add(layers, layer);
+            }
+            layer->bytes[i] += share->bytes;
+            layer->largest_bytes = MAX(layer->largest_bytes, layer->bytes[i]);
+        }
+    }
+    g_ptr_array_sort(layers, compare_layers);
+    return layers;
+}

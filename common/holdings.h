@@ -1,0 +1,21 @@
+/* Who holds memory, read from a ledger. Free of malloc, stdio and locks. */
+#pragma once
+
+#include "common/ledger_view.h"
+
+struct holding {
+    uint32_t live_count;
+    int64_t live_bytes, peak_bytes;
+};
+
+/* A site's balance, with what other threads freed. `*steps` starts at the view's cells, and bounds the work that a
+ * damaged list can cause. */
+struct holding holdings_of_site(const struct ledger_view *view, const struct ledger_site *site, int64_t peak_mark,
+                                uint32_t *steps);
+
+/* Sets the point's heap to what is live now, or was at the heap's peak, and adds the largest stacks to its shares.
+ * `about_bytes` is a guess at the point's total, by which small stacks are passed over. */
+void holdings_add_heap(const struct ledger_view *view, bool at_peak, int64_t about_bytes, struct ledger_point *point);
+
+/* The same for what is mapped now. */
+void holdings_add_mappings(const struct ledger_view *view, int64_t about_bytes, struct ledger_point *point);

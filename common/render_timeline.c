@@ -1,0 +1,55 @@
+/* The profile's timeline: the points that the library took, and one for the moment that the profile shows. */
+#include "common/holdings.h"
+#include "common/ledger_render.h"
+
+#include <string.h>
+
+static struct ledger_point last_point(const struct render *render) {
+    const struct ledger_header *header = render->header;
+    struct ledger_point point = {.time_ns = header->end_ns};
+    if (header->resident_ns == header->end_ns)
+        point.resident = header->resident;
+    int64_t about_bytes = render_amount((uint64_t)header->peak.live_bytes + (uint64_t)header->mapped_bytes);
+    holdings_add_heap(render->view, false, about_bytes, &point);
+    if (header->mapped_bytes)
+        holdings_add_mappings(render->view, about_bytes, &point);
+    return point;
+}
+
+static void write_point(struct render *render, const struct ledger_point *point) {
+    struct json_writer *json = &render->json;
+    json_writer_open(json, NULL, '{');
+    json_writer_number(json, "time_ns", render_time_ns(render, point->time_ns));
+    json_writer_number(json, "heap_bytes", render_amount((uint64_t)point->heap_bytes));
+    json_writer_number(json, "mapped_bytes", render_amount((uint64_t)point->mapped_bytes));
+    json_writer_number(json, "rss_bytes", render_amount(point->resident.bytes));
+    json_writer_number(json, "file_bytes", render_amount(point->resident.shared_bytes - point->resident.ledger_bytes));
+    json_writer_number(json, "profiler_bytes",
+                       render_amount(point->resident.ledger_bytes + point->resident.arena_bytes));
+    for (uint32_t mapped = 0; mapped <= 1; mapped++) {
+        json_writer_open(json, mapped ? "mapped" : "heap", '[');
+        for (const struct ledger_share *share = point->shares; share < point->shares + LEDGER_SHARES; share++)
+            if (share->bytes > 0 && share->mapped == mapped)
+                JSON_WRITER_ROW(json, render_stack(render, share->stack), share->bytes);
+        json_writer_close(json, ']');
+    }
+    json_writer_close(json, '}');
+}
+
+void render_timeline(struct render *render) {
+    unsigned count = 0;
+    json_writer_open(&render->json, "timeline", '[');
+    LEDGER_EACH (render->view, BLOCK_POINT, const struct ledger_point, stored) {
+        struct ledger_point point = *stored;
+        if (!point.time_ns || point.time_ns > render->header->end_ns || count++ > LEDGER_POINTS)
+            continue;
+        if (point.is_heap_peak) {
+            memset(point.shares, 0, sizeof(point.shares));
+            holdings_add_heap(render->view, true, render->header->peak.peak_bytes, &point);
+        }
+        write_point(render, &point);
+    }
+    struct ledger_point last = last_point(render);
+    write_point(render, &last);
+    json_writer_close(&render->json, ']');
+}

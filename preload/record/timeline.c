@@ -1,0 +1,205 @@
+#include "preload/record/timeline.h"
+
+#include "common/holdings.h"
+#include "common/task.h"
+#include "preload/sys/arena.h"
+#include "preload/sys/clock.h"
+#include "preload/sys/cold.h"
+#include "preload/sys/self.h"
+
+#include <stdlib.h>
+
+enum {
+    TIME_PER_COST = 400,
+    HEAD_START_NS = 200000000, /* of that time, so that a short run gets some points */
+    LEAST_INTERVAL_NS = 2000000,
+    LEAST_CHANGE_BYTES = 64 << 10,
+    HIGHEST_PER_CHANGE = 64,
+    CREST_PER_MOVE = 256,
+    LEAST_MOVE_BYTES = 1 << 10,
+    CREST_PER_SURVEY = 50,
+    LEAST_SURVEY_BYTES = 256 << 10,
+    TOTAL_PER_FEW_MAPPINGS = 100,
+};
+
+WIPED struct timeline_limits timeline_limits;
+
+static WIPED struct {
+    struct ledger_point *points[LEDGER_POINTS]; /* by time */
+    unsigned count;
+    uint64_t due_ns;
+    int64_t seen_bytes, highest_bytes; /* the rough total at the last look, and at any */
+    struct ledger_point *crest;
+    int64_t surveyed_bytes; /* the crest's total when it was last read in full */
+} timeline;
+
+static bool is_wanted(void) {
+    return ledger.header->settings.events & (EVENT_HEAP | EVENT_MMAP) && !ledger.header->written;
+}
+
+/* Without what threads have not published. */
+static int64_t rough_total_bytes(void) {
+    return PEEK(ledger.header->peak.live_bytes) + PEEK(ledger.header->mapped_bytes);
+}
+
+static int64_t least_change_bytes(void) {
+    return MAX(PEEK(timeline.highest_bytes) / HIGHEST_PER_CHANGE, LEAST_CHANGE_BYTES);
+}
+
+static struct ledger_resident read_resident(void) {
+    struct ledger_resident *resident = &ledger.header->resident;
+    struct range tables = {(uintptr_t)wiped_start, (uintptr_t)wiped_end};
+    task_read_resident(0, resident);
+    resident->ledger_bytes = resident->bytes ? ledger_file_bytes() : 0;
+    resident->arena_bytes = resident->bytes ? arena_resident_bytes(tables) + ledger_private_bytes() : 0;
+    return *resident;
+}
+
+static void survey(struct ledger_point *point, int64_t about_bytes) {
+    holdings_add_heap(ledger_view(), false, about_bytes, point);
+    if (ledger.header->mapped_bytes)
+        holdings_add_mappings(ledger_view(), about_bytes, point);
+}
+
+static void store(struct ledger_point *slot, struct ledger_point point) {
+    uint64_t time_ns = point.time_ns;
+    point.block = slot->block;
+    point.time_ns = slot->time_ns = 0;
+    BARRIER();
+    *slot = point;
+    STORE(slot->time_ns, time_ns);
+}
+
+static struct ledger_point *add_slot(void) {
+    uint32_t ref = LEDGER_ADD(BLOCK_POINT, struct ledger_point);
+    return ref ? ledger_at(ref) : NULL;
+}
+
+static int64_t share_of(const struct ledger_point *point, const struct ledger_share *like) {
+    for (const struct ledger_share *share = point->shares; share < point->shares + LEDGER_SHARES; share++)
+        if (share->stack == like->stack && share->mapped == like->mapped)
+            return share->bytes;
+    return 0;
+}
+
+static int64_t distance_bytes(const struct ledger_point *a, const struct ledger_point *b) {
+    return labs(a->heap_bytes - b->heap_bytes) + labs(a->mapped_bytes - b->mapped_bytes) +
+           labs((int64_t)(a->resident.bytes - b->resident.bytes));
+}
+
+static bool is_news(const struct ledger_point *point) {
+    const struct ledger_point *last = timeline.count ? timeline.points[timeline.count - 1] : NULL;
+    /* A point holds until the next, so the crest needs one after it. */
+    if (!last || (timeline.crest && timeline.crest->time_ns > last->time_ns))
+        return true;
+    int64_t change_bytes = distance_bytes(point, last);
+    for (const struct ledger_share *share = point->shares; share < point->shares + LEDGER_SHARES; share++)
+        change_bytes = share->bytes ? MAX(change_bytes, share->bytes - share_of(last, share)) : change_bytes;
+    return change_bytes >= least_change_bytes() / 2;
+}
+
+/* Takes out the point whose loss changes the area under the graph least. */
+static struct ledger_point *evict(void) {
+    struct ledger_point **points = timeline.points;
+    uint64_t crest_ns = timeline.crest ? timeline.crest->time_ns : 0;
+    unsigned chosen = 1;
+    unsigned __int128 least = ~(unsigned __int128)0;
+    for (unsigned i = 1; i + 1 < timeline.count; i++) {
+        unsigned __int128 area = (unsigned __int128)(points[i + 1]->time_ns - points[i]->time_ns) *
+                                 (uint64_t)(distance_bytes(points[i], points[i - 1]) + least_change_bytes() / 2);
+        bool ends_crest = points[i - 1]->time_ns <= crest_ns && crest_ns < points[i]->time_ns;
+        if (area < least && !ends_crest) {
+            least = area;
+            chosen = i;
+        }
+    }
+    struct ledger_point *slot = points[chosen];
+    timeline.count--;
+    for (unsigned i = chosen; i < timeline.count; i++)
+        points[i] = points[i + 1];
+    return slot;
+}
+
+static void take_point(void *unused) {
+    (void)unused;
+    uint64_t now_ns = clock_now_ns();
+    if (!timeline_is_affordable(now_ns))
+        return;
+    if (!is_wanted()) {
+        STORE(timeline_limits.affordable_ns, UINT64_MAX);
+        return;
+    }
+    STORE(timeline.seen_bytes, rough_total_bytes());
+    STORE(timeline.highest_bytes, MAX(timeline.highest_bytes, timeline.seen_bytes));
+    struct ledger_point point = {.time_ns = now_ns, .resident = read_resident()};
+    survey(&point, timeline.seen_bytes);
+    struct ledger_point *slot = !is_news(&point) ? NULL : timeline.count < LEDGER_POINTS ? add_slot() : evict();
+    if (slot)
+        store(timeline.points[timeline.count++] = slot, point);
+    STORE(ledger.header->seen_ns, now_ns);
+
+    uint64_t age_ns = now_ns - ledger.header->start_ns;
+    uint64_t paid_ns = MAX(timeline_limits.affordable_ns, now_ns - MIN(now_ns, (uint64_t)HEAD_START_NS));
+    /* Time lost to preemption is no cost of ours, and must not leave a long gap. */
+    uint64_t price_ns = MIN((clock_now_ns() - now_ns) * TIME_PER_COST, HEAD_START_NS + age_ns / 8);
+    STORE(timeline_limits.affordable_ns, paid_ns + price_ns);
+    STORE(timeline.due_ns, now_ns + MAX(age_ns / LEDGER_POINTS, (uint64_t)LEAST_INTERVAL_NS));
+}
+
+void timeline_note_change(void) {
+    uint64_t now_ns = clock_read_ns(CLOCK_MONOTONIC_COARSE);
+    if (now_ns >= MAX(PEEK(timeline.due_ns), ledger.header->start_ns + LEAST_INTERVAL_NS) &&
+        timeline_is_affordable(now_ns))
+        cold_run(take_point, NULL);
+}
+
+bool timeline_note_sleep(uint64_t now_ns) {
+    if (now_ns < MAX(PEEK(timeline.due_ns), ledger.header->start_ns + LEAST_INTERVAL_NS) &&
+        labs(rough_total_bytes() - PEEK(timeline.seen_bytes)) < least_change_bytes())
+        return false;
+    cold_run(take_point, NULL);
+    return true;
+}
+
+/* With next to no mappings the crest is the heap's peak, whose stacks the ledger has anyway. Otherwise they are read
+ * afresh each time that the total has grown by a fiftieth. */
+static void move_crest(void *argument) {
+    int64_t heap_bytes = *(const int64_t *)argument;
+    int64_t mapped_bytes = ledger.header->mapped_bytes;
+    int64_t total_bytes = heap_bytes + mapped_bytes;
+    if (total_bytes <= timeline_limits.crest_bytes)
+        return;
+    STORE(timeline_limits.crest_bytes, total_bytes + MAX(total_bytes / CREST_PER_MOVE, LEAST_MOVE_BYTES));
+    struct ledger_point *crest = timeline.crest = timeline.crest ?: add_slot();
+    if (!crest)
+        return;
+    STORE(timeline.highest_bytes, MAX(timeline.highest_bytes, total_bytes));
+    STORE(timeline.seen_bytes, total_bytes);
+    struct ledger_point point = {.time_ns = clock_now_ns(), .mapped_bytes = mapped_bytes};
+    point.is_heap_peak = mapped_bytes <= total_bytes / TOTAL_PER_FEW_MAPPINGS;
+    if (crest->time_ns && crest->is_heap_peak == point.is_heap_peak &&
+        total_bytes - timeline.surveyed_bytes < MAX(total_bytes / CREST_PER_SURVEY, LEAST_SURVEY_BYTES)) {
+        if (point.is_heap_peak) {
+            crest->mapped_bytes = mapped_bytes;
+            STORE(crest->time_ns, point.time_ns);
+        }
+        return;
+    }
+    timeline.surveyed_bytes = total_bytes;
+    point.resident = read_resident();
+    if (!point.is_heap_peak)
+        survey(&point, total_bytes);
+    store(crest, point);
+}
+
+void timeline_move_crest(int64_t heap_bytes) {
+    if (is_wanted())
+        cold_run(move_crest, &heap_bytes);
+}
+
+void timeline_note_end(void) {
+    if (!is_wanted())
+        return;
+    read_resident();
+    ledger.header->resident_ns = ledger.header->end_ns;
+}
