@@ -1,11 +1,10 @@
 subdir('symbols')
 subdir('ledger')
 subdir('launch')
-subdir('diff')
 subdir('check')
 
 analyzer_sources = symbols_sources + ledger_sources + launch_sources + files('top/board.c', 'top/screen.c')
-analyzer_sources += diff_sources + check_sources
+analyzer_sources += check_sources + files('diff/changes.c', 'diff/diff.c')
 analyzer_sources += files(
   'base/destination.c',
   'base/error.c',
@@ -62,6 +61,10 @@ analyzer_sources += files(
   'commands/top.c',
 )
 analyzer_sources += files(
+  'render/diff_folded.c',
+  'render/diff_formats.c',
+  'render/diff_json.c',
+  'render/diff_text.c',
   'render/folded.c',
   'render/formats.c',
   'render/histogram.c',

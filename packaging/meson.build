@@ -8,4 +8,4 @@ import('pkgconfig').generate(
 install_subdir(meson.project_source_root() / 'docs', strip_directory: true,
   install_dir: get_option('datadir') / 'doc/libprof')
 
-meson.add_install_script('tell-loader.sh', get_option('prefix') / get_option('libdir'))
+meson.add_install_script('tell-loader.sh')

@@ -4,13 +4,13 @@ preload_sources = files(
   'hooks/rwlock.c', 'hooks/signal.c', 'hooks/sleep.c', 'hooks/start.c', 'hooks/stdio.c', 'hooks/syscall.c',
   'hooks/thread.c', 'hooks/wait.c',
 
-  'life/fatal.c', 'life/finish.c', 'life/gate.c', 'life/host.c', 'life/image.c', 'life/run.c', 'life/settings.c',
+  'life/fatal.c', 'life/finish.c', 'life/gate.c', 'life/image.c', 'life/run.c', 'life/settings.c',
   'life/threads.c',
 
   'leaks/graph.c', 'leaks/nodes.c', 'leaks/roots.c', 'leaks/scan.c', 'leaks/space.c', 'leaks/stop.c',
 
   'record/blame.c', 'record/blocks.c', 'record/counter_names.c', 'record/counters.c', 'record/cpu_sampler.c',
-  'record/heap.c', 'record/lock_groups.c', 'record/locks.c', 'record/mappings.c', 'record/peak.c',
+  'record/heap.c', 'record/host.c', 'record/lock_groups.c', 'record/locks.c', 'record/mappings.c', 'record/peak.c',
   'record/pool_blocks.c', 'record/pools.c', 'record/sampler.c', 'record/shadow.c', 'record/spans.c', 'record/state.c',
   'record/tally.c', 'record/thread.c', 'record/timeline.c', 'record/waits.c', 'record/wakers.c',
 

@@ -56,7 +56,8 @@ const char *words_nearest(const char *word, const char *const *names) {
     const char *nearest = NULL;
     size_t least = strlen(word) / 3 + 2;
     for (; *names; names++) {
-        size_t distance = edit_distance(word, *names);
+        bool is_stem = g_str_has_prefix(*names, word) && (*names)[strlen(word)] == '-';
+        size_t distance = is_stem && strlen(word) > 2 ? 1 : edit_distance(word, *names);
         if (distance < least) {
             least = distance;
             nearest = *names;

@@ -67,6 +67,19 @@ char *doubts_of_endings(const struct profile *profile) {
     return NULL;
 }
 
+char *doubts_of_execs(const struct profile *profile) {
+    g_autoptr(GHashTable) last_images = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    PROCESSES_EACH (profile, process)
+        g_hash_table_insert(last_images, identify(process, process->pid), process);
+    PROCESSES_EACH (profile, process) {
+        g_autofree char *key = identify(process, process->pid);
+        if (ended_by(process, "exec") && g_hash_table_lookup(last_images, key) == process)
+            return blame(process, "became a program that left no profile: it is static or setuid, or its environment "
+                                  "was cleared" PARTIAL_HINT);
+    }
+    return NULL;
+}
+
 /* A filter that keeps nothing would make every figure zero. */
 char *doubts_of_filters(struct view *view) {
     bool has_thread = !view->options.threads, has_stack = !view->options.focus && !view->options.ignore;

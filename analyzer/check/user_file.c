@@ -2,6 +2,7 @@
 
 #include "analyzer/base/error.h"
 #include "analyzer/input/input.h"
+#include "analyzer/model/metric.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -49,8 +50,11 @@ bool user_file_check_object(json_t *value, const char *const *keys, GError **err
         return error_set(error, "%s", value ? "it must be an object, in braces" : "it is missing");
     for (void *at = json_object_iter(value); at && keys; at = json_object_iter_next(value, at)) {
         const char *key = json_object_iter_key(at);
-        if (!g_strv_contains(keys, key) && strcmp(key, "comment") != 0)
-            return error_set_unknown(error, "key", key, keys);
+        if (g_strv_contains(keys, key) || strcmp(key, "comment") == 0)
+            continue;
+        if (g_strv_contains(keys, "max") && metric_find(key, NULL))
+            return error_set(error, "%s is a metric; write {\"max\": {\"%s\": VALUE}}", key, key);
+        return error_set_unknown(error, "key", key, keys);
     }
     return true;
 }

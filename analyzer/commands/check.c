@@ -109,8 +109,10 @@ static bool open_profile(struct job *job, GError **error) {
     const struct options *options = &request->options;
     const char *const *paths = options->command ? record(job, error) : (const char *const *)options->arguments;
     job->view = paths ? options_open_view(options, paths, &job->profile, error) : NULL;
+    bool is_whole = !request->partial && !options->input.process && !options->input.ignore_process;
     return job->view && (request->save_baseline || is_beyond(doubts_of_folders(job->profile, paths), error)) &&
            (options->command || request->partial || is_beyond(doubts_of_endings(job->profile), error)) &&
+           (!is_whole || is_beyond(doubts_of_execs(job->profile), error)) &&
            is_beyond(doubts_of_filters(job->view), error);
 }
 

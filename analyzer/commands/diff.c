@@ -3,7 +3,7 @@
 #include "analyzer/commands/commands.h"
 #include "analyzer/commands/format_flags.h"
 #include "analyzer/commands/options.h"
-#include "analyzer/diff/formats.h"
+#include "analyzer/render/diff_formats.h"
 #include "analyzer/model/warnings.h"
 
 struct job {

@@ -1,6 +1,6 @@
 /* The report as one page. Its data is JSON, gzipped and in base64, so no name can be taken for markup. */
 #include "analyzer/base/progress.h"
-#include "analyzer/diff/formats.h"
+#include "analyzer/render/diff_formats.h"
 #include "analyzer/render/export.h"
 #include "analyzer/render/formats.h"
 #include "analyzer/render/gzip.h"

@@ -17,8 +17,7 @@ static json_t *histograms_by_thread(struct view *view, enum distribution kind) {
     g_autoptr(Numbering) labels = numbering_create();
     g_autoptr(GArray) merged = g_array_new(false, true, sizeof(struct histogram));
     PROCESSES_EACH (view->profile, process) {
-        for (const struct thread *thread = process->threads; thread < process->threads + process->thread_count;
-             thread++) {
+        THREADS_EACH (process, thread) {
             if (!view_keeps_thread(view, thread) || !thread->histograms[kind].count)
                 continue;
             guint number = numbering_add(labels, view_thread_label(view, thread), NULL, NULL);

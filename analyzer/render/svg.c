@@ -1,6 +1,6 @@
 /* A standalone flame graph, drawn from the top down. */
 #include "analyzer/base/progress.h"
-#include "analyzer/diff/formats.h"
+#include "analyzer/render/diff_formats.h"
 #include "analyzer/render/export.h"
 #include "analyzer/render/formats.h"
 #include "analyzer/render/numbering.h"

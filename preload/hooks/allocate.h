@@ -2,7 +2,7 @@
 #pragma once
 
 #include "preload/life/gate.h"
-#include "preload/life/host.h"
+#include "preload/record/host.h"
 #include "preload/record/heap.h"
 #include "preload/record/sampler.h"
 #include "preload/sys/bootstrap.h"

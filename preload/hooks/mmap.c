@@ -1,7 +1,7 @@
 /* mmap's family. libc's own calls (thread stacks, malloc's heaps) do not come this way. */
 #include "preload/hooks/mmap.h"
 
-#include "preload/life/host.h"
+#include "preload/record/host.h"
 #include "preload/record/mappings.h"
 #include "preload/record/timeline.h"
 #include "preload/sys/cold.h"

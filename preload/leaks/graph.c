@@ -33,9 +33,13 @@ INLINE void follow(struct graph *graph, uintptr_t pointer, bool from_arena) {
     if (!count)
         return;
     struct node *node = &graph->nodes.all[count - 1];
-    if (node->color < (graph->color ?: REACHABLE) && points_to(node, pointer) &&
-        !(from_arena && is_next_chunk(node, pointer)))
+    uint32_t color = graph->color ?: REACHABLE;
+    if (node->color < color && points_to(node, pointer) && !(from_arena && is_next_chunk(node, pointer)))
         enqueue(graph, node);
+    /* Other allocators put the next block just where an empty array is known by. */
+    if (process.foreign_allocator && pointer == node->address && count > 1 && node[-1].color < color &&
+        points_to(&node[-1], pointer))
+        enqueue(graph, &node[-1]);
 }
 
 static void follow_words(struct graph *graph, struct range range, bool from_arena) {

@@ -2,7 +2,7 @@
 
 #include "common/sys.h"
 #include "preload/leaks/stop.h"
-#include "preload/life/host.h"
+#include "preload/record/host.h"
 #include "preload/record/mappings.h"
 #include "preload/sys/bootstrap.h"
 #include "preload/sys/real.h"
@@ -80,10 +80,11 @@ static void reach_threads(struct roots *roots, const struct last_frame *last) {
         graph_reach_from_words(graph, saved.vector, saved.vector_bytes);
         reach_thread(roots, thread->handle, thread->stack, cpu_registers_of(thread->context).sp - CPU_RED_ZONE_BYTES);
     }
-    /* These outlive the first thread; putenv writes to the second. */
+    /* These outlive the first thread. */
     reach_thread_locals(graph, known.first_thread);
     uintptr_t top = host.main_stack.end;
     graph_reach_from(graph, (struct range){top, space_area_at(&graph->space, top).end}, false);
+    graph_reach_from(graph, host.environment, false);
 }
 
 /* Whether the module has a dynamic symbol whose name ends so. */
@@ -135,20 +136,26 @@ static bool reach_modules(struct graph *graph) {
     return true;
 }
 
-/* The loader keeps its blocks from memory that it got before malloc worked, and from the stacks of ended threads. */
-static bool reach_loader_blocks(struct graph *graph) {
+static const struct module *module_at(uintptr_t address) {
     struct dl_find_object object;
-    const struct module *loader = _dl_find_object((void *)host.loader.start, &object) ? NULL : modules_get(&object);
-    bool *in_loader = arena_allocate(ROUND_UP(ledger.header->frame_count + 1, LEDGER_FRAMES_PER_BLOCK));
-    if (!loader || !in_loader)
+    return _dl_find_object((void *)address, &object) ? NULL : modules_get(&object);
+}
+
+/* The loader keeps its blocks from memory that it got before malloc worked, and from the stacks of ended threads.
+ * What an allocator takes for itself is not the program's to free. */
+static bool reach_runtime_blocks(struct graph *graph) {
+    const struct module *loader = module_at(host.loader.start);
+    const struct module *allocator = module_at(host.allocator.start) ?: loader;
+    bool *in_runtime = arena_allocate(ROUND_UP(ledger.header->frame_count + 1, LEDGER_FRAMES_PER_BLOCK));
+    if (!loader || !in_runtime)
         return false;
     size_t frame = 0;
     LEDGER_EACH (ledger_view(), BLOCK_FRAMES, const struct ledger_frames, block)
         for (size_t i = 0; i < LEDGER_FRAMES_PER_BLOCK; i++)
-            in_loader[frame++] = block->frames[i].module == loader->id;
+            in_runtime[frame++] = block->frames[i].module == loader->id || block->frames[i].module == allocator->id;
     for (const struct node *node = graph->nodes.all; node < graph->nodes.all + graph->nodes.count; node++) {
         const struct ledger_block *site = ledger_at(node->site);
-        if (in_loader[stacks_at(stacks_at(site->stack)->parent)->frame])
+        if (in_runtime[stacks_at(stacks_at(site->stack)->parent)->frame])
             graph_reach(graph, node->address);
     }
     return true;
@@ -193,7 +200,7 @@ enum ledger_scan roots_reach(struct graph *graph, const struct last_frame *last,
     for (const struct stopped *thread = NULL; (thread = stop_next(thread));)
         thread_count++;
     struct roots roots = {graph, wide ? arena_allocate(thread_count * sizeof(struct range)) : NULL, 0};
-    if ((wide && !roots.dead_stacks) || !reach_loader_blocks(graph))
+    if ((wide && !roots.dead_stacks) || !reach_runtime_blocks(graph))
         return SCAN_NO_MEMORY;
     if (!reach_modules(graph))
         return SCAN_ALLOCATOR_CALLS;

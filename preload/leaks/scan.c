@@ -3,8 +3,7 @@
 #include "common/sys.h"
 #include "preload/leaks/roots.h"
 #include "preload/leaks/stop.h"
-#include "preload/life/host.h"
-#include "preload/life/image.h"
+#include "preload/record/host.h"
 #include "preload/record/thread.h"
 #include "preload/sys/cold.h"
 #include "preload/sys/real.h"
@@ -22,8 +21,7 @@ REAL_DECLARE(exit);
 
 struct scan {
     struct last_frame last;
-    void (*finish)(void *);
-    void *argument;
+    struct scan_steps steps;
     enum ledger_scan outcome;
     struct map rows;
     unsigned frames_seen;
@@ -77,12 +75,12 @@ static void search(struct scan *scan) {
 
 static void stop_and_search(void *argument) {
     struct scan *scan = argument;
-    image_update_gates(false);
+    scan->steps.close_gates();
     scan->outcome = stop_others();
     if (scan->outcome == SCAN_DONE)
         search(scan);
     ledger.header->leak_scan = scan->outcome;
-    scan->finish(scan->argument);
+    scan->steps.finish(scan->steps.argument);
     stop_release();
 }
 
@@ -127,14 +125,14 @@ static enum ledger_scan obstacle(void) {
     return process.sparse ? SCAN_SAMPLED : SCAN_NO_MEMORY;
 }
 
-void scan_leaks(bool in_exit, void (*finish)(void *), void *argument) {
+void scan_leaks(bool in_exit, struct scan_steps steps) {
     __builtin_unwind_init();
-    struct scan scan = {.finish = finish, .argument = argument};
+    struct scan scan = {.steps = steps};
     char *stack = host.own_malloc || process.sparse ? NULL : arena_allocate(STACK_BYTES);
     if (stack)
         scan_from_here(&scan, in_exit, stack);
     else
         ledger.header->leak_scan = obstacle();
-    finish(argument);
+    steps.finish(steps.argument);
     BARRIER(); /* no tail call */
 }

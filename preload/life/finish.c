@@ -3,7 +3,7 @@
 #include "common/output.h"
 #include "common/task.h"
 #include "preload/leaks/scan.h"
-#include "preload/life/host.h"
+#include "preload/record/host.h"
 #include "preload/life/image.h"
 #include "preload/life/run.h"
 #include "preload/life/threads.h"
@@ -98,13 +98,17 @@ static void write_out_coldly(void *ending) {
     cold_run(write_out, ending);
 }
 
+static void close_gates(void) {
+    image_update_gates(false);
+}
+
 static void finish_as(enum ledger_ending ending, int code, bool in_exit) {
     if (!image_is_own())
         return;
     if (ending == ENDING_SIGNAL)
         STORE(finish.dying, true);
     if (ending == ENDING_EXIT && ledger.header->settings.events & EVENT_LEAKS && !LOAD(finish.finished))
-        scan_leaks(in_exit, write_out_coldly, &(struct ending){ending, code});
+        scan_leaks(in_exit, (struct scan_steps){close_gates, write_out_coldly, &(struct ending){ending, code}});
     else
         write_out_coldly(&(struct ending){ending, code});
     /* Without the library the signal would have ended the process already. */

@@ -1,6 +1,6 @@
 #include "preload/life/gate.h"
 
-#include "preload/life/host.h"
+#include "preload/record/host.h"
 #include "preload/life/image.h"
 #include "preload/life/threads.h"
 #include "preload/record/counters.h"

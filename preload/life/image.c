@@ -2,7 +2,7 @@
 
 #include "common/ledger_folder.h"
 #include "preload/leaks/roots.h"
-#include "preload/life/host.h"
+#include "preload/record/host.h"
 #include "preload/life/run.h"
 #include "preload/life/settings.h"
 #include "preload/life/threads.h"

@@ -1,6 +1,7 @@
 #include "preload/life/run.h"
 
 #include "common/files.h"
+#include "preload/record/host.h"
 #include "preload/life/settings.h"
 #include "preload/sys/arena.h"
 #include "preload/sys/clock.h"
@@ -128,6 +129,7 @@ void run_announce(void) {
     memcpy(entries, environ, count * sizeof(char *));
     entries[count] = announcement;
     memcpy(entries + count + 2, vector, words * sizeof(*vector));
+    host.environment = (struct range){(uintptr_t)entries, (uintptr_t)(entries + count + 1)};
     environ = entries;
 }
 
@@ -137,7 +139,7 @@ static void add_name(struct text *path, const char *name) {
         text_add_bytes(path, name[i] == '/' || (unsigned char)name[i] < ' ' ? "_" : &name[i], 1);
 }
 
-static unsigned expand(struct text *path, const char *pattern, const char *program, int pid, const char *host) {
+static unsigned expand(struct text *path, const char *pattern, const char *program, int pid, const char *host_name) {
     unsigned naming = 0;
     for (; *pattern; pattern++) {
         int letter = pattern[0] == '%' && pattern[1] && strchr("nph%", pattern[1]) ? *++pattern : '\0';
@@ -145,7 +147,7 @@ static unsigned expand(struct text *path, const char *pattern, const char *progr
             text_add_number(path, (uint64_t)pid);
             naming = NAMING_HAS_PID;
         } else if (letter == 'n' || letter == 'h') {
-            add_name(path, letter == 'n' ? program : host);
+            add_name(path, letter == 'n' ? program : host_name);
         } else {
             text_add_bytes(path, pattern, 1);
         }
@@ -153,13 +155,13 @@ static unsigned expand(struct text *path, const char *pattern, const char *progr
     return naming;
 }
 
-unsigned run_name_output(struct text *path, const char *program, int pid, const char *host) {
-    unsigned naming = expand(path, run.output, program, pid, host);
+unsigned run_name_output(struct text *path, const char *program, int pid, const char *host_name) {
+    unsigned naming = expand(path, run.output, program, pid, host_name);
     struct stat status = {0};
     if (text_ends_with(path->bytes, "/") ||
         (SYS(newfstatat, AT_FDCWD, path->bytes, &status, 0) == 0 && S_ISDIR(status.st_mode))) {
         text_add(path, text_ends_with(path->bytes, "/") ? "" : "/");
-        naming = expand(path, DEFAULT_NAME, program, pid, host);
+        naming = expand(path, DEFAULT_NAME, program, pid, host_name);
     }
     if (run.founded_here || strchr(run.output, '%'))
         files_make_folders(path->bytes, 0777); /* now, so that the analyzer can be pointed there after a kill */

@@ -26,6 +26,6 @@ void run_join(int pid, uint64_t now_ns);
 void run_announce(void);
 
 /* Adds the path of this process's profile, and returns its enum ledger_naming. */
-unsigned run_name_output(struct text *path, const char *program, int pid, const char *host);
+unsigned run_name_output(struct text *path, const char *program, int pid, const char *host_name);
 
 void run_make_id(char id[LEDGER_ID_BYTES]);

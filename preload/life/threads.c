@@ -2,7 +2,7 @@
 
 #include "common/task.h"
 #include "common/text.h"
-#include "preload/life/host.h"
+#include "preload/record/host.h"
 #include "preload/life/settings.h"
 #include "preload/record/counters.h"
 #include "preload/record/cpu_sampler.h"

@@ -27,9 +27,13 @@ static double chance_of_a_point(double x) {
     return chance;
 }
 
+static bool takes_every_byte(void) {
+    return ledger.header->settings.sample_bytes == 1;
+}
+
 void sampler_draw(struct thread *thread) {
     const struct ledger_settings *settings = &ledger.header->settings;
-    double gap = exponential(thread_random(thread)) * (double)settings->sample_bytes;
+    double gap = takes_every_byte() ? 0 : exponential(thread_random(thread)) * (double)settings->sample_bytes;
     local.until_sample = settings->events & EVENT_HEAP ? (size_t)MIN(gap, 0x1p62) : SIZE_MAX;
 }
 
@@ -38,7 +42,8 @@ uint64_t sampler_round(double value, uint64_t random) {
 }
 
 struct weight sampler_weigh(uintptr_t address, size_t size) {
-    double count = 1 / chance_of_a_point(((double)size + 1) / (double)ledger.header->settings.sample_bytes);
+    double points = ((double)size + 1) / (double)ledger.header->settings.sample_bytes;
+    double count = takes_every_byte() ? 1 : 1 / chance_of_a_point(points);
     uint64_t hash = address * HASH_MULTIPLIER;
     return (struct weight){(int64_t)sampler_round(count * (double)size, hash), (uint32_t)sampler_round(count, hash),
                            count};

@@ -17,7 +17,7 @@ from test_waits import *
 
 @pytest.fixture(scope="module")
 def cross_build(module_box):
-    return None
+    return variants.aarch64(module_box)
 
 
 @pytest.fixture

@@ -65,7 +65,7 @@ def test_a_process_that_was_not_scanned(box):
 def test_an_image_that_ends_by_exec_has_no_leaks_to_judge(box):
     check(box, "--max", "leak-bytes=0", "--", "sh", "-c", f"exec {GROWING}")
     # What it became was not seen, so there is nothing to pass.
-    assert "no process was scanned" in refusal(box, "--max", "leak-bytes=0", "--", "env", "-i", GROWING, "leak")
+    assert "a program that left no profile" in refusal(box, "--max", "leak-bytes=0", "--", "env", "-i", GROWING, "leak")
 
 
 @pytest.mark.parametrize("kind, judged", [
@@ -146,7 +146,7 @@ def test_a_server_that_was_stopped_is_judged_and_a_running_one_is_not(box):
 
 def test_a_command_that_leaves_a_process_running(box):
     # The second cat has started once it has passed a line on. It ends when the test closes the last pipe.
-    script = "mkfifo in$$ out$$; exec 3<&0; cat - /dev/fd/3 <in$$ >out$$ 2>&1 & exec 4<out$$; echo >in$$; read a <&4"
+    script = "mkfifo in$$ out$$; exec 3<&0; cat - /dev/fd/3 >out$$ <in$$ 2>&1 & exec 4<out$$; echo >in$$; read a <&4"
     for options, status in (((), 2), (("--ignore-process", "^cat$"), 0)):
         job = box.start(ANALYZER, "check", *ROOMY, *options, "--", "sh", "-c", script)
         job.wait(60)

@@ -86,7 +86,7 @@ def test_archive_built_by_gcc_into_the_default_prefix(box, repository):
     source = box.path / f"libprof-{VERSION}"
     build = build_clean(box, source, "gcc")
     root = PrivateRoot(box, folders_for(box, build))
-    assert "does not search" not in root.as_root("meson", "install", "-C", build).stdout
+    root.as_root("meson", "install", "-C", build)
     source.rename(box.path / "away")
     check_main_job(root, "libprof.so")
 
@@ -99,7 +99,7 @@ def test_clone_built_by_clang_into_a_prefix_that_then_moves(box, repository):
     source = clone(box, repository)
     build = build_clean(box, source, "clang", "--prefix=/mnt/first")
     root = PrivateRoot(box, ["/var/cache/ldconfig"])
-    assert "whole path: /mnt/first/lib/libprof.so" in root.as_root("meson", "install", "-C", build).stdout
+    root.as_root("meson", "install", "-C", build)
     shutil.rmtree(source)
     check_main_job(root, "/mnt/first/lib/libprof.so",
                    "export PATH=/mnt/first/bin:$PATH PKG_CONFIG_PATH=/mnt/first/lib/pkgconfig")

@@ -30,7 +30,7 @@ def suppress(box, text):
 
 @pytest.mark.parametrize("pattern, left", [
     ("handle_retry", 768), ("handle_re", 128), ("^lose_b", 128), ("^blocks", ALL_BYTES), ("h*le*quest", 768),
-    ("make_leaf", ALL_BYTES - 64), ("make_le?f", ALL_BYTES), ("handle_retry(", 768), ("growing.c$", 0),
+    ("make_leaf", ALL_BYTES - 64), ("make_le?f", ALL_BYTES), ("growing.c$", 0),
     ("growing.$", ALL_BYTES), ("/growing-", 0), ("^main$", 0), ("calloc", 0), ("*", 0),
 ])
 def test_a_pattern_hides_what_it_hides_from_leaksanitizer(box, builds, pattern, left):
@@ -38,6 +38,11 @@ def test_a_pattern_hides_what_it_hides_from_leaksanitizer(box, builds, pattern, 
     assert box.report(profile, *suppress(box, f"leak:{pattern}\n"))["totals"]["leak-bytes"] == left
     run = box.run(sanitized, *WORDS, status=None, env={"LSAN_OPTIONS": "suppressions=leaks.supp:fast_unwind_on_malloc=0"})
     assert sum(map(int, re.findall(r"SUMMARY: LeakSanitizer: (\d+) byte", run.stderr))) == left, run.stderr
+
+
+def test_a_pattern_may_have_parameters(box, builds):
+    """LeakSanitizer's names have them too, with a symbolizer that gcc's lacks."""
+    assert box.report(builds[0], *suppress(box, "leak:handle_retry(\n"))["totals"]["leak-bytes"] == 768
 
 
 def test_what_only_a_suppressed_block_points_to_is_suppressed(box, profile):

@@ -48,6 +48,11 @@ def test_threads_that_libc_starts(box):
     assert allocated(box.compare(THREADS, "started_by_libc"), "on_timer") == (3, 93, 93)
 
 
+@pytest.mark.concurrent
+def test_a_timer_that_fires_while_its_thread_is_unwound(box):
+    assert box.compare(THREADS, "busy_timer").folded("alloc-count").total("on_timer") >= 20
+
+
 def test_the_last_name_is_shown(box):
     folded = box.compare(THREADS, "late_names").folded("alloc-bytes")
     assert [folded.total(name) for name in ("first name", "second name", "same pthread_t", "given name")] == [

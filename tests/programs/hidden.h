@@ -3,11 +3,11 @@
 
 #include "cases.h"
 
-/* Overwrites the dead frames below the caller's. */
+/* Overwrites the dead frames below the caller's. It calls nothing: lazy binding would save registers further down. */
 __attribute__((unused)) FRAME void wipe_stack(void) {
-    char dead[16384];
-    memset(dead, 0, sizeof(dead));
-    keep(dead);
+    volatile char dead[16384];
+    for (size_t i = 0; i < sizeof(dead); i++)
+        dead[i] = 0;
 }
 
 /* A block of zeros: what malloc leaves in one may point to another. */

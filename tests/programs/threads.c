@@ -121,6 +121,16 @@ FRAME void started_by_libc(void) {
         CHECK(timer_settime(timer, 0, &(struct itimerspec){.it_value = {0, 1}}, NULL) == 0 && sem_wait(&notified) == 0);
 }
 
+/* The timer's signal is pending whenever libc's thread for it allocates. */
+FRAME void busy_timer(void) {
+    timer_t timer;
+    struct sigevent event = {.sigev_notify = SIGEV_THREAD, .sigev_notify_function = on_timer};
+    CHECK(sem_init(&notified, 0, 0) == 0 && timer_create(CLOCK_MONOTONIC, &event, &timer) == 0);
+    CHECK(timer_settime(timer, 0, &(struct itimerspec){{0, 20000}, {0, 20000}}, NULL) == 0);
+    for (int i = 0; i < 20; i++)
+        CHECK(sem_wait(&notified) == 0);
+}
+
 static int sleeper;
 
 FRAME void *rename_self(void *name) {
@@ -245,5 +255,5 @@ FRAME void stays_single(void) {
 }
 
 MAIN(CASE(many_short), CASE(crowd), CASE(attributes_first), CASE(smallest_stack), CASE(own_stacks),
-     CASE(started_by_libc), CASE(late_names), CASE(cancelled_in_wait), CASE(cancel_pending), CASE(main_leaves_first),
+     CASE(started_by_libc), CASE(busy_timer), CASE(late_names), CASE(cancelled_in_wait), CASE(cancel_pending), CASE(main_leaves_first),
      CASE(exit_while_allocating), CASE(stays_single))

@@ -2,7 +2,7 @@
 #include "analyzer/render/folded.h"
 
 #include "analyzer/base/progress.h"
-#include "analyzer/diff/formats.h"
+#include "analyzer/render/diff_formats.h"
 
 #include <inttypes.h>
 #include <string.h>

@@ -1,4 +1,4 @@
-#include "analyzer/diff/formats.h"
+#include "analyzer/render/diff_formats.h"
 
 const struct diff_format diff_formats[] = {
     {"text", "What grew and shrank (the default)", diff_render_text, FORMAT_HAS_WARNINGS},

@@ -1,4 +1,4 @@
-/* The formats of `diff`. A new one is a row of the table in formats.c, a line here and a file. */
+/* The formats of `diff`. A new one is a row of the table in diff_formats.c, a line here and a file. */
 #pragma once
 
 #include "analyzer/diff/diff.h"

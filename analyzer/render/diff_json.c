@@ -1,5 +1,5 @@
 /* `diff --json`. docs/ci.md describes every key; a key that has been released keeps its meaning. */
-#include "analyzer/diff/formats.h"
+#include "analyzer/render/diff_formats.h"
 #include "analyzer/render/json_parts.h"
 
 enum { REPORT_VERSION = 1, DEFAULT_ROWS = 100 };

@@ -1,4 +1,4 @@
-#include "preload/life/host.h"
+#include "preload/record/host.h"
 
 #include "common/sys.h"
 #include "preload/sys/real.h"

@@ -7,6 +7,7 @@ struct host {
     char *const *arguments;
     struct range main_stack;
     struct range loader, allocator; /* modules; the second is empty when it is glibc */
+    struct range environment;       /* our copy of its array, to which putenv may write */
     const char *allocator_path;
     long first_user;
     bool own_malloc;    /* the program's calls to malloc do not reach ours */

@@ -1,1 +1,0 @@
-diff_sources = files('changes.c', 'diff.c', 'folded.c', 'formats.c', 'json.c', 'text.c')
