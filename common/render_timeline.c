@@ -27,7 +27,7 @@ static void write_point(struct render *render, const struct ledger_point *point)
     json_writer_number(json, "profiler_bytes",
                        render_amount(point->resident.ledger_bytes + point->resident.arena_bytes));
     for (uint32_t mapped = 0; mapped <= 1; mapped++) {
-        json_writer_open(json, mapped ? "mapped" : "heap", '[');
+        json_writer_open(json, mapped ? "mapped_stacks" : "heap_stacks", '[');
         for (const struct ledger_share *share = point->shares; share < point->shares + LEDGER_SHARES; share++)
             if (share->bytes > 0 && share->mapped == mapped)
                 JSON_WRITER_ROW(json, render_stack(render, share->stack), share->bytes);

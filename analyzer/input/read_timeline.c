@@ -34,8 +34,8 @@ static struct point read_point(struct reader *reader, json_t *source) {
         .profiler_bytes = read_bytes(reader, KEY(source, "profiler_bytes")),
         .shares = g_array_new(FALSE, FALSE, sizeof(struct share)),
     };
-    read_shares(reader, KEY(source, "heap"), false, point.shares);
-    read_shares(reader, KEY(source, "mapped"), true, point.shares);
+    read_shares(reader, KEY(source, "heap_stacks"), false, point.shares);
+    read_shares(reader, KEY(source, "mapped_stacks"), true, point.shares);
     return point;
 }
 

@@ -15,6 +15,7 @@
 #include <linux/futex.h>
 #include <pthread.h>
 #include <string.h>
+#include <sys/single_threaded.h>
 #include <sys/socket.h>
 
 enum { STOP_SIGNAL = __SIGRTMIN + 1, PATIENCE_SECONDS = 10, GRACE_SECONDS = 1, POLL_NS = 100000 };
@@ -226,6 +227,8 @@ static struct poll poll_threads(void) {
 enum ledger_scan stop_others(void) {
     uint64_t deadline_ns = clock_now_ns() + PATIENCE_SECONDS * SECOND_NS;
     stop.failure = SCAN_DONE;
+    if (__libc_single_threaded) /* any other task is the kernel's or an emulator's */
+        return SCAN_DONE;
     list_threads();
     for (unsigned refusals = 0; stop.failure == SCAN_DONE;) {
         struct poll poll = poll_threads();
