@@ -36,7 +36,7 @@ def profiled(command: Command, tools: Sequence[str], repeats: int = 1) -> Case:
 
 def real(command: Command) -> Case:
     """jemalloc's exact profiler needs over a minute and 8 GB for some of these, so it has to be asked for."""
-    variants = [Variant(TOOLS[name], command) for name in PEERS]
+    variants = [Variant(TOOLS[name], command) for name in (*PEERS, "libprof-leaks")]
     return Case(lambda _: [*variants, Variant(TOOLS["jemalloc-exact"], command, on_request=True)])
 
 
@@ -93,7 +93,8 @@ class Cases:
             "locks-private": profiled(self.small("locks 1 private 10000000"), OURS, 2),
             "locks-single": profiled(self.small("locks 0 private 20000000"), OURS, 2),
             "locks-shared": profiled(self.small("locks 2 shared 2000000"), OURS, 2),
-            "pingpong": profiled(self.small("pingpong 50000"), OURS, 2),
+            "pingpong": profiled(self.small("pingpong 10000"), OURS, 3),
+            "pingpong-1cpu": profiled(self.small("pingpong 50000 pinned"), OURS, 2),
             "scope": Case(lambda _: self.scopes(), 2),
             "count": profiled(self.small("scopes count 20000000"), OURS, 2),
             "http": Case(lambda _: self.http_server(), 2),
@@ -103,7 +104,7 @@ class Cases:
             "clang": real(CLANG),
             "tables": real(python("tables.py")),
             "redis": real(REDIS),
-            "rocksdb": profiled(ROCKSDB, (*PEERS, "jemalloc-exact")),
+            "rocksdb": profiled(ROCKSDB, (*PEERS, "libprof-leaks", "jemalloc-exact")),
             "report": Case(lambda folder: self.readers(folder, python("objects.py"), [], [])),
             "folded": Case(lambda folder: self.readers(
                 folder, CLANG, ["--folded", "--metric", "alloc-count", "-o", "/dev/null"], ["-F", "/dev/null"])),

@@ -33,6 +33,7 @@ TOOLS = {tool.name: tool for tool in [
     Tool("native"),
     Tool("libprof", LIBPROF),
     Tool("libprof-sampled", {**LIBPROF, "LIBPROF_SAMPLE_BYTES": "512KiB"}),
+    Tool("libprof-leaks", {**LIBPROF, "LIBPROF_EVENTS": "+leaks"}),
     # The three processes that the `heaptrack` script starts, each measured, without the script's own start-up.
     Tool("heaptrack", {"LD_PRELOAD": f"{HEAPTRACK}/libheaptrack_preload.so", "DUMP_HEAPTRACK_OUTPUT": "{pipe}"},
          helper=f"{{time}} {HEAPTRACK}/libexec/heaptrack_interpret < {{pipe}} | {{time}} zstd > {{out}}/heaptrack.zst"),

@@ -96,13 +96,14 @@ def targets(results: Results) -> Iterator[Target]:
                     lambda case: divide(results.times(case, "libprof"), results.times("churn-1", "libprof")))
     yield from each(["locks-private", "locks-single"], "time / native", 1.3, results.ratio)
     yield from each(["locks-shared"], "time / native", 1.5, results.ratio)
-    yield from each(["pingpong"], "time / native", 1.15, results.ratio)
+    yield from each(["pingpong", "pingpong-1cpu"], "time / native", 1.15, results.ratio)
     yield from each(["scope"], "nanoseconds beyond two clock reads", 10,
                     lambda case: [s * 1e9 for s in results.added(case, "libprof", "two-clocks")])
     yield from each(["http"], "percent of requests a second lost", 2,
                     lambda case: [100 - 100 / ratio for ratio in results.ratio(case)])
     yield from each(REAL_PROGRAMS, "sampled time / native", 1.03, sampled)
     yield from each(["churn-1"], "sampled time / native", 1.5, sampled)
+    yield from each(REAL_PROGRAMS, "time with leaks / native", 2, partial(results.ratio, tool="libprof-leaks"))
     yield from each(["true"], "added milliseconds", 2, lambda case: [s * 1e3 for s in results.added(case, "libprof")])
     yield from each(REAL_PROGRAMS, "added peak memory / heaptrack's", 1, results.memory_share)
     for name, limit in [("report", 1 / 5), ("folded", 1)]:

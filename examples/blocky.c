@@ -1,5 +1,9 @@
 /* A server that is slow for a reason no CPU profile shows: one thread sleeps while it holds the lock that all need.
  * usage: blocky [SECONDS]; without SECONDS it runs until it is stopped. */
+#ifndef _GNU_SOURCE
+#define _GNU_SOURCE
+#endif
+
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdbool.h>

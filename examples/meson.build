@@ -1,4 +1,4 @@
-foreach name : ['blocky', 'leaky']
+foreach name : ['bank', 'blocky', 'leaky']
   executable(name, name + '.c', dependencies: dependency('threads'))
 endforeach
 

@@ -8,4 +8,8 @@ import('pkgconfig').generate(
 install_subdir(meson.project_source_root() / 'docs', strip_directory: true,
   install_dir: get_option('datadir') / 'doc/libprof')
 
+install_man('analyzer.1', 'libprof.7')
+install_data('analyzer.bash', rename: 'analyzer', install_dir: get_option('datadir') / 'bash-completion/completions')
+install_data(meson.project_source_root() / 'LICENSE', install_dir: get_option('datadir') / 'doc/libprof')
+
 meson.add_install_script('tell-loader.sh')

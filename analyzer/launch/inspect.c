@@ -45,8 +45,6 @@ static const char *elf_cause(Elf *elf) {
         return "is built for another architecture than libprof.so, so it cannot be profiled";
     if (is_static(elf))
         return "is statically linked, so libprof.so cannot be loaded into it; link it dynamically";
-    if (elf_file_has_dynamic_string(elf, DT_NEEDED, "libasan.so"))
-        return "is built with AddressSanitizer, which will not start after libprof.so; build it without";
     return NULL;
 }
 

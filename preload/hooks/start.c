@@ -15,6 +15,12 @@ static void on_normal_exit(int status, void *unused) {
     finish_in_exit(status & 0xff);
 }
 
+/* gcc's AddressSanitizer refuses to start after another library, though it works as the allocator behind ours. */
+EXPORT const char *sanitizer_options(void) __asm__("__asan_default_options");
+const char *sanitizer_options(void) {
+    return "verify_asan_link_order=0";
+}
+
 __attribute__((constructor)) static void start(void) {
     if (!image_start())
         return;

@@ -16,7 +16,7 @@ enum { PLANE_LOCKS = 1, PLANE_BIG_BLOCKS = 3 };
 #define SHADOW_OFFSET_MASK ((UINT64_C(1) << SHADOW_LEAF_BITS) - 16)
 
 struct shadow_leaf {
-    uintptr_t key; /* stored last */
+    _Alignas(16) uintptr_t key; /* stored last. No entry spans two pages, which the leak scan reads one by one. */
     uint32_t *words;
 };
 

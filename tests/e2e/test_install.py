@@ -70,6 +70,10 @@ def check_main_job(root, preload, setup=""):
     ours, theirs = run("LD_PRELOAD=libm.so.6 analyzer run -o env.json -- printenv LD_PRELOAD").split("\n")[0].split(":")
     assert (Path(ours).name, theirs) == ("libprof.so", "libm.so.6")
 
+    assert "--save-baseline" in run("man analyzer") and "LIBPROF_EVENTS" in run("man 7 libprof")
+    completion = "$(dirname $(command -v analyzer))/../share/bash-completion/completions/analyzer"
+    assert "_analyzer" in run(f"source {completion}; complete -p analyzer")
+
     assert run("pkg-config --modversion libprof") == f"{VERSION}\n"
     run("cc -DPROF_ENABLE $(pkg-config --cflags --libs libprof) -xc - -o counted", input=COUNTED)
     run("LD_PRELOAD=$(pkg-config --variable=preload libprof) ./counted")

@@ -62,6 +62,13 @@ def test_setuid_program_gets_a_warning_and_still_runs(box):
     assert "is setuid" in run.stderr and run.stdout == box.run(setuid, "--version").stdout
 
 
+def test_program_built_with_address_sanitizer(box):
+    built = box.compile("operators.cpp", "-fsanitize=address", compiler="g++")
+    assert box.compare(built, "each_delete").folded("alloc-count").total("each_delete") == 12
+    faulty = box.compile("leaks.c", "-fsanitize=address")
+    assert "640 byte(s) leaked in 10" in box.profile(faulty, "simple", status=1).stderr
+
+
 def test_allocator_preloaded_ahead_of_libprof_is_noticed(box):
     assert box.compare(program("heap"), "shared_addresses", preload=("libjemalloc.so.2", LIBRARY)).process["own_malloc"]
 
