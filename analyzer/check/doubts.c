@@ -167,8 +167,8 @@ static char *doubt_scans(const GPtrArray *processes, bool partial) {
     }
     if (!unscanned || (partial && any_scanned))
         return NULL;
-    g_autofree char *phrase =
-        g_strconcat("was not scanned for leaks: ", process_leak_scan_failure(unscanned), any_scanned ? PARTIAL_HINT : "", NULL);
+    g_autofree char *phrase = g_strconcat("was not scanned for leaks: ", process_leak_scan_failure(unscanned),
+                                          any_scanned ? PARTIAL_HINT : "", NULL);
     return blame(unscanned, phrase);
 }
 

@@ -89,7 +89,8 @@ struct document *document_parse(FILE *stream, const char *name, GError **error) 
     }
     g_autoptr(Document) document = g_new0(struct document, 1);
     parsing_pool = &document->pool;
-    struct source source = {.stream = stream, .size_bytes = (size_t)status.st_size, .is_pipe = S_ISFIFO(status.st_mode)};
+    struct source source = {
+        .stream = stream, .size_bytes = (size_t)status.st_size, .is_pipe = S_ISFIFO(status.st_mode)};
     json_error_t fault;
     json_set_alloc_funcs(allocate_value, keep_value);
     document->root = json_load_callback(feed_parser, &source, JSON_ALLOW_NUL, &fault);

@@ -4,6 +4,7 @@
 #include "analyzer/model/findings_draft.h"
 #include "analyzer/model/idle.h"
 #include "analyzer/model/locks.h"
+#include "analyzer/model/memory.h"
 #include "analyzer/model/sites.h"
 #include "analyzer/model/threads.h"
 
@@ -133,6 +134,22 @@ static void conclude_with_site(struct findings *findings, const char *kind, enum
     conclude(findings, kind, &metrics[metric]);
 }
 
+/* Where mappings outweigh the heap, its peak alone would mislead. */
+static void find_mappings(struct findings *findings) {
+    g_autoptr(GPtrArray) processes = memory_processes(findings->view->profile);
+    const struct point *peak = processes->len ? memory_joint_peak(processes->pdata[0]) : NULL;
+    if (!peak || peak->mapped_bytes <= MAX(peak->heap_bytes, LEAST_PEAK_BYTES - 1) || view_is_filtered(findings->view))
+        return;
+    SAY(findings, "Heap and mappings together peaked at %s", BYTES_TEXT(memory_total_bytes(peak)));
+    g_autoptr(GPtrArray) layers = memory_layers(findings->view, processes->pdata[0], peak);
+    const struct layer *top = layers->len ? layers->pdata[0] : NULL;
+    if (top)
+        SAY(findings, "; %s of it was %s in %s",
+            SHARE_TEXT(MIN(top->largest_bytes, memory_total_bytes(peak)), memory_total_bytes(peak)),
+            top->mapped ? "mapped" : "allocated", top->place);
+    conclude(findings, "mapped", NULL);
+}
+
 static void find_costs(struct findings *findings) {
     int64_t totals[METRICS];
     for (int i = 0; i < METRICS; i++)
@@ -142,6 +159,7 @@ static void find_costs(struct findings *findings) {
             COUNT_TEXT(totals[METRIC_LEAK_COUNT]), words_plural(totals[METRIC_LEAK_COUNT]));
         conclude_with_site(findings, "leak", METRIC_LEAK_BYTES, "of it was allocated in");
     }
+    find_mappings(findings);
     if (totals[METRIC_PEAK_BYTES] >= (findings->list->len ? LEAST_PEAK_BYTES : 1)) {
         SAY(findings, "The %sheap peaked at %s", findings->view->profile->processes->len > 1 ? "largest " : "",
             BYTES_TEXT(totals[METRIC_PEAK_BYTES]));

@@ -60,6 +60,10 @@ int64_t view_process_total(struct view *view, const struct process *process, con
 /* The true peak is within this distance of the total of peak-bytes. */
 int64_t view_peak_error_bytes(struct view *view);
 
+static inline bool view_is_filtered(const struct view *view) {
+    return view->options.threads || view->options.focus || view->options.ignore;
+}
+
 bool view_keeps_thread(const struct view *view, const struct thread *thread);
 bool view_keeps_stack(struct view *view, const struct process *process, int32_t stack);
 

@@ -1,6 +1,6 @@
 /* The text of `diff`: the totals, then for each metric that changed the functions and stacks behind it. */
-#include "analyzer/render/diff_formats.h"
 #include "analyzer/model/wrappers.h"
+#include "analyzer/render/diff_formats.h"
 #include "analyzer/render/page.h"
 
 enum { OVERVIEW_ROWS = 3, METRIC_ROWS = 10, STACK_FRAMES = 6 };

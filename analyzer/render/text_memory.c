@@ -69,7 +69,7 @@ static void print_joint_peak(struct view *view, const struct page *page, const s
         add_part(grid, layer->largest_bytes, total_bytes, layer->place, layer->mapped ? ", mapped" : "");
         rest_bytes = MAX(rest_bytes - layer->largest_bytes, 0);
     }
-    add_part(grid, rest_bytes, total_bytes, "other sites", "");
+    add_part(grid, rest_bytes, total_bytes, "smaller stacks", "");
     grid_finish(grid, page);
 }
 
@@ -89,10 +89,10 @@ void text_memory(struct view *view, const struct page *page) {
     const struct process *process = processes->len ? processes->pdata[0] : NULL;
     const struct point *peak = process ? memory_joint_peak(process) : NULL;
     /* Beside filtered figures, the whole process's would mislead. */
-    if (!peak || memory_total_bytes(peak) < LEAST_PEAK_BYTES || view->options.threads || view->options.focus ||
-        view->options.ignore)
+    if (!peak || memory_total_bytes(peak) < LEAST_PEAK_BYTES || view_is_filtered(view))
         return;
-    g_autofree char *whose = g_strdup_printf("of the largest process, %s (pid %" PRId64 ")", process->program, process->pid);
+    g_autofree char *whose =
+        g_strdup_printf("of the largest process, %s (pid %" PRId64 ")", process->program, process->pid);
     page_heading(page, "Memory over time", view->profile->processes->len > 1 ? whose : NULL);
     struct grid *grid = grid_create("lll");
     add_graph(grid, process, "heap", heap_bytes);

@@ -66,7 +66,7 @@ static void add_events_left_out(const struct view *view, struct grid *grid) {
 }
 
 static const char *remark_on_totals(const struct view *view) {
-    bool filtered = view->options.threads || view->options.focus || view->options.ignore;
+    bool filtered = view_is_filtered(view);
     if (!profile_sample_bytes(view->profile))
         return filtered ? "of what passes the filters" : NULL;
     return filtered ? "of what passes the filters; heap figures are estimates" : "heap figures are estimates";

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "preload/life/gate.h"
-#include "preload/record/host.h"
 #include "preload/record/heap.h"
+#include "preload/record/host.h"
 #include "preload/record/sampler.h"
 #include "preload/sys/bootstrap.h"
 #include "preload/sys/real.h"

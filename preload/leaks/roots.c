@@ -102,7 +102,8 @@ static bool mentions(const struct link_map *map, const char *name) {
 
 /* Returns false if the module gets or frees blocks in a way that no wrapper sees. */
 static bool inspect_calls(struct graph *graph, const struct link_map *map) {
-    static const char *const unseen[] = {"mallocx", "rallocx", "dallocx", "mi_malloc", "mi_free", "tc_malloc", "tc_free"};
+    static const char *const unseen[] = {"mallocx", "rallocx",   "dallocx", "mi_malloc",
+                                         "mi_free", "tc_malloc", "tc_free"};
     graph->uses_slack = graph->uses_slack || mentions(map, "malloc_usable_size");
     for (size_t i = 0; process.foreign_allocator && i < COUNT_OF(unseen); i++)
         if (mentions(map, unseen[i]))

@@ -2,11 +2,11 @@
 
 #include "common/ledger_folder.h"
 #include "preload/leaks/roots.h"
-#include "preload/record/host.h"
 #include "preload/life/run.h"
 #include "preload/life/settings.h"
 #include "preload/life/threads.h"
 #include "preload/record/cpu_sampler.h"
+#include "preload/record/host.h"
 #include "preload/sys/clock.h"
 #include "preload/sys/cold.h"
 #include "preload/sys/log.h"

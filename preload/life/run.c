@@ -1,8 +1,8 @@
 #include "preload/life/run.h"
 
 #include "common/files.h"
-#include "preload/record/host.h"
 #include "preload/life/settings.h"
+#include "preload/record/host.h"
 #include "preload/sys/arena.h"
 #include "preload/sys/clock.h"
 

@@ -2,10 +2,10 @@
 
 #include "common/task.h"
 #include "common/text.h"
-#include "preload/record/host.h"
 #include "preload/life/settings.h"
 #include "preload/record/counters.h"
 #include "preload/record/cpu_sampler.h"
+#include "preload/record/host.h"
 #include "preload/record/peak.h"
 #include "preload/record/sampler.h"
 #include "preload/record/waits.h"

@@ -33,7 +33,7 @@ struct process {
     bool sparse;            /* few blocks or none have a record; see sampler.h */
     bool foreign_allocator; /* not glibc's, so it has ways to free a block that no wrapper sees */
     bool started, recording, paused, was_paused;
-    uint32_t scanning; /* for leaks, so no allocation may begin; a futex, and not under the lock */
+    uint32_t scanning;       /* for leaks, so no allocation may begin; a futex, and not under the lock */
     uint64_t next_change_ns; /* when the window opens or closes; 0 if it never will */
 };
 

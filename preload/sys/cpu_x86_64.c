@@ -57,7 +57,8 @@ long cpu_call_result(const ucontext_t *context) {
 
 bool cpu_has_call_arguments(const ucontext_t *context, const uintptr_t *arguments) {
     const greg_t *saved = context->uc_mcontext.gregs;
-    const greg_t held[] = {saved[REG_RDI], saved[REG_RSI], saved[REG_RDX], saved[REG_R10], saved[REG_R8], saved[REG_R9]};
+    const greg_t held[] = {saved[REG_RDI], saved[REG_RSI], saved[REG_RDX],
+                           saved[REG_R10], saved[REG_R8],  saved[REG_R9]};
     return !memcmp(held, arguments, sizeof(held));
 }
 

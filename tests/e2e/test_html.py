@@ -182,17 +182,17 @@ def test_histograms_mark_the_tail_and_have_a_violin_per_thread(box, browser, pro
     ("heap", {"view": "counters"}, "-DPROF_ENABLE"),
     ("locks", {"view": "memory"}, "--events +heap"),
 ])
+def test_a_section_without_data_says_how_to_record_it(box, browser, events, state, advice):
+    browser.open(make_page(box, record_mixed(box, EVENTS=events)), **state)
+    assert advice in browser.text()
+
+
 def test_the_timeline_marks_the_joint_peak_and_names_its_sites(box, browser):
     browser.open(make_page(box, box.profile(program("phases"), "joint", EVENTS="+leaks").output), view="memory")
     assert "peak 45.0 MiB" in browser.texts("#timeline text")
     assert all(text in browser.text() for text in ("map_slab", "(mapped)", "the profiler", "No leak was found"))
     browser.point("#timeline", 0.9, 150)
     assert browser.texts("#tip strong")[0].startswith("At ")
-
-
-def test_a_section_without_data_says_how_to_record_it(box, browser, events, state, advice):
-    browser.open(make_page(box, record_mixed(box, EVENTS=events)), **state)
-    assert advice in browser.text()
 
 
 def test_a_mangled_url_still_shows_something(browser, page):

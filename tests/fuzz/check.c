@@ -6,7 +6,8 @@
 /* With ' for ". */
 static const char profile_text[] =
     "{'format':'libprof','version':1,'processes':[{'id':'1','run':'1','program':'growing',"
-    "'leak_scan':{'status':'done'},'ending':{'kind':'exit'},'settings':{'events':['heap','leaks','mmap','locks','blocking']},"
+    "'leak_scan':{'status':'done'},'ending':{'kind':'exit'},'settings':{'events':['heap','leaks','mmap','locks','"
+    "blocking']},"
     "'modules':[{'path':'/gone/growing','build_id':'00'}],'threads':[{'tid':1,'name':'sender'}],"
     "'frames':['[unknown]',[0,16],[0,32],[0,48],'malloc'],'stacks':[[-1,0],[-1,1],[1,2],[2,4],[1,3],[4,4]],"
     "'heap':{'columns':['thread','stack','alloc_count','alloc_bytes','peak_bytes'],"

@@ -255,5 +255,5 @@ FRAME void stays_single(void) {
 }
 
 MAIN(CASE(many_short), CASE(crowd), CASE(attributes_first), CASE(smallest_stack), CASE(own_stacks),
-     CASE(started_by_libc), CASE(busy_timer), CASE(late_names), CASE(cancelled_in_wait), CASE(cancel_pending), CASE(main_leaves_first),
-     CASE(exit_while_allocating), CASE(stays_single))
+     CASE(started_by_libc), CASE(busy_timer), CASE(late_names), CASE(cancelled_in_wait), CASE(cancel_pending),
+     CASE(main_leaves_first), CASE(exit_while_allocating), CASE(stays_single))

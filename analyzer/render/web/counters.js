@@ -25,7 +25,7 @@ function ofKind(kind, key) {
 export function countersView({ report: { counters } }, state) {
     if (counters.length === 0) {
         const example = "#include <prof.h>\n\nvoid handle(void) {\n    PROF_FUNCTION();\n    ...\n}";
-        const advice = "Mark functions to count their calls, time and memory, and build with -DPROF_ENABLE:";
+        const advice = "Build with -DPROF_ENABLE, and mark functions to count their calls, time and memory:";
         return { element: html("div", {}, emptyState("This program has no counters", advice, example)) };
     }
     /** @type {Column<Counter>[]} */

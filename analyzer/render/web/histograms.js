@@ -11,6 +11,7 @@ import { navigate } from "./state.js";
 /** @import { State } from "./state.js" */
 /** @import { Distribution, Histogram, Profile, View } from "./types.js" */
 
+const ENOUGH_FOR_A_SHAPE = 10;
 const PLOT_HEIGHT = 250;
 const VIOLIN_PIXELS = 46;
 const MOST_VIOLINS = 40;
@@ -221,6 +222,7 @@ function distributionCharts(distribution, histogram) {
 export function histogramsView({ distributions }, state) {
     const chosen =
         distributions.find(({ name }) => name === state.kind) ??
+        distributions.find(({ all }) => all.count >= ENOUGH_FOR_A_SHAPE) ??
         distributions.find(({ all }) => all.count) ??
         distributions[0];
     const histogram = chosen.threads.find(({ thread }) => thread === state.thread) ?? chosen.all;

@@ -16,7 +16,7 @@ import { numberColumn, sortableTable } from "./table.js";
 /** @param {Report} report */
 function findingsCard({ findings }) {
     const items = findings.map(({ kind, metric, text }) => {
-        const view = kind === "deadlock" ? "Locks" : "Threads";
+        const view = { deadlock: "Locks", mapped: "Memory" }[kind] ?? "Threads";
         const link = metric
             ? html("a", { href: flameLink(metric) }, "Flame graph")
             : html("a", { href: `#view=${view.toLowerCase()}` }, view);
