@@ -41,9 +41,10 @@ static bool read_line(char *line, struct suppression *entry, GError **error) {
 
 static bool read_file(GArray *suppressions, const char *path, GError **error) {
     g_autofree char *text = user_file_read(path, error);
-    unsigned number = 0;
-    for (char *rest = text, *line; (line = strsep(&rest, "\n"));) {
-        struct suppression entry = {.file = words_intern(path), .line = ++number};
+    g_auto(GStrv) lines = text ? g_regex_split_simple("\r\n?|\n", text, G_REGEX_RAW, 0) : NULL;
+    for (unsigned number = 1; lines && lines[number - 1]; number++) {
+        char *line = lines[number - 1];
+        struct suppression entry = {.file = words_intern(path), .line = number};
         if (!*g_strstrip(line) || *line == '#')
             continue;
         if (!read_line(line, &entry, error)) {

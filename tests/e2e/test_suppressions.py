@@ -45,6 +45,10 @@ def test_a_pattern_may_have_parameters(box, builds):
     assert box.report(builds[0], *suppress(box, "leak:handle_retry(\n"))["totals"]["leak-bytes"] == 768
 
 
+def test_lines_may_end_in_a_carriage_return_alone(box, profile):
+    assert box.report(profile, *suppress(box, b"# all\rleak:lose_\r"))["totals"]["leak-bytes"] == 0
+
+
 def test_what_only_a_suppressed_block_points_to_is_suppressed(box, profile):
     assert box.folded(profile, "leak-bytes", *suppress(box, "leak:lose_tree")).total("make_leaf") == 0
     assert box.folded(profile, "leak-bytes").total("make_leaf") == 64
