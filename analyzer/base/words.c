@@ -29,11 +29,18 @@ char *words_printable(const char *text) {
     return g_string_free(result, FALSE);
 }
 
+/* Not g_intern_string, whose table is copied and leaked each time that it grows by a fixed step. */
+const char *words_intern_exact(const char *text) {
+    static GStringChunk *texts;
+    texts = texts ?: g_string_chunk_new(1 << 16);
+    return text ? g_string_chunk_insert_const(texts, text) : NULL;
+}
+
 const char *words_intern(const char *text) {
     if (is_plain_ascii(text))
-        return g_intern_string(text);
+        return words_intern_exact(text);
     g_autofree char *printable = words_printable(text);
-    return g_intern_string(printable);
+    return words_intern_exact(printable);
 }
 
 static size_t edit_distance(const char *word, const char *name) {

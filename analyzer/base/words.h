@@ -9,6 +9,9 @@ char *words_printable(const char *text);
 /* The same, interned: equal texts are one pointer, valid until the program ends. */
 const char *words_intern(const char *text);
 
+/* Interned as it is. NULL stays NULL. */
+const char *words_intern_exact(const char *text);
+
 /* The one of the NULL-terminated `names` that `word` may be a slip for, or NULL. */
 const char *words_nearest(const char *word, const char *const *names);
 

@@ -82,14 +82,14 @@ char *doubts_of_execs(const struct profile *profile) {
 
 /* A filter that keeps nothing would make every figure zero. */
 char *doubts_of_filters(struct view *view) {
-    bool has_thread = !view->options.threads, has_stack = !view->options.focus && !view->options.ignore;
+    bool has_thread = false, has_stack = !view->options.focus && !view->options.ignore;
     PROCESSES_EACH (view->profile, process) {
         THREADS_EACH (process, thread)
             has_thread |= view_keeps_thread(view, thread);
         for (int32_t stack = 1; stack < process->unknown_stack && !has_stack; stack++)
             has_stack = view_keeps_stack(view, process, stack);
     }
-    if (!has_thread)
+    if (view->options.threads && !has_thread)
         return g_strdup_printf("no thread matches --thread %s", view->options.threads[0]);
     return has_stack ? NULL : g_strdup_printf("--%s leaves no stack", view->options.focus ? "focus" : "ignore");
 }

@@ -15,7 +15,7 @@ static G_GNUC_PRINTF(1, 2) const char *phrase(const char *format, ...) {
     va_start(arguments, format);
     g_autofree char *text = g_strdup_vprintf(format, arguments);
     va_end(arguments);
-    return g_intern_string(text);
+    return words_intern_exact(text);
 }
 
 const char *check_headline(const struct verdict *verdict) {
@@ -48,7 +48,7 @@ static enum unit unit_of(const struct result *result) {
 }
 
 static const char *amount(enum unit unit, int64_t value) {
-    return g_intern_string(quantity_format(unit, value).text);
+    return words_intern_exact(quantity_format(unit, value).text);
 }
 
 static const char *baseline_text(const struct result *result, enum unit unit) {
@@ -88,7 +88,7 @@ struct check_row check_result_row(const struct result *result) {
         check_title(result),
         amount(unit, result->limit),
         result->measured ? amount(unit, result->actual) : "",
-        result->measured ? g_intern_string(change_text(unit, result->actual - result->limit).text) : "",
+        result->measured ? words_intern_exact(change_text(unit, result->actual - result->limit).text) : "",
         result->kind == RESULT_BASELINE ? baseline_text(result, unit) : "",
     }};
 }

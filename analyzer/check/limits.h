@@ -19,8 +19,8 @@ struct limit {
 
 /* `each` points to every element of a GArray in turn. */
 #define ARRAY_EACH(type, array, each)                                                                                  \
-    for (type *each = (type *)(void *)(array)->data, *each##_end = each ? each + (array)->len : each;                  \
-         each != each##_end; each++)
+    for (type * (each) = (type *)(void *)(array)->data, *each##_end = (each) ? (each) + (array)->len : (each);         \
+         (each) != each##_end; (each)++)
 
 /* A size, a count or a time, as the unit asks. */
 bool limits_parse_amount(enum unit unit, const char *text, int64_t *amount, GError **error);

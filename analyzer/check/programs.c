@@ -1,5 +1,6 @@
 #include "analyzer/check/programs.h"
 
+#include "analyzer/base/words.h"
 #include "analyzer/diff/changes.h"
 
 #include <string.h>
@@ -47,6 +48,6 @@ struct leak_site programs_leak_site(struct view *view, const struct sample *samp
         if (change_lasting_name(path[i]) != site.function)
             site.caller = change_lasting_name(path[i]);
     g_autofree char *name = g_strjoin(" < ", site.function, site.caller, NULL);
-    site.name = g_intern_string(name);
+    site.name = words_intern_exact(name);
     return site;
 }

@@ -157,7 +157,7 @@ static void judge(struct job *job) {
     verdict->partial = request->partial;
     g_autoptr(GError) error = NULL;
     if (!read_limits(job, &error) || !open_profile(job, &error)) {
-        verdict_refuse(verdict, g_strdup(error->message));
+        verdict_refuse(verdict, g_strdup(error ? error->message : "no profile was read"));
         return;
     }
     verdict->suppressions = request->options.leak_rules;

@@ -34,7 +34,7 @@ const char *change_place(const struct change *change) {
         return change->name;
     g_autofree char *place =
         g_strdup_printf("%s (%s:%d)", change->name, words_base_name(location->file), location->line);
-    return g_intern_string(place);
+    return words_intern_exact(place);
 }
 
 json_t *change_to_json(const struct change *change) {
@@ -52,7 +52,7 @@ const char *change_lasting_name(const struct location *location) {
     const char *version = strstr(module, ".so.");
     int length = (int)(version ? (size_t)(version - module) + strlen(".so") : strlen(module));
     g_autofree char *name = g_strdup_printf("[%.*s]", length, module);
-    return g_intern_string(name);
+    return words_intern_exact(name);
 }
 
 GHashTable *changes_create(void) {

@@ -20,8 +20,8 @@ json_t *field_enter(struct reader *reader, const json_t *process, const char *ke
 
 /* `index` runs over a list until its end or the first fault. */
 #define FIELDS_EACH(reader, list, item)                                                                                \
-    for (json_t *item = ((reader)->index = 0, NULL);                                                                   \
-         !(reader)->failed && (item = json_array_get(list, (reader)->index)); (reader)->index++)
+    for (json_t * (item) = ((reader)->index = 0, NULL);                                                                \
+         !(reader)->failed && ((item) = json_array_get(list, (reader)->index)); (reader)->index++)
 
 /* These check a value, which is NULL when it is absent. `name` is for the message. */
 json_t *field_typed(struct reader *reader, json_t *value, const char *name, json_type type);

@@ -17,7 +17,7 @@ static struct counter read_counter(struct reader *reader, json_t *values, const 
     struct counter counter = {
         .thread = process_thread(process, field_index(reader, CELL(THREAD), process->thread_count)),
         .name = words_intern(name),
-        .exact_name = g_intern_string(name),
+        .exact_name = words_intern_exact(name),
     };
     for (int i = 0; i < COUNTER_AMOUNTS; i++)
         counter.amounts[i] = field_amount(reader, CELL(KEYS + i));

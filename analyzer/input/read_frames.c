@@ -17,7 +17,7 @@ static void read_modules(struct reader *reader, json_t *source) {
     process->modules = g_new(const struct module *, json_array_size(list));
     FIELDS_EACH (reader, list, item) {
         field_typed(reader, item, "the module", JSON_OBJECT);
-        const char *path = g_intern_string(field_string(reader, KEY(item, "path")));
+        const char *path = words_intern_exact(field_string(reader, KEY(item, "path")));
         struct module module = {
             path, words_intern(words_base_name(path)), words_intern(field_string(reader, KEY(item, "build_id"))),
             field_integer(reader, KEY(item, "size"), 0), field_integer(reader, KEY(item, "mtime_ns"), 0)};

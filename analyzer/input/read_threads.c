@@ -76,7 +76,7 @@ static void read_holds(struct reader *reader, json_t *item, struct thread *threa
 static void read_thread(struct reader *reader, json_t *item, struct thread *thread) {
     const char *name = field_string(reader, KEY(item, "name"));
     thread->process = reader->process;
-    thread->exact_name = g_intern_string(name);
+    thread->exact_name = words_intern_exact(name);
     thread->name = words_intern(*name ? name : "[unnamed]");
     thread->tid = field_amount(reader, KEY(item, "tid"));
     thread->count = field_amount(reader, KEY(item, "count")) ?: 1;
@@ -94,7 +94,7 @@ static void read_thread(struct reader *reader, json_t *item, struct thread *thre
 
 void read_threads(struct reader *reader, json_t *source) {
     struct process *process = reader->process;
-    const char *nobody = g_intern_static_string("[no thread]");
+    const char *nobody = words_intern_exact("[no thread]");
     process->nobody = (struct thread){.process = process, .name = nobody, .exact_name = nobody};
     json_t *list = field_enter(reader, source, "threads", JSON_ARRAY);
     process->threads = g_new0(struct thread, limited_size(reader, list, "threads", MAX_THREADS));

@@ -2,6 +2,7 @@
 
 #include "analyzer/base/hash.h"
 #include "analyzer/base/progress.h"
+#include "analyzer/base/words.h"
 
 #include <string.h>
 
@@ -17,7 +18,7 @@ static gboolean equal_nodes(const void *left, const void *right) {
 
 struct call_tree *call_tree_create_empty(void) {
     struct call_tree *tree = g_new0(struct call_tree, 1);
-    tree->root.label = g_intern_static_string("all");
+    tree->root.label = words_intern_exact("all");
     tree->node_count = 1;
     tree->nodes = g_hash_table_new(hash_node, equal_nodes);
     return tree;

@@ -1,9 +1,11 @@
 #include "analyzer/model/derive.h"
 
+#include "analyzer/base/words.h"
+
 int32_t derive_marker_stack(struct process *process, const char *marker) {
     process->frames = g_renew(struct frame, process->frames, process->frame_count + 1);
     process->stacks = g_renew(struct stack, process->stacks, process->stack_count + 1);
-    process->frames[process->frame_count] = (struct frame){.label = g_intern_string(marker)};
+    process->frames[process->frame_count] = (struct frame){.label = words_intern_exact(marker)};
     process->stacks[process->stack_count] = (struct stack){NONE, (int32_t)process->frame_count++};
     return (int32_t)process->stack_count++;
 }

@@ -1,6 +1,7 @@
 /* Private to the files that write findings. */
 #pragma once
 
+#include "analyzer/base/words.h"
 #include "analyzer/model/findings.h"
 
 enum { MAX_OF_A_KIND = 3 };
@@ -15,7 +16,7 @@ struct findings {
 #define SAY(findings, ...) g_string_append_printf((findings)->text, __VA_ARGS__)
 
 static inline void conclude(struct findings *findings, const char *kind, const struct metric *metric) {
-    g_array_append_vals(findings->list, &(struct finding){kind, metric, g_intern_string(findings->text->str)}, 1);
+    g_array_append_vals(findings->list, &(struct finding){kind, metric, words_intern_exact(findings->text->str)}, 1);
     g_string_truncate(findings->text, 0);
 }
 

@@ -1,5 +1,6 @@
 #include "analyzer/model/hangs.h"
 
+#include "analyzer/base/words.h"
 #include "analyzer/model/locks.h"
 
 #include <inttypes.h>
@@ -148,5 +149,5 @@ const char *hangs_held_name(const struct hangs *hangs, struct view *view, const 
     if (lock != NONE)
         return locks_name(view, thread->process, lock);
     g_autofree char *name = g_strdup_printf("the lock at %#" PRIx64, (uint64_t)held->address);
-    return g_intern_string(name);
+    return words_intern_exact(name);
 }

@@ -1,5 +1,7 @@
 #include "analyzer/model/locks.h"
 
+#include "analyzer/base/words.h"
+
 #include <string.h>
 #include <uthash.h>
 
@@ -27,11 +29,11 @@ const char *locks_name(struct view *view, const struct process *process, int32_t
     if (lock && lock->frame != NONE)
         return names_of_data(view->profile->names, process, lock->frame)->locations[0]->function->name;
     if (!lock || strcmp(lock->origin, "other") == 0)
-        return g_intern_static_string("[other locks]");
+        return words_intern_exact("[other locks]");
     g_autofree char *origin = g_strdelimit(g_strdup(lock->origin), "-", ' ');
     g_autofree char *name = g_strdup_printf("%s %s in %s", kinds[lock->kind].name, origin,
                                             view_place(view, view_site(view, process, lock->stack)));
-    return g_intern_string(name);
+    return words_intern_exact(name);
 }
 
 static void destroy_summary(void *data) {

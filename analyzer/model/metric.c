@@ -1,6 +1,7 @@
 #include "analyzer/model/metric.h"
 
 #include "analyzer/base/error.h"
+#include "analyzer/base/words.h"
 
 #include <string.h>
 
@@ -77,7 +78,7 @@ const char *metric_recording_advice(const struct metric *metric) {
     if (metric_is_of_pools(metric))
         return "record it with PROF_MEM_ALLOC from prof.h, and -DPROF_ENABLE";
     g_autofree char *advice = g_strconcat("record it with LIBPROF_EVENTS=+", metric->event, NULL);
-    return g_intern_string(advice);
+    return words_intern_exact(advice);
 }
 
 bool metric_recorded(const struct metric *metric, const struct profile *profile) {

@@ -214,5 +214,5 @@ const char *process_ending_text(const struct process *process) {
     } else {
         return strcmp(kind, "running") == 0 ? "still running" : "died unseen";
     }
-    return g_intern_string(text);
+    return words_intern_exact(text);
 }

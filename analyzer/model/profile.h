@@ -155,8 +155,8 @@ struct rows {
 };
 
 #define ROWS_EACH(owner, table, each)                                                                                  \
-    for (struct row *each = (owner)->tables[table].rows;                                                               \
-         each && each != (owner)->tables[table].rows + (owner)->tables[table].count; each++)
+    for (struct row * (each) = (owner)->tables[table].rows;                                                            \
+         (each) && (each) != (owner)->tables[table].rows + (owner)->tables[table].count; (each)++)
 
 /* One thread's figures for one of the program's own names; see model/counters.h. */
 struct counter {
@@ -237,13 +237,14 @@ struct profile {
 };
 
 #define PROCESSES_EACH(owner, each)                                                                                    \
-    for (struct process **each##_at = (struct process **)(owner)->processes->pdata, *each;                             \
+    for (struct process **each##_at = (struct process **)(owner)->processes->pdata, *(each);                           \
          each##_at && each##_at != (struct process **)(owner)->processes->pdata + (owner)->processes->len &&           \
-         (each = *each##_at);                                                                                          \
+         ((each) = *each##_at);                                                                                        \
          each##_at++)
 
 #define THREADS_EACH(owner, each)                                                                                      \
-    for (const struct thread *each = (owner)->threads; each && each != (owner)->threads + (owner)->thread_count; each++)
+    for (const struct thread *(each) = (owner)->threads; (each) && (each) != (owner)->threads + (owner)->thread_count; \
+         (each)++)
 
 /* Takes `names`. */
 struct profile *profile_create(struct names *names);

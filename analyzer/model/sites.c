@@ -1,6 +1,7 @@
 #include "analyzer/model/sites.h"
 
 #include "analyzer/base/hash.h"
+#include "analyzer/base/words.h"
 
 #include <string.h>
 
@@ -103,7 +104,7 @@ struct call_tree *site_callers(struct view *view, const struct site *site, size_
             i = skip_unnamed(path, first, count);
             const char *place = view_place(view, path[i]);
             g_autofree char *after_gap = i > first ? g_strconcat("... ", place, NULL) : NULL;
-            node = call_tree_child(tree, node, after_gap ? g_intern_string(after_gap) : place, path[i]);
+            node = call_tree_child(tree, node, after_gap ? words_intern_exact(after_gap) : place, path[i]);
         }
         call_node_add(node, sample->value);
     }
@@ -126,7 +127,7 @@ const char *site_actor(struct view *view, const struct site *site) {
     if (count < MAX_DEPTH && path[outer]->function->kind == FUNCTION_NAMED && !view_is_wrapper(view, path[outer]))
         return view_brief_name(view, path[outer]->function);
     g_autofree char *actor = g_strconcat("thread ", view_thread_label(view, sample->thread), NULL);
-    return g_intern_string(actor);
+    return words_intern_exact(actor);
 }
 
 GPtrArray *site_wakers(struct view *view, const struct site *site) {

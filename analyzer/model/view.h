@@ -50,9 +50,9 @@ GArray *view_samples(struct view *view, const struct metric *metric);
 GArray *view_process_samples(struct view *view, const struct process *process, const struct metric *metric);
 
 #define SAMPLES_EACH(array, each)                                                                                      \
-    for (const struct sample *each = (const struct sample *)(void *)(array)->data,                                     \
-                             *each##_end = each ? each + (array)->len : each;                                          \
-         each != each##_end; each++)
+    for (const struct sample *(each) = (const struct sample *)(void *)(array)->data,                                   \
+                             *each##_end = (each) ? (each) + (array)->len : (each);                                    \
+         (each) != each##_end; (each)++)
 
 int64_t view_total(struct view *view, const struct metric *metric);
 int64_t view_process_total(struct view *view, const struct process *process, const struct metric *metric);

@@ -11,11 +11,11 @@ const char *view_function_label(const struct view *view, const struct function *
 
 static const char *add_line(const char *name, const struct location *location) {
     if (!location->file)
-        return g_intern_string(name);
+        return words_intern_exact(name);
     const char *file = words_base_name(location->file);
     g_autofree char *text = location->line ? g_strdup_printf("%s (%s:%d)", name, file, location->line)
                                            : g_strdup_printf("%s (%s)", name, file);
-    return g_intern_string(text);
+    return words_intern_exact(text);
 }
 
 const char *view_label(struct view *view, const struct location *location) {
@@ -49,7 +49,7 @@ const char *view_brief_name(const struct view *view, const struct function *func
     if (view->options.full_names)
         return function->full_name;
     g_autofree char *brief = drop_template_arguments(function->name);
-    return g_intern_string(brief);
+    return words_intern_exact(brief);
 }
 
 const char *view_place(struct view *view, const struct location *location) {
@@ -63,5 +63,5 @@ const char *view_thread_label(struct view *view, const struct thread *thread) {
     if (!view->options.per_thread || thread == &thread->process->nobody)
         return thread->name;
     g_autofree char *label = g_strdup_printf("%s/%" PRId64, thread->name, thread->tid);
-    return g_intern_string(label);
+    return words_intern_exact(label);
 }

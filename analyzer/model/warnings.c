@@ -162,7 +162,7 @@ static void warn_of_mixed_events(const struct profile *profile, GPtrArray *warni
 }
 
 static bool has_cut_stack(const struct process *process) {
-    const char *cut = g_intern_static_string("[cut]");
+    const char *cut = words_intern_exact("[cut]");
     for (size_t i = 0; i < process->stack_count; i++) {
         int32_t parent = process->stacks[i].parent;
         if (parent != NONE && view_wrapped_call(process, parent) == cut)

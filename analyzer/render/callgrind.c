@@ -1,5 +1,6 @@
 /* The Callgrind format, for KCachegrind and callgrind_annotate: costs by source line, and calls between functions.
  * Each thread is a function that calls its outermost frames. */
+#include "analyzer/base/words.h"
 #include "analyzer/render/export.h"
 #include "analyzer/render/formats.h"
 #include "analyzer/render/numbering.h"
@@ -73,7 +74,7 @@ static int64_t collect_costs(struct callgrind *file) {
 /* A name is spelt once and then goes by its number, which also keeps one that starts with "(" unambiguous. */
 static void print_name(struct callgrind *file, const char *prefix, const char *key, const char *name) {
     bool is_new;
-    guint number = numbering_add(file->names, g_intern_static_string(key), g_intern_string(name), &is_new) + 1;
+    guint number = numbering_add(file->names, words_intern_exact(key), words_intern_exact(name), &is_new) + 1;
     fprintf(file->out, "%s%s=(%u)%s%s\n", prefix, key, number, is_new ? " " : "", is_new ? name : "");
 }
 

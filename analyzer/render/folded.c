@@ -2,6 +2,7 @@
 #include "analyzer/render/folded.h"
 
 #include "analyzer/base/progress.h"
+#include "analyzer/base/words.h"
 #include "analyzer/model/call_tree.h"
 #include "analyzer/render/formats.h"
 
@@ -19,7 +20,7 @@ const char *folded_label(const char *label, bool last) {
     g_autofree char *safe = g_strdelimit(g_strdup(label), ";", ':');
     if (ends_in_number)
         safe[space - label] = '_';
-    return g_intern_string(safe);
+    return words_intern_exact(safe);
 }
 
 static struct call_tree *build_tree(struct view *view) {

@@ -6,7 +6,7 @@
 #include <string.h>
 
 static struct origin origin_named(const char *name, int hue, int saturation) {
-    return (struct origin){g_intern_string(name), hue, saturation};
+    return (struct origin){words_intern_exact(name), hue, saturation};
 }
 
 static bool is_runtime(const char *name) {

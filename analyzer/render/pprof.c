@@ -96,7 +96,7 @@ static void put_message(GByteArray *out, unsigned field, GByteArray *message) {
 
 static guint string_index(struct pprof *pprof, const char *text) {
     bool is_new;
-    guint index = numbering_add(pprof->strings, g_intern_string(text), NULL, &is_new);
+    guint index = numbering_add(pprof->strings, words_intern_exact(text), NULL, &is_new);
     if (is_new)
         put_bytes(pprof->out, PROFILE_STRING, text, strlen(text));
     return index;

@@ -108,7 +108,8 @@ class Browser:
 
     def colour_at(self, fraction, depth):
         """Red, green, blue and alpha near the top of the flame graph's frame there, above its label."""
-        return self.run("""const canvas = document.querySelector("canvas"), copy = new OffscreenCanvas(1, 1).getContext("2d");
+        return self.run("""const canvas = document.querySelector("canvas");
+            const copy = new OffscreenCanvas(1, 1).getContext("2d");
             copy.drawImage(canvas, -Math.round(canvas.width * arguments[0]), -arguments[1]);
             return [...copy.getImageData(0, 0, 1, 1).data]""", fraction, depth * ROW_PIXELS + 2)
 

@@ -71,7 +71,8 @@ def test_a_new_leak_site_fails_whatever_the_tolerance(box):
 
 @pytest.mark.parametrize("compiler, flags", [("gcc", "-O0"), ("clang", "-O2"), ("gcc", "-O2 -no-pie -g0")])
 def test_a_rebuild_gives_the_same_file(box, compiler, flags):
-    box.analyzer("check", "--save-baseline", "memory.json", "--", rebuilt(box, *flags.split(), compiler=compiler), "leak")
+    first = rebuilt(box, *flags.split(), compiler=compiler)
+    box.analyzer("check", "--save-baseline", "memory.json", "--", first, "leak")
     assert (box.path / "memory.json").read_text() == (SAMPLES / "baseline-1.json").read_text()
 
 
@@ -79,7 +80,8 @@ def test_a_known_leak_stays_known_when_a_tail_call_hides_its_caller(box):
     save_baseline(box, "--", GROWING, "leak")
     optimised = rebuilt(box, "-O2", "-foptimize-sibling-calls")
     check(box, *EXACT, "--", optimised, "leak")
-    assert list(save_baseline(box, "--", optimised, "leak")["programs"]["growing"]["leak-sites"]) == ["lose_blocks < main"]
+    baseline = save_baseline(box, "--", optimised, "leak")
+    assert list(baseline["programs"]["growing"]["leak-sites"]) == ["lose_blocks < main"]
 
 
 def test_unnamed_frames_match_by_module(box):
@@ -111,7 +113,8 @@ def test_a_small_programs_growth_does_not_hide_behind_a_large_one(box):
     rebuilt(box, old="ROW_BYTES = 1000", new="ROW_BYTES = 50000", name="large")
     script = ("--ignore-process", "^sh$", "--", "sh", "-c", f"./large; {GROWING} $0; true")
     assert list(save_baseline(box, *script, "plain")["programs"]) == ["growing", "large"]
-    assert check(box, *BASELINE, *script, "index", status=1).failed == ["peak-bytes of growing", "alloc-bytes of growing"]
+    failed = check(box, *BASELINE, *script, "index", status=1).failed
+    assert failed == ["peak-bytes of growing", "alloc-bytes of growing"]
 
 
 @pytest.mark.parametrize("tolerances, limits", [

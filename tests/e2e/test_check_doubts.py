@@ -70,7 +70,8 @@ def test_an_image_that_ends_by_exec_has_no_leaks_to_judge(box):
 
 @pytest.mark.parametrize("kind, judged", [
     ("heap", []), ("ledger_bytes", []), ("of_a_later_release", []),
-    ("stacks", ["process", "thread"]), ("threads", ["process", "function"]), ("waits", ["process", "function", "thread"]),
+    ("stacks", ["process", "thread"]), ("threads", ["process", "function"]),
+    ("waits", ["process", "function", "thread"]),
 ])
 def test_lost_records_matter_to_the_figures_that_they_touch(box, run, kind, judged):
     names = {"process": "growing", "function": "main", "thread": "growing"}

@@ -34,7 +34,7 @@ def write_profile(box, stack_count):
                  "rows": heap},
         "names": {"strings": [*(f"function_{index}" for index in range(FUNCTIONS)), "server.c"],
                   "frames": {"columns": "frame function full_name file line named".split(),
-                             "rows": [[2 + index, index, index, FUNCTIONS, index + 1, 1] for index in range(FUNCTIONS)]}},
+                             "rows": [[2 + i, i, i, FUNCTIONS, i + 1, 1] for i in range(FUNCTIONS)]}},
     }
     (box.path / "large.json").write_text(json.dumps({"format": "libprof", "version": 1, "processes": [process]}))
 

@@ -65,7 +65,8 @@ def test_filters(mixed, options, total):
 def test_threads_by_id(mixed):
     tid = mixed.process.thread("helper")["tid"]
     for word in (tid, f"helper/{tid}"):
-        assert {stack[0] for stack in mixed.folded("alloc-bytes", "--thread", word, "--per-thread")} == {f"helper/{tid}"}
+        folded = mixed.folded("alloc-bytes", "--thread", word, "--per-thread")
+        assert {stack[0] for stack in folded} == {f"helper/{tid}"}
 
 
 def test_lines_and_reverse(mixed):
@@ -88,7 +89,8 @@ def test_no_data_is_explained(box, sizes):
     assert re.match("analyzer: no data for the metric blocked; .*alloc-bytes", run.stderr)
     assert "LIBPROF_EVENTS=+cpu" in box.analyzer("--folded", "--metric", "cpu", sizes.output).stderr
     assert "LIBPROF_EVENTS=+alloc-latency" in box.analyzer("--histogram", "alloc-latency", sizes.output).stderr
-    assert "No thread matches --thread nobody; the profile has stalls." in sizes.report("--thread", "nobody")["warnings"]
+    warnings = sizes.report("--thread", "nobody")["warnings"]
+    assert "No thread matches --thread nobody; the profile has stalls." in warnings
 
 
 def test_json_always_has_its_keys(box):

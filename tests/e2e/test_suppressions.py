@@ -36,7 +36,8 @@ def suppress(box, text):
 def test_a_pattern_hides_what_it_hides_from_leaksanitizer(box, builds, pattern, left):
     profile, sanitized = builds
     assert box.report(profile, *suppress(box, f"leak:{pattern}\n"))["totals"]["leak-bytes"] == left
-    run = box.run(sanitized, *WORDS, status=None, env={"LSAN_OPTIONS": "suppressions=leaks.supp:fast_unwind_on_malloc=0"})
+    env = {"LSAN_OPTIONS": "suppressions=leaks.supp:fast_unwind_on_malloc=0"}
+    run = box.run(sanitized, *WORDS, status=None, env=env)
     assert sum(map(int, re.findall(r"SUMMARY: LeakSanitizer: (\d+) byte", run.stderr))) == left, run.stderr
 
 

@@ -1,7 +1,6 @@
 """Other builds of the project, which tests make on demand under BUILD/variants and keep for the next run."""
 import fcntl
 import os
-import os
 import shutil
 
 from harness import BUILD, ROOT, tool

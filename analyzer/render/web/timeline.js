@@ -23,7 +23,11 @@ function siteLayers({ sites, heap_bytes, mapped_bytes }) {
     const rest = heap_bytes.map((heap, i) =>
         sites.reduce((left, { bytes }) => left - bytes[i], heap + mapped_bytes[i]),
     );
-    const other = { label: sites.length ? "smaller stacks, of any site" : "heap and mapped", colour: "var(--rest)", bytes: rest };
+    const other = {
+        label: sites.length ? "smaller stacks, of any site" : "heap and mapped",
+        colour: "var(--rest)",
+        bytes: rest,
+    };
     return rest.some((bytes) => bytes > 0) ? [...layers, other] : layers;
 }
 
