@@ -19,7 +19,8 @@ struct limit {
 
 /* `each` points to every element of a GArray in turn. */
 #define ARRAY_EACH(type, array, each)                                                                                  \
-    for (type * (each) = (type *)(void *)(array)->data, *each##_end = (each) ? (each) + (array)->len : (each);         \
+    for (__typeof__(type) *(each) = (__typeof__(type) *)(void *)(array)->data,                                         \
+                          *each##_end = (each) ? (each) + (array)->len : (each);                                       \
          (each) != each##_end; (each)++)
 
 /* A size, a count or a time, as the unit asks. */

@@ -47,7 +47,9 @@ static void destroy_summary(void *data) {
 
 static struct lock_summary *find_summary(struct gathering *gathering, const struct process *process, int32_t index) {
     const struct lock *lock = index == NONE ? NULL : &process->locks[index];
-    struct lock_key key = {locks_name(gathering->view, process, index), NULL, 0};
+    struct lock_key key;
+    memset(&key, 0, sizeof(key)); /* it is hashed as bytes */
+    key.name = locks_name(gathering->view, process, index);
     if (lock && lock->frame != NONE) {
         key.module = process->frames[lock->frame].module;
         key.address = process->frames[lock->frame].address;

@@ -97,7 +97,7 @@ static bool mentions(const struct link_map *map, const char *name) {
         if (entry->d_tag == DT_STRSZ)
             size = entry->d_un.d_val;
     }
-    return arena_is_readable(strings) && memmem((const void *)strings, size, name, strlen(name) + 1);
+    return strings && arena_is_readable(strings) && memmem((const void *)strings, size, name, strlen(name) + 1);
 }
 
 /* Returns false if the module gets or frees blocks in a way that no wrapper sees. */

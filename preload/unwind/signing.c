@@ -28,18 +28,22 @@ static const uint8_t *skip_number(const uint8_t *at, const uint8_t *end, bool is
 static const uint8_t *skip_instruction(const uint8_t *at, const uint8_t *end) {
     enum { OFFSET_OF_REGISTER = 2 }; /* in the top two bits */
     uint8_t opcode = *at++;
-    const char *operand = opcode < COUNT_OF(operands) ? operands[opcode] : "";
-    for (operand = opcode >> 6 == OFFSET_OF_REGISTER ? "n" : operand; *operand; operand++)
-        at = *operand <= '9' ? at + (*operand - '0') : skip_number(at, end, *operand == 'b');
+    if (opcode >> 6 == OFFSET_OF_REGISTER)
+        return skip_number(at, end, false);
+    for (size_t i = 0; opcode < COUNT_OF(operands) && i < 2 && operands[opcode][i]; i++) {
+        char operand = operands[opcode][i];
+        at = operand <= '9' ? at + (operand - '0') : skip_number(at, end, operand == 'b');
+    }
     return at;
 }
 
 void signing_filter_init(struct signing_filter *filter, const unw_proc_info_t *info) {
     /* libunwind's record of a function is private. In these versions it starts with the bounds of two programs. */
     enum { NEEDED = CPU_SIGNS_RETURN_ADDRESSES && UNW_VERSION < UNW_VERSION_CODE(1, 8) };
-    const struct { const uint8_t *shared_start, *shared_end, *own_start, *own_end; } *record = info->unwind_info;
-    if (NEEDED && record)
+    if (NEEDED && info->unwind_info) {
+        const struct { const uint8_t *shared_start, *shared_end, *own_start, *own_end; } *record = info->unwind_info;
         *filter = (struct signing_filter){record->own_start, record->own_end};
+    }
 }
 
 unw_word_t signing_filter_read(struct signing_filter *filter, unw_word_t address) {

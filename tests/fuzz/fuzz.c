@@ -61,7 +61,7 @@ static void render(struct view *view, const struct format *format) {
 }
 
 void fuzz_report(struct profile *profile, unsigned choice) {
-    unsigned flags = choice / (METRICS + 1);
+    int flags = (int)(choice / (METRICS + 1));
     const struct view_options options = {
         .metric = choice % (METRICS + 1) < METRICS ? &metrics[choice % (METRICS + 1)] : NULL,
         .per_thread = flags & 1,

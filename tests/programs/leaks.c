@@ -60,7 +60,7 @@ FRAME void tree(void) {
 
 FRAME void **ring(void) {
     void **nodes[3];
-    for (size_t i = 0; i < opaque(3); i++)
+    for (size_t i = 0; i < 3; i++)
         nodes[i] = blank(16);
     for (size_t i = 0; i < 3; i++)
         nodes[i][0] = nodes[(i + 1) % 3];

@@ -233,7 +233,8 @@ static void on_timer(union sigval unused) {
 FRAME void timer_thread(void) {
     timer_t timer;
     struct sigevent event = {.sigev_notify = SIGEV_THREAD, .sigev_notify_function = on_timer};
-    CHECK(sem_init(&ready, 0, 0) == 0 && timer_create(CLOCK_MONOTONIC, &event, &timer) == 0);
+    CHECK(sem_init(&ready, 0, 0) == 0);
+    CHECK(timer_create(CLOCK_MONOTONIC, &event, &timer) == 0);
     CHECK(timer_settime(timer, 0, &(struct itimerspec){{0, 200000}, {0, 200000}}, NULL) == 0);
     CHECK(sem_wait(&ready) == 0);
     lose_one();

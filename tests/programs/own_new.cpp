@@ -5,7 +5,8 @@
 
 void *operator new(size_t size) {
     printf("new %zu\n", size);
-    return static_cast<char *>(malloc(size + 16)) + 16;
+    char *header = static_cast<char *>(malloc(size + 16));
+    return header + 16;
 }
 
 void operator delete(void *block) noexcept {

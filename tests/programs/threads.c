@@ -116,7 +116,8 @@ FRAME void on_timer(union sigval unused) {
 FRAME void started_by_libc(void) {
     timer_t timer;
     struct sigevent event = {.sigev_notify = SIGEV_THREAD, .sigev_notify_function = on_timer};
-    CHECK(sem_init(&notified, 0, 0) == 0 && timer_create(CLOCK_MONOTONIC, &event, &timer) == 0);
+    CHECK(sem_init(&notified, 0, 0) == 0);
+    CHECK(timer_create(CLOCK_MONOTONIC, &event, &timer) == 0);
     for (int i = 0; i < 3; i++)
         CHECK(timer_settime(timer, 0, &(struct itimerspec){.it_value = {0, 1}}, NULL) == 0 && sem_wait(&notified) == 0);
 }
@@ -125,7 +126,8 @@ FRAME void started_by_libc(void) {
 FRAME void busy_timer(void) {
     timer_t timer;
     struct sigevent event = {.sigev_notify = SIGEV_THREAD, .sigev_notify_function = on_timer};
-    CHECK(sem_init(&notified, 0, 0) == 0 && timer_create(CLOCK_MONOTONIC, &event, &timer) == 0);
+    CHECK(sem_init(&notified, 0, 0) == 0);
+    CHECK(timer_create(CLOCK_MONOTONIC, &event, &timer) == 0);
     CHECK(timer_settime(timer, 0, &(struct itimerspec){{0, 20000}, {0, 20000}}, NULL) == 0);
     for (int i = 0; i < 20; i++)
         CHECK(sem_wait(&notified) == 0);
