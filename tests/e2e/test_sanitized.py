@@ -16,7 +16,7 @@ def build(module_box):
     # `run` looks for the libraries beside its own folder.
     for library in (BUILD / "preload").rglob("*.so*"):
         twin = folder / library.relative_to(BUILD)
-        if library.is_file() and not twin.exists():
+        if library.is_file() and not os.path.lexists(twin):
             twin.parent.mkdir(parents=True, exist_ok=True)
             twin.symlink_to(library)
     return folder
