@@ -92,7 +92,7 @@ static bool add_process(struct profile *profile, json_t *original, const char *f
     read_saved_names(&reader, source);
     json_object_del(source, "names");
     if (profile->keeps_sources && !reader.failed)
-        process->source_text = json_dumps(source, JSON_COMPACT);
+        process->source_text = json_dumps(source, JSON_COMPACT | JSON_ENSURE_ASCII);
     read_locks(&reader, source);
     read_threads(&reader, source);
     read_tables(&reader, source);

@@ -72,6 +72,8 @@ json_t *json_part_strings(const GPtrArray *strings) {
 
 void json_part_print(const json_t *report, FILE *out) {
     progress_clear();
-    json_dumpf(report, out, JSON_INDENT(2) | JSON_ENSURE_ASCII);
-    fputc('\n', out);
+    g_autofree char *dump = json_dumps(report, JSON_INDENT(2) | JSON_ENSURE_ASCII);
+    g_autoptr(GString) text = g_string_new(dump);
+    g_string_replace(text, "\x7f", "\\u007f", 0); /* the one control character that jansson leaves */
+    fprintf(out, "%s\n", text->str);
 }

@@ -151,7 +151,7 @@ def test_pipes_and_devices_cannot_hang_it(box, raw):
 
 @pytest.mark.parametrize("options", FORMATS, ids=lambda options: options[0])
 def test_names_send_nothing_to_the_terminal(box, saved, options):
-    nasty = "x\033]0;title\a\033[2J\x9b31m\r\u202e"
+    nasty = "x\033]0;title\a\033[2J\x9b31m\r\u202e\x7f"
     process = copy.deepcopy(saved["processes"][0])
     process["names"]["strings"] = [nasty + text for text in process["names"]["strings"]]
     process["frames"] = [nasty + frame if isinstance(frame, str) else frame for frame in process["frames"]]

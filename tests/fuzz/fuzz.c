@@ -3,10 +3,20 @@
 #include "analyzer/commands/report.h"
 #include "analyzer/render/saved.h"
 
+#include <signal.h>
 #include <stdlib.h>
 #include <unistd.h>
 
 static char *folder, *last_path;
+
+static void on_trap(int number G_GNUC_UNUSED) {
+    abort();
+}
+
+/* GLib's fatal messages end in SIGTRAP, for which libFuzzer would not save the input. */
+__attribute__((constructor)) static void catch_traps(void) {
+    signal(SIGTRAP, on_trap);
+}
 
 static void remove_folder(void) {
     unlink(last_path);
