@@ -21,6 +21,7 @@ def lost(process):
 
 
 ONE_BLOCK = ((1, 64), (0, 0))
+THE_THREADS_BLOCK = ((1, 700), (0, 0))
 
 
 @pytest.mark.parametrize("case, expected", [
@@ -87,18 +88,18 @@ def test_blocks_from_before_the_window_keep_later_ones(box):
 @pytest.mark.parametrize("case", ["asleep", "many", "spinning", "moving", "spawning", "loading", "small_stack_exits",
                                   "first_thread_gone", "all_exit", "timer_thread", "flush_needs_thread"])
 def test_running_threads(box, case, allocator):
-    assert lost(scan(box, "leaks_threads", case, allocator=allocator).process) == ONE_BLOCK
+    assert lost(scan(box, "leaks_threads", case, allocator=allocator).process) == THE_THREADS_BLOCK
 
 
 @pytest.mark.concurrent
 def test_threads_that_share_an_arena_and_are_sampled(box):
     run = scan(box, "leaks_threads", "moving", EVENTS="+leaks,cpu,alloc-latency", env={"MALLOC_ARENA_MAX": 1})
-    assert lost(run.process) == ONE_BLOCK
+    assert lost(run.process) == THE_THREADS_BLOCK
 
 
 def test_sleeping_threads_are_not_woken(box):
     run = box.profile(program("leaks_threads"), "slow_flush", EVENTS="+leaks")
-    assert (run.stdout, run.stderr, lost(run.process)) == ("flushed\n", "", ONE_BLOCK)
+    assert (run.stdout, run.stderr, lost(run.process)) == ("flushed\n", "", THE_THREADS_BLOCK)
 
 
 @pytest.mark.concurrent

@@ -1,4 +1,4 @@
-/* Threads that are still running at exit. Each case loses one block of 64 bytes, and nothing else. */
+/* Threads that are still running at exit. Each case loses one block of 700 bytes, and nothing else. */
 #include "hidden.h"
 
 #include <dlfcn.h>
@@ -11,8 +11,14 @@
 static sem_t ready;
 static __thread void *volatile thread_local_block;
 
+/* A stale or one-past-the-end pointer would hide the block. So its size is one that nothing else has, and it lies
+ * between two others rather than at the start of a mapping. */
 FRAME void *lose(void *unused) {
-    keep(blank(64));
+    static void *volatile neighbours[2];
+    neighbours[0] = blank(700);
+    keep(blank(700));
+    neighbours[1] = blank(700);
+    keep(neighbours[0]);
     return unused;
 }
 
