@@ -1,3 +1,5 @@
+import signal
+
 import pytest
 
 pytest.register_assert_rewrite("harness")
@@ -20,6 +22,13 @@ def box(tmp_path):
 def module_box(tmp_path_factory):
     """For a recording that several tests of one file share."""
     yield from box_in(tmp_path_factory.mktemp("module"))
+
+
+def pytest_configure():
+    """A shell's background job, or nohup, ignores these, and every program under test would inherit that."""
+    for number in (signal.SIGINT, signal.SIGQUIT, signal.SIGHUP):
+        if signal.getsignal(number) == signal.SIG_IGN:
+            signal.signal(number, lambda *_: None)
 
 
 def pytest_addoption(parser):

@@ -95,7 +95,6 @@ FRAME void temporaries(void) {
 
 enum { BLOCKS = 10000 };
 static void *blocks[BLOCKS];
-static pthread_barrier_t together;
 
 FRAME void *produce(void *unused) {
     name_thread("producer");
@@ -129,7 +128,11 @@ FRAME void *hold_together(void *unused) {
     void *held[1000];
     for (size_t i = 0; i < COUNT(held); i++)
         held[i] = malloc(1000);
-    pthread_barrier_wait(&together);
+    /* A thread that sleeps has published all that it holds, so these meet awake. */
+    static int arrived;
+    __atomic_fetch_add(&arrived, 1, __ATOMIC_ACQ_REL);
+    while (__atomic_load_n(&arrived, __ATOMIC_ACQUIRE) < 4)
+        sched_yield();
     for (size_t i = 0; i < COUNT(held); i++)
         free(held[i]);
     return unused;
@@ -140,7 +143,6 @@ FRAME void shared_addresses(void) {
 }
 
 FRAME void joint_peak(void) {
-    pthread_barrier_init(&together, NULL, 4);
     run_threads(4, hold_together);
 }
 

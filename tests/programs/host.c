@@ -103,9 +103,9 @@ FRAME void reuses_stderr(void) {
     CHECK(close(2) == 0 && open("data", O_WRONLY | O_CREAT, 0600) == 2 && write(2, "mine", 4) == 4);
 }
 
-/* Prints the peak resident size. */
+/* Prints the peak resident size. An ordinary user's limit is too low for all that is mapped with libprof. */
 FRAME void locks_its_memory(void) {
-    CHECK(mlockall(MCL_CURRENT | MCL_FUTURE) == 0);
+    CHECK(mlockall(geteuid() ? MCL_FUTURE : MCL_CURRENT | MCL_FUTURE) == 0);
     branch(8);
     keep(malloc(200000));
     print_peak_kib();

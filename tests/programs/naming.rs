@@ -11,10 +11,17 @@ mod store {
 
     #[inline(always)]
     fn reserve(size: usize) -> Vec<u8> {
-        std::hint::black_box(Vec::with_capacity(size))
+        let block = Vec::with_capacity(size);
+        super::opaque(&block.as_ptr());
+        block
     }
 }
 
+/// Debian 12's compiler has no `black_box`.
+fn opaque<T: Copy>(value: &T) -> T {
+    unsafe { std::ptr::read_volatile(value) }
+}
+
 fn main() {
-    assert_eq!(store::Crate::fill(std::hint::black_box(54321)), 54321);
+    assert_eq!(store::Crate::fill(opaque(&54321)), 54321);
 }
