@@ -187,8 +187,8 @@ def test_v8s_lines_survive_a_file_name_that_it_had_freed(box):
 
 def test_node_with_a_perf_map(box):
     (box.path / "app.js").write_text(SCRIPT)
-    # Without the last flag, node 18 calls a copy of its builtins that it does not announce.
-    flags = ("--perf-basic-prof", "--interpreted-frames-native-stack", "--no-short-builtin-calls")
+    # Optimised code may get a collected function's address, and is then rightly ambiguous. The next test covers it.
+    flags = ("--perf-basic-prof", "--interpreted-frames-native-stack", "--no-opt")
     run = box.profile(tool("node"), *flags, "app.js")
     take_perf_map(run)
     folded = run.folded("alloc-bytes").under("node::Start", "[anonymous app.js:1]", "makeBuffers")
