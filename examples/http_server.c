@@ -73,7 +73,7 @@ static void close_connection(struct worker *worker, struct connection *connectio
 
 static void accept_connection(struct worker *worker) {
     PROF_FUNCTION();
-    int fd = accept(listener, NULL, NULL);
+    int fd = accept4(listener, NULL, NULL, SOCK_NONBLOCK); /* so that no client holds up the others */
     if (fd < 0)
         return; /* another worker was first */
     struct connection *connection = take_connection(worker);
@@ -91,7 +91,7 @@ static bool receive(struct connection *connection) {
     PROF_FUNCTION();
     ssize_t count = read(connection->fd, connection->input + connection->length, REQUEST_BYTES - connection->length);
     connection->length += count > 0 ? (size_t)count : 0;
-    return count > 0;
+    return count > 0 || (count < 0 && errno == EAGAIN);
 }
 
 /* The length of the first request, or 0 if it has not all come. */
@@ -124,7 +124,7 @@ static bool send_response(int fd, const char *status, const char *body) {
                          status, body_length);
     struct iovec parts[] = {{head, head_length}, {(void *)body, body_length}};
     ssize_t sent = sendmsg(fd, &(struct msghdr){.msg_iov = parts, .msg_iovlen = 2}, MSG_NOSIGNAL);
-    return sent == (ssize_t)(head_length + body_length);
+    return sent == (ssize_t)(head_length + body_length); /* a client that has stopped reading is dropped */
 }
 
 static void print_counters(FILE *page) {

@@ -10,15 +10,16 @@ preload_sources = files(
   'leaks/graph.c', 'leaks/nodes.c', 'leaks/roots.c', 'leaks/scan.c', 'leaks/space.c', 'leaks/stop.c',
 
   'record/blame.c', 'record/blocks.c', 'record/counter_names.c', 'record/counters.c', 'record/cpu_sampler.c',
-  'record/heap.c', 'record/host.c', 'record/lock_groups.c', 'record/locks.c', 'record/mappings.c', 'record/peak.c',
-  'record/pool_blocks.c', 'record/pools.c', 'record/sampler.c', 'record/shadow.c', 'record/spans.c', 'record/state.c',
-  'record/tally.c', 'record/thread.c', 'record/timeline.c', 'record/waits.c', 'record/wakers.c',
+  'record/descriptors.c', 'record/heap.c', 'record/host.c', 'record/lock_groups.c', 'record/locks.c',
+  'record/mappings.c', 'record/peak.c', 'record/pool_blocks.c', 'record/pools.c', 'record/sampler.c', 'record/shadow.c',
+  'record/spans.c', 'record/state.c', 'record/tally.c', 'record/thread.c', 'record/timeline.c', 'record/waits.c',
+  'record/wakers.c',
 
   'unwind/code.c', 'unwind/jit_maps.c', 'unwind/modules.c', 'unwind/rules.c', 'unwind/signing.c', 'unwind/stacks.c',
   'unwind/unwinder.c', 'unwind/walk.c',
 
   'sys/arena.c', 'sys/bootstrap.c', 'sys/clock.c', 'sys/cold.c', 'sys/cpu_' + host_machine.cpu_family() + '.c',
-  'sys/ledger.c', 'sys/log.c', 'sys/map.c', 'sys/marks.c', 'sys/real.c',
+  'sys/ledger.c', 'sys/log.c', 'sys/map.c', 'sys/marks.c', 'sys/real.c', 'sys/ticker.c',
 )
 
 # The wrappers need libc's plain names, and cleanups that run when a thread is cancelled.

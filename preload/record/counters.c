@@ -82,7 +82,7 @@ void counters_disown(const struct scope *scope) {
 
 void counters_note_jump(struct thread *thread) {
     if (thread->counters.first)
-        thread->entry->jumped_ns = clock_now_ns();
+        thread->entry->jumped_ns = ticker_peek_ns(&thread->counters.ticker);
 }
 
 void counters_end_thread(struct thread *thread) {

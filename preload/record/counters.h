@@ -1,11 +1,10 @@
 /* Counters by thread and name. The caller holds the thread's gate.
  *
  * A scope keeps its state in the program's frame, so a thread has no stack of scopes that a jump or a fiber could
- * upset. The usual path is one look-up by the name's address, two clock reads and two lines of the thread's own. */
+ * upset. The usual path is one look-up by the name's address, two ticker reads and two lines of the thread's own. */
 #pragma once
 
 #include "preload/record/thread.h"
-#include "preload/sys/clock.h"
 
 struct __attribute__((may_alias)) scope {
     uint64_t owner; /* 0 when it is not being recorded */
@@ -26,11 +25,11 @@ INLINE const char *counters_name(const struct ledger_counter *counter) {
 }
 
 INLINE void counters_begin(struct thread *thread, struct ledger_counter *counter, struct scope *scope) {
-    const struct counters *counters = &thread->counters;
+    struct counters *counters = &thread->counters;
     scope->owner = counters->owner;
     scope->counter = counter;
     counter->begun++;
-    uint64_t now_ns = clock_now_ns();
+    uint64_t now_ns = ticker_now_ns(&counters->ticker);
     struct ledger_marks marks = {now_ns, now_ns - counter->time_ns, *counters->alloc_bytes - counter->alloc_bytes,
                                  *counters->blocked_ns - counter->blocked_ns};
     scope->marks = marks;
@@ -45,12 +44,12 @@ INLINE void counters_begin(struct thread *thread, struct ledger_counter *counter
 void counters_disown(const struct scope *scope);
 
 INLINE void counters_end(struct thread *thread, struct scope *scope) {
-    const struct counters *counters = &thread->counters;
+    struct counters *counters = &thread->counters;
     if (UNLIKELY(scope->owner != counters->owner)) {
         counters_disown(scope);
         return;
     }
-    uint64_t now_ns = clock_now_ns();
+    uint64_t now_ns = ticker_now_ns(&counters->ticker);
     struct ledger_counter *counter = scope->counter;
     ledger_counter_settle(counter, &scope->marks, now_ns, *counters->alloc_bytes, *counters->blocked_ns);
     counter->ended++;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "preload/record/counters_state.h"
+#include "preload/record/descriptors.h"
 #include "preload/record/state.h"
 #include "preload/record/tally.h"
 #include "preload/unwind/unwinder.h"
@@ -21,6 +22,8 @@ struct waiting {
     struct ledger_lock *lock; /* in whose queue it stands */
     uintptr_t sp;
     uint32_t wake_mark; /* see wakers.h */
+    int fd;             /* if `has_fd` */
+    bool has_fd;        /* the call waits for nothing but that descriptor */
     bool counted;       /* a nested wait split it, and a part has been recorded */
     bool process_shared;
 };
@@ -52,6 +55,7 @@ struct thread {
     struct cpu_sampler *cpu;
     struct counters counters;
     uint32_t entry_ref;
+    struct descriptors descriptors;
 
     /* Under the cold lock. */
     pthread_t handle;

@@ -58,6 +58,9 @@ static uint64_t measure_blocked_ns(struct thread *thread, const struct ledger_wa
     uint64_t wait_ns = now_ns - wait->since_ns;
     if (wait_ns < SHORTEST_SLEEP_NS || wait->kind == WAIT_SPIN)
         return 0;
+    if (thread->waiting.has_fd &&
+        descriptors_rule_out_wait(&thread->descriptors, wait->stack, thread->waiting.fd, wait_ns))
+        return 0;
     struct usage usage = read_usage(now_ns);
     if (usage.switches == thread->usage.switches)
         return 0;

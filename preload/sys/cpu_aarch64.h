@@ -2,6 +2,7 @@
 #pragma once
 
 #define CPU_NAME "aarch64"
+#define CPU_TICK_SOURCE "" /* none: on some chips the kernel traps a read of the counter */
 
 enum {
     CPU_DWARF_FP = 29,
@@ -49,4 +50,8 @@ INLINE uintptr_t cpu_address_bits(uintptr_t word) {
 INLINE struct registers cpu_registers_of(const ucontext_t *context) {
     const mcontext_t *saved = &context->uc_mcontext;
     return (struct registers){saved->pc, saved->sp, saved->regs[CPU_DWARF_FP], saved->regs[CPU_DWARF_LINK]};
+}
+
+INLINE uint64_t cpu_ticks(void) {
+    return 0;
 }

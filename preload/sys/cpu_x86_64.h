@@ -2,6 +2,7 @@
 #pragma once
 
 #define CPU_NAME "x86_64"
+#define CPU_TICK_SOURCE "tsc" /* the kernel's name for cpu_ticks */
 
 enum {
     CPU_DWARF_FP = 6,
@@ -36,4 +37,8 @@ INLINE uintptr_t cpu_strip_return_address(uintptr_t address) {
 
 INLINE uintptr_t cpu_address_bits(uintptr_t word) {
     return word;
+}
+
+INLINE uint64_t cpu_ticks(void) {
+    return __builtin_ia32_rdtsc();
 }

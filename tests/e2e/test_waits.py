@@ -79,6 +79,10 @@ def test_reading_urandom_flat_out_is_not_blocked_time(box):
     assert process.total("waits", "blocked_ns") < 10 * MS
 
 
+def test_a_wait_on_a_descriptor_that_was_nonblocking_is_seen(box):
+    assert box.profile(TIME_USE, "turns_blocking").folded("blocked").total("turns_blocking", "read") >= 50000
+
+
 def test_flushes_are_blocked_time_when_they_sleep(box):
     run = box.profile(TIME_USE, "flushes")
     calls = {run.process.call(row["stack"]) for row in run.process.rows("waits") if row["kind"] == "file"}

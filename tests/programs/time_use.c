@@ -72,6 +72,27 @@ FRAME void mixed(void) {
     join(second);
 }
 
+FRAME void *write_late(void *unused) {
+    nap_ms(100);
+    CHECK(write(pipe_fds[1], "x", 1) == 1);
+    return unused;
+}
+
+/* One stack drains a non-blocking pipe many times, and then waits on the same descriptor. */
+FRAME void turns_blocking(void) {
+    static char block[1 << 15];
+    CHECK(pipe2(pipe_fds, O_NONBLOCK) == 0);
+    for (size_t left = 1000; opaque(left); left--) {
+        if (opaque(left) > 1) {
+            CHECK(write(pipe_fds[1], block, sizeof block) > 0);
+        } else {
+            CHECK(fcntl(pipe_fds[0], F_SETFL, 0) == 0);
+            pthread_detach(start(write_late, NULL));
+        }
+        CHECK(read(pipe_fds[0], block, sizeof block) > 0);
+    }
+}
+
 FRAME void *three_parts(void *unused) {
     name_thread("parts");
     usleep(100000);
@@ -135,4 +156,4 @@ FRAME void two_loads(void) {
     join(thread);
 }
 
-MAIN(CASE(busy_reads), CASE(mixed), CASE(lifetime), CASE(flushes), CASE(sleeps), CASE(two_loads))
+MAIN(CASE(busy_reads), CASE(mixed), CASE(turns_blocking), CASE(lifetime), CASE(flushes), CASE(sleeps), CASE(two_loads))
