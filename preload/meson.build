@@ -28,6 +28,10 @@ foreach function : ['malloc', 'calloc', 'realloc', 'free']
   preload_arguments += '-fno-builtin-' + function
 endforeach
 
+# Intel's Skylake family decodes a jump that crosses a 32-byte line anew each time. The flags are gcc's and clang's.
+preload_arguments += cc.first_supported_argument('-mbranches-within-32B-boundaries',
+  '-Wa,-mbranches-within-32B-boundaries')
+
 # libgcc_s goes before libunwind, whose _Unwind_* would otherwise replace the system's in the host.
 preload_scripts = files('wiped.ld', 'exports.map')
 preload_link_arguments = [
