@@ -32,6 +32,22 @@ void render_open_table(struct render *render, const char *name, const char *colu
     }
     json_writer_close(&render->json, ']');
     json_writer_open(&render->json, "rows", '[');
+    memset(render->sums, 0, sizeof(render->sums));
+}
+
+void render_open_row(struct render *render, const struct ledger_block *block) {
+    json_writer_open(&render->json, NULL, '[');
+    json_writer_number(&render->json, NULL, block->thread);
+    json_writer_number(&render->json, NULL, render_stack(render, block->stack));
+}
+
+void render_close_row(struct render *render, const uint64_t *amounts, size_t count) {
+    for (size_t i = 0; i < count; i++) {
+        uint64_t amount = amounts[i] <= INT64_MAX / 2 - render->sums[i] ? amounts[i] : 0;
+        render->sums[i] += amount;
+        json_writer_number(&render->json, NULL, (int64_t)amount);
+    }
+    json_writer_close(&render->json, ']');
 }
 
 void render_close_table(struct render *render) {

@@ -6,11 +6,14 @@
 
 #include <stdbool.h>
 
+enum { RENDER_MAX_AMOUNTS = 11 };
+
 struct render {
     const struct ledger_view *view;
     const struct ledger_header *header;
     /* Counted first. The process may be running, so whatever refers past these is written as unknown. */
     uint32_t module_count, frame_count, stack_count, thread_count, group_count;
+    uint64_t sums[RENDER_MAX_AMOUNTS]; /* of the open table's amounts */
     struct json_writer json;
 };
 
@@ -34,6 +37,16 @@ static inline bool render_has_thread(const struct render *render, const struct l
 /* Opens a table and its rows. `columns` are separated by spaces. */
 void render_open_table(struct render *render, const char *name, const char *columns);
 void render_close_table(struct render *render);
+
+/* Begins a row with the block's thread and stack. */
+void render_open_row(struct render *render, const struct ledger_block *block);
+
+/* Ends a row with its amounts. One that would take its column past the format's limit is damaged, and becomes 0. */
+void render_close_row(struct render *render, const uint64_t *amounts, size_t count);
+#define RENDER_CLOSE_ROW(render, ...)                                                                                  \
+    render_close_row(render, (const uint64_t[]){__VA_ARGS__},                                                          \
+                     sizeof((const uint64_t[]){__VA_ARGS__}) / sizeof(uint64_t))
+
 void render_text_at(struct render *render, const char *key, uint32_t ref);
 void render_histogram(struct render *render, const char *key, uint32_t ref);
 

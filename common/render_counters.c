@@ -1,27 +1,20 @@
 /* What the program recorded through prof.h. One that does not use it gets none of these keys. */
 #include "common/counter_read.h"
 #include "common/ledger_render.h"
-#include "common/sys.h"
 
 #define POOL_AMOUNTS(totals)                                                                                           \
-    render_amount((totals).alloc_count), render_amount((totals).alloc_bytes),                                          \
-        render_amount((totals).alloc_count - (totals).freed_count),                                                    \
-        render_amount((totals).alloc_bytes - (totals).freed_bytes)
+    (totals).alloc_count, (totals).alloc_bytes, (totals).alloc_count - (totals).freed_count,                           \
+        (totals).alloc_bytes - (totals).freed_bytes
 
 static void write_counter(struct render *render, const struct ledger_counter *live) {
     struct ledger_counter counter = counter_read(render->view, live, render->header->end_ns);
     if (!render_has_thread(render, &counter.block))
         return;
-    const int64_t amounts[] = {render_amount(counter.begun),      render_amount(counter.begun - counter.ended),
-                               render_amount(counter.time_ns),    render_amount(counter.max_ns),
-                               render_amount(counter.blocked_ns), render_amount(counter.alloc_bytes),
-                               render_amount(counter.counted),    POOL_AMOUNTS(counter.pool)};
     json_writer_open(&render->json, NULL, '[');
     json_writer_number(&render->json, NULL, counter.block.thread);
     render_text_at(render, NULL, counter.name);
-    for (size_t i = 0; i < COUNT_OF(amounts); i++)
-        json_writer_number(&render->json, NULL, amounts[i]);
-    json_writer_close(&render->json, ']');
+    RENDER_CLOSE_ROW(render, counter.begun, counter.begun - counter.ended, counter.time_ns, counter.max_ns,
+                     counter.blocked_ns, counter.alloc_bytes, counter.counted, POOL_AMOUNTS(counter.pool));
 }
 
 static void write_pauses(struct render *render) {
@@ -45,9 +38,11 @@ void render_counters(struct render *render) {
     render_close_table(render);
 
     render_open_table(render, "pools", "thread stack alloc_count alloc_bytes live_count live_bytes");
-    LEDGER_EACH (render->view, BLOCK_POOL, const struct ledger_pool, pool)
-        if (pool->totals.alloc_count && render_has_thread(render, &pool->block))
-            JSON_WRITER_ROW(&render->json, pool->block.thread, render_stack(render, pool->block.stack),
-                            POOL_AMOUNTS(pool->totals));
+    LEDGER_EACH (render->view, BLOCK_POOL, const struct ledger_pool, pool) {
+        if (!pool->totals.alloc_count || !render_has_thread(render, &pool->block))
+            continue;
+        render_open_row(render, &pool->block);
+        RENDER_CLOSE_ROW(render, POOL_AMOUNTS(pool->totals));
+    }
     render_close_table(render);
 }

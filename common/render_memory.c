@@ -25,21 +25,23 @@ static void write_heap(struct render *render) {
     steps = render->view->cells;
     LEDGER_EACH (render->view, BLOCK_SITE, const struct ledger_site, site) {
         struct holding balance = holdings_of_site(render->view, site, peak_mark, &steps);
-        if (site->alloc_count && render_has_thread(render, &site->block))
-            JSON_WRITER_ROW(&render->json, site->block.thread, render_stack(render, site->block.stack),
-                            render_amount(site->alloc_count), render_amount(site->alloc_bytes), balance.live_count,
-                            balance.live_bytes, peak_is_now ? balance.live_bytes : balance.peak_bytes,
-                            render_amount(site->temp_count));
+        if (!site->alloc_count || !render_has_thread(render, &site->block))
+            continue;
+        render_open_row(render, &site->block);
+        RENDER_CLOSE_ROW(render, site->alloc_count, site->alloc_bytes, balance.live_count, balance.live_bytes,
+                         peak_is_now ? balance.live_bytes : balance.peak_bytes, site->temp_count);
     }
     render_close_table(render);
 }
 
 static void write_mappings(struct render *render) {
     render_open_table(render, "mappings", "thread stack map_count mapped_bytes");
-    LEDGER_EACH (render->view, BLOCK_MAPPINGS, const struct ledger_mappings, site)
-        if (render_has_thread(render, &site->block))
-            JSON_WRITER_ROW(&render->json, site->block.thread, render_stack(render, site->block.stack),
-                            render_amount(site->map_count), render_amount(site->mapped_bytes));
+    LEDGER_EACH (render->view, BLOCK_MAPPINGS, const struct ledger_mappings, site) {
+        if (!render_has_thread(render, &site->block))
+            continue;
+        render_open_row(render, &site->block);
+        RENDER_CLOSE_ROW(render, site->map_count, site->mapped_bytes);
+    }
     render_close_table(render);
 }
 
@@ -61,11 +63,13 @@ static void write_leaks(struct render *render) {
     if (!done)
         return;
     render_open_table(render, "leaks", "thread stack root count bytes");
-    LEDGER_EACH (render->view, BLOCK_LEAKS, const struct ledger_leaks, row)
-        if (row->count && render_has_thread(render, &row->block))
-            JSON_WRITER_ROW(&render->json, row->block.thread, render_stack(render, row->block.stack),
-                            row->root == LEAK_DIRECT ? -1 : render_stack(render, row->root), render_amount(row->count),
-                            render_amount(row->bytes));
+    LEDGER_EACH (render->view, BLOCK_LEAKS, const struct ledger_leaks, row) {
+        if (!row->count || !render_has_thread(render, &row->block))
+            continue;
+        render_open_row(render, &row->block);
+        json_writer_number(&render->json, NULL, row->root == LEAK_DIRECT ? -1 : render_stack(render, row->root));
+        RENDER_CLOSE_ROW(render, row->count, row->bytes);
+    }
     render_close_table(render);
 }
 

@@ -55,17 +55,12 @@ static void write_wait(struct render *render, const struct ledger_tally *tally) 
     struct json_writer *json = &render->json;
     if (!render_has_thread(render, &tally->block) || tally->kind == WAIT_NONE || tally->kind >= WAIT_HAND_OFF)
         return;
-    json_writer_open(json, NULL, '[');
-    json_writer_number(json, NULL, tally->block.thread);
-    json_writer_number(json, NULL, render_stack(render, tally->block.stack));
+    render_open_row(render, &tally->block);
     json_writer_string(json, NULL, render_wait_kind(tally->kind));
     json_writer_number(json, NULL, render_lock_group(render, tally->lock_group));
     json_writer_number(json, NULL, tally->waker_thread <= render->thread_count ? (int64_t)tally->waker_thread - 1 : -1);
     json_writer_number(json, NULL, render_stack(render, tally->waker_stack) ?: -1);
-    const uint64_t amounts[] = {tally->count, tally->time_ns, tally->blocked_ns, tally->max_ns, tally->holding_ns};
-    for (size_t i = 0; i < COUNT_OF(amounts); i++)
-        json_writer_number(json, NULL, render_amount(amounts[i]));
-    json_writer_close(json, ']');
+    RENDER_CLOSE_ROW(render, tally->count, tally->time_ns, tally->blocked_ns, tally->max_ns, tally->holding_ns);
 }
 
 static void write_unfinished_wait(struct render *render, const struct ledger_thread *thread) {
@@ -92,13 +87,10 @@ static void write_blame(struct render *render, const struct ledger_tally *tally)
     int64_t group = render_lock_group(render, tally->lock_group);
     if (!render_has_thread(render, &tally->block) || group < 0 || render_amount(tally->time_ns) == 0)
         return;
-    json_writer_open(json, NULL, '[');
-    json_writer_number(json, NULL, tally->block.thread);
-    json_writer_number(json, NULL, render_stack(render, tally->block.stack));
+    render_open_row(render, &tally->block);
     json_writer_number(json, NULL, group);
     json_writer_string(json, NULL, render_wait_kind(tally->kind));
-    json_writer_number(json, NULL, render_amount(tally->time_ns));
-    json_writer_close(json, ']');
+    RENDER_CLOSE_ROW(render, tally->time_ns);
 }
 
 /* Blame is given at an unlock, which never comes in a hang. */
@@ -142,9 +134,11 @@ void render_waits(struct render *render) {
     render_close_table(render);
 
     render_open_table(render, "cpu", "thread stack samples cpu_ns");
-    LEDGER_EACH (render->view, BLOCK_SAMPLES, const struct ledger_tally, tally)
-        if (render_has_thread(render, &tally->block))
-            JSON_WRITER_ROW(&render->json, tally->block.thread, render_stack(render, tally->block.stack),
-                            render_amount(tally->count), render_amount(tally->time_ns));
+    LEDGER_EACH (render->view, BLOCK_SAMPLES, const struct ledger_tally, tally) {
+        if (!render_has_thread(render, &tally->block))
+            continue;
+        render_open_row(render, &tally->block);
+        RENDER_CLOSE_ROW(render, tally->count, tally->time_ns);
+    }
     render_close_table(render);
 }

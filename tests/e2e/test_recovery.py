@@ -144,6 +144,16 @@ def test_a_damaged_ledger_still_gives_a_profile(box):
         shutil.rmtree(run.output)
 
 
+@pytest.mark.parametrize("top_byte", [0x3f, 0x7f, 0xff])
+def test_a_ledger_with_an_impossible_amount_still_gives_a_profile(box, top_byte):
+    run = killed(box)
+    ledger = the_ledger(box)
+    whole, hoarded = used_bytes(ledger), struct.pack("Q", 12345)
+    assert hoarded in whole
+    ledger.write_bytes(whole.replace(hoarded, b"\xff" * 7 + bytes([top_byte])))
+    assert run.folded("alloc-count").total("hoard") == 1
+
+
 def test_pid_shows_the_heap_as_it_grows(box):
     job = started(box)
     assert live(box, job.pid, LEDGER_DIR=None).total("hoard") == 12345
