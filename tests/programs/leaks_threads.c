@@ -27,13 +27,23 @@ static void lose_one(void) {
     join(start(lose, NULL));
 }
 
+FRAME void *lose_first(void *unused) {
+    lose(unused);
+    sem_post(&ready);
+    return unused;
+}
+
+/* The block is lost first, or it would lie where the others' stale pointers do. Its thread is joined last, or one of
+ * them would get its stack. */
 static void start_all(void *(*function)(void *), long count) {
     CHECK(sem_init(&ready, 0, 0) == 0);
+    pthread_t loser = start(lose_first, NULL);
+    CHECK(sem_wait(&ready) == 0);
     for (long i = 0; i < count; i++)
         start(function, (void *)i);
     for (long i = 0; i < count; i++)
         CHECK(sem_wait(&ready) == 0);
-    lose_one();
+    join(loser);
 }
 
 enum { WAYS_TO_SLEEP = 7 };
