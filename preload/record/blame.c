@@ -130,9 +130,10 @@ static void note_length(struct ledger_lock *lock, uint64_t hold_ns) {
 
 static void acquire_watched(struct thread *thread, struct ledger_lock *lock, struct ledger_held *held,
                             uint64_t now_ns) {
+    /* With no wait of its own, the first holder to be seen was itself the cause: it took long to get here. */
+    bool is_holder_known = PEEK(lock->holder) || !now_ns;
     int64_t unheld_ns = held->shared ? share_among_readers(lock, &now_ns) : take_uncharged(lock, &now_ns);
-    /* Otherwise somebody held it whom we did not see. */
-    if (PEEK(lock->holder) && !lock->process_shared)
+    if (is_holder_known && !lock->process_shared)
         charge(thread, lock->group, MARKER_HAND_OFF, WAIT_HAND_OFF, unheld_ns);
     if (!held->shared)
         STORE(lock->holder, thread->tallies.thread + 1U);
@@ -154,10 +155,13 @@ void blame_acquire(struct thread *thread, struct lock_id id, uintptr_t address, 
     held->shared = shared;
     if (!lock)
         return;
-    if (PEEK(lock->watched))
+    if (PEEK(lock->watched)) {
         acquire_watched(thread, lock, held, now_ns);
-    else if (!shared)
+    } else if (!shared) {
         STORE(lock->timed_from, UINT64_MAX);
+        /* The first waiter may come just as a hold ends unobserved, and that holder was no stranger. */
+        STORE(lock->holder, LOCK_RELEASED);
+    }
     if (shared) {
         held->share_mark = LOAD(lock->reader_share);
         ADD(lock->readers, 1);

@@ -21,7 +21,7 @@ struct debt {
 void blame_enqueue(struct ledger_lock *lock, uint64_t now_ns, bool process_shared);
 void blame_dequeue(struct ledger_lock *lock, uint64_t now_ns);
 
-/* Notes that the thread now holds the lock. `now_ns` is 0 if the caller has not read the clock. */
+/* Notes that the thread now holds the lock. `now_ns` is the end of its wait for it, or 0 if there was none. */
 void blame_acquire(struct thread *thread, struct lock_id id, uintptr_t address, bool shared, uint64_t now_ns);
 
 /* Call it just before the real unlock, and blame_settle after. */
