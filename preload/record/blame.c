@@ -6,6 +6,7 @@
 #include <string.h>
 
 enum { BRIEF_NS = 2000, HOT_BREVITY = 1024, MAX_BREVITY = 1280, LONG_HOLD_COST = 16, MAX_SKIPS = 256, MAX_SPINS = 200 };
+enum { PATIENCE_DIVISOR = 16, MAX_PATIENCE_NS = 20000000 };
 
 static uint64_t in_window(uint64_t time_ns) {
     return ledger_clamp_to_window(ledger.header, time_ns);
@@ -55,14 +56,18 @@ static void charge(struct thread *thread, uint32_t group, uint32_t stack, enum w
 }
 
 /* Gives the readers what has been gained, and returns it if there are none. A reader that finds another stuck in here
- * leaves the gain for the next. */
-static int64_t share_among_readers(struct ledger_lock *lock, uint64_t *now_ns) {
+ * waits until `give_up_ns` at most, and then leaves its part to the others. */
+static int64_t share_among_readers(struct ledger_lock *lock, uint64_t *now_ns, uint64_t give_up_ns) {
     uint32_t idle = 0;
     if (LOAD(lock->queue) == PEEK(lock->charged))
         return 0;
-    for (unsigned spins = 0; !SWAP_IF(lock->share_busy, idle, 1); idle = 0)
-        if (++spins == MAX_SPINS)
+    for (unsigned spins = 0; !SWAP_IF(lock->share_busy, idle, 1); idle = 0) {
+        if (++spins < MAX_SPINS)
+            continue;
+        if (clock_now_ns() >= give_up_ns)
             return 0;
+        SYS(sched_yield);
+    }
     int64_t gained_ns = take_uncharged(lock, now_ns);
     uint32_t readers = PEEK(lock->readers);
     if (readers)
@@ -132,7 +137,7 @@ static void acquire_watched(struct thread *thread, struct ledger_lock *lock, str
                             uint64_t now_ns) {
     /* With no wait of its own, the first holder to be seen was itself the cause: it took long to get here. */
     bool is_holder_known = PEEK(lock->holder) || !now_ns;
-    int64_t unheld_ns = held->shared ? share_among_readers(lock, &now_ns) : take_uncharged(lock, &now_ns);
+    int64_t unheld_ns = held->shared ? share_among_readers(lock, &now_ns, 0) : take_uncharged(lock, &now_ns);
     if (is_holder_known && !lock->process_shared)
         charge(thread, lock->group, MARKER_HAND_OFF, WAIT_HAND_OFF, unheld_ns);
     if (!held->shared)
@@ -172,7 +177,7 @@ static struct debt release_watched(struct ledger_lock *lock, const struct ledger
     uint64_t now_ns = 0;
     struct debt debt = {.group = lock->group};
     if (held->shared) {
-        share_among_readers(lock, &now_ns);
+        share_among_readers(lock, &now_ns, 0);
         debt.blame_ns = ledger_integral_between(held->share_mark, LOAD(lock->reader_share));
     } else {
         debt.blame_ns = take_uncharged(lock, &now_ns);
@@ -215,10 +220,11 @@ void blame_settle(struct thread *thread, const struct caller *caller, const stru
 }
 
 /* The integral, or a reader's part of it. */
-static uint64_t owed_up_to(struct ledger_lock *lock, const struct ledger_held *held, uint64_t now_ns) {
+static uint64_t owed_up_to(struct ledger_lock *lock, const struct ledger_held *held, uint64_t now_ns,
+                           uint64_t give_up_ns) {
     if (!held->shared)
         return integral_now(lock, &now_ns);
-    share_among_readers(lock, &now_ns);
+    share_among_readers(lock, &now_ns, give_up_ns);
     return LOAD(lock->reader_share);
 }
 
@@ -227,7 +233,7 @@ void blame_begin_wait(struct thread *thread, uint64_t now_ns) {
     drop_stale(thread);
     for (struct ledger_held *held = entry->held; held < entry->held + entry->held_count; held++)
         if (lock_of(held))
-            held->block_mark = owed_up_to(lock_of(held), held, now_ns);
+            held->block_mark = owed_up_to(lock_of(held), held, now_ns, 0);
 }
 
 void blame_end_wait(struct thread *thread, const struct ledger_wait *wait, uint64_t now_ns) {
@@ -237,7 +243,9 @@ void blame_end_wait(struct thread *thread, const struct ledger_wait *wait, uint6
         struct ledger_lock *lock = lock_of(held);
         if (!lock || !PEEK(lock->watched))
             continue;
-        uint64_t owed = owed_up_to(lock, held, now_ns);
+        /* Readers often wake together. The longer the sleep, the more is at stake, and the less a delay shows. */
+        uint64_t patience_ns = MIN((now_ns - wait->since_ns) / PATIENCE_DIVISOR, MAX_PATIENCE_NS);
+        uint64_t owed = owed_up_to(lock, held, now_ns, now_ns + patience_ns);
         uint64_t *paid = held->shared ? &held->share_mark : &lock->charged;
         /* A lock taken since the wait began, by a signal handler or a callback, has an old mark. */
         int64_t part_ns = MIN(ledger_integral_between(held->block_mark, owed), ledger_integral_between(*paid, owed));
