@@ -36,6 +36,7 @@ struct connection {
 
 struct worker {
     int poller;
+    struct worker *next;
     struct connection *pool, *spare;
     size_t pool_used;
 };
@@ -46,6 +47,7 @@ struct request {
 };
 
 static int listener;
+static struct worker workers[MAX_WORKERS];
 
 static void fail(const char *what) {
     perror(what);
@@ -71,11 +73,19 @@ static void close_connection(struct worker *worker, struct connection *connectio
     worker->spare = connection;
 }
 
+/* Workers take turns at the listener, so that connections spread evenly. */
+static void hand_listener_to(const struct worker *worker) {
+    if (epoll_ctl(worker->poller, EPOLL_CTL_ADD, listener, &(struct epoll_event){.events = EPOLLIN}) != 0)
+        fail("epoll_ctl");
+}
+
 static void accept_connection(struct worker *worker) {
     PROF_FUNCTION();
     int fd = accept4(listener, NULL, NULL, SOCK_NONBLOCK); /* so that no client holds up the others */
     if (fd < 0)
-        return; /* another worker was first */
+        return; /* the client gave up */
+    epoll_ctl(worker->poller, EPOLL_CTL_DEL, listener, NULL);
+    hand_listener_to(worker->next);
     struct connection *connection = take_connection(worker);
     if (!connection) {
         close(fd);
@@ -187,21 +197,21 @@ static void serve(struct worker *worker, struct connection *connection) {
         close_connection(worker, connection);
 }
 
-static void *work(void *number) {
+static void *work(void *argument) {
+    struct worker *worker = argument;
     char name[16];
-    snprintf(name, sizeof(name), "worker-%u", (unsigned char)(uintptr_t)number);
+    snprintf(name, sizeof(name), "worker-%u", (unsigned char)(worker - workers + 1));
     pthread_setname_np(pthread_self(), name);
-    struct worker worker = {.poller = epoll_create1(0), .pool = calloc(MAX_CONNECTIONS, sizeof(struct connection))};
-    if (!worker.pool ||
-        epoll_ctl(worker.poller, EPOLL_CTL_ADD, listener, &(struct epoll_event){.events = EPOLLIN}) != 0)
-        fail("worker");
+    worker->pool = calloc(MAX_CONNECTIONS, sizeof(struct connection));
+    if (!worker->pool)
+        fail("calloc");
     struct epoll_event events[MAX_EVENTS];
-    for (int count; (count = epoll_wait(worker.poller, events, MAX_EVENTS, -1)) >= 0 || errno == EINTR;) {
+    for (int count; (count = epoll_wait(worker->poller, events, MAX_EVENTS, -1)) >= 0 || errno == EINTR;) {
         for (int i = 0; i < count; i++) {
             if (events[i].data.ptr)
-                serve(&worker, events[i].data.ptr);
+                serve(worker, events[i].data.ptr);
             else
-                accept_connection(&worker);
+                accept_connection(worker);
         }
     }
     fail("epoll_wait");
@@ -223,6 +233,18 @@ static void listen_on(uint16_t port) {
     fflush(stdout);
 }
 
+static void start_workers(long count) {
+    for (long i = 0; i < count; i++) {
+        workers[i] = (struct worker){.poller = epoll_create1(0), .next = &workers[(i + 1) % count]};
+        if (workers[i].poller < 0)
+            fail("epoll_create1");
+        pthread_t thread;
+        if ((errno = pthread_create(&thread, NULL, work, &workers[i])))
+            fail("pthread_create");
+    }
+    hand_listener_to(workers);
+}
+
 /* -1 for what is not a number. */
 static long number_or(const char *text, long usual) {
     char *end = NULL;
@@ -231,8 +253,8 @@ static long number_or(const char *text, long usual) {
 }
 
 int main(int argc, char **argv) {
-    long port = number_or(argv[1], 8080), workers = number_or(argc > 2 ? argv[2] : NULL, 2);
-    if (argc > 3 || port < 0 || port > UINT16_MAX || workers < 1 || workers > MAX_WORKERS) {
+    long port = number_or(argv[1], 8080), count = number_or(argc > 2 ? argv[2] : NULL, 2);
+    if (argc > 3 || port < 0 || port > UINT16_MAX || count < 1 || count > MAX_WORKERS) {
         fprintf(stderr, "usage: %s [PORT [WORKERS]]; the defaults are 8080 and 2, and port 0 is any free one\n",
                 argv[0]);
         return 2;
@@ -243,10 +265,6 @@ int main(int argc, char **argv) {
     sigaddset(&stops, SIGTERM);
     pthread_sigmask(SIG_BLOCK, &stops, NULL);
     listen_on((uint16_t)port);
-    for (long i = 1; i <= workers; i++) {
-        pthread_t thread;
-        if ((errno = pthread_create(&thread, NULL, work, (void *)i)))
-            fail("pthread_create");
-    }
+    start_workers(count);
     return sigwait(&stops, &(int){0});
 }
