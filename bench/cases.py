@@ -1,19 +1,19 @@
 """What the benchmark runs. A case is a set of variants that take turns, so that each round gives paired times."""
 import os
-import re
-import signal
 import subprocess
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from http_load import HttpLoad
 from measure import LIBPROF, TOOLS, Command, Failure, Tool, measure
 
 WORKLOADS = Path(__file__).resolve().parent / "workloads"
 OURS = ("native", "libprof")
 PEERS = (*OURS, "libprof-sampled", "heaptrack", "jemalloc", "jemalloc-sampled")
 REAL_PROGRAMS = ("sqlite", "python", "clang", "tables", "redis", "rocksdb")
+ON_ONE_CPU = ["taskset", "--cpu-list", str(min(os.sched_getaffinity(0)))]
 
 
 @dataclass(frozen=True)
@@ -28,6 +28,7 @@ class Case:
     """`prepare` gets a folder in which to record what the variants read."""
     prepare: Callable[[Path], Sequence[Variant]]
     repeats: int = 1  # rounds for each one asked for, where a run is too short to time well
+    at_once: bool = False  # all variants run together, and their load has them take turns
 
 
 def profiled(command: Command, tools: Sequence[str], repeats: int = 1) -> Case:
@@ -53,22 +54,6 @@ def load_redis(folder: Path) -> float:
     seconds = time.perf_counter() - start
     subprocess.run(["redis-cli", "-s", socket, "shutdown", "nosave"], check=True)
     return seconds
-
-
-def load_http(folder: Path) -> float:
-    """Returns the seconds per request. The server's stdout has its pid and then its address."""
-    give_up = time.monotonic() + 30
-    while len(lines := (folder / "stdout").read_text().split()) < 2:
-        if time.monotonic() > give_up:
-            raise Failure("http_server did not start")
-        time.sleep(0.05)
-    wrk = subprocess.run(["wrk", "--threads=1", "--connections=32", "--duration=2s", lines[1]],
-                         capture_output=True, text=True)
-    os.kill(int(lines[0]), signal.SIGTERM)
-    rate = re.search(r"Requests/sec: +([0-9.]+)", wrk.stdout)
-    if not rate or not float(rate[1]) or "errors" in wrk.stdout or "Non-2xx" in wrk.stdout:
-        raise Failure(f"wrk's requests failed: {wrk.stdout}{wrk.stderr}")
-    return 1 / float(rate[1])
 
 
 def python(script: str) -> Command:
@@ -97,7 +82,8 @@ class Cases:
             "pingpong-1cpu": profiled(self.small("pingpong 50000 pinned"), OURS, 2),
             "scope": Case(lambda _: self.scopes(), 2),
             "count": profiled(self.small("scopes count 20000000"), OURS, 2),
-            "http": Case(lambda _: self.http_server(), 2),
+            "http": Case(lambda _: self.http_server([]), 30, at_once=True),
+            "http-1cpu": Case(lambda _: self.http_server(ON_ONE_CPU), 15, at_once=True),
             "true": profiled(Command(["/bin/true"]), OURS, 30),
             "sqlite": real(Command(["sqlite3", ":memory:"], stdin=WORKLOADS / "rows.sql")),
             "python": real(python("objects.py")),
@@ -122,10 +108,13 @@ class Cases:
         return [Variant(TOOLS["native"], timed), Variant(Tool("two-clocks"), self.small("scopes clocks 5000000")),
                 Variant(Tool("libprof", LIBPROF, baseline="two-clocks"), timed)]
 
-    def http_server(self) -> list[Variant]:
-        """With the heap as its only event, libprof times none of the server's waits, so the counters' cost shows."""
-        command = Command(["sh", "-c", 'echo $$; exec "$0" 0', self.build / "examples/http_server"], load=load_http)
-        tools = [TOOLS["native"], TOOLS["libprof"], Tool("libprof-heap", {**LIBPROF, "LIBPROF_EVENTS": "heap"})]
+    def http_server(self, launcher: list[str]) -> list[Variant]:
+        """With the heap as its only event, libprof times none of the server's waits, so the counters' cost shows.
+        A second native copy shows the error of the method."""
+        tools = [TOOLS["native"], Tool("native-again"), TOOLS["libprof"],
+                 Tool("libprof-heap", {**LIBPROF, "LIBPROF_EVENTS": "heap"})]
+        command = Command([*launcher, "sh", "-c", 'echo $$; exec "$0" 0', self.build / "examples/http_server"],
+                          load=HttpLoad(len(tools), launcher))
         return [Variant(tool, command) for tool in tools]
 
     def record(self, command: Command, tool: str, folder: Path) -> Path:

@@ -9,6 +9,7 @@ import argparse
 import sys
 import tempfile
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import results as table
@@ -27,12 +28,18 @@ def chosen(variants: Sequence[Variant], tools: Sequence[str]) -> list[Variant]:
 
 def run_case(name: str, case: Case, options: argparse.Namespace, results: table.Results) -> None:
     with tempfile.TemporaryDirectory(prefix="libprof-bench-") as scratch:
-        variants = chosen(case.prepare(Path(scratch)), options.tools)
-        for turn in range(options.rounds * case.repeats):
-            # Every other round goes backwards, so that a drift in the machine's speed favours no tool.
-            for variant in variants[::-1] if turn % 2 else variants:
-                sample = measure(variant.command, variant.tool, options.build, Path(scratch) / "run")
-                results.samples.setdefault((name, variant.tool.name), []).append(sample)
+        variants = chosen(case.prepare(Path(scratch)), [] if case.at_once else options.tools)
+
+        def run(variant: Variant) -> None:
+            folder = Path(scratch, "run", variant.tool.name if case.at_once else "")
+            sample = measure(variant.command, variant.tool, options.build, folder)
+            results.samples.setdefault((name, variant.tool.name), []).append(sample)
+
+        with ThreadPoolExecutor(len(variants)) as pool:
+            for turn in range(options.rounds * case.repeats):
+                # Every other round goes backwards, so that a drift in the machine's speed favours no tool.
+                order = variants[::-1] if turn % 2 else variants
+                list(pool.map(run, order) if case.at_once else map(run, order))
     for variant in variants:
         print(table.cost_row(results, name, variant.tool), flush=True)
 

@@ -45,7 +45,7 @@ def divide(tops: Sequence[float], bottoms: Sequence[float]) -> list[float]:
 
 
 def spread(values: Sequence[float]) -> str:
-    digits = 3 if abs(median(values)) < 0.5 else 2
+    digits = 3 if abs(median(values)) < 0.5 or len(values) >= 100 else 2
     middle = f"{median(values):.{digits}f}"
     return middle if len(values) == 1 else f"{middle} ({min(values):.{digits}f} to {max(values):.{digits}f})"
 
@@ -99,7 +99,7 @@ def targets(results: Results) -> Iterator[Target]:
     yield from each(["pingpong", "pingpong-1cpu"], "time / native", 1.15, results.ratio)
     yield from each(["scope"], "nanoseconds beyond two clock reads", 10,
                     lambda case: [s * 1e9 for s in results.added(case, "libprof", "two-clocks")])
-    yield from each(["http"], "percent of requests a second lost", 2,
+    yield from each(["http", "http-1cpu"], "percent of requests a second lost", 2,
                     lambda case: [100 - 100 / ratio for ratio in results.ratio(case)])
     yield from each(REAL_PROGRAMS, "sampled time / native", 1.03, sampled)
     yield from each(["churn-1"], "sampled time / native", 1.5, sampled)
