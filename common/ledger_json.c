@@ -1,11 +1,10 @@
 #include "common/ledger_json.h"
 
 #include "common/ledger_render.h"
+#include "common/profile_format.h"
 #include "common/sys.h"
 
 #include <string.h>
-
-enum { FORMAT_VERSION = 1 };
 
 const char *ledger_json_event_name(unsigned bit) {
     static const char *const names[] = {"heap", "mmap", "locks", "blocking", "leaks", "cpu", "alloc-latency"};
@@ -43,7 +42,7 @@ void render_open_row(struct render *render, const struct ledger_block *block) {
 
 void render_close_row(struct render *render, const uint64_t *amounts, size_t count) {
     for (size_t i = 0; i < count; i++) {
-        uint64_t amount = amounts[i] <= INT64_MAX / 2 - render->sums[i] ? amounts[i] : 0;
+        uint64_t amount = amounts[i] <= PROFILE_MAX_COLUMN_SUM - render->sums[i] ? amounts[i] : 0;
         render->sums[i] += amount;
         json_writer_number(&render->json, NULL, (int64_t)amount);
     }
@@ -168,7 +167,7 @@ int ledger_json_write(const struct ledger_view *view, int fd) {
     json_writer_init(json, fd);
     json_writer_open(json, NULL, '{');
     json_writer_string(json, "format", "libprof");
-    json_writer_number(json, "version", FORMAT_VERSION);
+    json_writer_number(json, "version", PROFILE_VERSION);
     json_writer_open(json, "processes", '[');
     json_writer_open(json, NULL, '{');
     write_identity(&render);

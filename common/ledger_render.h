@@ -44,8 +44,11 @@ void render_open_row(struct render *render, const struct ledger_block *block);
 /* Ends a row with its amounts. One that would take its column past the format's limit is damaged, and becomes 0. */
 void render_close_row(struct render *render, const uint64_t *amounts, size_t count);
 #define RENDER_CLOSE_ROW(render, ...)                                                                                  \
-    render_close_row(render, (const uint64_t[]){__VA_ARGS__},                                                          \
-                     sizeof((const uint64_t[]){__VA_ARGS__}) / sizeof(uint64_t))
+    do {                                                                                                               \
+        const uint64_t amounts_[] = {__VA_ARGS__};                                                                     \
+        _Static_assert(sizeof(amounts_) <= sizeof((render)->sums), "raise RENDER_MAX_AMOUNTS");                        \
+        render_close_row(render, amounts_, sizeof(amounts_) / sizeof(*amounts_));                                      \
+    } while (0)
 
 void render_text_at(struct render *render, const char *key, uint32_t ref);
 void render_histogram(struct render *render, const char *key, uint32_t ref);

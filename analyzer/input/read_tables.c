@@ -1,10 +1,8 @@
 /* The tables of amounts by thread and stack. */
 #include "analyzer/input/fields.h"
+#include "common/profile_format.h"
 
 enum { THREAD, STACK, LOCK, KIND, OTHER_THREAD, OTHER_STACK, REFERENCES };
-
-/* Room is left for a metric that adds two columns. */
-#define MAX_COLUMN_SUM (INT64_MAX / 2)
 
 struct schema {
     const char *name;
@@ -40,7 +38,7 @@ static struct row read_row(struct reader *reader, json_t *values, const char *co
     for (int i = 0; columns[REFERENCES + i]; i++) {
         row.amounts[i] = field_amount(reader, CELL(REFERENCES + i));
         sums[i] = quantity_add(sums[i], row.amounts[i]);
-        if (sums[i] > MAX_COLUMN_SUM)
+        if (sums[i] > PROFILE_MAX_COLUMN_SUM)
             field_fail(reader, "the sum of %s is too large", columns[REFERENCES + i]);
     }
     return row;

@@ -4,10 +4,9 @@
 #include "analyzer/base/words.h"
 #include "analyzer/input/fields.h"
 #include "analyzer/model/derive.h"
+#include "common/profile_format.h"
 
 #include <inttypes.h>
-
-enum { VERSION = 1 };
 
 static const char *read_text(struct reader *reader, json_t *value, const char *name) {
     return words_intern(field_string(reader, value, name));
@@ -119,10 +118,10 @@ bool reader_add_document(struct profile *profile, json_t *document, const char *
     if (!reader_is_profile(document))
         return error_set(error, "%s: not a libprof profile: it is JSON without \"format\": \"libprof\"", file);
     int64_t version = json_integer_value(json_object_get(document, "version"));
-    if (version > VERSION)
+    if (version > PROFILE_VERSION)
         return error_set(error,
                          "%s: the profile is of version %" PRId64 ", and this analyzer reads up to %d; upgrade it",
-                         file, version, VERSION);
+                         file, version, PROFILE_VERSION);
     json_t *processes = json_object_get(document, "processes");
     if (version < 1 || !json_array_size(processes))
         return error_set(error, "%s: damaged profile: it has no %s", file, version < 1 ? "version" : "processes");
