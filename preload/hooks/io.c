@@ -3,17 +3,11 @@
 
 #include <fcntl.h>
 
-static void begin_on_fd(struct wait *wait, const struct caller *caller, enum wait_kind kind, int fd) {
-    GATE_SCOPE(GATE_BLOCKING);
-    if (thread)
-        wait_open(wait, thread, caller, (struct ledger_wait){.kind = kind}, (struct waiting){.fd = fd, .has_fd = true});
-}
-
 /* For a call that may be on a socket, its first argument, and waits for nothing else. */
 #define WAITS_ON_FD(name, label, kind)                                                                                 \
     ANY_WRAPPER(name) {                                                                                                \
         WAIT_DECLARE();                                                                                                \
-        begin_on_fd(&wait, CALLER(#label), kind, (int)a);                                                              \
+        wait_begin_on_fd(&wait, CALLER(#label), kind, (int)a);                                                         \
         return ANY_REAL(name)(ANY_ARGUMENTS);                                                                          \
     }
 

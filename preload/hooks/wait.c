@@ -27,13 +27,20 @@ void wait_open(struct wait *wait, struct thread *thread, const struct caller *ca
     waits_open(thread, what, how);
 }
 
-void wait_begin(struct wait *wait, const struct caller *caller, enum wait_kind kind, const void *object,
-                int owner_tid) {
+INLINE void begin(struct wait *wait, const struct caller *caller, struct ledger_wait what, struct waiting how) {
     GATE_SCOPE(GATE_BLOCKING);
     if (thread)
-        wait_open(wait, thread, caller,
-                  (struct ledger_wait){.kind = kind, .address = (uintptr_t)object, .owner_tid = owner_tid},
-                  (struct waiting){0});
+        wait_open(wait, thread, caller, what, how);
+}
+
+void wait_begin(struct wait *wait, const struct caller *caller, enum wait_kind kind, const void *object,
+                int owner_tid) {
+    begin(wait, caller, (struct ledger_wait){.kind = kind, .address = (uintptr_t)object, .owner_tid = owner_tid},
+          (struct waiting){0});
+}
+
+void wait_begin_on_fd(struct wait *wait, const struct caller *caller, enum wait_kind kind, int fd) {
+    begin(wait, caller, (struct ledger_wait){.kind = kind}, (struct waiting){.fd = fd, .has_fd = true});
 }
 
 uint64_t wait_end(struct wait *wait) {
