@@ -98,6 +98,7 @@ def test_holder_that_waits_for_a_second_lock_is_blamed_there(box):
     assert_blame_sums_to_wait(run.process)
 
 
+@pytest.mark.concurrent
 def test_readers_share_the_blame(box):
     process = box.profile(CONTENTION, "two_readers").process
     shares = [row["blame_ns"] for row in process.rows("blame") if row["state"] == "barrier"]
