@@ -1,13 +1,14 @@
 # The library's containers, without the wrappers that would take over the test's own malloc.
 parts = []
-foreach name : ['record/blocks', 'record/descriptors', 'record/sampler', 'record/shadow', 'record/spans',
-                'record/state', 'sys/arena', 'sys/clock', 'sys/cold', 'sys/cpu_' + host_machine.cpu_family(), 'sys/map',
-                'sys/ticker']
+foreach name : ['record/blame', 'record/blocks', 'record/descriptors', 'record/sampler', 'record/shadow',
+                'record/spans', 'record/state', 'sys/arena', 'sys/clock', 'sys/cold',
+                'sys/cpu_' + host_machine.cpu_family(), 'sys/map', 'sys/ticker']
   parts += files('../../../preload' / name + '.c')
 endforeach
-parts_library = static_library('parts', parts, include_directories: root_include)
+# A test supplies only those of a part's neighbours that the functions under test call.
+parts_library = static_library('parts', parts, include_directories: root_include, c_args: '-ffunction-sections')
 
-foreach name : ['blocks', 'containers', 'descriptors', 'sampler', 'ticker']
-  test('preload-' + name, executable(name, name + '.c', link_with: parts_library,
+foreach name : ['blame', 'blocks', 'containers', 'descriptors', 'sampler', 'ticker']
+  test('preload-' + name, executable(name, name + '.c', link_with: parts_library, link_args: '-Wl,--gc-sections',
     dependencies: [common_dep, cmocka_dep, cc.find_library('m')]), kwargs: unit_options)
 endforeach
