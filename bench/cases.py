@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from http_load import HttpLoad
-from measure import LIBPROF, TOOLS, Command, Failure, Tool, measure
+from measure import LIBPROF, TOOLS, Command, Tool, measure, wait_for_server
 
 WORKLOADS = Path(__file__).resolve().parent / "workloads"
 OURS = ("native", "libprof")
@@ -28,7 +28,7 @@ class Case:
     """`prepare` gets a folder in which to record what the variants read."""
     prepare: Callable[[Path], Sequence[Variant]]
     repeats: int = 1  # rounds for each one asked for, where a run is too short to time well
-    at_once: bool = False  # all variants run together, and their load has them take turns
+    at_once: bool = False  # all variants run together, whatever --tools says, and their load has them take turns
 
 
 def profiled(command: Command, tools: Sequence[str], repeats: int = 1) -> Case:
@@ -43,11 +43,8 @@ def real(command: Command) -> Case:
 
 def load_redis(folder: Path) -> float:
     socket = folder / "redis.sock"
-    give_up = time.monotonic() + 30
-    while subprocess.run(["redis-cli", "-s", socket, "ping"], capture_output=True).returncode != 0:
-        if time.monotonic() > give_up:
-            raise Failure("redis-server did not start")
-        time.sleep(0.05)
+    ping: list[str | Path] = ["redis-cli", "-s", socket, "ping"]
+    wait_for_server("redis-server", lambda: subprocess.run(ping, capture_output=True).returncode == 0)
     start = time.perf_counter()
     subprocess.run(["redis-benchmark", "-s", socket, "-q", "-t", "set,get,lpush,hset", "-n", "100000", "-r", "100000",
                     "-P", "32"], stdout=subprocess.DEVNULL, check=True)

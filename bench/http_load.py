@@ -14,12 +14,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from measure import Failure
+from measure import Failure, wait_for_server
 
 TURN_SECONDS = 0.01
 WARM_UP_TURNS = 5
 TURNS = 20  # few, since a process keeps its luck with the scheduler for a while; more rounds serve better
-START_SECONDS = 30
 
 
 @dataclass
@@ -52,12 +51,10 @@ class Client:
 
 def find_server(folder: Path) -> tuple[int, str]:
     """Its stdout has its pid and then its address."""
-    give_up = time.monotonic() + START_SECONDS
-    while len(lines := (folder / "stdout").read_text().split()) < 2:
-        if time.monotonic() > give_up:
-            raise Failure("http_server did not start")
-        time.sleep(0.05)
-    return int(lines[0]), lines[1]
+    stdout = folder / "stdout"
+    wait_for_server("http_server", lambda: len(stdout.read_text().split()) >= 2)
+    pid, address = stdout.read_text().split()
+    return int(pid), address
 
 
 class HttpLoad:

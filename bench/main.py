@@ -31,8 +31,7 @@ def run_case(name: str, case: Case, options: argparse.Namespace, results: table.
         variants = chosen(case.prepare(Path(scratch)), [] if case.at_once else options.tools)
 
         def run(variant: Variant) -> None:
-            folder = Path(scratch, "run", variant.tool.name if case.at_once else "")
-            sample = measure(variant.command, variant.tool, options.build, folder)
+            sample = measure(variant.command, variant.tool, options.build, Path(scratch, "run", variant.tool.name))
             results.samples.setdefault((name, variant.tool.name), []).append(sample)
 
         with ThreadPoolExecutor(len(variants)) as pool:

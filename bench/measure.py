@@ -63,6 +63,14 @@ class Sample:
     file_bytes: int
 
 
+def wait_for_server(name: str, is_up: Callable[[], bool]) -> None:
+    give_up = time.monotonic() + 30
+    while not is_up():
+        if time.monotonic() > give_up:
+            raise Failure(f"{name} did not start")
+        time.sleep(0.05)
+
+
 def measure(command: Command, tool: Tool, build: Path, folder: Path) -> Sample:
     """Empties `folder`, runs the command there, and leaves the tool's output in its subfolder `out`."""
     shutil.rmtree(folder, ignore_errors=True)
