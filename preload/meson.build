@@ -16,7 +16,7 @@ preload_sources = files(
   'record/wakers.c',
 
   'unwind/code.c', 'unwind/jit_maps.c', 'unwind/modules.c', 'unwind/rules.c', 'unwind/signing.c', 'unwind/stacks.c',
-  'unwind/unwinder.c', 'unwind/walk.c',
+  'unwind/stand_ins.c', 'unwind/unwinder.c', 'unwind/walk.c',
 
   'sys/arena.c', 'sys/bootstrap.c', 'sys/clock.c', 'sys/cold.c', 'sys/cpu_' + host_machine.cpu_family() + '.c',
   'sys/ledger.c', 'sys/log.c', 'sys/map.c', 'sys/marks.c', 'sys/real.c', 'sys/ticker.c',
@@ -32,28 +32,38 @@ endforeach
 preload_arguments += cc.first_supported_argument('-mbranches-within-32B-boundaries',
   '-Wa,-mbranches-within-32B-boundaries')
 
-# libgcc_s goes before libunwind, whose _Unwind_* would otherwise replace the system's in the host.
-preload_scripts = files('wiped.ld', 'exports.map')
+libunwind = dependency('libunwind-generic', version: '>=1.3')
+libunwind_file = 'libunwind-' + host_machine.cpu_family() + '.so'
+preload_sources += custom_target('libunwind', input: 'unwind/embed_libunwind.py', output: 'libunwind.s',
+  depfile: 'libunwind.s.d',
+  command: [find_program('python3', native: true), '@INPUT@', '@OUTPUT@',
+    run_command(cc.cmd_array(), '-print-file-name=' + libunwind_file, check: true).stdout().strip(),
+    libunwind.get_variable(pkgconfig: 'libdir') / libunwind_file])
+
+preload_scripts = files('library.ld', 'exports.map')
 preload_link_arguments = [
-  '-Wl,-T,' + meson.current_source_dir() / 'wiped.ld',
+  '-Wl,-T,' + meson.current_source_dir() / 'library.ld',
   '-Wl,--version-script,' + meson.current_source_dir() / 'exports.map',
   '-Wl,-z,now,-z,nodelete',
-  '-Wl,--push-state,--no-as-needed,-lgcc_s,--pop-state',
 ]
+preload_deps = [common_dep, libunwind.partial_dependency(compile_args: true, includes: true), dependency('threads'),
+  cc.find_library('dl')]
 
 preload_options = {
-  'dependencies': [common_dep, dependency('libunwind-generic')],
   'gnu_symbol_visibility': 'hidden',
-  'link_args': preload_link_arguments,
   'link_depends': preload_scripts,
   'override_options': ['b_sanitize=none'],
 }
 
-libprof = shared_library('prof', preload_sources, c_args: preload_arguments, install: true, kwargs: preload_options)
+libprof = shared_library('prof', preload_sources, c_args: preload_arguments, link_args: preload_link_arguments,
+  dependencies: preload_deps, install: true, kwargs: preload_options)
 
+# Its oracle is the system's libunwind. libgcc_s goes first, so that the host keeps that library's _Unwind_*.
 if get_option('tests')
   libprof_check = shared_library('prof-check', preload_sources, 'unwind/check.c',
-    c_args: [preload_arguments, '-DCHECK_STACKS'], kwargs: preload_options)
+    c_args: [preload_arguments, '-DCHECK_STACKS'],
+    link_args: [preload_link_arguments, '-Wl,--push-state,--no-as-needed,-lgcc_s,--pop-state'],
+    dependencies: [preload_deps, dependency('libunwind')], kwargs: preload_options)
 endif
 
 subdir('jit')

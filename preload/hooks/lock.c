@@ -2,14 +2,10 @@
 
 #include "common/sys.h"
 #include "preload/record/lock_groups.h"
-#include "preload/sys/cold.h"
-#include "preload/unwind/rules.h"
 
 typedef int lock_function(void *, long, long);
 
 static int forward(const struct lock_call *call) {
-    if (UNLIKELY(cold_is_held()) && rules_mutex_is_stuck())
-        return 0;
     return ((lock_function *)real_function(call->real))(call->lock, call->second, call->third);
 }
 

@@ -1,12 +1,10 @@
 /* The host sees only its own signal handlers, and a jump out of a handler ends the wrapper that it interrupted. */
 #include "preload/hooks/wait.h"
 #include "preload/life/fatal.h"
-#include "preload/sys/cold.h"
 
 #include <setjmp.h>
 
 REAL_DECLARE(sigaction);
-REAL_DECLARE(sigprocmask);
 
 EXPORT int sigaction(int number, const struct sigaction *action, struct sigaction *old) {
     bool resets = action && action->sa_handler == SIG_DFL;
@@ -16,14 +14,6 @@ EXPORT int sigaction(int number, const struct sigaction *action, struct sigactio
     if (result == 0 && resets)
         fatal_cover(number);
     return result;
-}
-
-/* libunwind calls this around its locks. glibc would then unblock its own two signals, and the timer's would kill the
- * thread that serves SIGEV_THREAD. */
-EXPORT int sigprocmask(int how, const sigset_t *set, sigset_t *old) {
-    if (!cold_is_held())
-        return REAL(sigprocmask)(how, set, old);
-    return old ? sigfillset(old) : 0;
 }
 
 #define SETS_HANDLER(name)                                                                                             \

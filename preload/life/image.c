@@ -114,7 +114,6 @@ static void start(void *unused) {
     if (lineage.prepared) {
         arena_forget();
         ledger_forget();
-        rules_note_fork();
     } else {
         prepare();
     }

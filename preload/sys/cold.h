@@ -2,7 +2,7 @@
  *
  * It nests, keeps errno, and blocks every signal, so its holder is never stopped by a collector's signal, cancelled,
  * or left by longjmp. The holder calls nothing of the host's. A wrapper that runs under it was called by the library
- * or by libunwind, and only forwards. A signal handler may take it. */
+ * or by libc for it, and only forwards. A signal handler may take it. */
 #pragma once
 
 #include "preload/sys/compiler.h"

@@ -11,7 +11,7 @@
 /* Static TLS comes out of every thread's stack, so keep these few and small. */
 #define THREAD_LOCAL __thread __attribute__((tls_model("initial-exec")))
 
-/* A variable that is zero again in a forked child; see wiped.ld. */
+/* A variable that is zero again in a forked child; see library.ld. */
 #define WIPED __attribute__((section(".bss.wiped")))
 
 /* Orders this thread's stores as its own signal handlers, and a reader after its death, see them. */

@@ -5,6 +5,7 @@
 #include "common/text.h"
 #include "preload/sys/cold.h"
 #include "preload/sys/log.h"
+#include "preload/sys/real.h"
 #include "preload/sys/self.h"
 #include "preload/unwind/code.h"
 #include "preload/unwind/stacks.h"
@@ -13,12 +14,18 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <libunwind.h>
+#include <unistd.h>
 
 enum { MAX_CHECKED_FRAMES = 2048, FIRST_HIGH_FD = 900 };
 
 static WIPED uint64_t checked, differing;
 
-int unwinder_check_pipe(int descriptors[2], int flags) {
+REAL_DECLARE(pipe2);
+
+/* The oracle keeps a pipe. This puts it on descriptors that the host is unlikely to reach. */
+EXPORT int pipe2(int descriptors[2], int flags) {
+    if (!cold_is_held())
+        return REAL(pipe2)(descriptors, flags);
     int low[2] = {-1, -1};
     long error = SYS(pipe2, low, flags);
     for (int i = 0; i < 2 && !error; i++) {

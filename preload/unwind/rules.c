@@ -1,6 +1,6 @@
 /* libunwind steps once from a made-up frame, through accessors of ours. Each register and each word that it loads from
  * that frame is a symbol, so the results say where the values came from. Its remote interface never reads the real
- * stack, takes no loader lock, and shares no state with a host that uses libunwind on itself. */
+ * stack and takes no loader lock. The copy is our own; see embed_libunwind.py. */
 #include "preload/unwind/rules.h"
 
 #include "preload/sys/cpu.h"
@@ -26,7 +26,6 @@ struct made_up_frame {
 
 static unw_addr_space_t space;
 static uintptr_t fiber_return_address;
-static bool learning, stuck;
 
 /* Symbols lie above every real address, far enough apart for any offset. */
 static unw_word_t symbol(unsigned number) {
@@ -161,21 +160,11 @@ struct rule rules_learn(uintptr_t address, const struct dl_find_object *object) 
     unw_word_t cfa = 0;
     unw_word_t ra = 0;
     unw_word_t fp = 0;
-    STORE(learning, true);
     bool stepped = unw_init_remote(&cursor, space, &frame) == 0 && unw_step(&cursor) > 0 &&
                    unw_get_reg(&cursor, UNW_REG_SP, &cfa) == 0 && unw_get_reg(&cursor, UNW_REG_IP, &ra) == 0;
     if (stepped)
         unw_get_reg(&cursor, CPU_DWARF_FP, &fp);
-    STORE(learning, false);
     if (!frame.has_table)
         return guess;
     return stepped ? read_rule(&frame, cfa, ra, fp) : (struct rule){.kind = RULE_END};
-}
-
-void rules_note_fork(void) {
-    stuck |= learning;
-}
-
-bool rules_mutex_is_stuck(void) {
-    return stuck;
 }

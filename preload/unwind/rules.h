@@ -33,9 +33,3 @@ void rules_init(void);
 
 /* The rule for an address inside an instruction; `object` is NULL outside every module. Call it through cold_run. */
 struct rule rules_learn(uintptr_t address, const struct dl_find_object *object);
-
-/* In a forked child. */
-void rules_note_fork(void);
-
-/* Whether libunwind's mutex may have been inherited locked. Its calls under the cold lock must then skip locking. */
-bool rules_mutex_is_stuck(void);

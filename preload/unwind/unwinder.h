@@ -49,9 +49,6 @@ struct recalled *unwinder_walk(struct unwinder *unwinder, const struct caller *c
 /* Compares a stack with libunwind's own, in the checking build. */
 void unwinder_check(const struct caller *caller, uint32_t stack);
 
-/* There libunwind does need its pipe. This makes one on descriptors that the host is unlikely to reach. */
-int unwinder_check_pipe(int descriptors[2], int flags);
-
 INLINE uint16_t *unwinder_bucket(struct unwinder *unwinder, uintptr_t key, uintptr_t subkey) {
     return &unwinder->buckets[(key + (subkey << 13)) * HASH_MULTIPLIER >> (64 - RECALL_BUCKET_BITS)];
 }

@@ -8,6 +8,9 @@
 
 #include <cmocka.h>
 
+/* cmocka 2 has deprecated assert_in_range, and cmocka 1 lacks what replaces it. */
+#define assert_between(value, least, most) assert_true((least) <= (value) && (value) <= (most))
+
 #define TEST(name) static void name(void **state __attribute__((unused)))
 #define UNIT(name) cmocka_unit_test(name)
 #define UNIT_MAIN(...)                                                                                                 \

@@ -27,7 +27,7 @@ TEST(percentiles_are_within_a_sixteenth_of_the_truth) {
         assert_int_equal(halves[0].max, values[count - 1]);
         for (int percent = 1; percent <= 100; percent++) {
             int64_t truth = values[(count * percent + 99) / 100 - 1];
-            assert_in_range(histogram_percentile(&halves[0], percent), truth - truth / 16, truth + truth / 16);
+            assert_between(histogram_percentile(&halves[0], percent), truth - truth / 16, truth + truth / 16);
         }
         histogram_deinit(&halves[0]);
         histogram_deinit(&halves[1]);

@@ -25,7 +25,7 @@ TEST(shortening_keeps_both_ends_and_whole_characters) {
     for (int width = 3; width < 20; width++) {
         g_autofree char *text = words_shorten("日本語のスレッド名前です", width);
         assert_true(g_utf8_validate(text, -1, NULL));
-        assert_in_range(words_width(text), width - 1, width);
+        assert_between(words_width(text), width - 1, width);
     }
 }
 

@@ -44,7 +44,7 @@ TEST(it_stays_within_a_microsecond_of_the_real_clock) {
         uint64_t before_ns = clock_now_ns();
         uint64_t now_ns = ticker_now_ns(&ticker);
         uint64_t after_ns = clock_now_ns();
-        assert_in_range(now_ns, before_ns - 1000, after_ns + 1000);
+        assert_between(now_ns, before_ns - 1000, after_ns + 1000);
     }
 }
 
