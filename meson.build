@@ -20,8 +20,8 @@ endif
 glibc_minor = cc.get_define('__GLIBC_MINOR__', prefix: '#include <features.h>')
 if glibc_minor == ''
   error('libprof needs glibc, and this compiler builds for another C library.')
-elif glibc_minor.to_int() < 35
-  error('libprof needs glibc 2.35 or later, as in Debian 12 or Ubuntu 22.04. This is glibc 2.@0@.'.format(glibc_minor))
+elif glibc_minor.to_int() < 28
+  error('libprof needs glibc 2.28 or later, as in RHEL 8 or Debian 10. This is glibc 2.@0@.'.format(glibc_minor))
 endif
 
 # Includes are written from the root: "common/units.h", "analyzer/model/profile.h".

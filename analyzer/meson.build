@@ -47,6 +47,7 @@ analyzer_sources += files(
   'input/read_threads.c',
   'input/read_timeline.c',
   'input/reader.c',
+  'input/siblings.c',
 )
 analyzer_sources += files(
   'commands/check.c',

@@ -10,19 +10,13 @@
 #include <string.h>
 #include <sys/file.h>
 #include <sys/stat.h>
-#include <sys/statfs.h>
-#include <time.h>
 #include <unistd.h>
-
-enum { MAX_DEAD = 256, DEAD_SHARE = 4, NAME_BYTES = 64 };
-#define MAX_AGE_NS (SECOND_NS * 3600 * 24 * 7)
-#define BIRTH_NS (SECOND_NS * 10) /* a new ledger has no lock and no header for a moment */
 
 void ledger_folder_path(struct text *path, const char *chosen) {
     if (chosen && *chosen) {
         text_add(path, chosen);
     } else {
-        text_add(path, "/dev/shm/libprof-");
+        text_add(path, LEDGER_DEFAULT_FOLDER);
         text_add_number(path, (uint64_t)SYS(geteuid));
     }
     text_add(path, "/");
@@ -57,11 +51,15 @@ int ledger_folder_open(const char *chosen, bool create) {
 }
 
 int ledger_file_open(int folder_fd, const char *name, struct ledger_file *file) {
+    return ledger_file_open_of(SYS(geteuid), folder_fd, name, file);
+}
+
+int ledger_file_open_of(long user, int folder_fd, const char *name, struct ledger_file *file) {
     file->fd = (int)SYS(openat, folder_fd, name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
     if (file->fd < 0)
         return file->fd == -ELOOP || file->fd == -EACCES ? -EPERM : file->fd;
     struct stat status = {0};
-    if (SYS(fstat, file->fd, &status) < 0 || !S_ISREG(status.st_mode) || status.st_uid != SYS(geteuid)) {
+    if (SYS(fstat, file->fd, &status) < 0 || !S_ISREG(status.st_mode) || status.st_uid != user) {
         SYS(close, file->fd);
         return -EPERM;
     }
@@ -80,90 +78,15 @@ void ledger_file_read_output(const struct ledger_file *file, char path[PATH_MAX]
     path[length > 0 ? length : 0] = '\0';
 }
 
-static bool has_lost_its_output_folder(const struct ledger_file *file) {
-    char path[PATH_MAX];
-    ledger_file_read_output(file, path);
-    char *slash = strrchr(path, '/');
-    if (!slash)
-        return false;
-    slash[1] = '\0';
-    return SYS(faccessat, AT_FDCWD, path, F_OK) == -ENOENT;
-}
-
-struct sweep {
-    int folder_fd;
-    bool own;
-    uint64_t now_unix_ns;
-    size_t dead_count;
-    uint64_t dead_bytes;
-    struct dead {
-        uint64_t changed_unix_ns, bytes;
-        char name[NAME_BYTES];
-    } dead[MAX_DEAD + 1];
-};
-
-static void remove_oldest(struct sweep *sweep) {
-    struct dead *oldest = sweep->dead;
-    for (size_t i = 1; i < sweep->dead_count; i++)
-        if (sweep->dead[i].changed_unix_ns < oldest->changed_unix_ns)
-            oldest = &sweep->dead[i];
-    SYS(unlinkat, sweep->folder_fd, oldest->name, 0);
-    sweep->dead_bytes -= oldest->bytes;
-    *oldest = sweep->dead[--sweep->dead_count];
-}
-
-static void keep_newest(struct sweep *sweep, const char *name, const struct ledger_file *file) {
-    struct dead *dead = &sweep->dead[sweep->dead_count++];
-    dead->changed_unix_ns = file->changed_unix_ns;
-    dead->bytes = file->disk_bytes;
-    struct text text = TEXT_OVER(dead->name);
-    text_add(&text, name);
-    sweep->dead_bytes += dead->bytes;
-    if (sweep->dead_count > MAX_DEAD)
-        remove_oldest(sweep);
-}
-
-/* A program that is killed and restarted in a loop must not fill /dev/shm, which is memory and which others use. */
-static void make_room(struct sweep *sweep) {
-    struct statfs disk = {0};
-    if (sweep->dead_count < 2 || SYS(fstatfs, sweep->folder_fd, &disk) < 0 || !disk.f_blocks)
-        return;
-    while (sweep->dead_count > 1 && sweep->dead_bytes > disk.f_blocks * (uint64_t)disk.f_bsize / DEAD_SHARE)
-        remove_oldest(sweep);
-}
-
-static void sweep_one(const char *name, void *context) {
-    struct sweep *sweep = context;
-    struct ledger_file file = {0};
-    const char *rest = name;
-    uint64_t pid = text_read_number(&rest, 10);
-    bool execed = !strcmp(rest, LEDGER_EXEC_SUFFIX);
-    if (!pid || !(execed || (*rest == '-' && text_ends_with(rest, LEDGER_SUFFIX))) ||
-        ledger_file_open(sweep->folder_fd, name, &file) < 0)
-        return;
-    uint64_t age_ns = sweep->now_unix_ns > file.changed_unix_ns ? sweep->now_unix_ns - file.changed_unix_ns : 0;
-    if (!file.live && (!file.refusal || age_ns > BIRTH_NS)) {
-        if (execed || (age_ns > MAX_AGE_NS && file.refusal) ||
-            (!file.refusal && (file.header.written || (sweep->own && has_lost_its_output_folder(&file)) ||
-                               age_ns > MAX_AGE_NS + (file.header.seen_ns - file.header.start_ns))))
-            SYS(unlinkat, sweep->folder_fd, name, 0);
-        else
-            keep_newest(sweep, name, &file);
-    }
-    SYS(close, file.fd);
-}
-
-void ledger_folder_sweep(const char *chosen) {
-    struct timespec now = {0};
-    SYS(clock_gettime, CLOCK_REALTIME, &now);
-    struct sweep sweep;
-    sweep.folder_fd = ledger_folder_open(chosen, false);
-    sweep.own = !chosen || !*chosen;
-    sweep.now_unix_ns = (uint64_t)now.tv_sec * SECOND_NS + (uint64_t)now.tv_nsec;
-    sweep.dead_count = sweep.dead_bytes = 0;
-    if (sweep.folder_fd < 0)
-        return;
-    files_list(sweep.folder_fd, sweep_one, &sweep);
-    make_room(&sweep);
-    SYS(close, sweep.folder_fd);
+/* A lock of another kind than the process's, so that the ledger does not look live meanwhile. */
+int ledger_file_claim(int folder_fd, const char *name, bool wait) {
+    struct stat status = {0};
+    int fd = (int)SYS(openat, folder_fd, name, O_RDWR | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+    if (fd < 0)
+        return fd;
+    long error = SYS(fcntl, fd, wait ? F_OFD_SETLKW : F_OFD_SETLK, &(struct flock){.l_type = F_WRLCK});
+    if (error != -EAGAIN && SYS(fstat, fd, &status) == 0 && status.st_nlink > 0)
+        return fd;
+    SYS(close, fd);
+    return -ENOENT;
 }

@@ -9,6 +9,7 @@
 
 #include <limits.h>
 
+#define LEDGER_DEFAULT_FOLDER "/dev/shm/libprof-" /* and the user's id */
 #define LEDGER_SUFFIX ".ledger"
 #define LEDGER_EXEC_SUFFIX ".exec"
 
@@ -29,9 +30,12 @@ struct ledger_file {
 /* Opens a ledger, if it is a regular file of this user's: -EPERM if not. The caller closes `fd`. */
 int ledger_file_open(int folder_fd, const char *name, struct ledger_file *file);
 
+/* The same for a file of another user's, who may have written anything into it. */
+int ledger_file_open_of(long user, int folder_fd, const char *name, struct ledger_file *file);
+
 /* The path that the ledger's profile is meant for. */
 void ledger_file_read_output(const struct ledger_file *file, char path[PATH_MAX]);
 
-/* Removes dead ledgers that are written out, a week old, or past the newest 256 or a quarter of the file system.
- * In the user's own folder it also removes those whose output folder has been deleted. */
-void ledger_folder_sweep(const char *chosen);
+/* Takes the right to write out and remove a dead ledger, until the descriptor that it returns is closed. -ENOENT if
+ * another has done that or, unless `wait`, is doing it. */
+int ledger_file_claim(int folder_fd, const char *name, bool wait);

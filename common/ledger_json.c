@@ -143,13 +143,28 @@ static void write_settings(struct render *render) {
 }
 
 static void write_losses(struct render *render) {
-    static const char *const names[LOSSES] = {"heap",   "mappings", "waits", "samples",
-                                              "stacks", "threads",  "locks", "counters"};
+    static const char *const names[LOSSES] = {"heap",    "mappings", "waits",    "samples", "stacks",
+                                              "threads", "locks",    "counters", "switches"};
     json_writer_open(&render->json, "lost", '{');
     for (unsigned i = 0; i < LOSSES; i++)
         json_writer_number(&render->json, names[i], render_amount(render->header->lost[i]));
     json_writer_number(&render->json, "ledger_bytes", (int64_t)render->view->missing_cells * LEDGER_CELL_BYTES);
     json_writer_close(&render->json, '}');
+}
+
+static void write_unprofiled(struct render *render) {
+    static const char *const causes[UNPROFILED_CAUSES] = {"other-libc", "other-cpu", "valgrind"};
+    json_writer_open(&render->json, "unprofiled", '[');
+    LEDGER_EACH (render->view, BLOCK_UNPROFILED, const struct ledger_unprofiled, row) {
+        if (!render_amount(row->count) || row->cause >= UNPROFILED_CAUSES)
+            continue;
+        json_writer_open(&render->json, NULL, '{');
+        render_text_at(render, "program", row->program);
+        json_writer_string(&render->json, "cause", causes[row->cause]);
+        json_writer_number(&render->json, "count", render_amount(row->count));
+        json_writer_close(&render->json, '}');
+    }
+    json_writer_close(&render->json, ']');
 }
 
 int ledger_json_write(const struct ledger_view *view, int fd) {
@@ -174,6 +189,7 @@ int ledger_json_write(const struct ledger_view *view, int fd) {
     write_ending(&render);
     write_settings(&render);
     write_losses(&render);
+    write_unprofiled(&render);
     render_threads(&render);
     render_waits(&render);
     render_memory(&render);

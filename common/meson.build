@@ -1,6 +1,6 @@
 common_sources = files(
-  'counter_read.c', 'files.c', 'holdings.c', 'json_writer.c', 'ledger_folder.c', 'ledger_json.c', 'ledger_view.c',
-  'output.c', 'render_counters.c', 'render_memory.c', 'render_stacks.c', 'render_threads.c', 'render_timeline.c',
+  'counter_read.c', 'discarded.c', 'files.c', 'holdings.c', 'json_writer.c', 'ledger_folder.c', 'ledger_json.c', 'ledger_view.c',
+  'output.c', 'program.c', 'render_counters.c', 'render_memory.c', 'render_stacks.c', 'render_threads.c', 'render_timeline.c',
   'render_waits.c', 'task.c', 'text.c', 'units.c', 'variables.c')
 common_library = static_library('common', common_sources,
   include_directories: root_include, pic: true, gnu_symbol_visibility: 'hidden', override_options: ['b_sanitize=none'])

@@ -10,6 +10,7 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 enum { MAX_CLASHES = 100000 };
 
@@ -21,25 +22,28 @@ static bool is_replaceable(const char *path) {
     return SYS(newfstatat, AT_FDCWD, path, &status, 0) < 0 || S_ISREG(status.st_mode);
 }
 
-/* The temporary name does not end in .json, so nobody takes a part for a profile. O_EXCL follows no planted link. */
-static int write_temporary(const struct ledger_view *view, const char *path, char temporary[PATH_MAX]) {
-    if (!is_replaceable(path))
-        return -EINVAL;
-    const char *slash = strrchr(path, '/');
-    uint64_t salt = view->header->end_ns;
-    SYS(getrandom, &salt, sizeof(salt), 1 /* GRND_NONBLOCK */);
-    struct text text = text_over(temporary, PATH_MAX);
-    text_add_bytes(&text, path, slash ? (size_t)(slash + 1 - path) : 0);
-    text_add(&text, ".libprof-");
-    text_add_hex(&text, &salt, sizeof(salt));
-    if (text.cut)
-        return -ENAMETOOLONG;
-    const int flags = O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC;
-    long fd = SYS(openat, AT_FDCWD, temporary, flags, 0666);
-    if (fd == -ENOENT) {
-        files_make_folders(path, 0777);
-        fd = SYS(openat, AT_FDCWD, temporary, flags, 0666);
-    }
+/* Writes a file that has no name until it is whole, so that a kill leaves nothing. -ENOTSUP where that cannot be. */
+static int write_unnamed(const struct ledger_view *view, char *temporary, size_t folder_length) {
+    char link[48];
+    char first = temporary[folder_length];
+    temporary[folder_length] = '\0';
+    long fd = SYS(openat, AT_FDCWD, folder_length ? temporary : ".", O_WRONLY | O_TMPFILE | O_CLOEXEC, 0666);
+    temporary[folder_length] = first;
+    if (fd < 0)
+        return fd == -ENOENT ? -ENOENT : -ENOTSUP;
+    struct text text = TEXT_OVER(link);
+    text_add(&text, "/proc/thread-self/fd/");
+    text_add_number(&text, (uint64_t)fd);
+    int error = SYS(faccessat, AT_FDCWD, link, F_OK) == -ENOENT ? -ENOTSUP : ledger_json_write(view, (int)fd);
+    if (!error && SYS(linkat, AT_FDCWD, link, AT_FDCWD, temporary, AT_SYMLINK_FOLLOW) < 0)
+        error = -ENOTSUP;
+    SYS(close, fd);
+    return error;
+}
+
+/* O_EXCL follows no planted link. */
+static int write_named(const struct ledger_view *view, const char *temporary) {
+    long fd = SYS(openat, AT_FDCWD, temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
     if (fd < 0)
         return (int)fd;
     int error = ledger_json_write(view, (int)fd);
@@ -48,6 +52,28 @@ static int write_temporary(const struct ledger_view *view, const char *path, cha
     if (error)
         SYS(unlinkat, AT_FDCWD, temporary, 0);
     return error;
+}
+
+/* The temporary name does not end in .json, so nobody takes a part for a profile. It comes from the ledger's id, so
+ * what a killed process left is removed when its profile is recovered. */
+static int write_temporary(const struct ledger_view *view, const char *path, char temporary[PATH_MAX]) {
+    if (!is_replaceable(path))
+        return -EINVAL;
+    const char *slash = strrchr(path, '/');
+    size_t folder_length = slash ? (size_t)(slash + 1 - path) : 0;
+    struct text text = text_over(temporary, PATH_MAX);
+    text_add_bytes(&text, path, folder_length);
+    text_add(&text, ".libprof-");
+    text_add_hex(&text, view->header->id, LEDGER_ID_BYTES / 2);
+    if (text.cut)
+        return -ENAMETOOLONG;
+    SYS(unlinkat, AT_FDCWD, temporary, 0);
+    int error = write_unnamed(view, temporary, folder_length);
+    if (error == -ENOENT) {
+        files_make_folders(path, 0777);
+        error = write_unnamed(view, temporary, folder_length);
+    }
+    return error == -ENOTSUP || error == -ENOENT ? write_named(view, temporary) : error;
 }
 
 static int move(const char *from, const char *to, unsigned flags) {

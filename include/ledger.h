@@ -11,7 +11,7 @@
 #define LEDGER_MAGIC "libprof ledger\n"
 
 enum {
-    LEDGER_LAYOUT = 1,
+    LEDGER_LAYOUT = 2,
     LEDGER_CELL_BYTES = 64,
     LEDGER_CHUNK_BYTES = 1 << 20, /* mapped one at a time; no block spans two */
     LEDGER_CHUNK_CELLS = LEDGER_CHUNK_BYTES / LEDGER_CELL_BYTES,
@@ -62,6 +62,7 @@ enum ledger_loss {
     LOST_THREADS,
     LOST_LOCKS,
     LOST_COUNTERS,
+    LOST_SWITCHES,
     LOSSES,
 };
 
@@ -133,6 +134,7 @@ enum block_kind {
     BLOCK_LOCK,
     BLOCK_LEAKS,
     BLOCK_POINT,
+    BLOCK_UNPROFILED,
 };
 
 struct ledger_settings {
@@ -211,6 +213,15 @@ struct ledger_module {
 struct ledger_jit_file {
     struct ledger_block block;
     uint32_t path; /* ref of a text */
+};
+
+enum unprofiled_cause { UNPROFILED_LIBC, UNPROFILED_CPU, UNPROFILED_VALGRIND, UNPROFILED_CAUSES };
+
+struct ledger_unprofiled {
+    struct ledger_block block;
+    uint32_t program; /* ref of a text */
+    uint32_t cause;   /* enum unprofiled_cause */
+    uint64_t count;
 };
 
 enum { FRAME_LABEL = 0, FRAME_JIT = 1, FRAME_FIRST_MODULE = 2 };

@@ -67,7 +67,14 @@ char *doubts_of_endings(const struct profile *profile) {
     return NULL;
 }
 
-char *doubts_of_execs(const struct profile *profile) {
+char *doubts_of_absences(const struct profile *profile) {
+    if (profile->discarded)
+        return g_strdup_printf("the ledgers of %s killed process%s were discarded" PARTIAL_HINT,
+                               COUNT_TEXT(profile->discarded), profile->discarded == 1 ? "" : "es");
+    PROCESSES_EACH (profile, process)
+        if (process->unprofiled_count)
+            return g_strdup_printf("%s was not profiled, because %s" PARTIAL_HINT, process->unprofiled->program,
+                                   unprofiled_reason(process->unprofiled));
     g_autoptr(GHashTable) last_images = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     PROCESSES_EACH (profile, process)
         g_hash_table_insert(last_images, identify(process, process->pid), process);
@@ -115,6 +122,7 @@ static bool loss_matters(const char *what, const struct metric *metric, const st
         {"heap", is_of_heap(metric)},
         {"mappings", uses_table(metric, TABLE_MAPPINGS)},
         {"waits", is_of_waits(metric)},
+        {"switches", is_of_waits(metric)},
         {"samples", uses_table(metric, TABLE_CPU)},
         {"counters", metric_is_of_pools(metric)},
         {"stacks", scope->function != NULL},

@@ -112,7 +112,7 @@ static bool open_profile(struct job *job, GError **error) {
     bool is_whole = !request->partial && !options->input.process && !options->input.ignore_process;
     return job->view && (request->save_baseline || is_beyond(doubts_of_folders(job->profile, paths), error)) &&
            (options->command || request->partial || is_beyond(doubts_of_endings(job->profile), error)) &&
-           (!is_whole || is_beyond(doubts_of_execs(job->profile), error)) &&
+           (!is_whole || is_beyond(doubts_of_absences(job->profile), error)) &&
            is_beyond(doubts_of_filters(job->view), error);
 }
 

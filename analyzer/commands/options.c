@@ -35,6 +35,7 @@ static void add_input_entries(GOptionGroup *group, struct typed *typed) {
         TEXT("pid", &typed->pid, "PID", "Read a running process"),
         TEXTS("process", &typed->patterns[PROCESS], "REGEX", "Keep the processes whose name or command matches"),
         TEXTS("ignore-process", &typed->patterns[IGNORE_PROCESS], "REGEX", "Drop them"),
+        FLAG("alone", &typed->options->input.alone, "Read out.json without its run's out.PID.json"),
         TEXT("sysroot", &names->sysroot, "DIR", "Look for the profiled binaries under DIR"),
         TEXTS("debug-dir", &names->debug_dirs, "DIR", "Look for debug files in DIR too"),
         {0},

@@ -3,6 +3,7 @@
 #include "analyzer/base/words.h"
 #include "analyzer/commands/commands.h"
 #include "analyzer/commands/report.h"
+#include "analyzer/input/siblings.h"
 #include "analyzer/launch/child.h"
 #include "analyzer/launch/launch.h"
 
@@ -38,12 +39,15 @@ static bool parse(struct options *options, struct launch_settings *settings, int
 }
 
 /* What to type to read them. Their folder may hold other runs too, so it stands only for many. */
-static char *describe_profiles(char **paths) {
+static char *describe_profiles(char **paths, const char *output) {
     unsigned count = g_strv_length(paths);
+    g_autoptr(GPtrArray) siblings = output ? siblings_find(output) : NULL;
     g_autofree char *first_folder = g_path_get_dirname(paths[0]);
     g_autofree char *last_folder = g_path_get_dirname(paths[count - 1]);
     GString *line = g_string_new(NULL);
-    if (count > ITEMS_SHOWN && g_str_equal(first_folder, last_folder)) {
+    if (count > 1 && siblings && siblings->len + 1 == count) {
+        words_append_quoted(line, output);
+    } else if (count > ITEMS_SHOWN && g_str_equal(first_folder, last_folder)) {
         words_append_quoted(line, first_folder);
     } else {
         for (unsigned i = 0; i < MIN(count, ITEMS_SHOWN); i++)
@@ -53,13 +57,12 @@ static char *describe_profiles(char **paths) {
     return g_string_free(line, FALSE);
 }
 
-static bool summarise(struct options *options, char **paths, GError **error) {
+static bool summarise(struct options *options, char **paths, const char *inputs, GError **error) {
     options->view.top = options->view.top ?: SUMMARY_ROWS;
     g_autoptr(Profile) profile = NULL;
     g_autoptr(View) view = options_open_view(options, (const char *const *)paths, &profile, error);
     if (!view)
         return false;
-    g_autofree char *inputs = describe_profiles(paths);
     view->options.inputs = words_intern(inputs);
     progress_stop();
     fputc('\n', stderr);
@@ -83,9 +86,9 @@ static void report(struct options *options, const struct launch *launch, const s
         if (!report_save_each((const char *const *)launch->profiles, &options->input.names, &error))
             error_print("the frames were not named: %s", error->message);
         g_clear_error(&error);
-        if (!summarise(options, launch->profiles, &error))
+        g_autofree char *inputs = describe_profiles(launch->profiles, launch_settings_get(settings, SETTING_OUTPUT));
+        if (!summarise(options, launch->profiles, inputs, &error))
             error_print("no summary: %s", error->message);
-        g_autofree char *inputs = describe_profiles(launch->profiles);
         error_print("wrote %u profile%s; for more, run: analyzer %s", count, words_plural(count), inputs);
     } else if (!launch->obstacle && !launch->running->len &&
                g_strcmp0(launch_settings_get(settings, SETTING_OUTPUT), "/dev/null") != 0) {

@@ -4,10 +4,13 @@
 #include "analyzer/base/progress.h"
 #include "analyzer/input/document.h"
 #include "analyzer/input/reader.h"
+#include "analyzer/input/siblings.h"
 #include "analyzer/ledger/recover.h"
+#include "common/discarded.h"
 
 #include <errno.h>
 #include <fcntl.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -73,7 +76,19 @@ static int compare_names(const void *left, const void *right) {
     return strcmp(*(char *const *)left, *(char *const *)right);
 }
 
+static int64_t count_discarded(const char *folder, const char *run) {
+    int fd = open(folder, O_PATH | O_DIRECTORY | O_CLOEXEC);
+    int64_t count = fd < 0 ? 0 : discarded_count(fd, run);
+    if (fd >= 0)
+        close(fd);
+    return count;
+}
+
 static bool fail_nothing_there(const char *path, const char *cause, GError **error) {
+    int64_t discarded = count_discarded(path, NULL);
+    if (discarded)
+        return error_set(error, "%s: %s; the ledgers of %s killed process%s were discarded", path, cause,
+                         COUNT_TEXT(discarded), discarded == 1 ? "" : "es");
     int pid = recover_pending_pid(path);
     if (pid)
         return error_set(error, "%s: no profile yet: its process still runs; read it with --pid %d", path, pid);
@@ -98,15 +113,50 @@ static bool read_folder(struct profile *profile, const char *path, GError **erro
     return found || fail_nothing_there(path, "the folder holds no libprof profile", error);
 }
 
-static bool read_argument(struct profile *profile, const char *path, GError **error) {
+struct loading {
+    struct profile *profile;
+    const struct input_options *options;
+    GHashTable *seen; /* the paths that have been read, and the runs whose discarded ledgers have been counted */
+};
+
+static void note_discarded(const struct loading *loading, const char *folder, const char *run) {
+    g_autofree char *real = realpath(folder, NULL);
+    if (g_hash_table_add(loading->seen, g_strconcat(run ?: "all", " in ", real, NULL)))
+        loading->profile->discarded = quantity_add(loading->profile->discarded, count_discarded(folder, run));
+}
+
+static bool read_once(const struct loading *loading, const char *path, GError **error) {
+    return !g_hash_table_add(loading->seen, g_strdup(path)) || input_read_file(loading->profile, path, error);
+}
+
+static bool read_run(const struct loading *loading, const char *path, GError **error) {
+    if (!read_once(loading, path, error))
+        return false;
+    if (loading->options->alone)
+        return true;
+    g_autoptr(GPtrArray) siblings = siblings_find(path);
+    for (unsigned i = 0; i < siblings->len; i++)
+        if (!read_once(loading, siblings->pdata[i], error))
+            return false;
+    g_autofree char *folder = g_path_get_dirname(path);
+    g_autofree char *run = siblings_run_of(path, NULL);
+    if (run)
+        note_discarded(loading, folder, run);
+    return true;
+}
+
+static bool read_argument(const struct loading *loading, const char *path, GError **error) {
     if (strcmp(path, "-") == 0)
-        return input_read_stream(profile, stdin, "standard input", error);
+        return input_read_stream(loading->profile, stdin, "standard input", error);
     progress_clear();
     recover_output(path);
     struct stat status;
     if (stat(path, &status) != 0)
         return fail_nothing_there(path, g_strerror(errno), error);
-    return S_ISDIR(status.st_mode) ? read_folder(profile, path, error) : input_read_file(profile, path, error);
+    if (!S_ISDIR(status.st_mode))
+        return read_run(loading, path, error);
+    note_discarded(loading, path, NULL);
+    return read_folder(loading->profile, path, error);
 }
 
 bool input_read_live(struct profile *profile, int pid, GError **error) {
@@ -148,8 +198,9 @@ struct profile *input_load(const char *const *paths, const struct input_options 
     profile->keeps_sources = options->keep_sources;
     if (options->pid && !input_read_live(profile, options->pid, error))
         return NULL;
+    g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     for (; *paths; paths++)
-        if (!read_argument(profile, *paths, error))
+        if (!read_argument(&(struct loading){profile, options, seen}, *paths, error))
             return NULL;
     profile_sort(profile);
     return filter_processes(profile, options, error) ? g_steal_pointer(&profile) : NULL;

@@ -8,6 +8,7 @@ struct input_options {
     struct names_options names;
     GRegex *process, *ignore_process; /* matched against the program's name and its command line */
     int pid;                          /* a running process to read as well, or 0 */
+    gboolean alone;                   /* a file is read without its run's others; see siblings.h */
     bool keep_sources;                /* see process.source_text */
 };
 

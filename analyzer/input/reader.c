@@ -76,6 +76,18 @@ static void read_losses(struct reader *reader, json_t *source) {
     }
 }
 
+static void read_unprofiled(struct reader *reader, json_t *source) {
+    struct process *process = reader->process;
+    json_t *list = field_enter(reader, source, "unprofiled", JSON_ARRAY);
+    process->unprofiled = g_new(struct unprofiled, json_array_size(list));
+    FIELDS_EACH (reader, list, item) {
+        struct unprofiled *unprofiled = &process->unprofiled[process->unprofiled_count++];
+        unprofiled->program = read_text(reader, KEY(item, "program"));
+        unprofiled->cause = read_text(reader, KEY(item, "cause"));
+        unprofiled->count = field_amount(reader, KEY(item, "count"));
+    }
+}
+
 static bool add_process(struct profile *profile, json_t *original, const char *file, GError **error) {
     /* What has been read is taken out of this shallow copy. */
     g_autoptr(json_t) source = json_copy(original);
@@ -87,6 +99,7 @@ static bool add_process(struct profile *profile, json_t *original, const char *f
     read_identity(&reader, source);
     read_settings(&reader, source);
     read_losses(&reader, source);
+    read_unprofiled(&reader, source);
     read_frames(&reader, source);
     read_saved_names(&reader, source);
     json_object_del(source, "names");
@@ -125,6 +138,8 @@ bool reader_add_document(struct profile *profile, json_t *document, const char *
     json_t *processes = json_object_get(document, "processes");
     if (version < 1 || !json_array_size(processes))
         return error_set(error, "%s: damaged profile: it has no %s", file, version < 1 ? "version" : "processes");
+    int64_t discarded = json_integer_value(json_object_get(document, "discarded"));
+    profile->discarded = quantity_add(profile->discarded, MAX(discarded, 0));
     for (size_t i = 0; i < json_array_size(processes); i++) {
         if (!add_process(profile, json_array_get(processes, i), file, error)) {
             g_prefix_error(error, "%s: damaged profile: ", file);

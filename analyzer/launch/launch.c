@@ -20,10 +20,12 @@ bool launch_run(struct launch *launch, const struct launch_settings *settings, c
     g_autofree char *run_id = make_run_id();
     if (!launch_settings_check(settings, error) || !outputs_prepare(output, error))
         return false;
-    g_auto(GStrv) environment = launch_settings_environment(settings, run_id, error);
+    bool is_foreign = false;
+    launch->obstacle = inspect_command(command[0], &is_foreign);
+    g_auto(GStrv) environment = is_foreign ? g_get_environ() : launch_settings_environment(settings, run_id, error);
     if (!environment)
         return false;
-    if ((launch->obstacle = inspect_command(command[0])))
+    if (launch->obstacle)
         error_print("warning: %s", launch->obstacle);
 
     int64_t start_unix_s = time(NULL);

@@ -1,14 +1,15 @@
 #include "analyzer/launch/outputs.h"
 
 #include "analyzer/base/error.h"
-#include "analyzer/symbols/regular_file.h"
+#include "analyzer/input/siblings.h"
 
 #include <errno.h>
 #include <glob.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
-enum { HEAD_BYTES = 512, CLOCK_SLACK_S = 3600 /* a file server has its own clock */ };
+enum { CLOCK_SLACK_S = 3600 /* a file server has its own clock */ };
 
 static char *folder_of(const char *output) {
     if (!output)
@@ -52,19 +53,12 @@ static char *pattern_of_folder(const char *folder) {
     return g_string_free(g_string_append(pattern, g_str_has_suffix(folder, "/") ? "*" : "/*"), FALSE);
 }
 
-/* The library writes the run's id among the first keys. */
 static bool is_of_run(const char *path, const char *run_id, int64_t start_unix_s) {
     struct stat status;
     if (stat(path, &status) < 0 || status.st_mtime < start_unix_s - CLOCK_SLACK_S || strstr(path, "/.libprof-"))
         return false;
-    int fd = regular_file_open(path, &status);
-    if (fd < 0)
-        return false;
-    char head[HEAD_BYTES] = {0};
-    ssize_t length = read(fd, head, sizeof(head) - 1);
-    close(fd);
-    g_autofree char *member = g_strdup_printf("\"run\":\"%s\"", run_id);
-    return length > 0 && head[0] == '{' && strstr(head, member);
+    g_autofree char *run = siblings_run_of(path, NULL);
+    return g_strcmp0(run, run_id) == 0;
 }
 
 char **outputs_find(const char *output, const char *run_id, int64_t start_unix_s) {

@@ -1,7 +1,6 @@
 /* The profile of a running process. */
 #include "analyzer/base/error.h"
 #include "analyzer/ledger/recover.h"
-#include "analyzer/ledger/scan.h"
 #include "analyzer/ledger/snapshot.h"
 #include "common/ledger_json.h"
 #include "common/task.h"
@@ -13,9 +12,12 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+enum { RETRY_US = 2000, PATIENCE_US = 1000000 };
+
 struct hunt {
+    long user;     /* its effective one */
     int inner_pid; /* as the process sees it, in its own pid namespace */
-    bool has_library, has_foreign_ledger;
+    bool maps_told, has_library, has_foreign_ledger;
     const char *cause; /* why a ledger that was found could not be read */
     struct snapshot *snapshot;
 };
@@ -26,14 +28,17 @@ static char *read_proc_file(int pid, const char *name) {
     return g_file_get_contents(path, &text, NULL, NULL) ? text : NULL;
 }
 
-/* 0 if there is no such process. */
-static int read_inner_pid(int pid) {
+/* Leaves `inner_pid` 0 if there is no such process. */
+static void read_status(struct hunt *hunt, int pid) {
     g_autofree char *status = read_proc_file(pid, "status");
+    char *users = status ? strstr(status, "\nUid:\t") : NULL; /* real, effective, ... */
     char *line = status ? strstr(status, "\nNStgid:") : NULL;
+    hunt->user = users ? strtol(users + 6 + strcspn(users + 6, "\t"), NULL, 10) : (long)geteuid();
+    hunt->inner_pid = status ? pid : 0;
     if (!line)
-        return status ? pid : 0;
+        return;
     line[1 + strcspn(line + 1, "\n")] = '\0';
-    return (int)strtol(strrchr(line, '\t') ?: "0", NULL, 10);
+    hunt->inner_pid = (int)strtol(strrchr(line, '\t') ?: "0", NULL, 10);
 }
 
 /* A child has its parent's ledger mapped for a while, so the name must be right too. */
@@ -47,9 +52,12 @@ static void take_file(struct hunt *hunt, const struct ledger_file *file) {
         hunt->snapshot = snapshot_create(file, &hunt->cause);
 }
 
+/* The path is the process's word, so the file must be its user's or ours: nobody gets root to show a third one's. */
 static void try_path(struct hunt *hunt, const char *path) {
     struct ledger_file file;
     int error = ledger_file_open(AT_FDCWD, path, &file);
+    if (error == -EPERM)
+        error = ledger_file_open_of(hunt->user, AT_FDCWD, path, &file);
     hunt->has_foreign_ledger |= error == -EPERM;
     if (error)
         return;
@@ -80,23 +88,49 @@ static bool search_maps(struct hunt *hunt, int pid) {
     return true;
 }
 
-static void try_scanned(const struct scanned_ledger *ledger, void *context) {
-    struct hunt *hunt = context;
-    if (!is_named_for(ledger->name, hunt->inner_pid))
-        return;
-    hunt->has_foreign_ledger |= ledger->foreign;
-    if (!ledger->foreign)
-        take_file(hunt, &ledger->file);
+static void search_folder(struct hunt *hunt, const char *folder) {
+    g_autoptr(GDir) listing = folder ? g_dir_open(folder, 0, NULL) : NULL;
+    for (const char *name; listing && (name = g_dir_read_name(listing));) {
+        g_autofree char *path = g_build_filename(folder, name, NULL);
+        if (is_named_for(name, hunt->inner_pid) && g_str_has_suffix(name, LEDGER_SUFFIX))
+            try_path(hunt, path);
+    }
 }
 
-static const char *explain_failure(const struct hunt *hunt, bool maps_told) {
+static void search(struct hunt *hunt, int pid) {
+    read_status(hunt, pid);
+    hunt->maps_told = hunt->inner_pid && search_maps(hunt, pid);
+    /* By name alone, a pid of another namespace could be taken for one of ours. */
+    if (hunt->maps_told || hunt->inner_pid != pid)
+        return;
+    g_autofree char *own = g_strdup_printf(LEDGER_DEFAULT_FOLDER "%u", geteuid());
+    g_autofree char *its = g_strdup_printf(LEDGER_DEFAULT_FOLDER "%ld", hunt->user);
+    const char *const folders[] = {g_getenv("LIBPROF_LEDGER_DIR"), own, its};
+    for (size_t i = 0; i < G_N_ELEMENTS(folders); i++)
+        search_folder(hunt, folders[i]);
+}
+
+/* From just before an exec until the library has started again, there is no ledger; for a part of that time there is
+ * no environment either. A process that has ended has no program. */
+static bool may_be_between_images(const struct hunt *hunt, int pid) {
+    g_autofree char *path = g_strdup_printf("/proc/%d/environ", pid);
+    g_autofree char *link = g_strdup_printf("/proc/%d/exe", pid);
+    g_autofree char *program = g_file_read_link(link, NULL);
+    g_autofree char *environment = NULL;
+    size_t size = 0;
+    if (!program || hunt->has_foreign_ledger || !g_file_get_contents(path, &environment, &size, NULL))
+        return false;
+    return hunt->has_library || !size || memmem(environment, size, "libprof", strlen("libprof"));
+}
+
+static const char *explain_failure(const struct hunt *hunt) {
     if (!hunt->inner_pid)
         return "there is no such process";
     if (hunt->cause)
         return hunt->cause;
     if (hunt->has_foreign_ledger)
-        return "its ledger belongs to another user; run the analyzer as the user who started it";
-    if (!maps_told)
+        return "its ledger belongs to another user; run the analyzer as the user who started it, or as root";
+    if (!hunt->maps_told)
         return "no ledger of its was found; it has ended, is another user's, or needs LIBPROF_LEDGER_DIR repeated";
     if (hunt->has_library)
         return "it keeps no ledger file: it is a child that is new or unprofiled, or there was no room for one";
@@ -115,11 +149,13 @@ static GBytes *render(const struct ledger_view *view, GError **error) {
 }
 
 GBytes *recover_live(int pid, GError **error) {
-    struct hunt hunt = {.inner_pid = read_inner_pid(pid)};
-    bool maps_told = hunt.inner_pid && search_maps(&hunt, pid);
-    /* By name alone, a pid of another namespace could be taken for one of ours. */
-    if (!maps_told && hunt.inner_pid == pid)
-        scan_usual_folders(try_scanned, &hunt);
+    struct hunt hunt;
+    for (int64_t end_us = g_get_monotonic_time() + PATIENCE_US;; g_usleep(RETRY_US)) {
+        hunt = (struct hunt){0};
+        search(&hunt, pid);
+        if (hunt.snapshot || g_get_monotonic_time() > end_us || !may_be_between_images(&hunt, pid))
+            break;
+    }
     g_autoptr(Snapshot) snapshot = hunt.snapshot;
     GBytes *json = NULL;
     if (snapshot) {
@@ -130,7 +166,7 @@ GBytes *recover_live(int pid, GError **error) {
         task_refresh_all(&snapshot->view, pid);
         json = render(&snapshot->view, error);
     } else {
-        error_set(error, "%s", explain_failure(&hunt, maps_told));
+        error_set(error, "%s", explain_failure(&hunt));
     }
     if (!json)
         g_prefix_error(error, "pid %d: ", pid);

@@ -7,6 +7,7 @@
 #include "common/ledger_json.h"
 #include "common/output.h"
 
+#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/wait.h>
@@ -49,7 +50,7 @@ static const char *publish(const struct ledger_view *view, const char *checked_o
 
 /* Writes a dead process's profile, to `other_path` if that is given, and removes its ledger. Returns the profile's
  * path, or NULL if there was none to write or the ledger has to stay. */
-static char *write_profile(const struct scanned_ledger *ledger, const struct recover_witness *witness,
+static char *write_claimed(const struct scanned_ledger *ledger, const struct recover_witness *witness,
                            const char *other_path) {
     char path[PATH_MAX] = "";
     if (!ledger->file.header.written) {
@@ -70,6 +71,16 @@ static char *write_profile(const struct scanned_ledger *ledger, const struct rec
     }
     unlinkat(ledger->folder_fd, ledger->name, 0);
     return *path ? g_strdup(path) : NULL;
+}
+
+/* Of two analyzers, the second waits for the first, and then finds the profile. */
+static char *write_profile(const struct scanned_ledger *ledger, const struct recover_witness *witness,
+                           const char *other_path) {
+    int claim = ledger_file_claim(ledger->folder_fd, ledger->name, true);
+    char *path = claim == -ENOENT ? NULL : write_claimed(ledger, witness, other_path);
+    if (claim >= 0)
+        close(claim);
+    return path;
 }
 
 static char *resolve(const char *path) {

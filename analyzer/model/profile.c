@@ -159,6 +159,7 @@ void process_destroy(struct process *process) {
     g_free(process->points);
     g_free(process->settings.events);
     g_free(process->losses);
+    g_free(process->unprofiled);
     g_free(process->modules);
     g_free(process->frames);
     g_free(process->stacks);
@@ -198,6 +199,18 @@ const char *process_leak_scan_failure(const struct process *process) {
         if (strcmp(process->leak_scan, reasons[i][0]) == 0)
             return reasons[i][1];
     return "its profile does not say that a scan was made";
+}
+
+const char *unprofiled_reason(const struct unprofiled *unprofiled) {
+    static const char *const reasons[][2] = {
+        {"other-libc", "it is built for another C library than glibc"},
+        {"other-cpu", "it is built for another architecture"},
+        {"valgrind", "it ran under valgrind, which replaces the functions that libprof wraps"},
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(reasons); i++)
+        if (strcmp(unprofiled->cause, reasons[i][0]) == 0)
+            return reasons[i][1];
+    return "libprof could not be loaded into it";
 }
 
 const char *process_ending_text(const struct process *process) {

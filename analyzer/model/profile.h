@@ -190,6 +190,12 @@ struct loss {
     int64_t count;
 };
 
+/* Programs that a process started, or was, and that the library stayed out of. */
+struct unprofiled {
+    const char *program, *cause;
+    int64_t count;
+};
+
 struct process {
     const char *file;                                                                 /* that it was read from */
     const char *id, *run, *forked_from, *program, *command, *host, *arch, *allocator; /* "" when absent */
@@ -206,6 +212,8 @@ struct process {
         int64_t sample_bytes, cpu_hz, min_wait_ns, max_wait_ns, delay_ns, duration_ns, depth;
     } settings;
     struct loss *losses; /* those above zero */
+    struct unprofiled *unprofiled;
+    size_t unprofiled_count;
     const struct module **modules;
     struct frame *frames;
     struct stack *stacks;
@@ -231,6 +239,7 @@ struct profile {
     GPtrArray *processes; /* no two with one id; in order of their start */
     GPtrArray *warnings;  /* strings, from reading */
     struct names *names;
+    int64_t discarded; /* processes whose ledgers were removed before their profiles were written */
     bool keeps_sources;
     GHashTable *modules, *process_by_id;
     int64_t column_sums[TABLES][ROW_AMOUNTS];
@@ -272,6 +281,9 @@ bool process_died_unseen(const struct process *process);
 
 /* Why leaks were not looked for, as a clause; NULL if they were, were not asked for, or the image ended by exec. */
 const char *process_leak_scan_failure(const struct process *process);
+
+/* Completes "it was not profiled, because". */
+const char *unprofiled_reason(const struct unprofiled *unprofiled);
 
 /* "exited with status 0", "killed by SIGINT", "still running" ... Interned. */
 const char *process_ending_text(const struct process *process);

@@ -18,6 +18,8 @@ static const struct {
     {"samples", "CPU samples could not be recorded, so cpu and wall are too low"},
     {"counters", "calls of prof.h could not be recorded, so counters and pools are not exact"},
     {"ledger_bytes", "bytes of the ledger were missing, so any total may be too low"},
+    {"switches",
+     "waits could not be told from preemption, since getrusage was denied, so blocked time may be too high"},
     {"stacks", "events came after the table of stacks was full; they count under [too many stacks]"},
     {"threads", "threads came past the limit and share entries with earlier ones; totals are right"},
     {"locks", "lock waits came past the limit on locks; they count under [other locks], with no holder"},
@@ -82,19 +84,54 @@ static void warn_of_leak_scans(const struct profile *profile, GPtrArray *warning
     }
 }
 
+/* One warning for each cause. */
+static void warn_of_unprofiled(const struct profile *profile, GPtrArray *warnings) {
+    g_autoptr(GPtrArray) all = g_ptr_array_new();
+    PROCESSES_EACH (profile, process)
+        for (size_t i = 0; i < process->unprofiled_count; i++)
+            g_ptr_array_add(all, &process->unprofiled[i]);
+    while (all->len) {
+        const char *reason = unprofiled_reason(all->pdata[0]);
+        g_autoptr(GPtrArray) names = g_ptr_array_new();
+        g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
+        int64_t count = 0;
+        unsigned kept = 0;
+        for (unsigned i = 0; i < all->len; i++) {
+            struct unprofiled *unprofiled = all->pdata[i];
+            if (unprofiled_reason(unprofiled) != reason) {
+                all->pdata[kept++] = unprofiled;
+                continue;
+            }
+            count = quantity_add(count, unprofiled->count);
+            if (g_hash_table_add(seen, (void *)unprofiled->program))
+                g_ptr_array_add(names, *unprofiled->program ? (void *)unprofiled->program : "another program");
+        }
+        g_ptr_array_set_size(all, (int)kept);
+        g_autofree char *list = words_list(names, 3);
+        WARN(warnings, "%s (started %s time%s): not profiled, because %s.", list, COUNT_TEXT(count),
+             words_plural(count), reason);
+    }
+}
+
 static void warn_of_processes(const struct profile *profile, GPtrArray *warnings) {
     static const struct {
         bool (*test)(const struct process *);
         const char *text;
     } checks[] = {
         {hides_heap, "the program has its own malloc, which comes before libprof's, so its heap was not seen"},
-        {process_died_unseen, "died unseen, as by SIGKILL or the OOM killer; times end at the last sign of life"},
+        {process_died_unseen, "died unseen, as by SIGKILL, the OOM killer or an inline exit system call; times end at "
+                              "the last sign of life"},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(checks); i++) {
         g_autofree char *names = name_processes(profile, checks[i].test);
         if (names)
             WARN(warnings, "%s: %s.", names, checks[i].text);
     }
+    warn_of_unprofiled(profile, warnings);
+    if (profile->discarded)
+        WARN(warnings,
+             "The totals leave out %s killed process%s, whose ledgers were discarded before anyone read them.",
+             COUNT_TEXT(profile->discarded), profile->discarded == 1 ? "" : "es");
     warn_of_leak_scans(profile, warnings);
     size_t runs = profile_count_runs(profile);
     if (runs > 1)

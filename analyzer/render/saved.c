@@ -3,6 +3,7 @@
 #include "analyzer/base/progress.h"
 #include "analyzer/model/names.h"
 
+#include <inttypes.h>
 #include <string.h>
 
 struct strings {
@@ -75,5 +76,8 @@ void saved_write(struct profile *profile, FILE *out) {
         json_dumpf(names, out, JSON_COMPACT);
         fputc('}', out);
     }
-    fputs("]}\n", out);
+    fputc(']', out);
+    if (profile->discarded)
+        fprintf(out, ",\"discarded\":%" PRId64, profile->discarded);
+    fputs("}\n", out);
 }

@@ -51,6 +51,7 @@ static int wait_on_condition(const struct caller *caller, const struct real *rea
 WAITS_ON_CONDITION(pthread_cond_wait, ETIMEDOUT)
 WAITS_ON_CONDITION(pthread_cond_timedwait, ETIMEDOUT)
 WAITS_ON_CONDITION(pthread_cond_clockwait, ETIMEDOUT)
+THREADS_SINCE(pthread_cond_clockwait, 30)
 SIGNALS(pthread_cond_signal, false)
 SIGNALS(pthread_cond_broadcast, true)
 
@@ -62,6 +63,7 @@ SIGNALS(cnd_broadcast, true)
 WAITS_ON_SEMAPHORE(sem_wait)
 WAITS_ON_SEMAPHORE(sem_timedwait)
 WAITS_ON_SEMAPHORE(sem_clockwait)
+THREADS_SINCE(sem_clockwait, 30)
 SIGNALS(sem_post, false)
 
 WAITS(semop, WAIT_SEMAPHORE)

@@ -20,6 +20,7 @@ WAITS(pselect, WAIT_POLL)
 WAITS(epoll_wait, WAIT_POLL)
 WAITS(epoll_pwait, WAIT_POLL)
 WAITS(epoll_pwait2, WAIT_POLL)
+SINCE(epoll_pwait2, 35)
 
 WAITS_ON_FD(accept, accept, WAIT_ACCEPT)
 WAITS_ON_FD(accept4, accept4, WAIT_ACCEPT)

@@ -1,6 +1,7 @@
 #include "preload/hooks/lock.h"
 
 #include "common/sys.h"
+#include "preload/record/host.h"
 #include "preload/record/lock_groups.h"
 
 typedef int lock_function(void *, long, long);
@@ -61,6 +62,9 @@ static bool is_recorded(void) {
 int lock_acquire(const struct caller *caller, const struct lock_family *family, const struct lock_call *call) {
     if (!is_recorded())
         return forward(call);
+    /* A race detector leaves a lock that was only tried out of its search for deadlocks. */
+    if (UNLIKELY(host.watched_locks) && family->looks_busy)
+        return family->looks_busy(call->lock) ? wait_for(caller, family, call) : lock_try(caller, family, call);
     int result = family->attempt(call->lock);
     if (result == family->busy)
         return wait_for(caller, family, call);

@@ -16,6 +16,7 @@ struct lock_family {
     bool (*is_reentered)(const void *lock);
     bool (*is_process_shared)(const void *lock);
     int (*owner_of)(const void *lock);
+    bool (*looks_busy)(const void *lock);
 };
 
 /* A real function that takes the lock and up to two more arguments. */
@@ -56,7 +57,8 @@ int lock_destroy(const struct real *real, void *lock);
 #define LOCKS_TIMED(name, family)                                                                                      \
     LOCK_WRAPPER(name, lock_acquire_until(CALLER(#name), &(family), LOCK_CALL(name), CLOCK_REALTIME, (void *)b))
 #define LOCKS_ON_CLOCK(name, family)                                                                                   \
-    LOCK_WRAPPER(name, lock_acquire_until(CALLER(#name), &(family), LOCK_CALL(name), (clockid_t)b, (void *)c))
+    LOCK_WRAPPER(name, lock_acquire_until(CALLER(#name), &(family), LOCK_CALL(name), (clockid_t)b, (void *)c))         \
+    THREADS_SINCE(name, 30)
 #define TRIES(name, family) LOCK_WRAPPER(name, lock_try(CALLER(#name), &(family), LOCK_CALL(name)))
 #define UNLOCKS(name) LOCK_WRAPPER(name, lock_release(CALLER(#name), &real_##name, (void *)a))
 #define INITIALISES(name, kind) LOCK_WRAPPER(name, lock_initialise(CALLER(#name), kind, LOCK_CALL(name)))

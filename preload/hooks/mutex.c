@@ -5,10 +5,10 @@
  * about what it does without the library. host.c checks that the real functions are glibc's and do the same. */
 #include "common/sys.h"
 #include "preload/hooks/lock.h"
+#include "preload/record/host.h"
 
 #include <errno.h>
 #include <linux/futex.h>
-#include <sys/single_threaded.h>
 #include <threads.h>
 
 /* Of glibc's `__kind`. */
@@ -37,6 +37,10 @@ static bool is_process_shared(const void *mutex) {
     return kind_of(mutex) & KIND_PROCESS_SHARED;
 }
 
+static bool looks_busy(const void *mutex) {
+    return PEEK(((const pthread_mutex_t *)mutex)->__data.__lock) && owner_of(mutex) != local.thread->tid;
+}
+
 static bool is_acquired(int result) {
     return result == EOWNERDEAD;
 }
@@ -55,9 +59,10 @@ static int attempt_c11(void *mutex) {
     return REAL(mtx_trylock)(mutex);
 }
 
-static const struct lock_family posix = {WAIT_MUTEX,        false,   EBUSY, attempt, is_acquired, is_reentered,
-                                         is_process_shared, owner_of};
-static const struct lock_family c11 = {WAIT_MUTEX, false, thrd_busy, attempt_c11, NULL, is_reentered, NULL, owner_of};
+static const struct lock_family posix = {WAIT_MUTEX,        false,    EBUSY,     attempt, is_acquired, is_reentered,
+                                         is_process_shared, owner_of, looks_busy};
+static const struct lock_family c11 = {WAIT_MUTEX,   false, thrd_busy, attempt_c11, NULL,
+                                       is_reentered, NULL,  owner_of,  NULL};
 
 INLINE bool is_plain(const pthread_mutex_t *mutex) {
     return LIKELY(!(kind_of(mutex) & ~KIND_NO_ELISION));
@@ -65,7 +70,7 @@ INLINE bool is_plain(const pthread_mutex_t *mutex) {
 
 INLINE bool take_word(pthread_mutex_t *mutex) {
     int free = 0;
-    if (!__libc_single_threaded)
+    if (!*host.single_threaded)
         return __atomic_compare_exchange_n(&mutex->__data.__lock, &free, 1, false, __ATOMIC_ACQUIRE, __ATOMIC_RELAXED);
     if (mutex->__data.__lock)
         return false;
@@ -100,7 +105,7 @@ INLINE bool unlock_calmly(pthread_mutex_t *mutex) {
     entry->held_count = count - 1;
     mutex->__data.__owner = 0;
     mutex->__data.__nusers--;
-    if (__libc_single_threaded)
+    if (*host.single_threaded)
         mutex->__data.__lock = 0;
     else if (UNLIKELY(__atomic_exchange_n(&mutex->__data.__lock, 0, __ATOMIC_RELEASE) > 1))
         SYS(futex, &mutex->__data.__lock, FUTEX_WAKE_PRIVATE, 1);

@@ -15,11 +15,20 @@ static bool is_process_shared(const void *lock) {
     return ((const pthread_rwlock_t *)lock)->__data.__shared;
 }
 
-static const struct lock_family reading = {WAIT_RWLOCK,       true,     EBUSY, attempt_reading, NULL, NULL,
-                                           is_process_shared, writer_of};
-static const struct lock_family writing = {WAIT_RWLOCK,       false,    EBUSY, attempt_writing, NULL, NULL,
-                                           is_process_shared, writer_of};
-static const struct lock_family spinning = {WAIT_SPIN, false, EBUSY, attempt_spinning, NULL, NULL, NULL, NULL};
+static bool has_writer(const void *lock) {
+    return writer_of(lock);
+}
+
+static bool has_holder(const void *lock) {
+    enum { READER_SHIFT = 3 };
+    return has_writer(lock) || PEEK(((const pthread_rwlock_t *)lock)->__data.__readers) >> READER_SHIFT;
+}
+
+static const struct lock_family reading = {WAIT_RWLOCK,       true,      EBUSY,     attempt_reading, NULL, NULL,
+                                           is_process_shared, writer_of, has_writer};
+static const struct lock_family writing = {WAIT_RWLOCK,       false,     EBUSY,     attempt_writing, NULL, NULL,
+                                           is_process_shared, writer_of, has_holder};
+static const struct lock_family spinning = {WAIT_SPIN, false, EBUSY, attempt_spinning, NULL, NULL, NULL, NULL, NULL};
 
 LOCKS(pthread_rwlock_rdlock, reading)
 LOCKS_TIMED(pthread_rwlock_timedrdlock, reading)

@@ -2,7 +2,9 @@
 #include "preload/life/fatal.h"
 #include "preload/life/finish.h"
 #include "preload/life/gate.h"
+#include "preload/life/go_exit.h"
 #include "preload/life/image.h"
+#include "preload/life/relay.h"
 #include "preload/life/run.h"
 #include "preload/life/threads.h"
 #include "preload/sys/cold.h"
@@ -26,7 +28,9 @@ __attribute__((constructor)) static void start(void) {
         return;
     { GATE_SCOPE(GATE_ALWAYS); }
     run_announce();
+    relay_cover_all();
     fatal_cover_all();
+    go_exit_redirect();
     on_exit(on_normal_exit, NULL);
     pthread_atfork(threads_note_fork, NULL, image_start_child);
 }

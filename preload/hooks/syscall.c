@@ -1,12 +1,24 @@
 /* `syscall`, through which C++ futures and atomics and Rust's locks reach futexes. */
 #include "preload/hooks/mmap.h"
+#include "preload/hooks/signal.h"
 #include "preload/hooks/wait.h"
 #include "preload/life/finish.h"
+#include "preload/life/image.h"
+#include "preload/sys/clock.h"
 
 #include <errno.h>
 #include <linux/futex.h>
+#include <sched.h>
+#include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <unistd.h>
+
+#ifndef SYS_clone3
+#define SYS_clone3 435
+#endif
+#ifndef SYS_io_uring_enter
+#define SYS_io_uring_enter 426
+#endif
 
 REAL_DECLARE(syscall);
 
@@ -34,6 +46,16 @@ static OUT_OF_LINE long futex(const struct caller *caller, ANY_PARAMETERS) {
     return result;
 }
 
+/* Whether the call, which has returned 0, did so in a child with memory of its own. */
+static bool has_forked(long number, long first) {
+#ifdef SYS_fork
+    if (number == SYS_fork)
+        return true;
+#endif
+    return (number == SYS_clone && !(first & CLONE_VM)) ||
+           (number == SYS_clone3 && !(*(const uint64_t *)first & CLONE_VM));
+}
+
 /* The seventh argument is on the stack, or junk that is there to be read. */
 EXPORT long wrap_syscall(long number, ANY_PARAMETERS) __asm__("syscall");
 long wrap_syscall(long number, ANY_PARAMETERS) {
@@ -43,8 +65,15 @@ long wrap_syscall(long number, ANY_PARAMETERS) {
         return mmap_syscall(CALLER("syscall"), number, ANY_ARGUMENTS);
     if (number == SYS_exit_group)
         finish_image(ENDING_EXIT, (int)a & 0xff);
+    if (number == SYS_sigaltstack)
+        return signal_set_stack((const stack_t *)a, (stack_t *)b);
+    if (number == SYS_prctl && (int)a == PR_SET_TSC)
+        clock_give_up_counter();
     WAIT_DECLARE();
     if (number == SYS_epoll_pwait || number == SYS_io_uring_enter || number == SYS_io_getevents)
         wait_begin(&wait, CALLER("syscall"), WAIT_POLL, NULL, 0);
-    return REAL(syscall)(number, ANY_ARGUMENTS);
+    long result = REAL(syscall)(number, ANY_ARGUMENTS);
+    if (result == 0 && has_forked(number, a))
+        image_forget_parent();
+    return result;
 }

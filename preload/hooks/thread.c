@@ -115,6 +115,8 @@ EXPORT int pthread_setname_np(pthread_t handle, const char *name) {
 }
 
 ANY_WRAPPER(prctl) {
+    if ((int)a == PR_SET_TSC)
+        clock_give_up_counter();
     long result = ANY_REAL(prctl)(ANY_ARGUMENTS);
     if ((int)a == PR_SET_NAME && (int)result == 0 && process.recording)
         threads_rename(pthread_self(), (const char *)b);
@@ -143,4 +145,5 @@ EXPORT int pthread_cancel(pthread_t handle) {
 JOINS(pthread_join)
 JOINS(pthread_timedjoin_np)
 JOINS(pthread_clockjoin_np)
+THREADS_SINCE(pthread_clockjoin_np, 31)
 JOINS(thrd_join)

@@ -7,16 +7,17 @@
 #include "preload/sys/bootstrap.h"
 #include "preload/sys/real.h"
 #include "preload/sys/self.h"
+#include "preload/sys/signal_stack.h"
 #include "preload/unwind/modules.h"
 #include "preload/unwind/stacks.h"
 
-#include <string.h>
+#include <dlfcn.h>
 
 /* A forked child keeps these. */
 static struct {
     size_t descriptor_bytes, static_tls_bytes;
     uintptr_t first_thread;
-    struct range libc, included;
+    struct range included;
 } known;
 
 struct roots {
@@ -25,16 +26,18 @@ struct roots {
     size_t dead_stack_count;
 };
 
-/* glibc exports both for debuggers and sanitizers. */
+/* glibc exports both for debuggers and sanitizers, but the descriptor's size only from 2.34 on. Before, it is between
+ * these bounds, and reading some bytes too many on either side does no harm. */
 void roots_init(void) {
+    enum { LEAST_DESCRIPTOR_BYTES = 2304, MOST_DESCRIPTOR_BYTES = 2560 };
     const uint32_t *descriptor_bytes = dlsym(RTLD_NEXT, "_thread_db_sizeof_pthread");
     void (*get_tls_size)(size_t *, size_t *) = dlsym(RTLD_NEXT, "_dl_get_tls_static_info");
     size_t alignment;
-    if (descriptor_bytes && get_tls_size) {
-        known.descriptor_bytes = *descriptor_bytes;
+    if (get_tls_size) {
         get_tls_size(&known.static_tls_bytes, &alignment);
+        known.descriptor_bytes = descriptor_bytes ? *descriptor_bytes : MOST_DESCRIPTOR_BYTES;
+        known.static_tls_bytes += descriptor_bytes ? 0 : MOST_DESCRIPTOR_BYTES - LEAST_DESCRIPTOR_BYTES;
     }
-    known.libc = modules_range_of((uintptr_t)descriptor_bytes);
     known.first_thread = (uintptr_t)pthread_self();
     real_clear_error();
 }
@@ -51,8 +54,11 @@ static void reach_thread_locals(struct graph *graph, uintptr_t handle) {
     graph_reach_from(graph, range, false);
 }
 
-static void reach_thread(struct roots *roots, uintptr_t handle, struct range stack, uintptr_t sp) {
+static void reach_thread(struct roots *roots, uintptr_t handle, struct range stack, struct range signal_stack,
+                         uintptr_t sp) {
     struct graph *graph = roots->graph;
+    if (roots->dead_stacks && !range_contains(&signal_stack, sp))
+        roots->dead_stacks[roots->dead_stack_count++] = signal_stack;
     reach_thread_locals(graph, handle);
     if (!stack.end)
         stack = (struct range){space_area_at(&graph->space, handle).start ?: handle, handle};
@@ -73,12 +79,13 @@ static void reach_thread(struct roots *roots, uintptr_t handle, struct range sta
 static void reach_threads(struct roots *roots, const struct last_frame *last) {
     struct graph *graph = roots->graph;
     graph_reach_from_words(graph, last->registers, sizeof(last->registers));
-    reach_thread(roots, (uintptr_t)pthread_self(), local.stack, last->sp);
+    reach_thread(roots, (uintptr_t)pthread_self(), local.stack, signal_stack_range(), last->sp);
     for (const struct stopped *thread = NULL; (thread = stop_next(thread));) {
         struct cpu_saved saved = cpu_saved_in(thread->context, thread->at_system_call);
         graph_reach_from_words(graph, saved.general, saved.general_bytes);
         graph_reach_from_words(graph, saved.vector, saved.vector_bytes);
-        reach_thread(roots, thread->handle, thread->stack, cpu_registers_of(thread->context).sp - CPU_RED_ZONE_BYTES);
+        reach_thread(roots, thread->handle, thread->stack, thread->signal_stack,
+                     cpu_registers_of(thread->context).sp - CPU_RED_ZONE_BYTES);
     }
     /* These outlive the first thread. */
     reach_thread_locals(graph, known.first_thread);
@@ -87,26 +94,13 @@ static void reach_threads(struct roots *roots, const struct last_frame *last) {
     graph_reach_from(graph, host.environment, false);
 }
 
-/* Whether the module has a dynamic symbol whose name ends so. */
-static bool mentions(const struct link_map *map, const char *name) {
-    uintptr_t strings = 0;
-    size_t size = 0;
-    for (const ElfW(Dyn) *entry = map->l_ld; entry && entry->d_tag != DT_NULL; entry++) {
-        if (entry->d_tag == DT_STRTAB) /* the loader relocates the entry only where it can write */
-            strings = entry->d_un.d_ptr + (entry->d_un.d_ptr < map->l_addr ? map->l_addr : 0);
-        if (entry->d_tag == DT_STRSZ)
-            size = entry->d_un.d_val;
-    }
-    return strings && arena_is_readable(strings) && memmem((const void *)strings, size, name, strlen(name) + 1);
-}
-
 /* Returns false if the module gets or frees blocks in a way that no wrapper sees. */
-static bool inspect_calls(struct graph *graph, const struct link_map *map) {
+static bool inspect_calls(struct graph *graph, const struct object *object) {
     static const char *const unseen[] = {"mallocx", "rallocx",   "dallocx", "mi_malloc",
                                          "mi_free", "tc_malloc", "tc_free"};
-    graph->uses_slack = graph->uses_slack || mentions(map, "malloc_usable_size");
+    graph->uses_slack = graph->uses_slack || objects_mentions(object, "malloc_usable_size");
     for (size_t i = 0; process.foreign_allocator && i < COUNT_OF(unseen); i++)
-        if (mentions(map, unseen[i]))
+        if (objects_mentions(object, unseen[i]))
             return false;
     return true;
 }
@@ -116,14 +110,13 @@ static bool reach_modules(struct graph *graph) {
     const struct link_map *previous = NULL;
     for (size_t i = 0; i < graph->space.area_count; i++) {
         uintptr_t address = graph->space.areas[i].range.start;
-        struct dl_find_object object;
-        if (self_contains(address) || _dl_find_object((void *)address, &object) != 0 ||
-            object.dlfo_link_map == previous)
+        struct object object;
+        if (self_contains(address) || !objects_find(address, &object) || object.map == previous)
             continue;
-        const struct link_map *map = previous = object.dlfo_link_map;
-        bool is_libc = range_contains(&known.libc, address);
+        const struct link_map *map = previous = object.map;
+        bool is_libc = range_contains(&host.libc, address);
         size_t count;
-        const ElfW(Phdr) *segments = modules_segments(&object, &count);
+        const ElfW(Phdr) *segments = objects_segments(&object, &count);
         for (const ElfW(Phdr) *segment = segments; segment && segment < segments + count; segment++) {
             uintptr_t start = map->l_addr + segment->p_vaddr;
             if (segment->p_type == PT_LOAD && segment->p_flags & PF_W)
@@ -131,15 +124,15 @@ static bool reach_modules(struct graph *graph) {
                                  is_libc && !process.foreign_allocator);
         }
         bool is_user = !is_libc && !range_contains(&host.allocator, address);
-        if (is_user && count && arena_is_readable((uintptr_t)map->l_ld) && !inspect_calls(graph, map))
+        if (is_user && count && !inspect_calls(graph, &object))
             return false;
     }
     return true;
 }
 
 static const struct module *module_at(uintptr_t address) {
-    struct dl_find_object object;
-    return _dl_find_object((void *)address, &object) ? NULL : modules_get(&object);
+    struct object object;
+    return objects_find(address, &object) ? modules_get(&object) : NULL;
 }
 
 /* The loader keeps its blocks from memory that it got before malloc worked, and from the stacks of ended threads.
@@ -179,7 +172,7 @@ static struct range first_left_out(const struct roots *roots, struct range range
     for (size_t i = 0; i < roots->dead_stack_count; i++)
         take_lower(&lowest, roots->dead_stacks[i], range);
     take_lower(&lowest, (struct range){(uintptr_t)self_start, (uintptr_t)wiped_end}, range);
-    take_lower(&lowest, known.libc, range);
+    take_lower(&lowest, host.libc, range);
     return lowest;
 }
 
@@ -200,7 +193,7 @@ enum ledger_scan roots_reach(struct graph *graph, const struct last_frame *last,
     size_t thread_count = 1;
     for (const struct stopped *thread = NULL; (thread = stop_next(thread));)
         thread_count++;
-    struct roots roots = {graph, wide ? arena_allocate(thread_count * sizeof(struct range)) : NULL, 0};
+    struct roots roots = {graph, wide ? arena_allocate(2 * thread_count * sizeof(struct range)) : NULL, 0};
     if ((wide && !roots.dead_stacks) || !reach_runtime_blocks(graph))
         return SCAN_NO_MEMORY;
     if (!reach_modules(graph))

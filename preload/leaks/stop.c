@@ -3,19 +3,19 @@
 #include "common/files.h"
 #include "common/task.h"
 #include "common/text.h"
+#include "preload/record/host.h"
 #include "preload/record/state.h"
 #include "preload/sys/clock.h"
 #include "preload/sys/cpu.h"
-#include "preload/sys/kernel_action.h"
 #include "preload/sys/map.h"
 #include "preload/sys/self.h"
+#include "preload/sys/signal_stack.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/futex.h>
 #include <pthread.h>
 #include <string.h>
-#include <sys/single_threaded.h>
 #include <sys/socket.h>
 
 enum { STOP_SIGNAL = __SIGRTMIN + 1, PATIENCE_SECONDS = 10, GRACE_SECONDS = 1, POLL_NS = 100000 };
@@ -85,7 +85,7 @@ static bool hide_interruption(const struct sleeping_call *call, ucontext_t *cont
 
 static void handle(int number, siginfo_t *info, void *argument) {
     if (info->si_code != SI_QUEUE || info->si_pid != process.pid) {
-        glibc_action.handler(number, info, argument);
+        signal_stack_pass_on(CALLER(NULL), &glibc_action, number, info, argument);
         return;
     }
     ucontext_t *context = argument;
@@ -100,6 +100,7 @@ static void handle(int number, siginfo_t *info, void *argument) {
     thread->at_system_call = after_call || is_system_call(pc);
     thread->handle = (uintptr_t)pthread_self();
     thread->stack = local.stack;
+    thread->signal_stack = signal_stack_range();
     uint32_t answer = cut_short ? HELD : STOPPED;
     answer = is_mid_record(pc) ? DECLINED : answer;
     state = ANSWERING;
@@ -227,7 +228,7 @@ static struct poll poll_threads(void) {
 enum ledger_scan stop_others(void) {
     uint64_t deadline_ns = clock_now_ns() + PATIENCE_SECONDS * SECOND_NS;
     stop.failure = SCAN_DONE;
-    if (__libc_single_threaded) /* any other task is the kernel's or an emulator's */
+    if (*host.single_threaded) /* any other task is the kernel's or an emulator's */
         return SCAN_DONE;
     list_threads();
     for (unsigned refusals = 0; stop.failure == SCAN_DONE;) {

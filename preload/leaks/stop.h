@@ -22,7 +22,7 @@ struct stopped {
     const ucontext_t *context;
     bool at_system_call;
     uintptr_t handle;
-    struct range stack;
+    struct range stack, signal_stack;
 
     struct stopped *next;
 };

@@ -3,12 +3,16 @@
 #include "common/sys.h"
 #include "preload/life/finish.h"
 #include "preload/life/image.h"
+#include "preload/life/threads.h"
 #include "preload/sys/cold.h"
-#include "preload/sys/real.h"
+#include "preload/sys/kernel_action.h"
 
 #include <ucontext.h>
 
-REAL_DECLARE(sigaction);
+enum { LEAST_STACK_BYTES = 8192 };
+
+/* A host's alternate stack may be too small for a signal that it did not expect. */
+static bool has_small_stack;
 
 static struct shown {
     int flags;
@@ -25,7 +29,7 @@ static bool is_fatal(int number) {
 /* The signal comes again, with its own information, as the handler returns: a core dump shows the host's registers. */
 static void handle(int number, siginfo_t *info, void *context) {
     finish_image(ENDING_SIGNAL, number);
-    REAL(sigaction)(number, &(struct sigaction){.sa_handler = SIG_DFL}, NULL);
+    __sigaction(number, &(struct sigaction){.sa_handler = SIG_DFL}, NULL);
     long pid = SYS(getpid);
     long tid = SYS(gettid);
     if (SYS(rt_tgsigqueueinfo, pid, tid, number, info) < 0)
@@ -33,16 +37,22 @@ static void handle(int number, siginfo_t *info, void *context) {
     sigdelset(&((ucontext_t *)context)->uc_sigmask, number); /* it may have come through sigsuspend */
 }
 
+static bool is_default(const struct sigaction *action) {
+    return action->sa_handler == SIG_DFL || action->sa_sigaction == handle;
+}
+
 static void cover(int number) {
-    struct sigaction ours = {.sa_sigaction = handle, .sa_flags = SA_SIGINFO | SA_ONSTACK | SA_RESTART};
+    struct sigaction ours = {.sa_sigaction = handle,
+                             .sa_flags = SA_SIGINFO | SA_RESTART | (has_small_stack ? 0 : SA_ONSTACK)};
     struct sigaction current;
-    if (!is_fatal(number) || REAL(sigaction)(number, NULL, &current) != 0 || current.sa_handler != SIG_DFL)
+    if (!is_fatal(number) || __sigaction(number, NULL, &current) != 0 || !is_default(&current))
         return;
     sigfillset(&ours.sa_mask);
-    shown[number] = (struct shown){current.sa_flags, current.sa_mask.__val[0], current.sa_restorer};
-    REAL(sigaction)(number, &ours, &current);
-    if (current.sa_handler != SIG_DFL) /* another thread had just set its own */
-        REAL(sigaction)(number, &current, NULL);
+    if (current.sa_handler == SIG_DFL)
+        shown[number] = (struct shown){current.sa_flags, current.sa_mask.__val[0], current.sa_restorer};
+    __sigaction(number, &ours, &current);
+    if (!is_default(&current)) /* another thread had just set its own */
+        __sigaction(number, &current, NULL);
 }
 
 /* The kernel spares PID 1 the signals that it has no handler for. */
@@ -63,6 +73,13 @@ void fatal_cover(int number) {
     cover(number);
 }
 
+void fatal_note_stack(size_t size) {
+    if (size >= LEAST_STACK_BYTES || has_small_stack || threads_have_signal_stacks())
+        return;
+    has_small_stack = true;
+    fatal_cover_all();
+}
+
 void fatal_hide(int number, struct sigaction *action) {
     if (action->sa_sigaction != handle)
         return;
@@ -70,8 +87,4 @@ void fatal_hide(int number, struct sigaction *action) {
     action->sa_flags = shown[number].flags;
     action->sa_mask.__val[0] = shown[number].mask;
     action->sa_restorer = shown[number].restorer;
-}
-
-sighandler_t fatal_hide_handler(sighandler_t handler) {
-    return (void *)handler == (void *)handle ? SIG_DFL : handler;
 }

@@ -8,6 +8,7 @@
 #include "preload/life/threads.h"
 #include "preload/record/host.h"
 #include "preload/record/timeline.h"
+#include "preload/record/unprofiled.h"
 #include "preload/sys/clock.h"
 #include "preload/sys/cold.h"
 #include "preload/sys/log.h"
@@ -36,6 +37,8 @@ static uint64_t histogram_sum(uint32_t ref) {
 
 static bool is_idle_child(void) {
     const struct thread *thread = threads_first();
+    if (unprofiled_any())
+        return false;
     if (!ledger.header->forked_from[0] || !thread)
         return ledger.header->forked_from[0];
     const uint32_t *histograms = thread->entry->histograms;

@@ -35,7 +35,7 @@ static bool may_start(enum gate gate) {
 
 struct thread *gate_enter_slowly(enum gate gate) {
     if (cold_is_held() || !(LOAD(process.started) ? process.recording : may_start(gate) && image_start()) ||
-        !is_wanted(gate))
+        host.under_valgrind || !is_wanted(gate))
         return NULL;
     bool busy = local.gate == THREAD_BUSY && local.image == process.image;
     if (!busy && local.image != process.image) {

@@ -1,14 +1,16 @@
 #include "preload/life/image.h"
 
-#include "common/ledger_folder.h"
 #include "preload/leaks/roots.h"
 #include "preload/life/run.h"
 #include "preload/life/settings.h"
+#include "preload/life/sweep.h"
 #include "preload/life/threads.h"
 #include "preload/record/cpu_sampler.h"
 #include "preload/record/host.h"
+#include "preload/record/unprofiled.h"
 #include "preload/sys/clock.h"
 #include "preload/sys/cold.h"
+#include "preload/sys/imports.h"
 #include "preload/sys/log.h"
 #include "preload/sys/real.h"
 #include "preload/sys/self.h"
@@ -44,14 +46,24 @@ static void copy_command(void) {
     lineage.command_length = command.length;
 }
 
+/* A tool of valgrind's that has a library replaces malloc, ours too, and would take our own work for errors. */
+static bool is_under_valgrind_tool(void) {
+    const char *core = strstr(settings_variable("LD_PRELOAD") ?: "", "/vgpreload_core-");
+    return core && strstr(core + 1, "/vgpreload_");
+}
+
 static void prepare(void) {
     lineage.prepared = true;
+    imports_bind_to_glibc();
     real_resolve();
-    clock_init();
+    objects_init();
     log_init();
     host_inspect();
     copy_command();
     run_join(process.pid, clock_now_ns());
+    host.under_valgrind = is_under_valgrind_tool();
+    if (host.under_valgrind)
+        settings.recording.events = 0;
     rules_init();
     threads_init();
     if (settings.recording.events & EVENT_LEAKS)
@@ -90,8 +102,7 @@ static void set_times(struct ledger_header *header) {
 static bool open_ledger(void) {
     char id[LEDGER_ID_BYTES];
     run_make_id(id);
-    if (run.founded_here && process.pid == run.first_pid)
-        ledger_folder_sweep(run.ledger_folder);
+    sweep_ledgers(run.ledger_folder, run.founded_here && process.pid == run.first_pid);
     if (!ledger_create(run.ledger_folder, process.pid, id))
         return false;
     struct ledger_header *header = ledger.header;
@@ -136,6 +147,8 @@ static void start(void *unused) {
         process.sparse = settings.recording.sample_bytes || !(settings.recording.events & EVENT_HEAP);
         if (settings.recording.events & EVENT_CPU)
             cpu_sampler_install();
+        if (host.under_valgrind)
+            unprofiled_count(lineage.program, UNPROFILED_VALGRIND, 1);
         image_update_gates(true);
     }
     STORE(process.started, true);
@@ -152,14 +165,18 @@ bool image_is_own(void) {
     return process.recording && process.pid == SYS(getpid);
 }
 
-void image_start_child(void) {
+void image_forget_parent(void) {
     /* A child of a signal handler that interrupted a wrapper goes on to exec, or else starts at its next call. */
     if (local.gate == THREAD_BUSY)
         local.gate = THREAD_NEW;
-    if (process.pid && process.pid != SYS(getpid)) /* an emulator that ignores MADV_WIPEONFORK */
+    if (process.pid && process.pid != SYS(getpid)) /* MADV_WIPEONFORK was refused, as by gVisor, or ignored */
         SYS(mmap, wiped_start, wiped_end - wiped_start, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED,
             -1);
-    if (image_start() && local.image != process.image)
+}
+
+void image_start_child(void) {
+    image_forget_parent();
+    if (image_start() && local.image != process.image && !host.under_valgrind)
         threads_adopt(0, NULL);
 }
 

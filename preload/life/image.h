@@ -9,7 +9,8 @@ bool image_start(void);
 /* Whether the caller is the process being recorded, and not a child of vfork in its memory. */
 bool image_is_own(void);
 
-/* In a child that has just been forked. */
+/* In a child that has just been forked. After the first alone, it starts at its first wrapped call. */
+void image_forget_parent(void);
 void image_start_child(void);
 
 /* Sets the gates for the window, the pause and the end. With `forget`, threads drop what they remember of code. */

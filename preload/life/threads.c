@@ -11,6 +11,7 @@
 #include "preload/record/waits.h"
 #include "preload/sys/clock.h"
 #include "preload/sys/cold.h"
+#include "preload/sys/signal_stack.h"
 
 #include <errno.h>
 #include <limits.h>
@@ -33,6 +34,10 @@ static uint64_t fork_path;
 
 void threads_note_fork(void) {
     __atomic_fetch_add(&fork_path, 1, __ATOMIC_RELAXED);
+}
+
+bool threads_have_signal_stacks(void) {
+    return settings.recording.events & (EVENT_CPU | EVENT_LEAKS);
 }
 
 struct thread *threads_first(void) {
@@ -64,13 +69,14 @@ static void on_thread_end(void *value) {
         pthread_setspecific(end_key, (void *)(round + 1));
         return;
     }
-    if (!process.recording || local.image != process.image || !local.thread)
-        return;
-    local.gate = THREAD_BUSY;
-    BARRIER();
-    end(local.thread);
-    BARRIER();
-    local.gate = local.thread->epoch;
+    if (process.recording && local.image == process.image && local.thread) {
+        local.gate = THREAD_BUSY;
+        BARRIER();
+        end(local.thread);
+        BARRIER();
+        local.gate = local.thread->epoch ?: THREAD_NEW;
+    }
+    signal_stack_end();
 }
 
 void threads_init(void) {
@@ -187,6 +193,8 @@ void threads_adopt(uint64_t created_ns, const void *routine) {
     STORE(thread->handle, pthread_self());
     waits_init_usage(thread);
     sampler_draw(thread);
+    if (threads_have_signal_stacks())
+        signal_stack_begin(local.stack);
     if (settings.recording.events & EVENT_CPU)
         cpu_sampler_start(thread);
     if (has_end_key)

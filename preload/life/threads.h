@@ -15,6 +15,9 @@ void threads_init(void);
  * and `routine` with what; else both are 0. */
 void threads_adopt(uint64_t created_ns, const void *routine);
 
+/* They do when the library sends them signals; see sys/signal_stack.h. */
+bool threads_have_signal_stacks(void);
+
 /* Call in the parent, before each fork. */
 void threads_note_fork(void);
 

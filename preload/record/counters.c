@@ -50,11 +50,11 @@ static void learn_module(void *object) {
 
 /* Whether the text lies in a module's read-only part. If so the module is made known, so that its unloading is seen. */
 static bool is_constant(const char *text) {
-    struct dl_find_object object;
+    struct object object;
     size_t count = 0;
-    const ElfW(Phdr) *segments = _dl_find_object((void *)text, &object) == 0 ? modules_segments(&object, &count) : NULL;
+    const ElfW(Phdr) *segments = objects_find((uintptr_t)text, &object) ? objects_segments(&object, &count) : NULL;
     for (size_t i = 0; segments && i < count; i++) {
-        uintptr_t offset = (uintptr_t)text - object.dlfo_link_map->l_addr - segments[i].p_vaddr;
+        uintptr_t offset = (uintptr_t)text - object.map->l_addr - segments[i].p_vaddr;
         if (segments[i].p_type == PT_LOAD && !(segments[i].p_flags & PF_W) && offset < segments[i].p_memsz) {
             cold_run(learn_module, &object);
             return true;

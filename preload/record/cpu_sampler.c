@@ -2,16 +2,13 @@
 
 #include "preload/sys/clock.h"
 #include "preload/sys/cold.h"
-#include "preload/sys/kernel_action.h"
-#include "preload/sys/real.h"
+#include "preload/sys/signal_stack.h"
 #include "preload/unwind/stacks.h"
 
 #include <signal.h>
 #include <time.h>
 
 enum { SAMPLE_SIGNAL = __SIGRTMIN, KERNEL_SA_RESTORER = 0x04000000 };
-
-REAL_DECLARE(sigaction);
 
 /* Apart from the thread's own walker and rows, so that a sample may interrupt a wrapper. */
 struct cpu_sampler {
@@ -53,7 +50,7 @@ static bool is_wanted(void) {
 static void handle(int number, siginfo_t *info, void *context) {
     if (info->si_code != SI_TIMER) {
         if (glibc_action.flags & SA_SIGINFO)
-            glibc_action.handler(number, info, context);
+            signal_stack_pass_on(CALLER(NULL), &glibc_action, number, info, context);
         return;
     }
     struct thread *thread = local.thread;
@@ -74,8 +71,8 @@ static void find_restorer(struct kernel_action *action) {
     struct kernel_action set = {0};
     struct sigaction same;
     SYS(rt_sigaction, SIGSTKFLT, NULL, &saved, sizeof(saved.mask));
-    REAL(sigaction)(SIGSTKFLT, NULL, &same);
-    REAL(sigaction)(SIGSTKFLT, &same, NULL);
+    __sigaction(SIGSTKFLT, NULL, &same);
+    __sigaction(SIGSTKFLT, &same, NULL);
     SYS(rt_sigaction, SIGSTKFLT, &saved, &set, sizeof(saved.mask));
     action->restorer = set.restorer;
     action->flags |= set.flags & KERNEL_SA_RESTORER;

@@ -2,8 +2,10 @@
 
 #include "common/sys.h"
 #include "preload/sys/real.h"
-#include "preload/unwind/modules.h"
+#include "preload/sys/self.h"
+#include "preload/unwind/objects.h"
 
+#include <dlfcn.h>
 #include <gnu/libc-version.h>
 #include <pthread.h>
 #include <stdlib.h>
@@ -13,16 +15,17 @@
 REAL_DECLARE(malloc);
 REAL_DECLARE(pthread_mutex_lock);
 REAL_DECLARE(pthread_mutex_unlock);
-REAL_DECLARE(gnu_get_libc_version);
 
-struct host host;
+static const char never;
+struct host host = {.single_threaded = &never};
 
 static bool in_same_module(const void *one, const void *other) {
-    return modules_range_of((uintptr_t)one).start == modules_range_of((uintptr_t)other).start;
+    return objects_range_of((uintptr_t)one).start == objects_range_of((uintptr_t)other).start;
 }
 
+/* Before 2.34 the functions of threads are in a library of their own. */
 static bool in_glibc(const void *function) {
-    return in_same_module(function, REAL(gnu_get_libc_version));
+    return range_contains(&host.libc, (uintptr_t)function) || in_same_module(function, pthread_key_create);
 }
 
 static bool is_replaced(const char *operator) {
@@ -39,8 +42,6 @@ static bool has_plain_mutexes(void) {
     pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
     pthread_mutex_t locked = {.__data = {.__lock = 1, .__owner = (int)SYS(gettid), .__nusers = 1}};
     const pthread_mutex_t unlocked = PTHREAD_MUTEX_INITIALIZER;
-    if (!in_glibc(REAL(pthread_mutex_lock)) || !in_glibc(REAL(pthread_mutex_unlock)))
-        return false;
     REAL(pthread_mutex_lock)(&mutex);
     bool as_expected = !memcmp(mutex.__size, locked.__size, sizeof(mutex));
     REAL(pthread_mutex_unlock)(&mutex);
@@ -61,17 +62,22 @@ void host_inspect(void) {
                                             "_ZdlPv", "_ZdaPv", "_ZdlPvSt11align_val_t", "_ZdlPvm"};
     find_main_stack();
     host.first_user = SYS(geteuid);
-    host.loader = modules_range_of((uintptr_t)dlsym(RTLD_NEXT, "__tls_get_addr"));
+    host.loader = objects_range_of((uintptr_t)dlsym(RTLD_NEXT, "_r_debug"));
+    host.libc = objects_range_of((uintptr_t)gnu_get_libc_version());
+    host.single_threaded = dlsym(RTLD_DEFAULT, "__libc_single_threaded") ?: &never;
     host.own_malloc = !real_is_ours("malloc");
     void *serving = host.own_malloc ? dlsym(RTLD_DEFAULT, "malloc") : (void *)REAL(malloc);
     Dl_info info = {0};
     dladdr(serving, &info);
     host.allocator_path = info.dli_fname ?: "";
+    dladdr(self_start, &info);
+    host.library_name = basename(info.dli_fname ?: "libprof.so");
     if (!in_glibc(REAL(malloc)))
-        host.allocator = modules_range_of((uintptr_t)REAL(malloc));
+        host.allocator = objects_range_of((uintptr_t)REAL(malloc));
     host.own_operators = host.own_malloc;
     for (size_t i = 0; i < COUNT_OF(operators); i++)
         host.own_operators |= is_replaced(operators[i]);
-    host.plain_mutexes = has_plain_mutexes();
+    host.watched_locks = !in_glibc(REAL(pthread_mutex_lock)) || !in_glibc(REAL(pthread_mutex_unlock));
+    host.plain_mutexes = !host.watched_locks && has_plain_mutexes();
     real_clear_error();
 }

@@ -6,13 +6,17 @@
 struct host {
     char *const *arguments;
     struct range main_stack;
-    struct range loader, allocator; /* modules; the second is empty when it is glibc */
-    struct range environment;       /* our copy of its array, to which putenv may write */
+    struct range loader, libc, allocator; /* modules; the last is empty when it is glibc */
+    struct range environment;             /* our copy of its array, to which putenv may write */
     const char *allocator_path;
+    const char *library_name;    /* of this library's file, without the folder */
+    const char *single_threaded; /* glibc's flag; before 2.32, one that is never set */
     long first_user;
-    bool own_malloc;    /* the program's calls to malloc do not reach ours */
-    bool own_operators; /* the program or a library replaces operator new with one that is not the allocator's */
-    bool plain_mutexes; /* the real mutex functions are glibc's, and leave the fields that we expect */
+    bool under_valgrind; /* so no thread is recorded */
+    bool own_malloc;     /* the program's calls to malloc do not reach ours */
+    bool own_operators;  /* the program or a library replaces operator new with one that is not the allocator's */
+    bool watched_locks;  /* the real mutex functions are not glibc's: a race detector's, say */
+    bool plain_mutexes;  /* the real mutex functions are glibc's, and leave the fields that we expect */
 };
 
 extern HIDDEN struct host host;

@@ -62,8 +62,8 @@ struct naming {
 
 static void name_global(void *argument) {
     struct naming *naming = argument;
-    struct dl_find_object object;
-    const struct module *module = _dl_find_object((void *)naming->address, &object) == 0 ? modules_get(&object) : NULL;
+    struct object object;
+    const struct module *module = objects_find(naming->address, &object) ? modules_get(&object) : NULL;
     if (!module)
         return;
     uint64_t offset = naming->address - module->bias;

@@ -4,7 +4,7 @@
 #include "preload/record/blocks.h"
 #include "preload/record/lock_groups.h"
 #include "preload/sys/cold.h"
-#include "preload/unwind/modules.h"
+#include "preload/unwind/objects.h"
 
 enum {
     MAX_CALM_BLOCKS = 1 << 15,
@@ -53,7 +53,7 @@ static struct ledger_lock *block_of(uint32_t word) {
 static struct identity identify(const struct request *request) {
     struct thread *thread = request->thread;
     struct identity identity = {0, &constant_guard, STILL_THERE};
-    if (modules_range_of(request->address).start) {
+    if (objects_range_of(request->address).start) {
         identity.group = lock_groups_of_global(request->address, request->kind, request->contended);
         return identity;
     }

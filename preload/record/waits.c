@@ -12,11 +12,13 @@
 enum {
     SHORTEST_SLEEP_NS = 1200, /* two context switches take longer */
     SIGN_OF_LIFE_NS = 1000000,
+    SWITCHES_UNKNOWN = -1,
 };
 
 static struct usage read_usage(uint64_t now_ns) {
     struct rusage usage = {0};
-    SYS(getrusage, RUSAGE_THREAD, &usage);
+    if (UNLIKELY(SYS(getrusage, RUSAGE_THREAD, &usage) < 0))
+        return (struct usage){now_ns, clock_read_ns(CLOCK_THREAD_CPUTIME_ID), SWITCHES_UNKNOWN};
     uint64_t cpu_ns = (uint64_t)(usage.ru_utime.tv_sec + usage.ru_stime.tv_sec) * SECOND_NS +
                       (uint64_t)(usage.ru_utime.tv_usec + usage.ru_stime.tv_usec) * 1000;
     return (struct usage){now_ns, cpu_ns, usage.ru_nvcsw};
@@ -62,11 +64,16 @@ static uint64_t measure_blocked_ns(struct thread *thread, const struct ledger_wa
         descriptors_rule_out_wait(&thread->descriptors, wait->stack, thread->waiting.fd, wait_ns))
         return 0;
     struct usage usage = read_usage(now_ns);
-    if (usage.switches == thread->usage.switches)
+    if (usage.switches == thread->usage.switches && usage.switches != SWITCHES_UNKNOWN)
         return 0;
     *ran_ns = usage.cpu_ns - thread->usage.cpu_ns;
     uint64_t passed_ns = now_ns - thread->usage.time_ns;
     thread->usage = usage;
+    if (UNLIKELY(usage.switches == SWITCHES_UNKNOWN)) { /* then any time off the CPU must do for a sleep */
+        if (passed_ns < *ran_ns + SHORTEST_SLEEP_NS)
+            return 0;
+        ledger_lose(LOST_SWITCHES);
+    }
     /* In these calls the CPU time is a few microseconds, and a sleep should show its true length. */
     if (wait->kind <= WAIT_SLEEP)
         return wait_ns;

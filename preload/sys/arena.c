@@ -4,6 +4,7 @@
 #include "preload/sys/cold.h"
 
 #include <errno.h>
+#include <linux/futex.h>
 #include <sys/auxv.h>
 #include <sys/mman.h>
 
@@ -87,7 +88,8 @@ size_t arena_resident_bytes(struct range tables) {
 }
 
 bool arena_is_readable(uintptr_t address) {
-    /* The kernel reads the mask before it refuses the operation, and every sandbox allows this call. */
-    address &= ~(uintptr_t)7;
-    return address && SYS(rt_sigprocmask, -1, address, NULL, sizeof(uint64_t)) != -EFAULT;
+    /* The kernel compares the word, and then has no waiter to wake or to move. Every sandbox allows this call. */
+    static uint32_t nowhere;
+    long result = SYS(futex, address & ~(uintptr_t)7, FUTEX_CMP_REQUEUE_PRIVATE, 0, 0, &nowhere, 1);
+    return result == 0 || result == -EAGAIN;
 }

@@ -1,9 +1,13 @@
 #include "preload/sys/clock.h"
 
-#include <dlfcn.h>
-
 int (*clock_function)(clockid_t, struct timespec *) = clock_gettime;
+bool clock_counter_is_off;
 
-void clock_init(void) {
-    clock_function = dlvsym(RTLD_NEXT, "clock_gettime", "GLIBC_2.17") ?: (void *)clock_gettime;
+static int ask_kernel(clockid_t clock, struct timespec *time) {
+    return (int)SYS(clock_gettime, clock, time);
+}
+
+void clock_give_up_counter(void) {
+    STORE(clock_counter_is_off, true);
+    STORE(clock_function, ask_kernel);
 }

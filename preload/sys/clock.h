@@ -4,15 +4,17 @@
 #include "common/sys.h"
 #include "preload/sys/compiler.h"
 
+#include <stdbool.h>
 #include <time.h>
 
 extern HIDDEN int (*clock_function)(clockid_t, struct timespec *);
+extern HIDDEN bool clock_counter_is_off;
 
-/* Finds glibc's own clock_gettime: the host, or another preloaded library, may fake the time. */
-void clock_init(void);
+/* Call it before the host forbids reading the processor's tick counter, which the vDSO's clocks use too. */
+void clock_give_up_counter(void);
 
 INLINE uint64_t clock_read_ns(clockid_t clock) {
-    struct timespec now;
+    struct timespec now = {0};
     clock_function(clock, &now);
     return (uint64_t)now.tv_sec * SECOND_NS + (uint64_t)now.tv_nsec;
 }

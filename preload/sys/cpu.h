@@ -3,6 +3,7 @@
 
 #include "preload/sys/compiler.h"
 
+#include <signal.h>
 #include <stdbool.h>
 #include <stdint.h>
 #include <ucontext.h>
@@ -28,6 +29,15 @@ struct registers {
 #endif
 
 void cpu_call_on_stack(void *argument, void (*function)(void *), void *stack_top);
+
+/* For a signal's frame that has been copied `shift` bytes away: mends the pointers within it. */
+void cpu_move_context(ucontext_t *context, uintptr_t shift);
+
+/* Enters `function` on that frame as the kernel enters a handler, with the first five arguments. */
+typedef void cpu_handler_function(int, siginfo_t *, ucontext_t *, void (*)(int, siginfo_t *, void *), uint64_t);
+_Noreturn void cpu_enter_handler(int number, siginfo_t *info, ucontext_t *context,
+                                 void (*handler)(int, siginfo_t *, void *), uint64_t mask,
+                                 cpu_handler_function *function, uintptr_t return_address, uintptr_t fp);
 
 /* Whether the code at this return address, which must be readable, returns from a signal. */
 bool cpu_is_signal_return(uintptr_t return_address);

@@ -26,7 +26,31 @@ __asm__(".pushsection .text\n"
         "    ret\n"
         "    .cfi_endproc\n"
         ".size cpu_call_on_stack, . - cpu_call_on_stack\n"
+        ".globl cpu_enter_handler\n"
+        ".hidden cpu_enter_handler\n"
+        ".type cpu_enter_handler, %function\n"
+        "cpu_enter_handler:\n"
+        "    hint 34 // bti c\n"
+        "    mov sp, x1\n"
+        "    mov x16, x5\n"
+        "    mov x30, x6\n"
+        "    mov x29, x7\n"
+        "    br x16\n"
+        ".size cpu_enter_handler, . - cpu_enter_handler\n"
         ".popsection\n");
+
+/* Registers that do not fit the context, as with wide vectors, lie behind it, and one of its records points there. */
+void cpu_move_context(ucontext_t *context, uintptr_t shift) {
+    enum { EXTRA_RECORD = 0x45585401 };
+    struct record {
+        uint32_t magic, size;
+        uint64_t address;
+    } *record = (void *)context->uc_mcontext.__reserved;
+    while (record->magic && record->magic != EXTRA_RECORD)
+        record = (void *)((char *)record + record->size);
+    if (record->magic)
+        record->address += shift;
+}
 
 bool cpu_is_signal_return(uintptr_t return_address) {
     /* mov x8, SYS_rt_sigreturn; svc 0 */

@@ -20,7 +20,20 @@ __asm__(".pushsection .text\n"
         "    ret\n"
         "    .cfi_endproc\n"
         ".size cpu_call_on_stack, . - cpu_call_on_stack\n"
+        ".globl cpu_enter_handler\n"
+        ".hidden cpu_enter_handler\n"
+        ".type cpu_enter_handler, @function\n"
+        "cpu_enter_handler:\n"
+        "    mov 16(%rsp), %rbp\n"
+        "    lea -8(%rdx), %rsp\n"
+        "    jmp *%r9\n"
+        ".size cpu_enter_handler, . - cpu_enter_handler\n"
         ".popsection\n");
+
+void cpu_move_context(ucontext_t *context, uintptr_t shift) {
+    if (context->uc_mcontext.fpregs)
+        context->uc_mcontext.fpregs = (fpregset_t)((uintptr_t)context->uc_mcontext.fpregs + shift);
+}
 
 bool cpu_is_signal_return(uintptr_t return_address) {
     /* mov $SYS_rt_sigreturn, %rax; syscall */

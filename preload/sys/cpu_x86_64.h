@@ -10,6 +10,7 @@ enum {
     CPU_DWARF_LINK = -1,
     CPU_SIGNAL_CONTEXT_OFFSET = 0, /* of the ucontext_t from the stack pointer, when a handler returns */
     CPU_SIGNAL_RETURN_BYTES = 9,
+    CPU_RETURN_ADDRESS_BYTES = 8, /* that a call pushes */
     CPU_RED_ZONE_BYTES = 128,
     CPU_SYSTEM_CALL_BYTES = 2,
     CPU_TLS_FOLLOWS_DESCRIPTOR = false,

@@ -15,6 +15,10 @@
 #include <sys/mman.h>
 #include <sys/resource.h>
 
+#ifndef MADV_POPULATE_WRITE
+#define MADV_POPULATE_WRITE 23
+#endif
+
 enum { FIRST_STEP_BYTES = 32 << 10, MAX_STEP_BYTES = 256 << 10 };
 
 /* Not wiped: a child needs the chunks to unmap them. */

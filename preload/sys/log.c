@@ -5,6 +5,7 @@
 #include "common/text.h"
 #include "preload/sys/cold.h"
 
+#include <dlfcn.h>
 #include <fcntl.h>
 #include <string.h>
 #include <sys/ioctl.h>
@@ -19,7 +20,15 @@ static struct {
     char terminal[64]; /* its path, since programs like ls close stderr before they exit */
 } first;
 
+/* strerror may allocate. glibc has the first of these from 2.32 on, and the others until then. */
+static const char *(*describe_error)(int);
+static const char *const *error_texts;
+static const int *error_count;
+
 void log_init(void) {
+    describe_error = dlsym(RTLD_NEXT, "strerrordesc_np");
+    error_texts = describe_error ? NULL : dlsym(RTLD_NEXT, "sys_errlist");
+    error_count = describe_error ? NULL : dlsym(RTLD_NEXT, "sys_nerr");
     struct stat status = {0};
     struct termios modes;
     first.open = SYS(fstat, STDERR_FILENO, &status) == 0;
@@ -61,5 +70,6 @@ void log_parts(const char *const *parts) {
 }
 
 const char *log_cause(int error) {
-    return strerrordesc_np(-error) ?: "unknown error";
+    const char *listed = error_texts && error_count && -error < *error_count ? error_texts[-error] : NULL;
+    return (describe_error ? describe_error(-error) : listed) ?: "unknown error";
 }

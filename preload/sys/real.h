@@ -10,7 +10,7 @@ struct real {
     const char *name;
 };
 
-/* Declares that this file calls REAL(name). glibc must define it: a failed look-up allocates. */
+/* Declares that this file calls REAL(name). Every supported glibc must define it, or see SINCE. */
 #define REAL_DECLARE(name) static REAL_DEFINE(name)
 
 /* For one that several files share. */
@@ -21,6 +21,15 @@ struct real {
 
 /* For a caller that knows that the library has started. */
 #define REAL_RESOLVED(name) ((__typeof__(&(name)))real_##name.function)
+
+/* Exports the wrapper of a function that came after glibc 2.28 only under glibc's own version of it. A program that
+ * looks for the name then finds it only where there is a real one. exports.map lists these names and versions. */
+#define SINCE(name, minor)                                                                                             \
+    __asm__(".globl since_" #minor "_" #name "\n.set since_" #minor "_" #name ", " #name "\n"                          \
+            ".symver since_" #minor "_" #name ", " #name "@GLIBC_2." #minor);
+
+/* The same for one that got a second version as libpthread became part of libc. */
+#define THREADS_SINCE(name, minor) SINCE(name, minor) SINCE(name, 34)
 
 /* Looks every function up at once, the first time: dlsym takes the loader's lock, which a later hook must not. */
 void real_resolve(void);

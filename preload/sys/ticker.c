@@ -35,7 +35,7 @@ void ticker_set(struct ticker *ticker, uint64_t ticks_before, uint64_t time_ns, 
 }
 
 uint64_t ticker_read_clock(struct ticker *ticker) {
-    if (!CPU_TICK_SOURCE[0] || !is_counter_sound())
+    if (!CPU_TICK_SOURCE[0] || PEEK(clock_counter_is_off) || !is_counter_sound())
         return clock_now_ns();
     uint64_t ticks_before = cpu_ticks();
     uint64_t time_ns = clock_now_ns();

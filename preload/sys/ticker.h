@@ -27,11 +27,15 @@ INLINE uint64_t ticker_time_at(const struct ticker *ticker, uint64_t ticks) {
     return LIKELY(passed < ticker->reach) ? ticker->time_ns + (passed * ticker->rate >> TICKER_RATE_BITS) : 0;
 }
 
+INLINE uint64_t ticker_estimate_ns(const struct ticker *ticker) {
+    return UNLIKELY(PEEK(clock_counter_is_off)) ? 0 : ticker_time_at(ticker, cpu_ticks());
+}
+
 INLINE uint64_t ticker_now_ns(struct ticker *ticker) {
-    return ticker_time_at(ticker, cpu_ticks()) ?: ticker_read_clock(ticker);
+    return ticker_estimate_ns(ticker) ?: ticker_read_clock(ticker);
 }
 
 /* For a caller that a signal handler may interrupt. */
 INLINE uint64_t ticker_peek_ns(const struct ticker *ticker) {
-    return ticker_time_at(ticker, cpu_ticks()) ?: clock_now_ns();
+    return ticker_estimate_ns(ticker) ?: clock_now_ns();
 }

@@ -68,7 +68,7 @@ static const struct code *revive(uintptr_t address, const struct module *module)
 
 struct lesson {
     uintptr_t address;
-    const struct dl_find_object *object;
+    const struct object *object;
     const struct code *code;
 };
 
@@ -78,9 +78,9 @@ static bool is_signal_return(uintptr_t address) {
 }
 
 static uint32_t add_frame(uintptr_t address, const struct module *module) {
-    struct dl_find_object object;
+    struct object object;
     uintptr_t original = module ? 0 : jit_maps_original(address);
-    if (original && _dl_find_object((void *)original, &object) == 0 && (module = modules_get(&object)))
+    if (original && objects_find(original, &object) && (module = modules_get(&object)))
         address = original;
     return module ? stacks_add_frame(module->id, address - module->bias) : stacks_add_frame(FRAME_JIT, address);
 }
@@ -114,8 +114,8 @@ static void learn(void *argument) {
 }
 
 const struct code *code_learn(uintptr_t address) {
-    struct dl_find_object object;
-    struct lesson lesson = {address, _dl_find_object((void *)address, &object) == 0 ? &object : NULL, NULL};
+    struct object object;
+    struct lesson lesson = {address, objects_find(address, &object) ? &object : NULL, NULL};
     if (lesson.object || (!(address & FORGOTTEN) && arena_is_readable(address)))
         cold_run(learn, &lesson);
     return lesson.code;

@@ -4,7 +4,7 @@
 #include "common/text.h"
 #include "preload/sys/cold.h"
 #include "preload/sys/ledger.h"
-#include "preload/unwind/modules.h"
+#include "preload/unwind/objects.h"
 
 #include <fcntl.h>
 #include <limits.h>
@@ -42,17 +42,17 @@ static void note_dump(void *argument) {
 
 /* This takes the file for the caller's own. jit_maps_original checks that. */
 static void note_copy(const struct jit_mapping *mapping) {
-    struct dl_find_object object;
-    if (_dl_find_object((void *)mapping->caller, &object) != 0)
+    struct object object;
+    if (!objects_find(mapping->caller, &object))
         return;
     size_t count = 0;
-    const ElfW(Phdr) *segment = modules_segments(&object, &count);
+    const ElfW(Phdr) *segment = objects_segments(&object, &count);
     for (; count > 0; count--, segment++) {
         uint64_t offset = mapping->offset - segment->p_offset;
         if (segment->p_type == PT_LOAD && (segment->p_flags & PF_X) && offset < segment->p_filesz) {
             COLD_SCOPE();
             copies[copy_count++ % MAX_COPIES] =
-                (struct copy){mapping->range, object.dlfo_link_map->l_addr + segment->p_vaddr + offset};
+                (struct copy){mapping->range, object.map->l_addr + segment->p_vaddr + offset};
         }
     }
 }

@@ -18,21 +18,6 @@ static WIPED struct {
     uint32_t count;
 } modules;
 
-const ElfW(Phdr) * modules_segments(const struct dl_find_object *object, size_t *count) {
-    if (!object->dlfo_link_map->l_prev) { /* the program's range may be only one of its segments */
-        *count = getauxval(AT_PHNUM);
-        return (const void *)getauxval(AT_PHDR);
-    }
-    const ElfW(Ehdr) *head = object->dlfo_map_start;
-    if (!arena_is_readable((uintptr_t)head) || memcmp(head->e_ident, ELFMAG, SELFMAG) != 0 ||
-        head->e_phoff + head->e_phnum * sizeof(ElfW(Phdr)) > 4096) {
-        *count = 0;
-        return NULL;
-    }
-    *count = head->e_phnum;
-    return (const void *)((const char *)head + head->e_phoff);
-}
-
 static void read_build_id(const ElfW(Phdr) * segment, uintptr_t bias, struct ledger_module *entry) {
     size_t unit = segment->p_align == 8 ? 8 : 4;
     const char *notes = (const char *)(bias + segment->p_vaddr);
@@ -81,10 +66,10 @@ static void guess_path(const char *name, char path[PATH_MAX]) {
     text_add(&text, name);
 }
 
-static void describe(const struct dl_find_object *object, struct ledger_module *entry, char path[PATH_MAX]) {
-    const struct link_map *map = object->dlfo_link_map;
+static void describe(const struct object *object, struct ledger_module *entry, char path[PATH_MAX]) {
+    const struct link_map *map = object->map;
     size_t count;
-    const ElfW(Phdr) *segments = modules_segments(object, &count);
+    const ElfW(Phdr) *segments = objects_segments(object, &count);
     bool found = map->l_name[0] == '/' && strncmp(map->l_name, "/proc/", 6) != 0;
     if (found)
         guess_path(map->l_name, path);
@@ -121,11 +106,11 @@ static const struct ledger_module *add_entry(struct ledger_module *described, co
     return entry;
 }
 
-static struct module *find_or_add(const struct dl_find_object *object) {
+static struct module *find_or_add(const struct object *object) {
     struct ledger_module described = {0};
     char path[PATH_MAX] = {0};
     describe(object, &described, path);
-    struct module fresh = {.bias = object->dlfo_link_map->l_addr, .next = modules.first};
+    struct module fresh = {.bias = object->map->l_addr, .next = modules.first};
     for (struct module *module = modules.first; module; module = module->next) {
         if (!is_same_file(module->entry, &described, path))
             continue;
@@ -145,15 +130,15 @@ static struct module *find_or_add(const struct dl_find_object *object) {
     return module;
 }
 
-struct module *modules_get(const struct dl_find_object *object) {
-    struct link_map *map = object->dlfo_link_map;
+struct module *modules_get(const struct object *object) {
+    struct link_map *map = object->map;
     struct module *module = map_get(&modules.by_link_map, (uintptr_t)map);
     if (module)
         return module;
     module = find_or_add(object);
     if (!module || !map_put(&modules.by_link_map, (uintptr_t)map, module))
         return NULL;
-    module->range = (struct range){(uintptr_t)object->dlfo_map_start, (uintptr_t)object->dlfo_map_end};
+    module->range = object->range;
     marks_change(map, 1);
     STORE(module->link_map, map);
     return module;
@@ -167,8 +152,8 @@ bool modules_is_link_map(const void *block) {
 }
 
 static bool is_loaded(const struct module *module) {
-    struct dl_find_object object;
-    return _dl_find_object((void *)module->range.start, &object) == 0 && object.dlfo_link_map == module->link_map;
+    struct object object;
+    return objects_find(module->range.start, &object) && object.map == module->link_map;
 }
 
 struct range modules_take_unloaded(const void *freed) {
@@ -184,11 +169,4 @@ struct range modules_take_unloaded(const void *freed) {
         return range;
     }
     return (struct range){0};
-}
-
-struct range modules_range_of(uintptr_t address) {
-    struct dl_find_object object;
-    if (_dl_find_object((void *)address, &object) != 0)
-        return (struct range){0};
-    return (struct range){(uintptr_t)object.dlfo_map_start, (uintptr_t)object.dlfo_map_end};
 }

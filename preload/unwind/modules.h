@@ -1,10 +1,7 @@
 /* The loaded ELF objects, each written to the ledger when it is first seen. */
 #pragma once
 
-#include "preload/sys/arena.h"
-
-#include <dlfcn.h>
-#include <link.h>
+#include "preload/unwind/objects.h"
 
 struct module {
     uint32_t id;        /* for ledger_frame.module; the same file loaded again has the same one */
@@ -18,7 +15,7 @@ struct module {
 };
 
 /* NULL when the ledger is full. Needs the cold lock. */
-struct module *modules_get(const struct dl_find_object *object);
+struct module *modules_get(const struct object *object);
 
 /* Whether this block, which the loader is freeing, describes a known module. Takes no lock. */
 bool modules_is_link_map(const void *block);
@@ -26,9 +23,3 @@ bool modules_is_link_map(const void *block);
 /* Finds one module that is no longer loaded, or whose description is `freed`, and marks it unloaded.
  * Returns where it was, or an empty range. Needs the cold lock. */
 struct range modules_take_unloaded(const void *freed);
-
-/* The span of the object that holds this address, or an empty one. Takes no lock. */
-struct range modules_range_of(uintptr_t address);
-
-/* The object's program headers, or NULL. */
-const ElfW(Phdr) * modules_segments(const struct dl_find_object *object, size_t *count);

@@ -17,7 +17,7 @@ enum { SYMBOL_SHIFT = 40, FIRST_REGISTER = 0x200, FIRST_LOAD = 0x400, MAX_LOADS 
 
 struct made_up_frame {
     uintptr_t address;
-    const struct dl_find_object *object;
+    const struct object *object;
     bool has_table;
     struct signing_filter filter;
     unsigned load_count;
@@ -41,7 +41,7 @@ static int find_procedure(unw_addr_space_t unused, unw_word_t ip, unw_proc_info_
     /* Version 1, a 4-byte pointer and count, and the sorted table of 4-byte pairs that every linker writes. */
     static const uint8_t usual_head[] = {1, 0x1b, 0x03, 0x3b};
     struct made_up_frame *frame = argument;
-    const uint32_t *head = frame->object->dlfo_eh_frame;
+    const uint32_t *head = frame->object->unwind_index;
     if (!head || memcmp(head, usual_head, sizeof(usual_head)) != 0 || !head[2])
         return -UNW_ENOINFO;
     unw_dyn_info_t table = {
@@ -149,7 +149,7 @@ static struct rule read_rule(const struct made_up_frame *frame, unw_word_t cfa, 
     return rule;
 }
 
-struct rule rules_learn(uintptr_t address, const struct dl_find_object *object) {
+struct rule rules_learn(uintptr_t address, const struct object *object) {
     static const struct rule guess = {16, -8, -16, RULE_GUESS, RULE_FROM_FP | RULE_FP_SAVED, 0};
     if (address + 1 == fiber_return_address)
         return (struct rule){.kind = RULE_END};

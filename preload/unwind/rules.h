@@ -1,9 +1,7 @@
 /* Learns from libunwind how to step from one code address to its caller. */
 #pragma once
 
-#include <dlfcn.h>
-#include <stdbool.h>
-#include <stdint.h>
+#include "preload/unwind/objects.h"
 
 enum rule_kind {
     RULE_END,    /* the outermost frame, or one whose caller cannot be found */
@@ -32,4 +30,4 @@ struct rule {
 void rules_init(void);
 
 /* The rule for an address inside an instruction; `object` is NULL outside every module. Call it through cold_run. */
-struct rule rules_learn(uintptr_t address, const struct dl_find_object *object);
+struct rule rules_learn(uintptr_t address, const struct object *object);

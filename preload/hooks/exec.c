@@ -1,0 +1,128 @@
+/* The calls that start a program. */
+#include "common/sys.h"
+#include "preload/hooks/wait.h"
+#include "preload/life/finish.h"
+#include "preload/life/foreign.h"
+
+#include <alloca.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <stdarg.h>
+#include <unistd.h>
+
+REAL_DECLARE(execve);
+REAL_DECLARE(execvpe);
+REAL_DECLARE(fexecve);
+
+struct start {
+    struct foreign program;
+    const struct real *real;
+    long arguments[6];
+    unsigned environment_at;
+    bool is_exec; /* else it makes a child, and returns an error number */
+};
+
+/* A program that searches PATH by itself tries many names that are not there. */
+static bool is_missing(const struct foreign *program) {
+    long error =
+        program->searches || program->folder_fd != AT_FDCWD ? 0 : SYS(faccessat, AT_FDCWD, program->path, F_OK);
+    return error == -ENOENT || error == -ENOTDIR;
+}
+
+static int start_program(struct start *start) {
+    struct foreign *program = &start->program;
+    long *arguments = start->arguments;
+    program->environment = (char *const *)arguments[start->environment_at];
+    size_t room_bytes = foreign_inspect(program);
+    if (room_bytes) {
+        arguments[start->environment_at] = (long)foreign_environment(program, alloca(room_bytes));
+        foreign_count(program, 1);
+    }
+    if (start->is_exec && !is_missing(program))
+        finish_image(ENDING_EXEC, 0);
+    int result = (int)((any_function *)real_function(start->real))(arguments[0], arguments[1], arguments[2],
+                                                                   arguments[3], arguments[4], arguments[5]);
+    if (start->is_exec)
+        finish_undo();
+    if (room_bytes && result != 0)
+        foreign_count(program, -1);
+    return result;
+}
+
+static int exec(const char *path, bool searches, char *const arguments[], char *const environment[]) {
+    return start_program(&(struct start){.program = {.folder_fd = AT_FDCWD, .path = path, .searches = searches},
+                                         .real = searches ? &real_execvpe : &real_execve,
+                                         .arguments = {(long)path, (long)arguments, (long)environment},
+                                         .environment_at = 2,
+                                         .is_exec = true});
+}
+
+EXPORT int execve(const char *path, char *const arguments[], char *const environment[]) {
+    return exec(path, false, arguments, environment);
+}
+
+EXPORT int execv(const char *path, char *const arguments[]) {
+    return exec(path, false, arguments, environ);
+}
+
+EXPORT int execvp(const char *name, char *const arguments[]) {
+    return exec(name, true, arguments, environ);
+}
+
+EXPORT int execvpe(const char *name, char *const arguments[], char *const environment[]) {
+    return exec(name, true, arguments, environment);
+}
+
+EXPORT int fexecve(int fd, char *const arguments[], char *const environment[]) {
+    return start_program(&(struct start){
+        {.folder_fd = fd, .path = ""}, &real_fexecve, {fd, (long)arguments, (long)environment}, 2, true});
+}
+
+ANY_WRAPPER(execveat) {
+    return start_program(
+        &(struct start){{.folder_fd = (int)a, .path = (const char *)b}, &real_execveat, {ANY_ARGUMENTS}, 3, true});
+}
+SINCE(execveat, 34)
+
+#define SPAWNS(name, in_path)                                                                                          \
+    ANY_WRAPPER(name) {                                                                                                \
+        struct foreign program = {.folder_fd = AT_FDCWD, .path = (const char *)b, .searches = (in_path)};              \
+        return start_program(&(struct start){program, &real_##name, {ANY_ARGUMENTS}, 5, false});                       \
+    }
+
+SPAWNS(posix_spawn, false)
+SPAWNS(posix_spawnp, true)
+SPAWNS(pidfd_spawn, false)
+SINCE(pidfd_spawn, 39)
+SPAWNS(pidfd_spawnp, true)
+SINCE(pidfd_spawnp, 39)
+
+enum list_form { LIST_PLAIN, LIST_SEARCHES, LIST_HAS_ENVIRONMENT };
+
+static int exec_list(enum list_form form, const char *path, const char *first, va_list rest) {
+    va_list counted;
+    size_t count = 1;
+    va_copy(counted, rest);
+    for (const char *argument = first; argument; argument = va_arg(counted, const char *))
+        count++;
+    va_end(counted);
+    char **arguments = alloca(count * sizeof(*arguments));
+    arguments[0] = (char *)first;
+    for (size_t i = 1; i < count; i++)
+        arguments[i] = va_arg(rest, char *);
+    char *const *environment = form == LIST_HAS_ENVIRONMENT ? va_arg(rest, char *const *) : environ;
+    return exec(path, form == LIST_SEARCHES, arguments, environment);
+}
+
+#define EXECS_LIST(name, form)                                                                                         \
+    EXPORT int name(const char *path, const char *first, ...) {                                                        \
+        va_list rest;                                                                                                  \
+        va_start(rest, first);                                                                                         \
+        int result = exec_list(form, path, first, rest);                                                               \
+        va_end(rest);                                                                                                  \
+        return result;                                                                                                 \
+    }
+
+EXECS_LIST(execl, LIST_PLAIN)
+EXECS_LIST(execlp, LIST_SEARCHES)
+EXECS_LIST(execle, LIST_HAS_ENVIRONMENT)

@@ -1,0 +1,66 @@
+#include "preload/life/go_exit.h"
+
+#include "common/sys.h"
+#include "preload/life/finish.h"
+#include "preload/sys/cold.h"
+#include "preload/sys/cpu.h"
+#include "preload/sys/real.h"
+#include "preload/unwind/objects.h"
+
+#include <dlfcn.h>
+#include <string.h>
+#include <sys/auxv.h>
+#include <sys/mman.h>
+
+enum { STACK_BYTES = 64 << 10, KEPT_BYTES = 4 };
+
+/* mov 8(%rsp), %edi; mov $SYS_exit_group, %eax; syscall; ret; and padding */
+static const char exit_code[16] = {'\x8b', '\x7c', '\x24', '\x08', '\xb8', '\xe7', '\x00', '\x00',
+                                   '\x00', '\x0f', '\x05', '\xc3', '\xcc', '\xcc', '\xcc', '\xcc'};
+
+static char *stack;
+
+static void end(void *status) {
+    finish_image(ENDING_EXIT, (int)(uintptr_t)status & 0xff);
+    SYS(exit_group, status);
+}
+
+/* A goroutine's stack may have only some hundred bytes left. A second thread that exits waits for the first. */
+static void on_go_exit(unsigned status) {
+    static WIPED bool taken;
+    while (__atomic_exchange_n(&taken, true, __ATOMIC_ACQUIRE))
+        SYS(nanosleep, (&(struct timespec){.tv_sec = 1}), NULL);
+    cpu_call_on_stack((void *)(uintptr_t)status, end, stack + STACK_BYTES);
+}
+
+static void replace(char *code) {
+    const struct __attribute__((packed)) {
+        char move[2];
+        void (*target)(unsigned);
+        char jump[2];
+    } jump = {{'\x48', '\xb8'}, on_go_exit, {'\xff', '\xe0'}}; /* movabs $target, %rax; jmp *%rax */
+    uintptr_t page = (uintptr_t)code & ~(getauxval(AT_PAGESZ) - 1);
+    size_t length = (uintptr_t)code + sizeof(exit_code) - page;
+    stack = arena_map(STACK_BYTES);
+    /* It stays executable, since a policy that forbids writing to code might not let it become so again. */
+    if (!stack || SYS(mprotect, page, length, PROT_READ | PROT_WRITE | PROT_EXEC) != 0)
+        return;
+    memcpy(code + KEPT_BYTES, &jump, sizeof(jump));
+    SYS(mprotect, page, length, PROT_READ | PROT_EXEC);
+}
+
+void go_exit_redirect(void) {
+    COLD_SCOPE();
+    struct object object;
+    size_t count = 0;
+    uintptr_t way_in = strcmp(CPU_NAME, "x86_64") ? 0 : (uintptr_t)dlsym(RTLD_DEFAULT, "crosscall2");
+    real_clear_error();
+    const ElfW(Phdr) *segment = way_in && objects_find(way_in, &object) ? objects_segments(&object, &count) : NULL;
+    for (; count > 0; count--, segment++) {
+        bool is_code = segment->p_type == PT_LOAD && segment->p_flags == (PF_R | PF_X);
+        const void *start = (const void *)(object.map->l_addr + segment->p_vaddr);
+        char *code = is_code ? (char *)memmem(start, segment->p_filesz, exit_code, sizeof(exit_code)) : NULL;
+        if (code)
+            replace(code);
+    }
+}

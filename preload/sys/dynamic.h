@@ -1,0 +1,22 @@
+/* Reads the dynamic section of a loaded module. */
+#pragma once
+
+#include "preload/sys/compiler.h"
+
+#include <link.h>
+#include <stddef.h>
+#include <stdint.h>
+
+/* 0 if there is no such entry. */
+INLINE uintptr_t dynamic_value(const ElfW(Dyn) * entry, long tag) {
+    for (; entry && entry->d_tag != DT_NULL; entry++)
+        if (entry->d_tag == tag)
+            return entry->d_un.d_val;
+    return 0;
+}
+
+/* The loader relocates only some entries, and only where it can write. */
+INLINE const void *dynamic_table(const ElfW(Dyn) * entries, uintptr_t bias, long tag) {
+    uintptr_t address = dynamic_value(entries, tag);
+    return (const void *)(address && address < bias ? address + bias : address);
+}

@@ -1,0 +1,148 @@
+#include "preload/sys/signal_stack.h"
+
+#include "common/sys.h"
+#include "preload/sys/cold.h"
+
+#include <string.h>
+#include <sys/mman.h>
+
+enum {
+    STACK_BYTES = 192 << 10, /* the host's handlers may run here too */
+    GUARD_BYTES = 64 << 10,
+    FRAME_ALIGNMENT = 64,
+};
+
+#define KERNEL_SS_AUTODISARM (1U << 31)
+
+/* Not in the arena: a forked child may be running on it. */
+static THREAD_LOCAL struct {
+    struct range ours, thread;
+    stack_t hosts;
+} stacks;
+
+static stack_t ours_for_kernel(void) {
+    return (stack_t){.ss_sp = (void *)stacks.ours.start,
+                     .ss_flags = stacks.ours.start ? 0 : SS_DISABLE,
+                     .ss_size = stacks.ours.end - stacks.ours.start};
+}
+
+/* The kernel lets no thread change the stack that it is on, so these two go through cold_run. */
+static void put_ours(void *unused) {
+    (void)unused;
+    stack_t ours = ours_for_kernel();
+    stack_t old = {0};
+    if (SYS(sigaltstack, &ours, &old) == 0 && old.ss_sp != ours.ss_sp)
+        stacks.hosts = old;
+}
+
+static void put_hosts(void *unused) {
+    (void)unused;
+    stack_t current = {0};
+    /* The host may have set another by an inline system call. */
+    if (SYS(sigaltstack, NULL, &current) == 0 && (uintptr_t)current.ss_sp == stacks.ours.start)
+        SYS(sigaltstack, &stacks.hosts, NULL);
+}
+
+void signal_stack_begin(struct range thread_stack) {
+    stacks.thread = thread_stack;
+    char *area = stacks.ours.start ? NULL : arena_map(GUARD_BYTES + STACK_BYTES);
+    if (!area)
+        return;
+    SYS(mprotect, area, GUARD_BYTES, PROT_NONE);
+    stacks.ours = (struct range){(uintptr_t)area + GUARD_BYTES, (uintptr_t)area + GUARD_BYTES + STACK_BYTES};
+    stacks.hosts = (stack_t){.ss_flags = SS_DISABLE};
+    cold_run(put_ours, NULL);
+}
+
+void signal_stack_end(void) {
+    if (!stacks.ours.start)
+        return;
+    COLD_SCOPE();
+    cold_run(put_hosts, NULL);
+    SYS(munmap, stacks.ours.start - GUARD_BYTES, GUARD_BYTES + STACK_BYTES);
+    stacks.ours = (struct range){0};
+}
+
+struct range signal_stack_range(void) {
+    return stacks.ours;
+}
+
+/* The host's is put back for the call, so that the kernel itself checks the arguments and gives the answer. */
+int signal_stack_exchange(const stack_t *wanted, stack_t *old) {
+    if (!stacks.ours.start)
+        return (int)SYS(sigaltstack, wanted, old);
+    COLD_SCOPE();
+    cold_run(put_hosts, NULL);
+    int error = (int)SYS(sigaltstack, wanted, old);
+    cold_run(put_ours, NULL);
+    return error;
+}
+
+static struct range hosts_range(void) {
+    uintptr_t start = (uintptr_t)stacks.hosts.ss_sp;
+    return stacks.hosts.ss_flags & SS_DISABLE ? (struct range){0} : (struct range){start, start + stacks.hosts.ss_size};
+}
+
+bool signal_stack_is_on_hosts(void) {
+    struct range hosts = hosts_range();
+    return stacks.ours.start && range_contains(&hosts, (uintptr_t)__builtin_frame_address(0));
+}
+
+/* Where the kernel would have put the frame, as the room that there is. Empty if the handler is to stay on our stack.
+ */
+static struct range room_for(const struct kernel_action *action, uintptr_t sp) {
+    struct range hosts = hosts_range();
+    if (range_contains(&hosts, sp))
+        return (struct range){hosts.start, MAX(sp - CPU_RED_ZONE_BYTES, hosts.start)};
+    if (action->flags & SA_ONSTACK && hosts.end)
+        return hosts;
+    /* Go asks the kernel itself, takes our stack for its own, and has no room on a goroutine's. Just past the end of
+     * the thread's stack is an overflow, which no handler would have survived. */
+    bool is_usual = range_contains(&stacks.thread, sp) || range_contains(&stacks.thread, sp + GUARD_BYTES);
+    return action->flags & SA_ONSTACK && !is_usual ? (struct range){0} : (struct range){0, sp - CPU_RED_ZONE_BYTES};
+}
+
+static void set_mask(uint64_t mask) {
+    SYS(rt_sigprocmask, SIG_SETMASK, &mask, NULL, sizeof(mask));
+}
+
+/* The return from a signal sets the alternate stack that the context names. */
+static void run_moved(int number, siginfo_t *info, ucontext_t *context, kernel_handler *handler, uint64_t mask) {
+    context->uc_stack = stacks.hosts;
+    if ((unsigned)stacks.hosts.ss_flags & KERNEL_SS_AUTODISARM)
+        stacks.hosts = (stack_t){.ss_flags = SS_DISABLE};
+    set_mask(mask);
+    handler(number, info, context);
+    if (stacks.ours.start) {
+        set_mask(UINT64_MAX);
+        stacks.hosts = context->uc_stack;
+        context->uc_stack = ours_for_kernel();
+    }
+}
+
+void signal_stack_pass_on(const struct caller *caller, const struct kernel_action *action, int number, siginfo_t *info,
+                          ucontext_t *context) {
+    if (caller->sp + CPU_SIGNAL_CONTEXT_OFFSET != (uintptr_t)context) { /* not from the kernel, but another handler */
+        action->handler(number, info, context);
+        return;
+    }
+    /* Under sigsuspend and its like this blocks more than the kernel would have: their own mask is not to be had. */
+    uint64_t mask = context->uc_sigmask.__val[0] | action->mask;
+    mask |= action->flags & SA_NODEFER ? 0 : UINT64_C(1) << (number - 1);
+    uintptr_t sp = cpu_registers_of(context).sp;
+    uintptr_t frame = caller->sp - CPU_RETURN_ADDRESS_BYTES;
+    size_t frame_bytes = stacks.ours.end - frame;
+    bool is_movable = range_contains(&stacks.ours, frame) && !range_contains(&stacks.ours, sp);
+    struct range room = is_movable ? room_for(action, sp) : (struct range){0};
+    if (room.end - room.start < frame_bytes + FRAME_ALIGNMENT) {
+        set_mask(mask);
+        action->handler(number, info, context);
+        return;
+    }
+    uintptr_t shift = room.end / FRAME_ALIGNMENT * FRAME_ALIGNMENT - stacks.ours.end;
+    memcpy((void *)(frame + shift), (const void *)frame, frame_bytes);
+    ucontext_t *moved = (ucontext_t *)((uintptr_t)context + shift);
+    cpu_move_context(moved, shift);
+    cpu_enter_handler(number, (siginfo_t *)((uintptr_t)info + shift), moved, action->handler, mask, run_moved,
+                      caller->return_address, cpu_registers_of(moved).fp);
+}
