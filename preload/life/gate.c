@@ -41,9 +41,7 @@ struct thread *gate_enter_slowly(enum gate gate) {
     if (!busy && local.image != process.image) {
         if (!image_is_own())
             return NULL;
-        COLD_SCOPE();
-        if (local.image != process.image) /* a signal handler may have come first */
-            threads_adopt(0, NULL);
+        threads_adopt(0, NULL);
     }
     if (busy || !local.thread) {
         if (gate != GATE_ALWAYS)

@@ -74,7 +74,7 @@ static void on_thread_end(void *value) {
         BARRIER();
         end(local.thread);
         BARRIER();
-        local.gate = local.thread->epoch ?: THREAD_NEW;
+        local.gate = local.thread->epoch;
     }
     signal_stack_end();
 }
@@ -168,8 +168,20 @@ static void start_entry(struct ledger_thread *entry, int tid, uint64_t start_ns,
     STORE(entry->end_ns, 0);
 }
 
+static void learn_stack(struct thread *thread) {
+    thread->unwinder.walker.stack = local.stack;
+    if (threads_have_signal_stacks())
+        signal_stack_begin(local.stack);
+}
+
 void threads_adopt(uint64_t created_ns, const void *routine) {
     COLD_SCOPE();
+    /* A signal handler, or a sanitizer's start of the thread, may have made a wrapped call already. */
+    if (local.image == process.image && local.thread) {
+        local.thread->routine = routine ?: local.thread->routine;
+        learn_stack(local.thread);
+        return;
+    }
     int tid = (int)SYS(gettid);
     uint64_t now_ns = clock_now_ns();
     struct thread *thread = local.thread = find_state(created_ns ?: now_ns, routine);
@@ -182,19 +194,17 @@ void threads_adopt(uint64_t created_ns, const void *routine) {
     local.entry = thread->entry;
     thread->tid = tid;
     thread->routine = routine;
-    thread->epoch = 0;
+    thread->epoch = local.gate = THREAD_NEW; /* never 0, which is a closed gate */
     thread->last_block = NULL;
     thread->unrecorded_cpu_ns = 0;
     if (!threads.adopted)
         threads.branch = fork_path *= HASH_MULTIPLIER;
     thread->random = ((settings.seed ?: now_ns + (uint64_t)tid) ^ threads.branch) + (++threads.adopted << 40);
     thread->random = thread_random(thread);
-    thread->unwinder.walker.stack = local.stack;
+    learn_stack(thread);
     STORE(thread->handle, pthread_self());
     waits_init_usage(thread);
     sampler_draw(thread);
-    if (threads_have_signal_stacks())
-        signal_stack_begin(local.stack);
     if (settings.recording.events & EVENT_CPU)
         cpu_sampler_start(thread);
     if (has_end_key)
