@@ -39,7 +39,7 @@ void allocation_end(struct allocation allocation, const struct caller *caller, c
         histogram_add(histogram_at(&thread->entry->histograms[HISTOGRAM_ALLOC_LATENCY]), latency_ns, 1);
 }
 
-void *allocate_slowly(const struct caller *caller, struct request request) {
+LEAVES_NO_COPY void *allocate_slowly(const struct caller *caller, struct request request) {
     if (cold_is_held())
         return bootstrap_allocate(request.size);
     struct allocation allocation = allocation_begin();

@@ -19,7 +19,7 @@ static size_t product(size_t count, size_t size) {
     return __builtin_mul_overflow(count, size, &bytes) ? SIZE_MAX : bytes;
 }
 
-static OUT_OF_LINE void *recorded_malloc(size_t size) {
+static LEAVES_NO_COPY void *recorded_malloc(size_t size) {
     return allocate(CALLER("malloc"), (struct request){&real_malloc, size, 0, size});
 }
 
@@ -27,7 +27,7 @@ EXPORT void *malloc(size_t size) {
     return sampler_skips(size) ? REAL_RESOLVED(malloc)(size) : recorded_malloc(size);
 }
 
-static OUT_OF_LINE void *recorded_calloc(size_t count, size_t size) {
+static LEAVES_NO_COPY void *recorded_calloc(size_t count, size_t size) {
     return allocate(CALLER("calloc"), (struct request){&real_calloc, count, size, product(count, size)});
 }
 
@@ -96,7 +96,7 @@ INLINE void *resize(const struct caller *caller, void *old, size_t size) {
     return block;
 }
 
-static OUT_OF_LINE void *recorded_realloc(void *old, size_t size, const char *label) {
+static LEAVES_NO_COPY void *recorded_realloc(void *old, size_t size, const char *label) {
     return resize(CALLER(label), old, size);
 }
 
@@ -114,7 +114,7 @@ EXPORT void *reallocarray(void *old, size_t count, size_t size) {
     return NULL;
 }
 
-EXPORT int posix_memalign(void **block, size_t alignment, size_t size) {
+EXPORT LEAVES_NO_COPY int posix_memalign(void **block, size_t alignment, size_t size) {
     struct allocation allocation = allocation_begin();
     int error = REAL(posix_memalign)(block, alignment, size);
     allocation_end(allocation, CALLER("posix_memalign"), error ? NULL : *block, size);

@@ -50,14 +50,14 @@ static OUT_OF_LINE void *retry(const struct caller *caller, struct real *next, s
     return block;
 }
 
-static OUT_OF_LINE void *new_plain(size_t size, uintptr_t tag, struct real *next, const char *label) {
+static LEAVES_NO_COPY void *new_plain(size_t size, uintptr_t tag, struct real *next, const char *label) {
     const struct caller *caller = CALLER(label);
     void *block = is_forwarded() ? NULL : allocate(caller, (struct request){&real_malloc, size ?: 1, 0, size});
     return LIKELY(block) ? block : retry(caller, next, size, tag, 0);
 }
 
-static OUT_OF_LINE void *new_aligned(size_t size, size_t alignment, uintptr_t tag, struct real *next,
-                                     const char *label) {
+static LEAVES_NO_COPY void *new_aligned(size_t size, size_t alignment, uintptr_t tag, struct real *next,
+                                        const char *label) {
     const struct caller *caller = CALLER(label);
     struct request request = {&real_memalign, alignment, size ?: 1, size};
     void *block = is_forwarded() || (alignment & (alignment - 1)) ? NULL : allocate_slowly(caller, request);

@@ -2,6 +2,7 @@
 
 #include "common/sys.h"
 #include "preload/life/finish.h"
+#include "preload/record/state.h"
 #include "preload/sys/cold.h"
 #include "preload/sys/cpu.h"
 #include "preload/sys/real.h"
@@ -12,35 +13,52 @@
 #include <sys/auxv.h>
 #include <sys/mman.h>
 
-enum { STACK_BYTES = 64 << 10, KEPT_BYTES = 4 };
+enum { STACK_BYTES = 64 << 10, KEPT_BYTES = 4, CODE_BYTES = 20 };
 
 /* mov 8(%rsp), %edi; mov $SYS_exit_group, %eax; syscall; ret; and padding */
-static const char exit_code[16] = {'\x8b', '\x7c', '\x24', '\x08', '\xb8', '\xe7', '\x00', '\x00',
-                                   '\x00', '\x0f', '\x05', '\xc3', '\xcc', '\xcc', '\xcc', '\xcc'};
+static const char exit_code[] = "\x8b\x7c\x24\x08\xb8\xe7\0\0\0\x0f\x05\xc3\xcc\xcc\xcc\xcc\xcc\xcc\xcc\xcc";
 
 static char *stack;
+static uintptr_t goroutine, goroutine_sp;
+
+static uintptr_t word_at(uintptr_t address) {
+    return arena_is_readable(address) ? *(const uintptr_t *)address : 0;
+}
+
+/* While a goroutine runs, its thread's own stack is dead from where Go left it, g->m->g0->sched.sp. The leak scan must
+ * not take the pointers that old calls of C left there. If Go ever moves these fields, it only finds fewer leaks. */
+static void drop_dead_frames(void) {
+    enum { M_IN_G = 48, SP_IN_G = 56 };
+    uintptr_t sp = word_at(word_at(word_at(goroutine + M_IN_G)) + SP_IN_G);
+    if (range_contains(&local.stack, sp) && !range_contains(&local.stack, goroutine_sp))
+        local.stack.start = sp;
+}
 
 static void end(void *status) {
+    drop_dead_frames();
     finish_image(ENDING_EXIT, (int)(uintptr_t)status & 0xff);
     SYS(exit_group, status);
 }
 
 /* A goroutine's stack may have only some hundred bytes left. A second thread that exits waits for the first. */
-static void on_go_exit(unsigned status) {
+static void on_go_exit(unsigned status, uintptr_t current) {
     static WIPED bool taken;
     while (__atomic_exchange_n(&taken, true, __ATOMIC_ACQUIRE))
         SYS(nanosleep, (&(struct timespec){.tv_sec = 1}), NULL);
+    goroutine = current;
+    goroutine_sp = (uintptr_t)__builtin_frame_address(0);
     cpu_call_on_stack((void *)(uintptr_t)status, end, stack + STACK_BYTES);
 }
 
+/* With: mov %r14, %rsi; movabs $target, %rax; jmp *%rax */
 static void replace(char *code) {
     const struct __attribute__((packed)) {
-        char move[2];
-        void (*target)(unsigned);
+        char moves[5];
+        void (*target)(unsigned, uintptr_t);
         char jump[2];
-    } jump = {{'\x48', '\xb8'}, on_go_exit, {'\xff', '\xe0'}}; /* movabs $target, %rax; jmp *%rax */
+    } jump = {{'\x4c', '\x89', '\xf6', '\x48', '\xb8'}, on_go_exit, {'\xff', '\xe0'}};
     uintptr_t page = (uintptr_t)code & ~(getauxval(AT_PAGESZ) - 1);
-    size_t length = (uintptr_t)code + sizeof(exit_code) - page;
+    size_t length = (uintptr_t)code + CODE_BYTES - page;
     stack = arena_map(STACK_BYTES);
     /* It stays executable, since a policy that forbids writing to code might not let it become so again. */
     if (!stack || SYS(mprotect, page, length, PROT_READ | PROT_WRITE | PROT_EXEC) != 0)
@@ -59,7 +77,7 @@ void go_exit_redirect(void) {
     for (; count > 0; count--, segment++) {
         bool is_code = segment->p_type == PT_LOAD && segment->p_flags == (PF_R | PF_X);
         const void *start = (const void *)(object.map->l_addr + segment->p_vaddr);
-        char *code = is_code ? (char *)memmem(start, segment->p_filesz, exit_code, sizeof(exit_code)) : NULL;
+        char *code = is_code ? (char *)memmem(start, segment->p_filesz, exit_code, CODE_BYTES) : NULL;
         if (code)
             replace(code);
     }

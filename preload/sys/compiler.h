@@ -8,6 +8,14 @@
 #define EXPORT __attribute__((visibility("default")))
 #define HIDDEN __attribute__((visibility("hidden")))
 
+/* For a function that hands out a block. A copy of the address in a scratch register would soon be on the stack, and
+ * could hide a leak. */
+#if __has_attribute(zero_call_used_regs)
+#define LEAVES_NO_COPY __attribute__((noinline, zero_call_used_regs("all-gpr")))
+#else
+#define LEAVES_NO_COPY OUT_OF_LINE
+#endif
+
 /* Static TLS comes out of every thread's stack, so keep these few and small. */
 #define THREAD_LOCAL __thread __attribute__((tls_model("initial-exec")))
 

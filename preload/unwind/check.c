@@ -54,11 +54,25 @@ static bool agrees(void *const *addresses, int count, uint32_t stack) {
     return stack == MARKER_UNKNOWN || stack == MARKER_CUT;
 }
 
+/* On aarch64, libunwind 1.8's quick way leaves out a frame. */
+static int ask_oracle(void **addresses) {
+    if (CPU_DWARF_LINK < 0)
+        return unw_backtrace(addresses, MAX_CHECKED_FRAMES);
+    unw_context_t context;
+    unw_cursor_t cursor;
+    int count = 0;
+    unw_getcontext(&context);
+    unw_init_local(&cursor, &context);
+    while (count < MAX_CHECKED_FRAMES && unw_step(&cursor) > 0)
+        unw_get_reg(&cursor, UNW_REG_IP, (unw_word_t *)&addresses[count++]);
+    return count;
+}
+
 void unwinder_check(const struct caller *caller, uint32_t stack) {
     void *addresses[MAX_CHECKED_FRAMES];
     int saved_errno = errno;
     cold_depth++; /* so that wrappers only forward libunwind's calls */
-    int count = unw_backtrace(addresses, MAX_CHECKED_FRAMES);
+    int count = ask_oracle(addresses);
     cold_depth--;
     errno = saved_errno;
     ADD(checked, 1);

@@ -96,6 +96,13 @@ static int access_register(unw_addr_space_t unused, unw_regnum_t number, unw_wor
     return write ? -UNW_EINVAL : 0;
 }
 
+/* libunwind 1.8 asks for a name where there is no table, and does not check that it can. */
+static int name_procedure(unw_addr_space_t unused, unw_word_t ip, char *name, size_t size, unw_word_t *offset,
+                          void *argument) {
+    (void)unused, (void)ip, (void)name, (void)size, (void)offset, (void)argument;
+    return -UNW_ENOINFO;
+}
+
 void rules_init(void) {
     unw_accessors_t accessors = {
         .find_proc_info = find_procedure,
@@ -103,6 +110,7 @@ void rules_init(void) {
         .get_dyn_info_list_addr = find_dynamic_list,
         .access_mem = access_memory,
         .access_reg = access_register,
+        .get_proc_name = name_procedure,
     };
     space = unw_create_addr_space(&accessors, 0);
     if (space)

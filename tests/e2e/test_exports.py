@@ -8,7 +8,7 @@ import select
 import jsonschema
 import pytest
 
-from harness import ROOT, Folded, tool
+from harness import BUILD, ROOT, Folded, tool
 from report_inputs import HOSTILE_FUNCTION, HOSTILE_THREAD, record_mixed, source_line, with_hostile_names
 
 SPEEDSCOPE_SCHEMA = ROOT / "node_modules/speedscope/dist/release/file-format-schema.json"
@@ -35,7 +35,7 @@ def export(box, kind, profile, *options):
 
 
 def pprof(box, path, *options):
-    run = box.run(tool("go"), "tool", "pprof", *options, path, env={"HOME": box.path})
+    run = box.run(tool("go"), "tool", "pprof", *options, path, env={"HOME": box.path, "GOCACHE": BUILD / "go-cache"})
     assert run.stderr == ""
     return run.stdout
 

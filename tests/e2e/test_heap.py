@@ -5,7 +5,7 @@ from harness import LIBRARY, allocated, assert_sound, program
 
 HEAP = program("heap")
 OPERATORS = program("operators")
-ALLOCATORS = {"jemalloc": "libjemalloc.so.2", "tcmalloc": "libtcmalloc.so.4", "mimalloc": "libmimalloc.so.2"}
+ALLOCATORS = {"jemalloc": "libjemalloc.so.2", "tcmalloc": "libtcmalloc.so.4", "mimalloc": "libmimalloc.so"}
 EACH_FUNCTION = {"malloc": 101, "calloc": 102, "realloc": 103, "reallocarray": 104, "posix_memalign": 105,
                  "aligned_alloc": 256, "memalign": 107, "valloc": 108}
 

@@ -198,7 +198,9 @@ def test_node_with_a_perf_map(box):
 
 def test_node_with_a_jitdump_gives_lines(box):
     (box.path / "app.js").write_text(SCRIPT)
-    run = box.profile(tool("node"), "--perf-prof", "app.js")
+    # V8's middle tier gives a loop's whole body the line of its head.
+    flags = ["--no-maglev"] if "--maglev " in box.run(tool("node"), "--v8-options").stdout else []
+    run = box.profile(tool("node"), "--perf-prof", *flags, "app.js")
     assert run.folded("alloc-bytes", "--lines").total("makeBuffers (app.js:4)") >= 100 * 100 * 54321
 
 

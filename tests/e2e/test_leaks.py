@@ -5,7 +5,7 @@ import pytest
 
 from harness import LIBRARY, example, program
 
-ALLOCATORS = ["libc.so.6", "libjemalloc.so.2", "libtcmalloc_minimal.so.4", "libmimalloc.so.2"]
+ALLOCATORS = ["libc.so.6", "libjemalloc.so.2", "libtcmalloc_minimal.so.4", "libmimalloc.so"]
 any_allocator = pytest.mark.parametrize("allocator", ALLOCATORS)
 
 

@@ -17,6 +17,7 @@ def bytes_from_plugins(run, function="in_plugin"):
 
 def test_only_wrappers_and_the_api_are_exported(box):
     symbols = box.run(tool("nm"), "--dynamic", "--defined-only", "--format=just-symbols", LIBRARY).stdout.split()
+    symbols = [symbol for symbol in symbols if not symbol.startswith(("GLIBC_", "LIBPROF_"))]  # names of versions
     assert sorted(symbols) == Path(__file__).with_name("exports.txt").read_text().split()
 
 

@@ -35,7 +35,7 @@ def test_mmap64_and_syscall(box):
     assert folded.by_call("other_ways") == {"mmap": UNIT, "syscall": 2 * UNIT}
 
 
-@pytest.mark.parametrize("allocator", ["libc.so.6", "libjemalloc.so.2", "libtcmalloc_minimal.so.4", "libmimalloc.so.2"])
+@pytest.mark.parametrize("allocator", ["libc.so.6", "libjemalloc.so.2", "libtcmalloc_minimal.so.4", "libmimalloc.so"])
 def test_an_allocators_mappings_are_not_the_programs(box, allocator):
     assert units(box.compare(program("mappings"), "allocated", preload=(LIBRARY, allocator))) == {"first": 1}
 

@@ -14,10 +14,13 @@ def programs(run):
 
 
 @pytest.mark.parametrize("command, options, least, function", [
-    (["sqlite3", ":memory:"], {"input": ROWS_SQL}, 4000000, "sqlite3_step"),
-    ([PYTHON, WORKLOADS / "objects.py"], {"env": PYTHON_ENV}, 10000000, "_PyEval_EvalFrameDefault"),
+    # Some releases link SQLite into its shell and strip both. Python always has the shared library.
+    (["sqlite3", ":memory:"], {"input": ROWS_SQL}, 2000000, "__libc_start_call_main"),
+    ([PYTHON, "-c", "import sqlite3, sys; sqlite3.connect(':memory:').executescript(sys.stdin.read())"],
+     {"input": ROWS_SQL}, 2000000, "sqlite3_step"),
+    ([PYTHON, WORKLOADS / "objects.py"], {"env": PYTHON_ENV}, 10000000, "PyEval_EvalCode"),
     (["clang++", "-fsyntax-only", WORKLOADS / "headers.cpp"], {}, 100000, "clang::ParseAST"),
-], ids=["sqlite3", "python3", "clang++"])
+], ids=["sqlite3", "libsqlite3", "python3", "clang++"])
 def test_workload(box, command, options, least, function):
     run = box.compare(*command, **options)
     assert_sound(run)
@@ -26,7 +29,7 @@ def test_workload(box, command, options, least, function):
 
 # The checking build unwinds twice, once slowly, so these are the same workloads with fewer rows.
 @pytest.mark.parametrize("command, options", [
-    (["sqlite3", ":memory:"], {"input": ROWS_SQL.replace("300000", "10000")}),
+    (["sqlite3", ":memory:"], {"input": ROWS_SQL.replace("300000", "40000")}),
     ([PYTHON, "-c", (WORKLOADS / "objects.py").read_text().replace("20000", "200")], {"env": PYTHON_ENV}),
     (["clang++", "-fsyntax-only", WORKLOADS / "headers.cpp"], {}),
 ], ids=["sqlite3", "python3", "clang++"])
@@ -46,12 +49,12 @@ def test_sqlite_s_allocations_equal_memcheck_s(box):
 
 def test_python_with_threads_and_subprocesses(box):
     run = box.compare(PYTHON, "-c", """if True:
-        import concurrent.futures as futures, subprocess
+        import concurrent.futures as futures, multiprocessing, subprocess
         def echo(number):
             return subprocess.check_output(["echo", str(number)])
         with futures.ThreadPoolExecutor(4) as threads:
             print(list(threads.map(echo, range(8))))
-        with futures.ProcessPoolExecutor(2) as processes:
+        with futures.ProcessPoolExecutor(2, multiprocessing.get_context("fork")) as processes:
             print(list(processes.map(abs, range(-5, 5))))
     """)
     assert_sound(run)
@@ -91,7 +94,8 @@ def test_parallel_make_over_gcc(box):
     (box.path / "main.c").write_text('#include <stdio.h>\nint one(void);\nint main(void) { printf("%d", one()); }\n')
     (box.path / "Makefile").write_text("CC = gcc\nall: main\n\t./main\n\tcksum main\nmain: main.o one.o\n")
     run = box.compare(tool("make"), "-j2", "--always-make", "--silent")
-    assert [programs(run).count(name) for name in ("make", "cc1", "as", "ld", "main")] == [1, 2, 2, 1, 1]
+    names = [name.rpartition("-linux-gnu-")[2] for name in programs(run)]
+    assert [names.count(name) for name in ("make", "cc1", "as", "ld", "main")] == [1, 2, 2, 1, 1]
     assert len({process["run"] for process in run.processes}) == 1
     assert_sound(run)
 

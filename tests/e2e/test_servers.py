@@ -50,7 +50,8 @@ def test_redis_under_load_with_a_background_save(box, port):
     parent, *_, saver = run.processes
     assert saver["forked_from"] == parent["id"] and "jemalloc" in parent["allocator"]
     assert parent.total("heap", "live_bytes") > 4000000 > saver.total("heap", "live_bytes")
-    assert run.folded("blocked").total("aeMain", "epoll_wait") > 0
+    polls = run.folded("blocked").under("main", "epoll_wait")
+    assert polls.total("aeMain") or polls.total("aeProcessEvents")  # either may be inlined
     assert_sound(run)
 
 

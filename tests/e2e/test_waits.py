@@ -70,7 +70,9 @@ def rust_waits(module_box):
 def test_rust_wait(box, rust_waits, case):
     run = box.profile(rust_waits, case)
     assert the_wait(run, "futex")["waker_thread"] == 0
-    assert run.folded("blocked").total("waiter", "rust_waits::timed_wait") >= 39000
+    # Rust's newer mangling has the type arguments too.
+    assert sum(value for stack, value in run.folded("blocked").under("waiter").items()
+               if any(name.partition("::<")[0] == "rust_waits::timed_wait" for name in stack)) >= 39000
 
 
 def test_reading_urandom_flat_out_is_not_blocked_time(box):
