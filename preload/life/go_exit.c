@@ -2,13 +2,12 @@
 
 #include "common/sys.h"
 #include "preload/life/finish.h"
+#include "preload/record/host.h"
 #include "preload/record/state.h"
 #include "preload/sys/cold.h"
 #include "preload/sys/cpu.h"
-#include "preload/sys/real.h"
 #include "preload/unwind/objects.h"
 
-#include <dlfcn.h>
 #include <string.h>
 #include <sys/auxv.h>
 #include <sys/mman.h>
@@ -71,8 +70,7 @@ void go_exit_redirect(void) {
     COLD_SCOPE();
     struct object object;
     size_t count = 0;
-    uintptr_t way_in = strcmp(CPU_NAME, "x86_64") ? 0 : (uintptr_t)dlsym(RTLD_DEFAULT, "crosscall2");
-    real_clear_error();
+    uintptr_t way_in = strcmp(CPU_NAME, "x86_64") ? 0 : host.go_entry;
     const ElfW(Phdr) *segment = way_in && objects_find(way_in, &object) ? objects_segments(&object, &count) : NULL;
     for (; count > 0; count--, segment++) {
         bool is_code = segment->p_type == PT_LOAD && segment->p_flags == (PF_R | PF_X);

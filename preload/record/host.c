@@ -65,6 +65,7 @@ void host_inspect(void) {
     host.loader = objects_range_of((uintptr_t)dlsym(RTLD_NEXT, "_r_debug"));
     host.libc = objects_range_of((uintptr_t)gnu_get_libc_version());
     host.single_threaded = dlsym(RTLD_DEFAULT, "__libc_single_threaded") ?: &never;
+    host.go_entry = (uintptr_t)dlsym(RTLD_DEFAULT, "crosscall2");
     host.own_malloc = !real_is_ours("malloc");
     void *serving = host.own_malloc ? dlsym(RTLD_DEFAULT, "malloc") : (void *)REAL(malloc);
     Dl_info info = {0};

@@ -11,6 +11,7 @@ struct host {
     const char *allocator_path;
     const char *library_name;    /* of this library's file, without the folder */
     const char *single_threaded; /* glibc's flag; before 2.32, one that is never set */
+    uintptr_t go_entry;          /* the function through which C calls Go, or 0 */
     long first_user;
     bool under_valgrind; /* so no thread is recorded */
     bool own_malloc;     /* the program's calls to malloc do not reach ours */

@@ -106,16 +106,21 @@ static void set_mask(uint64_t mask) {
     SYS(rt_sigprocmask, SIG_SETMASK, &mask, NULL, sizeof(mask));
 }
 
-/* The return from a signal sets the alternate stack that the context names. */
+static bool disarms(void) {
+    return (unsigned)stacks.hosts.ss_flags & KERNEL_SS_AUTODISARM;
+}
+
+/* The return from a signal sets the alternate stack that the context names, unless the thread is on its present one. */
 static void run_moved(int number, siginfo_t *info, ucontext_t *context, kernel_handler *handler, uint64_t mask) {
     context->uc_stack = stacks.hosts;
-    if ((unsigned)stacks.hosts.ss_flags & KERNEL_SS_AUTODISARM)
+    if (disarms())
         stacks.hosts = (stack_t){.ss_flags = SS_DISABLE};
     set_mask(mask);
     handler(number, info, context);
     if (stacks.ours.start) {
         set_mask(UINT64_MAX);
-        stacks.hosts = context->uc_stack;
+        if (!signal_stack_is_on_hosts() || disarms())
+            stacks.hosts = context->uc_stack;
         context->uc_stack = ours_for_kernel();
     }
 }

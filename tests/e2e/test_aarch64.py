@@ -26,6 +26,8 @@ CHOSEN = {
     "threads": """pthread_getattr_np_first_thing smallest_stack the_last_name_is_shown cancelled_in_a_wait
         cancellation_points_stay_where_they_were main_leaves_by_pthread_exit exit_while_threads_allocate""",
     "signals": "dispositions_look_untouched leaving_a_wait_by_siglongjmp",
+    "signal_stacks": """samples_need_none_of_the_host_s_stack a_sample_in_a_handler_has_the_whole_stack
+        signals_of_both_kinds_in_any_order""",
     "endings": "exit write_to_a_closed_pipe",
     "processes": "failed_exec_changes_nothing fork_while_threads_allocate daemon_s_profile_is_where_it_started",
     "mappings": "what_is_left random_calls_agree_with_a_model mmap64_and_syscall",

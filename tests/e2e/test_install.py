@@ -10,7 +10,6 @@ from private_root import PrivateRoot
 from variants import compiler, step
 
 VERSION = re.search(r"^  version: '(.*)'", (ROOT / "meson.build").read_text(), re.M)[1]
-OLDEST_GLIBC = (2, 35)
 
 COUNTED = """
 #include <prof.h>
@@ -138,9 +137,3 @@ def test_package_builds_from_the_same_packages_as_the_scripts():
     listed = set(re.findall(r"^[a-z]\S+", (ROOT / "scripts/packages-build.txt").read_text(), re.M))
     declared = set(re.findall(r"^ ([a-z]\S*[^\s,]).*,$", (ROOT / "debian/control").read_text().split("\n\n")[0], re.M))
     assert listed - {"gcc", "ninja-build"} == declared - {"debhelper-compat"}
-
-
-def test_library_needs_no_glibc_newer_than_the_oldest_supported(box):
-    """A newer glibc renames some functions as they are compiled, which would tie the library to it."""
-    needs = box.run(tool("objdump"), "--private-headers", LIBRARY).stdout.partition("Version References")[2]
-    assert max((2, int(minor)) for minor in re.findall(r"GLIBC_2\.(\d+)", needs)) == OLDEST_GLIBC

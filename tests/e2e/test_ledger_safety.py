@@ -115,6 +115,52 @@ def test_a_crash_loop_does_not_fill_the_file_system(box):
     assert 0 < int(run.stdout.split()[0]) <= 256
 
 
+@pytest.mark.parametrize("command", ["env -i /bin/true", "env -i /bin/sleep 1 &"], ids=["ended", "still-running"])
+def test_execs_into_unprofiled_programs_do_not_pile_up(box, command):
+    script = f"for i in $(seq 100); do {command}\n/bin/true; done; sleep 0.3; ls ledgers; wait"
+    assert box.profile("sh", "-c", script).stdout.count(".exec") <= 2
+
+
+def test_children_that_die_under_one_parent_do_not_fill_the_file_system(box):
+    loop = f"for i in $(seq 60); do {WATCHED} raises 9; done 2>/dev/null; /bin/true; du -sk /dev/shm"
+    run = with_own_shm(box, f"LD_PRELOAD={LIBRARY} sh -c '{loop}' && $ANALYZER --json out", "2m")
+    used_kib, _, report = run.stdout.split(None, 2)
+    assert "cannot keep a ledger" not in run.stderr and int(used_kib) <= 512 + 2 * 64  # and two that are live
+    recovered = len(list((box.path / "out").glob("prof.watched.*")))
+    assert 0 < recovered < 60 and f"leave out {60 - recovered} killed processes" in report
+
+
+def test_every_discarded_ledger_is_counted_and_reported(box):
+    run = killed(box, OUTPUT="out/one.json")
+    (ledger,) = box.ledgers.iterdir()
+    for pid in range(1, 4):
+        copy_of(ledger, pid, 8 * DAY_S)
+    sweep(box)
+    box.analyzer("save", "-o", "saved.json", "out")
+    for profile in ("out", "out/one.json", "saved.json"):
+        assert "The totals leave out 3 killed processes" in box.analyzer(profile).stdout
+    assert read_profile(box.path / "out/one.json")[0]["pid"] == run.pid
+    box.profile(WATCHED, "exits", 0, OUTPUT="out/one.json")
+    assert "leave out" not in box.analyzer("out/one.json").stdout  # they were another run's
+    assert "3 killed processes" in box.analyzer("check", "--max", "peak-bytes=1GiB", "out", status=2).stderr
+
+
+def test_a_ledger_whose_output_has_gone_is_counted_in_its_own_folder(box):
+    killed(box).output.rmdir()
+    os.utime(*box.ledgers.iterdir(), (1, 1))
+    sweep(box)
+    assert "the ledgers of 1 killed process were discarded" in box.analyzer(box.ledgers, status=2).stderr
+
+
+def test_the_count_is_not_written_through_a_link(box):
+    run = killed(box)
+    (box.path / "precious").write_text("mine")
+    (run.output / "libprof-discarded").symlink_to("../precious")
+    os.utime(*box.ledgers.iterdir(), (1, 1))
+    sweep(box)
+    assert (box.path / "precious").read_text() == "mine" and (box.ledgers / "libprof-discarded").exists()
+
+
 def test_the_sweep_leaves_what_is_not_its_own(box):
     (box.path / "precious").write_text("mine")
     (box.ledgers / "1-link.ledger").symlink_to("../precious")

@@ -10,7 +10,7 @@ def heap_of(process):
     return tuple(process.total("heap", column) for column in ("alloc_count", "alloc_bytes", "live_bytes"))
 
 
-@pytest.mark.parametrize("case", ["by_fork", "by_bare_fork", "by_clone"])
+@pytest.mark.parametrize("case", ["by_fork", "by_bare_fork", "by_clone", "by_returning_clone"])
 def test_child_counts_only_its_own_work(box, case):
     parent, child = box.compare(PROCESSES, case).processes
     assert heap_of(parent) == (2, 2000, 2000)

@@ -5,10 +5,12 @@ import random
 import shutil
 import signal
 import struct
+import time
+from pathlib import Path
 
 import pytest
 
-from harness import ANALYZER, Folded, program, read_profile, wait_until
+from harness import ANALYZER, LIBRARY, Folded, program, read_profile, wait_until
 
 CELL_BYTES = 64
 LAYOUT_AT, CELLS_AT = 16, 20
@@ -61,6 +63,40 @@ def test_ledgers_for_other_outputs_are_left_alone(box):
     mine.report()
     assert mine.process["pid"] == mine.pid and not other.files
     assert the_ledger(box).name.startswith(f"{other.pid}-")
+
+
+@pytest.mark.concurrent
+def test_analyzers_that_recover_at_once_write_each_profile_once(box):
+    box.profile("sh", "-c", f"for i in $(seq 40); do {program('watched')} raises 9; done; true", OUTPUT="out/")
+    jobs = [box.start(ANALYZER, "--folded", "--metric", "live-bytes", "out") for _ in range(4)]
+    assert [Folded.parse(job.finish().stdout).total("hoard") for job in jobs] == [40 * 12345] * 4
+    assert len(list((box.path / "out").glob("prof.watched.*"))) == 40
+
+
+def is_writing_to(job, folder):
+    """Leaves the process stopped."""
+    job.send_signal(signal.SIGCONT)
+    time.sleep(0.001)
+    job.send_signal(signal.SIGSTOP)
+    assert os.WIFSTOPPED(os.waitpid(job.pid, os.WUNTRACED)[1]), "it ended before it was seen to write"
+    return any(path.readlink().parent == folder and path.stat().st_size
+               for path in Path(f"/proc/{job.pid}/fd").iterdir())
+
+
+def test_a_kill_in_the_middle_of_writing_leaves_no_temporary_file(box):
+    job = box.start_profiled(program("host"), "many_stacks", 18)
+    while not is_writing_to(job, job.output):
+        pass
+    run = job.stop(signal.SIGKILL)
+    assert not list(run.output.iterdir())
+    assert run.folded("alloc-count").total() == 2**18 and list(run.output.iterdir()) == run.files
+
+
+def test_recovery_removes_a_temporary_file_where_one_needs_a_name(box):
+    run = killed(box)
+    (run.output / f".libprof-{the_ledger(box).stem.partition('-')[2][:16].encode().hex()}").write_text("{")
+    run.report()
+    assert list(run.output.iterdir()) == run.files
 
 
 def test_a_running_process_is_not_taken_for_dead(box):
@@ -186,6 +222,15 @@ def test_pid_of_a_process_that_forbids_reading_its_maps(box):
     assert live(box, started(box, "hides").pid).total("hoard") == 12345
 
 
+@pytest.mark.concurrent
+def test_pid_of_a_process_that_keeps_replacing_itself(box):
+    script = 'sleep 0.002; exec sh -c "$0" "$0"'
+    job = box.start_profiled("sh", "-c", f"echo ready; {script}", script, OUTPUT="/dev/null")
+    job.read_line()
+    for _ in range(60):
+        assert json.loads(box.analyzer("--json", "--pid", job.pid).stdout)["processes"][0]["pid"] == job.pid
+
+
 def test_pid_says_why_it_cannot_read(box):
     plain = box.start(program("watched"), "waits")
     plain.read_line()
@@ -205,6 +250,17 @@ if os.geteuid() == 0:
         run = job.finish()
         assert run.folded("live-bytes").total("hoard") == 12345
         assert run.process["ending"] == {"kind": "exit", "status": 0}
+
+    @pytest.mark.parametrize("case, rights", [("waits", []), ("hides", ["setpriv", "--bounding-set=-sys_ptrace"])])
+    def test_root_reads_a_service_user_s_process_and_writes_nothing(box, case, rights):
+        script = f"""mount -t tmpfs tmpfs /dev/shm; mount -t tmpfs tmpfs /mnt; cd /mnt
+            cp {LIBRARY} {program('watched')} .; mkfifo in ready
+            setpriv --reuid=65534 --regid=65534 --clear-groups env LD_PRELOAD=/mnt/libprof.so ./watched {case} <>in >ready &
+            read -r _ <ready; find /dev/shm/libprof-* /mnt >{box.path}/before
+            {' '.join(rights)} {ANALYZER} --folded --metric live-bytes --pid $!
+            find /dev/shm/libprof-* /mnt | cmp - {box.path}/before; kill -9 $!"""
+        run = box.run("unshare", "--mount", "sh", "-ec", script, LEDGER_DIR=None)
+        assert Folded.parse(run.stdout).total("hoard") == 12345
 
     def test_another_users_ledger_is_not_taken(box):
         job = started(box)

@@ -201,3 +201,16 @@ if os.geteuid() == 0:
         binary.chmod(0o4755)
         result = run(box, binary, "exits", "0")
         assert ("is setuid" in result.stderr) == (not result.files)
+
+
+def test_one_file_stands_for_its_whole_run(box):
+    """As when python3 is a version manager's shell script."""
+    (box.path / "shim").write_text(f"#!/bin/sh\nfor i in 1 2 3 4; do /bin/true; done\n{program('watched')} exits 0\ntrue\n")
+    (box.path / "shim").chmod(0o755)
+    for _ in range(2):  # the first run's other files stay
+        result = box.analyzer("run", "-o", "py.json", "--", "./shim")
+    assert result.stderr.endswith("wrote 6 profiles; for more, run: analyzer py.json\n")
+    assert len(list(box.path.glob("py*.json"))) == 11
+    assert box.folded("py.json", "live-bytes").total("hoard") == 12345
+    assert [len(box.report("py.json", *flags)["processes"]) for flags in ([], ["--alone"])] == [6, 1]
+    assert len(box.report(next(box.path.glob("py.*.json")))["processes"]) == 1

@@ -24,6 +24,8 @@ programs = [
   'processes.c',
   'mappings.c',
   'reports.c',
+  'sandbox.c',
+  'signal_stacks.c',
   'signals.c',
   'stacks.c',
   'stalls.c',
@@ -37,6 +39,7 @@ programs = [
 plugins = [
   'early.c',
   'locking_malloc.c',
+  'old_loader.c',
   'plugin.c',
   'slow_calls.c',
   'unwinding_plugin.cpp',
@@ -47,7 +50,7 @@ program_args = ['-fno-builtin', '-fno-optimize-sibling-calls']
 program_options = {
   'c_args': program_args,
   'cpp_args': program_args,
-  'dependencies': dependency('threads'),
+  'dependencies': [dependency('threads'), cc.find_library('dl'), cc.find_library('rt')],
   'include_directories': root_include,
   'override_options': ['cpp_std=gnu++20'],
 }

@@ -45,6 +45,35 @@ FRAME void by_bare_fork(void) {
     fork_by(_Fork);
 }
 
+static int work_and_return(void *inherited) {
+    free(inherited);
+    child_work();
+    return 0;
+}
+
+FRAME void by_returning_clone(void) {
+    static _Alignas(16) char stack[1 << 18];
+    reap(clone(work_and_return, stack + sizeof(stack), SIGCHLD, parent_work()));
+    keep(parent_work());
+}
+
+static void *work_under_lock(void *mutex) {
+    pthread_mutex_lock(mutex);
+    child_work();
+    usleep(1000);
+    pthread_mutex_unlock(mutex);
+    return NULL;
+}
+
+FRAME void with_a_thread(void) {
+    static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+    pthread_t other = start(work_under_lock, &mutex);
+    pthread_mutex_lock(&mutex);
+    free(keep(parent_work()));
+    pthread_mutex_unlock(&mutex);
+    join(other);
+}
+
 FRAME void by_clone(void) {
     fork_by(raw_clone);
 }
@@ -167,5 +196,6 @@ FRAME void child_elsewhere(void) {
     execl(arguments[0], arguments[0], "launch", "posix_spawn", NULL);
 }
 
-MAIN(CASE(child_work), CASE(by_fork), CASE(by_bare_fork), CASE(by_clone), CASE(launch), CASE(replace),
-     CASE(failing_exec), CASE(fork_while_allocating), CASE(exec_from_thread), CASE(turn_daemon), CASE(child_elsewhere))
+MAIN(CASE(child_work), CASE(by_fork), CASE(by_bare_fork), CASE(by_clone), CASE(by_returning_clone), CASE(with_a_thread),
+     CASE(launch), CASE(replace), CASE(failing_exec), CASE(fork_while_allocating), CASE(exec_from_thread),
+     CASE(turn_daemon), CASE(child_elsewhere))
