@@ -213,13 +213,22 @@ const char *unprofiled_reason(const struct unprofiled *unprofiled) {
     return "libprof could not be loaded into it";
 }
 
+/* glibc has sigabbrev_np only from 2.32 on. The numbers are the same on x86-64 and aarch64. */
+static const char *signal_name(int64_t number) {
+    static const char *const names[] = {NULL,     "HUP",  "INT",    "QUIT", "ILL",   "TRAP", "ABRT", "BUS",
+                                        "FPE",    "KILL", "USR1",   "SEGV", "USR2",  "PIPE", "ALRM", "TERM",
+                                        "STKFLT", "CHLD", "CONT",   "STOP", "TSTP",  "TTIN", "TTOU", "URG",
+                                        "XCPU",   "XFSZ", "VTALRM", "PROF", "WINCH", "POLL", "PWR",  "SYS"};
+    return (uint64_t)number < G_N_ELEMENTS(names) ? names[number] : NULL;
+}
+
 const char *process_ending_text(const struct process *process) {
     const char *kind = process->ending.kind;
     g_autofree char *text = NULL;
     if (strcmp(kind, "exit") == 0) {
         text = g_strdup_printf("exited with status %" PRId64, process->ending.status);
     } else if (strcmp(kind, "signal") == 0) {
-        const char *name = sigabbrev_np((int)process->ending.signal);
+        const char *name = signal_name(process->ending.signal);
         text = name ? g_strconcat("killed by SIG", name, NULL)
                     : g_strdup_printf("killed by signal %" PRId64, process->ending.signal);
     } else if (strcmp(kind, "exec") == 0) {

@@ -54,6 +54,8 @@ bool screen_open(struct top_screen *screen, GError **error) {
     if (!isatty(STDIN_FILENO) || !isatty(STDOUT_FILENO))
         return error_set(error, "top needs a terminal; analyzer --pid PID prints one report");
     setlocale(LC_CTYPE, "");
+    /* The archive's own ncurses does not know where this system keeps its terminals. */
+    g_setenv("TERMINFO_DIRS", ":/etc/terminfo:/lib/terminfo:/usr/share/terminfo", FALSE);
     screen->terminal = newterm(NULL, stdout, stdin);
     if (!screen->terminal)
         return error_set(error, "top cannot draw on a terminal of type '%s'; set TERM", g_getenv("TERM") ?: "");

@@ -18,6 +18,9 @@
 
 enum { MAX_CHECKED_FRAMES = 2048, FIRST_HIGH_FD = 900 };
 
+/* On aarch64, libunwind 1.8 leaves out a thread's first frame, whose frame pointer is 0. */
+enum { ORACLE_STOPS_SHORT = CPU_DWARF_LINK >= 0 && UNW_VERSION >= UNW_VERSION_CODE(1, 8) };
+
 static WIPED uint64_t checked, differing;
 
 REAL_DECLARE(pipe2);
@@ -51,12 +54,13 @@ static bool agrees(void *const *addresses, int count, uint32_t stack) {
             return false;
         stack = stacks_at(stack)->parent;
     }
-    return stack == MARKER_UNKNOWN || stack == MARKER_CUT;
+    return stack == MARKER_UNKNOWN || stack == MARKER_CUT ||
+           (ORACLE_STOPS_SHORT && stacks_at(stack)->parent == MARKER_UNKNOWN);
 }
 
-/* On aarch64, libunwind 1.8's quick way leaves out a frame. */
+/* In that case its quick way also gives up at a signed return address. */
 static int ask_oracle(void **addresses) {
-    if (CPU_DWARF_LINK < 0)
+    if (!ORACLE_STOPS_SHORT)
         return unw_backtrace(addresses, MAX_CHECKED_FRAMES);
     unw_context_t context;
     unw_cursor_t cursor;
