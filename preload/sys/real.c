@@ -1,13 +1,26 @@
 #include "preload/sys/real.h"
 
+#include "common/text.h"
 #include "preload/sys/cold.h"
 #include "preload/sys/self.h"
 
 #include <dlfcn.h>
+#include <gnu/libc-version.h>
 #include <string.h>
 
 extern HIDDEN struct real first_real[] __asm__("__start_libprof_real");
 extern HIDDEN struct real end_of_reals[] __asm__("__stop_libprof_real");
+extern HIDDEN const struct real_since first_since[] __asm__("__start_libprof_since");
+extern HIDDEN const struct real_since end_of_since[] __asm__("__stop_libprof_since");
+
+static bool is_too_new(const struct real *real) {
+    for (const struct real_since *since = first_since; since < end_of_since; since++) {
+        const char *minor = since->real == real ? gnu_get_libc_version() + strlen("2.") : NULL;
+        if (minor)
+            return text_read_number(&minor, 10) < since->minor;
+    }
+    return false;
+}
 
 static void *look_up(const char *name) {
     void *function = NULL;
@@ -28,8 +41,14 @@ void real_resolve(void) {
         return;
     begun = true;
     for (struct real *real = first_real; real < end_of_reals; real++)
-        STORE(real->function, look_up(real->name));
+        STORE(real->function, is_too_new(real) ? NULL : look_up(real->name));
     STORE(done, true);
+}
+
+/* A distribution may have added a function to an older glibc. */
+void *real_find(const struct real *real) {
+    real_resolve();
+    return real->function ?: look_up(real->name);
 }
 
 void real_clear_error(void) {

@@ -4,13 +4,19 @@
 #include "preload/sys/compiler.h"
 
 #include <stdbool.h>
+#include <stdint.h>
 
 struct real {
     void *function;
     const char *name;
 };
 
-/* Declares that this file calls REAL(name). Every supported glibc must define it, or see SINCE. */
+struct real_since {
+    const struct real *real;
+    uint64_t minor; /* of the first glibc that has it */
+};
+
+/* Declares that this file calls REAL(name). A failed look-up allocates, so glibc 2.28 must have it, or see SINCE. */
 #define REAL_DECLARE(name) static REAL_DEFINE(name)
 
 /* For one that several files share. */
@@ -25,19 +31,24 @@ struct real {
 /* Exports the wrapper of a function that came after glibc 2.28 only under glibc's own version of it. A program that
  * looks for the name then finds it only where there is a real one. exports.map lists these names and versions. */
 #define SINCE(name, minor)                                                                                             \
-    __asm__(".globl since_" #minor "_" #name "\n.set since_" #minor "_" #name ", " #name "\n"                          \
-            ".symver since_" #minor "_" #name ", " #name "@GLIBC_2." #minor);
+    static const struct real_since first_##name                                                                        \
+        __attribute__((section("libprof_since"), used)) = {&real_##name, minor};                                       \
+    VERSIONED(name, minor)
 
 /* The same for one that got a second version as libpthread became part of libc. */
-#define THREADS_SINCE(name, minor) SINCE(name, minor) SINCE(name, 34)
+#define THREADS_SINCE(name, minor) SINCE(name, minor) VERSIONED(name, 34)
+
+#define VERSIONED(name, minor)                                                                                         \
+    __asm__(".globl since_" #minor "_" #name "\n.set since_" #minor "_" #name ", " #name "\n"                          \
+            ".symver since_" #minor "_" #name ", " #name "@GLIBC_2." #minor);
 
 /* Looks every function up at once, the first time: dlsym takes the loader's lock, which a later hook must not. */
 void real_resolve(void);
 
+void *real_find(const struct real *real);
+
 INLINE void *real_function(const struct real *real) {
-    if (UNLIKELY(!real->function))
-        real_resolve();
-    return real->function;
+    return LIKELY(real->function) ? real->function : real_find(real);
 }
 
 /* Whether the program's calls to this name reach this library's wrapper. */

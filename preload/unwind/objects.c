@@ -41,6 +41,21 @@ void objects_init(void) {
         first_map = first_map->l_prev;
 }
 
+/* Fills in the rest. False for a gap between its segments, where the kernel may have put something else. */
+static bool holds(struct object *object, uintptr_t address) {
+    uintptr_t page_bytes = getauxval(AT_PAGESZ);
+    bool found = false;
+    size_t count;
+    for (const ElfW(Phdr) *segment = objects_segments(object, &count); count > 0; count--, segment++) {
+        uintptr_t start = object->map->l_addr + segment->p_vaddr;
+        struct range pages = {start - start % page_bytes, ROUND_UP(start + segment->p_memsz, page_bytes)};
+        found |= segment->p_type == PT_LOAD && range_contains(&pages, address);
+        if (segment->p_type == PT_GNU_EH_FRAME)
+            object->unwind_index = (const void *)start;
+    }
+    return found;
+}
+
 /* dl_iterate_phdr takes a lock that the host may hold while it waits for this thread. Without it a link map may be
  * freed as we read it, so what it says counts only if it is still on the list afterwards. */
 static bool find_in_list(uintptr_t address, struct object *object) {
@@ -50,10 +65,9 @@ static bool find_in_list(uintptr_t address, struct object *object) {
         struct range range = {LOAD(words[0]), LOAD(words[1])};
         struct link_map *next = LOAD(map->l_next);
         bool is_listed = LOAD(*link) == map;
-        if (is_listed && range_contains(&range, address)) {
-            *object = (struct object){map, range, NULL};
+        *object = (struct object){map, range, NULL};
+        if (is_listed && range_contains(&range, address) && holds(object, address))
             return true;
-        }
         link = is_listed ? &map->l_next : &first_map;
         map = is_listed ? next : first_map;
     }
@@ -61,19 +75,12 @@ static bool find_in_list(uintptr_t address, struct object *object) {
 }
 
 bool objects_find(uintptr_t address, struct object *object) {
-    if (find_by_loader) {
-        struct found found;
-        if (find_by_loader(address, &found) != 0)
-            return false;
-        *object = (struct object){found.map, found.range, found.unwind_index};
-        return true;
-    }
-    if (!find_in_list(address, object))
+    struct found found;
+    if (!find_by_loader)
+        return find_in_list(address, object);
+    if (find_by_loader(address, &found) != 0)
         return false;
-    size_t count;
-    for (const ElfW(Phdr) *segment = objects_segments(object, &count); count > 0; count--, segment++)
-        if (segment->p_type == PT_GNU_EH_FRAME)
-            object->unwind_index = (const void *)(object->map->l_addr + segment->p_vaddr);
+    *object = (struct object){found.map, found.range, found.unwind_index};
     return true;
 }
 
