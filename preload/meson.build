@@ -36,7 +36,7 @@ libunwind = dependency('libunwind-generic', version: '>=1.3')
 libunwind_file = 'libunwind-' + host_machine.cpu_family() + '.so'
 preload_sources += custom_target('libunwind', input: 'unwind/embed_libunwind.py', output: 'libunwind.S',
   depfile: 'libunwind.S.d',
-  command: [find_program('python3', native: true), '@INPUT@', '@OUTPUT@',
+  command: [import('python').find_installation(), '@INPUT@', '@OUTPUT@',
     run_command(cc.cmd_array(), '-print-file-name=' + libunwind_file, check: true).stdout().strip(),
     libunwind.get_variable(pkgconfig: 'libdir') / libunwind_file])
 
