@@ -5,7 +5,7 @@
 /* A flood gives its color to every block that it meets with a lower one. */
 enum color { UNSEEN, SURVEYED, REPORTED, REACHABLE };
 
-enum { WORD_BYTES = sizeof(uintptr_t), CHUNK_IS_MAPPED = 2, CHUNK_FLAGS = 7 };
+enum { WORD_BYTES = sizeof(uintptr_t), CHUNK_FLAGS = 7 };
 
 typedef uintptr_t __attribute__((may_alias)) any_word;
 
@@ -71,12 +71,13 @@ void graph_reach_from(struct graph *graph, struct range range, bool holds_arena)
     follow_readable(graph, range, holds_arena);
 }
 
-/* The end of what malloc_usable_size would allow, or more. The allocator cannot be asked: its locks may be held. */
+/* The end of what malloc_usable_size would allow, or more. The allocator cannot be asked: its locks may be held.
+ * A mapped chunk has its last word only from glibc 2.43 on. */
 static uintptr_t usable_end(const struct graph *graph, const struct node *node) {
     uintptr_t end = node->address + node->size + node->size / 4 + 32;
     const any_word *header = (const any_word *)node->address - 1;
     if (!process.foreign_allocator && (node->plain || arena_is_readable((uintptr_t)header)))
-        end = (uintptr_t)header + (*header & ~(uintptr_t)CHUNK_FLAGS) - (*header & CHUNK_IS_MAPPED ? WORD_BYTES : 0);
+        end = (uintptr_t)header + (*header & ~(uintptr_t)CHUNK_FLAGS);
     return node + 1 < graph->nodes.all + graph->nodes.count ? MIN(end, node[1].address) : end;
 }
 

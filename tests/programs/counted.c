@@ -74,7 +74,7 @@ static void *work(void *argument) {
         PROF_SCOPE("job");
         churn((size_t)number);
     }
-    snprintf(name, sizeof(name), "worker-%ld", number);
+    snprintf(name, sizeof(name), "worker-%d", (unsigned char)number);
     name_thread(name);
     return NULL;
 }

@@ -115,6 +115,8 @@ FRAME void keep_in_blocks(void) {
     CHECK(mprotect(guarded, PAGE, PROT_NONE) == 0);
     void **roomy = globals[4] = blank(9);
     roomy[malloc_usable_size(roomy) / 8 - 1] = blank(17);
+    void **mapped = roomy[0] = blank(40 << 20);
+    mapped[malloc_usable_size(mapped) / 8 - 1] = blank(17);
 }
 
 FRAME void keep_in_libc(void) {
