@@ -8,7 +8,7 @@ analyzer_sources += check_sources + files('diff/changes.c', 'diff/diff.c')
 analyzer_sources += files(
   'base/destination.c',
   'base/error.c',
-  'base/pool.c',
+  'base/arena.c',
   'base/progress.c',
   'base/quantity.c',
   'base/words.c',
@@ -74,7 +74,7 @@ analyzer_sources += files(
   'render/json_memory.c',
   'render/json_parts.c',
   'render/json_waits.c',
-  'render/page.c',
+  'render/printer.c',
   'render/saved.c',
   'render/text.c',
   'render/text_counters.c',

@@ -36,16 +36,16 @@ static double sample_weight(const struct process *process, const struct metric *
 static void add_process(struct sum *sum, struct view *view, const struct process *process, const struct metric *metric,
                         const struct scope *scope) {
     g_autoptr(GArray) samples = view_process_samples(view, process, metric);
-    g_autofree uint8_t *marks = scope_mark_stacks(scope, view, process);
+    g_autofree uint8_t *flags = scope_stack_flags(scope, view, process);
     SAMPLES_EACH (samples, sample) {
         if (!scope_keeps_thread(scope, sample->thread))
             continue;
-        if (marks[sample->stack] & SCOPE_INSIDE) {
+        if (flags[sample->stack] & SCOPE_INSIDE) {
             /* Sampling is Poisson, so an estimate's variance is at most its value times a sample's weight. */
             sum->value += sample->value;
             sum->variance += (double)sample->value * sample_weight(process, metric, sample->row);
             g_array_append_vals(sum->samples, sample, 1);
-        } else if (marks[sample->stack] & SCOPE_UNSEEN) {
+        } else if (flags[sample->stack] & SCOPE_UNSEEN) {
             sum->unseen += sample->value;
         }
     }

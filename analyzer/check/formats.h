@@ -2,7 +2,7 @@
 #pragma once
 
 #include "analyzer/check/verdict.h"
-#include "analyzer/render/page.h"
+#include "analyzer/render/printer.h"
 
 typedef void check_renderer(const struct verdict *verdict, FILE *out);
 
@@ -20,7 +20,7 @@ check_renderer check_render_junit;
 check_renderer check_render_json;
 
 /* A failed result's figures and culprits, as the text report shows them. */
-void check_print_failure(const struct result *result, const struct page *page);
+void check_print_failure(const struct result *result, const struct printer *printer);
 
 /* All the text below is printable and interned. */
 

@@ -16,9 +16,9 @@ static void print_failure(const struct result *result, FILE *out) {
     g_autofree char *details = NULL;
     size_t size;
     FILE *stream = open_memstream(&details, &size);
-    struct page page = page_open(stream);
-    page.keeps_names = true;
-    check_print_failure(result, &page);
+    struct printer printer = printer_open(stream);
+    printer.keeps_names = true;
+    check_print_failure(result, &printer);
     fclose(stream);
     print_xml(out, "      <failure type=\"limit\" message=\"%s\">%s</failure>\n", check_figures(result), details);
 }

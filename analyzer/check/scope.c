@@ -24,7 +24,7 @@ bool scope_keeps_thread(const struct scope *scope, const struct thread *thread) 
            (strlen(thread->name) == KEPT_BYTES && g_str_has_prefix(scope->thread, thread->name));
 }
 
-static uint8_t mark_frame(const char *pattern, const struct frame_names *names) {
+static uint8_t frame_flags(const char *pattern, const struct frame_names *names) {
     static const char *const gaps[] = {"[cut]", "[too many stacks]", NULL};
     for (size_t i = 0; i < names->count; i++) {
         const struct function *function = names->locations[i]->function;
@@ -34,20 +34,20 @@ static uint8_t mark_frame(const char *pattern, const struct frame_names *names) 
     return g_strv_contains(gaps, names->locations[0]->function->name) ? SCOPE_UNSEEN : 0;
 }
 
-uint8_t *scope_mark_stacks(const struct scope *scope, struct view *view, const struct process *process) {
+uint8_t *scope_stack_flags(const struct scope *scope, struct view *view, const struct process *process) {
     enum { KNOWN = 128 };
-    uint8_t *marks = g_new(uint8_t, process->stack_count);
+    uint8_t *flags = g_new(uint8_t, process->stack_count);
     if (!scope->function)
-        return memset(marks, SCOPE_INSIDE, process->stack_count);
+        return memset(flags, SCOPE_INSIDE, process->stack_count);
     g_autofree uint8_t *by_frame = g_new0(uint8_t, process->frame_count);
     for (size_t i = 0; i < process->stack_count; i++) {
         const struct stack *stack = &process->stacks[i];
-        uint8_t *mark = &by_frame[stack->frame];
-        if (!*mark)
-            *mark = KNOWN | mark_frame(scope->function, names_of_frame(view->profile->names, process, stack->frame));
-        marks[i] = (*mark & ~KNOWN) | (stack->parent == NONE ? 0 : marks[stack->parent]);
+        uint8_t *own = &by_frame[stack->frame];
+        if (!*own)
+            *own = KNOWN | frame_flags(scope->function, names_of_frame(view->profile->names, process, stack->frame));
+        flags[i] = (*own & ~KNOWN) | (stack->parent == NONE ? 0 : flags[stack->parent]);
     }
-    return marks;
+    return flags;
 }
 
 static char *describe_absence(const char *what, const char *pattern, GHashTable *names) {
@@ -78,9 +78,9 @@ static char *doubt_thread(const struct scope *scope, const GPtrArray *processes)
 }
 
 static bool has_function(const struct scope *scope, struct view *view, const struct process *process) {
-    g_autofree uint8_t *marks = scope_mark_stacks(scope, view, process);
+    g_autofree uint8_t *flags = scope_stack_flags(scope, view, process);
     for (size_t i = 0; i < process->stack_count; i++)
-        if (marks[i] & SCOPE_INSIDE)
+        if (flags[i] & SCOPE_INSIDE)
             return true;
     return false;
 }

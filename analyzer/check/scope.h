@@ -9,13 +9,13 @@ GPtrArray *scope_processes(const struct scope *scope, const struct profile *prof
 
 bool scope_keeps_thread(const struct scope *scope, const struct thread *thread);
 
-enum scope_mark {
+enum scope_flag {
     SCOPE_INSIDE = 1, /* the function is on the stack */
     SCOPE_UNSEEN = 2, /* part of the stack is missing, and it may be there */
 };
 
-/* A new array of marks, by stack. */
-uint8_t *scope_mark_stacks(const struct scope *scope, struct view *view, const struct process *process);
+/* A new array of flags, by stack. */
+uint8_t *scope_stack_flags(const struct scope *scope, struct view *view, const struct process *process);
 
 /* Why the limit's scope cannot be told from a slip in its name, for the caller to free; or NULL when it can.
  * `processes` are those of scope_processes. */

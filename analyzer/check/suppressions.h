@@ -13,6 +13,6 @@ struct suppression {
 /* A new array of struct suppression, from the NULL-terminated `paths`. */
 GArray *suppressions_read(const char *const *paths, GError **error);
 
-/* Marks the leaks that match, and those that only they point to. The profile's warnings say what was hidden, and list
+/* Hides the leaks that match, and those that only they point to. The profile's warnings say what was hidden, and list
  * the entries that hid nothing. */
 void suppressions_apply(GArray *suppressions, struct profile *profile);

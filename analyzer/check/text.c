@@ -7,7 +7,7 @@ static void add_row(struct grid *grid, enum style style, const struct check_row 
         grid_text(grid, *cell);
 }
 
-static void print_results(const struct verdict *verdict, const struct page *page) {
+static void print_results(const struct verdict *verdict, const struct printer *printer) {
     static const enum style styles[OUTCOMES] = {STYLE_PLAIN, STYLE_FINDING, STYLE_WARNING};
     struct grid *grid = grid_create("lLrrrr");
     struct check_row row = check_result_row(NULL);
@@ -16,11 +16,11 @@ static void print_results(const struct verdict *verdict, const struct page *page
         row = check_result_row(result);
         add_row(grid, styles[result->outcome], &row);
     }
-    grid_finish(grid, page);
+    grid_finish(grid, printer);
 }
 
-void check_print_failure(const struct result *result, const struct page *page) {
-    page_print(page, STYLE_PLAIN, "  %s\n", check_figures(result));
+void check_print_failure(const struct result *result, const struct printer *printer) {
+    printer_print(printer, STYLE_PLAIN, "  %s\n", check_figures(result));
     if (!result->culprits->len)
         return;
     struct grid *grid = grid_create(result->kind == RESULT_BASELINE ? "rrrL" : "rL");
@@ -30,31 +30,31 @@ void check_print_failure(const struct result *result, const struct page *page) {
         row = check_culprit_row(result, culprit);
         add_row(grid, STYLE_PLAIN, &row);
     }
-    grid_finish(grid, page);
+    grid_finish(grid, printer);
     if (result->more_culprits)
-        page_print(page, STYLE_DIM, "  and %s more; --top N shows them\n", COUNT_TEXT(result->more_culprits));
+        printer_print(printer, STYLE_DIM, "  and %s more; --top N shows them\n", COUNT_TEXT(result->more_culprits));
 }
 
-static void print_sentences(const struct page *page, const char *title, const GPtrArray *sentences) {
+static void print_sentences(const struct printer *printer, const char *title, const GPtrArray *sentences) {
     if (sentences->len)
-        page_heading(page, title, NULL);
+        printer_heading(printer, title, NULL);
     for (unsigned i = 0; i < sentences->len; i++)
-        page_sentence(page, STYLE_WARNING, sentences->pdata[i]);
+        printer_sentence(printer, STYLE_WARNING, sentences->pdata[i]);
 }
 
 void check_render_text(const struct verdict *verdict, FILE *out) {
-    struct page page = page_open(out);
-    page.keeps_names = !page.terminal;
+    struct printer printer = printer_open(out);
+    printer.keeps_names = !printer.terminal;
     if (verdict->results->len)
-        print_results(verdict, &page);
+        print_results(verdict, &printer);
     RESULTS_EACH (verdict, result) {
         if (result->outcome == OUTCOME_FAILED) {
-            page_heading(&page, check_title(result), NULL);
-            check_print_failure(result, &page);
+            printer_heading(&printer, check_title(result), NULL);
+            check_print_failure(result, &printer);
         }
     }
     g_autoptr(GPtrArray) reasons = check_reasons(verdict);
-    print_sentences(&page, "Warnings", verdict->warnings);
-    print_sentences(&page, "Not judged", reasons);
-    page_heading(&page, check_headline(verdict), NULL);
+    print_sentences(&printer, "Warnings", verdict->warnings);
+    print_sentences(&printer, "Not judged", reasons);
+    printer_heading(&printer, check_headline(verdict), NULL);
 }

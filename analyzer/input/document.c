@@ -16,10 +16,10 @@ enum {
 };
 
 /* jansson's allocator takes no context. */
-static struct pool *parsing_pool;
+static struct arena *parsing_arena;
 
 static void *allocate_value(size_t bytes) {
-    return pool_allocate(parsing_pool, bytes);
+    return arena_allocate(parsing_arena, bytes);
 }
 
 static void keep_value(void *pointer G_GNUC_UNUSED) {}
@@ -32,7 +32,7 @@ struct source {
 };
 
 static bool is_too_dense(const struct source *source) {
-    return parsing_pool->total_bytes > source->read_bytes * MAX_GROWTH + SPARE_BYTES;
+    return parsing_arena->total_bytes > source->read_bytes * MAX_GROWTH + SPARE_BYTES;
 }
 
 static bool is_refused(const struct source *source) {
@@ -88,7 +88,7 @@ struct document *document_parse(FILE *stream, const char *name, GError **error) 
         return NULL;
     }
     g_autoptr(Document) document = g_new0(struct document, 1);
-    parsing_pool = &document->pool;
+    parsing_arena = &document->arena;
     struct source source = {
         .stream = stream, .size_bytes = (size_t)status.st_size, .is_pipe = S_ISFIFO(status.st_mode)};
     json_error_t fault;
@@ -102,6 +102,6 @@ struct document *document_parse(FILE *stream, const char *name, GError **error) 
 }
 
 void document_destroy(struct document *document) {
-    pool_deinit(&document->pool);
+    arena_deinit(&document->arena);
     g_free(document);
 }

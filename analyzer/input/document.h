@@ -1,14 +1,14 @@
 /* A profile's parsed JSON. */
 #pragma once
 
-#include "analyzer/base/pool.h"
+#include "analyzer/base/arena.h"
 
 #include <jansson.h>
 #include <stdio.h>
 
 struct document {
     json_t *root; /* must not be changed or outlive the document: copy what is to be kept */
-    struct pool pool;
+    struct arena arena;
 };
 
 /* The error starts with `name`, and tells an empty, foreign or cut-off file from bad JSON. */

@@ -33,7 +33,7 @@ struct call_node *call_tree_child(struct call_tree *tree, struct call_node *pare
     struct call_node *node = sibling && sibling->next_sibling ? g_hash_table_lookup(tree->nodes, &key) : NULL;
     if (node)
         return node;
-    node = parent->first_child = pool_copy(&tree->pool, &key, sizeof(key));
+    node = parent->first_child = arena_copy(&tree->arena, &key, sizeof(key));
     tree->node_count++;
     if (sibling && !sibling->next_sibling)
         g_hash_table_add(tree->nodes, sibling);
@@ -171,7 +171,7 @@ void call_tree_destroy(struct call_tree *tree) {
     if (!tree)
         return;
     g_hash_table_unref(tree->nodes);
-    pool_deinit(&tree->pool);
+    arena_deinit(&tree->arena);
     g_free(tree);
 }
 

@@ -1,7 +1,7 @@
 /* Samples summed into a tree by label, as a flame graph draws them. */
 #pragma once
 
-#include "analyzer/base/pool.h"
+#include "analyzer/base/arena.h"
 #include "analyzer/model/view.h"
 
 struct call_node {
@@ -15,7 +15,7 @@ struct call_tree {
     struct call_node root; /* labelled "all" */
     size_t node_count;
     GHashTable *nodes; /* those that have siblings */
-    struct pool pool;
+    struct arena arena;
 };
 
 enum call_tree_shape {

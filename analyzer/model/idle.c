@@ -103,9 +103,9 @@ static void survey_process(struct view *view, const struct process *process, GHa
 
 int64_t idle_ns(struct view *view, const struct process *process, const struct row *wait) {
     const struct view_options *options = &view->options;
-    unsigned marks = options->idle || options->not_idle ? view_stack_marks(view, process, wait->stack) : 0;
-    if (marks & (MARK_IDLE | MARK_NOT_IDLE) || options->no_idle)
-        return marks & MARK_IDLE && !(marks & MARK_NOT_IDLE) ? wait->wait.blocked_ns : 0;
+    unsigned matches = options->idle || options->not_idle ? view_stack_matches(view, process, wait->stack) : 0;
+    if (matches & (MATCH_IDLE | MATCH_NOT_IDLE) || options->no_idle)
+        return matches & MATCH_IDLE && !(matches & MATCH_NOT_IDLE) ? wait->wait.blocked_ns : 0;
     if (!view->cache->idle_waits) {
         view->cache->idle_waits = g_hash_table_new(NULL, NULL);
         PROCESSES_EACH (view->profile, each)

@@ -34,7 +34,7 @@ static void add_suspect(struct view *view, struct suspects *suspects, const stru
 
 /* A bit for each suspect that has an unnamed frame on the stack. A stripped C library is under every stack and
  * hides nothing, so it counts only where it is the site. */
-static uint64_t *mark_stacks(struct view *view, const struct suspects *suspects, const struct process *process) {
+static uint64_t *stack_masks(struct view *view, const struct suspects *suspects, const struct process *process) {
     uint64_t *masks = g_new(uint64_t, process->stack_count);
     for (size_t i = 0; i < process->stack_count; i++) {
         const struct stack *stack = &process->stacks[i];
@@ -63,7 +63,7 @@ static void measure(struct view *view, struct suspects *suspects, const struct m
         if (!masks || sample->thread->process != process) {
             process = sample->thread->process;
             g_free(masks);
-            masks = mark_stacks(view, suspects, process);
+            masks = stack_masks(view, suspects, process);
         }
         uint64_t mask = masks[sample->stack];
         const struct location *site = view_site(view, process, sample->stack);

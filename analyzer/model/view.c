@@ -33,14 +33,14 @@ void view_destroy(struct view *view) {
     HASH_CLEAR(hh, view->cache->processes);
     for (struct process_cache *next; process; process = next) {
         next = process->hh.next;
-        g_free(process->marks);
+        g_free(process->matches);
         g_free(process->calls);
         g_free(process->site_stacks);
         g_free(process);
     }
     g_array_unref(view->cache->locations);
     g_hash_table_unref(view->cache->calls);
-    pool_deinit(&view->cache->call_pool);
+    arena_deinit(&view->cache->call_arena);
     g_clear_pointer(&view->cache->idle_waits, g_hash_table_unref);
     g_array_unref(view->cache->pending);
     g_free(view->cache);
@@ -77,8 +77,8 @@ bool view_keeps_thread(const struct view *view, const struct thread *thread) {
 bool view_keeps_stack(struct view *view, const struct process *process, int32_t stack) {
     if (!view->options.focus && !view->options.ignore)
         return true;
-    unsigned marks = view_stack_marks(view, process, stack);
-    return (!view->options.focus || marks & MARK_FOCUS) && !(marks & MARK_IGNORE);
+    unsigned matches = view_stack_matches(view, process, stack);
+    return (!view->options.focus || matches & MATCH_FOCUS) && !(matches & MATCH_IGNORE);
 }
 
 /* Returns the total. `samples` may be NULL. */

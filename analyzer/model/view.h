@@ -87,16 +87,16 @@ const char *view_label(struct view *view, const struct location *location);     
 const char *view_place(struct view *view, const struct location *location);    /* "flush_work (blocky.c:31)" */
 const char *view_thread_label(struct view *view, const struct thread *thread); /* "name", or "name/tid" */
 
-/* What is true of a function; a stack has the marks of all its functions. */
-enum view_mark {
-    MARK_FOCUS = 1,
-    MARK_IGNORE = 2,
-    MARK_IDLE = 4,
-    MARK_NOT_IDLE = 8,
-    MARK_USER_WRAPPER = 16,
+/* The patterns that a function matches; a stack has the matches of all its functions. */
+enum view_match {
+    MATCH_FOCUS = 1,
+    MATCH_IGNORE = 2,
+    MATCH_IDLE = 4,
+    MATCH_NOT_IDLE = 8,
+    MATCH_USER_WRAPPER = 16,
 };
 
-unsigned view_stack_marks(struct view *view, const struct process *process, int32_t stack);
+unsigned view_stack_matches(struct view *view, const struct process *process, int32_t stack);
 
 /* Whether a location is passed over in the search for a site. */
 bool view_is_wrapper(struct view *view, const struct location *location);

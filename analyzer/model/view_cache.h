@@ -1,15 +1,15 @@
 /* Private to the view's own files. */
 #pragma once
 
-#include "analyzer/base/pool.h"
+#include "analyzer/base/arena.h"
 #include "analyzer/model/view.h"
 
 #include <uthash.h>
 
 struct location_cache {
     const char *label, *place;
-    unsigned marks;
-    bool marks_known, wrapper, wrapper_known;
+    unsigned matches;
+    bool matches_known, wrapper, wrapper_known;
 };
 
 struct call_entry {
@@ -20,7 +20,7 @@ struct call_entry {
 /* Each array is by stack, and is made on first use. */
 struct process_cache {
     const struct process *process; /* the key */
-    uint8_t *marks;
+    uint8_t *matches;
     const struct call **calls;
     int32_t *site_stacks;
     UT_hash_handle hh;
@@ -29,7 +29,7 @@ struct process_cache {
 struct view_cache {
     GArray *locations; /* struct location_cache, by id */
     struct process_cache *processes;
-    struct pool call_pool;
+    struct arena call_arena;
     uint32_t call_count;
     GHashTable *calls;      /* all but the first callee of each call */
     GHashTable *idle_waits; /* rows; NULL until idle.c needs it */

@@ -2,7 +2,7 @@
 #include "analyzer/model/view_cache.h"
 #include "analyzer/model/wrappers.h"
 
-enum { MARKS_KNOWN = 128 };
+enum { MATCHES_KNOWN = 128 };
 
 static struct process_cache *find_process(struct view *view, const struct process *process) {
     struct process_cache *cache;
@@ -19,21 +19,21 @@ static const struct frame_names *names_at(struct view *view, const struct proces
     return names_of_frame(view->profile->names, process, process->stacks[stack].frame);
 }
 
-static unsigned mark_if(GRegex *regex, const char *name, unsigned mark) {
-    return regex && g_regex_match(regex, name, 0, NULL) ? mark : 0;
+static unsigned match_if(GRegex *regex, const char *name, unsigned match) {
+    return regex && g_regex_match(regex, name, 0, NULL) ? match : 0;
 }
 
-static unsigned location_marks(struct view *view, const struct location *location) {
+static unsigned location_matches(struct view *view, const struct location *location) {
     struct location_cache *cache = view_cache_location(view, location);
-    if (cache->marks_known)
-        return cache->marks;
+    if (cache->matches_known)
+        return cache->matches;
     const struct view_options *options = &view->options;
     const char *name = view_function_label(view, location->function);
-    cache->marks = mark_if(options->focus, name, MARK_FOCUS) | mark_if(options->ignore, name, MARK_IGNORE) |
-                   mark_if(options->idle, name, MARK_IDLE) | mark_if(options->not_idle, name, MARK_NOT_IDLE) |
-                   mark_if(options->wrapper, name, MARK_USER_WRAPPER);
-    cache->marks_known = true;
-    return cache->marks;
+    cache->matches = match_if(options->focus, name, MATCH_FOCUS) | match_if(options->ignore, name, MATCH_IGNORE) |
+                     match_if(options->idle, name, MATCH_IDLE) | match_if(options->not_idle, name, MATCH_NOT_IDLE) |
+                     match_if(options->wrapper, name, MATCH_USER_WRAPPER);
+    cache->matches_known = true;
+    return cache->matches;
 }
 
 static int32_t pop(GArray *pending) {
@@ -42,22 +42,22 @@ static int32_t pop(GArray *pending) {
     return stack;
 }
 
-unsigned view_stack_marks(struct view *view, const struct process *process, int32_t stack) {
+unsigned view_stack_matches(struct view *view, const struct process *process, int32_t stack) {
     struct process_cache *cache = find_process(view, process);
-    if (!cache->marks)
-        cache->marks = g_new0(uint8_t, process->stack_count);
+    if (!cache->matches)
+        cache->matches = g_new0(uint8_t, process->stack_count);
     GArray *pending = view->cache->pending;
-    for (; stack != NONE && !cache->marks[stack]; stack = process->stacks[stack].parent)
+    for (; stack != NONE && !cache->matches[stack]; stack = process->stacks[stack].parent)
         g_array_append_val(pending, stack);
-    unsigned marks = stack == NONE ? MARKS_KNOWN : cache->marks[stack];
+    unsigned matches = stack == NONE ? MATCHES_KNOWN : cache->matches[stack];
     while (pending->len) {
         stack = pop(pending);
         const struct frame_names *names = names_at(view, process, stack);
         for (size_t i = 0; i < names->count; i++)
-            marks |= location_marks(view, names->locations[i]);
-        cache->marks[stack] = (uint8_t)marks;
+            matches |= location_matches(view, names->locations[i]);
+        cache->matches[stack] = (uint8_t)matches;
     }
-    return marks & ~(unsigned)MARKS_KNOWN;
+    return matches & ~(unsigned)MATCHES_KNOWN;
 }
 
 /* Most calls have one callee, and a hash table would miss the cache for each. */
@@ -71,7 +71,7 @@ static const struct call *intern_call(struct view *view, const struct call *call
     struct call *call = is_first ? NULL : g_hash_table_lookup(cache->calls, &key);
     if (call)
         return call;
-    call = pool_copy(&cache->call_pool, &key, sizeof(key));
+    call = arena_copy(&cache->call_arena, &key, sizeof(key));
     cache->call_count++;
     if (is_first)
         parent->first_callee = call;
@@ -95,7 +95,7 @@ const struct call *view_call(struct view *view, const struct process *process, i
             const struct location *location = names->locations[i];
             /* The outermost frame has no caller to charge, and a wrapped call ends its stack whatever it matches. */
             if (!call || location->function->kind == FUNCTION_CALL ||
-                !(location_marks(view, location) & MARK_USER_WRAPPER))
+                !(location_matches(view, location) & MATCH_USER_WRAPPER))
                 call = intern_call(view, call, location);
         }
         cache->calls[stack] = call;
@@ -104,7 +104,7 @@ const struct call *view_call(struct view *view, const struct process *process, i
 }
 
 bool view_is_wrapper(struct view *view, const struct location *location) {
-    bool named_by_user = location_marks(view, location) & MARK_USER_WRAPPER;
+    bool named_by_user = location_matches(view, location) & MATCH_USER_WRAPPER;
     struct location_cache *cache = view_cache_location(view, location);
     if (!cache->wrapper_known) {
         cache->wrapper = named_by_user || location->function->kind == FUNCTION_CALL || wrappers_include(location);

@@ -1,7 +1,7 @@
 /* The text of `diff`: the totals, then for each metric that changed the functions and stacks behind it. */
 #include "analyzer/model/wrappers.h"
 #include "analyzer/render/diff_formats.h"
-#include "analyzer/render/page.h"
+#include "analyzer/render/printer.h"
 
 enum { OVERVIEW_ROWS = 3, METRIC_ROWS = 10, STACK_FRAMES = 6 };
 
@@ -25,15 +25,15 @@ static void add_row(struct grid *grid, const struct metric *metric, const int64_
     grid_text(grid, name);
 }
 
-static void print_totals(const struct diff *diff, const struct page *page) {
+static void print_totals(const struct diff *diff, const struct printer *printer) {
     struct grid *grid = start_grid("metric");
     for (const struct metric *metric = metrics; metric < metrics + METRICS; metric++) {
         const int64_t values[SIDES] = {view_total(diff->views[OLD], metric), view_total(diff->views[NEW], metric)};
         if (diff_covers(diff, metric) && (values[OLD] || values[NEW] || diff->views[NEW]->options.metric))
             add_row(grid, metric, values, metric->name);
     }
-    page_heading(page, "Totals", NULL);
-    grid_finish(grid, page);
+    printer_heading(printer, "Totals", NULL);
+    grid_finish(grid, printer);
 }
 
 /* A list runs from most grown to most shrunk; this many of each are shown. */
@@ -99,7 +99,7 @@ static bool stack_differs(const GArray *stacks, unsigned index) {
 }
 
 /* Returns whether anything differs. */
-static bool print_metric(const struct diff *diff, const struct page *page, const struct metric *metric) {
+static bool print_metric(const struct diff *diff, const struct printer *printer, const struct metric *metric) {
     if (!diff_covers(diff, metric))
         return false;
     g_auto(DiffTrees) trees = diff_trees_create(diff, metric, CALL_TREE_THREADS, NULL);
@@ -110,26 +110,26 @@ static bool print_metric(const struct diff *diff, const struct page *page, const
     add_functions(grid, diff, metric);
     add_stacks(grid, diff, metric, stacks);
     g_autofree char *option = g_strconcat("--metric ", metric->name, NULL);
-    page_heading(page, metric->title, option);
-    grid_finish(grid, page);
+    printer_heading(printer, metric->title, option);
+    grid_finish(grid, printer);
     return true;
 }
 
 bool diff_render_text(const struct diff *diff, FILE *out, GError **error G_GNUC_UNUSED) {
     const struct view_options *options = &diff->views[NEW]->options;
-    struct page page = page_open(out);
-    page.keeps_names = options->full_names || !page.terminal;
-    page_print(&page, STYLE_BOLD, "old: %s\nnew: %s\n", diff->views[OLD]->options.inputs, options->inputs);
-    print_totals(diff, &page);
-    bool differs = options->metric && print_metric(diff, &page, options->metric);
+    struct printer printer = printer_open(out);
+    printer.keeps_names = options->full_names || !printer.terminal;
+    printer_print(&printer, STYLE_BOLD, "old: %s\nnew: %s\n", diff->views[OLD]->options.inputs, options->inputs);
+    print_totals(diff, &printer);
+    bool differs = options->metric && print_metric(diff, &printer, options->metric);
     for (size_t i = 0; !options->metric && i < G_N_ELEMENTS(overview); i++)
-        differs |= print_metric(diff, &page, &metrics[overview[i]]);
+        differs |= print_metric(diff, &printer, &metrics[overview[i]]);
     if (!differs)
-        page_heading(&page, "No function or stack differs.", NULL);
+        printer_heading(&printer, "No function or stack differs.", NULL);
     g_autoptr(GPtrArray) warnings = diff_warnings(diff, options->metric);
     if (warnings->len)
-        page_heading(&page, "Warnings", NULL);
+        printer_heading(&printer, "Warnings", NULL);
     for (unsigned i = 0; i < warnings->len; i++)
-        page_sentence(&page, STYLE_WARNING, warnings->pdata[i]);
+        printer_sentence(&printer, STYLE_WARNING, warnings->pdata[i]);
     return true;
 }

@@ -2,19 +2,19 @@
 #pragma once
 
 #include "analyzer/model/view.h"
-#include "analyzer/render/page.h"
+#include "analyzer/render/printer.h"
 
 /* Rows in a list: --top, or else `usual`. */
 static inline unsigned text_limit(const struct view *view, unsigned usual) {
     return view->options.top ? (unsigned)view->options.top : usual;
 }
 
-void text_title(struct view *view, const struct page *page);
-void text_totals(struct view *view, const struct page *page);
-void text_processes(struct view *view, const struct page *page);
-void text_threads(struct view *view, const struct page *page);
-void text_waiting_threads(struct view *view, const struct page *page);
-void text_locks(struct view *view, const struct page *page);
-void text_memory(struct view *view, const struct page *page);
-void text_counters(struct view *view, const struct page *page);
-void text_sites(struct view *view, const struct page *page, const struct metric *metric);
+void text_title(struct view *view, const struct printer *printer);
+void text_totals(struct view *view, const struct printer *printer);
+void text_processes(struct view *view, const struct printer *printer);
+void text_threads(struct view *view, const struct printer *printer);
+void text_waiting_threads(struct view *view, const struct printer *printer);
+void text_locks(struct view *view, const struct printer *printer);
+void text_memory(struct view *view, const struct printer *printer);
+void text_counters(struct view *view, const struct printer *printer);
+void text_sites(struct view *view, const struct printer *printer, const struct metric *metric);

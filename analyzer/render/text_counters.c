@@ -29,7 +29,7 @@ static void add_row(struct grid *grid, const struct profile *profile, const stru
     add_cell(grid, counter->unfinished, UNIT_COUNT, counter->unfinished);
 }
 
-static void print_table(const struct view *view, const struct page *page, const struct counter *counters,
+static void print_table(const struct view *view, const struct printer *printer, const struct counter *counters,
                         unsigned count, unsigned usual_limit) {
     static const char *const titles[] = {"counter", "calls",     "time",      "mean",      "longest",
                                          "blocked", "allocated", "pool live", "unfinished"};
@@ -42,24 +42,24 @@ static void print_table(const struct view *view, const struct page *page, const 
         grid_row(grid, STYLE_DIM);
         grid_cell(grid, "%s more", COUNT_TEXT(count - shown));
     }
-    grid_finish(grid, page);
+    grid_finish(grid, printer);
 }
 
-static void print_sums(const struct view *view, const struct page *page, const GArray *counters, unsigned limit) {
+static void print_sums(const struct view *view, const struct printer *printer, const GArray *counters, unsigned limit) {
     g_autoptr(GArray) sums = counters_by_name(counters);
-    print_table(view, page, &g_array_index(sums, struct counter, 0), sums->len, limit);
+    print_table(view, printer, &g_array_index(sums, struct counter, 0), sums->len, limit);
 }
 
-void text_counters(struct view *view, const struct page *page) {
+void text_counters(struct view *view, const struct printer *printer) {
     enum { USUAL_ROWS = 12 };
     g_autoptr(GArray) counters = counters_by_thread(view);
     if (!counters->len || view->options.focus || view->options.ignore)
         return;
-    page_heading(page, "Counters", "--counters has each thread's");
-    print_sums(view, page, counters, USUAL_ROWS);
+    printer_heading(printer, "Counters", "--counters has each thread's");
+    print_sums(view, printer, counters, USUAL_ROWS);
 }
 
-static void print_thread_heading(const struct view *view, const struct page *page, const struct thread *thread) {
+static void print_thread_heading(const struct view *view, const struct printer *printer, const struct thread *thread) {
     g_autofree char *title = g_strconcat("Thread ", thread->name, NULL);
     g_autoptr(GString) remark = g_string_new(NULL);
     g_string_printf(remark, "tid %" PRId64, thread->tid);
@@ -67,7 +67,7 @@ static void print_thread_heading(const struct view *view, const struct page *pag
         g_string_append_printf(remark, " and %s more", COUNT_TEXT(thread->count - 1));
     if (view->profile->processes->len > 1)
         g_string_append_printf(remark, ", in %s (pid %" PRId64 ")", thread->process->program, thread->process->pid);
-    page_heading(page, title, remark->str);
+    printer_heading(printer, title, remark->str);
 }
 
 static void explain_no_data(const struct view *view) {
@@ -89,19 +89,19 @@ bool render_counter_tables(struct view *view, FILE *out, GError **error) {
         explain_no_data(view);
         return true;
     }
-    struct page page = page_open(out);
-    page.keeps_names = view->options.full_names;
-    text_title(view, &page);
+    struct printer printer = printer_open(out);
+    printer.keeps_names = view->options.full_names;
+    text_title(view, &printer);
     const struct counter *first = &g_array_index(counters, struct counter, 0), *end = first + counters->len;
     for (const struct counter *from = first, *to = first; from < end; from = to) {
         while (to < end && to->thread == from->thread)
             to++;
-        print_thread_heading(view, &page, from->thread);
-        print_table(view, &page, from, (unsigned)(to - from), G_MAXUINT);
+        print_thread_heading(view, &printer, from->thread);
+        print_table(view, &printer, from, (unsigned)(to - from), G_MAXUINT);
     }
     if (first->thread != end[-1].thread) {
-        page_heading(&page, "All threads", NULL);
-        print_sums(view, &page, counters, G_MAXUINT);
+        printer_heading(&printer, "All threads", NULL);
+        print_sums(view, &printer, counters, G_MAXUINT);
     }
     return true;
 }

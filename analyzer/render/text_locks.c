@@ -35,22 +35,22 @@ static void add_parties(struct view *view, struct grid *grid, const GArray *samp
     }
 }
 
-static void print_parties(struct view *view, const struct lock_summary *lock, const struct page *page) {
-    page_print(page, STYLE_BOLD, "  %s", lock->name);
+static void print_parties(struct view *view, const struct lock_summary *lock, const struct printer *printer) {
+    printer_print(printer, STYLE_BOLD, "  %s", lock->name);
     if (lock->instances > 1)
-        page_print(page, STYLE_DIM, "  %s locks", COUNT_TEXT(lock->instances));
+        printer_print(printer, STYLE_DIM, "  %s locks", COUNT_TEXT(lock->instances));
     if (lock->hold.count)
-        page_print(page, STYLE_DIM, "  holds since first contended: mean %s, p99 %s, max %s",
-                   TIME_TEXT(histogram_mean(&lock->hold)), TIME_TEXT(histogram_percentile(&lock->hold, 99)),
-                   TIME_TEXT(lock->hold.max));
-    fputc('\n', page->out);
+        printer_print(printer, STYLE_DIM, "  holds since first contended: mean %s, p99 %s, max %s",
+                      TIME_TEXT(histogram_mean(&lock->hold)), TIME_TEXT(histogram_percentile(&lock->hold, 99)),
+                      TIME_TEXT(lock->hold.max));
+    fputc('\n', printer->out);
     struct grid *grid = grid_create("lrLl");
     add_parties(view, grid, lock->waiters, false);
     add_parties(view, grid, lock->holders, true);
-    grid_finish(grid, page);
+    grid_finish(grid, printer);
 }
 
-void text_locks(struct view *view, const struct page *page) {
+void text_locks(struct view *view, const struct printer *printer) {
     static const char *const titles[] = {"waited", "acquired", "contended", "mean", "p50", "p95", "p99", "max", "lock"};
     g_autoptr(GPtrArray) locks = locks_summarise(view, true);
     if (!locks->len)
@@ -58,18 +58,18 @@ void text_locks(struct view *view, const struct page *page) {
     unsigned shown = MIN(locks->len, text_limit(view, view->options.metric ? 10 : 5));
     g_autofree char *remark =
         shown < locks->len ? g_strdup_printf("the worst %u of %s contended", shown, COUNT_TEXT(locks->len)) : NULL;
-    page_heading(page, "Locks", remark);
+    printer_heading(printer, "Locks", remark);
     struct grid *grid = grid_create("rrrrrrrrL");
     grid_header(grid, titles);
     for (unsigned i = 0; i < shown; i++)
         add_lock(grid, locks->pdata[i]);
-    grid_finish(grid, page);
+    grid_finish(grid, printer);
 
     int64_t worst_ns = ((const struct lock_summary *)locks->pdata[0])->wait_ns;
     for (unsigned i = 0; i < MIN(shown, text_limit(view, view->options.metric ? 5 : 2)); i++) {
         const struct lock_summary *lock = locks->pdata[i];
         bool matters = lock->wait_ns >= worst_ns / 20 && profile_time_matters(view->profile, lock->wait_ns, 1);
         if (matters || view->options.top || view->options.metric)
-            print_parties(view, lock, page);
+            print_parties(view, lock, printer);
     }
 }

@@ -53,38 +53,39 @@ static void add_part(struct grid *grid, int64_t bytes, int64_t whole_bytes, cons
     grid_cell(grid, "%s%s", text, remark);
 }
 
-static struct grid *start_parts(const struct page *page, const char *title, int64_t bytes, const struct point *point) {
+static struct grid *start_parts(const struct printer *printer, const char *title, int64_t bytes,
+                                const struct point *point) {
     g_autofree char *remark = g_strconcat(BYTES_TEXT(bytes), " at ", TIME_TEXT(point->time_ns), NULL);
-    page_heading(page, title, remark);
+    printer_heading(printer, title, remark);
     return grid_create("rrL");
 }
 
-static void print_joint_peak(struct view *view, const struct page *page, const struct process *process) {
+static void print_joint_peak(struct view *view, const struct printer *printer, const struct process *process) {
     const struct point *peak = memory_joint_peak(process);
     int64_t total_bytes = memory_total_bytes(peak), rest_bytes = total_bytes;
     g_autoptr(GPtrArray) layers = memory_layers(view, process, peak);
-    struct grid *grid = start_parts(page, "Heap and mappings at their joint peak", total_bytes, peak);
+    struct grid *grid = start_parts(printer, "Heap and mappings at their joint peak", total_bytes, peak);
     for (unsigned i = 0; i < MIN(layers->len, text_limit(view, 3)); i++) {
         const struct layer *layer = layers->pdata[i];
         add_part(grid, layer->largest_bytes, total_bytes, layer->place, layer->mapped ? ", mapped" : "");
         rest_bytes = MAX(rest_bytes - layer->largest_bytes, 0);
     }
     add_part(grid, rest_bytes, total_bytes, "smaller stacks", "");
-    grid_finish(grid, page);
+    grid_finish(grid, printer);
 }
 
-static void print_residence(const struct page *page, struct residence residence) {
+static void print_residence(const struct printer *printer, struct residence residence) {
     int64_t total_bytes = residence.point->rss_bytes;
     g_autofree char *untouched = g_strconcat(", less ", BYTES_TEXT(residence.untouched_bytes), " not in RAM", NULL);
-    struct grid *grid = start_parts(page, "Resident memory at its largest", total_bytes, residence.point);
+    struct grid *grid = start_parts(printer, "Resident memory at its largest", total_bytes, residence.point);
     add_part(grid, residence.held_bytes, total_bytes, "heap and mappings", residence.untouched_bytes ? untouched : "");
     add_part(grid, residence.other_bytes, total_bytes, "the allocator's overhead and free memory, stacks, globals", "");
     add_part(grid, residence.point->file_bytes, total_bytes, "code, files and shared memory", "");
     add_part(grid, residence.point->profiler_bytes, total_bytes, "libprof's own tables", "");
-    grid_finish(grid, page);
+    grid_finish(grid, printer);
 }
 
-void text_memory(struct view *view, const struct page *page) {
+void text_memory(struct view *view, const struct printer *printer) {
     g_autoptr(GPtrArray) processes = memory_processes(view->profile);
     const struct process *process = processes->len ? processes->pdata[0] : NULL;
     const struct point *peak = process ? memory_joint_peak(process) : NULL;
@@ -93,15 +94,15 @@ void text_memory(struct view *view, const struct page *page) {
         return;
     g_autofree char *whose =
         g_strdup_printf("of the largest process, %s (pid %" PRId64 ")", process->program, process->pid);
-    page_heading(page, "Memory over time", view->profile->processes->len > 1 ? whose : NULL);
+    printer_heading(printer, "Memory over time", view->profile->processes->len > 1 ? whose : NULL);
     struct grid *grid = grid_create("lll");
     add_graph(grid, process, "heap", heap_bytes);
     add_graph(grid, process, "mapped", mapped_bytes);
     add_graph(grid, process, "resident", resident_bytes);
-    grid_finish(grid, page);
+    grid_finish(grid, printer);
     if (peak->mapped_bytes >= memory_total_bytes(peak) / 10)
-        print_joint_peak(view, page, process);
+        print_joint_peak(view, printer, process);
     struct residence residence = memory_residence(process);
     if (residence.point)
-        print_residence(page, residence);
+        print_residence(printer, residence);
 }

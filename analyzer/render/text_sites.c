@@ -101,7 +101,7 @@ static void add_site(struct list *list, const struct site *site) {
         add_waker(list, site);
 }
 
-static void print_list(struct list list, const struct page *page, const GArray *samples, const char *title,
+static void print_list(struct list list, const struct printer *printer, const GArray *samples, const char *title,
                        const char *remark) {
     enum { FIGURES_WIDTH = 22 };
     g_autoptr(GPtrArray) sites = sites_rank(list.view, samples);
@@ -109,7 +109,7 @@ static void print_list(struct list list, const struct page *page, const GArray *
         return;
     list.total = sites_total(sites);
     list.grid = grid_create("rrL");
-    list.room = page->width - FIGURES_WIDTH;
+    list.room = printer->width - FIGURES_WIDTH;
     unsigned shown = 0;
     int64_t rest = list.total;
     for (; shown < MIN(sites->len, list.detail.sites); shown++) {
@@ -125,8 +125,8 @@ static void print_list(struct list list, const struct page *page, const GArray *
         grid_text(list.grid, SHARE_TEXT(rest, list.total));
         grid_cell(list.grid, "%s more site%s", COUNT_TEXT(sites->len - shown), words_plural(sites->len - shown));
     }
-    page_heading(page, title, remark);
-    grid_finish(list.grid, page);
+    printer_heading(printer, title, remark);
+    grid_finish(list.grid, printer);
 }
 
 static bool is_worth_listing(struct view *view, const GArray *waits) {
@@ -136,21 +136,21 @@ static bool is_worth_listing(struct view *view, const GArray *waits) {
     return view->options.metric || view->options.top || profile_time_matters(view->profile, total_ns, 1);
 }
 
-void text_sites(struct view *view, const struct page *page, const struct metric *metric) {
+void text_sites(struct view *view, const struct printer *printer, const struct metric *metric) {
     struct list list = {.view = view, .metric = metric, .detail = choose_detail(view)};
     g_autofree char *option = g_strconcat("--metric ", metric->name, NULL);
     if (metric != &metrics[METRIC_BLOCKED]) {
         g_autoptr(GArray) samples = view_samples(view, metric);
-        print_list(list, page, samples, metric->title, option);
+        print_list(list, printer, samples, metric->title, option);
         return;
     }
     g_autoptr(GArray) stalls = idle_samples(view, false);
     g_autoptr(GArray) idle = idle_samples(view, true);
     if (is_worth_listing(view, stalls)) {
-        print_list(list, page, stalls, idle->len ? "Blocked time: stalls" : metric->title, option);
+        print_list(list, printer, stalls, idle->len ? "Blocked time: stalls" : metric->title, option);
         list.detail.caller_lines = view->options.metric ? list.detail.caller_lines : 0;
     }
     if (is_worth_listing(view, idle))
-        print_list(list, page, idle, "Blocked time: idle",
+        print_list(list, printer, idle, "Blocked time: idle",
                    "waiting for work or for others to end; --no-idle ranks these too");
 }

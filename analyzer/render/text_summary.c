@@ -6,21 +6,21 @@
 #include <inttypes.h>
 #include <string.h>
 
-void text_title(struct view *view, const struct page *page) {
+void text_title(struct view *view, const struct printer *printer) {
     const GPtrArray *processes = view->profile->processes;
     const struct process *first = processes->pdata[0];
-    g_autofree char *command = words_shorten(*first->command ? first->command : first->program, page->width);
-    page_print(page, STYLE_BOLD, "%s", command);
-    fputc('\n', page->out);
+    g_autofree char *command = words_shorten(*first->command ? first->command : first->program, printer->width);
+    printer_print(printer, STYLE_BOLD, "%s", command);
+    fputc('\n', printer->out);
     if (processes->len == 1) {
-        page_print(page, STYLE_DIM, "pid %" PRId64 ", ran %s, %s", first->pid, TIME_TEXT(first->duration_ns),
-                   process_ending_text(first));
+        printer_print(printer, STYLE_DIM, "pid %" PRId64 ", ran %s, %s", first->pid, TIME_TEXT(first->duration_ns),
+                      process_ending_text(first));
     } else {
         size_t runs = profile_count_runs(view->profile);
-        page_print(page, STYLE_DIM, "%s processes in %zu run%s", COUNT_TEXT(processes->len), runs,
-                   words_plural((gint64)runs));
+        printer_print(printer, STYLE_DIM, "%s processes in %zu run%s", COUNT_TEXT(processes->len), runs,
+                      words_plural((gint64)runs));
     }
-    fputc('\n', page->out);
+    fputc('\n', printer->out);
 }
 
 static void start_total(struct grid *grid, const char *title, enum unit unit, int64_t value) {
@@ -72,14 +72,14 @@ static const char *remark_on_totals(const struct view *view) {
     return filtered ? "of what passes the filters; heap figures are estimates" : "heap figures are estimates";
 }
 
-void text_totals(struct view *view, const struct page *page) {
+void text_totals(struct view *view, const struct printer *printer) {
     int64_t totals[METRICS];
     bool shown[METRICS];
     for (int i = 0; i < METRICS; i++) {
         totals[i] = view_total(view, &metrics[i]);
         shown[i] = totals[i] || metric_recorded(&metrics[i], view->profile);
     }
-    page_heading(page, "Totals", remark_on_totals(view));
+    printer_heading(printer, "Totals", remark_on_totals(view));
     struct grid *grid = grid_create("lrl");
     if (shown[METRIC_ALLOC_BYTES])
         add_heap_totals(view, grid, totals);
@@ -111,7 +111,7 @@ void text_totals(struct view *view, const struct page *page) {
         grid_cell(grid, "an estimate from %s sample%s", COUNT_TEXT(samples), words_plural(samples));
     }
     add_events_left_out(view, grid);
-    grid_finish(grid, page);
+    grid_finish(grid, printer);
 }
 
 struct process_line {
@@ -138,7 +138,7 @@ static const char *brief_command(const struct process *process) {
     return slash && *process->command != '\'' ? slash + 1 : process->command;
 }
 
-void text_processes(struct view *view, const struct page *page) {
+void text_processes(struct view *view, const struct printer *printer) {
     static const char *const titles[] = {"pid", "parent", "ran", "peak", "allocated", "blocked", "ending", "command"};
     unsigned count = view->profile->processes->len, limit = text_limit(view, 10);
     if (count < 2)
@@ -150,7 +150,7 @@ void text_processes(struct view *view, const struct page *page) {
     g_autofree char *remark = count > limit ? g_strdup_printf("the %u largest of %s", limit, COUNT_TEXT(count)) : NULL;
     if (remark)
         g_array_sort(lines, compare_peaks);
-    page_heading(page, "Processes", remark);
+    printer_heading(printer, "Processes", remark);
     struct grid *grid = grid_create("rrrrrrlL");
     grid_header(grid, titles);
     for (unsigned i = 0; i < MIN(count, limit); i++) {
@@ -166,5 +166,5 @@ void text_processes(struct view *view, const struct page *page) {
         grid_text(grid, process_ending_text(process));
         grid_cell(grid, "%s%s", *process->forked_from ? "(fork) " : "", brief_command(process));
     }
-    grid_finish(grid, page);
+    grid_finish(grid, printer);
 }

@@ -36,7 +36,7 @@ static void add_thread(struct grid *grid, const struct thread_summary *summary, 
     grid_text(grid, has_heap ? BYTES_TEXT(summary->totals[METRIC_ALLOC_BYTES]) : "");
 }
 
-void text_threads(struct view *view, const struct page *page) {
+void text_threads(struct view *view, const struct printer *printer) {
     static const char *const titles[] = {"thread",  "lifetime", "on CPU",      "run queue",
                                          "stalled", "idle",     "unexplained", "allocated"};
     g_autoptr(GArray) threads = threads_summarise(view);
@@ -50,13 +50,13 @@ void text_threads(struct view *view, const struct page *page) {
         g_array_sort(rows, compare_activity);
         remark = g_strdup_printf("the %u busiest of %s", limit, COUNT_TEXT(rows->len));
     }
-    page_heading(page, "Threads", remark);
+    printer_heading(printer, "Threads", remark);
     struct grid *grid = grid_create("Lrrrrrrr");
     grid_header(grid, titles);
     bool has_heap = view_total(view, &metrics[METRIC_ALLOC_BYTES]);
     for (unsigned i = 0; i < MIN(rows->len, limit); i++)
         add_thread(grid, &g_array_index(rows, struct thread_summary, i), has_heap);
-    grid_finish(grid, page);
+    grid_finish(grid, printer);
 }
 
 /* Threads that hold a lock or wait for one come first. */
@@ -113,7 +113,7 @@ static void add_waiting_thread(struct view *view, struct grid *grid, const struc
               view_place(view, path[0]), count > 1 ? " < " : "", count > 1 ? view_place(view, path[1]) : "");
 }
 
-void text_waiting_threads(struct view *view, const struct page *page) {
+void text_waiting_threads(struct view *view, const struct printer *printer) {
     static const char *const titles[] = {"thread", "for", "in"};
     g_autoptr(GPtrArray) threads = g_ptr_array_new();
     bool live = false;
@@ -131,7 +131,7 @@ void text_waiting_threads(struct view *view, const struct page *page) {
     g_autofree char *remark =
         threads->len > limit ? g_strdup_printf("%u of %s threads; --top shows more", limit, COUNT_TEXT(threads->len))
                              : NULL;
-    page_heading(page, live ? "Waiting now" : "Waiting at the end", remark);
+    printer_heading(printer, live ? "Waiting now" : "Waiting at the end", remark);
     g_autoptr(Hangs) hangs = hangs_find(view);
     struct grid *grid = grid_create("lrL");
     grid_header(grid, titles);
@@ -139,5 +139,5 @@ void text_waiting_threads(struct view *view, const struct page *page) {
         add_waiting_thread(view, grid, threads->pdata[i]);
         add_relations(view, grid, hangs, threads->pdata[i]);
     }
-    grid_finish(grid, page);
+    grid_finish(grid, printer);
 }

@@ -151,7 +151,7 @@ static Dwarf_Word number_of(Dwarf_Die *die, unsigned name) {
     return dwarf_formudata(dwarf_attr(die, name, &attribute), &number) == 0 ? number : 0;
 }
 
-/* Moves `scope` to its block or inlined call that holds the address. */
+/* Moves `scope` to its inner scope or inlined call that holds the address. */
 static bool enter_scope(Dwarf_Die *scope, uint64_t address) {
     for (int end = dwarf_child(scope, scope); !end; end = dwarf_siblingof(scope, scope)) {
         int tag = dwarf_tag(scope);

@@ -10,7 +10,7 @@ static const struct {
     const char *pattern;
     const char *name;
 } runtimes[] = {
-    /* V8: "JS:*get size /app/list.js:12:9". The marks say which tier compiled it. Names and paths may hold spaces. */
+    /* V8: "JS:*get size /app/list.js:12:9". The signs say which tier compiled it. Names and paths may hold spaces. */
     {"^(?:JS|LazyCompile|Function|InterpretedFunction|Script|Eval):[~^+*]?'* "
      "(?:file://)?(?<file>.*?):(?<line>\\d+)(?::\\d+)?$",
      NULL},
@@ -53,7 +53,7 @@ static struct symbols_frame frame_of_match(struct symbol_names *names, size_t ru
         g_autofree char *base_name = g_path_get_basename(frame.file ?: "?");
         frame.name = symbol_names_keep_printf(names, "[anonymous %s:%u]", base_name, frame.line);
     }
-    /* A signature tells overloads apart; a tier mark or a serial number would only split one function. */
+    /* A signature tells overloads apart; a tier sign or a serial number would only split one function. */
     const char *announced = g_match_info_get_string(match);
     frame.full_name = !file && strchr(announced, '(') ? announced : frame.name;
     return frame;

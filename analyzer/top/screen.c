@@ -112,7 +112,7 @@ static void put(int y, int x, int width, const char *text) {
     mvaddstr(y, x, fitted);
 }
 
-/* For text whose start matters most. A cut is marked, since half a name or a number reads as another. */
+/* For text whose start matters most. A cut is shown, since half a name or a number reads as another. */
 static void put_start(int y, int x, const char *text) {
     int room = COLS - x;
     if (words_width(text) <= room) {
@@ -120,8 +120,8 @@ static void put_start(int y, int x, const char *text) {
         return;
     }
     g_autofree char *start = g_utf8_substring(text, 0, CLAMP(room - 3, 0, g_utf8_strlen(text, -1)));
-    g_autofree char *marked = g_strconcat(start, "...", NULL);
-    put(y, x, room, marked);
+    g_autofree char *shortened = g_strconcat(start, "...", NULL);
+    put(y, x, room, shortened);
 }
 
 /* Where the cells of one list go. */
@@ -181,14 +181,14 @@ static void draw_list(const struct top_screen *screen, const struct layout *layo
     g_ptr_array_sort_with_data(rows, compare_rows, &order);
     count = MIN(count, (int)rows->len);
     struct grid grid = grid_of(layout, rows, count, &order);
-    const char *mark = screen->reversed ? "^" : "*";
+    const char *sign = screen->reversed ? "^" : "*";
     g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
     for (const struct column **column = grid.shown; *column; column++)
-        g_ptr_array_add((GPtrArray *)builder, g_strconcat(*column == order.column ? mark : "", (*column)->title, NULL));
+        g_ptr_array_add((GPtrArray *)builder, g_strconcat(*column == order.column ? sign : "", (*column)->title, NULL));
     g_auto(GStrv) titles = g_strv_builder_end(builder);
     g_autofree char *more = g_strdup_printf(" (%d of %u)", count, rows->len);
     g_autofree char *title =
-        g_strconcat(order.column ? "" : mark, layout->name_title, count < (int)rows->len ? more : "", NULL);
+        g_strconcat(order.column ? "" : sign, layout->name_title, count < (int)rows->len ? more : "", NULL);
     mvhline(y, 0, ' ' | A_REVERSE, COLS);
     attron(A_REVERSE);
     put_line(y, &grid, title, titles, layout->state_title, MOOD_PLAIN);

@@ -70,7 +70,7 @@ TEST(following_the_pace_of_a_busy_thread_is_a_stall) {
     assert_int_equal(idle_ms(seldom, NULL), 8000);
 }
 
-TEST(a_pool_fed_by_an_idle_thread_is_idle) {
+TEST(workers_fed_by_an_idle_thread_are_idle) {
     g_autoptr(Scene) scene = follow(1000);
     SCENE_WAIT(scene, 1, .stack = "start;epoll_wait", .kind = "poll", .count = 1000, .ms = 9000);
     assert_int_equal(idle_ms(scene, NULL), 17000);
@@ -94,5 +94,5 @@ TEST(the_user_has_the_last_word) {
 }
 
 UNIT_MAIN(UNIT(one_wait_is_judged_by_its_kind_its_length_and_its_depth), UNIT(time_with_a_lock_held_is_never_idle),
-          UNIT(following_the_pace_of_a_busy_thread_is_a_stall), UNIT(a_pool_fed_by_an_idle_thread_is_idle),
+          UNIT(following_the_pace_of_a_busy_thread_is_a_stall), UNIT(workers_fed_by_an_idle_thread_are_idle),
           UNIT(threads_that_take_turns_at_one_site_hold_each_other_up), UNIT(the_user_has_the_last_word))

@@ -7,26 +7,26 @@
 
 enum style { STYLE_PLAIN, STYLE_BOLD, STYLE_DIM, STYLE_FINDING, STYLE_WARNING, STYLE_COMMAND };
 
-struct page {
+struct printer {
     FILE *out;
     int width;
     bool terminal, colour;
     bool keeps_names; /* never shorten a cell to make it fit */
 };
 
-struct page page_open(FILE *out);
+struct printer printer_open(FILE *out);
 
-void page_print(const struct page *page, enum style style, const char *format, ...) G_GNUC_PRINTF(3, 4);
+void printer_print(const struct printer *printer, enum style style, const char *format, ...) G_GNUC_PRINTF(3, 4);
 
 /* A blank line, then the title with a remark, which may be NULL. */
-void page_heading(const struct page *page, const char *title, const char *remark);
+void printer_heading(const struct printer *printer, const char *title, const char *remark);
 
 /* An item of a list. It is wrapped on a terminal only, so that a log can be searched for it. */
-void page_sentence(const struct page *page, enum style style, const char *text);
+void printer_sentence(const struct printer *printer, enum style style, const char *text);
 
 struct grid;
 
-/* One letter for each column: 'l' or 'r' aligns it; 'L' is aligned left and is shortened to fit the page.
+/* One letter for each column: 'l' or 'r' aligns it; 'L' is aligned left and is shortened to fit the line.
  * Columns in which only the header has text are left out. */
 struct grid *grid_create(const char *alignments);
 void grid_header(struct grid *grid, const char *const *titles);
@@ -35,4 +35,4 @@ void grid_cell(struct grid *grid, const char *format, ...) G_GNUC_PRINTF(2, 3);
 void grid_text(struct grid *grid, const char *text);
 
 /* Prints the grid and frees it. */
-void grid_finish(struct grid *grid, const struct page *page);
+void grid_finish(struct grid *grid, const struct printer *printer);

@@ -1,4 +1,4 @@
-#include "analyzer/render/page.h"
+#include "analyzer/render/printer.h"
 
 #include "analyzer/base/progress.h"
 #include "analyzer/base/words.h"
@@ -9,16 +9,16 @@
 
 enum { LOG_WIDTH = 120, LEAST_WIDTH = 60, LEAST_NAME_WIDTH = 20, GAP = 2, MAX_COLUMNS = 16 };
 
-struct page page_open(FILE *out) {
-    struct page page = {.out = out, .width = LOG_WIDTH, .terminal = fileno(out) >= 0 && isatty(fileno(out))};
+struct printer printer_open(FILE *out) {
+    struct printer printer = {.out = out, .width = LOG_WIDTH, .terminal = fileno(out) >= 0 && isatty(fileno(out))};
     struct winsize size;
-    if (page.terminal && ioctl(fileno(out), TIOCGWINSZ, &size) == 0 && size.ws_col)
-        page.width = MAX(size.ws_col, LEAST_WIDTH);
-    page.colour = page.terminal && !*(g_getenv("NO_COLOR") ?: "") && g_strcmp0(g_getenv("TERM"), "dumb") != 0;
-    return page;
+    if (printer.terminal && ioctl(fileno(out), TIOCGWINSZ, &size) == 0 && size.ws_col)
+        printer.width = MAX(size.ws_col, LEAST_WIDTH);
+    printer.colour = printer.terminal && !*(g_getenv("NO_COLOR") ?: "") && g_strcmp0(g_getenv("TERM"), "dumb") != 0;
+    return printer;
 }
 
-void page_print(const struct page *page, enum style style, const char *format, ...) {
+void printer_print(const struct printer *printer, enum style style, const char *format, ...) {
     static const char *const codes[] = {[STYLE_BOLD] = "1",
                                         [STYLE_DIM] = "2",
                                         [STYLE_FINDING] = "1;35",
@@ -28,37 +28,37 @@ void page_print(const struct page *page, enum style style, const char *format, .
     va_start(arguments, format);
     g_autofree char *text = g_strdup_vprintf(format, arguments);
     va_end(arguments);
-    if (page->terminal)
+    if (printer->terminal)
         progress_stop();
-    if (page->colour && codes[style])
-        fprintf(page->out, "\033[%sm%s\033[0m", codes[style], text);
+    if (printer->colour && codes[style])
+        fprintf(printer->out, "\033[%sm%s\033[0m", codes[style], text);
     else
-        fputs(text, page->out);
+        fputs(text, printer->out);
 }
 
-void page_heading(const struct page *page, const char *title, const char *remark) {
-    fputc('\n', page->out);
-    page_print(page, STYLE_BOLD, "%s", title);
+void printer_heading(const struct printer *printer, const char *title, const char *remark) {
+    fputc('\n', printer->out);
+    printer_print(printer, STYLE_BOLD, "%s", title);
     if (remark)
-        page_print(page, STYLE_DIM, "  %s", remark);
-    fputc('\n', page->out);
+        printer_print(printer, STYLE_DIM, "  %s", remark);
+    fputc('\n', printer->out);
 }
 
-void page_sentence(const struct page *page, enum style style, const char *text) {
+void printer_sentence(const struct printer *printer, enum style style, const char *text) {
     enum { INDENT = 4 };
-    g_auto(GStrv) words = g_strsplit(text, " ", page->terminal ? 0 : 1);
+    g_auto(GStrv) words = g_strsplit(text, " ", printer->terminal ? 0 : 1);
     int column = INDENT - 1;
-    fputs("  -", page->out);
+    fputs("  -", printer->out);
     for (char **word = words; *word; word++) {
         int width = 1 + words_width(*word);
-        if (column >= INDENT && column + width > page->width) {
+        if (column >= INDENT && column + width > printer->width) {
             column = INDENT - 1;
-            fprintf(page->out, "\n%*s", column, "");
+            fprintf(printer->out, "\n%*s", column, "");
         }
-        page_print(page, style, " %s", *word);
+        printer_print(printer, style, " %s", *word);
         column += width;
     }
-    fputc('\n', page->out);
+    fputc('\n', printer->out);
 }
 
 struct grid_row {
@@ -108,7 +108,7 @@ void grid_text(struct grid *grid, const char *text) {
     grid_cell(grid, "%s", text);
 }
 
-static void measure(const struct grid *grid, const struct page *page, int *widths) {
+static void measure(const struct grid *grid, const struct printer *printer, int *widths) {
     int total = 0;
     for (int column = 0; grid->alignments[column]; column++) {
         bool used = false;
@@ -121,7 +121,7 @@ static void measure(const struct grid *grid, const struct page *page, int *width
         widths[column] *= used;
         total += used ? GAP + widths[column] : 0;
     }
-    while (total > page->width && !page->keeps_names) {
+    while (total > printer->width && !printer->keeps_names) {
         int widest = -1;
         for (int column = 0; grid->alignments[column]; column++)
             if (grid->alignments[column] == 'L' && widths[column] > (widest < 0 ? LEAST_NAME_WIDTH : widths[widest]))
@@ -133,7 +133,8 @@ static void measure(const struct grid *grid, const struct page *page, int *width
     }
 }
 
-static void print_row(const struct grid *grid, const struct grid_row *row, const int *widths, const struct page *page) {
+static void print_row(const struct grid *grid, const struct grid_row *row, const int *widths,
+                      const struct printer *printer) {
     g_autoptr(GString) line = g_string_new(NULL);
     for (int column = 0; column < row->count; column++) {
         if (!widths[column])
@@ -143,16 +144,16 @@ static void print_row(const struct grid *grid, const struct grid_row *row, const
         bool right = grid->alignments[column] == 'r';
         g_string_append_printf(line, "%*s%s%*s", GAP + (right ? padding : 0), "", cell, right ? 0 : padding, "");
     }
-    page_print(page, row->style, "%s", g_strchomp(line->str));
-    fputc('\n', page->out);
+    printer_print(printer, row->style, "%s", g_strchomp(line->str));
+    fputc('\n', printer->out);
 }
 
-void grid_finish(struct grid *grid, const struct page *page) {
+void grid_finish(struct grid *grid, const struct printer *printer) {
     int widths[MAX_COLUMNS] = {0};
-    measure(grid, page, widths);
+    measure(grid, printer, widths);
     for (unsigned i = 0; i < grid->rows->len; i++) {
         struct grid_row *row = row_at(grid, i);
-        print_row(grid, row, widths, page);
+        print_row(grid, row, widths, printer);
         for (int column = 0; column < row->count; column++)
             g_free(row->cells[column]);
     }
