@@ -2,13 +2,14 @@ subdir('symbols')
 subdir('ledger')
 subdir('launch')
 subdir('check')
+subdir('render')
 
 analyzer_sources = symbols_sources + ledger_sources + launch_sources + files('top/board.c', 'top/screen.c')
-analyzer_sources += check_sources + files('diff/changes.c', 'diff/diff.c')
+analyzer_sources += check_sources + render_sources + files('diff/changes.c', 'diff/diff.c')
 analyzer_sources += files(
+  'base/arena.c',
   'base/destination.c',
   'base/error.c',
-  'base/arena.c',
   'base/progress.c',
   'base/quantity.c',
   'base/words.c',
@@ -60,42 +61,6 @@ analyzer_sources += files(
   'commands/run.c',
   'commands/save.c',
   'commands/top.c',
-)
-analyzer_sources += files(
-  'render/diff_folded.c',
-  'render/diff_formats.c',
-  'render/diff_json.c',
-  'render/diff_text.c',
-  'render/folded.c',
-  'render/formats.c',
-  'render/histogram.c',
-  'render/json.c',
-  'render/json_counters.c',
-  'render/json_memory.c',
-  'render/json_parts.c',
-  'render/json_waits.c',
-  'render/printer.c',
-  'render/saved.c',
-  'render/text.c',
-  'render/text_counters.c',
-  'render/text_locks.c',
-  'render/text_memory.c',
-  'render/text_sites.c',
-  'render/text_summary.c',
-  'render/text_threads.c',
-)
-subdir('render/web')
-analyzer_sources += web_sources + files(
-  'render/callgrind.c',
-  'render/gzip.c',
-  'render/html.c',
-  'render/html_data.c',
-  'render/html_histograms.c',
-  'render/numbering.c',
-  'render/palette.c',
-  'render/pprof.c',
-  'render/speedscope.c',
-  'render/svg.c',
 )
 
 analyzer_deps = symbols_deps + [common_analyzer_dep, cc.find_library('m')]

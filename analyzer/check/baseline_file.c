@@ -3,7 +3,7 @@
 #include "analyzer/base/words.h"
 #include "analyzer/check/baseline.h"
 #include "analyzer/check/user_file.h"
-#include "analyzer/render/json_parts.h"
+#include "analyzer/render/json/parts.h"
 
 #include <string.h>
 

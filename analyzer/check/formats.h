@@ -2,7 +2,7 @@
 #pragma once
 
 #include "analyzer/check/verdict.h"
-#include "analyzer/render/printer.h"
+#include "analyzer/render/text/printer.h"
 
 typedef void check_renderer(const struct verdict *verdict, FILE *out);
 

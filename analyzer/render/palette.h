@@ -19,7 +19,7 @@ struct tint {
 
 struct tint palette_tint(const struct location *location);
 
-/* As 0xRRGGBB, for a light background. web/colours.js has the page's, which follow its theme. */
+/* As 0xRRGGBB, for a light background. page/js/colours.js has the page's, which follow its theme. */
 unsigned palette_colour(struct origin origin, struct tint tint);
 
 /* Red for growth and blue for shrinkage, the stronger the larger the part that changed. */

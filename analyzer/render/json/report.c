@@ -1,0 +1,116 @@
+/* --json: the report for scripts. */
+#include "analyzer/model/distribution.h"
+#include "analyzer/model/findings.h"
+#include "analyzer/model/idle.h"
+#include "analyzer/model/warnings.h"
+#include "analyzer/render/formats.h"
+#include "analyzer/render/json/parts.h"
+
+enum { REPORT_VERSION = 1 };
+
+/* A metric that was not recorded has no key: zero would be a claim. */
+static bool is_reported(struct view *view, int metric) {
+    return metric_recorded(&metrics[metric], view->profile) ||
+           (metric != METRIC_WALL && view_total(view, &metrics[metric]));
+}
+
+static json_t *list_totals(struct view *view) {
+    json_t *totals = json_object();
+    for (int i = 0; i < METRICS; i++)
+        if (is_reported(view, i))
+            json_part_set_integer(totals, metrics[i].name, view_total(view, &metrics[i]));
+    return totals;
+}
+
+static json_t *list_findings(struct view *view) {
+    g_autoptr(GArray) findings = findings_collect(view);
+    json_t *list = json_array();
+    for (unsigned i = 0; i < findings->len; i++) {
+        const struct finding *finding = &g_array_index(findings, struct finding, i);
+        json_array_append_new(list, json_pack("{ss ss? ss}", "kind", finding->kind, "metric",
+                                              finding->metric ? finding->metric->name : NULL, "text", finding->text));
+    }
+    return list;
+}
+
+static json_t *describe_process(struct view *view, const struct process *process) {
+    json_t *object = json_pack("{ss ss ss? ss ss ss}", "id", process->id, "run", process->run, "forked_from",
+                               *process->forked_from ? process->forked_from : NULL, "program", process->program,
+                               "command_line", process->command, "ending_text", process_ending_text(process));
+    static const char *const copied[] = {"pid",           "ppid",        "command", "host",
+                                         "start_unix_ns", "duration_ns", "ending",  "settings",
+                                         "allocator",     "own_malloc",  "lost",    "peak_error_bytes"};
+    for (size_t i = 0; i < G_N_ELEMENTS(copied); i++)
+        json_object_set(object, copied[i], json_object_get(process->source, copied[i]) ?: json_null());
+    json_t *totals = json_object();
+    for (int i = 0; i < METRICS; i++)
+        if (metric_recorded_by(&metrics[i], process))
+            json_part_set_integer(totals, metrics[i].name, view_process_total(view, process, &metrics[i]));
+    json_object_set_new(object, "totals", totals);
+    return object;
+}
+
+static json_t *list_processes(struct view *view) {
+    json_t *list = json_array();
+    PROCESSES_EACH (view->profile, process)
+        json_array_append_new(list, describe_process(view, process));
+    return list;
+}
+
+static json_t *list_sites(struct view *view) {
+    json_t *sites = json_object();
+    for (int i = 0; i < METRICS; i++) {
+        g_autoptr(GArray) samples = is_reported(view, i) ? view_samples(view, &metrics[i]) : NULL;
+        if (samples)
+            json_object_set_new(sites, metrics[i].name, json_part_sites(view, samples, &metrics[i]));
+    }
+    return sites;
+}
+
+static json_t *list_waits(struct view *view, bool idle) {
+    g_autoptr(GArray) samples = idle_samples(view, idle);
+    return json_part_sites(view, samples, &metrics[METRIC_BLOCKED]);
+}
+
+static json_t *list_histograms(struct view *view) {
+    json_t *histograms = json_object();
+    for (int i = 0; i < DISTRIBUTIONS; i++) {
+        struct histogram histogram = distribution_of_view(view, i);
+        if (histogram.count)
+            json_object_set_new(histograms, distributions[i].name, json_part_histogram(&histogram));
+        histogram_deinit(&histogram);
+    }
+    return histograms;
+}
+
+static json_t *list_warnings(struct view *view) {
+    g_autoptr(GPtrArray) warnings = warnings_collect(view, view->options.metric);
+    return json_part_strings(warnings);
+}
+
+json_t *render_json_report(struct view *view) {
+    g_autoptr(Hangs) hangs = hangs_find(view);
+    json_t *report = json_pack("{ss si}", "format", "libprof-report", "version", REPORT_VERSION);
+    json_object_set_new(report, "findings", list_findings(view));
+    json_object_set_new(report, "totals", list_totals(view));
+    json_part_set_integer(report, "peak_error_bytes", view_peak_error_bytes(view));
+    json_object_set_new(report, "processes", list_processes(view));
+    json_object_set_new(report, "threads", json_part_threads(view, hangs));
+    json_object_set_new(report, "locks", json_part_locks(view));
+    json_object_set_new(report, "deadlocks", json_part_deadlocks(view, hangs));
+    json_object_set_new(report, "stalls", list_waits(view, false));
+    json_object_set_new(report, "idle", list_waits(view, true));
+    json_object_set_new(report, "sites", list_sites(view));
+    json_object_set_new(report, "memory", json_part_memory(view));
+    json_object_set_new(report, "histograms", list_histograms(view));
+    json_object_set_new(report, "counters", json_part_counters(view));
+    /* Last, since they cover the frames that the rest has named. */
+    json_object_set_new(report, "warnings", list_warnings(view));
+    return report;
+}
+
+bool render_json(struct view *view, FILE *out, GError **error G_GNUC_UNUSED) {
+    g_autoptr(json_t) report = render_json_report(view);
+    json_part_print(report, out);
+    return true;
+}

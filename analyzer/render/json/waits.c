@@ -1,0 +1,119 @@
+/* Threads, locks and deadlocks, as --json shows them. */
+#include "analyzer/model/locks.h"
+#include "analyzer/model/threads.h"
+#include "analyzer/render/json/parts.h"
+
+static json_t *known_or_null(int64_t value) {
+    return value < 0 ? json_null() : json_integer(value);
+}
+
+static const char *awaited_lock(struct view *view, const struct thread *thread) {
+    return kind_is_lock(thread->waiting.kind) ? locks_name(view, thread->process, thread->waiting.lock) : NULL;
+}
+
+static json_t *describe_wait(struct view *view, const struct hangs *hangs, const struct thread *thread) {
+    if (thread->waiting.kind == KIND_RUNNING)
+        return json_null();
+    const struct process *process = thread->process;
+    const struct thread *blocker = hangs_blocker(hangs, thread);
+    int32_t stack = thread->waiting.stack;
+    return json_pack("{ss ss? ss sI sI ss? so so}", "kind", kinds[thread->waiting.kind].name, "call",
+                     view_wrapped_call(process, stack), "site", view_place(view, view_site(view, process, stack)),
+                     "since_ns", (json_int_t)thread->waiting.since_ns, "for_ns", (json_int_t)thread_waiting_ns(thread),
+                     "lock", awaited_lock(view, thread), "blocked_by", known_or_null(blocker ? blocker->tid : -1),
+                     "functions", json_part_functions(view, process, stack));
+}
+
+static json_t *describe_holds(struct view *view, const struct hangs *hangs, const struct thread *thread) {
+    json_t *names = json_array();
+    for (size_t i = 0; i < thread->hold_count; i++)
+        json_array_append_new(names, json_string(hangs_held_name(hangs, view, thread, &thread->holds[i])));
+    return names;
+}
+
+static json_t *identify(const struct thread *thread) {
+    return json_pack("{ss sI sI}", "name", thread->exact_name, "tid", (json_int_t)thread->tid, "pid",
+                     (json_int_t)thread->process->pid);
+}
+
+static json_t *describe_thread(struct view *view, const struct hangs *hangs, const struct thread_summary *summary) {
+    const struct thread *thread = summary->thread;
+    json_t *object = identify(thread), *totals = json_object(), *histograms = json_object();
+    json_part_set_integer(object, "count", summary->count);
+    json_object_set_new(object, "ended", json_boolean(thread->ended));
+    json_part_set_integer(object, "lifetime_ns", summary->lifetime_ns);
+    json_object_set_new(object, "cpu_ns", known_or_null(summary->cpu_ns));
+    json_object_set_new(object, "runqueue_ns", known_or_null(summary->runqueue_ns));
+    json_part_set_integer(object, "blocked_ns", summary->blocked_ns);
+    json_part_set_integer(object, "lock_ns", summary->lock_ns);
+    json_part_set_integer(object, "idle_ns", summary->idle_ns);
+    json_part_set_integer(object, "unexplained_ns", summary->unexplained_ns);
+    json_part_set_integer(object, "overlap_ns", summary->overlap_ns);
+    for (int i = 0; i < METRICS; i++)
+        if (metric_recorded_by(&metrics[i], thread->process))
+            json_part_set_integer(totals, metrics[i].name, summary->totals[i]);
+    for (int i = 0; i < DISTRIBUTIONS; i++)
+        if (thread->histograms[i].count)
+            json_object_set_new(histograms, distributions[i].name, json_part_histogram(&thread->histograms[i]));
+    json_object_set_new(object, "totals", totals);
+    json_object_set_new(object, "waiting", describe_wait(view, hangs, thread));
+    json_object_set_new(object, "holds", describe_holds(view, hangs, thread));
+    json_object_set_new(object, "histograms", histograms);
+    return object;
+}
+
+json_t *json_part_threads(struct view *view, const struct hangs *hangs) {
+    g_autoptr(GArray) summaries = threads_summarise(view);
+    json_t *list = json_array();
+    for (unsigned i = 0; i < summaries->len; i++)
+        json_array_append_new(list, describe_thread(view, hangs, &g_array_index(summaries, struct thread_summary, i)));
+    return list;
+}
+
+static json_t *describe_deadlock(struct view *view, const struct hangs *hangs, const GPtrArray *cycle) {
+    json_t *locks = json_array(), *threads = json_array();
+    for (unsigned i = 0; i < cycle->len; i++) {
+        const struct thread *thread = cycle->pdata[i];
+        json_t *object = identify(thread);
+        json_object_update_new(object, describe_wait(view, hangs, thread));
+        json_object_set_new(object, "holds", describe_holds(view, hangs, thread));
+        json_array_append_new(threads, object);
+        if (awaited_lock(view, thread))
+            json_array_append_new(locks, json_string(awaited_lock(view, thread)));
+    }
+    return json_pack("{so so}", "locks", locks, "threads", threads);
+}
+
+json_t *json_part_deadlocks(struct view *view, const struct hangs *hangs) {
+    json_t *list = json_array();
+    for (unsigned i = 0; i < hangs->deadlocks->len; i++)
+        json_array_append_new(list, describe_deadlock(view, hangs, hangs->deadlocks->pdata[i]));
+    return list;
+}
+
+static json_t *describe_lock(struct view *view, const struct lock_summary *lock) {
+    json_t *object =
+        json_pack("{ss ss ss}", "name", lock->name, "kind", kinds[lock->kind].name, "origin", lock->origin);
+    json_part_set_integer(object, "instances", lock->instances);
+    json_part_set_integer(object, "acquired", lock->acquired);
+    json_part_set_integer(object, "contended", lock->contended);
+    json_part_set_integer(object, "wait_ns", lock->wait_ns);
+    json_part_set_integer(object, "mean_wait_ns", lock->wait_ns / MAX(lock->contended, 1));
+    json_part_set_integer(object, "p50_wait_ns", histogram_percentile(&lock->wait, 50));
+    json_part_set_integer(object, "p95_wait_ns", histogram_percentile(&lock->wait, 95));
+    json_part_set_integer(object, "p99_wait_ns", histogram_percentile(&lock->wait, 99));
+    json_part_set_integer(object, "max_wait_ns", lock->max_wait_ns);
+    json_object_set_new(object, "wait", json_part_histogram(&lock->wait));
+    json_object_set_new(object, "hold", json_part_histogram(&lock->hold));
+    json_object_set_new(object, "waiters", json_part_sites(view, lock->waiters, &metrics[METRIC_LOCK_WAIT]));
+    json_object_set_new(object, "holders", json_part_sites(view, lock->holders, &metrics[METRIC_LOCK_BLAME]));
+    return object;
+}
+
+json_t *json_part_locks(struct view *view) {
+    g_autoptr(GPtrArray) locks = locks_summarise(view, false);
+    json_t *list = json_array();
+    for (unsigned i = 0; i < locks->len; i++)
+        json_array_append_new(list, describe_lock(view, locks->pdata[i]));
+    return list;
+}

@@ -1,0 +1,109 @@
+/* The text report's memory over time: a line for each kind, the joint peak's sites, and what was resident. */
+#include "analyzer/model/memory.h"
+#include "analyzer/render/text/limit.h"
+#include "analyzer/render/text/sections.h"
+
+#include <inttypes.h>
+
+enum { LEAST_PEAK_BYTES = 1 << 20, COLUMNS = 40 };
+
+static int64_t heap_bytes(const struct point *point) {
+    return point->heap_bytes;
+}
+
+static int64_t mapped_bytes(const struct point *point) {
+    return point->mapped_bytes;
+}
+
+static int64_t resident_bytes(const struct point *point) {
+    return point->rss_bytes ? MAX(point->rss_bytes - point->profiler_bytes, 0) : NONE;
+}
+
+/* A value holds until the next point, and a column shows the largest that it covers. */
+static void add_graph(struct grid *grid, const struct process *process, const char *title,
+                      int64_t (*value_of)(const struct point *)) {
+    static const char *const bars[] = {" ", "▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"};
+    int64_t columns[COLUMNS] = {0}, held = 0, most = 0;
+    int64_t span_ns = MAX(process->duration_ns, process->points[process->point_count - 1].time_ns);
+    int column = 0;
+    for (size_t i = 0; i < process->point_count; i++) {
+        const struct point *point = &process->points[i];
+        while (column < MIN(quantity_scale(COLUMNS, point->time_ns, span_ns), COLUMNS - 1))
+            columns[++column] = held;
+        held = value_of(point) == NONE ? held : value_of(point);
+        columns[column] = MAX(columns[column], held);
+        most = MAX(most, held);
+    }
+    if (!most)
+        return;
+    g_autoptr(GString) graph = g_string_new(NULL);
+    for (int i = 0; i < COLUMNS; i++)
+        g_string_append(graph, bars[(columns[i] * 8 + most - 1) / most]);
+    grid_row(grid, STYLE_PLAIN);
+    grid_text(grid, title);
+    grid_text(grid, graph->str);
+    grid_cell(grid, "up to %s", BYTES_TEXT(most));
+}
+
+static void add_part(struct grid *grid, int64_t bytes, int64_t whole_bytes, const char *text, const char *remark) {
+    if (!bytes)
+        return;
+    grid_row(grid, STYLE_PLAIN);
+    grid_text(grid, BYTES_TEXT(bytes));
+    grid_text(grid, SHARE_TEXT(MIN(bytes, whole_bytes), whole_bytes));
+    grid_cell(grid, "%s%s", text, remark);
+}
+
+static struct grid *start_parts(const struct printer *printer, const char *title, int64_t bytes,
+                                const struct point *point) {
+    g_autofree char *remark = g_strconcat(BYTES_TEXT(bytes), " at ", TIME_TEXT(point->time_ns), NULL);
+    printer_heading(printer, title, remark);
+    return grid_create("rrL");
+}
+
+static void print_joint_peak(struct view *view, const struct printer *printer, const struct process *process) {
+    const struct point *peak = memory_joint_peak(process);
+    int64_t total_bytes = memory_total_bytes(peak), rest_bytes = total_bytes;
+    g_autoptr(GPtrArray) layers = memory_layers(view, process, peak);
+    struct grid *grid = start_parts(printer, "Heap and mappings at their joint peak", total_bytes, peak);
+    for (unsigned i = 0; i < MIN(layers->len, text_limit(view, 3)); i++) {
+        const struct layer *layer = layers->pdata[i];
+        add_part(grid, layer->largest_bytes, total_bytes, layer->place, layer->mapped ? ", mapped" : "");
+        rest_bytes = MAX(rest_bytes - layer->largest_bytes, 0);
+    }
+    add_part(grid, rest_bytes, total_bytes, "smaller stacks", "");
+    grid_finish(grid, printer);
+}
+
+static void print_residence(const struct printer *printer, struct residence residence) {
+    int64_t total_bytes = residence.point->rss_bytes;
+    g_autofree char *untouched = g_strconcat(", less ", BYTES_TEXT(residence.untouched_bytes), " not in RAM", NULL);
+    struct grid *grid = start_parts(printer, "Resident memory at its largest", total_bytes, residence.point);
+    add_part(grid, residence.held_bytes, total_bytes, "heap and mappings", residence.untouched_bytes ? untouched : "");
+    add_part(grid, residence.other_bytes, total_bytes, "the allocator's overhead and free memory, stacks, globals", "");
+    add_part(grid, residence.point->file_bytes, total_bytes, "code, files and shared memory", "");
+    add_part(grid, residence.point->profiler_bytes, total_bytes, "libprof's own tables", "");
+    grid_finish(grid, printer);
+}
+
+void text_memory(struct view *view, const struct printer *printer) {
+    g_autoptr(GPtrArray) processes = memory_processes(view->profile);
+    const struct process *process = processes->len ? processes->pdata[0] : NULL;
+    const struct point *peak = process ? memory_joint_peak(process) : NULL;
+    /* Beside filtered figures, the whole process's would mislead. */
+    if (!peak || memory_total_bytes(peak) < LEAST_PEAK_BYTES || view_is_filtered(view))
+        return;
+    g_autofree char *whose =
+        g_strdup_printf("of the largest process, %s (pid %" PRId64 ")", process->program, process->pid);
+    printer_heading(printer, "Memory over time", view->profile->processes->len > 1 ? whose : NULL);
+    struct grid *grid = grid_create("lll");
+    add_graph(grid, process, "heap", heap_bytes);
+    add_graph(grid, process, "mapped", mapped_bytes);
+    add_graph(grid, process, "resident", resident_bytes);
+    grid_finish(grid, printer);
+    if (peak->mapped_bytes >= memory_total_bytes(peak) / 10)
+        print_joint_peak(view, printer, process);
+    struct residence residence = memory_residence(process);
+    if (residence.point)
+        print_residence(printer, residence);
+}

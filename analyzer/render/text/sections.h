@@ -1,0 +1,15 @@
+/* The sections of the text report. Each prints nothing when it has nothing to say. */
+#pragma once
+
+#include "analyzer/model/view.h"
+#include "analyzer/render/text/printer.h"
+
+void text_title(struct view *view, const struct printer *printer);
+void text_totals(struct view *view, const struct printer *printer);
+void text_processes(struct view *view, const struct printer *printer);
+void text_threads(struct view *view, const struct printer *printer);
+void text_waiting_threads(struct view *view, const struct printer *printer);
+void text_locks(struct view *view, const struct printer *printer);
+void text_memory(struct view *view, const struct printer *printer);
+void text_counters(struct view *view, const struct printer *printer);
+void text_sites(struct view *view, const struct printer *printer, const struct metric *metric);

@@ -1,0 +1,171 @@
+/* The text report's title, totals and table of processes. */
+#include "analyzer/base/words.h"
+#include "analyzer/model/idle.h"
+#include "analyzer/render/text/limit.h"
+#include "analyzer/render/text/sections.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+void text_title(struct view *view, const struct printer *printer) {
+    const GPtrArray *processes = view->profile->processes;
+    const struct process *first = processes->pdata[0];
+    g_autofree char *command = words_shorten(*first->command ? first->command : first->program, printer->width);
+    printer_print(printer, STYLE_BOLD, "%s", command);
+    fputc('\n', printer->out);
+    if (processes->len == 1) {
+        printer_print(printer, STYLE_DIM, "pid %" PRId64 ", ran %s, %s", first->pid, TIME_TEXT(first->duration_ns),
+                      process_ending_text(first));
+    } else {
+        size_t runs = profile_count_runs(view->profile);
+        printer_print(printer, STYLE_DIM, "%s processes in %zu run%s", COUNT_TEXT(processes->len), runs,
+                      words_plural((gint64)runs));
+    }
+    fputc('\n', printer->out);
+}
+
+static void start_total(struct grid *grid, const char *title, enum unit unit, int64_t value) {
+    grid_row(grid, STYLE_PLAIN);
+    grid_text(grid, title);
+    grid_text(grid, quantity_format(unit, value).text);
+}
+
+static void add_heap_totals(struct view *view, struct grid *grid, const int64_t *totals) {
+    int64_t error_bytes = view_peak_error_bytes(view);
+    g_autofree char *margin = error_bytes ? g_strconcat("give or take ", BYTES_TEXT(error_bytes), NULL) : NULL;
+    bool many = view->profile->processes->len > 1;
+    start_total(grid, "heap peak", UNIT_BYTES, totals[METRIC_PEAK_BYTES]);
+    grid_cell(grid, "%s%s%s", many ? "in the largest process" : "", many && margin ? ", " : "", margin ?: "");
+    start_total(grid, "allocated", UNIT_BYTES, totals[METRIC_ALLOC_BYTES]);
+    grid_cell(grid, "in %s allocation%s, %s temporary", COUNT_TEXT(totals[METRIC_ALLOC_COUNT]),
+              words_plural(totals[METRIC_ALLOC_COUNT]), COUNT_TEXT(totals[METRIC_TEMP_COUNT]));
+    start_total(grid, "not freed", UNIT_BYTES, totals[METRIC_LIVE_BYTES]);
+    grid_cell(grid, "in %s block%s", COUNT_TEXT(totals[METRIC_LIVE_COUNT]), words_plural(totals[METRIC_LIVE_COUNT]));
+}
+
+static int64_t count_cpu_samples(struct view *view) {
+    int64_t count = 0;
+    g_autoptr(GArray) samples = view_samples(view, &metrics[METRIC_CPU]);
+    SAMPLES_EACH (samples, sample)
+        count += sample->row->cpu.samples;
+    return count;
+}
+
+static void add_events_left_out(const struct view *view, struct grid *grid) {
+    static const enum metric_id usual[] = {METRIC_ALLOC_BYTES, METRIC_MAPPED_BYTES, METRIC_LOCK_WAIT, METRIC_BLOCKED};
+    g_autoptr(GPtrArray) events = g_ptr_array_new();
+    for (size_t i = 0; i < G_N_ELEMENTS(usual); i++)
+        if (!metric_recorded(&metrics[usual[i]], view->profile))
+            g_ptr_array_add(events, (void *)metrics[usual[i]].event);
+    if (!events->len)
+        return;
+    g_autofree char *list = words_list(events, events->len);
+    grid_row(grid, STYLE_DIM);
+    grid_text(grid, "not recorded");
+    grid_text(grid, "");
+    grid_cell(grid, "%s (LIBPROF_EVENTS)", list);
+}
+
+static const char *remark_on_totals(const struct view *view) {
+    bool filtered = view_is_filtered(view);
+    if (!profile_sample_bytes(view->profile))
+        return filtered ? "of what passes the filters" : NULL;
+    return filtered ? "of what passes the filters; heap figures are estimates" : "heap figures are estimates";
+}
+
+void text_totals(struct view *view, const struct printer *printer) {
+    int64_t totals[METRICS];
+    bool shown[METRICS];
+    for (int i = 0; i < METRICS; i++) {
+        totals[i] = view_total(view, &metrics[i]);
+        shown[i] = totals[i] || metric_recorded(&metrics[i], view->profile);
+    }
+    printer_heading(printer, "Totals", remark_on_totals(view));
+    struct grid *grid = grid_create("lrl");
+    if (shown[METRIC_ALLOC_BYTES])
+        add_heap_totals(view, grid, totals);
+    if (shown[METRIC_LEAK_BYTES]) {
+        start_total(grid, "leaked", UNIT_BYTES, totals[METRIC_LEAK_BYTES]);
+        grid_cell(grid, "in %s block%s", COUNT_TEXT(totals[METRIC_LEAK_COUNT]),
+                  words_plural(totals[METRIC_LEAK_COUNT]));
+    }
+    if (totals[METRIC_MAPPED_BYTES])
+        start_total(grid, "mapped", UNIT_BYTES, totals[METRIC_MAPPED_BYTES]);
+    if (shown[METRIC_BLOCKED]) {
+        int64_t idle_total_ns = 0;
+        g_autoptr(GArray) idle = idle_samples(view, true);
+        SAMPLES_EACH (idle, sample)
+            idle_total_ns += sample->value;
+        start_total(grid, "blocked", UNIT_NS, totals[METRIC_BLOCKED]);
+        if (idle_total_ns)
+            grid_cell(grid, "of which %s idle", TIME_TEXT(idle_total_ns));
+    }
+    if (shown[METRIC_LOCK_WAIT]) {
+        start_total(grid, "lock waits", UNIT_NS, totals[METRIC_LOCK_WAIT]);
+        if (totals[METRIC_LOCK_WAIT_COUNT])
+            grid_cell(grid, "in %s wait%s", COUNT_TEXT(totals[METRIC_LOCK_WAIT_COUNT]),
+                      words_plural(totals[METRIC_LOCK_WAIT_COUNT]));
+    }
+    if (shown[METRIC_CPU]) {
+        start_total(grid, "on a CPU", UNIT_NS, totals[METRIC_CPU]);
+        int64_t samples = count_cpu_samples(view);
+        grid_cell(grid, "an estimate from %s sample%s", COUNT_TEXT(samples), words_plural(samples));
+    }
+    add_events_left_out(view, grid);
+    grid_finish(grid, printer);
+}
+
+struct process_line {
+    const struct process *process;
+    int64_t peak_bytes;
+};
+
+static int compare_peaks(const void *left, const void *right) {
+    return quantity_descending(((const struct process_line *)left)->peak_bytes,
+                               ((const struct process_line *)right)->peak_bytes);
+}
+
+static void add_process_total(struct view *view, struct grid *grid, const struct process *process,
+                              const struct metric *metric) {
+    int64_t total = view_process_total(view, process, metric);
+    grid_text(grid, total || metric_recorded_by(metric, process) ? quantity_format(metric->unit, total).text : "");
+}
+
+/* Without the program's folder, which would crowd out its name. */
+static const char *brief_command(const struct process *process) {
+    const char *slash = memrchr(process->command, '/', strcspn(process->command, " "));
+    if (!*process->command)
+        return process->program;
+    return slash && *process->command != '\'' ? slash + 1 : process->command;
+}
+
+void text_processes(struct view *view, const struct printer *printer) {
+    static const char *const titles[] = {"pid", "parent", "ran", "peak", "allocated", "blocked", "ending", "command"};
+    unsigned count = view->profile->processes->len, limit = text_limit(view, 10);
+    if (count < 2)
+        return;
+    g_autoptr(GArray) lines = g_array_new(FALSE, FALSE, sizeof(struct process_line));
+    PROCESSES_EACH (view->profile, process)
+        g_array_append_vals(
+            lines, &(struct process_line){process, view_process_total(view, process, &metrics[METRIC_PEAK_BYTES])}, 1);
+    g_autofree char *remark = count > limit ? g_strdup_printf("the %u largest of %s", limit, COUNT_TEXT(count)) : NULL;
+    if (remark)
+        g_array_sort(lines, compare_peaks);
+    printer_heading(printer, "Processes", remark);
+    struct grid *grid = grid_create("rrrrrrlL");
+    grid_header(grid, titles);
+    for (unsigned i = 0; i < MIN(count, limit); i++) {
+        const struct process_line *line = &g_array_index(lines, struct process_line, i);
+        const struct process *process = line->process;
+        grid_row(grid, STYLE_PLAIN);
+        grid_cell(grid, "%" PRId64, process->pid);
+        grid_cell(grid, "%" PRId64, process->ppid);
+        grid_text(grid, TIME_TEXT(process->duration_ns));
+        add_process_total(view, grid, process, &metrics[METRIC_PEAK_BYTES]);
+        add_process_total(view, grid, process, &metrics[METRIC_ALLOC_BYTES]);
+        add_process_total(view, grid, process, &metrics[METRIC_BLOCKED]);
+        grid_text(grid, process_ending_text(process));
+        grid_cell(grid, "%s%s", *process->forked_from ? "(fork) " : "", brief_command(process));
+    }
+    grid_finish(grid, printer);
+}
