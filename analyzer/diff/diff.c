@@ -1,6 +1,5 @@
 #include "analyzer/diff/diff.h"
 
-#include "analyzer/base/progress.h"
 #include "analyzer/base/words.h"
 #include "analyzer/model/warnings.h"
 
@@ -65,61 +64,25 @@ const char *diff_thread_label(const struct diff *diff, enum side side, const str
     return side == OLD && label == first_thread_name(diff->views[OLD]) ? first_thread_name(diff->views[NEW]) : label;
 }
 
-struct step {
-    const char *label;
-    const struct location *location;
-};
-
-static void trace_path(const struct diff *diff, enum side side, const struct sample *sample, unsigned shape,
-                       GArray *path) {
-    struct view *view = diff->views[side];
-    const struct call *call = view_sample_call(view, sample);
-    unsigned first = shape & CALL_TREE_THREADS ? 1 : 0;
-    g_array_set_size(path, first + call->depth);
-    if (first)
-        g_array_index(path, struct step, 0) = (struct step){diff_thread_label(diff, side, sample->thread), NULL};
-    for (; call; call = call->caller) {
-        unsigned index = shape & CALL_TREE_REVERSE ? path->len - call->depth : first + call->depth - 1;
-        g_array_index(path, struct step, index) = (struct step){diff_label(diff, view, call->location), call->location};
-    }
+static const char *label_location(const struct call_source *source, const struct location *location) {
+    return diff_label(source->data, source->view, location);
 }
 
-static struct call_node *add_path(struct call_tree *tree, const GArray *path) {
-    struct call_node *node = &tree->root;
-    for (unsigned i = 0; i < path->len; i++) {
-        const struct step *step = &g_array_index(path, struct step, i);
-        node = call_tree_child(tree, node, step->label, step->location);
-    }
-    return node;
+static const char *label_thread(const struct call_source *source, const struct thread *thread) {
+    return diff_thread_label(source->data, source->is_old ? OLD : NEW, thread);
 }
 
-struct diff_trees diff_trees_create(const struct diff *diff, const struct metric *metric, unsigned shape,
-                                    const char *(*relabel)(const char *label, bool last)) {
-    struct diff_trees trees = {{call_tree_create_empty(), call_tree_create_empty()}};
-    g_autoptr(GArray) path = g_array_new(FALSE, FALSE, sizeof(struct step));
+struct call_tree *diff_tree(const struct diff *diff, const struct metric *metric, unsigned shape,
+                            const char *(*relabel)(const char *label, bool last)) {
+    struct call_tree *tree = call_tree_create_empty();
     /* The new side goes first, so that nodes have today's lines. */
     for (int side = NEW; side >= OLD; side--) {
         g_autoptr(GArray) samples = view_samples(diff->views[side], metric);
-        size_t done = 0;
-        SAMPLES_EACH (samples, sample) {
-            progress_show("Merging stacks", done++, samples->len);
-            trace_path(diff, side, sample, shape, path);
-            for (unsigned i = 0; relabel && i < path->len; i++) {
-                struct step *step = &g_array_index(path, struct step, i);
-                step->label = relabel(step->label, i + 1 == path->len);
-            }
-            call_node_add(add_path(trees.trees[side], path), sample->value);
-            add_path(trees.trees[!side], path);
-        }
+        call_tree_merge(tree, &(struct call_source){diff->views[side], samples, shape, side == OLD, label_location,
+                                                    label_thread, relabel, diff});
     }
-    call_tree_sort(trees.trees[OLD], false);
-    call_tree_sort(trees.trees[NEW], false);
-    return trees;
-}
-
-void diff_trees_deinit(struct diff_trees *trees) {
-    call_tree_destroy(trees->trees[OLD]);
-    call_tree_destroy(trees->trees[NEW]);
+    call_tree_finish(tree);
+    return tree;
 }
 
 static int compare_stacks(const void *left, const void *right) {
@@ -127,13 +90,12 @@ static int compare_stacks(const void *left, const void *right) {
     return quantity_descending(a->values[NEW] - a->values[OLD], b->values[NEW] - b->values[OLD]);
 }
 
-GArray *diff_stacks(const struct diff_trees *trees) {
+GArray *diff_stacks(const struct call_tree *tree) {
     GArray *stacks = g_array_new(FALSE, FALSE, sizeof(struct diff_stack));
     int depth = 0;
-    for (const struct call_node *before = &trees->trees[OLD]->root, *after = &trees->trees[NEW]->root; after;
-         before = call_node_next(before, &depth), after = call_node_next(after, &depth)) {
-        struct diff_stack stack = {after, {before->self, after->self}};
-        if (before->self || after->self)
+    for (const struct call_node *node = &tree->root; node; node = call_node_next(node, &depth)) {
+        struct diff_stack stack = {node, {node->old_self, node->self}};
+        if (node->old_self || node->self)
             g_array_append_val(stacks, stack);
     }
     g_array_sort(stacks, compare_stacks);

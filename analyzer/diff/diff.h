@@ -28,18 +28,10 @@ const char *diff_thread_label(const struct diff *diff, enum side side, const str
 /* The sites that differ, as struct change, from most grown to most shrunk. */
 GPtrArray *diff_functions(const struct diff *diff, const struct metric *metric);
 
-/* Two trees with the same nodes in the same order, so that call_node_next walks them in step.
- * A node that one side lacks is zero there. */
-struct diff_trees {
-    struct call_tree *trees[SIDES];
-};
-
-/* `shape` and `relabel`, which may be NULL, are as for call_tree_create_labelled. */
-struct diff_trees diff_trees_create(const struct diff *diff, const struct metric *metric, unsigned shape,
-                                    const char *(*relabel)(const char *label, bool last));
-void diff_trees_deinit(struct diff_trees *trees);
-typedef struct diff_trees DiffTrees;
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(DiffTrees, diff_trees_deinit)
+/* The stacks of both sides in one tree: `self` is the new amount and `old_self` the old.
+ * `shape` and `relabel`, which may be NULL, are as for call_tree_create_labelled. */
+struct call_tree *diff_tree(const struct diff *diff, const struct metric *metric, unsigned shape,
+                            const char *(*relabel)(const char *label, bool last));
 
 struct diff_stack {
     const struct call_node *node; /* the last of the stack */
@@ -47,7 +39,7 @@ struct diff_stack {
 };
 
 /* Every stack that either side has, as struct diff_stack, from most grown to most shrunk. */
-GArray *diff_stacks(const struct diff_trees *trees);
+GArray *diff_stacks(const struct call_tree *tree);
 
 /* The labels from the root's child down to the node. */
 GPtrArray *diff_stack_labels(const struct diff_stack *stack);

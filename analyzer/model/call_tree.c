@@ -6,6 +6,9 @@
 
 #include <string.h>
 
+/* Most nodes have few children, and a hash table would miss the cache for each. */
+enum { SCANNED_CHILDREN = 8 };
+
 static guint hash_node(const void *key) {
     const struct call_node *node = key;
     return hash_pair(node->parent, node->label);
@@ -26,19 +29,23 @@ struct call_tree *call_tree_create_empty(void) {
 
 struct call_node *call_tree_child(struct call_tree *tree, struct call_node *parent, const char *label,
                                   const struct location *location) {
-    struct call_node *sibling = parent->first_child;
-    if (sibling && sibling->label == label)
-        return sibling;
-    struct call_node key = {.label = label, .location = location, .parent = parent, .next_sibling = sibling};
-    struct call_node *node = sibling && sibling->next_sibling ? g_hash_table_lookup(tree->nodes, &key) : NULL;
+    int count = 0;
+    struct call_node *unscanned = parent->first_child;
+    for (; unscanned && count < SCANNED_CHILDREN; unscanned = unscanned->next_sibling, count++)
+        if (unscanned->label == label)
+            return unscanned;
+    struct call_node key = {
+        .label = label, .location = location, .parent = parent, .next_sibling = parent->first_child};
+    struct call_node *node = unscanned ? g_hash_table_lookup(tree->nodes, &key) : NULL;
     if (node)
         return node;
     node = parent->first_child = arena_copy(&tree->arena, &key, sizeof(key));
     tree->node_count++;
-    if (sibling && !sibling->next_sibling)
-        g_hash_table_add(tree->nodes, sibling);
-    if (sibling)
+    if (unscanned)
         g_hash_table_add(tree->nodes, node);
+    else if (count == SCANNED_CHILDREN)
+        for (struct call_node *child = node; child; child = child->next_sibling)
+            g_hash_table_add(tree->nodes, child);
     return node;
 }
 
@@ -92,18 +99,14 @@ void call_tree_sort(struct call_tree *tree, bool by_total) {
     }
 }
 
-static const char *keep_label(const char *label, bool last G_GNUC_UNUSED) {
-    return label;
-}
-
 struct call_tree *call_tree_create(struct view *view, const GArray *samples, unsigned shape) {
-    return call_tree_create_labelled(view, samples, shape, keep_label);
+    return call_tree_create_labelled(view, samples, shape, NULL);
 }
 
 struct builder {
-    struct view *view;
+    const struct call_source *source;
     struct call_tree *tree;
-    const char *(*relabel)(const char *label, bool last);
+    GPtrArray *labels;  /* two for each location's id: within a stack, and at its end */
     GArray *known;      /* struct known_call, by id */
     GPtrArray *pending; /* scratch */
 };
@@ -114,10 +117,20 @@ struct known_call {
     struct call_node *node;
 };
 
+static const char *relabelled(const struct call_source *source, const char *label, bool last) {
+    return source->relabel ? source->relabel(label, last) : label;
+}
+
 static struct call_node *add_call(struct builder *builder, struct call_node *parent, const struct call *call,
                                   bool last) {
-    const char *label = builder->relabel(view_label(builder->view, call->location), last);
-    return call_tree_child(builder->tree, parent, label, call->location);
+    const struct call_source *source = builder->source;
+    unsigned index = call->location->id * 2 + last;
+    if (index >= builder->labels->len)
+        g_ptr_array_set_size(builder->labels, (int)index + 1);
+    void **label = &builder->labels->pdata[index];
+    if (!*label)
+        *label = (void *)relabelled(source, source->location_label(source, call->location), last);
+    return call_tree_child(builder->tree, parent, *label, call->location);
 }
 
 static struct call_node *add_reversed(struct builder *builder, struct call_node *node, const struct call *call) {
@@ -128,7 +141,7 @@ static struct call_node *add_reversed(struct builder *builder, struct call_node 
 
 static struct call_node *add_forward(struct builder *builder, struct call_node *top, const struct call *innermost) {
     if (innermost->id > builder->known->len)
-        g_array_set_size(builder->known, innermost->id);
+        g_array_set_size(builder->known, innermost->id + innermost->id / 8);
     struct known_call *known = (struct known_call *)(void *)builder->known->data;
     const struct call *call = innermost->caller;
     for (; call && known[call->id].top != top; call = call->caller)
@@ -142,24 +155,46 @@ static struct call_node *add_forward(struct builder *builder, struct call_node *
     return add_call(builder, node, innermost, true);
 }
 
+void call_tree_merge(struct call_tree *tree, const struct call_source *source) {
+    g_autoptr(GArray) known = g_array_new(FALSE, TRUE, sizeof(struct known_call));
+    g_autoptr(GPtrArray) labels = g_ptr_array_new(), pending = g_ptr_array_new();
+    struct builder builder = {source, tree, labels, known, pending};
+    const struct thread *thread = NULL;
+    struct call_node *top = &tree->root;
+    size_t done = 0;
+    SAMPLES_EACH (source->samples, sample) {
+        progress_show("Merging stacks", done++, source->samples->len);
+        if (source->shape & CALL_TREE_THREADS && sample->thread != thread) {
+            thread = sample->thread;
+            top = call_tree_child(tree, &tree->root, relabelled(source, source->thread_label(source, thread), false),
+                                  NULL);
+        }
+        const struct call *call = view_sample_call(source->view, sample);
+        struct call_node *node = (source->shape & CALL_TREE_REVERSE ? add_reversed : add_forward)(&builder, top, call);
+        *(source->is_old ? &node->old_self : &node->self) += sample->value;
+    }
+}
+
+void call_tree_finish(struct call_tree *tree) {
+    sum_totals(tree);
+    call_tree_sort(tree, false);
+}
+
+static const char *label_location(const struct call_source *source, const struct location *location) {
+    return view_label(source->view, location);
+}
+
+static const char *label_thread(const struct call_source *source, const struct thread *thread) {
+    return view_thread_label(source->view, thread);
+}
+
 struct call_tree *call_tree_create_labelled(struct view *view, const GArray *samples, unsigned shape,
                                             const char *(*relabel)(const char *label, bool last)) {
-    g_autoptr(GArray) known = g_array_new(FALSE, TRUE, sizeof(struct known_call));
-    g_autoptr(GPtrArray) pending = g_ptr_array_new();
-    struct builder builder = {view, call_tree_create_empty(), relabel, known, pending};
-    size_t done = 0;
-    SAMPLES_EACH (samples, sample) {
-        progress_show("Merging stacks", done++, samples->len);
-        struct call_node *top = &builder.tree->root;
-        if (shape & CALL_TREE_THREADS)
-            top = call_tree_child(builder.tree, top, relabel(view_thread_label(view, sample->thread), false), NULL);
-        const struct call *call = view_sample_call(view, sample);
-        struct call_node *node = (shape & CALL_TREE_REVERSE ? add_reversed : add_forward)(&builder, top, call);
-        node->self += sample->value;
-    }
-    sum_totals(builder.tree);
-    call_tree_sort(builder.tree, false);
-    return builder.tree;
+    struct call_tree *tree = call_tree_create_empty();
+    call_tree_merge(tree,
+                    &(struct call_source){view, samples, shape, false, label_location, label_thread, relabel, NULL});
+    call_tree_finish(tree);
+    return tree;
 }
 
 struct call_tree *call_tree_of_view(struct view *view) {

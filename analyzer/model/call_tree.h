@@ -9,12 +9,13 @@ struct call_node {
     const struct location *location; /* the first with this label; NULL for the root and for a thread */
     struct call_node *parent, *first_child, *next_sibling; /* siblings are in order of label */
     int64_t self, total;
+    int64_t old_self; /* in a tree that compares two profiles; no total includes it */
 };
 
 struct call_tree {
     struct call_node root; /* labelled "all" */
     size_t node_count;
-    GHashTable *nodes; /* those that have siblings */
+    GHashTable *nodes; /* the children of nodes that have many */
     struct arena arena;
 };
 
@@ -46,3 +47,19 @@ struct call_node *call_tree_child(struct call_tree *tree, struct call_node *pare
                                   const struct location *location);
 void call_node_add(struct call_node *node, int64_t value);
 void call_tree_sort(struct call_tree *tree, bool by_total);
+
+/* Samples to merge into a tree, and what to call their nodes. Labels must be interned. */
+struct call_source {
+    struct view *view;
+    const GArray *samples;
+    unsigned shape;
+    bool is_old; /* the amounts go to `old_self` */
+    const char *(*location_label)(const struct call_source *source, const struct location *location);
+    const char *(*thread_label)(const struct call_source *source, const struct thread *thread);
+    const char *(*relabel)(const char *label, bool last); /* or NULL */
+    const void *data;
+};
+
+/* For a tree of several sources: merge each into an empty one, then finish it, which sums and sorts. */
+void call_tree_merge(struct call_tree *tree, const struct call_source *source);
+void call_tree_finish(struct call_tree *tree);

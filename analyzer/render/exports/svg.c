@@ -34,20 +34,20 @@ static struct box *box_at(const struct graph *graph, guint number) {
     return &g_array_index(graph->boxes, struct box, number);
 }
 
-/* The trees have the same shape. `before` is NULL unless the graph compares. */
-static void add_boxes(struct graph *graph, const struct call_node *before, const struct call_node *node) {
+static void add_boxes(struct graph *graph, const struct call_node *node) {
     g_autoptr(GArray) box_by_depth = g_array_new(false, true, sizeof(guint));
-    for (int depth = 0, old_depth = 0; node; node = call_node_next(node, &depth)) {
+    for (int depth = 0; node; node = call_node_next(node, &depth)) {
         *(guint *)numbering_slot(box_by_depth, (guint)depth) = graph->boxes->len;
         struct box box = {.label = node->label,
                           .location = node->location,
                           .parent = depth ? g_array_index(box_by_depth, guint, depth - 1) : 0,
                           .depth = depth,
-                          .self = {before ? before->self : 0, node->self},
-                          .total = {before ? before->total : 0, node->total}};
+                          .self = {node->old_self, node->self},
+                          .total = {node->old_self, node->total}};
         g_array_append_val(graph->boxes, box);
-        before = before ? call_node_next(before, &old_depth) : NULL;
     }
+    for (guint i = graph->boxes->len; i-- > 1;)
+        box_at(graph, box_at(graph, i)->parent)->total[OLD] += box_at(graph, i)->total[OLD];
 }
 
 /* Each stack is as wide as the larger of its two values, so what vanished keeps its room. Returns the rows drawn. */
@@ -168,10 +168,10 @@ static void print_heading(const struct graph *graph, struct view *view, int heig
     fputs("</text>\n", graph->out);
 }
 
-static void print_graph(struct view *view, const struct call_node *before, const struct call_node *root, FILE *out) {
+static void print_graph(struct view *view, const struct call_tree *tree, bool compares, FILE *out) {
     g_autoptr(GArray) boxes = g_array_new(false, true, sizeof(struct box));
-    struct graph graph = {out, boxes, view->metric->unit, before != NULL};
-    add_boxes(&graph, before, root);
+    struct graph graph = {out, boxes, view->metric->unit, compares};
+    add_boxes(&graph, &tree->root);
     progress_clear();
     print_heading(&graph, view, HEADING_HEIGHT + lay_out(&graph) * ROW_HEIGHT + MARGIN);
     print_legend(&graph);
@@ -183,14 +183,14 @@ static void print_graph(struct view *view, const struct call_node *before, const
 
 bool render_svg(struct view *view, FILE *out, GError **error G_GNUC_UNUSED) {
     g_autoptr(CallTree) tree = call_tree_of_view(view);
-    print_graph(view, NULL, &tree->root, out);
+    print_graph(view, tree, false, out);
     return true;
 }
 
 bool diff_render_svg(const struct diff *diff, FILE *out, GError **error G_GNUC_UNUSED) {
     struct view *view = diff->views[NEW];
     unsigned shape = CALL_TREE_THREADS | (view->options.reverse ? CALL_TREE_REVERSE : 0);
-    g_auto(DiffTrees) both = diff_trees_create(diff, view->metric, shape, NULL);
-    print_graph(view, &both.trees[OLD]->root, &both.trees[NEW]->root, out);
+    g_autoptr(CallTree) tree = diff_tree(diff, view->metric, shape, NULL);
+    print_graph(view, tree, true, out);
     return true;
 }

@@ -26,8 +26,8 @@ static json_t *describe_functions(const struct diff *diff, const struct metric *
 
 static json_t *describe_stacks(const struct diff *diff, const struct metric *metric) {
     json_t *list = json_array();
-    g_auto(DiffTrees) trees = diff_trees_create(diff, metric, CALL_TREE_THREADS, NULL);
-    g_autoptr(GArray) stacks = diff_stacks(&trees);
+    g_autoptr(CallTree) tree = diff_tree(diff, metric, CALL_TREE_THREADS, NULL);
+    g_autoptr(GArray) stacks = diff_stacks(tree);
     for (unsigned i = 0; i < stacks->len; i++) {
         const struct diff_stack *stack = &g_array_index(stacks, struct diff_stack, i);
         if (stack->values[OLD] == stack->values[NEW] || !near_an_end(diff, i, stacks->len))

@@ -2,6 +2,7 @@
 
 #include "analyzer/base/progress.h"
 #include "analyzer/base/words.h"
+#include "analyzer/model/call_tree.h"
 #include "analyzer/render/export.h"
 #include "analyzer/render/numbering.h"
 #include "analyzer/render/palette.h"
@@ -10,8 +11,10 @@
 struct page {
     const struct diff *diff; /* or NULL */
     struct view *views[SIDES];
-    GArray *node_of_call[SIDES]; /* the node's number plus one, by the call's id */
-    struct numbering *origins, *functions, *nodes, *threads;
+    GArray *node_of_call[SIDES]; /* struct call_node pointers, by the call's id */
+    struct numbering *origins, *functions, *threads;
+    struct call_tree *nodes; /* each one's `self` is its number plus one */
+    GPtrArray *unnumbered;   /* scratch */
     json_t *origin_list, *function_list, *thread_list, *node_distances, *node_functions;
 };
 
@@ -25,8 +28,7 @@ static guint origin_number(struct page *page, const struct location *location) {
     return number;
 }
 
-static guint function_number(struct page *page, struct view *view, const struct location *location) {
-    const char *label = page->diff ? diff_label(page->diff, view, location) : view_label(view, location);
+static guint function_number(struct page *page, const char *label, const struct location *location) {
     bool is_new;
     guint number = numbering_add(page->functions, label, NULL, &is_new);
     if (is_new) {
@@ -39,31 +41,35 @@ static guint function_number(struct page *page, struct view *view, const struct 
     return number;
 }
 
-static guint add_node(struct page *page, guint parent_plus_one, guint function) {
-    bool is_new;
-    guint node = numbering_add(page->nodes, GUINT_TO_POINTER(parent_plus_one), GUINT_TO_POINTER(function), &is_new);
-    if (is_new) {
-        json_array_append_new(page->node_distances, json_integer(node + 1 - parent_plus_one));
-        json_array_append_new(page->node_functions, json_integer(function));
+static struct call_node *add_node(struct page *page, struct view *view, struct call_node *parent,
+                                  const struct location *location) {
+    const char *label = page->diff ? diff_label(page->diff, view, location) : view_label(view, location);
+    struct call_node *node = call_tree_child(page->nodes, parent, label, location);
+    if (!node->self) {
+        node->self = (int64_t)page->nodes->node_count - 1;
+        json_array_append_new(page->node_distances, json_integer(node->self - parent->self));
+        json_array_append_new(page->node_functions, json_integer(function_number(page, label, location)));
     }
     return node;
 }
 
 static guint node_number(struct page *page, enum side side, const struct call *call) {
-    g_autoptr(GPtrArray) unnumbered = g_ptr_array_new();
-    guint known = 0;
+    GPtrArray *unnumbered = page->unnumbered;
+    g_ptr_array_set_size(unnumbered, 0);
+    struct call_node *node = NULL;
     for (; call; call = call->caller) {
-        known = *(guint *)numbering_slot(page->node_of_call[side], call->id);
-        if (known)
+        node = *(struct call_node **)numbering_slot(page->node_of_call[side], call->id);
+        if (node)
             break;
         g_ptr_array_add(unnumbered, (void *)call);
     }
+    node = node ?: &page->nodes->root;
     for (guint i = unnumbered->len; i-- > 0;) {
         call = unnumbered->pdata[i];
-        known = add_node(page, known, function_number(page, page->views[side], call->location)) + 1;
-        g_array_index(page->node_of_call[side], guint, call->id) = known;
+        node = add_node(page, page->views[side], node, call->location);
+        g_array_index(page->node_of_call[side], struct call_node *, call->id) = node;
     }
-    return known - 1;
+    return (guint)node->self - 1;
 }
 
 static guint thread_number(struct page *page, enum side side, const struct thread *thread) {
@@ -92,8 +98,26 @@ static bool is_recorded(const struct page *page, const struct metric *metric) {
            (!page->diff || metric_recorded(metric, page->views[OLD]->profile));
 }
 
+/* Leaves one row for each node and thread, by node and then in the order in which they were met. */
+static void merge_rows(GArray *rows) {
+    g_array_sort(rows, by_node);
+    g_autoptr(GArray) latest = g_array_new(false, true, sizeof(struct stack_row *)); /* by thread */
+    guint count = 0;
+    for (guint i = 0; i < rows->len; i++) {
+        const struct stack_row *row = &g_array_index(rows, struct stack_row, i);
+        struct stack_row **kept = numbering_slot(latest, row->thread);
+        if (*kept && (*kept)->node == row->node) {
+            (*kept)->values[OLD] += row->values[OLD];
+            (*kept)->values[NEW] += row->values[NEW];
+        } else {
+            *kept = &g_array_index(rows, struct stack_row, count++);
+            **kept = *row;
+        }
+    }
+    g_array_set_size(rows, count);
+}
+
 static GArray *collect_rows(struct page *page, const struct metric *metric) {
-    g_autoptr(Numbering) keys = numbering_create();
     GArray *rows = g_array_new(false, true, sizeof(struct stack_row));
     if (page->diff && !is_recorded(page, metric))
         return rows;
@@ -104,16 +128,13 @@ static GArray *collect_rows(struct page *page, const struct metric *metric) {
         size_t done = 0;
         SAMPLES_EACH (samples, sample) {
             progress_show("Naming stacks", done++, samples->len);
-            guint node = node_number(page, side, view_sample_call(view, sample));
-            guint thread = thread_number(page, side, sample->thread);
-            struct stack_row *row =
-                numbering_slot(rows, numbering_add(keys, GUINT_TO_POINTER(node), GUINT_TO_POINTER(thread), NULL));
-            row->node = node;
-            row->thread = thread;
-            row->values[side] += sample->value;
+            struct stack_row row = {.node = node_number(page, side, view_sample_call(view, sample))};
+            row.thread = thread_number(page, side, sample->thread);
+            row.values[side] = sample->value;
+            g_array_append_val(rows, row);
         }
     }
-    g_array_sort(rows, by_node);
+    merge_rows(rows);
     return rows;
 }
 
@@ -154,17 +175,20 @@ static const struct metric *opening_metric(const struct page *page) {
 }
 
 json_t *html_data(struct view *view, const struct diff *diff) {
-    g_autoptr(GArray) old_nodes = g_array_new(false, true, sizeof(guint));
-    g_autoptr(GArray) new_nodes = g_array_new(false, true, sizeof(guint));
+    g_autoptr(GArray) old_nodes = g_array_new(false, true, sizeof(struct call_node *));
+    g_autoptr(GArray) new_nodes = g_array_new(false, true, sizeof(struct call_node *));
     g_autoptr(Numbering) origins = numbering_create(), functions = numbering_create();
-    g_autoptr(Numbering) nodes = numbering_create(), threads = numbering_create();
+    g_autoptr(Numbering) threads = numbering_create();
+    g_autoptr(CallTree) nodes = call_tree_create_empty();
+    g_autoptr(GPtrArray) unnumbered = g_ptr_array_new();
     struct page page = {diff,
                         {diff ? diff->views[OLD] : NULL, view},
                         {old_nodes, new_nodes},
                         origins,
                         functions,
-                        nodes,
                         threads,
+                        nodes,
+                        unnumbered,
                         json_array(),
                         json_array(),
                         json_array(),

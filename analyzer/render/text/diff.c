@@ -102,8 +102,8 @@ static bool stack_differs(const GArray *stacks, unsigned index) {
 static bool print_metric(const struct diff *diff, const struct printer *printer, const struct metric *metric) {
     if (!diff_covers(diff, metric))
         return false;
-    g_auto(DiffTrees) trees = diff_trees_create(diff, metric, CALL_TREE_THREADS, NULL);
-    g_autoptr(GArray) stacks = diff_stacks(&trees);
+    g_autoptr(CallTree) tree = diff_tree(diff, metric, CALL_TREE_THREADS, NULL);
+    g_autoptr(GArray) stacks = diff_stacks(tree);
     if (!stacks->len || !(stack_differs(stacks, 0) || stack_differs(stacks, stacks->len - 1)))
         return false;
     struct grid *grid = start_grid("function");

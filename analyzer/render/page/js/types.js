@@ -1,4 +1,4 @@
-// The page's data. html_data.c writes the stacks; `report` is what --json prints, of which only the keys in use
+// The page's data. ../data.c writes the stacks; `report` is what --json prints, of which only the keys in use
 // are listed here. This file is for the type checker and is not embedded.
 
 /** @import { Unit } from "./format.js" */
