@@ -22,8 +22,7 @@ static void *find_entry(GHashTable *table, const char *name, size_t size) {
     return entry;
 }
 
-static void destroy_program(void *data) {
-    struct baseline_program *program = data;
+static void destroy_program(struct baseline_program *program) {
     for (enum compared index = 0; index < COMPARED; index++)
         g_hash_table_unref(program->figures[index].functions);
     g_hash_table_unref(program->leak_sites);
@@ -31,20 +30,26 @@ static void destroy_program(void *data) {
 }
 
 struct baseline *baseline_create(void) {
-    struct baseline *baseline = g_new0(struct baseline, 1);
-    baseline->programs = g_hash_table_new_full(NULL, NULL, NULL, destroy_program);
-    return baseline;
+    return g_new0(struct baseline, 1);
 }
 
 void baseline_destroy(struct baseline *baseline) {
-    g_hash_table_unref(baseline->programs);
+    MAP_DESTROY(baseline->programs, destroy_program);
     g_free(baseline);
 }
 
+struct baseline_program *baseline_find_program(const struct baseline *baseline, const char *name) {
+    struct baseline_program *program;
+    HASH_FIND_PTR(baseline->programs, &name, program);
+    return program;
+}
+
 struct baseline_program *baseline_program(struct baseline *baseline, const char *name) {
-    struct baseline_program *program = find_entry(baseline->programs, name, sizeof(*program));
-    if (!program->name) {
+    struct baseline_program *program = baseline_find_program(baseline, name);
+    if (!program) {
+        program = g_new0(struct baseline_program, 1);
         program->name = name;
+        HASH_ADD_PTR(baseline->programs, name, program);
         program->leak_sites = create_table();
         for (enum compared index = 0; index < COMPARED; index++)
             program->figures[index].functions = create_table();
@@ -61,10 +66,8 @@ struct baseline_site *baseline_site(GHashTable *sites, const char *name) {
 }
 
 bool baseline_has_leaks(const struct baseline *baseline) {
-    GHashTableIter at;
-    g_hash_table_iter_init(&at, baseline->programs);
-    for (void *program; g_hash_table_iter_next(&at, NULL, &program);)
-        if (((struct baseline_program *)program)->figures[COMPARED_LEAK_BYTES].known)
+    for (const struct baseline_program *program = baseline->programs; program; program = program->hh.next)
+        if (program->figures[COMPARED_LEAK_BYTES].known)
             return true;
     return false;
 }
@@ -97,9 +100,9 @@ static void add_figure(struct baseline_figure *kept, struct view *view, const st
     kept->high = MAX(kept->high, figure->value);
     kept->error = MAX(kept->error, figure_error(figure));
     kept->known = true;
-    g_autoptr(GHashTable) changes = changes_create();
-    changes_add(changes, NEW, view, figure->samples, NULL, NULL);
-    g_autoptr(GPtrArray) functions = changes_rank(changes);
+    g_auto(Changes) changes = {0};
+    changes_add(&changes, NEW, view, figure->samples, NULL, NULL);
+    g_autoptr(GPtrArray) functions = changes_rank(&changes);
     for (unsigned i = 0; i < functions->len; i++) {
         const struct change *function = functions->pdata[i];
         int64_t *most = baseline_function(kept, function->name);

@@ -1,6 +1,7 @@
 /* What a later run is compared with: a few figures for each program. Code is known by name alone. */
 #pragma once
 
+#include "analyzer/base/map.h"
 #include "analyzer/check/figure.h"
 
 #include <stdio.h>
@@ -28,17 +29,21 @@ struct baseline_program {
     int64_t runs; /* that it took part in */
     struct baseline_figure figures[COMPARED];
     GHashTable *leak_sites; /* struct baseline_site, by programs_leak_site */
+    UT_hash_handle hh;
 };
 
 struct baseline {
     int64_t runs;
-    GHashTable *programs;
+    struct baseline_program *programs; /* by name */
 };
 
 struct baseline *baseline_create(void);
 void baseline_destroy(struct baseline *baseline);
 typedef struct baseline Baseline;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Baseline, baseline_destroy)
+
+/* Or NULL. */
+struct baseline_program *baseline_find_program(const struct baseline *baseline, const char *name);
 
 /* These find an entry, or add one of zeros. */
 struct baseline_program *baseline_program(struct baseline *baseline, const char *name);

@@ -48,8 +48,7 @@ static void describe_site(void *name, void *value, void *sites) {
                         json_pack("{sI sI}", "bytes", (json_int_t)site->bytes, "lines", (json_int_t)site->lines));
 }
 
-static void describe_program(void *name, void *value, void *programs) {
-    const struct baseline_program *program = value;
+static json_t *describe_program(const struct baseline_program *program) {
     json_t *object = json_pack("{sI}", "runs", (json_int_t)program->runs);
     for (enum compared index = 0; index < COMPARED; index++)
         if (program->figures[index].known)
@@ -58,12 +57,13 @@ static void describe_program(void *name, void *value, void *programs) {
         json_object_set_new(object, "leak-sites", json_object());
         g_hash_table_foreach(program->leak_sites, describe_site, json_object_get(object, "leak-sites"));
     }
-    json_object_set_new(programs, name, object);
+    return object;
 }
 
 void baseline_write(const struct baseline *baseline, FILE *out) {
     json_t *programs = json_object();
-    g_hash_table_foreach(baseline->programs, describe_program, programs);
+    for (const struct baseline_program *program = baseline->programs; program; program = program->hh.next)
+        json_object_set_new(programs, program->name, describe_program(program));
     g_autoptr(json_t) root =
         json_pack("{ss si sI so}", "format", baseline_format.format, "version", baseline_format.version, "runs",
                   (json_int_t)baseline->runs, "programs", programs);
@@ -157,7 +157,7 @@ struct baseline *baseline_read(const char *path, GError **error) {
     baseline->runs = 1;
     if (read_amount(root, "runs", &baseline->runs, error) &&
         read_members(baseline, root, "programs", read_program, error) &&
-        (g_hash_table_size(baseline->programs) || error_set(error, "the baseline has no programs")))
+        (baseline->programs || error_set(error, "the baseline has no programs")))
         return g_steal_pointer(&baseline);
     g_prefix_error(error, "%s: ", path);
     return NULL;

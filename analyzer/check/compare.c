@@ -38,17 +38,14 @@ static struct figure measure_worst(const struct comparison *comparison, const st
 
 static void blame_growth(struct result *result, struct view *view, const struct baseline_figure *before,
                          const GArray *samples) {
-    g_autoptr(GHashTable) changes = changes_create();
-    changes_add(changes, NEW, view, samples, NULL, NULL);
-    GHashTableIter at;
-    g_hash_table_iter_init(&at, changes);
-    for (void *entry; g_hash_table_iter_next(&at, NULL, &entry);) {
-        struct change *change = entry;
+    g_auto(Changes) changes = {0};
+    changes_add(&changes, NEW, view, samples, NULL, NULL);
+    for (struct change *change = changes.by_name; change; change = change->hh.next) {
         const int64_t *old = g_hash_table_lookup(before->functions, change->name);
         change->values[OLD] = old ? *old : before->others;
         change->old_is_bound = !old && before->others;
     }
-    result_blame(result, view, changes);
+    result_blame(result, view, &changes);
 }
 
 static void compare_figure(const struct comparison *comparison, enum compared index) {
@@ -72,7 +69,7 @@ static void compare_figure(const struct comparison *comparison, enum compared in
 /* A rebuild may change a known leak's callers and lines, as by a tail call. Then its function leaks no more than it
  * did. */
 static bool is_new(const struct baseline_program *before, const struct leak_site *found, GHashTable *sites,
-                   GHashTable *functions) {
+                   struct changes *functions) {
     const struct baseline_site *old = g_hash_table_lookup(before->leak_sites, found->name);
     const struct baseline_site *site = baseline_site(sites, found->name);
     if (old)
@@ -92,13 +89,13 @@ static int64_t find_new_sites(const struct comparison *comparison, const GPtrArr
     struct view *view = comparison->view;
     g_auto(Figure) figure = figure_measure(view, processes, &metrics[METRIC_LEAK_BYTES], &whole);
     g_autoptr(GHashTable) sites = baseline_collect_sites(view, figure.samples);
-    g_autoptr(GHashTable) functions = changes_create();
-    changes_add(functions, NEW, view, figure.samples, NULL, NULL);
+    g_auto(Changes) functions = {0};
+    changes_add(&functions, NEW, view, figure.samples, NULL, NULL);
     g_autoptr(GHashTable) new_sites = g_hash_table_new(NULL, NULL);
     g_autoptr(GHashTable) rows = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL); /* index plus one */
     SAMPLES_EACH (figure.samples, sample) {
         struct leak_site found = programs_leak_site(view, sample);
-        if (!is_new(comparison->before, &found, sites, functions))
+        if (!is_new(comparison->before, &found, sites, &functions))
             continue;
         g_hash_table_add(new_sites, (void *)found.name);
         char *line = g_strdup_printf("%d %s", found.location->line, found.name);
@@ -149,10 +146,9 @@ static void compare_program(const struct comparison *comparison) {
 
 /* Two builds often have two names, such as server.old and server. They allocate in a function of one name. */
 static const struct baseline_program *find_renamed(struct view *view, const struct baseline *baseline) {
-    if (g_hash_table_size(baseline->programs) != 1)
+    if (HASH_COUNT(baseline->programs) != 1)
         return NULL;
-    g_autoptr(GList) programs = g_hash_table_get_values(baseline->programs);
-    const struct baseline_program *only = programs->data;
+    const struct baseline_program *only = baseline->programs;
     g_autoptr(GArray) samples = view_samples(view, &metrics[METRIC_ALLOC_COUNT]);
     SAMPLES_EACH (samples, sample) {
         const struct location *site = view_site(view, sample->thread->process, sample->stack);
@@ -173,13 +169,11 @@ static void account_for_missing(struct verdict *verdict, const struct baseline *
                                 bool excused) {
     g_autoptr(GPtrArray) names = g_ptr_array_new();
     bool expected = false;
-    GHashTableIter at;
-    g_hash_table_iter_init(&at, baseline->programs);
-    for (void *name, *program; g_hash_table_iter_next(&at, &name, &program);) {
+    for (const struct baseline_program *program = baseline->programs; program; program = program->hh.next) {
         if (g_hash_table_contains(compared, program))
             continue;
-        g_ptr_array_add(names, name);
-        expected |= ((struct baseline_program *)program)->runs >= baseline->runs;
+        g_ptr_array_add(names, (void *)program->name);
+        expected |= program->runs >= baseline->runs;
     }
     g_ptr_array_sort(names, compare_names);
     g_autofree char *list = words_list(names, NAMES_SHOWN);
@@ -198,7 +192,7 @@ void verdict_judge_baseline(struct verdict *verdict, struct view *view, const st
     g_autoptr(GPtrArray) unknown = g_ptr_array_new();
     for (unsigned i = 0; i < programs->len; i++) {
         const struct program *program = programs->pdata[i];
-        const struct baseline_program *before = g_hash_table_lookup(baseline->programs, program->name);
+        const struct baseline_program *before = baseline_find_program(baseline, program->name);
         if (!before && programs->len == 1 && (before = find_renamed(view, baseline)))
             verdict_warn(verdict,
                          g_strdup_printf("%s was compared with the baseline's %s.", program->name, before->name));

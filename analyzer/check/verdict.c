@@ -94,7 +94,7 @@ void result_trim(struct result *result, const struct view *view) {
     g_array_set_size(result->culprits, kept);
 }
 
-void result_blame(struct result *result, struct view *view, GHashTable *changes) {
+void result_blame(struct result *result, struct view *view, struct changes *changes) {
     g_autoptr(GPtrArray) ranked = changes_rank(changes);
     for (unsigned i = 0; i < ranked->len && change_difference(ranked->pdata[i]) > 0; i++)
         g_array_append_vals(result->culprits, &(struct culprit){*(struct change *)ranked->pdata[i], NULL}, 1);
@@ -112,9 +112,9 @@ static void judge_limit(struct verdict *verdict, struct view *view, const struct
     result_judge(result, &figure);
     if (result->outcome != OUTCOME_FAILED)
         return;
-    g_autoptr(GHashTable) changes = changes_create();
-    changes_add(changes, NEW, view, figure.samples, NULL, NULL);
-    result_blame(result, view, changes);
+    g_auto(Changes) changes = {0};
+    changes_add(&changes, NEW, view, figure.samples, NULL, NULL);
+    result_blame(result, view, &changes);
 }
 
 void verdict_judge_limits(struct verdict *verdict, struct view *view, const GArray *limits) {

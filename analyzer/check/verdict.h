@@ -63,7 +63,7 @@ void result_judge(struct result *result, const struct figure *figure);
 void result_trim(struct result *result, const struct view *view);
 
 /* Names the functions that grew most. `changes` has their old amounts, if any are known, and is emptied. */
-void result_blame(struct result *result, struct view *view, GHashTable *changes);
+void result_blame(struct result *result, struct view *view, struct changes *changes);
 
 /* The verdict's culprits point into the view's profile. */
 void verdict_judge_limits(struct verdict *verdict, struct view *view, const GArray *limits);

@@ -144,7 +144,7 @@ static int save(struct job *job, GError **error) {
         error_print("warning: %s", (char *)warnings->pdata[i]);
     if (!baseline_has_leaks(job->baseline))
         error_print("warning: leaks were not recorded (LIBPROF_EVENTS=+leaks), so this baseline cannot catch one");
-    unsigned programs = g_hash_table_size(job->baseline->programs);
+    unsigned programs = HASH_COUNT(job->baseline->programs);
     error_print("saved %u program%s from %s run%s in %s", programs, words_plural(programs),
                 COUNT_TEXT(job->baseline->runs), words_plural(job->baseline->runs), path);
     return STATUS_DONE;

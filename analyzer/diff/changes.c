@@ -55,35 +55,49 @@ const char *change_lasting_name(const struct location *location) {
     return words_intern_exact(name);
 }
 
-GHashTable *changes_create(void) {
-    return g_hash_table_new_full(NULL, NULL, NULL, g_free);
+void changes_deinit(struct changes *changes) {
+    MAP_DESTROY(changes->by_name, g_free);
 }
 
-struct change *changes_entry(GHashTable *changes, const char *name) {
-    struct change *change = g_hash_table_lookup(changes, name);
+struct change *changes_entry(struct changes *changes, const char *name) {
+    struct change *change;
+    HASH_FIND_PTR(changes->by_name, &name, change);
     if (!change) {
         change = g_memdup2(&(struct change){.name = name}, sizeof(*change));
-        g_hash_table_insert(changes, (void *)name, change);
+        HASH_ADD_PTR(changes->by_name, name, change);
     }
     return change;
 }
 
-void changes_add(GHashTable *changes, enum side side, struct view *view, const GArray *samples, changes_namer *namer,
-                 const void *data) {
-    g_autoptr(GHashTable) by_line = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+struct line {
+    const struct location *site; /* the key */
+    struct change *change;
+    int64_t value;
+    UT_hash_handle hh;
+};
+
+void changes_add(struct changes *changes, enum side side, struct view *view, const GArray *samples,
+                 changes_namer *namer, const void *data) {
+    struct line *lines = NULL;
     SAMPLES_EACH (samples, sample) {
         const struct location *site = view_site(view, sample->thread->process, sample->stack);
-        int64_t *line_value = g_hash_table_lookup(by_line, site);
-        if (!line_value)
-            g_hash_table_insert(by_line, (void *)site, line_value = g_new0(int64_t, 1));
-        *line_value += sample->value;
-        struct change *change = changes_entry(changes, namer ? namer(data, view, site) : change_lasting_name(site));
-        if (!change->values[side] || *line_value > change->location_value) {
+        struct line *line;
+        HASH_FIND_PTR(lines, &site, line);
+        if (!line) {
+            line = g_new0(struct line, 1);
+            line->site = site;
+            line->change = changes_entry(changes, namer ? namer(data, view, site) : change_lasting_name(site));
+            HASH_ADD_PTR(lines, site, line);
+        }
+        line->value += sample->value;
+        struct change *change = line->change;
+        if (!change->values[side] || line->value > change->location_value) {
             change->location = site;
-            change->location_value = *line_value;
+            change->location_value = line->value;
         }
         change->values[side] += sample->value;
     }
+    MAP_DESTROY(lines, g_free);
 }
 
 static int compare_changes(const void *left, const void *right) {
@@ -91,17 +105,12 @@ static int compare_changes(const void *left, const void *right) {
     return quantity_descending(change_difference(a), change_difference(b)) ?: strcmp(a->name, b->name);
 }
 
-GPtrArray *changes_rank(GHashTable *changes) {
+GPtrArray *changes_rank(struct changes *changes) {
     GPtrArray *ranked = g_ptr_array_new_with_free_func(g_free);
-    GHashTableIter at;
-    g_hash_table_iter_init(&at, changes);
-    for (void *change; g_hash_table_iter_next(&at, NULL, &change);) {
-        if (!change_difference(change))
-            continue;
-        g_ptr_array_add(ranked, change);
-        g_hash_table_iter_steal(&at);
-    }
-    g_hash_table_remove_all(changes);
+    for (struct change *change = changes->by_name; change; change = change->hh.next)
+        if (change_difference(change))
+            g_ptr_array_add(ranked, g_memdup2(change, sizeof(*change)));
+    changes_deinit(changes);
     g_ptr_array_sort(ranked, compare_changes);
     return ranked;
 }

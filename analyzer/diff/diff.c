@@ -46,12 +46,12 @@ static const char *name_site(const void *diff, struct view *view, const struct l
 }
 
 GPtrArray *diff_functions(const struct diff *diff, const struct metric *metric) {
-    g_autoptr(GHashTable) changes = changes_create();
+    g_auto(Changes) changes = {0};
     for (enum side side = OLD; side < SIDES; side++) {
         g_autoptr(GArray) samples = view_samples(diff->views[side], metric);
-        changes_add(changes, side, diff->views[side], samples, name_site, diff);
+        changes_add(&changes, side, diff->views[side], samples, name_site, diff);
     }
-    return changes_rank(changes);
+    return changes_rank(&changes);
 }
 
 static const char *first_thread_name(const struct view *view) {

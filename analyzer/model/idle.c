@@ -1,6 +1,6 @@
 #include "analyzer/model/idle.h"
 
-#include "analyzer/base/hash.h"
+#include "analyzer/base/map.h"
 #include "analyzer/model/view_cache.h"
 
 enum {
@@ -16,32 +16,24 @@ struct spot {
     int64_t blocked_ns;
     int64_t paced_ns, paced_count; /* waits that a busy thread ended */
     int64_t listening_ns;
+    UT_hash_handle hh; /* by thread and site */
 };
 
 struct survey {
     struct view *view;
     const struct process *process;
-    GHashTable *spots;
+    struct spot *spots;
     int64_t *listening_ns; /* by thread: time in calls that can be a wait for work */
 };
-
-static guint hash_spot(const void *key) {
-    const struct spot *spot = key;
-    return hash_pair(spot->thread, spot->site);
-}
-
-static gboolean equal_spots(const void *left, const void *right) {
-    const struct spot *a = left, *b = right;
-    return a->thread == b->thread && a->site == b->site;
-}
 
 static struct spot *find_spot(struct survey *survey, int32_t thread, int32_t stack) {
     struct spot key = {.thread = process_thread(survey->process, thread),
                        .site = view_site(survey->view, survey->process, stack)};
-    struct spot *spot = g_hash_table_lookup(survey->spots, &key);
+    struct spot *spot;
+    HASH_FIND(hh, survey->spots, &key.thread, MAP_KEY_BYTES(spot, thread, site), spot);
     if (!spot) {
         spot = g_memdup2(&key, sizeof(key));
-        g_hash_table_add(survey->spots, spot);
+        HASH_ADD(hh, survey->spots, thread, MAP_KEY_BYTES(spot, thread, site), spot);
     }
     return spot;
 }
@@ -78,9 +70,8 @@ static bool is_idle(struct survey *survey, const struct row *wait) {
 }
 
 static void survey_process(struct view *view, const struct process *process, GHashTable *idle_waits) {
-    g_autoptr(GHashTable) spots = g_hash_table_new_full(hash_spot, equal_spots, g_free, NULL);
     g_autofree int64_t *listening_ns = g_new0(int64_t, process->thread_count + 1);
-    struct survey survey = {view, process, spots, listening_ns};
+    struct survey survey = {view, process, NULL, listening_ns};
     ROWS_EACH (process, TABLE_WAITS, wait) {
         struct spot *spot = find_spot(&survey, wait->thread, wait->stack);
         spot->blocked_ns += wait->wait.blocked_ns;
@@ -99,6 +90,7 @@ static void survey_process(struct view *view, const struct process *process, GHa
     ROWS_EACH (process, TABLE_WAITS, wait)
         if (is_idle(&survey, wait))
             g_hash_table_add(idle_waits, wait);
+    MAP_DESTROY(survey.spots, g_free);
 }
 
 int64_t idle_ns(struct view *view, const struct process *process, const struct row *wait) {

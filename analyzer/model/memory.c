@@ -1,7 +1,5 @@
 #include "analyzer/model/memory.h"
 
-#include "analyzer/base/hash.h"
-
 #include <string.h>
 
 /* Keeps the layers' memory in proportion to the file's. */
@@ -48,16 +46,6 @@ struct residence memory_residence(const struct process *process) {
     return residence;
 }
 
-static guint hash_layer(const void *key) {
-    const struct layer *layer = key;
-    return hash_pair(layer->place, GINT_TO_POINTER(layer->mapped));
-}
-
-static gboolean equal_layers(const void *left, const void *right) {
-    const struct layer *a = left, *b = right;
-    return a->place == b->place && a->mapped == b->mapped;
-}
-
 static int compare_layers(const void *left, const void *right) {
     const struct layer *a = *(struct layer *const *)left, *b = *(struct layer *const *)right;
     return quantity_descending(a->largest_bytes, b->largest_bytes) ?: strcmp(a->place, b->place) ?: a->mapped - b->mapped;
@@ -65,26 +53,28 @@ static int compare_layers(const void *left, const void *right) {
 
 GPtrArray *memory_layers(struct view *view, const struct process *process, const struct point *at) {
     GPtrArray *layers = g_ptr_array_new_with_free_func(g_free);
-    g_autoptr(GHashTable) known = g_hash_table_new(hash_layer, equal_layers);
+    struct layer *known = NULL;
     for (size_t i = 0; i < process->point_count; i++) {
         const struct point *point = &process->points[i];
         for (unsigned j = 0; (!at || at == point) && j < point->shares->len; j++) {
             const struct share *share = &g_array_index(point->shares, struct share, j);
             const struct location *location = view_site(view, process, share->stack);
-            struct layer key = {location, view_place(view, location), share->mapped, 0};
-            struct layer *layer = g_hash_table_lookup(known, &key);
+            struct layer key = {.location = location, .place = view_place(view, location), .mapped = share->mapped};
+            struct layer *layer;
+            HASH_FIND(hh, known, &key.place, MAP_KEY_BYTES(layer, place, mapped), layer);
             if (!layer && layers->len == MAX_LAYERS)
                 continue;
             if (!layer) {
                 layer = g_malloc0(sizeof(key) + process->point_count * sizeof(int64_t));
                 *layer = key;
-                g_hash_table_add(known, layer);
+                HASH_ADD(hh, known, place, MAP_KEY_BYTES(layer, place, mapped), layer);
                 g_ptr_array_add(layers, layer);
             }
             layer->bytes[i] += share->bytes;
             layer->largest_bytes = MAX(layer->largest_bytes, layer->bytes[i]);
         }
     }
+    HASH_CLEAR(hh, known);
     g_ptr_array_sort(layers, compare_layers);
     return layers;
 }

@@ -1,6 +1,7 @@
 /* What a process's timeline tells. It is of the whole process: the view's filters do not apply. */
 #pragma once
 
+#include "analyzer/base/map.h"
 #include "analyzer/model/view.h"
 
 /* One site's bytes at each point of the timeline. */
@@ -9,6 +10,7 @@ struct layer {
     const char *place; /* view_place */
     bool mapped;
     int64_t largest_bytes;
+    UT_hash_handle hh; /* by place and mapped, while they are gathered */
     int64_t bytes[];
 };
 

@@ -1,12 +1,11 @@
 #include "analyzer/model/names.h"
 
-#include "analyzer/base/hash.h"
+#include "analyzer/base/map.h"
 #include "analyzer/base/progress.h"
 #include "analyzer/base/words.h"
 #include "analyzer/symbols/symbols.h"
 
 #include <string.h>
-#include <uthash.h>
 
 struct module_entry {
     const struct module *module; /* the key */
@@ -15,41 +14,37 @@ struct module_entry {
     UT_hash_handle hh;
 };
 
+struct function_entry {
+    struct function function; /* the key, up to `kind` */
+    UT_hash_handle hh;
+};
+
+struct location_key {
+    const struct function *function;
+    const char *file;
+    const struct module *module;
+    int line, inlined;
+};
+
+struct location_entry {
+    struct location_key key;
+    struct location location;
+    UT_hash_handle hh;
+};
+
 struct names {
     struct symbols *symbols;
     struct module_entry *modules;
-    GHashTable *functions, *locations;
+    struct function_entry *functions;
+    struct location_entry *locations;
     GHashTable *answers; /* struct frame_names, by symbols_place or by location */
     GPtrArray *kept;
 };
-
-static guint hash_function(const void *key) {
-    const struct function *function = key;
-    return hash_pair(function->name, function->full_name);
-}
-
-static gboolean equal_functions(const void *left, const void *right) {
-    const struct function *a = left, *b = right;
-    return a->name == b->name && a->full_name == b->full_name && a->kind == b->kind;
-}
-
-static guint hash_location(const void *key) {
-    const struct location *location = key;
-    return hash_pair(location->function, location->file) ^ hash_pair(location->module, GINT_TO_POINTER(location->line));
-}
-
-static gboolean equal_locations(const void *left, const void *right) {
-    const struct location *a = left, *b = right;
-    return a->function == b->function && a->file == b->file && a->line == b->line && a->inlined == b->inlined &&
-           a->module == b->module;
-}
 
 struct names *names_create(const struct names_options *options) {
     struct names *names = g_new0(struct names, 1);
     names->symbols =
         symbols_create(&(struct symbols_options){options->sysroot, (const char *const *)options->debug_dirs});
-    names->functions = g_hash_table_new_full(hash_function, equal_functions, g_free, NULL);
-    names->locations = g_hash_table_new_full(hash_location, equal_locations, g_free, NULL);
     names->answers = g_hash_table_new(NULL, NULL);
     names->kept = g_ptr_array_new_with_free_func(g_free);
     return names;
@@ -57,34 +52,38 @@ struct names *names_create(const struct names_options *options) {
 
 void names_destroy(struct names *names) {
     HASH_CLEAR(hh, names->modules);
-    g_hash_table_unref(names->functions);
-    g_hash_table_unref(names->locations);
+    MAP_DESTROY(names->functions, g_free);
+    MAP_DESTROY(names->locations, g_free);
     g_hash_table_unref(names->answers);
     g_ptr_array_unref(names->kept);
     symbols_destroy(names->symbols);
     g_free(names);
 }
 
-static const void *intern(GHashTable *table, const void *key, size_t size) {
-    void *kept = g_hash_table_lookup(table, key);
-    if (!kept) {
-        kept = g_memdup2(key, size);
-        g_hash_table_add(table, kept);
-    }
-    return kept;
-}
-
 const struct function *names_intern_function(struct names *names, const char *name, const char *full_name,
                                              enum function_kind kind) {
-    struct function key = {words_intern(name), words_intern(full_name), kind, g_hash_table_size(names->functions)};
-    return intern(names->functions, &key, sizeof(key));
+    struct function key = {words_intern(name), words_intern(full_name), kind, HASH_COUNT(names->functions)};
+    struct function_entry *entry;
+    HASH_FIND(hh, names->functions, &key, MAP_KEY_BYTES(&key, name, kind), entry);
+    if (!entry) {
+        entry = g_memdup2(&(struct function_entry){.function = key}, sizeof(*entry));
+        HASH_ADD(hh, names->functions, function, MAP_KEY_BYTES(&key, name, kind), entry);
+    }
+    return &entry->function;
 }
 
 const struct location *names_intern_location(struct names *names, const struct location *location) {
-    struct location key = *location;
-    key.file = key.file ? words_intern(key.file) : NULL;
-    key.id = g_hash_table_size(names->locations);
-    return intern(names->locations, &key, sizeof(key));
+    struct location_key key = {location->function, location->file ? words_intern(location->file) : NULL,
+                               location->module, location->line, location->inlined};
+    struct location_entry *entry;
+    HASH_FIND(hh, names->locations, &key, sizeof(key), entry);
+    if (!entry) {
+        entry = g_memdup2(&(struct location_entry){.key = key, .location = *location}, sizeof(*entry));
+        entry->location.file = key.file;
+        entry->location.id = HASH_COUNT(names->locations);
+        HASH_ADD(hh, names->locations, key, sizeof(key), entry);
+    }
+    return &entry->location;
 }
 
 const struct frame_names *names_keep(struct names *names, const struct location *const *locations, size_t count) {

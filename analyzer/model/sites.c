@@ -1,21 +1,10 @@
 #include "analyzer/model/sites.h"
 
-#include "analyzer/base/hash.h"
 #include "analyzer/base/words.h"
 
 #include <string.h>
 
 enum { MAX_SKIPPED = 8 };
-
-static guint hash_site(const void *key) {
-    const struct site *site = key;
-    return hash_pair(site->place, GINT_TO_POINTER(site->kind));
-}
-
-static gboolean equal_sites(const void *left, const void *right) {
-    const struct site *a = left, *b = right;
-    return a->place == b->place && a->kind == b->kind;
-}
 
 static void destroy_site(void *data) {
     struct site *site = data;
@@ -30,20 +19,22 @@ static int compare_sites(const void *left, const void *right) {
 
 GPtrArray *sites_rank(struct view *view, const GArray *samples) {
     GPtrArray *sites = g_ptr_array_new_with_free_func(destroy_site);
-    g_autoptr(GHashTable) known = g_hash_table_new(hash_site, equal_sites);
+    struct site *known = NULL;
     SAMPLES_EACH (samples, sample) {
         const struct location *location = view_site(view, sample->thread->process, sample->stack);
-        struct site key = {location, view_place(view, location), sample->row->kind, 0, NULL};
-        struct site *site = g_hash_table_lookup(known, &key);
+        struct site key = {.location = location, .place = view_place(view, location), .kind = sample->row->kind};
+        struct site *site;
+        HASH_FIND(hh, known, &key.place, MAP_KEY_BYTES(site, place, kind), site);
         if (!site) {
             key.samples = g_array_new(FALSE, FALSE, sizeof(struct sample));
             site = g_memdup2(&key, sizeof(key));
-            g_hash_table_add(known, site);
+            HASH_ADD(hh, known, place, MAP_KEY_BYTES(site, place, kind), site);
             g_ptr_array_add(sites, site);
         }
         site->value += sample->value;
         g_array_append_vals(site->samples, sample, 1);
     }
+    HASH_CLEAR(hh, known);
     g_ptr_array_sort(sites, compare_sites);
     return sites;
 }

@@ -1,6 +1,7 @@
 /* Samples grouped by site: the line of the first function that is no wrapper. */
 #pragma once
 
+#include "analyzer/base/map.h"
 #include "analyzer/model/call_tree.h"
 
 struct site {
@@ -9,6 +10,7 @@ struct site {
     int kind;          /* of the waits, or the holder's state; KIND_OTHER for other metrics */
     int64_t value;
     GArray *samples;
+    UT_hash_handle hh; /* by place and kind, while they are gathered */
 };
 
 /* A new array of struct site pointers, largest first. */

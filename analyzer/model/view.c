@@ -26,18 +26,17 @@ struct view *view_create(struct profile *profile, const struct view_options *opt
     return view;
 }
 
+static void destroy_process(struct process_cache *process) {
+    g_free(process->matches);
+    g_free(process->calls);
+    g_free(process->site_stacks);
+    g_free(process);
+}
+
 void view_destroy(struct view *view) {
     if (!view)
         return;
-    struct process_cache *process = view->cache->processes;
-    HASH_CLEAR(hh, view->cache->processes);
-    for (struct process_cache *next; process; process = next) {
-        next = process->hh.next;
-        g_free(process->matches);
-        g_free(process->calls);
-        g_free(process->site_stacks);
-        g_free(process);
-    }
+    MAP_DESTROY(view->cache->processes, destroy_process);
     g_array_unref(view->cache->locations);
     g_hash_table_unref(view->cache->calls);
     arena_deinit(&view->cache->call_arena);

@@ -2,9 +2,8 @@
 #pragma once
 
 #include "analyzer/base/arena.h"
+#include "analyzer/base/map.h"
 #include "analyzer/model/view.h"
-
-#include <uthash.h>
 
 struct location_cache {
     const char *label, *place;

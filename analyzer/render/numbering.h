@@ -2,16 +2,19 @@
  * strings, functions and stacks by such numbers. */
 #pragma once
 
+#include "analyzer/base/map.h"
+
 #include <glib.h>
 #include <stdbool.h>
 
 struct numbered {
     const void *first, *second;
     guint number;
+    UT_hash_handle hh;
 };
 
 struct numbering {
-    GHashTable *set;
+    struct numbered *by_pair;
     GPtrArray *pairs; /* of struct numbered, by number */
 };
 

@@ -21,7 +21,7 @@ struct builder {
     struct view *view;
     const struct process *process;
     struct board *board;
-    GHashTable *by_key[LISTS];
+    struct board_row *by_key[LISTS];
 };
 
 static void destroy_row(void *row) {
@@ -30,7 +30,9 @@ static void destroy_row(void *row) {
 }
 
 static struct board_row *find_row(const struct builder *builder, enum board_list list, size_t key) {
-    return g_hash_table_lookup(builder->by_key[list], GSIZE_TO_POINTER(key));
+    struct board_row *row;
+    HASH_FIND(hh, builder->by_key[list], &key, sizeof(key), row);
+    return row;
 }
 
 static struct board_row *add_row(struct builder *builder, enum board_list list, size_t key, const char *name) {
@@ -38,7 +40,7 @@ static struct board_row *add_row(struct builder *builder, enum board_list list, 
     row->key = key;
     row->name = name;
     g_ptr_array_add(builder->board->lists[list], row);
-    g_hash_table_insert(builder->by_key[list], GSIZE_TO_POINTER(key), row);
+    HASH_ADD(hh, builder->by_key[list], key, sizeof(key), row);
     return row;
 }
 
@@ -153,17 +155,15 @@ struct board *board_create(struct view *view, const struct board *before) {
                             .duration_ns = process->duration_ns,
                             .peak_bytes = view_total(view, &metrics[METRIC_PEAK_BYTES])};
     struct builder builder = {view, process, board, {0}};
-    for (int list = 0; list < LISTS; list++) {
+    for (int list = 0; list < LISTS; list++)
         board->lists[list] = g_ptr_array_new_with_free_func(destroy_row);
-        builder.by_key[list] = g_hash_table_new(NULL, NULL);
-    }
     add_threads(&builder);
     add_amounts(&builder);
     for (unsigned i = 0; i < board->lists[LIST_LOCKS]->len; i++)
         describe_lock(process, board->lists[LIST_LOCKS]->pdata[i]);
     add_rates(&builder, before && before->id == board->id ? before : NULL); /* an exec starts afresh */
     for (int list = 0; list < LISTS; list++)
-        g_hash_table_destroy(builder.by_key[list]);
+        HASH_CLEAR(hh, builder.by_key[list]);
     return board;
 }
 

@@ -1,6 +1,7 @@
 /* What `top` shows at one moment: totals and three lists, with rates since the moment before. */
 #pragma once
 
+#include "analyzer/base/map.h"
 #include "analyzer/model/view.h"
 
 enum board_list { LIST_THREADS, LIST_LOCKS, LIST_SITES, LISTS };
@@ -25,6 +26,7 @@ struct board_row {
     enum board_mood mood;
     int64_t tid;
     int64_t totals[AMOUNTS], rates[AMOUNTS];
+    UT_hash_handle hh; /* by key, while the board is built */
 };
 
 struct board {
