@@ -64,11 +64,37 @@ static int compare_totals(const void *left, const void *right) {
     return quantity_descending(a->total, b->total) ?: strcmp(a->label, b->label);
 }
 
-/* For a tree that has only `self` values: one pass, where call_node_add walks to the root each time. */
-static void sum_totals(struct call_tree *tree) {
+/* `children` is scratch. */
+static void sort_children(struct call_node *node, GCompareFunc compare, GPtrArray *children) {
+    struct call_node *first = node->first_child;
+    if (!first || !first->next_sibling ||
+        (!first->next_sibling->next_sibling && compare(&first, &first->next_sibling) < 0))
+        return;
+    g_ptr_array_set_size(children, 0);
+    for (struct call_node *child = first; child; child = child->next_sibling)
+        g_ptr_array_add(children, child);
+    g_ptr_array_sort(children, compare);
+    node->first_child = NULL;
+    for (unsigned i = children->len; i-- > 0;) {
+        struct call_node *child = children->pdata[i];
+        child->next_sibling = node->first_child;
+        node->first_child = child;
+    }
+}
+
+void call_tree_sort(struct call_tree *tree, bool by_total) {
+    g_autoptr(GPtrArray) children = g_ptr_array_new();
+    int depth = 0;
+    for (struct call_node *node = &tree->root; node; node = (struct call_node *)call_node_next(node, &depth))
+        sort_children(node, by_total ? compare_totals : compare_labels, children);
+}
+
+/* One pass, which sorts on the way down and sums on the way up, since a large tree does not fit in the cache. */
+void call_tree_finish(struct call_tree *tree) {
+    g_autoptr(GPtrArray) children = g_ptr_array_new();
     for (struct call_node *node = &tree->root;; node = node->next_sibling) {
-        while (node->first_child)
-            node = node->first_child;
+        for (; node->first_child; node = node->first_child)
+            sort_children(node, compare_labels, children);
         for (;; node = node->parent) {
             node->total += node->self;
             if (!node->parent)
@@ -76,25 +102,6 @@ static void sum_totals(struct call_tree *tree) {
             node->parent->total += node->total;
             if (node->next_sibling)
                 break;
-        }
-    }
-}
-
-void call_tree_sort(struct call_tree *tree, bool by_total) {
-    g_autoptr(GPtrArray) children = g_ptr_array_new();
-    int depth = 0;
-    for (struct call_node *node = &tree->root; node; node = (struct call_node *)call_node_next(node, &depth)) {
-        if (!node->first_child || !node->first_child->next_sibling)
-            continue;
-        g_ptr_array_set_size(children, 0);
-        for (struct call_node *child = node->first_child; child; child = child->next_sibling)
-            g_ptr_array_add(children, child);
-        g_ptr_array_sort(children, by_total ? compare_totals : compare_labels);
-        node->first_child = NULL;
-        for (unsigned i = children->len; i-- > 0;) {
-            struct call_node *child = children->pdata[i];
-            child->next_sibling = node->first_child;
-            node->first_child = child;
         }
     }
 }
@@ -173,11 +180,6 @@ void call_tree_merge(struct call_tree *tree, const struct call_source *source) {
         struct call_node *node = (source->shape & CALL_TREE_REVERSE ? add_reversed : add_forward)(&builder, top, call);
         *(source->is_old ? &node->old_self : &node->self) += sample->value;
     }
-}
-
-void call_tree_finish(struct call_tree *tree) {
-    sum_totals(tree);
-    call_tree_sort(tree, false);
 }
 
 static const char *label_location(const struct call_source *source, const struct location *location) {

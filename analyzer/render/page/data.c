@@ -5,6 +5,7 @@
 #include "analyzer/model/call_tree.h"
 #include "analyzer/render/export.h"
 #include "analyzer/render/numbering.h"
+#include "analyzer/render/page/numbers.h"
 #include "analyzer/render/palette.h"
 
 /* Frames are merged by label, so the two sides of a comparison share one tree. */
@@ -15,7 +16,8 @@ struct page {
     struct numbering *origins, *functions, *threads;
     struct call_tree *nodes; /* each one's `self` is its number plus one */
     GPtrArray *unnumbered;   /* scratch */
-    json_t *origin_list, *function_list, *thread_list, *node_distances, *node_functions;
+    json_t *origin_list, *function_list, *thread_list;
+    GString *node_distances, *node_functions;
 };
 
 static guint origin_number(struct page *page, const struct location *location) {
@@ -47,8 +49,8 @@ static struct call_node *add_node(struct page *page, struct view *view, struct c
     struct call_node *node = call_tree_child(page->nodes, parent, label, location);
     if (!node->self) {
         node->self = (int64_t)page->nodes->node_count - 1;
-        json_array_append_new(page->node_distances, json_integer(node->self - parent->self));
-        json_array_append_new(page->node_functions, json_integer(function_number(page, label, location)));
+        numbers_add(page->node_distances, node->self - parent->self);
+        numbers_add(page->node_functions, function_number(page, label, location));
     }
     return node;
 }
@@ -140,21 +142,22 @@ static GArray *collect_rows(struct page *page, const struct metric *metric) {
 
 static json_t *metric_data(struct page *page, const struct metric *metric) {
     g_autoptr(GArray) rows = collect_rows(page, metric);
-    json_t *steps = json_array(), *threads = json_array(), *values = json_array();
-    json_t *before = page->diff ? json_array() : NULL;
+    GString *steps = numbers_create(), *threads = numbers_create(), *values = numbers_create();
+    GString *before = page->diff ? numbers_create() : NULL;
     guint last_node = 0;
     for (guint i = 0; i < rows->len; i++) {
         const struct stack_row *row = &g_array_index(rows, struct stack_row, i);
-        json_array_append_new(steps, json_integer(row->node - last_node));
-        json_array_append_new(threads, json_integer(row->thread));
-        json_array_append_new(values, json_integer(row->values[NEW]));
+        numbers_add(steps, row->node - last_node);
+        numbers_add(threads, row->thread);
+        numbers_add(values, row->values[NEW]);
         if (before)
-            json_array_append_new(before, json_integer(row->values[OLD]));
+            numbers_add(before, row->values[OLD]);
         last_node = row->node;
     }
     return json_pack("{ss ss ss ss ss sb so so so so*}", "name", metric->name, "title", metric->title, "description",
                      metric->description, "event", metric->event, "unit", html_unit(metric->unit), "recorded",
-                     is_recorded(page, metric), "node", steps, "thread", threads, "value", values, "before", before);
+                     is_recorded(page, metric), "node", numbers_finish(steps), "thread", numbers_finish(threads),
+                     "value", numbers_finish(values), "before", before ? numbers_finish(before) : NULL);
 }
 
 /* Unless the user chose, a page opens on allocations if they changed, or if the program hardly blocked. */
@@ -192,14 +195,14 @@ json_t *html_data(struct view *view, const struct diff *diff) {
                         json_array(),
                         json_array(),
                         json_array(),
-                        json_array(),
-                        json_array()};
+                        numbers_create(),
+                        numbers_create()};
     json_t *metric_list = json_array();
     for (const struct metric *metric = metrics; metric < metrics + METRICS; metric++)
         json_array_append_new(metric_list, metric_data(&page, metric));
     return json_pack("{ss ss ss sb so so so s{so so} so}", "program", export_process(view)->program, "command",
                      export_process(view)->command, "metric", opening_metric(&page)->name, "reverse",
                      view->options.reverse, "origins", page.origin_list, "functions", page.function_list, "threads",
-                     page.thread_list, "nodes", "parent", page.node_distances, "function", page.node_functions,
-                     "metrics", metric_list);
+                     page.thread_list, "nodes", "parent", numbers_finish(page.node_distances), "function",
+                     numbers_finish(page.node_functions), "metrics", metric_list);
 }

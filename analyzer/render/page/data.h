@@ -2,8 +2,8 @@
 
 #include "analyzer/diff/diff.h"
 
-/* The stacks of every metric, as `Profile` in js/types.js describes them. `diff` may be NULL; otherwise `view` is
- * its new side, and each stack has both values. */
+/* The stacks of every metric, as `Profile` in js/types.js describes them, for numbers_dump. `diff` may be NULL;
+ * otherwise `view` is its new side, and each stack has both values. */
 json_t *html_data(struct view *view, const struct diff *diff);
 
 /* A list of `Distribution`. */

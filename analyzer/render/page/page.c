@@ -7,14 +7,13 @@
 #include "analyzer/render/json/parts.h"
 #include "analyzer/render/page/assets.h"
 #include "analyzer/render/page/data.h"
+#include "analyzer/render/page/numbers.h"
 
 #include <stdlib.h>
-#include <string.h>
 
-static char *data_element(const json_t *data) {
-    char *text = json_dumps(data, JSON_COMPACT);
-    g_autoptr(GByteArray) packed = gzip_compress(text, strlen(text));
-    free(text);
+static char *data_element(json_t *data) {
+    g_autoptr(GString) text = numbers_dump(data);
+    g_autoptr(GByteArray) packed = gzip_compress(text->str, text->len);
     g_autofree char *base64 = g_base64_encode(packed->data, packed->len);
     return g_strconcat("<script id=\"data\" type=\"application/gzip\">", base64, "</script>", NULL);
 }
@@ -36,7 +35,7 @@ static gboolean fill_slot(const GMatchInfo *match, GString *page, void *slots) {
 }
 
 /* `text` is shown where scripts are blocked. */
-static void write_page(struct view *view, const json_t *data, const char *text, FILE *out) {
+static void write_page(struct view *view, json_t *data, const char *text, FILE *out) {
     g_autoptr(GHashTable) slots = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free);
     g_hash_table_insert(slots, "title", g_markup_printf_escaped("%s · libprof", export_process(view)->program));
     g_hash_table_insert(slots, "text", g_markup_escape_text(text, -1));
