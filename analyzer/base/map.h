@@ -7,7 +7,8 @@
 
 /* The length of a key made of the adjacent members from `first` to `last`. */
 #define MAP_KEY_BYTES(record, first, last)                                                                             \
-    (offsetof(__typeof__(*(record)), last) + sizeof((record)->last) - offsetof(__typeof__(*(record)), first))
+    (offsetof(__typeof__(*(record)), last) + sizeof(__typeof__((record)->last)) -                                      \
+     offsetof(__typeof__(*(record)), first))
 
 /* Empties the map, and passes each record to `destroy`. */
 #define MAP_DESTROY(head, destroy)                                                                                     \

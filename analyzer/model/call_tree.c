@@ -93,8 +93,11 @@ void call_tree_sort(struct call_tree *tree, bool by_total) {
 void call_tree_finish(struct call_tree *tree) {
     g_autoptr(GPtrArray) children = g_ptr_array_new();
     for (struct call_node *node = &tree->root;; node = node->next_sibling) {
-        for (; node->first_child; node = node->first_child)
+        sort_children(node, compare_labels, children);
+        while (node->first_child) {
+            node = node->first_child;
             sort_children(node, compare_labels, children);
+        }
         for (;; node = node->parent) {
             node->total += node->self;
             if (!node->parent)
@@ -171,7 +174,7 @@ void call_tree_merge(struct call_tree *tree, const struct call_source *source) {
     size_t done = 0;
     SAMPLES_EACH (source->samples, sample) {
         progress_show("Merging stacks", done++, source->samples->len);
-        if (source->shape & CALL_TREE_THREADS && sample->thread != thread) {
+        if (source->shape & CALL_TREE_THREADS && (!thread || sample->thread != thread)) {
             thread = sample->thread;
             top = call_tree_child(tree, &tree->root, relabelled(source, source->thread_label(source, thread), false),
                                   NULL);

@@ -1,5 +1,6 @@
 #include "analyzer/model/names.h"
 
+#include "analyzer/base/hash.h"
 #include "analyzer/base/map.h"
 #include "analyzer/base/progress.h"
 #include "analyzer/base/words.h"
@@ -64,10 +65,11 @@ const struct function *names_intern_function(struct names *names, const char *na
                                              enum function_kind kind) {
     struct function key = {words_intern(name), words_intern(full_name), kind, HASH_COUNT(names->functions)};
     struct function_entry *entry;
-    HASH_FIND(hh, names->functions, &key, MAP_KEY_BYTES(&key, name, kind), entry);
+    unsigned hash = hash_pair(key.name, key.full_name);
+    HASH_FIND_BYHASHVALUE(hh, names->functions, &key, MAP_KEY_BYTES(&key, name, kind), hash, entry);
     if (!entry) {
         entry = g_memdup2(&(struct function_entry){.function = key}, sizeof(*entry));
-        HASH_ADD(hh, names->functions, function, MAP_KEY_BYTES(&key, name, kind), entry);
+        HASH_ADD_BYHASHVALUE(hh, names->functions, function, MAP_KEY_BYTES(&key, name, kind), hash, entry);
     }
     return &entry->function;
 }
