@@ -78,12 +78,13 @@ const struct location *names_intern_location(struct names *names, const struct l
     struct location_key key = {location->function, location->file ? words_intern(location->file) : NULL,
                                location->module, location->line, location->inlined};
     struct location_entry *entry;
-    HASH_FIND(hh, names->locations, &key, sizeof(key), entry);
+    unsigned hash = hash_pair(key.function, key.file) ^ hash_pair(key.module, GINT_TO_POINTER(key.line));
+    HASH_FIND_BYHASHVALUE(hh, names->locations, &key, sizeof(key), hash, entry);
     if (!entry) {
         entry = g_memdup2(&(struct location_entry){.key = key, .location = *location}, sizeof(*entry));
         entry->location.file = key.file;
         entry->location.id = HASH_COUNT(names->locations);
-        HASH_ADD(hh, names->locations, key, sizeof(key), entry);
+        HASH_ADD_BYHASHVALUE(hh, names->locations, key, sizeof(key), hash, entry);
     }
     return &entry->location;
 }
