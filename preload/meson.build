@@ -4,7 +4,7 @@ preload_sources = files(
   'hooks/rwlock.c', 'hooks/signal.c', 'hooks/sleep.c', 'hooks/start.c', 'hooks/stdio.c', 'hooks/syscall.c',
   'hooks/thread.c', 'hooks/wait.c',
 
-  'life/fatal.c', 'life/finish.c', 'life/foreign.c', 'life/gate.c', 'life/go_exit.c', 'life/image.c', 'life/relay.c', 'life/run.c', 'life/settings.c',
+  'life/child.c', 'life/fatal.c', 'life/finish.c', 'life/foreign.c', 'life/gate.c', 'life/go_exit.c', 'life/image.c', 'life/relay.c', 'life/run.c', 'life/settings.c',
   'life/sweep.c', 'life/threads.c',
 
   'leaks/graph.c', 'leaks/nodes.c', 'leaks/roots.c', 'leaks/scan.c', 'leaks/space.c', 'leaks/stop.c',

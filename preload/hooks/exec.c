@@ -39,7 +39,7 @@ static int start_program(struct start *start) {
         foreign_count(program, 1);
     }
     if (start->is_exec && !is_missing(program))
-        finish_image(ENDING_EXEC, 0);
+        finish_for_now(ENDING_EXEC);
     int result = (int)((any_function *)real_function(start->real))(arguments[0], arguments[1], arguments[2],
                                                                    arguments[3], arguments[4], arguments[5]);
     if (start->is_exec)

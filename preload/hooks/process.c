@@ -1,7 +1,7 @@
 /* The ways for a process image to end, or to begin, that run no handler of ours. */
 #include "preload/hooks/wait.h"
+#include "preload/life/child.h"
 #include "preload/life/finish.h"
-#include "preload/life/image.h"
 #include "preload/life/threads.h"
 
 #include <sched.h>
@@ -44,7 +44,7 @@ ANY_WRAPPER(_Fork) {
     threads_note_fork();
     pid_t pid = (pid_t)ANY_REAL(_Fork)(ANY_ARGUMENTS);
     if (pid == 0)
-        image_start_child();
+        child_start();
     return pid;
 }
 SINCE(_Fork, 34)
@@ -57,7 +57,7 @@ struct cloned {
 /* When the function returns, libc ends the child by an inline system call. */
 static int run_cloned(void *argument) {
     const struct cloned *cloned = argument;
-    image_forget_parent();
+    child_enter();
     int status = cloned->function(cloned->argument);
     finish_image(ENDING_EXIT, status & 0xff);
     return status;
@@ -76,7 +76,7 @@ int wrap_clone(int (*function)(void *), void *stack, int flags, void *argument, 
 
 /* Its parent leaves by libc's inner _exit. */
 ANY_WRAPPER(daemon) {
-    finish_image(ENDING_EXIT, 0);
+    finish_for_now(ENDING_EXIT);
     long result = ANY_REAL(daemon)(ANY_ARGUMENTS);
     finish_undo();
     return result;

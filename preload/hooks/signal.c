@@ -4,7 +4,9 @@
 #include "common/sys.h"
 #include "preload/hooks/wait.h"
 #include "preload/life/fatal.h"
+#include "preload/life/image.h"
 #include "preload/life/relay.h"
+#include "preload/sys/cold.h"
 #include "preload/sys/signal_stack.h"
 
 #include <errno.h>
@@ -14,25 +16,46 @@ REAL_DECLARE(sigaction);
 
 static void hide(int number, struct sigaction *action) {
     fatal_hide(number, action);
-    relay_hide(number, action);
+    struct kernel_action seen = {action->sa_sigaction, (unsigned)action->sa_flags, NULL, action->sa_mask.__val[0]};
+    relay_hide(number, &seen);
+    action->sa_sigaction = seen.handler;
+    action->sa_flags = (int)seen.flags;
+    action->sa_mask.__val[0] = seen.mask;
+}
+
+/* Returns 0 or an error number. */
+static int set_action(int number, const struct sigaction *action, struct sigaction *old) {
+    bool resets = action && action->sa_handler == SIG_DFL;
+    if (REAL(sigaction)(number, action, old) != 0)
+        return errno;
+    if (old)
+        hide(number, old);
+    if (action)
+        (resets ? fatal_cover : relay_cover)(number);
+    return 0;
+}
+
+/* Of two threads, each must get the other's handler as the old one, and not a relay that has changed since. */
+static int set_action_alone(int number, const struct sigaction *action, struct sigaction *old) {
+    COLD_SCOPE();
+    return set_action(number, action, old);
 }
 
 EXPORT int sigaction(int number, const struct sigaction *action, struct sigaction *old) {
-    bool resets = action && action->sa_handler == SIG_DFL;
-    bool wants_stack = action && action->sa_flags & SA_ONSTACK;
-    int result = REAL(sigaction)(number, action, old);
-    if (result == 0 && old)
-        hide(number, old);
-    if (result == 0 && resets)
-        fatal_cover(number);
-    else if (result == 0 && wants_stack)
+    int error = (relay_is_needed() ? set_action_alone : set_action)(number, action, old);
+    errno = error ?: errno;
+    return error ? -1 : 0;
+}
+
+void signal_note_action(int number, bool is_set, struct kernel_action *old) {
+    if (old)
+        relay_hide(number, old);
+    if (is_set)
         relay_cover(number);
-    return result;
 }
 
 int signal_set_stack(const stack_t *wanted, stack_t *old) {
-    bool is_vforked = process.started && process.pid != SYS(getpid); /* so what is kept here is the parent's */
-    int error = is_vforked ? (int)SYS(sigaltstack, wanted, old) : signal_stack_exchange(wanted, old);
+    int error = image_is_vforked() ? (int)SYS(sigaltstack, wanted, old) : signal_stack_exchange(wanted, old);
     if (error)
         errno = -error;
     else if (wanted && !(wanted->ss_flags & SS_DISABLE))
@@ -47,9 +70,10 @@ EXPORT int sigaltstack(const stack_t *wanted, stack_t *old) {
 #define SETS_HANDLER(name)                                                                                             \
     ANY_WRAPPER(name) {                                                                                                \
         struct sigaction old = {.sa_handler = (sighandler_t)ANY_REAL(name)(ANY_ARGUMENTS)};                            \
+        if (old.sa_handler == SIG_ERR)                                                                                 \
+            return (long)SIG_ERR;                                                                                      \
         hide((int)a, &old);                                                                                            \
-        if ((sighandler_t)b == SIG_DFL)                                                                                \
-            fatal_cover((int)a);                                                                                       \
+        ((sighandler_t)b == SIG_DFL ? fatal_cover : relay_cover)((int)a);                                              \
         return (long)old.sa_handler;                                                                                   \
     }
 

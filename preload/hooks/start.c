@@ -1,4 +1,5 @@
 /* The constructor, for a program that has made no wrapped call yet, and for what a wrapper must not do. */
+#include "preload/life/child.h"
 #include "preload/life/fatal.h"
 #include "preload/life/finish.h"
 #include "preload/life/gate.h"
@@ -32,5 +33,5 @@ __attribute__((constructor)) static void start(void) {
     fatal_cover_all();
     go_exit_redirect();
     on_exit(on_normal_exit, NULL);
-    pthread_atfork(threads_note_fork, NULL, image_start_child);
+    pthread_atfork(threads_note_fork, NULL, child_start);
 }

@@ -2,8 +2,8 @@
 #include "preload/hooks/mmap.h"
 #include "preload/hooks/signal.h"
 #include "preload/hooks/wait.h"
+#include "preload/life/child.h"
 #include "preload/life/finish.h"
-#include "preload/life/image.h"
 #include "preload/sys/clock.h"
 
 #include <errno.h>
@@ -73,7 +73,9 @@ long wrap_syscall(long number, ANY_PARAMETERS) {
     if (number == SYS_epoll_pwait || number == SYS_io_uring_enter || number == SYS_io_getevents)
         wait_begin(&wait, CALLER("syscall"), WAIT_POLL, NULL, 0);
     long result = REAL(syscall)(number, ANY_ARGUMENTS);
+    if (result == 0 && number == SYS_rt_sigaction)
+        signal_note_action((int)a, b, (struct kernel_action *)c);
     if (result == 0 && has_forked(number, a))
-        image_forget_parent();
+        child_enter();
     return result;
 }

@@ -73,6 +73,16 @@ void fatal_cover(int number) {
     cover(number);
 }
 
+void fatal_uncover_all(void) {
+    for (int number = 1; number < _NSIG; number++) {
+        struct sigaction action;
+        if (!is_fatal(number) || __sigaction(number, NULL, &action) != 0 || action.sa_sigaction != handle)
+            continue;
+        fatal_hide(number, &action);
+        __sigaction(number, &action, NULL);
+    }
+}
+
 void fatal_note_stack(size_t size) {
     if (size >= LEAST_STACK_BYTES || has_small_stack || threads_have_signal_stacks())
         return;

@@ -6,6 +6,9 @@
 
 void fatal_cover_all(void);
 
+/* For a child that has become PID 1. */
+void fatal_uncover_all(void);
+
 /* Call it after the host may have set SIG_DFL. Keeps errno. */
 void fatal_cover(int number);
 

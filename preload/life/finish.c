@@ -21,7 +21,7 @@
 enum { IDLE_CHILD_BYTES = 1 << 20, IDLE_CHILD_CPU_NS = 50000000, IDLE_CHILD_BLOCKED_NS = 10000000 };
 
 static WIPED struct {
-    bool finished;
+    bool finished, is_final;
     bool dying; /* of a signal, which another thread must not get ahead of */
     char path[PATH_MAX];
 } finish;
@@ -29,6 +29,7 @@ static WIPED struct {
 struct ending {
     enum ledger_ending kind;
     int code;
+    bool may_fail;
 };
 
 static uint64_t histogram_sum(uint32_t ref) {
@@ -67,9 +68,23 @@ static void report_failure(int error) {
         recoverable ? "; once that is mended, `analyzer` on that path recovers the profile" : "");
 }
 
+static void take_back(void) {
+    struct ledger_header *header = ledger.header;
+    if (header->written && header->ending == ENDING_EXEC)
+        ledger_mark_exec(false);
+    header->written = finish.finished = false;
+    header->ending = ENDING_RUNNING;
+    if (finish.path[0])
+        SYS(unlinkat, AT_FDCWD, finish.path, 0);
+}
+
 static void write_out(void *argument) {
     const struct ending *ending = argument;
     struct ledger_header *header = ledger.header;
+    /* Another thread's exec may yet fail. */
+    if (finish.finished && header->ending == ENDING_EXEC && ending->kind != ENDING_EXEC)
+        take_back();
+    finish.is_final |= !ending->may_fail;
     if (finish.finished)
         return;
     finish.finished = true;
@@ -105,42 +120,40 @@ static void close_gates(void) {
     image_update_gates(false);
 }
 
-static void finish_as(enum ledger_ending ending, int code, bool in_exit) {
+static void finish_as(struct ending ending, bool in_exit) {
     if (!image_is_own())
         return;
-    if (ending == ENDING_SIGNAL)
+    if (ending.kind == ENDING_SIGNAL)
         STORE(finish.dying, true);
-    if (ending == ENDING_EXIT && ledger.header->settings.events & EVENT_LEAKS && !LOAD(finish.finished))
-        scan_leaks(in_exit, (struct scan_steps){close_gates, write_out_coldly, &(struct ending){ending, code}});
+    if (ending.kind == ENDING_EXIT && ledger.header->settings.events & EVENT_LEAKS && !LOAD(finish.is_final))
+        scan_leaks(in_exit, (struct scan_steps){close_gates, write_out_coldly, &ending});
     else
-        write_out_coldly(&(struct ending){ending, code});
+        write_out_coldly(&ending);
     /* Without the library the signal would have ended the process already. */
-    if (ending != ENDING_SIGNAL && LOAD(finish.dying))
+    if (ending.kind != ENDING_SIGNAL && LOAD(finish.dying))
         SYS(nanosleep, (&(struct timespec){.tv_sec = 2}), NULL);
 }
 
 void finish_image(enum ledger_ending ending, int code) {
-    finish_as(ending, code, false);
+    finish_as((struct ending){ending, code, false}, false);
+}
+
+void finish_for_now(enum ledger_ending ending) {
+    finish_as((struct ending){ending, 0, true}, false);
 }
 
 void finish_in_exit(int status) {
-    finish_as(ENDING_EXIT, status, true);
+    finish_as((struct ending){ENDING_EXIT, status, false}, true);
 }
 
 void finish_undo(void) {
     if (!image_is_own())
         return;
     COLD_SCOPE();
-    struct ledger_header *header = ledger.header;
-    if (!finish.finished || finish.dying)
+    if (!finish.finished || finish.is_final)
         return;
-    if (header->written && header->ending == ENDING_EXEC)
-        ledger_mark_exec(false);
-    header->written = finish.finished = false;
-    header->ending = ENDING_RUNNING;
-    header->leak_scan = SCAN_NOT_BEGUN;
-    if (finish.path[0])
-        SYS(unlinkat, AT_FDCWD, finish.path, 0);
+    take_back();
+    ledger.header->leak_scan = SCAN_NOT_BEGUN;
     image_update_gates(false);
 }
 

@@ -9,7 +9,8 @@ void finish_image(enum ledger_ending ending, int code);
 /* The same, from one of exit's handlers. */
 void finish_in_exit(int status);
 
-/* Takes that back, after an exec or a daemon call that failed. Keeps errno. */
+/* For an exec or a daemon call. If it fails, the second takes the profile back. Keeps errno. */
+void finish_for_now(enum ledger_ending ending);
 void finish_undo(void);
 
 /* Writes the profile so far to `path`. Returns 0 or a negated error number. */

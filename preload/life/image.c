@@ -165,19 +165,8 @@ bool image_is_own(void) {
     return process.recording && process.pid == SYS(getpid);
 }
 
-void image_forget_parent(void) {
-    /* A child of a signal handler that interrupted a wrapper goes on to exec, or else starts at its next call. */
-    if (local.gate == THREAD_BUSY)
-        local.gate = THREAD_NEW;
-    if (process.pid && process.pid != SYS(getpid)) /* MADV_WIPEONFORK was refused, as by gVisor, or ignored */
-        SYS(mmap, wiped_start, wiped_end - wiped_start, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED,
-            -1);
-}
-
-void image_start_child(void) {
-    image_forget_parent();
-    if (image_start() && local.image != process.image && !host.under_valgrind)
-        threads_adopt(0, NULL);
+bool image_is_vforked(void) {
+    return process.started && process.pid != SYS(getpid);
 }
 
 static void note_pause(struct ledger_header *header, uint64_t now_ns) {

@@ -9,9 +9,8 @@ bool image_start(void);
 /* Whether the caller is the process being recorded, and not a child of vfork in its memory. */
 bool image_is_own(void);
 
-/* In a child that has just been forked. After the first alone, it starts at its first wrapped call. */
-void image_forget_parent(void);
-void image_start_child(void);
+/* Whether it is such a child, be its parent recorded or not. */
+bool image_is_vforked(void);
 
 /* Sets the gates for the window, the pause and the end. With `forget`, threads drop what they remember of code. */
 void image_update_gates(bool forget);

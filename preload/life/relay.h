@@ -1,8 +1,12 @@
-/* Hidden handlers that stand in for those of the host's that ask for the alternate stack, which is then ours; see
- * sys/signal_stack.h. They are needed only if threads_have_signal_stacks. */
+/* Hidden handlers that stand in for the host's where threads have a signal stack of ours, so that the host's run where
+ * they would have and see their own stack; see sys/signal_stack.h. */
 #pragma once
 
-#include <signal.h>
+#include "preload/sys/kernel_action.h"
+
+#include <stdbool.h>
+
+bool relay_is_needed(void);
 
 void relay_cover_all(void);
 
@@ -10,4 +14,4 @@ void relay_cover_all(void);
 void relay_cover(int number);
 
 /* Turns our handler, in what the kernel reported, back into the action that the host set. */
-void relay_hide(int number, struct sigaction *action);
+void relay_hide(int number, struct kernel_action *action);

@@ -168,18 +168,12 @@ static void start_entry(struct ledger_thread *entry, int tid, uint64_t start_ns,
     STORE(entry->end_ns, 0);
 }
 
-static void learn_stack(struct thread *thread) {
-    thread->unwinder.walker.stack = local.stack;
-    if (threads_have_signal_stacks())
-        signal_stack_begin(local.stack);
-}
-
 void threads_adopt(uint64_t created_ns, const void *routine) {
     COLD_SCOPE();
     /* A signal handler, or a sanitizer's start of the thread, may have made a wrapped call already. */
     if (local.image == process.image && local.thread) {
         local.thread->routine = routine ?: local.thread->routine;
-        learn_stack(local.thread);
+        local.thread->unwinder.walker.stack = local.stack;
         return;
     }
     int tid = (int)SYS(gettid);
@@ -201,7 +195,9 @@ void threads_adopt(uint64_t created_ns, const void *routine) {
         threads.branch = fork_path *= HASH_MULTIPLIER;
     thread->random = ((settings.seed ?: now_ns + (uint64_t)tid) ^ threads.branch) + (++threads.adopted << 40);
     thread->random = thread_random(thread);
-    learn_stack(thread);
+    thread->unwinder.walker.stack = local.stack;
+    if (threads_have_signal_stacks())
+        signal_stack_begin();
     STORE(thread->handle, pthread_self());
     waits_init_usage(thread);
     sampler_draw(thread);

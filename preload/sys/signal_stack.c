@@ -16,9 +16,15 @@ enum {
 
 /* Not in the arena: a forked child may be running on it. */
 static THREAD_LOCAL struct {
-    struct range ours, thread;
+    struct range ours;
     stack_t hosts;
 } stacks;
+
+static bool is_lent;
+
+void signal_stack_lend(void) {
+    is_lent = true;
+}
 
 static stack_t ours_for_kernel(void) {
     return (stack_t){.ss_sp = (void *)stacks.ours.start,
@@ -43,8 +49,7 @@ static void put_hosts(void *unused) {
         SYS(sigaltstack, &stacks.hosts, NULL);
 }
 
-void signal_stack_begin(struct range thread_stack) {
-    stacks.thread = thread_stack;
+void signal_stack_begin(void) {
     char *area = stacks.ours.start ? NULL : arena_map(GUARD_BYTES + STACK_BYTES);
     if (!area)
         return;
@@ -96,10 +101,7 @@ static struct range room_for(const struct kernel_action *action, uintptr_t sp) {
         return (struct range){hosts.start, MAX(sp - CPU_RED_ZONE_BYTES, hosts.start)};
     if (action->flags & SA_ONSTACK && hosts.end)
         return hosts;
-    /* Go asks the kernel itself, takes our stack for its own, and has no room on a goroutine's. Just past the end of
-     * the thread's stack is an overflow, which no handler would have survived. */
-    bool is_usual = range_contains(&stacks.thread, sp) || range_contains(&stacks.thread, sp + GUARD_BYTES);
-    return action->flags & SA_ONSTACK && !is_usual ? (struct range){0} : (struct range){0, sp - CPU_RED_ZONE_BYTES};
+    return action->flags & SA_ONSTACK && is_lent ? (struct range){0} : (struct range){0, sp - CPU_RED_ZONE_BYTES};
 }
 
 static void set_mask(uint64_t mask) {
@@ -110,19 +112,37 @@ static bool disarms(void) {
     return (unsigned)stacks.hosts.ss_flags & KERNEL_SS_AUTODISARM;
 }
 
-/* The return from a signal sets the alternate stack that the context names, unless the thread is on its present one. */
-static void run_moved(int number, siginfo_t *info, ucontext_t *context, kernel_handler *handler, uint64_t mask) {
+static bool show_hosts(ucontext_t *context) {
+    if (!stacks.ours.start || (uintptr_t)context->uc_stack.ss_sp != stacks.ours.start)
+        return false;
     context->uc_stack = stacks.hosts;
     if (disarms())
         stacks.hosts = (stack_t){.ss_flags = SS_DISABLE};
+    return true;
+}
+
+/* The return from a signal sets the alternate stack that the context names, unless the thread is on its present one.
+ * Not inline, since a handler that switches fibers may return on another thread. */
+static OUT_OF_LINE void take_back(ucontext_t *context) {
+    if (!stacks.ours.start)
+        return;
+    if (!signal_stack_is_on_hosts() || disarms())
+        stacks.hosts = context->uc_stack;
+    context->uc_stack = ours_for_kernel();
+}
+
+void signal_stack_run_here(int number, siginfo_t *info, ucontext_t *context, kernel_handler *handler) {
+    bool is_shown = context && show_hosts(context);
+    handler(number, info, context);
+    if (is_shown)
+        take_back(context);
+}
+
+static void run_moved(int number, siginfo_t *info, ucontext_t *context, kernel_handler *handler, uint64_t mask) {
+    show_hosts(context);
     set_mask(mask);
     handler(number, info, context);
-    if (stacks.ours.start) {
-        set_mask(UINT64_MAX);
-        if (!signal_stack_is_on_hosts() || disarms())
-            stacks.hosts = context->uc_stack;
-        context->uc_stack = ours_for_kernel();
-    }
+    take_back(context);
 }
 
 void signal_stack_pass_on(const struct caller *caller, const struct kernel_action *action, int number, siginfo_t *info,

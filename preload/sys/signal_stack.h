@@ -9,9 +9,12 @@
 #include "preload/sys/cpu.h"
 #include "preload/sys/kernel_action.h"
 
-/* For the calling thread, whose usual stack is `thread_stack`. If there is no memory, it goes without. */
-void signal_stack_begin(struct range thread_stack);
+/* For the calling thread. If there is no memory, it goes without. */
+void signal_stack_begin(void);
 void signal_stack_end(void);
+
+/* The host has found our stacks and takes them for its own. Its handlers then stay there, unless it has set another. */
+void signal_stack_lend(void);
 
 /* The calling thread's; empty if it has none. */
 struct range signal_stack_range(void);
@@ -26,3 +29,6 @@ bool signal_stack_is_on_hosts(void);
  * every signal, and must have nothing left to do, since this may return from the signal by itself. */
 void signal_stack_pass_on(const struct caller *caller, const struct kernel_action *action, int number, siginfo_t *info,
                           ucontext_t *context);
+
+/* For a handler that the kernel has already put in the right place. */
+void signal_stack_run_here(int number, siginfo_t *info, ucontext_t *context, kernel_handler *handler);

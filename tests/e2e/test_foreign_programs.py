@@ -19,6 +19,7 @@ package main
 // void *volatile last;
 // void lose(void) { for (int i = 0; i < 10; i++) last = malloc(5000); last = 0; }
 // void keep(void) { last = malloc(123); }
+// void go_deep_in_a_thread(void);
 import "C"
 import ("fmt"; "os"; "runtime"; "time")
 
@@ -41,8 +42,27 @@ func main() {
         runtime.GC()
     }
     crash()
+    C.go_deep_in_a_thread()
     os.Exit(7)
 }
+"""
+# A signal that Go handles, on a thread of C's, far below the part of its stack that Go has guessed at.
+CALLBACK = """
+package main
+
+// void raise_deep(void);
+import "C"
+
+//export callback
+func callback() { C.raise_deep() }
+"""
+DEEP = """
+#include <pthread.h>
+#include <signal.h>
+void callback(void);
+void raise_deep(void) { volatile char deep[200000]; deep[0] = 0; raise(SIGCHLD); deep[1] = deep[0]; }
+static void *call_go(void *unused) { callback(); return unused; }
+void go_deep_in_a_thread(void) { pthread_t t; pthread_create(&t, 0, call_go, 0); pthread_join(t, 0); }
 """
 
 
@@ -120,8 +140,9 @@ def test_a_clone_child_that_returns_has_exited(box):
 
 @pytest.fixture(scope="module")
 def cgo(module_box):
-    (module_box.path / "main.go").write_text(CGO)
-    module_box.run(tool("go"), "build", "-o", "cgo", "main.go", timeout=600,
+    for name, text in {"main.go": CGO, "callback.go": CALLBACK, "deep.c": DEEP, "go.mod": "module cgo\n"}.items():
+        (module_box.path / name).write_text(text)
+    module_box.run(tool("go"), "build", timeout=600,
                    env={"HOME": module_box.path, "GOCACHE": BUILD / "go-cache", "CGO_ENABLED": 1})
     return module_box.path / "cgo"
 

@@ -98,3 +98,15 @@ def test_reused_pid_overwrites_nothing_and_pid_1_is_spared_its_signals(box):
         assert run.stdout == "spared\n"
     processes = [process for path in (box.path / "out").iterdir() for process in read_profile(path)]
     assert [(process["pid"], process["ending"]["kind"]) for process in processes] == [(1, "exit")] * 2
+
+
+def test_a_child_that_becomes_pid_1_is_spared_its_signals_too(box):
+    box.run(*IN_NAMESPACE, *PRELOADED, PROCESSES, "child_is_pid_1")
+    (child,) = read_profile(box.path / "out/prof.processes.1.json")
+    assert child["ending"] == {"kind": "exit", "status": 0}
+
+
+@pytest.mark.concurrent
+def test_exit_while_another_thread_s_exec_fails(box):
+    for _ in range(10):
+        assert box.profile(PROCESSES, "exit_during_failing_exec", status=3).process["ending"]["kind"] == "exit"

@@ -37,6 +37,14 @@ def test_handlers_cannot_tell(box, case, events):
     assert "on its own stack" in box.compare(STACKS, case, EVENTS=events).stdout
 
 
+def test_nor_can_those_of_a_child_that_is_left_out(box):
+    box.compare(STACKS, "where_handlers_run", CHILDREN=0, **SAMPLED)
+
+
+def test_a_handler_that_returns_on_another_thread(box):
+    assert box.compare(STACKS, "handler_changes_thread", **SAMPLED).process.total("cpu", "samples") > 0
+
+
 @pytest.mark.concurrent
 def test_signals_of_both_kinds_in_any_order(box):
     assert box.compare(STACKS, "signal_storm", **SAMPLED).folded("cpu").total("signal_storm") > 0

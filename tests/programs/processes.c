@@ -57,6 +57,30 @@ FRAME void by_returning_clone(void) {
     keep(parent_work());
 }
 
+static int outlast_sigterm(void *unused) {
+    (void)unused;
+    child_work();
+    return kill(1, SIGTERM);
+}
+
+/* The kernel spares the first process of a pid namespace the signals that it has no handler for. */
+FRAME void child_is_pid_1(void) {
+    static _Alignas(16) char stack[1 << 18];
+    reap(clone(outlast_sigterm, stack + sizeof(stack), CLONE_NEWPID | SIGCHLD, NULL));
+}
+
+static void *fail_to_exec(void *unused) {
+    for (;;)
+        execlp("no such program", "none", NULL);
+    return unused;
+}
+
+FRAME void exit_during_failing_exec(void) {
+    start(fail_to_exec, NULL);
+    usleep(3000);
+    exit(3);
+}
+
 static void *work_under_lock(void *mutex) {
     pthread_mutex_lock(mutex);
     child_work();
@@ -197,5 +221,5 @@ FRAME void child_elsewhere(void) {
 }
 
 MAIN(CASE(child_work), CASE(by_fork), CASE(by_bare_fork), CASE(by_clone), CASE(by_returning_clone), CASE(with_a_thread),
-     CASE(launch), CASE(replace), CASE(failing_exec), CASE(fork_while_allocating), CASE(exec_from_thread),
-     CASE(turn_daemon), CASE(child_elsewhere))
+     CASE(child_is_pid_1), CASE(exit_during_failing_exec), CASE(launch), CASE(replace), CASE(failing_exec),
+     CASE(fork_while_allocating), CASE(exec_from_thread), CASE(turn_daemon), CASE(child_elsewhere))

@@ -189,10 +189,21 @@ FRAME void where_handlers_run(void) {
         describe_current("afterwards");
     }
     if (fork() == 0) {
+        handle(SIGUSR2, look_around, SA_ONSTACK);
         raise(SIGUSR2);
         _exit(0);
     }
     CHECK(wait(NULL) > 0);
+    const int more_flags[] = {0, SA_ONSTACK | SA_RESETHAND};
+    for (size_t i = 0; i < COUNT(more_flags); i++) {
+        handle(SIGUSR2, look_around, more_flags[i]);
+        raise(SIGUSR2);
+        print_action(SIGUSR2);
+    }
+    void *raw[4];
+    CHECK(syscall(SYS_rt_sigaction, SIGUSR1, NULL, raw, 8) == 0 && raw[0] == (void *)look_around);
+    CHECK(syscall(SYS_rt_sigaction, SIGUSR2, raw, NULL, 8) == 0);
+    raise(SIGUSR2);
     printf("%d\n", (void *)signal(SIGUSR1, SIG_DFL) == (void *)look_around);
 }
 
@@ -229,6 +240,34 @@ FRAME void signal_storm(void) {
     for (; handled < 300; count++)
         sum += 2;
     CHECK(sum == 2 * (double)count);
+}
+
+static ucontext_t worker, preempted, task;
+
+static void preempt(int number) {
+    (void)number;
+    swapcontext(&preempted, &worker);
+}
+
+static void run_task(void) {
+    raise(SIGUSR1);
+    burn_ms(100);
+    setcontext(&worker);
+}
+
+static void *resume(void *context) {
+    swapcontext(&worker, context);
+    return NULL;
+}
+
+/* As a preemptive scheduler of fibers does: the signal returns on another thread, after the first has gone. */
+FRAME void handler_changes_thread(void) {
+    signal(SIGUSR1, preempt);
+    CHECK(getcontext(&task) == 0);
+    task.uc_stack = guarded(ROOMY_BYTES);
+    makecontext(&task, run_task, 0);
+    join(start(resume, &task));
+    resume(&preempted);
 }
 
 static sigjmp_buf escape;
@@ -317,4 +356,4 @@ FRAME void threads_come_and_go(void) {
 
 MAIN(CASE(unused_tiny_stack), CASE(dies_beside_tiny_stack), CASE(small_fiber), CASE(exit_beside_small_fiber),
      CASE(busy_handler), CASE(where_handlers_run), CASE(disarms), CASE(signal_storm), CASE(survives_overflow),
-     CASE(overflows_with_no_stack), CASE(cancels), CASE(threads_come_and_go))
+     CASE(overflows_with_no_stack), CASE(cancels), CASE(handler_changes_thread), CASE(threads_come_and_go))
