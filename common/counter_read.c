@@ -5,7 +5,7 @@
 uint64_t counter_thread_sum(const struct ledger_view *view, const struct ledger_thread *thread,
                             enum histogram_kind kind) {
     const struct ledger_histogram *histogram =
-        ledger_view_at(view, thread->histograms[kind], BLOCK_HISTOGRAM, sizeof(*histogram));
+        ledger_view_at(view, thread->histograms[kind], RECORD_HISTOGRAM, sizeof(*histogram));
     return histogram ? histogram->sum : 0;
 }
 
@@ -20,7 +20,7 @@ static uint64_t blocked_so_far_ns(const struct ledger_view *view, const struct l
 
 struct ledger_counter counter_read(const struct ledger_view *view, const struct ledger_counter *counter,
                                    uint64_t now_ns) {
-    const struct ledger_thread *thread = ledger_view_at(view, counter->entry, BLOCK_THREAD, sizeof(*thread));
+    const struct ledger_thread *thread = ledger_view_at(view, counter->entry, RECORD_THREAD, sizeof(*thread));
     if (!thread)
         return *counter;
     /* The thread's figures first: if the scope is still open after that, none of them comes from beyond its end. */

@@ -6,7 +6,7 @@ static int64_t amount(uint64_t bytes) {
     return bytes > INT64_MAX ? 0 : (int64_t)bytes;
 }
 
-struct holding holdings_of_site(const struct ledger_view *view, const struct ledger_site *site, int64_t peak_mark,
+struct holding holdings_of_site(const struct ledger_view *view, const struct ledger_site *site, int64_t for_peak,
                                 uint32_t *steps) {
     uint32_t live_count = 0;
     uint64_t live_bytes = 0;
@@ -14,8 +14,8 @@ struct holding holdings_of_site(const struct ledger_view *view, const struct led
     while (site && *steps > 0) {
         live_count += site->live_count;
         live_bytes += (uint64_t)site->live_bytes;
-        peak_bytes += (uint64_t)ledger_site_peak_bytes(site, peak_mark);
-        site = site->next ? ledger_view_at(view, site->next, BLOCK_FOREIGN_FREES, sizeof(*site)) : NULL;
+        peak_bytes += (uint64_t)ledger_site_peak_bytes(site, for_peak);
+        site = site->next ? ledger_view_at(view, site->next, RECORD_FOREIGN_FREES, sizeof(*site)) : NULL;
         --*steps;
     }
     /* While threads run, a free can be read without its allocation. */
@@ -40,13 +40,13 @@ static void add_share(struct ledger_point *point, struct ledger_share share, int
 }
 
 void holdings_add_heap(const struct ledger_view *view, bool at_peak, int64_t about_bytes, struct ledger_point *point) {
-    int64_t peak_mark = view->header->peak.peak_bytes;
+    int64_t for_peak = view->header->peak.peak_bytes;
     uint32_t steps = view->cells;
     uint64_t total_bytes = 0;
-    LEDGER_EACH (view, BLOCK_SITE, const struct ledger_site, site) {
-        struct holding holding = holdings_of_site(view, site, peak_mark, &steps);
+    LEDGER_EACH (view, RECORD_SITE, const struct ledger_site, site) {
+        struct holding holding = holdings_of_site(view, site, for_peak, &steps);
         int64_t bytes = at_peak ? holding.peak_bytes : holding.live_bytes;
-        add_share(point, (struct ledger_share){site->block.stack, false, bytes}, about_bytes);
+        add_share(point, (struct ledger_share){site->head.stack, false, bytes}, about_bytes);
         total_bytes += (uint64_t)bytes;
     }
     point->heap_bytes = amount(total_bytes);
@@ -54,8 +54,8 @@ void holdings_add_heap(const struct ledger_view *view, bool at_peak, int64_t abo
 
 void holdings_add_mappings(const struct ledger_view *view, int64_t about_bytes, struct ledger_point *point) {
     uint64_t total_bytes = 0;
-    LEDGER_EACH (view, BLOCK_MAPPINGS, const struct ledger_mappings, site) {
-        add_share(point, (struct ledger_share){site->block.stack, true, amount(site->mapped_bytes)}, about_bytes);
+    LEDGER_EACH (view, RECORD_MAPPINGS, const struct ledger_mappings, site) {
+        add_share(point, (struct ledger_share){site->head.stack, true, amount(site->mapped_bytes)}, about_bytes);
         total_bytes += site->mapped_bytes;
     }
     point->mapped_bytes = amount(total_bytes);

@@ -10,7 +10,7 @@ struct holding {
 
 /* A site's balance, with what other threads freed. `*steps` starts at the view's cells, and bounds the work that a
  * damaged list can cause. */
-struct holding holdings_of_site(const struct ledger_view *view, const struct ledger_site *site, int64_t peak_mark,
+struct holding holdings_of_site(const struct ledger_view *view, const struct ledger_site *site, int64_t for_peak,
                                 uint32_t *steps);
 
 /* Sets the point's heap to what is live now, or was at the heap's peak, and adds the largest stacks to its shares.

@@ -13,7 +13,7 @@ const char *ledger_json_event_name(unsigned bit) {
 
 uint64_t ledger_json_last_seen_ns(const struct ledger_view *view) {
     uint64_t last_ns = view->header->seen_ns;
-    LEDGER_EACH (view, BLOCK_THREAD, const struct ledger_thread, thread) {
+    LEDGER_EACH (view, RECORD_THREAD, const struct ledger_thread, thread) {
         const uint64_t signs_ns[] = {thread->start_ns, thread->end_ns, thread->wait.since_ns};
         for (size_t i = 0; i < COUNT_OF(signs_ns); i++)
             last_ns = signs_ns[i] > last_ns ? signs_ns[i] : last_ns;
@@ -34,10 +34,10 @@ void render_open_table(struct render *render, const char *name, const char *colu
     memset(render->sums, 0, sizeof(render->sums));
 }
 
-void render_open_row(struct render *render, const struct ledger_block *block) {
+void render_open_row(struct render *render, const struct ledger_record *record) {
     json_writer_open(&render->json, NULL, '[');
-    json_writer_number(&render->json, NULL, block->thread);
-    json_writer_number(&render->json, NULL, render_stack(render, block->stack));
+    json_writer_number(&render->json, NULL, record->thread);
+    json_writer_number(&render->json, NULL, render_stack(render, record->stack));
 }
 
 void render_close_row(struct render *render, const uint64_t *amounts, size_t count) {
@@ -60,7 +60,7 @@ void render_text_at(struct render *render, const char *key, uint32_t ref) {
 }
 
 void render_histogram(struct render *render, const char *key, uint32_t ref) {
-    const struct ledger_histogram *histogram = ledger_view_at(render->view, ref, BLOCK_HISTOGRAM, sizeof(*histogram));
+    const struct ledger_histogram *histogram = ledger_view_at(render->view, ref, RECORD_HISTOGRAM, sizeof(*histogram));
     uint64_t total = 0;
     for (unsigned i = 0; histogram && i < LEDGER_BUCKETS; i++) {
         int64_t count = render_amount(histogram->buckets[i]);
@@ -155,7 +155,7 @@ static void write_losses(struct render *render) {
 static void write_unprofiled(struct render *render) {
     static const char *const causes[UNPROFILED_CAUSES] = {"other-libc", "other-cpu", "valgrind"};
     json_writer_open(&render->json, "unprofiled", '[');
-    LEDGER_EACH (render->view, BLOCK_UNPROFILED, const struct ledger_unprofiled, row) {
+    LEDGER_EACH (render->view, RECORD_UNPROFILED, const struct ledger_unprofiled, row) {
         if (!render_amount(row->count) || row->cause >= UNPROFILED_CAUSES)
             continue;
         json_writer_open(&render->json, NULL, '{');
@@ -172,9 +172,9 @@ int ledger_json_write(const struct ledger_view *view, int fd) {
     render.view = view;
     render.header = view->header;
     render.thread_count = render.group_count = 0;
-    LEDGER_EACH (view, BLOCK_THREAD, const struct ledger_thread, thread)
+    LEDGER_EACH (view, RECORD_THREAD, const struct ledger_thread, thread)
         render.thread_count += render.thread_count < LEDGER_MAX_THREADS;
-    LEDGER_EACH (view, BLOCK_LOCK_GROUP, const struct ledger_lock_group, group)
+    LEDGER_EACH (view, RECORD_LOCK_GROUP, const struct ledger_lock_group, group)
         render.group_count += render.group_count < LEDGER_MAX_LOCK_GROUPS;
     render_count_stacks(&render);
 

@@ -30,16 +30,16 @@ static inline int64_t render_stack(const struct render *render, uint32_t stack) 
     return stack < render->stack_count ? stack : MARKER_UNKNOWN;
 }
 
-static inline bool render_has_thread(const struct render *render, const struct ledger_block *block) {
-    return block->thread < render->thread_count;
+static inline bool render_has_thread(const struct render *render, const struct ledger_record *record) {
+    return record->thread < render->thread_count;
 }
 
 /* Opens a table and its rows. `columns` are separated by spaces. */
 void render_open_table(struct render *render, const char *name, const char *columns);
 void render_close_table(struct render *render);
 
-/* Begins a row with the block's thread and stack. */
-void render_open_row(struct render *render, const struct ledger_block *block);
+/* Begins a row with the record's thread and stack. */
+void render_open_row(struct render *render, const struct ledger_record *record);
 
 /* Ends a row with its amounts. One that would take its column past the format's limit is damaged, and becomes 0. */
 void render_close_row(struct render *render, const uint64_t *amounts, size_t count);
@@ -67,7 +67,7 @@ int64_t render_lock_group(const struct render *render, uint32_t ref);
 /* The thread's unfinished wait; its kind is WAIT_NONE if there is none. */
 struct ledger_wait render_current_wait(const struct ledger_thread *thread);
 
-/* The block of a held lock, unless it has gone to another lock since. */
+/* The record of a held lock, unless it has gone to another lock since. */
 const struct ledger_lock *render_held_lock(const struct render *render, const struct ledger_held *held);
 
 static inline uint32_t render_held_count(const struct ledger_thread *thread) {

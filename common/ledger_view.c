@@ -30,40 +30,40 @@ const char *ledger_view_init(struct ledger_view *view, void *bytes, size_t size)
     return NULL;
 }
 
-static struct ledger_block *block_at(const struct ledger_view *view, uint32_t ref) {
+static struct ledger_record *record_at(const struct ledger_view *view, uint32_t ref) {
     return (void *)(view->chunks[ref / LEDGER_CHUNK_CELLS] + (size_t)(ref % LEDGER_CHUNK_CELLS) * LEDGER_CELL_BYTES);
 }
 
-void *ledger_view_at(const struct ledger_view *view, uint32_t ref, enum block_kind kind, size_t size) {
+void *ledger_view_at(const struct ledger_view *view, uint32_t ref, enum record_kind kind, size_t size) {
     if (ref < HEADER_CELLS || ref >= view->cells)
         return NULL;
-    struct ledger_block *block = block_at(view, ref);
-    uint32_t cells = block->cells;
-    if (block->kind != kind || (size_t)cells * LEDGER_CELL_BYTES < size || ref + cells > view->cells ||
+    struct ledger_record *record = record_at(view, ref);
+    uint32_t cells = record->cells;
+    if (record->kind != kind || (size_t)cells * LEDGER_CELL_BYTES < size || ref + cells > view->cells ||
         ref % LEDGER_CHUNK_CELLS + cells > LEDGER_CHUNK_CELLS)
         return NULL;
-    return block;
+    return record;
 }
 
-void *ledger_view_next(const struct ledger_view *view, uint32_t *cursor, enum block_kind kind, size_t size) {
+void *ledger_view_next(const struct ledger_view *view, uint32_t *cursor, enum record_kind kind, size_t size) {
     for (uint32_t ref = *cursor ?: HEADER_CELLS; ref < view->cells;) {
-        const struct ledger_block *head = block_at(view, ref);
-        void *block = head->kind == kind ? ledger_view_at(view, ref, kind, size) : NULL;
+        const struct ledger_record *head = record_at(view, ref);
+        void *record = head->kind == kind ? ledger_view_at(view, ref, kind, size) : NULL;
         /* A branch, not an addition, for the usual size: the next load then need not wait for this one. */
         if (__builtin_expect_with_probability(head->cells > 1, 0, 0.99))
             ref += head->cells - 1U;
         ref++;
-        if (block) {
+        if (record) {
             *cursor = ref;
-            return block;
+            return record;
         }
     }
     return NULL;
 }
 
 struct ledger_bytes ledger_view_text(const struct ledger_view *view, uint32_t ref) {
-    const struct ledger_text *text = ledger_view_at(view, ref, BLOCK_TEXT, sizeof(*text));
-    if (!text || offsetof(struct ledger_text, bytes) + text->length > (size_t)text->block.cells * LEDGER_CELL_BYTES)
+    const struct ledger_text *text = ledger_view_at(view, ref, RECORD_TEXT, sizeof(*text));
+    if (!text || offsetof(struct ledger_text, bytes) + text->length > (size_t)text->head.cells * LEDGER_CELL_BYTES)
         return (struct ledger_bytes){"", 0};
     return (struct ledger_bytes){text->bytes, text->length};
 }

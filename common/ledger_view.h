@@ -1,4 +1,4 @@
-/* Reads a ledger without trusting it: every block and ref is checked against the bounds.
+/* Reads a ledger without trusting it: every record and ref is checked against the bounds.
  * Free of malloc, stdio and locks, so a signal handler may use it. */
 #pragma once
 
@@ -20,13 +20,13 @@ const char *ledger_view_refusal(const void *bytes, size_t size);
  * header's `cells`. Returns the refusal, or NULL. */
 const char *ledger_view_init(struct ledger_view *view, void *bytes, size_t size);
 
-/* The block at `ref` if it is of that kind and has `size` bytes, else NULL. */
-void *ledger_view_at(const struct ledger_view *view, uint32_t ref, enum block_kind kind, size_t size);
+/* The record at `ref` if it is of that kind and has `size` bytes, else NULL. */
+void *ledger_view_at(const struct ledger_view *view, uint32_t ref, enum record_kind kind, size_t size);
 
-/* The next such block from `*cursor` on, which starts at 0; NULL after the last. */
-void *ledger_view_next(const struct ledger_view *view, uint32_t *cursor, enum block_kind kind, size_t size);
+/* The next such record from `*cursor` on, which starts at 0; NULL after the last. */
+void *ledger_view_next(const struct ledger_view *view, uint32_t *cursor, enum record_kind kind, size_t size);
 
-/* LEDGER_EACH (view, BLOCK_THREAD, struct ledger_thread, thread) { ... }. `break` acts as `continue`. */
+/* LEDGER_EACH (view, RECORD_THREAD, struct ledger_thread, thread) { ... }. `break` acts as `continue`. */
 #define LEDGER_EACH(view, kind, type, name)                                                                            \
     for (uint32_t name##_cursor = 0, name##_more = 1; name##_more;)                                                    \
         for (__typeof__(type) *(name) = ledger_view_next(view, &name##_cursor, kind, sizeof(type));                    \

@@ -5,29 +5,29 @@
 
 static void write_heap(struct render *render) {
     const struct ledger_peak *peak = &render->header->peak;
-    int64_t peak_mark = peak->peak_bytes;
+    int64_t for_peak = peak->peak_bytes;
     uint64_t live_bytes = 0;
     uint64_t peak_bytes = 0;
     uint32_t steps = render->view->cells;
-    LEDGER_EACH (render->view, BLOCK_SITE, const struct ledger_site, site) {
-        struct holding balance = holdings_of_site(render->view, site, peak_mark, &steps);
+    LEDGER_EACH (render->view, RECORD_SITE, const struct ledger_site, site) {
+        struct holding balance = holdings_of_site(render->view, site, for_peak, &steps);
         live_bytes += (uint64_t)balance.live_bytes;
         peak_bytes += (uint64_t)balance.peak_bytes;
     }
     /* A peak is noted at the first free after it, which may not have come. */
     bool peak_is_now = live_bytes > peak_bytes;
     uint64_t shown_bytes = peak_is_now ? live_bytes : peak_bytes;
-    uint64_t shortfall_bytes = (uint64_t)peak_mark > shown_bytes ? (uint64_t)peak_mark - shown_bytes : 0;
+    uint64_t shortfall_bytes = (uint64_t)for_peak > shown_bytes ? (uint64_t)for_peak - shown_bytes : 0;
     json_writer_number(&render->json, "peak_error_bytes", render_amount((uint64_t)peak->error_bytes + shortfall_bytes));
 
     render_open_table(render, "heap",
                       "thread stack alloc_count alloc_bytes live_count live_bytes peak_bytes temp_count");
     steps = render->view->cells;
-    LEDGER_EACH (render->view, BLOCK_SITE, const struct ledger_site, site) {
-        struct holding balance = holdings_of_site(render->view, site, peak_mark, &steps);
-        if (!site->alloc_count || !render_has_thread(render, &site->block))
+    LEDGER_EACH (render->view, RECORD_SITE, const struct ledger_site, site) {
+        struct holding balance = holdings_of_site(render->view, site, for_peak, &steps);
+        if (!site->alloc_count || !render_has_thread(render, &site->head))
             continue;
-        render_open_row(render, &site->block);
+        render_open_row(render, &site->head);
         RENDER_CLOSE_ROW(render, site->alloc_count, site->alloc_bytes, balance.live_count, balance.live_bytes,
                          peak_is_now ? balance.live_bytes : balance.peak_bytes, site->temp_count);
     }
@@ -36,10 +36,10 @@ static void write_heap(struct render *render) {
 
 static void write_mappings(struct render *render) {
     render_open_table(render, "mappings", "thread stack map_count mapped_bytes");
-    LEDGER_EACH (render->view, BLOCK_MAPPINGS, const struct ledger_mappings, site) {
-        if (!render_has_thread(render, &site->block))
+    LEDGER_EACH (render->view, RECORD_MAPPINGS, const struct ledger_mappings, site) {
+        if (!render_has_thread(render, &site->head))
             continue;
-        render_open_row(render, &site->block);
+        render_open_row(render, &site->head);
         RENDER_CLOSE_ROW(render, site->map_count, site->mapped_bytes);
     }
     render_close_table(render);
@@ -63,10 +63,10 @@ static void write_leaks(struct render *render) {
     if (!done)
         return;
     render_open_table(render, "leaks", "thread stack root count bytes");
-    LEDGER_EACH (render->view, BLOCK_LEAKS, const struct ledger_leaks, row) {
-        if (!row->count || !render_has_thread(render, &row->block))
+    LEDGER_EACH (render->view, RECORD_LEAKS, const struct ledger_leaks, row) {
+        if (!row->count || !render_has_thread(render, &row->head))
             continue;
-        render_open_row(render, &row->block);
+        render_open_row(render, &row->head);
         json_writer_number(&render->json, NULL, row->root == LEAK_DIRECT ? -1 : render_stack(render, row->root));
         RENDER_CLOSE_ROW(render, row->count, row->bytes);
     }

@@ -9,11 +9,11 @@ void render_count_stacks(struct render *render) {
     uint32_t stack_room = 0;
     uint32_t frame_room = 0;
     render->module_count = 0;
-    LEDGER_EACH (render->view, BLOCK_STACKS, const struct ledger_stacks, block)
-        stack_room += LEDGER_STACKS_PER_BLOCK;
-    LEDGER_EACH (render->view, BLOCK_FRAMES, const struct ledger_frames, block)
-        frame_room += LEDGER_FRAMES_PER_BLOCK;
-    LEDGER_EACH (render->view, BLOCK_MODULE, const struct ledger_module, module)
+    LEDGER_EACH (render->view, RECORD_STACKS, const struct ledger_stacks, record)
+        stack_room += LEDGER_STACKS_PER_RECORD;
+    LEDGER_EACH (render->view, RECORD_FRAMES, const struct ledger_frames, record)
+        frame_room += LEDGER_FRAMES_PER_RECORD;
+    LEDGER_EACH (render->view, RECORD_MODULE, const struct ledger_module, module)
         render->module_count++;
     render->stack_count = stacks < stack_room ? stacks : stack_room;
     render->frame_count = frames < frame_room ? frames : frame_room;
@@ -47,12 +47,12 @@ static void write_frame(struct render *render, const struct ledger_frame *frame)
 void render_stacks(struct render *render) {
     struct json_writer *json = &render->json;
     json_writer_open(json, "modules", '[');
-    LEDGER_EACH (render->view, BLOCK_MODULE, const struct ledger_module, module)
+    LEDGER_EACH (render->view, RECORD_MODULE, const struct ledger_module, module)
         write_module(render, module);
     json_writer_close(json, ']');
 
     json_writer_open(json, "jit_files", '[');
-    LEDGER_EACH (render->view, BLOCK_JIT_FILE, const struct ledger_jit_file, file)
+    LEDGER_EACH (render->view, RECORD_JIT_FILE, const struct ledger_jit_file, file)
         render_text_at(render, NULL, file->path);
     json_writer_close(json, ']');
 
@@ -60,20 +60,20 @@ void render_stacks(struct render *render) {
     json_writer_open(json, "frames", '[');
     json_writer_string(json, NULL, "[unknown]");
     uint32_t id = 1;
-    LEDGER_EACH (render->view, BLOCK_FRAMES, const struct ledger_frames, block)
-        for (uint32_t i = id % LEDGER_FRAMES_PER_BLOCK; i < LEDGER_FRAMES_PER_BLOCK && id < render->frame_count;
+    LEDGER_EACH (render->view, RECORD_FRAMES, const struct ledger_frames, record)
+        for (uint32_t i = id % LEDGER_FRAMES_PER_RECORD; i < LEDGER_FRAMES_PER_RECORD && id < render->frame_count;
              i++, id++)
-            write_frame(render, &block->frames[i]);
+            write_frame(render, &record->frames[i]);
     json_writer_close(json, ']');
 
     json_writer_open(json, "stacks", '[');
     JSON_WRITER_ROW(json, -1, MARKER_UNKNOWN);
     id = 1;
-    LEDGER_EACH (render->view, BLOCK_STACKS, const struct ledger_stacks, block) {
-        for (uint32_t i = id % LEDGER_STACKS_PER_BLOCK; i < LEDGER_STACKS_PER_BLOCK && id < render->stack_count;
+    LEDGER_EACH (render->view, RECORD_STACKS, const struct ledger_stacks, record) {
+        for (uint32_t i = id % LEDGER_STACKS_PER_RECORD; i < LEDGER_STACKS_PER_RECORD && id < render->stack_count;
              i++, id++) {
-            uint32_t parent = block->stacks[i].parent;
-            uint32_t frame = block->stacks[i].frame;
+            uint32_t parent = record->stacks[i].parent;
+            uint32_t frame = record->stacks[i].frame;
             JSON_WRITER_ROW(json, parent != MARKER_UNKNOWN && parent < id ? (int64_t)parent : -1,
                             frame < render->frame_count ? frame : MARKER_UNKNOWN);
         }

@@ -11,7 +11,7 @@ struct ledger_wait render_current_wait(const struct ledger_thread *thread) {
 }
 
 const struct ledger_lock *render_held_lock(const struct render *render, const struct ledger_held *held) {
-    const struct ledger_lock *lock = ledger_view_at(render->view, held->lock, BLOCK_LOCK, sizeof(*lock));
+    const struct ledger_lock *lock = ledger_view_at(render->view, held->lock, RECORD_LOCK, sizeof(*lock));
     return lock && lock->address == held->address ? lock : NULL;
 }
 
@@ -78,7 +78,7 @@ static void write_thread(struct render *render, const struct ledger_thread *thre
 void render_threads(struct render *render) {
     uint32_t index = 0;
     json_writer_open(&render->json, "threads", '[');
-    LEDGER_EACH (render->view, BLOCK_THREAD, const struct ledger_thread, thread)
+    LEDGER_EACH (render->view, RECORD_THREAD, const struct ledger_thread, thread)
         if (index++ < render->thread_count)
             write_thread(render, thread);
     json_writer_close(&render->json, ']');

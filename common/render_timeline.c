@@ -39,7 +39,7 @@ static void write_point(struct render *render, const struct ledger_point *point)
 void render_timeline(struct render *render) {
     unsigned count = 0;
     json_writer_open(&render->json, "timeline", '[');
-    LEDGER_EACH (render->view, BLOCK_POINT, const struct ledger_point, stored) {
+    LEDGER_EACH (render->view, RECORD_POINT, const struct ledger_point, stored) {
         struct ledger_point point = *stored;
         if (!point.time_ns || point.time_ns > render->header->end_ns || count++ > LEDGER_POINTS)
             continue;

@@ -11,7 +11,7 @@ const char *render_wait_kind(uint32_t kind) {
 }
 
 int64_t render_lock_group(const struct render *render, uint32_t ref) {
-    const struct ledger_lock_group *group = ledger_view_at(render->view, ref, BLOCK_LOCK_GROUP, sizeof(*group));
+    const struct ledger_lock_group *group = ledger_view_at(render->view, ref, RECORD_LOCK_GROUP, sizeof(*group));
     return group && group->index < render->group_count ? (int64_t)group->index : -1;
 }
 
@@ -38,14 +38,14 @@ static void write_locks(struct render *render) {
     const uint32_t count = render->group_count;
     for (uint32_t i = 0; i < count; i++)
         acquired[i] = 0;
-    LEDGER_EACH (render->view, BLOCK_LOCK, const struct ledger_lock, lock) {
+    LEDGER_EACH (render->view, RECORD_LOCK, const struct ledger_lock, lock) {
         int64_t group = render_lock_group(render, lock->group);
         if (lock->address && group >= 0)
             acquired[group] += lock->acquired;
     }
     uint32_t index = 0;
     json_writer_open(&render->json, "locks", '[');
-    LEDGER_EACH (render->view, BLOCK_LOCK_GROUP, const struct ledger_lock_group, group)
+    LEDGER_EACH (render->view, RECORD_LOCK_GROUP, const struct ledger_lock_group, group)
         if (index < count)
             write_lock_group(render, group, acquired[index++]);
     json_writer_close(&render->json, ']');
@@ -53,9 +53,9 @@ static void write_locks(struct render *render) {
 
 static void write_wait(struct render *render, const struct ledger_tally *tally) {
     struct json_writer *json = &render->json;
-    if (!render_has_thread(render, &tally->block) || tally->kind == WAIT_NONE || tally->kind >= WAIT_HAND_OFF)
+    if (!render_has_thread(render, &tally->head) || tally->kind == WAIT_NONE || tally->kind >= WAIT_HAND_OFF)
         return;
-    render_open_row(render, &tally->block);
+    render_open_row(render, &tally->head);
     json_writer_string(json, NULL, render_wait_kind(tally->kind));
     json_writer_number(json, NULL, render_lock_group(render, tally->lock_group));
     json_writer_number(json, NULL, tally->waker_thread <= render->thread_count ? (int64_t)tally->waker_thread - 1 : -1);
@@ -70,7 +70,7 @@ static void write_unfinished_wait(struct render *render, const struct ledger_thr
     if (!blocked_ns && !(wait_ns && ledger_wait_is_lock(wait.kind)))
         return;
     write_wait(render, &(struct ledger_tally){
-                           .block = {.thread = thread->block.thread, .stack = wait.stack},
+                           .head = {.thread = thread->head.thread, .stack = wait.stack},
                            .kind = wait.kind,
                            .lock_group = wait.lock_group,
                            .waker_stack = ledger_wait_has_waker(wait.kind) ? MARKER_STILL_WAITING : MARKER_UNKNOWN,
@@ -85,9 +85,9 @@ static void write_unfinished_wait(struct render *render, const struct ledger_thr
 static void write_blame(struct render *render, const struct ledger_tally *tally) {
     struct json_writer *json = &render->json;
     int64_t group = render_lock_group(render, tally->lock_group);
-    if (!render_has_thread(render, &tally->block) || group < 0 || render_amount(tally->time_ns) == 0)
+    if (!render_has_thread(render, &tally->head) || group < 0 || render_amount(tally->time_ns) == 0)
         return;
-    render_open_row(render, &tally->block);
+    render_open_row(render, &tally->head);
     json_writer_number(json, NULL, group);
     json_writer_string(json, NULL, render_wait_kind(tally->kind));
     RENDER_CLOSE_ROW(render, tally->time_ns);
@@ -104,10 +104,10 @@ static void write_unsettled_blame(struct render *render, const struct ledger_thr
             continue;
         int64_t owed_ns = ledger_integral_between(lock->charged, ledger_queue_integral(lock->queue, end_ns));
         if (held->shared)
-            owed_ns = owed_ns / (lock->readers ?: 1) + ledger_integral_between(held->share_mark, lock->reader_share);
+            owed_ns = owed_ns / (lock->readers ?: 1) + ledger_integral_between(held->share_taken, lock->reader_share);
         write_blame(render, &(struct ledger_tally){
-                                .block = {.thread = thread->block.thread,
-                                          .stack = wait.kind == WAIT_NONE ? MARKER_STILL_HOLDING : wait.stack},
+                                .head = {.thread = thread->head.thread,
+                                         .stack = wait.kind == WAIT_NONE ? MARKER_STILL_HOLDING : wait.stack},
                                 .kind = wait.kind,
                                 .lock_group = lock->group,
                                 .time_ns = (uint64_t)owed_ns,
@@ -120,24 +120,24 @@ void render_waits(struct render *render) {
 
     render_open_table(render, "waits",
                       "thread stack kind lock waker_thread waker_stack count wait_ns blocked_ns max_ns holding_ns");
-    LEDGER_EACH (render->view, BLOCK_WAITS, const struct ledger_tally, tally)
+    LEDGER_EACH (render->view, RECORD_WAITS, const struct ledger_tally, tally)
         write_wait(render, tally);
-    LEDGER_EACH (render->view, BLOCK_THREAD, const struct ledger_thread, thread)
+    LEDGER_EACH (render->view, RECORD_THREAD, const struct ledger_thread, thread)
         write_unfinished_wait(render, thread);
     render_close_table(render);
 
     render_open_table(render, "blame", "thread stack lock state blame_ns");
-    LEDGER_EACH (render->view, BLOCK_BLAME, const struct ledger_tally, tally)
+    LEDGER_EACH (render->view, RECORD_BLAME, const struct ledger_tally, tally)
         write_blame(render, tally);
-    LEDGER_EACH (render->view, BLOCK_THREAD, const struct ledger_thread, thread)
+    LEDGER_EACH (render->view, RECORD_THREAD, const struct ledger_thread, thread)
         write_unsettled_blame(render, thread);
     render_close_table(render);
 
     render_open_table(render, "cpu", "thread stack samples cpu_ns");
-    LEDGER_EACH (render->view, BLOCK_SAMPLES, const struct ledger_tally, tally) {
-        if (!render_has_thread(render, &tally->block))
+    LEDGER_EACH (render->view, RECORD_CPU, const struct ledger_tally, tally) {
+        if (!render_has_thread(render, &tally->head))
             continue;
-        render_open_row(render, &tally->block);
+        render_open_row(render, &tally->head);
         RENDER_CLOSE_ROW(render, tally->count, tally->time_ns);
     }
     render_close_table(render);

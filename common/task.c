@@ -66,7 +66,7 @@ static void read_name_and_state(int pid, struct ledger_thread *thread) {
 }
 
 void task_refresh_all(const struct ledger_view *view, int pid) {
-    LEDGER_EACH (view, BLOCK_THREAD, struct ledger_thread, thread) {
+    LEDGER_EACH (view, RECORD_THREAD, struct ledger_thread, thread) {
         if (thread->end_ns || thread->tid <= 0)
             continue;
         read_name_and_state(pid, thread);

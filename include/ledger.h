@@ -1,7 +1,7 @@
 /* The ledger: the tables of one process image, kept in a shared file mapping.
  *
- * It is a header and a run of blocks, each a whole number of cells. Blocks name each other by cell index (a "ref"),
- * never by pointer. A block's head is stored before its body, and a body of zeros is valid, so a ledger reads at any
+ * It is a header and a run of records, each a whole number of cells. Blocks name each other by cell index (a "ref"),
+ * never by pointer. A record's head is stored before its body, and a body of zeros is valid, so a ledger reads at any
  * moment. Times are CLOCK_MONOTONIC. Any change here needs a new LEDGER_LAYOUT. */
 #pragma once
 
@@ -13,12 +13,12 @@
 enum {
     LEDGER_LAYOUT = 2,
     LEDGER_CELL_BYTES = 64,
-    LEDGER_CHUNK_BYTES = 1 << 20, /* mapped one at a time; no block spans two */
+    LEDGER_CHUNK_BYTES = 1 << 20, /* mapped one at a time; no record spans two */
     LEDGER_CHUNK_CELLS = LEDGER_CHUNK_BYTES / LEDGER_CELL_BYTES,
     LEDGER_MAX_CHUNKS = 512, /* so a ref has 23 bits */
     LEDGER_MAX_TEXT = 16000,
-    LEDGER_STACKS_PER_BLOCK = 256,
-    LEDGER_FRAMES_PER_BLOCK = 128,
+    LEDGER_STACKS_PER_RECORD = 256,
+    LEDGER_FRAMES_PER_RECORD = 128,
     LEDGER_MAX_THREADS = 65535,
     LEDGER_MAX_LOCK_GROUPS = 8192,
     LEDGER_MAX_HELD = 32,
@@ -113,28 +113,28 @@ enum ledger_marker {
     MARKERS,
 };
 
-enum block_kind {
-    BLOCK_NONE,
-    BLOCK_TEXT,
-    BLOCK_MODULE,
-    BLOCK_JIT_FILE,
-    BLOCK_FRAMES,
-    BLOCK_STACKS,
-    BLOCK_THREAD,
-    BLOCK_HISTOGRAM,
-    BLOCK_SITE,
-    BLOCK_FOREIGN_FREES,
-    BLOCK_MAPPINGS,
-    BLOCK_WAITS,
-    BLOCK_BLAME,
-    BLOCK_SAMPLES,
-    BLOCK_COUNTER, /* see ledger_counters.h */
-    BLOCK_POOL,
-    BLOCK_LOCK_GROUP,
-    BLOCK_LOCK,
-    BLOCK_LEAKS,
-    BLOCK_POINT,
-    BLOCK_UNPROFILED,
+enum record_kind {
+    RECORD_NONE,
+    RECORD_TEXT,
+    RECORD_MODULE,
+    RECORD_JIT_FILE,
+    RECORD_FRAMES,
+    RECORD_STACKS,
+    RECORD_THREAD,
+    RECORD_HISTOGRAM,
+    RECORD_SITE,
+    RECORD_FOREIGN_FREES,
+    RECORD_MAPPINGS,
+    RECORD_WAITS,
+    RECORD_BLAME,
+    RECORD_CPU,
+    RECORD_COUNTER, /* see ledger_counters.h */
+    RECORD_POOL,
+    RECORD_LOCK_GROUP,
+    RECORD_LOCK,
+    RECORD_LEAKS,
+    RECORD_POINT,
+    RECORD_UNPROFILED,
 };
 
 struct ledger_settings {
@@ -188,22 +188,22 @@ struct ledger_header {
     _Alignas(LEDGER_CELL_BYTES) struct ledger_peak peak;
 };
 
-struct ledger_block {
+struct ledger_record {
     uint8_t kind;
     uint8_t cells;
-    uint16_t thread; /* index in the order of the thread blocks */
+    uint16_t thread; /* index in the order of the thread records */
     uint32_t stack;
 };
 
 /* Bytes; a command's arguments each end in a NUL. */
 struct ledger_text {
-    struct ledger_block block;
+    struct ledger_record head;
     uint32_t length;
     char bytes[];
 };
 
 struct ledger_module {
-    struct ledger_block block;
+    struct ledger_record head;
     uint32_t path; /* ref of a text */
     uint32_t build_id_bytes;
     uint64_t size, mtime_ns;
@@ -211,14 +211,14 @@ struct ledger_module {
 };
 
 struct ledger_jit_file {
-    struct ledger_block block;
+    struct ledger_record head;
     uint32_t path; /* ref of a text */
 };
 
 enum unprofiled_cause { UNPROFILED_LIBC, UNPROFILED_CPU, UNPROFILED_VALGRIND, UNPROFILED_CAUSES };
 
 struct ledger_unprofiled {
-    struct ledger_block block;
+    struct ledger_record head;
     uint32_t program; /* ref of a text */
     uint32_t cause;   /* enum unprofiled_cause */
     uint64_t count;
@@ -233,8 +233,8 @@ struct ledger_frame {
 };
 
 struct ledger_frames {
-    struct ledger_block block;
-    struct ledger_frame frames[LEDGER_FRAMES_PER_BLOCK];
+    struct ledger_record head;
+    struct ledger_frame frames[LEDGER_FRAMES_PER_RECORD];
 };
 
 struct ledger_stack {
@@ -243,12 +243,12 @@ struct ledger_stack {
 };
 
 struct ledger_stacks {
-    struct ledger_block block;
-    struct ledger_stack stacks[LEDGER_STACKS_PER_BLOCK];
+    struct ledger_record head;
+    struct ledger_stack stacks[LEDGER_STACKS_PER_RECORD];
 };
 
 struct ledger_histogram {
-    struct ledger_block block;
+    struct ledger_record head;
     uint64_t sum, max;
     uint64_t buckets[LEDGER_BUCKETS];
 };
@@ -269,8 +269,8 @@ struct ledger_held {
     uint16_t shared;
     uint16_t weight; /* how many holds this one stands for; 0 when it is not being timed */
     uint64_t since_ns;
-    uint64_t share_mark; /* a reader's: the lock's reader_share up to which it has taken its blame */
-    uint64_t block_mark; /* the integral, or a reader's share, at which the holder entered its current wait */
+    uint64_t share_taken; /* a reader's: the lock's reader_share up to which it has taken its blame */
+    uint64_t before_wait; /* the integral, or a reader's share, at which the holder entered its current wait */
 };
 
 struct ledger_times {
@@ -279,7 +279,7 @@ struct ledger_times {
 
 /* Written by its thread, but for the name. */
 struct ledger_thread {
-    struct ledger_block block;
+    struct ledger_record head;
     int32_t tid;
     uint32_t count;
     char name[16];
@@ -294,19 +294,19 @@ struct ledger_thread {
 };
 
 /* One thread's allocations at one stack. Another thread that frees some of them counts that in a
- * BLOCK_FOREIGN_FREES of its own, on the list that starts at `next`. */
+ * RECORD_FOREIGN_FREES of its own, on the list that starts at `next`. */
 struct ledger_site {
-    struct ledger_block block;
+    struct ledger_record head;
     uint32_t next;
     uint32_t live_count; /* modulo 2^32, like the sum over the list */
     uint64_t alloc_count, alloc_bytes, temp_count;
     int64_t live_bytes;
-    int64_t peak_bytes; /* live_bytes at the peak, if peak_mark is the header's peak_bytes; else that has not changed */
-    int64_t peak_mark;
+    int64_t peak_bytes; /* live_bytes at the peak, if for_peak is the header's peak_bytes; else that has not changed */
+    int64_t for_peak;
 };
 
 struct ledger_mappings {
-    struct ledger_block block;
+    struct ledger_record head;
     uint64_t map_count, mapped_bytes;
 };
 
@@ -315,9 +315,9 @@ struct ledger_share {
     int64_t bytes; /* 0 in a spare entry */
 };
 
-/* A moment of the timeline; see preload/record/timeline.h. The blocks are in no order. */
+/* A moment of the timeline; see preload/record/timeline.h. The records are in no order. */
 struct ledger_point {
-    struct ledger_block block;
+    struct ledger_record head;
     uint64_t time_ns;      /* 0 while it is being written */
     uint64_t is_heap_peak; /* its heap and shares are those of the heap's peak, and are not stored */
     int64_t heap_bytes, mapped_bytes;
@@ -328,14 +328,14 @@ struct ledger_point {
 #define LEAK_DIRECT UINT32_MAX
 
 struct ledger_leaks {
-    struct ledger_block block;
-    uint32_t root; /* LEAK_DIRECT, or the stack of the directly lost block that leads to these */
+    struct ledger_record head;
+    uint32_t root; /* LEAK_DIRECT, or the stack of the directly lost record that leads to these */
     uint64_t count, bytes;
 };
 
-/* BLOCK_WAITS; BLOCK_BLAME and BLOCK_SAMPLES use the fields that apply to them. */
+/* RECORD_WAITS; RECORD_BLAME and RECORD_CPU use the fields that apply to them. */
 struct ledger_tally {
-    struct ledger_block block;
+    struct ledger_record head;
     uint32_t kind;         /* enum wait_kind */
     uint32_t lock_group;   /* ref */
     uint32_t waker_thread; /* index plus one */
@@ -346,22 +346,22 @@ struct ledger_tally {
 enum lock_origin { ORIGIN_OTHER, ORIGIN_GLOBAL, ORIGIN_ALLOCATED, ORIGIN_INITIALISED, ORIGIN_FIRST_USED };
 
 struct ledger_lock_group {
-    struct ledger_block block;
+    struct ledger_record head;
     uint32_t index;
     uint32_t kind;   /* enum wait_kind */
     uint32_t origin; /* enum lock_origin */
     uint32_t place;  /* a frame for a global, else a stack */
     uint32_t wait_histogram, hold_histogram;
     uint64_t instances;
-    uint64_t acquired; /* by locks that have no block any more */
+    uint64_t acquired; /* by locks that have no record any more */
 };
 
 enum { LOCK_RELEASED = LEDGER_MAX_THREADS + 1 };
 
 /* One live lock; see preload/record/blame.h for the integral. */
 struct ledger_lock {
-    struct ledger_block block;
-    uint64_t address; /* 0 while the block is spare */
+    struct ledger_record head;
+    uint64_t address; /* 0 while the record is spare */
     uint64_t acquired;
     const uint32_t *guard; /* it is the same lock while this word keeps its value */
     uint64_t timed_from;   /* until `acquired` gets there, a hold need not be timed */
@@ -434,8 +434,8 @@ static inline uint64_t ledger_bucket_low(unsigned bucket) {
     return bucket < 8 ? bucket : (uint64_t)(8 + bucket % 8) << (bucket / 8 - 1);
 }
 
-static inline int64_t ledger_site_peak_bytes(const struct ledger_site *site, int64_t peak_mark) {
-    return site->peak_mark == peak_mark ? site->peak_bytes : site->live_bytes;
+static inline int64_t ledger_site_peak_bytes(const struct ledger_site *site, int64_t for_peak) {
+    return site->for_peak == for_peak ? site->peak_bytes : site->live_bytes;
 }
 
 _Static_assert(sizeof(struct ledger_site) == LEDGER_CELL_BYTES, "an allocation touches one line of counters");

@@ -19,7 +19,7 @@ preload_sources = files(
   'unwind/stand_ins.c', 'unwind/unwinder.c', 'unwind/walk.c',
 
   'sys/arena.c', 'sys/bootstrap.c', 'sys/clock.c', 'sys/cold.c', 'sys/cpu_' + host_machine.cpu_family() + '.c',
-  'sys/imports.c', 'sys/ledger.c', 'sys/log.c', 'sys/map.c', 'sys/marks.c', 'sys/real.c', 'sys/signal_stack.c', 'sys/ticker.c',
+  'sys/imports.c', 'sys/ledger.c', 'sys/log.c', 'sys/map.c', 'sys/filter.c', 'sys/real.c', 'sys/signal_stack.c', 'sys/ticker.c',
 )
 
 # The wrappers need libc's plain names, and cleanups that run when a thread is cancelled.

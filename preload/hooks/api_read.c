@@ -57,7 +57,7 @@ int api_read_counter(const char *name, struct prof_counter *counter, size_t size
     struct counter_sum sum = {.row.name = ""};
     struct name wanted = name_of(name);
     uint64_t now_ns = clock_now_ns();
-    LEDGER_EACH (view, BLOCK_COUNTER, const struct ledger_counter, live)
+    LEDGER_EACH (view, RECORD_COUNTER, const struct ledger_counter, live)
         if (LOAD(live->name) && name_is_at(wanted, live->name))
             add_counter(&sum, view, live, now_ns);
     return hand_over(counter, size, &sum.row, sizeof(sum.row));
@@ -69,7 +69,7 @@ size_t api_read_counters(struct prof_counter *counters, size_t capacity, size_t 
         return 0;
     size_t count = 0;
     uint64_t now_ns = clock_now_ns();
-    LEDGER_EACH (view, BLOCK_COUNTER, const struct ledger_counter, live) {
+    LEDGER_EACH (view, RECORD_COUNTER, const struct ledger_counter, live) {
         if (!LOAD(live->name) || count++ >= capacity)
             continue;
         const struct ledger_thread *thread = ledger_at(live->entry);
@@ -83,27 +83,27 @@ size_t api_read_counters(struct prof_counter *counters, size_t capacity, size_t 
 
 enum { ALL_THREADS = -1, NO_THREAD = LEDGER_MAX_THREADS };
 
-static bool is_of(int thread, const struct ledger_block *block) {
-    return thread == ALL_THREADS || block->thread == thread;
+static bool is_of(int thread, const struct ledger_record *record) {
+    return thread == ALL_THREADS || record->thread == thread;
 }
 
-static void add_balance(struct prof_totals *totals, const struct ledger_site *site, int64_t peak_mark) {
+static void add_balance(struct prof_totals *totals, const struct ledger_site *site, int64_t for_peak) {
     totals->live_count += site->live_count;
     totals->live_bytes += (uint64_t)site->live_bytes;
-    totals->peak_bytes += (uint64_t)ledger_site_peak_bytes(site, peak_mark);
+    totals->peak_bytes += (uint64_t)ledger_site_peak_bytes(site, for_peak);
 }
 
 static struct prof_totals sum_heap(const struct ledger_view *view, int thread) {
     struct prof_totals totals = {0};
-    int64_t peak_mark = view->header->peak.peak_bytes;
-    LEDGER_EACH (view, BLOCK_SITE, const struct ledger_site, site) {
-        if (!is_of(thread, &site->block))
+    int64_t for_peak = view->header->peak.peak_bytes;
+    LEDGER_EACH (view, RECORD_SITE, const struct ledger_site, site) {
+        if (!is_of(thread, &site->head))
             continue;
         totals.alloc_count += site->alloc_count;
         totals.alloc_bytes += site->alloc_bytes;
-        add_balance(&totals, site, peak_mark);
+        add_balance(&totals, site, for_peak);
         for (uint32_t ref = LOAD(site->next); ref; ref = ((const struct ledger_site *)ledger_at(ref))->next)
-            add_balance(&totals, ledger_at(ref), peak_mark);
+            add_balance(&totals, ledger_at(ref), for_peak);
     }
     /* While threads run, a free can be read without its allocation. */
     totals.live_count = counter_excess((uint64_t)(int32_t)totals.live_count, 0);
@@ -122,8 +122,8 @@ int api_read_totals(int own_thread, struct prof_totals *totals, size_t size) {
     struct prof_totals sum = own_thread ? sum_heap(view, own) : all;
     if (all.live_bytes > all.peak_bytes) /* a peak is noted at the first free after it */
         sum.peak_bytes = sum.live_bytes;
-    LEDGER_EACH (view, BLOCK_THREAD, const struct ledger_thread, entry) {
-        if (is_of(thread, &entry->block)) {
+    LEDGER_EACH (view, RECORD_THREAD, const struct ledger_thread, entry) {
+        if (is_of(thread, &entry->head)) {
             sum.blocked_ns += counter_thread_sum(view, entry, HISTOGRAM_OFF_CPU);
             sum.lock_wait_ns += counter_thread_sum(view, entry, HISTOGRAM_LOCK_WAIT);
         }

@@ -87,33 +87,33 @@ int lock_try(const struct caller *caller, const struct lock_family *family, cons
     return result;
 }
 
-static struct debt take_debt(const void *lock) {
+static struct release begin_release(const void *lock) {
     if (!process.recording || !(ledger.header->settings.events & EVENT_LOCKS))
-        return (struct debt){0};
+        return (struct release){0};
     GATE_SCOPE(GATE_ALWAYS);
-    return thread ? blame_release(thread, (uintptr_t)lock) : (struct debt){0};
+    return thread ? blame_release(thread, (uintptr_t)lock) : (struct release){0};
 }
 
-static void settle(const struct caller *caller, const struct debt *debt) {
-    if (debt->blame_ns <= 0 && !debt->hold_weight)
+static void settle(const struct caller *caller, const struct release *release) {
+    if (release->blame_ns <= 0 && !release->hold_weight)
         return;
     GATE_SCOPE(GATE_ALWAYS);
     if (thread)
-        blame_settle(thread, caller, debt);
+        blame_record_release(thread, caller, release);
 }
 
 int lock_release(const struct caller *caller, const struct real *real, void *lock) {
-    struct debt debt = take_debt(lock);
+    struct release release = begin_release(lock);
     int result = forward(&(struct lock_call){real, lock, 0, 0});
-    settle(caller, &debt);
+    settle(caller, &release);
     return result;
 }
 
 bool lock_note_released(const struct caller *caller, const void *lock) {
     bool held =
         process.recording && local.image == process.image && local.thread && blame_holds(local.thread, (uintptr_t)lock);
-    struct debt debt = held ? take_debt(lock) : (struct debt){0};
-    settle(caller, &debt);
+    struct release release = held ? begin_release(lock) : (struct release){0};
+    settle(caller, &release);
     return held;
 }
 

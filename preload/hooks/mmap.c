@@ -62,10 +62,10 @@ static long map(const struct call *call, ANY_PARAMETERS) {
 }
 
 static long unmap(const struct call *call, ANY_PARAMETERS) {
-    uint64_t mark = mappings_mark();
+    uint64_t serial = mappings_serial();
     long result = forward(call, ANY_ARGUMENTS);
     if ((int)result == 0)
-        mappings_remove(pages(a, b), mark);
+        mappings_remove(pages(a, b), serial);
     return result;
 }
 
@@ -73,12 +73,12 @@ static long unmap(const struct call *call, ANY_PARAMETERS) {
 static long remap(const struct call *call, ANY_PARAMETERS) {
     struct mapping_kind kind = {0};
     mappings_kind_at((uintptr_t)a, &kind);
-    uint64_t mark = mappings_mark();
+    uint64_t serial = mappings_serial();
     long address = forward(call, ANY_ARGUMENTS);
     if (address == -1)
         return address;
     if (!(d & MREMAP_DONTUNMAP))
-        mappings_remove(pages(a, b), mark);
+        mappings_remove(pages(a, b), serial);
     note_mapping(call, pages(address, c), kind);
     return address;
 }
@@ -150,6 +150,6 @@ EXPORT void *sbrk(intptr_t change) {
     if (change > 0)
         mappings_add((struct mapper){0}, (struct range){old, new}, (struct mapping_kind){.accessible = true});
     else
-        mappings_remove((struct range){new, old}, mappings_mark());
+        mappings_remove((struct range){new, old}, mappings_serial());
     return (void *)old;
 }

@@ -78,7 +78,7 @@ INLINE bool take_word(pthread_mutex_t *mutex) {
     return true;
 }
 
-INLINE bool lock_calmly(pthread_mutex_t *mutex) {
+INLINE bool lock_inline(pthread_mutex_t *mutex) {
     if (!gate_is_open(GATE_PLAIN_MUTEXES) || !is_plain(mutex))
         return false;
     struct thread *thread = local.thread;
@@ -94,7 +94,7 @@ INLINE bool lock_calmly(pthread_mutex_t *mutex) {
     return true;
 }
 
-INLINE bool unlock_calmly(pthread_mutex_t *mutex) {
+INLINE bool unlock_inline(pthread_mutex_t *mutex) {
     if (!gate_is_open(GATE_PLAIN_MUTEXES) || !is_plain(mutex))
         return false;
     struct ledger_thread *entry = local.entry;
@@ -118,7 +118,7 @@ static OUT_OF_LINE int lock_in_full(pthread_mutex_t *mutex) {
 }
 
 EXPORT int pthread_mutex_lock(pthread_mutex_t *mutex) {
-    return lock_calmly(mutex) ? 0 : lock_in_full(mutex);
+    return lock_inline(mutex) ? 0 : lock_in_full(mutex);
 }
 
 static OUT_OF_LINE int try_in_full(pthread_mutex_t *mutex) {
@@ -127,7 +127,7 @@ static OUT_OF_LINE int try_in_full(pthread_mutex_t *mutex) {
 }
 
 EXPORT int pthread_mutex_trylock(pthread_mutex_t *mutex) {
-    return lock_calmly(mutex) ? 0 : try_in_full(mutex);
+    return lock_inline(mutex) ? 0 : try_in_full(mutex);
 }
 
 /* An inner unlock of a recursive mutex gives nothing up, and nor does one that the mutex will refuse. */
@@ -146,7 +146,7 @@ static OUT_OF_LINE int unlock_in_full(pthread_mutex_t *mutex) {
 }
 
 EXPORT int pthread_mutex_unlock(pthread_mutex_t *mutex) {
-    return unlock_calmly(mutex) ? 0 : unlock_in_full(mutex);
+    return unlock_inline(mutex) ? 0 : unlock_in_full(mutex);
 }
 
 EXPORT int pthread_mutex_timedlock(pthread_mutex_t *mutex, const struct timespec *until) {

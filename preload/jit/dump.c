@@ -78,10 +78,10 @@ static int create_file(int pid) {
     int error = write_whole(fd, &(struct iovec){&header, sizeof(header)}, 1);
     /* Through libc, where libprof.so sees it. Not executable, since the folder may forbid that. */
     int saved_errno = errno;
-    void *mark = mmap(NULL, sizeof(header), PROT_READ, MAP_PRIVATE, (int)fd, 0);
+    void *probe = mmap(NULL, sizeof(header), PROT_READ, MAP_PRIVATE, (int)fd, 0);
     errno = saved_errno;
-    if (mark != MAP_FAILED)
-        SYS(munmap, mark, sizeof(header));
+    if (probe != MAP_FAILED)
+        SYS(munmap, probe, sizeof(header));
     SYS(close, fd);
     return error;
 }

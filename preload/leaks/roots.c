@@ -140,15 +140,15 @@ static const struct module *module_at(uintptr_t address) {
 static bool reach_runtime_blocks(struct graph *graph) {
     const struct module *loader = module_at(host.loader.start);
     const struct module *allocator = module_at(host.allocator.start) ?: loader;
-    bool *in_runtime = arena_allocate(ROUND_UP(ledger.header->frame_count + 1, LEDGER_FRAMES_PER_BLOCK));
+    bool *in_runtime = arena_allocate(ROUND_UP(ledger.header->frame_count + 1, LEDGER_FRAMES_PER_RECORD));
     if (!loader || !in_runtime)
         return false;
     size_t frame = 0;
-    LEDGER_EACH (ledger_view(), BLOCK_FRAMES, const struct ledger_frames, block)
-        for (size_t i = 0; i < LEDGER_FRAMES_PER_BLOCK; i++)
-            in_runtime[frame++] = block->frames[i].module == loader->id || block->frames[i].module == allocator->id;
+    LEDGER_EACH (ledger_view(), RECORD_FRAMES, const struct ledger_frames, record)
+        for (size_t i = 0; i < LEDGER_FRAMES_PER_RECORD; i++)
+            in_runtime[frame++] = record->frames[i].module == loader->id || record->frames[i].module == allocator->id;
     for (const struct node *node = graph->nodes.all; node < graph->nodes.all + graph->nodes.count; node++) {
-        const struct ledger_block *site = ledger_at(node->site);
+        const struct ledger_record *site = ledger_at(node->site);
         if (in_runtime[stacks_at(stacks_at(site->stack)->parent)->frame])
             graph_reach(graph, node->address);
     }
@@ -202,7 +202,7 @@ enum ledger_scan roots_reach(struct graph *graph, const struct last_frame *last,
     for (const struct span *span = mappings_from(0); span; span = mappings_from(span->range.end))
         graph_reach_from(graph, span->range, false);
     graph_reach_from(graph, known.included, false);
-    graph_reach_from(graph, (struct range){(uintptr_t)bootstrap_pool, (uintptr_t)bootstrap_pool + BOOTSTRAP_BYTES},
+    graph_reach_from(graph, (struct range){(uintptr_t)bootstrap_heap, (uintptr_t)bootstrap_heap + BOOTSTRAP_BYTES},
                      false);
     if (wide)
         reach_everything(&roots);

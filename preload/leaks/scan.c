@@ -30,12 +30,12 @@ struct scan {
 
 static void count_lost(const struct node *lost, const struct node *root, void *context) {
     struct scan *scan = context;
-    uint32_t root_stack = root ? ((const struct ledger_block *)ledger_at(root->site))->stack : LEAK_DIRECT;
+    uint32_t root_stack = root ? ((const struct ledger_record *)ledger_at(root->site))->stack : LEAK_DIRECT;
     uint64_t key = (uint64_t)lost->site << 32 | root_stack;
     struct ledger_leaks *row = map_get(&scan->rows, key);
     if (!row) {
-        struct ledger_block head = *(const struct ledger_block *)ledger_at(lost->site);
-        head.kind = BLOCK_LEAKS;
+        struct ledger_record head = *(const struct ledger_record *)ledger_at(lost->site);
+        head.kind = RECORD_LEAKS;
         uint32_t ref = ledger_add(head, sizeof(*row));
         if (!ref || !map_put(&scan->rows, key, row = ledger_at(ref))) {
             scan->outcome = SCAN_NO_MEMORY;
@@ -58,7 +58,7 @@ static bool needs_wide_scan(void) {
 static void search(struct scan *scan) {
     COLD_SCOPE();
     struct graph graph = {0};
-    LEDGER_EACH (ledger_view(), BLOCK_LEAKS, struct ledger_leaks, row)
+    LEDGER_EACH (ledger_view(), RECORD_LEAKS, struct ledger_leaks, row)
         row->count = 0; /* from before a daemon call that failed */
     int error = space_init(&graph.space);
     if (error) {

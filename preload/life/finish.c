@@ -71,7 +71,7 @@ static void report_failure(int error) {
 static void take_back(void) {
     struct ledger_header *header = ledger.header;
     if (header->written && header->ending == ENDING_EXEC)
-        ledger_mark_exec(false);
+        ledger_rename_for_exec(false);
     header->written = finish.finished = false;
     header->ending = ENDING_RUNNING;
     if (finish.path[0])
@@ -104,7 +104,7 @@ static void write_out(void *argument) {
     }
     STORE(header->written, true);
     if (ending->kind == ENDING_EXEC) {
-        ledger_mark_exec(true);
+        ledger_rename_for_exec(true);
         return;
     }
     ledger_remove();

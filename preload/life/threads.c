@@ -106,7 +106,7 @@ static struct thread *make_state(void) {
 }
 
 static bool give_entry(struct thread *thread, uint64_t start_ns) {
-    struct ledger_block head = {.kind = BLOCK_THREAD, .thread = (uint16_t)threads.entry_count};
+    struct ledger_record head = {.kind = RECORD_THREAD, .thread = (uint16_t)threads.entry_count};
     uint32_t ref = threads.entry_count < LEDGER_MAX_THREADS ? ledger_add(head, sizeof(struct ledger_thread)) : 0;
     if (!ref)
         return false;

@@ -49,7 +49,7 @@ static int64_t take_uncharged(struct ledger_lock *lock, uint64_t *now_ns) {
 static void charge(struct thread *thread, uint32_t group, uint32_t stack, enum wait_kind state, int64_t blame_ns) {
     if (blame_ns <= 0 || !group)
         return;
-    struct ledger_tally key = {.block = {.kind = BLOCK_BLAME, .stack = stack}, .kind = state, .lock_group = group};
+    struct ledger_tally key = {.head = {.kind = RECORD_BLAME, .stack = stack}, .kind = state, .lock_group = group};
     struct ledger_tally *row = tally_row(&thread->tallies, &key);
     if (row)
         row->time_ns += (uint64_t)blame_ns;
@@ -168,55 +168,57 @@ void blame_acquire(struct thread *thread, struct lock_id id, uintptr_t address, 
         STORE(lock->holder, LOCK_RELEASED);
     }
     if (shared) {
-        held->share_mark = LOAD(lock->reader_share);
+        held->share_taken = LOAD(lock->reader_share);
         ADD(lock->readers, 1);
     }
 }
 
-static struct debt release_watched(struct ledger_lock *lock, const struct ledger_held *held) {
+static struct release release_watched(struct ledger_lock *lock, const struct ledger_held *held) {
     uint64_t now_ns = 0;
-    struct debt debt = {.group = lock->group};
+    struct release release = {.group = lock->group};
     if (held->shared) {
         share_among_readers(lock, &now_ns, 0);
-        debt.blame_ns = ledger_integral_between(held->share_mark, LOAD(lock->reader_share));
+        release.blame_ns = ledger_integral_between(held->share_taken, LOAD(lock->reader_share));
     } else {
-        debt.blame_ns = take_uncharged(lock, &now_ns);
+        release.blame_ns = take_uncharged(lock, &now_ns);
     }
     STORE(lock->holder, LOCK_RELEASED);
     if (held->weight) {
-        debt.hold_ns = (now_ns ?: clock_now_ns()) - held->since_ns;
-        debt.hold_weight = held->weight;
-        note_length(lock, debt.hold_ns);
+        release.hold_ns = (now_ns ?: clock_now_ns()) - held->since_ns;
+        release.hold_weight = held->weight;
+        note_length(lock, release.hold_ns);
     }
-    return debt;
+    return release;
 }
 
-struct debt blame_release(struct thread *thread, uintptr_t address) {
+struct release blame_release(struct thread *thread, uintptr_t address) {
     struct ledger_held *held = find_held(thread, address);
     struct ledger_lock *lock = held ? lock_of(held) : locks_find(thread, address);
-    struct debt debt = {0};
+    struct release release = {0};
     if (lock && !held && lock->kind != WAIT_RWLOCK) {
         STORE(lock->handed_over, true); /* so that the thread that locked it learns of this */
         watch(lock);
-        debt = release_watched(lock, &(struct ledger_held){0});
+        release = release_watched(lock, &(struct ledger_held){0});
     }
     if (!held)
-        return debt;
+        return release;
     if (lock && PEEK(lock->watched))
-        debt = release_watched(lock, held);
+        release = release_watched(lock, held);
     if (lock && held->shared)
         ADD(lock->readers, -1);
     remove_held(thread->entry, held);
-    return debt;
+    return release;
 }
 
-void blame_settle(struct thread *thread, const struct caller *caller, const struct debt *debt) {
-    if (debt->blame_ns > 0)
-        charge(thread, debt->group, thread_stack(thread, caller), WAIT_NONE, debt->blame_ns);
-    if (!debt->hold_weight || !debt->group)
+void blame_record_release(struct thread *thread, const struct caller *caller, const struct release *release) {
+    if (release->blame_ns > 0)
+        charge(thread, release->group, thread_stack(thread, caller), WAIT_NONE, release->blame_ns);
+    if (!release->hold_weight || !release->group)
         return;
-    histogram_add_shared(histogram_at(&lock_groups_at(debt->group)->hold_histogram), debt->hold_ns, debt->hold_weight);
-    histogram_add(histogram_at(&thread->entry->histograms[HISTOGRAM_LOCK_HOLD]), debt->hold_ns, debt->hold_weight);
+    histogram_add_shared(histogram_at(&lock_groups_at(release->group)->hold_histogram), release->hold_ns,
+                         release->hold_weight);
+    histogram_add(histogram_at(&thread->entry->histograms[HISTOGRAM_LOCK_HOLD]), release->hold_ns,
+                  release->hold_weight);
 }
 
 /* The integral, or a reader's part of it. */
@@ -233,7 +235,7 @@ void blame_begin_wait(struct thread *thread, uint64_t now_ns) {
     drop_stale(thread);
     for (struct ledger_held *held = entry->held; held < entry->held + entry->held_count; held++)
         if (lock_of(held))
-            held->block_mark = owed_up_to(lock_of(held), held, now_ns, 0);
+            held->before_wait = owed_up_to(lock_of(held), held, now_ns, 0);
 }
 
 void blame_end_wait(struct thread *thread, const struct ledger_wait *wait, uint64_t now_ns) {
@@ -246,9 +248,9 @@ void blame_end_wait(struct thread *thread, const struct ledger_wait *wait, uint6
         /* Readers often wake together. The longer the sleep, the more is at stake, and the less a delay shows. */
         uint64_t patience_ns = MIN((now_ns - wait->since_ns) / PATIENCE_DIVISOR, MAX_PATIENCE_NS);
         uint64_t owed = owed_up_to(lock, held, now_ns, now_ns + patience_ns);
-        uint64_t *paid = held->shared ? &held->share_mark : &lock->charged;
-        /* A lock taken since the wait began, by a signal handler or a callback, has an old mark. */
-        int64_t part_ns = MIN(ledger_integral_between(held->block_mark, owed), ledger_integral_between(*paid, owed));
+        uint64_t *paid = held->shared ? &held->share_taken : &lock->charged;
+        /* A lock taken since the wait began, by a signal handler or a callback, has an old figure. */
+        int64_t part_ns = MIN(ledger_integral_between(held->before_wait, owed), ledger_integral_between(*paid, owed));
         if (part_ns <= 0)
             continue;
         *paid += (uint64_t)part_ns << LEDGER_WAITER_BITS;

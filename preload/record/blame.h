@@ -12,7 +12,7 @@
 #include "preload/record/locks.h"
 
 /* What a release leaves to be recorded once the lock is free and must not be touched. */
-struct debt {
+struct release {
     uint32_t group;
     int64_t blame_ns;
     uint64_t hold_ns, hold_weight;
@@ -24,9 +24,9 @@ void blame_dequeue(struct ledger_lock *lock, uint64_t now_ns);
 /* Notes that the thread now holds the lock. `now_ns` is the end of its wait for it, or 0 if there was none. */
 void blame_acquire(struct thread *thread, struct lock_id id, uintptr_t address, bool shared, uint64_t now_ns);
 
-/* Call it just before the real unlock, and blame_settle after. */
-struct debt blame_release(struct thread *thread, uintptr_t address);
-void blame_settle(struct thread *thread, const struct caller *caller, const struct debt *debt);
+/* Call it just before the real unlock, and blame_record_release after. */
+struct release blame_release(struct thread *thread, uintptr_t address);
+void blame_record_release(struct thread *thread, const struct caller *caller, const struct release *release);
 
 /* A thread that holds locks enters a wait, and leaves one in which it was blocked. */
 void blame_begin_wait(struct thread *thread, uint64_t now_ns);

@@ -1,5 +1,5 @@
 /* A small block is found by looking back through the shadow. A big one is also noted on a level of its own power of
- * two, where it has a cell to itself. Those notes are never cleared: each is checked against the block's record. */
+ * two, where it has a cell to itself. Those notes are never cleared: each is checked against the block's word. */
 #include "preload/record/blocks.h"
 
 enum { TOP_LEVEL = 34 }; /* an offset in a cell, in units of 8 bytes, fits a word */

@@ -1,4 +1,4 @@
-/* The record of each live heap block: its site and its size, in the shadow word of its first byte.
+/* What is known of each live heap block: its site and its size, in the shadow word of its first byte.
  *
  * A word is the site's ref, a flag and a size of one byte. A larger size is in the next two words, which the block
  * itself covers and which are marked so that they never pass for a block. */
@@ -51,7 +51,7 @@ INLINE struct block blocks_read(const uint32_t *word, uintptr_t address) {
     return block;
 }
 
-/* Clears the record. Call it before the real free, since another thread may get the address at once. */
+/* Clears the word. Call it before the real free, since another thread may get the address at once. */
 INLINE struct block blocks_take(uintptr_t address) {
     uint32_t *word = blocks_word(address, false);
     if (UNLIKELY(!word))

@@ -15,7 +15,7 @@ static uint64_t owner_of(uint16_t thread) {
 static struct ledger_counter *add_counter(struct thread *thread, uint32_t name) {
     COLD_SCOPE();
     struct counters *counters = &thread->counters;
-    struct ledger_block head = {.kind = BLOCK_COUNTER, .thread = thread->tallies.thread};
+    struct ledger_record head = {.kind = RECORD_COUNTER, .thread = thread->tallies.thread};
     uint32_t ref = ledger_add(head, sizeof(struct ledger_counter));
     if (!ref)
         return NULL;

@@ -9,7 +9,7 @@
 struct __attribute__((may_alias)) scope {
     uint64_t owner; /* 0 when it is not being recorded */
     struct ledger_counter *counter;
-    struct ledger_marks marks;
+    struct ledger_scope_start start;
 };
 
 /* With `function`, `name` is that C++ function's signature. NULL, with the loss counted, when there is no room. */
@@ -30,12 +30,12 @@ INLINE void counters_begin(struct thread *thread, struct ledger_counter *counter
     scope->counter = counter;
     counter->begun++;
     uint64_t now_ns = ticker_now_ns(&counters->ticker);
-    struct ledger_marks marks = {now_ns, now_ns - counter->time_ns, *counters->alloc_bytes - counter->alloc_bytes,
-                                 *counters->blocked_ns - counter->blocked_ns};
-    scope->marks = marks;
+    struct ledger_scope_start start = {now_ns, now_ns - counter->time_ns, *counters->alloc_bytes - counter->alloc_bytes,
+                                       *counters->blocked_ns - counter->blocked_ns};
+    scope->start = start;
     /* An open scope that lies no further out on the stack than this one has been left without its end. */
     if (LIKELY((uintptr_t)scope >= counter->open_at)) {
-        counter->open = marks;
+        counter->open = start;
         STORE(counter->open_at, (uintptr_t)scope);
     }
 }
@@ -51,7 +51,7 @@ INLINE void counters_end(struct thread *thread, struct scope *scope) {
     }
     uint64_t now_ns = ticker_now_ns(&counters->ticker);
     struct ledger_counter *counter = scope->counter;
-    ledger_counter_settle(counter, &scope->marks, now_ns, *counters->alloc_bytes, *counters->blocked_ns);
+    ledger_counter_settle(counter, &scope->start, now_ns, *counters->alloc_bytes, *counters->blocked_ns);
     counter->ended++;
     if (LIKELY((uintptr_t)scope >= counter->open_at))
         STORE(counter->open_at, 0);

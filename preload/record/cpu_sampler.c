@@ -31,7 +31,7 @@ static void record(struct thread *thread, const ucontext_t *context, uint64_t pe
         walk_forget(&sampler->walker);
     sampler->epoch = process.epoch;
     uint32_t stack = walk_from(&sampler->walker, cpu_registers_of(context), false);
-    uint32_t ref = tally_ref(&sampler->tallies, BLOCK_SAMPLES, stack);
+    uint32_t ref = tally_ref(&sampler->tallies, RECORD_CPU, stack);
     if (!ref || stacks_is_overflow(stack))
         ledger_lose(ref ? LOST_STACKS : LOST_SAMPLES);
     if (!ref)

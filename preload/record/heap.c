@@ -10,8 +10,8 @@ static uint32_t find_site_ref(struct tallies *tallies, uint32_t stack) {
     if (first && tally_is_own(tallies, first))
         return first;
     if (first || !note)
-        return tally_ref(tallies, BLOCK_SITE, stack);
-    uint32_t ref = tally_add(tallies, BLOCK_SITE, stack);
+        return tally_ref(tallies, RECORD_SITE, stack);
+    uint32_t ref = tally_add(tallies, RECORD_SITE, stack);
     SWAP_IF(*note, first, ref);
     return ref;
 }
@@ -25,7 +25,7 @@ struct ledger_site *heap_find_site(struct thread *thread, struct recalled *stack
 }
 
 struct ledger_site *heap_find_foreign_frees(struct thread *thread, uint32_t ref) {
-    uint32_t own_ref = tally_ref(&thread->tallies, BLOCK_FOREIGN_FREES, ref);
+    uint32_t own_ref = tally_ref(&thread->tallies, RECORD_FOREIGN_FREES, ref);
     if (!own_ref) {
         ledger_lose(LOST_HEAP);
         return NULL;
@@ -48,11 +48,11 @@ void heap_add_slowly(struct thread *thread, const struct caller *caller, const v
         return;
     }
     sampler_draw(thread);
-    thread->sample_mark = local.until_sample;
+    thread->after_sample = local.until_sample;
     struct ledger_site *site = heap_enter_block(thread, caller, (uintptr_t)address, size);
     if (!site)
         return;
-    marks_change(address, 1);
+    filter_change(address, 1);
     struct weight weight = sampler_weigh((uintptr_t)address, size);
     uint64_t count = sampler_round(weight.count, thread_random(thread));
     site->alloc_count += count;
@@ -68,12 +68,12 @@ void heap_remove_slowly(struct thread *thread, struct block block) {
         heap_remove(thread, block);
         return;
     }
-    marks_change((const void *)block.address, -1);
+    filter_change((const void *)block.address, -1);
     struct ledger_site *site = heap_site_for_free(thread, block, false);
     if (!site)
         return;
     struct weight weight = sampler_weigh(block.address, block.size);
-    if (block.address == (uintptr_t)thread->last_block && thread->sample_mark == local.until_sample)
+    if (block.address == (uintptr_t)thread->last_block && thread->after_sample == local.until_sample)
         site->temp_count += sampler_round(weight.count, thread_random(thread));
     peak_subtract(thread, site, weight.bytes, weight.live_count);
 }

@@ -32,7 +32,7 @@ INLINE void heap_remove(struct thread *thread, struct block block) {
         peak_subtract(thread, site, (int64_t)block.size, 1);
 }
 
-/* Gives the block its record, and returns its site. NULL, with the loss counted, when there is no room. */
+/* Gives the block its word, and returns its site. NULL, with the loss counted, when there is no room. */
 INLINE struct ledger_site *heap_enter_block(struct thread *thread, const struct caller *caller, uintptr_t address,
                                             size_t size) {
     struct recalled *stack = unwinder_find(&thread->unwinder, caller);

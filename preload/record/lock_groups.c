@@ -13,7 +13,7 @@ static WIPED struct {
 } groups;
 
 static uint32_t add(enum wait_kind kind, enum lock_origin origin, uint32_t place) {
-    uint32_t ref = LEDGER_ADD(BLOCK_LOCK_GROUP, struct ledger_lock_group);
+    uint32_t ref = LEDGER_ADD(RECORD_LOCK_GROUP, struct ledger_lock_group);
     if (ref) {
         struct ledger_lock_group *group = lock_groups_at(ref);
         group->index = groups.count++;
@@ -42,7 +42,7 @@ static uint32_t note(struct map *map, uint64_t key, uint32_t ref) {
 }
 
 uint32_t lock_groups_of_stack(struct thread *thread, enum wait_kind kind, enum lock_origin origin, uint32_t stack) {
-    uint64_t key = (uint64_t)origin << 48 | (uint64_t)kind << 40 | (uint64_t)BLOCK_LOCK_GROUP << 32 | stack;
+    uint64_t key = (uint64_t)origin << 48 | (uint64_t)kind << 40 | (uint64_t)RECORD_LOCK_GROUP << 32 | stack;
     uint32_t ref = known(&thread->tallies.rows, key);
     if (ref)
         return ref;

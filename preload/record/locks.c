@@ -7,25 +7,25 @@
 #include "preload/unwind/objects.h"
 
 enum {
-    MAX_CALM_BLOCKS = 1 << 15,
-    MAX_BLOCKS = 1 << 16, /* the rest are kept for contended locks */
-    BLOCKS_PER_BATCH = 8,
+    MAX_UNCONTENDED_RECORDS = 1 << 15,
+    MAX_RECORDS = 1 << 16, /* the rest are kept for contended locks */
+    RECORDS_PER_BATCH = 8,
     LOCK_CELLS = 2,
     SWEEP_STEPS = 4,
     MAX_TRIES = 1000,
-    CLAIMED = 1,     /* as a block's address: a thread is filling it in */
+    CLAIMED = 1,     /* as a record's address: a thread is filling it in */
     GROUP_ONLY = 1,  /* in a shadow word, below the ref */
     STILL_THERE = 1, /* the value of the guard of a lock that is not on the heap */
 };
 
-_Static_assert(sizeof(struct ledger_lock) <= (size_t)LOCK_CELLS * LEDGER_CELL_BYTES, "blocks are added in batches");
+_Static_assert(sizeof(struct ledger_lock) <= (size_t)LOCK_CELLS * LEDGER_CELL_BYTES, "records are added in batches");
 
 static const uint32_t constant_guard = STILL_THERE;
 
 static WIPED struct {
     uint32_t count, taken, hand;
-    uint32_t refs[MAX_BLOCKS];
-} blocks;
+    uint32_t refs[MAX_RECORDS];
+} records;
 
 struct request {
     struct thread *thread;
@@ -46,7 +46,7 @@ static uint32_t *word_of(uintptr_t address, bool create) {
     return shadow_word((address & ~(uintptr_t)3) | PLANE_LOCKS, SHADOW_FINEST_SHIFT, create);
 }
 
-static struct ledger_lock *block_of(uint32_t word) {
+static struct ledger_lock *record_of(uint32_t word) {
     return word && !(word & GROUP_ONLY) ? ledger_at(word >> 1) : NULL;
 }
 
@@ -59,12 +59,12 @@ static struct identity identify(const struct request *request) {
     }
     struct block around = process.sparse ? (struct block){0} : blocks_find_around(request->address);
     if (around.site) {
-        uint32_t *record = blocks_word(around.address, false);
-        identity.guard = record;
-        identity.guard_value = __atomic_or_fetch(record, BLOCK_HAS_LOCK, __ATOMIC_RELAXED);
+        uint32_t *word = blocks_word(around.address, false);
+        identity.guard = word;
+        identity.guard_value = __atomic_or_fetch(word, BLOCK_HAS_LOCK, __ATOMIC_RELAXED);
     }
     if (around.site && !request->initialised) {
-        const struct ledger_block *site = ledger_at(around.site);
+        const struct ledger_record *site = ledger_at(around.site);
         identity.group = lock_groups_of_stack(thread, request->kind, ORIGIN_ALLOCATED, site->stack);
     } else {
         enum lock_origin origin = request->initialised ? ORIGIN_INITIALISED : ORIGIN_FIRST_USED;
@@ -73,7 +73,7 @@ static struct identity identify(const struct request *request) {
     return identity;
 }
 
-/* Takes a block whose lock has ended, and leaves what it counted with its group. */
+/* Takes a record whose lock has ended, and leaves what it counted with its group. */
 static bool claim(struct ledger_lock *lock, uintptr_t address) {
     if (address <= CLAIMED || !SWAP_IF(lock->address, address, CLAIMED))
         return false;
@@ -90,32 +90,32 @@ static bool claim(struct ledger_lock *lock, uintptr_t address) {
 
 static void add_batch(uint32_t wanted) {
     COLD_SCOPE();
-    for (unsigned i = 0; i < BLOCKS_PER_BATCH && blocks.count < MIN(wanted + BLOCKS_PER_BATCH, MAX_BLOCKS); i++) {
-        uint32_t ref = LEDGER_ADD(BLOCK_LOCK, struct ledger_lock);
+    for (unsigned i = 0; i < RECORDS_PER_BATCH && records.count < MIN(wanted + RECORDS_PER_BATCH, MAX_RECORDS); i++) {
+        uint32_t ref = LEDGER_ADD(RECORD_LOCK, struct ledger_lock);
         if (!ref)
             return;
         ((struct ledger_lock *)ledger_at(ref))->ref = ref;
-        blocks.refs[blocks.count] = ref;
-        STORE(blocks.count, blocks.count + 1);
+        records.refs[records.count] = ref;
+        STORE(records.count, records.count + 1);
     }
 }
 
 static struct ledger_lock *take_unused(uint32_t limit) {
-    for (uint32_t taken = PEEK(blocks.taken); taken < limit;) {
-        if (taken >= LOAD(blocks.count))
+    for (uint32_t taken = PEEK(records.taken); taken < limit;) {
+        if (taken >= LOAD(records.count))
             add_batch(taken);
-        if (taken >= LOAD(blocks.count))
+        if (taken >= LOAD(records.count))
             break;
-        if (SWAP_IF(blocks.taken, taken, taken + 1))
-            return ledger_at(blocks.refs[taken]);
+        if (SWAP_IF(records.taken, taken, taken + 1))
+            return ledger_at(records.refs[taken]);
     }
     return NULL;
 }
 
 static struct ledger_lock *take_ended(void) {
-    uint32_t taken = LOAD(blocks.taken);
+    uint32_t taken = LOAD(records.taken);
     for (unsigned i = 0; i < SWEEP_STEPS && taken > 0; i++) {
-        struct ledger_lock *lock = ledger_at(blocks.refs[ADD(blocks.hand, 1) % taken]);
+        struct ledger_lock *lock = ledger_at(records.refs[ADD(records.hand, 1) % taken]);
         uintptr_t address = LOAD(lock->address);
         if (address > CLAIMED && !locks_is_at(lock, address) && claim(lock, address))
             return lock;
@@ -123,13 +123,13 @@ static struct ledger_lock *take_ended(void) {
     return NULL;
 }
 
-static struct ledger_lock *take_block(const struct request *request) {
+static struct ledger_lock *take_record(const struct request *request) {
     struct thread *thread = request->thread;
     uint32_t spare = thread->spare_lock;
     thread->spare_lock = 0;
     if (spare)
         return ledger_at(spare);
-    return take_ended() ?: take_unused(request->contended ? MAX_BLOCKS : MAX_CALM_BLOCKS);
+    return take_ended() ?: take_unused(request->contended ? MAX_RECORDS : MAX_UNCONTENDED_RECORDS);
 }
 
 /* `queue` and `readers` are left alone: a thread of the last lock may still have its own part to take off them. */
@@ -152,12 +152,12 @@ static void count_instance(uint32_t group) {
         ADD(entry->instances, 1);
 }
 
-/* Without a block there is no guard, but a heap block that has been replaced still lacks the flag. */
+/* Without a record there is no guard, but a heap block that has been replaced still lacks the flag. */
 static bool is_group_current(uint32_t group, uintptr_t address) {
     if (lock_groups_at(group)->origin != ORIGIN_ALLOCATED)
         return true;
     struct block around = blocks_find_around(address);
-    const struct ledger_block *site = around.site ? ledger_at(around.site) : NULL;
+    const struct ledger_record *site = around.site ? ledger_at(around.site) : NULL;
     return site && site->stack == lock_groups_at(group)->place &&
            (*blocks_word(around.address, false) & BLOCK_HAS_LOCK);
 }
@@ -165,7 +165,7 @@ static bool is_group_current(uint32_t group, uintptr_t address) {
 /* False if another thread got in the way. */
 static bool try_to_get(const struct request *request, uint32_t *word, struct lock_id *id) {
     uint32_t seen = LOAD(*word);
-    struct ledger_lock *lock = block_of(seen);
+    struct ledger_lock *lock = record_of(seen);
     if (locks_is_at(lock, request->address)) {
         *id = (struct lock_id){lock, lock->group};
         return true;
@@ -181,7 +181,7 @@ static bool try_to_get(const struct request *request, uint32_t *word, struct loc
     struct identity identity = identify(request);
     identity.group = known ? seen >> 1 : identity.group;
     bool in_place = address == request->address;
-    lock = in_place ? lock : take_block(request);
+    lock = in_place ? lock : take_record(request);
     if (!lock)
         identity.group = identity.group ?: lock_groups_other(request->kind);
     else
@@ -219,7 +219,7 @@ struct ledger_lock *locks_find(struct thread *thread, uintptr_t address) {
     if (LIKELY(locks_is_at(*hint, address)))
         return *hint;
     const uint32_t *word = word_of(address, false);
-    struct ledger_lock *lock = word ? block_of(LOAD(*word)) : NULL;
+    struct ledger_lock *lock = word ? record_of(LOAD(*word)) : NULL;
     if (!locks_is_at(lock, address))
         return NULL;
     *hint = lock;
@@ -250,7 +250,7 @@ void locks_begin(struct thread *thread, const struct caller *caller, uintptr_t a
 void locks_end(uintptr_t address) {
     uint32_t *word = word_of(address, false);
     uint32_t seen = word ? LOAD(*word) : 0;
-    struct ledger_lock *lock = block_of(seen);
+    struct ledger_lock *lock = record_of(seen);
     if (locks_is_at(lock, address))
         STORE(lock->guard_value, UINT32_MAX - 1); /* no guard's value: it would be a size part */
     else if (seen & GROUP_ONLY)

@@ -1,12 +1,12 @@
 /* Which lock an address is, and the group that it is reported in. The caller holds the thread's gate.
  *
- * A lock's shadow word names its block in the ledger. The block has a guard: for a lock on the heap, the record of the
- * heap block around it. So a lock that is freed without being destroyed still ends, at no cost to `free`. */
+ * A lock's shadow word names its record in the ledger. The record has a guard: for a lock on the heap, the shadow word
+ * of the block around it. So a lock that is freed without being destroyed still ends, at no cost to `free`. */
 #pragma once
 
 #include "preload/record/thread.h"
 
-/* A lock past the limit on blocks has only its group. Both are 0 when the ledger is full. */
+/* A lock past the limit on records has only its group. Both are 0 when the ledger is full. */
 struct lock_id {
     struct ledger_lock *lock;
     uint32_t group; /* ref */
@@ -21,10 +21,10 @@ INLINE bool locks_is_at(const struct ledger_lock *lock, uintptr_t address) {
     return lock && LOAD(lock->address) == address && PEEK(*lock->guard) == lock->guard_value;
 }
 
-/* NULL if it has no block. */
+/* NULL if it has no record. */
 struct ledger_lock *locks_find(struct thread *thread, uintptr_t address);
 
-/* Finds the lock, or else begins one. With `contended` it gets a block and a group if there is any way. */
+/* Finds the lock, or else begins one. With `contended` it gets a record and a group if there is any way. */
 struct lock_id locks_get(struct thread *thread, const struct caller *caller, uintptr_t address, enum wait_kind kind,
                          bool contended);
 

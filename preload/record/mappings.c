@@ -8,7 +8,7 @@ static WIPED struct {
     uint64_t serial;
 } mappings;
 
-uint64_t mappings_mark(void) {
+uint64_t mappings_serial(void) {
     return LOAD(mappings.serial);
 }
 
@@ -21,7 +21,7 @@ static uint32_t count_call(struct mapper mapper) {
     if (!mapper.thread)
         return 0;
     uint32_t stack = thread_stack(mapper.thread, mapper.caller);
-    uint32_t row = tally_ref(&mapper.thread->tallies, BLOCK_MAPPINGS, stack);
+    uint32_t row = tally_ref(&mapper.thread->tallies, RECORD_MAPPINGS, stack);
     if (row)
         ((struct ledger_mappings *)ledger_at(row))->map_count++;
     else
@@ -51,9 +51,9 @@ static struct span *isolate(struct span *span, struct range range) {
     return part ?: first_in(range); /* with no memory to split it, all of it changes */
 }
 
-static void erase(struct range range, uint64_t mark) {
+static void erase(struct range range, uint64_t serial) {
     for (struct span *span; (span = first_in(range));) {
-        bool is_older = span->serial <= mark;
+        bool is_older = span->serial <= serial;
         span = is_older ? isolate(span, range) : span;
         range.start = span->range.end;
         if (is_older) {
@@ -65,7 +65,7 @@ static void erase(struct range range, uint64_t mark) {
 
 void mappings_add(struct mapper mapper, struct range range, struct mapping_kind kind) {
     bool is_kept = kind.anonymous || ledger.header->settings.events & EVENT_LEAKS;
-    if (!is_kept && !mappings_mark())
+    if (!is_kept && !mappings_serial())
         return;
     uint32_t row = kind.anonymous && kind.accessible ? count_call(mapper) : 0;
     COLD_SCOPE();
@@ -81,15 +81,15 @@ void mappings_add(struct mapper mapper, struct range range, struct mapping_kind 
         ledger_lose(LOST_MAPPINGS);
 }
 
-void mappings_remove(struct range range, uint64_t mark) {
-    if (!mark)
+void mappings_remove(struct range range, uint64_t serial) {
+    if (!serial)
         return;
     COLD_SCOPE();
-    erase(range, mark);
+    erase(range, serial);
 }
 
 void mappings_protect(struct mapper mapper, struct range range, bool accessible) {
-    if (!mappings_mark())
+    if (!mappings_serial())
         return;
     COLD_SCOPE();
     uint32_t row = 0;
@@ -104,7 +104,7 @@ void mappings_protect(struct mapper mapper, struct range range, bool accessible)
 }
 
 bool mappings_kind_at(uintptr_t address, struct mapping_kind *kind) {
-    if (!mappings_mark())
+    if (!mappings_serial())
         return false;
     COLD_SCOPE();
     const struct span *span = first_in((struct range){address, address + 1});

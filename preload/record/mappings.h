@@ -2,7 +2,7 @@
  * reservation counts only as it is committed. Others are kept for the leak scan alone.
  *
  * The real call runs under no lock of ours, so another thread may reuse an address before its release is noted.
- * A release therefore applies only to what is older than a mark taken before the call. */
+ * A release therefore applies only to what is not newer than the serial number read before the call. */
 #pragma once
 
 #include "preload/record/spans.h"
@@ -14,12 +14,12 @@ struct mapper {
     const struct caller *caller;
 };
 
-uint64_t mappings_mark(void);
+uint64_t mappings_serial(void);
 
 /* Replaces whatever was in the range. */
 void mappings_add(struct mapper mapper, struct range range, struct mapping_kind kind);
 
-void mappings_remove(struct range range, uint64_t mark);
+void mappings_remove(struct range range, uint64_t serial);
 void mappings_protect(struct mapper mapper, struct range range, bool accessible);
 
 /* False if no known mapping holds the address. */

@@ -20,11 +20,11 @@ void peak_fall(struct thread *thread, struct ledger_site *site, int64_t bytes, u
 void peak_rest(struct thread *thread);
 
 INLINE void peak_change_site(struct ledger_site *site, int64_t bytes, uint32_t count) {
-    int64_t mark = PEEK(ledger.header->peak.peak_bytes);
-    if (UNLIKELY(site->peak_mark != mark)) {
+    int64_t peak_bytes = PEEK(ledger.header->peak.peak_bytes);
+    if (UNLIKELY(site->for_peak != peak_bytes)) {
         site->peak_bytes = site->live_bytes;
         BARRIER();
-        site->peak_mark = mark;
+        site->for_peak = peak_bytes;
     }
     site->live_bytes += bytes;
     site->live_count += count;

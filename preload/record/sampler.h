@@ -6,7 +6,7 @@
 #pragma once
 
 #include "preload/record/thread.h"
-#include "preload/sys/marks.h"
+#include "preload/sys/filter.h"
 
 struct weight {
     int64_t bytes;
@@ -24,7 +24,7 @@ INLINE bool sampler_skips(size_t size) {
 
 /* Whether this block's free is sure to be of no interest. */
 INLINE bool sampler_ignores(const void *block) {
-    return process.sparse && !PEEK(*marks_of(block));
+    return process.sparse && !PEEK(*filter_count_of(block));
 }
 
 /* Draws the distance to the calling thread's next point. */

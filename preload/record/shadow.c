@@ -3,7 +3,7 @@
 #include "preload/sys/arena.h"
 #include "preload/sys/cold.h"
 
-/* A block's record may run two words past its own; see blocks.h. */
+/* A block's size may run two words past its own; see blocks.h. */
 enum { SPILL_WORDS = 2 };
 
 WIPED struct shadow_leaf shadow_leaves[SHADOW_LEAVES];

@@ -22,15 +22,15 @@ static uint32_t add_slab(struct tallies *tallies) {
     return ref;
 }
 
-uint32_t tally_add(struct tallies *tallies, enum block_kind kind, uint32_t stack) {
+uint32_t tally_add(struct tallies *tallies, enum record_kind kind, uint32_t stack) {
     uint32_t ref = tallies->next_cell < tallies->end_cell ? tallies->next_cell : add_slab(tallies);
     tallies->next_cell = ref + 1;
     if (ref)
-        *(struct ledger_block *)ledger_at(ref) = (struct ledger_block){kind, 1, tallies->thread, stack};
+        *(struct ledger_record *)ledger_at(ref) = (struct ledger_record){kind, 1, tallies->thread, stack};
     return ref;
 }
 
-uint32_t tally_ref(struct tallies *tallies, enum block_kind kind, uint32_t stack) {
+uint32_t tally_ref(struct tallies *tallies, enum record_kind kind, uint32_t stack) {
     uint64_t key = (uint64_t)kind << 32 | stack;
     uint32_t ref = (uint32_t)(uintptr_t)map_get(&tallies->rows, key);
     if (!ref && (ref = tally_add(tallies, kind, stack)))
@@ -39,20 +39,20 @@ uint32_t tally_ref(struct tallies *tallies, enum block_kind kind, uint32_t stack
 }
 
 static bool has_key(const struct ledger_tally *row, const struct ledger_tally *key) {
-    return row->block.kind == key->block.kind && row->block.stack == key->block.stack && row->kind == key->kind &&
+    return row->head.kind == key->head.kind && row->head.stack == key->head.stack && row->kind == key->kind &&
            row->lock_group == key->lock_group && row->waker_thread == key->waker_thread &&
            row->waker_stack == key->waker_stack;
 }
 
 struct ledger_tally *tally_row(struct tallies *tallies, const struct ledger_tally *key) {
-    uint64_t hash = ((uint64_t)key->block.stack << 32 | key->lock_group << 8 | key->kind) * HASH_MULTIPLIER;
-    hash += (uint64_t)key->waker_stack << 32 | key->waker_thread << 8 | key->block.kind;
+    uint64_t hash = ((uint64_t)key->head.stack << 32 | key->lock_group << 8 | key->kind) * HASH_MULTIPLIER;
+    hash += (uint64_t)key->waker_stack << 32 | key->waker_thread << 8 | key->head.kind;
     hash |= UINT64_C(1) << 63; /* apart from the keys of tally_ref */
     struct ledger_tally *row;
     for (; (row = map_get(&tallies->rows, hash)); hash = hash * HASH_MULTIPLIER | UINT64_C(1) << 63)
         if (has_key(row, key))
             return row;
-    uint32_t ref = tally_add(tallies, key->block.kind, key->block.stack);
+    uint32_t ref = tally_add(tallies, key->head.kind, key->head.stack);
     if (!ref)
         return NULL;
     row = ledger_at(ref);
@@ -68,7 +68,7 @@ struct ledger_histogram *histogram_create(uint32_t *ref) {
     static struct ledger_histogram unread;
     COLD_SCOPE();
     if (!*ref)
-        STORE(*ref, LEDGER_ADD(BLOCK_HISTOGRAM, struct ledger_histogram));
+        STORE(*ref, LEDGER_ADD(RECORD_HISTOGRAM, struct ledger_histogram));
     return *ref ? ledger_at(*ref) : &unread;
 }
 

@@ -24,13 +24,13 @@ INLINE bool tally_is_own(const struct tallies *tallies, uint32_t ref) {
 /* Starts afresh for another thread. */
 void tally_reset(struct tallies *tallies, uint16_t thread);
 
-/* The ref of a new block of one cell; 0 when the ledger is full. */
-uint32_t tally_add(struct tallies *tallies, enum block_kind kind, uint32_t stack);
+/* The ref of a new record of one cell; 0 when the ledger is full. */
+uint32_t tally_add(struct tallies *tallies, enum record_kind kind, uint32_t stack);
 
-/* The ref of this thread's one block of that kind for `stack`, which is added if need be; 0 when there is no room. */
-uint32_t tally_ref(struct tallies *tallies, enum block_kind kind, uint32_t stack);
+/* The ref of this thread's one record of that kind for `stack`, which is added if need be; 0 when there is no room. */
+uint32_t tally_ref(struct tallies *tallies, enum record_kind kind, uint32_t stack);
 
-/* The row whose block kind, stack, wait kind, lock group and waker are those of `key`; NULL when there is no room. */
+/* The row whose record kind, stack, wait kind, lock group and waker are those of `key`; NULL when there is no room. */
 struct ledger_tally *tally_row(struct tallies *tallies, const struct ledger_tally *key);
 
 /* Adds the histogram that `*ref` is to name. When the ledger is full, the result is one that nobody reads. */

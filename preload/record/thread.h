@@ -21,10 +21,10 @@ struct usage {
 struct waiting {
     struct ledger_lock *lock; /* in whose queue it stands */
     uintptr_t sp;
-    uint32_t wake_mark; /* see wakers.h */
-    int fd;             /* if `has_fd` */
-    bool has_fd;        /* the call waits for nothing but that descriptor */
-    bool counted;       /* a nested wait split it, and a part has been recorded */
+    uint32_t signals_seen; /* see wakers.h */
+    int fd;                /* if `has_fd` */
+    bool has_fd;           /* the call waits for nothing but that descriptor */
+    bool counted;          /* a nested wait split it, and a part has been recorded */
     bool process_shared;
 };
 
@@ -39,7 +39,7 @@ struct thread {
     struct tallies tallies;
     struct unwinder unwinder;
 
-    size_t sample_mark; /* `until_sample` just after `last_block` was sampled */
+    size_t after_sample; /* `until_sample` just after `last_block` was sampled */
     uint64_t random;
     struct foreign_hint {
         uint32_t ref;

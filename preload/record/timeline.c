@@ -15,9 +15,9 @@ enum {
     LEAST_INTERVAL_NS = 2000000,
     LEAST_CHANGE_BYTES = 64 << 10,
     HIGHEST_PER_CHANGE = 64,
-    CREST_PER_MOVE = 256,
+    JOINT_PEAK_PER_MOVE = 256,
     LEAST_MOVE_BYTES = 1 << 10,
-    CREST_PER_SURVEY = 50,
+    JOINT_PEAK_PER_SURVEY = 50,
     LEAST_SURVEY_BYTES = 256 << 10,
     TOTAL_PER_FEW_MAPPINGS = 100,
 };
@@ -29,8 +29,8 @@ static WIPED struct {
     unsigned count;
     uint64_t due_ns;
     int64_t seen_bytes, highest_bytes; /* the rough total at the last look, and at any */
-    struct ledger_point *crest;
-    int64_t surveyed_bytes; /* the crest's total when it was last read in full */
+    struct ledger_point *joint_peak;
+    int64_t surveyed_bytes; /* the joint peak's total when it was last read in full */
 } timeline;
 
 static bool is_wanted(void) {
@@ -63,7 +63,7 @@ static void survey(struct ledger_point *point, int64_t about_bytes) {
 
 static void store(struct ledger_point *slot, struct ledger_point point) {
     uint64_t time_ns = point.time_ns;
-    point.block = slot->block;
+    point.head = slot->head;
     point.time_ns = slot->time_ns = 0;
     BARRIER();
     *slot = point;
@@ -71,7 +71,7 @@ static void store(struct ledger_point *slot, struct ledger_point point) {
 }
 
 static struct ledger_point *add_slot(void) {
-    uint32_t ref = LEDGER_ADD(BLOCK_POINT, struct ledger_point);
+    uint32_t ref = LEDGER_ADD(RECORD_POINT, struct ledger_point);
     return ref ? ledger_at(ref) : NULL;
 }
 
@@ -89,8 +89,8 @@ static int64_t distance_bytes(const struct ledger_point *a, const struct ledger_
 
 static bool is_news(const struct ledger_point *point) {
     const struct ledger_point *last = timeline.count ? timeline.points[timeline.count - 1] : NULL;
-    /* A point holds until the next, so the crest needs one after it. */
-    if (!last || (timeline.crest && timeline.crest->time_ns > last->time_ns))
+    /* A point holds until the next, so the joint peak needs one after it. */
+    if (!last || (timeline.joint_peak && timeline.joint_peak->time_ns > last->time_ns))
         return true;
     int64_t change_bytes = distance_bytes(point, last);
     for (const struct ledger_share *share = point->shares; share < point->shares + LEDGER_SHARES; share++)
@@ -101,14 +101,14 @@ static bool is_news(const struct ledger_point *point) {
 /* Takes out the point whose loss changes the area under the graph least. */
 static struct ledger_point *evict(void) {
     struct ledger_point **points = timeline.points;
-    uint64_t crest_ns = timeline.crest ? timeline.crest->time_ns : 0;
+    uint64_t joint_peak_ns = timeline.joint_peak ? timeline.joint_peak->time_ns : 0;
     unsigned chosen = 1;
     unsigned __int128 least = ~(unsigned __int128)0;
     for (unsigned i = 1; i + 1 < timeline.count; i++) {
         unsigned __int128 area = (unsigned __int128)(points[i + 1]->time_ns - points[i]->time_ns) *
                                  (uint64_t)(distance_bytes(points[i], points[i - 1]) + least_change_bytes() / 2);
-        bool ends_crest = points[i - 1]->time_ns <= crest_ns && crest_ns < points[i]->time_ns;
-        if (area < least && !ends_crest) {
+        bool ends_joint_peak = points[i - 1]->time_ns <= joint_peak_ns && joint_peak_ns < points[i]->time_ns;
+        if (area < least && !ends_joint_peak) {
             least = area;
             chosen = i;
         }
@@ -161,27 +161,27 @@ bool timeline_note_sleep(uint64_t now_ns) {
     return true;
 }
 
-/* With next to no mappings the crest is the heap's peak, whose stacks the ledger has anyway. Otherwise they are read
- * afresh each time that the total has grown by a fiftieth. */
-static void move_crest(void *argument) {
+/* With next to no mappings the joint peak is the heap's peak, whose stacks the ledger has anyway. Otherwise they are
+ * read afresh each time that the total has grown by a fiftieth. */
+static void move_joint_peak(void *argument) {
     int64_t heap_bytes = *(const int64_t *)argument;
     int64_t mapped_bytes = ledger.header->mapped_bytes;
     int64_t total_bytes = heap_bytes + mapped_bytes;
-    if (total_bytes <= timeline_limits.crest_bytes)
+    if (total_bytes <= timeline_limits.joint_peak_bytes)
         return;
-    STORE(timeline_limits.crest_bytes, total_bytes + MAX(total_bytes / CREST_PER_MOVE, LEAST_MOVE_BYTES));
-    struct ledger_point *crest = timeline.crest = timeline.crest ?: add_slot();
-    if (!crest)
+    STORE(timeline_limits.joint_peak_bytes, total_bytes + MAX(total_bytes / JOINT_PEAK_PER_MOVE, LEAST_MOVE_BYTES));
+    struct ledger_point *joint_peak = timeline.joint_peak = timeline.joint_peak ?: add_slot();
+    if (!joint_peak)
         return;
     STORE(timeline.highest_bytes, MAX(timeline.highest_bytes, total_bytes));
     STORE(timeline.seen_bytes, total_bytes);
     struct ledger_point point = {.time_ns = clock_now_ns(), .mapped_bytes = mapped_bytes};
     point.is_heap_peak = mapped_bytes <= total_bytes / TOTAL_PER_FEW_MAPPINGS;
-    if (crest->time_ns && crest->is_heap_peak == point.is_heap_peak &&
-        total_bytes - timeline.surveyed_bytes < MAX(total_bytes / CREST_PER_SURVEY, LEAST_SURVEY_BYTES)) {
+    if (joint_peak->time_ns && joint_peak->is_heap_peak == point.is_heap_peak &&
+        total_bytes - timeline.surveyed_bytes < MAX(total_bytes / JOINT_PEAK_PER_SURVEY, LEAST_SURVEY_BYTES)) {
         if (point.is_heap_peak) {
-            crest->mapped_bytes = mapped_bytes;
-            STORE(crest->time_ns, point.time_ns);
+            joint_peak->mapped_bytes = mapped_bytes;
+            STORE(joint_peak->time_ns, point.time_ns);
         }
         return;
     }
@@ -189,12 +189,12 @@ static void move_crest(void *argument) {
     point.resident = read_resident();
     if (!point.is_heap_peak)
         survey(&point, total_bytes);
-    store(crest, point);
+    store(joint_peak, point);
 }
 
-void timeline_move_crest(int64_t heap_bytes) {
+void timeline_move_joint_peak(int64_t heap_bytes) {
     if (is_wanted())
-        cold_run(move_crest, &heap_bytes);
+        cold_run(move_joint_peak, &heap_bytes);
 }
 
 void timeline_note_end(void) {

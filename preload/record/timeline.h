@@ -1,15 +1,15 @@
 /* Memory over time. There is no thread to keep it, so the host's threads add a point when memory has moved or when
  * they go to sleep, and only while points have taken under 1/400 of the time.
  *
- * Beside those is the crest: the moment at which heap and mappings together were largest. */
+ * Beside those is the joint peak: the moment at which heap and mappings together were largest. */
 #pragma once
 
 #include "preload/sys/ledger.h"
 
 /* Written under the cold lock. */
 struct timeline_limits {
-    uint64_t affordable_ns; /* no point before this */
-    int64_t crest_bytes;    /* a larger total moves the crest */
+    uint64_t affordable_ns;   /* no point before this */
+    int64_t joint_peak_bytes; /* a larger total moves the joint peak */
 };
 
 extern HIDDEN struct timeline_limits timeline_limits;
@@ -24,12 +24,12 @@ INLINE bool timeline_is_affordable(uint64_t now_ns) {
     return now_ns >= PEEK(timeline_limits.affordable_ns);
 }
 
-void timeline_move_crest(int64_t heap_bytes);
+void timeline_move_joint_peak(int64_t heap_bytes);
 
 /* Memory may be about to fall. The ledger's rows must still show it as it was. */
 INLINE void timeline_note_fall(int64_t heap_bytes) {
-    if (heap_bytes + PEEK(ledger.header->mapped_bytes) > PEEK(timeline_limits.crest_bytes))
-        timeline_move_crest(heap_bytes);
+    if (heap_bytes + PEEK(ledger.header->mapped_bytes) > PEEK(timeline_limits.joint_peak_bytes))
+        timeline_move_joint_peak(heap_bytes);
 }
 
 /* Reads resident memory for the profile that is about to be written. Needs the cold lock. */

@@ -22,7 +22,7 @@ static struct ledger_unprofiled *find(const char *program, enum unprofiled_cause
     if (*program && unprofiled.count >= MAX_NAMED)
         return find("", cause);
     uint32_t name = ledger_add_string(program);
-    uint32_t ref = name ? LEDGER_ADD(BLOCK_UNPROFILED, struct ledger_unprofiled) : 0;
+    uint32_t ref = name ? LEDGER_ADD(RECORD_UNPROFILED, struct ledger_unprofiled) : 0;
     if (!ref)
         return NULL;
     struct ledger_unprofiled *row = unprofiled.rows[unprofiled.count++] = ledger_at(ref);

@@ -39,7 +39,7 @@ void waits_open(struct thread *thread, struct ledger_wait wait, struct waiting w
     if (is_rest(kind))
         peak_rest(thread);
     if (ledger_wait_has_waker(kind))
-        waiting.wake_mark = wakers_enter(wait.address);
+        waiting.signals_seen = wakers_enter(wait.address);
     wait.since_ns = clock_now_ns();
     if (timeline_is_affordable(wait.since_ns) && !ledger_wait_is_lock(kind) && timeline_note_sleep(wait.since_ns))
         wait.since_ns = clock_now_ns();
@@ -105,7 +105,7 @@ static void add_to_histograms(struct thread *thread, const struct ended_wait *en
 static void record(struct thread *thread, const struct ended_wait *ended) {
     struct ledger_tally *row =
         tally_row(&thread->tallies, &(struct ledger_tally){
-                                        .block = {.kind = BLOCK_WAITS, .stack = ended->wait.stack},
+                                        .head = {.kind = RECORD_WAITS, .stack = ended->wait.stack},
                                         .kind = ended->wait.kind,
                                         .lock_group = ended->wait.lock_group,
                                         .waker_thread = ended->waker.thread,
@@ -136,7 +136,7 @@ uint64_t waits_close(struct thread *thread, enum wait_outcome outcome) {
     if (thread->waiting.lock)
         blame_dequeue(thread->waiting.lock, now_ns);
     if (ledger_wait_has_waker(wait->kind)) {
-        ended.waker = wakers_leave(wait->address, thread->waiting.wake_mark, outcome == WAIT_DONE);
+        ended.waker = wakers_leave(wait->address, thread->waiting.signals_seen, outcome == WAIT_DONE);
         ended.waker.stack = outcome == WAIT_TIMED_OUT ? MARKER_TIMEOUT : ended.waker.stack;
     }
     if (now_ns > PEEK(header->seen_ns) + SIGN_OF_LIFE_NS)

@@ -13,7 +13,7 @@ struct signal {
 static WIPED struct slot {
     _Alignas(64) uint32_t waiters;
     uint32_t count;
-    uint32_t newest_mark;
+    uint32_t newest_seen;
     struct signal signals[SIGNALS_KEPT];
 } slots[1 << SLOT_BITS];
 
@@ -23,18 +23,18 @@ static struct slot *slot_of(uintptr_t address) {
 
 uint32_t wakers_enter(uintptr_t address) {
     struct slot *slot = slot_of(address);
-    uint32_t mark = LOAD(slot->count);
-    STORE(slot->newest_mark, mark);
+    uint32_t seen = LOAD(slot->count);
+    STORE(slot->newest_seen, seen);
     ADD(slot->waiters, 1);
-    return mark;
+    return seen;
 }
 
-struct waker wakers_leave(uintptr_t address, uint32_t mark, bool woken) {
+struct waker wakers_leave(uintptr_t address, uint32_t seen, bool woken) {
     struct slot *slot = slot_of(address);
     struct waker latest = {0};
     uint32_t count = LOAD(slot->count);
     ADD(slot->waiters, -1);
-    for (uint32_t left = woken ? MIN(count - mark, SIGNALS_KEPT) : 0; left > 0; left--) {
+    for (uint32_t left = woken ? MIN(count - seen, SIGNALS_KEPT) : 0; left > 0; left--) {
         uint32_t number = count - left + 1;
         struct signal *signal = &slot->signals[number % SIGNALS_KEPT];
         if (LOAD(signal->number) != number || PEEK(signal->address) != address)
@@ -61,7 +61,7 @@ void wakers_signal(uintptr_t address, struct waker waker, bool all) {
     uint32_t unclaimed = 0;
     for (uint32_t i = 0; !all && i < SIGNALS_KEPT; i++)
         unclaimed += PEEK(slot->signals[i].address) == address && PEEK(slot->signals[i].claim) == CLAIM_ONE &&
-                     (int32_t)(PEEK(slot->signals[i].number) - PEEK(slot->newest_mark)) > 0;
+                     (int32_t)(PEEK(slot->signals[i].number) - PEEK(slot->newest_seen)) > 0;
     if (!all && unclaimed >= PEEK(slot->waiters))
         return;
     uint32_t count = ADD(slot->count, 1);

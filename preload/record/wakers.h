@@ -11,9 +11,9 @@ struct waker {
     uint32_t stack;
 };
 
-/* Returns the mark for wakers_leave. */
+/* Returns the signals seen so far, for wakers_leave. */
 uint32_t wakers_enter(uintptr_t address);
-struct waker wakers_leave(uintptr_t address, uint32_t mark, bool woken);
+struct waker wakers_leave(uintptr_t address, uint32_t seen, bool woken);
 
 bool wakers_are_awaited(uintptr_t address);
 

@@ -1,10 +1,10 @@
 #include "preload/sys/bootstrap.h"
 
-#include "preload/sys/marks.h"
+#include "preload/sys/filter.h"
 
 enum { HEAD_BYTES = 16 }; /* holds the size */
 
-_Alignas(HEAD_BYTES) char bootstrap_pool[BOOTSTRAP_BYTES];
+_Alignas(HEAD_BYTES) char bootstrap_heap[BOOTSTRAP_BYTES];
 
 void *bootstrap_allocate(size_t size) {
     static size_t used_bytes;
@@ -14,8 +14,8 @@ void *bootstrap_allocate(size_t size) {
     size_t end = ADD(used_bytes, room);
     if (end >= BOOTSTRAP_BYTES)
         return NULL;
-    size_t *block = (size_t *)(bootstrap_pool + end - room + HEAD_BYTES);
+    size_t *block = (size_t *)(bootstrap_heap + end - room + HEAD_BYTES);
     block[-1] = size;
-    marks_change(block, 1);
+    filter_change(block, 1);
     return block;
 }

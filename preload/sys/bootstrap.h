@@ -9,7 +9,7 @@
 
 enum { BOOTSTRAP_BYTES = 512 << 10 };
 
-extern HIDDEN char bootstrap_pool[BOOTSTRAP_BYTES];
+extern HIDDEN char bootstrap_heap[BOOTSTRAP_BYTES];
 
 /* Zeroed. */
 void *bootstrap_allocate(size_t size);
@@ -19,5 +19,5 @@ INLINE size_t bootstrap_size(const void *block) {
 }
 
 INLINE bool bootstrap_owns(const void *block) {
-    return (uintptr_t)block - (uintptr_t)bootstrap_pool < BOOTSTRAP_BYTES;
+    return (uintptr_t)block - (uintptr_t)bootstrap_heap < BOOTSTRAP_BYTES;
 }

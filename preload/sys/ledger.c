@@ -177,7 +177,7 @@ void ledger_remove(void) {
     SYS(unlinkat, AT_FDCWD, store.path, 0);
 }
 
-void ledger_mark_exec(bool execing) {
+void ledger_rename_for_exec(bool execing) {
     SYS(renameat2, AT_FDCWD, execing ? store.path : store.exec_path, AT_FDCWD, execing ? store.exec_path : store.path,
         0);
 }
@@ -188,31 +188,31 @@ const struct ledger_view *ledger_view(void) {
     return &ledger;
 }
 
-static uint32_t add(uint32_t count, struct ledger_block head) {
+static uint32_t add(uint32_t count, struct ledger_record head) {
     COLD_SCOPE();
-    uint32_t ref = ROUND_UP(ledger.header->cells, head.kind == BLOCK_NONE ? count : 1);
+    uint32_t ref = ROUND_UP(ledger.header->cells, head.kind == RECORD_NONE ? count : 1);
     if (ref % LEDGER_CHUNK_CELLS + count > LEDGER_CHUNK_CELLS)
         ref = ROUND_UP(ref, LEDGER_CHUNK_CELLS);
     while (store.ready_bytes < (size_t)(ref + count) * LEDGER_CELL_BYTES)
         if (!extend())
             return 0;
-    *(struct ledger_block *)ledger_at(ref) = head;
+    *(struct ledger_record *)ledger_at(ref) = head;
     STORE(ledger.header->cells, ref + count);
     return ref;
 }
 
 uint32_t ledger_add_cells(uint32_t count) {
-    return add(count, (struct ledger_block){0});
+    return add(count, (struct ledger_record){0});
 }
 
-uint32_t ledger_add(struct ledger_block head, size_t size) {
+uint32_t ledger_add(struct ledger_record head, size_t size) {
     head.cells = (uint8_t)(ROUND_UP(size, LEDGER_CELL_BYTES) / LEDGER_CELL_BYTES);
     return add(head.cells, head);
 }
 
 uint32_t ledger_add_text(const char *bytes, size_t length) {
     length = MIN(length, (size_t)LEDGER_MAX_TEXT);
-    uint32_t ref = ledger_add((struct ledger_block){.kind = BLOCK_TEXT}, sizeof(struct ledger_text) + length + 1);
+    uint32_t ref = ledger_add((struct ledger_record){.kind = RECORD_TEXT}, sizeof(struct ledger_text) + length + 1);
     if (ref) {
         struct ledger_text *text = ledger_at(ref);
         memcpy(text->bytes, bytes, length);

@@ -1,4 +1,4 @@
-/* This process's ledger: its file, its mappings and its blocks. A hook or a signal handler may use it. */
+/* This process's ledger: its file, its mappings and its records. A hook or a signal handler may use it. */
 #pragma once
 
 #include "common/ledger_view.h"
@@ -24,16 +24,16 @@ size_t ledger_private_bytes(void);
 void ledger_remove(void);
 
 /* Gives the file the name that the next image of this process removes, or takes that back. */
-void ledger_mark_exec(bool execing);
+void ledger_rename_for_exec(bool execing);
 
 const struct ledger_view *ledger_view(void);
 
-/* Zeroed cells that no block owns yet, aligned to their count; 0 when the ledger is full. */
+/* Zeroed cells that no record owns yet, aligned to their count; 0 when the ledger is full. */
 uint32_t ledger_add_cells(uint32_t count);
 
-/* A zeroed block of `size` bytes, with its head set but for the cells; 0 when the ledger is full. */
-uint32_t ledger_add(struct ledger_block head, size_t size);
-#define LEDGER_ADD(block_kind, type) ledger_add((struct ledger_block){.kind = (block_kind)}, sizeof(type))
+/* A zeroed record of `size` bytes, with its head set but for the cells; 0 when the ledger is full. */
+uint32_t ledger_add(struct ledger_record head, size_t size);
+#define LEDGER_ADD(record_kind, type) ledger_add((struct ledger_record){.kind = (record_kind)}, sizeof(type))
 
 uint32_t ledger_add_text(const char *bytes, size_t length);
 uint32_t ledger_add_string(const char *string);

@@ -66,7 +66,7 @@ static const struct code *revive(uintptr_t address, const struct module *module)
     }
 }
 
-struct lesson {
+struct lookup {
     uintptr_t address;
     const struct object *object;
     const struct code *code;
@@ -86,16 +86,16 @@ static uint32_t add_frame(uintptr_t address, const struct module *module) {
 }
 
 static void learn(void *argument) {
-    struct lesson *lesson = argument;
-    uintptr_t address = lesson->address;
-    lesson->code = code_probe(code_table, address);
-    if (lesson->code->address)
+    struct lookup *lookup = argument;
+    uintptr_t address = lookup->address;
+    lookup->code = code_probe(code_table, address);
+    if (lookup->code->address)
         return;
-    const struct module *module = lesson->object ? modules_get(lesson->object) : NULL;
-    lesson->code = module && module->unloads ? revive(address, module) : NULL;
-    if (lesson->code || (lesson->object && !module))
+    const struct module *module = lookup->object ? modules_get(lookup->object) : NULL;
+    lookup->code = module && module->unloads ? revive(address, module) : NULL;
+    if (lookup->code || (lookup->object && !module))
         return;
-    struct code code = {.address = address, .rule = rules_learn(address, lesson->object)};
+    struct code code = {.address = address, .rule = rules_learn(address, lookup->object)};
     code.placement = module ? module->placement : 0;
     /* An address that no table covers may be junk, and so not readable. */
     if (code.rule.kind != RULE_TABLE && (code.rule.kind == RULE_END || arena_is_readable(address)) &&
@@ -110,15 +110,15 @@ static void learn(void *argument) {
     if (frameless_bytes)
         code.rule = (struct rule){.cfa_offset = (int32_t)frameless_bytes + 8, .ra_offset = -8, .kind = RULE_TABLE};
     code.frame = self_contains(address) ? CODE_HIDDEN : add_frame(address, module);
-    lesson->code = add(code);
+    lookup->code = add(code);
 }
 
 const struct code *code_learn(uintptr_t address) {
     struct object object;
-    struct lesson lesson = {address, objects_find(address, &object) ? &object : NULL, NULL};
-    if (lesson.object || (!(address & FORGOTTEN) && arena_is_readable(address)))
-        cold_run(learn, &lesson);
-    return lesson.code;
+    struct lookup lookup = {address, objects_find(address, &object) ? &object : NULL, NULL};
+    if (lookup.object || (!(address & FORGOTTEN) && arena_is_readable(address)))
+        cold_run(learn, &lookup);
+    return lookup.code;
 }
 
 uint32_t code_label(const char *label) {

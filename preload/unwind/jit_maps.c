@@ -34,7 +34,7 @@ static void note_dump(void *argument) {
         dump_count == MAX_DUMPS)
         return;
     uint32_t path_ref = ledger_add_string(path);
-    uint32_t ref = path_ref ? LEDGER_ADD(BLOCK_JIT_FILE, struct ledger_jit_file) : 0;
+    uint32_t ref = path_ref ? LEDGER_ADD(RECORD_JIT_FILE, struct ledger_jit_file) : 0;
     if (ref)
         ((struct ledger_jit_file *)ledger_at(ref))->path = path_ref;
     dump_count++;

@@ -2,9 +2,9 @@
 
 #include "common/sys.h"
 #include "common/text.h"
+#include "preload/sys/filter.h"
 #include "preload/sys/ledger.h"
 #include "preload/sys/map.h"
-#include "preload/sys/marks.h"
 
 #include <fcntl.h>
 #include <limits.h>
@@ -97,11 +97,11 @@ static bool is_same_file(const struct ledger_module *known, const struct ledger_
 
 static const struct ledger_module *add_entry(struct ledger_module *described, const char *path) {
     described->path = ledger_add_string(path);
-    uint32_t ref = described->path ? LEDGER_ADD(BLOCK_MODULE, struct ledger_module) : 0;
+    uint32_t ref = described->path ? LEDGER_ADD(RECORD_MODULE, struct ledger_module) : 0;
     if (!ref)
         return NULL;
     struct ledger_module *entry = ledger_at(ref);
-    described->block = entry->block;
+    described->head = entry->head;
     *entry = *described;
     return entry;
 }
@@ -139,7 +139,7 @@ struct module *modules_get(const struct object *object) {
     if (!module || !map_put(&modules.by_link_map, (uintptr_t)map, module))
         return NULL;
     module->range = object->range;
-    marks_change(map, 1);
+    filter_change(map, 1);
     STORE(module->link_map, map);
     return module;
 }
@@ -162,7 +162,7 @@ struct range modules_take_unloaded(const void *freed) {
             continue;
         struct range range = module->range;
         map_put(&modules.by_link_map, (uintptr_t)module->link_map, NULL);
-        marks_change(module->link_map, -1);
+        filter_change(module->link_map, -1);
         STORE(module->link_map, NULL);
         module->range = (struct range){0};
         module->unloads++;

@@ -7,35 +7,35 @@
 
 enum { RESERVED_FOR_LEAVES = 4096 };
 
-WIPED struct ledger_stacks *stacks_blocks[MAX_STACKS / LEDGER_STACKS_PER_BLOCK];
+WIPED struct ledger_stacks *stacks_records[MAX_STACKS / LEDGER_STACKS_PER_RECORD];
 
 static WIPED struct {
-    uint32_t block_count;
-    struct ledger_frames *frames; /* the block being filled */
+    uint32_t record_count;
+    struct ledger_frames *frames; /* the record being filled */
 } stacks;
 
 uint32_t stacks_add_frame(uint32_t module, uint64_t offset) {
     uint32_t id = ledger.header->frame_count;
-    if (id % LEDGER_FRAMES_PER_BLOCK == 0) {
-        uint32_t ref = id < MAX_FRAMES || module == FRAME_LABEL ? LEDGER_ADD(BLOCK_FRAMES, struct ledger_frames) : 0;
+    if (id % LEDGER_FRAMES_PER_RECORD == 0) {
+        uint32_t ref = id < MAX_FRAMES || module == FRAME_LABEL ? LEDGER_ADD(RECORD_FRAMES, struct ledger_frames) : 0;
         if (!ref)
             return MARKER_UNKNOWN;
         stacks.frames = ledger_at(ref);
     }
-    stacks.frames->frames[id % LEDGER_FRAMES_PER_BLOCK] =
+    stacks.frames->frames[id % LEDGER_FRAMES_PER_RECORD] =
         (struct ledger_frame){offset, module == FRAME_JIT ? clock_now_ns() : 0, module};
     STORE(ledger.header->frame_count, id + 1);
     return id;
 }
 
 /* Blocks are added in order, since a stack's id is its place among them. */
-static OUT_OF_LINE bool add_block_for(uint32_t id) {
+static OUT_OF_LINE bool add_record_for(uint32_t id) {
     COLD_SCOPE();
-    while (stacks.block_count <= id / LEDGER_STACKS_PER_BLOCK) {
-        uint32_t ref = LEDGER_ADD(BLOCK_STACKS, struct ledger_stacks);
+    while (stacks.record_count <= id / LEDGER_STACKS_PER_RECORD) {
+        uint32_t ref = LEDGER_ADD(RECORD_STACKS, struct ledger_stacks);
         if (!ref)
             return false;
-        STORE(stacks_blocks[stacks.block_count++], ledger_at(ref));
+        STORE(stacks_records[stacks.record_count++], ledger_at(ref));
     }
     return true;
 }
@@ -43,7 +43,7 @@ static OUT_OF_LINE bool add_block_for(uint32_t id) {
 static uint32_t add_stack(uint32_t parent, uint32_t frame, uint32_t limit) {
     uint32_t id = PEEK(ledger.header->stack_count);
     do {
-        if (id >= limit || (!LOAD(stacks_blocks[id / LEDGER_STACKS_PER_BLOCK]) && !add_block_for(id)))
+        if (id >= limit || (!LOAD(stacks_records[id / LEDGER_STACKS_PER_RECORD]) && !add_record_for(id)))
             return 0;
     } while (!SWAP_IF(ledger.header->stack_count, id, id + 1));
     *stacks_at(id) = (struct ledger_stack){.parent = parent, .frame = frame};

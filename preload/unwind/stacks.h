@@ -6,7 +6,7 @@
 
 enum { STACK_BITS = 22, MAX_STACKS = 1 << STACK_BITS, MAX_FRAMES = 1 << 20 };
 
-extern HIDDEN struct ledger_stacks *stacks_blocks[MAX_STACKS / LEDGER_STACKS_PER_BLOCK];
+extern HIDDEN struct ledger_stacks *stacks_records[MAX_STACKS / LEDGER_STACKS_PER_RECORD];
 
 /* Adds the markers. False when the ledger has no room. */
 bool stacks_init(void);
@@ -21,7 +21,7 @@ uint32_t stacks_child(uint32_t parent, uint32_t frame);
 uint32_t stacks_leaf(uint32_t parent, uint32_t label);
 
 INLINE struct ledger_stack *stacks_at(uint32_t id) {
-    return &stacks_blocks[id / LEDGER_STACKS_PER_BLOCK]->stacks[id % LEDGER_STACKS_PER_BLOCK];
+    return &stacks_records[id / LEDGER_STACKS_PER_RECORD]->stacks[id % LEDGER_STACKS_PER_RECORD];
 }
 
 INLINE bool stacks_is_overflow(uint32_t id) {

@@ -8,20 +8,20 @@
 enum { ENTRY_WORDS = sizeof(struct recalled) / sizeof(uint64_t), MAX_KEPT_CHECKS = 4096 };
 
 bool unwinder_init(struct unwinder *unwinder, uint32_t depth) {
-    unwinder->pool = arena_allocate(RECALL_POOL_WORDS * sizeof(uint64_t));
-    unwinder->once = (struct recalled *)unwinder->pool; /* so that 0 can end a bucket */
-    unwinder->pool_used = ENTRY_WORDS;
-    return unwinder->pool && walk_init(&unwinder->walker, depth);
+    unwinder->cache = arena_allocate(RECALL_CACHE_WORDS * sizeof(uint64_t));
+    unwinder->once = (struct recalled *)unwinder->cache; /* so that 0 can end a bucket */
+    unwinder->cache_used = ENTRY_WORDS;
+    return unwinder->cache && walk_init(&unwinder->walker, depth);
 }
 
-static void empty_pool(struct unwinder *unwinder) {
-    if (unwinder->pool_used > ENTRY_WORDS)
+static void empty_cache(struct unwinder *unwinder) {
+    if (unwinder->cache_used > ENTRY_WORDS)
         memset(unwinder->buckets, 0, sizeof(unwinder->buckets));
-    unwinder->pool_used = ENTRY_WORDS;
+    unwinder->cache_used = ENTRY_WORDS;
 }
 
 void unwinder_forget(struct unwinder *unwinder) {
-    empty_pool(unwinder);
+    empty_cache(unwinder);
     walk_forget(&unwinder->walker);
 }
 
@@ -83,19 +83,19 @@ static struct recalled *keep(struct unwinder *unwinder, const struct caller *cal
     uint32_t most_checks = walker->frames[walker->frame_count - 1].check_count + 2;
     if (most_checks > MAX_KEPT_CHECKS)
         return NULL;
-    if (unwinder->pool_used + ENTRY_WORDS + most_checks > RECALL_POOL_WORDS) {
-        empty_pool(unwinder);
+    if (unwinder->cache_used + ENTRY_WORDS + most_checks > RECALL_CACHE_WORDS) {
+        empty_cache(unwinder);
         return NULL;
     }
-    struct recalled *entry = (struct recalled *)&unwinder->pool[unwinder->pool_used];
+    struct recalled *entry = (struct recalled *)&unwinder->cache[unwinder->cache_used];
     uint16_t *bucket = unwinder_bucket(unwinder, head->key, head->subkey);
     *entry = *head;
     entry->next = *bucket;
     if (!copy_checks(entry, walker, caller))
         return NULL;
     drop_passed_checks(unwinder, entry, caller);
-    *bucket = (uint16_t)unwinder->pool_used;
-    unwinder->pool_used += ENTRY_WORDS + entry->check_count + 1U;
+    *bucket = (uint16_t)unwinder->cache_used;
+    unwinder->cache_used += ENTRY_WORDS + entry->check_count + 1U;
     return entry;
 }
 

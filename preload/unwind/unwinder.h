@@ -13,7 +13,7 @@
 
 enum {
     RECALL_BUCKET_BITS = 11,
-    RECALL_POOL_WORDS = 1 << 16,
+    RECALL_CACHE_WORDS = 1 << 16,
     RECALL_SIGHTINGS = 1024,
     RECALL_BIAS_WORDS = CPU_FRAME_RECORD_REACH_WORDS, /* checks count from this far below the caller's stack pointer */
 };
@@ -31,8 +31,8 @@ struct recalled {
 
 /* Belongs to one thread, which must not enter it twice. */
 struct unwinder {
-    uint64_t *pool;
-    uint32_t pool_used;
+    uint64_t *cache;
+    uint32_t cache_used;
     struct walker walker;
     struct recalled *once; /* for a stack that is not kept */
     uint16_t buckets[1 << RECALL_BUCKET_BITS];
@@ -56,7 +56,7 @@ INLINE uint16_t *unwinder_bucket(struct unwinder *unwinder, uintptr_t key, uintp
 INLINE struct recalled *unwinder_candidate(struct unwinder *unwinder, const char *label, uintptr_t key,
                                            uintptr_t subkey) {
     for (unsigned at = *unwinder_bucket(unwinder, key, subkey); LIKELY(at);) {
-        struct recalled *entry = (struct recalled *)&unwinder->pool[at];
+        struct recalled *entry = (struct recalled *)&unwinder->cache[at];
         if (LIKELY(entry->key == key && entry->subkey == subkey && entry->label == label))
             return entry;
         at = entry->next;

@@ -6,13 +6,13 @@
 
 #include <stdint.h>
 
-enum { MARKS = 1 << 16, MARK_SHIFT = 7 };
+enum { FILTER_COUNTS = 1 << 16, FILTER_SHIFT = 7 };
 
 /* Not wiped: a forked child still has the last two kinds, and a count that is too high only costs time. */
-extern HIDDEN uint8_t marks[MARKS];
+extern HIDDEN uint8_t filter[FILTER_COUNTS];
 
-INLINE uint8_t *marks_of(const void *block) {
-    return &marks[((uintptr_t)block >> MARK_SHIFT) % MARKS];
+INLINE uint8_t *filter_count_of(const void *block) {
+    return &filter[((uintptr_t)block >> FILTER_SHIFT) % FILTER_COUNTS];
 }
 
-void marks_change(const void *block, int change);
+void filter_change(const void *block, int change);
