@@ -55,6 +55,12 @@ THREADS_SINCE(pthread_cond_clockwait, 30)
 SIGNALS(pthread_cond_signal, false)
 SIGNALS(pthread_cond_broadcast, true)
 
+/* On x86-64, code that names no version gets the conditions of LinuxThreads, and must not reach these wrappers. */
+VERSIONED_AS(pthread_cond_wait, nptl, CPU_CONDITIONS_VERSION)
+VERSIONED_AS(pthread_cond_timedwait, nptl, CPU_CONDITIONS_VERSION)
+VERSIONED_AS(pthread_cond_signal, nptl, CPU_CONDITIONS_VERSION)
+VERSIONED_AS(pthread_cond_broadcast, nptl, CPU_CONDITIONS_VERSION)
+
 WAITS_ON_CONDITION(cnd_wait, thrd_timedout)
 WAITS_ON_CONDITION(cnd_timedwait, thrd_timedout)
 SIGNALS(cnd_signal, false)

@@ -24,13 +24,18 @@ static uintptr_t word_at(uintptr_t address) {
     return arena_is_readable(address) ? *(const uintptr_t *)address : 0;
 }
 
-/* While a goroutine runs, its thread's own stack is dead from where Go left it, g->m->g0->sched.sp. The leak scan must
- * not take the pointers that old calls of C left there. If Go ever moves these fields, it only finds fewer leaks. */
+/* The leak scan must not take the pointers that old calls of C left below the goroutine's frame, or on its thread's own
+ * stack, which is dead from g->m->g0->sched.sp on. If Go ever moves those fields, it only finds fewer leaks. */
 static void drop_dead_frames(void) {
-    enum { M_IN_G = 48, SP_IN_G = 56 };
+    enum { M_IN_G = 48, SP_IN_G = 56, LEAST_GOROUTINE_STACK_BYTES = 2048 };
     uintptr_t sp = word_at(word_at(word_at(goroutine + M_IN_G)) + SP_IN_G);
-    if (range_contains(&local.stack, sp) && !range_contains(&local.stack, goroutine_sp))
+    struct range own = {word_at(goroutine), word_at(goroutine + sizeof(uintptr_t))}; /* g->stack, which cgo fixes */
+    if (range_contains(&local.stack, goroutine_sp))
+        return;
+    if (range_contains(&local.stack, sp))
         local.stack.start = sp;
+    if (range_contains(&own, goroutine_sp) && !(own.start % LEAST_GOROUTINE_STACK_BYTES))
+        memset((void *)own.start, 0, goroutine_sp - own.start);
 }
 
 static void end(void *status) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #define CPU_NAME "x86_64"
+#define CPU_CONDITIONS_VERSION "GLIBC_2.3.2"
 #define CPU_TICK_SOURCE "tsc" /* the kernel's name for cpu_ticks */
 
 enum {

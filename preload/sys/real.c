@@ -2,6 +2,7 @@
 
 #include "common/text.h"
 #include "preload/sys/cold.h"
+#include "preload/sys/cpu.h"
 #include "preload/sys/self.h"
 
 #include <dlfcn.h>
@@ -23,12 +24,9 @@ static bool is_too_new(const struct real *real) {
 }
 
 static void *look_up(const char *name) {
-    void *function = NULL;
-#ifdef __x86_64__
     /* Before glibc 2.36, dlsym finds the conditions of LinuxThreads. */
-    if (!strncmp(name, "pthread_cond_", 13) && !strstr(name, "clock"))
-        function = dlvsym(RTLD_NEXT, name, "GLIBC_2.3.2");
-#endif
+    bool has_older = !strncmp(name, "pthread_cond_", 13) && !strstr(name, "clock");
+    void *function = has_older ? dlvsym(RTLD_NEXT, name, CPU_CONDITIONS_VERSION) : NULL;
     return function ?: dlsym(RTLD_NEXT, name);
 }
 

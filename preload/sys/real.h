@@ -38,9 +38,10 @@ struct real_since {
 /* The same for one that got a second version as libpthread became part of libc. */
 #define THREADS_SINCE(name, minor) SINCE(name, minor) VERSIONED(name, 34)
 
-#define VERSIONED(name, minor)                                                                                         \
-    __asm__(".globl since_" #minor "_" #name "\n.set since_" #minor "_" #name ", " #name "\n"                          \
-            ".symver since_" #minor "_" #name ", " #name "@GLIBC_2." #minor);
+#define VERSIONED(name, minor) VERSIONED_AS(name, minor, "GLIBC_2." #minor)
+#define VERSIONED_AS(name, tag, version)                                                                               \
+    __asm__(".globl since_" #tag "_" #name "\n.set since_" #tag "_" #name ", " #name "\n"                              \
+            ".symver since_" #tag "_" #name ", " #name "@" version);
 
 /* Looks every function up at once, the first time: dlsym takes the loader's lock, which a later hook must not. */
 void real_resolve(void);

@@ -52,8 +52,21 @@ def test_every_function_that_it_calls_is_in_glibc_2_28(box):
 
 
 def test_a_wrapper_with_no_real_function_cannot_be_found_by_name(box):
-    assert {name for name, version in symbols(box, "defined") if version.startswith("GLIBC_")} == LATER_WRAPPERS
+    assert {name for name, version in symbols(box, "defined") if re.match(r"GLIBC_2\.3\d", version)} == LATER_WRAPPERS
     assert not {name for name, version in symbols(box, "defined") if not version or version[0] == "@"} & LATER_WRAPPERS
+
+
+def test_code_that_names_no_version_keeps_its_kind_of_condition(box):
+    box.run(tool("gcc"), "-shared", "-fPIC", "-nostdlib", "-xc", "-", "-o", "bare.so", input="""
+        #include <pthread.h>
+        int use(void) {
+            static pthread_mutex_t mutex; pthread_cond_t condition; struct timespec past = {0};
+            pthread_cond_init(&condition, 0); pthread_mutex_lock(&mutex);
+            pthread_cond_timedwait(&condition, &mutex, &past);
+            return pthread_cond_signal(&condition) || pthread_cond_destroy(&condition); }""")
+    box.run(tool("gcc"), "-xc", "-", "-xnone", box.path / "bare.so", "-o", "host",
+            input="int use(void); int main(void) { return use(); }")
+    assert box.compare(box.path / "host").process["ending"] == {"kind": "exit", "status": 0}
 
 
 def test_it_loads_no_libunwind_and_uses_none_that_the_host_has(box):

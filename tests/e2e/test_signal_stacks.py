@@ -77,6 +77,10 @@ def test_stress_ng(box, stressor):
 
 def test_qemu_user(box):
     guest = box.compile("signal_stacks.c", "-static", "-O2", compiler="aarch64-linux-gnu-gcc")
+    if "INTERP" not in box.run(tool("readelf"), "--program-headers", tool("qemu-aarch64")).stdout:  # from Debian 13 on
+        assert "statically linked" in box.analyzer("run", "--", tool("qemu-aarch64"), guest, "small_fiber",
+                                                   status=None).stderr
+        return
     run = box.compare(tool("qemu-aarch64"), guest, "small_fiber", **SAMPLED)
     assert run.process.total("cpu", "samples") > 0
     assert_sound(run)
