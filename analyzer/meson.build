@@ -42,7 +42,7 @@ analyzer_sources += files(
   'input/document.c',
   'input/fields.c',
   'input/input.c',
-  'input/read_counters.c',
+
   'input/read_frames.c',
   'input/read_tables.c',
   'input/read_threads.c',

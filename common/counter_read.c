@@ -1,18 +1,16 @@
 #include "common/counter_read.h"
 
-#include "common/ledger_render.h"
-
 uint64_t counter_thread_sum(const struct ledger_view *view, const struct ledger_thread *thread,
                             enum histogram_kind kind) {
     const struct ledger_histogram *histogram =
-        ledger_view_at(view, thread->histograms[kind], RECORD_HISTOGRAM, sizeof(*histogram));
+        ledger_view_at(view, thread->histograms[kind], RECORD_HISTOGRAM, LEDGER_CELL_BYTES);
     return histogram ? histogram->sum : 0;
 }
 
 static uint64_t blocked_so_far_ns(const struct ledger_view *view, const struct ledger_thread *thread, uint64_t now_ns) {
     uint64_t finished_ns = counter_thread_sum(view, thread, HISTOGRAM_OFF_CPU);
     __atomic_thread_fence(__ATOMIC_ACQUIRE);
-    struct ledger_wait wait = render_current_wait(thread);
+    struct ledger_wait wait = ledger_current_wait(thread);
     if (wait.kind == WAIT_NONE || wait.kind == WAIT_SPIN || wait.on_cpu)
         return finished_ns;
     return finished_ns + ledger_wait_kept_ns(view->header, wait.since_ns, now_ns);

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "common/ledger_view.h"
-#include "include/ledger_counters.h"
+#include "include/ledger.h"
 
 /* A copy, in which a scope that is still open counts up to `now_ns`. Read the clock before the call. */
 struct ledger_counter counter_read(const struct ledger_view *view, const struct ledger_counter *counter,

@@ -18,9 +18,8 @@ struct holding holdings_of_site(const struct ledger_view *view, const struct led
         site = site->next ? ledger_view_at(view, site->next, RECORD_FOREIGN_FREES, sizeof(*site)) : NULL;
         --*steps;
     }
-    /* While threads run, a free can be read without its allocation. */
-    return (struct holding){live_count > UINT32_MAX - (1U << 24) ? 0 : live_count, amount(live_bytes),
-                            amount(peak_bytes)};
+    return (struct holding){live_count > UINT32_MAX - (1U << 24) ? (int32_t)live_count : (int64_t)live_count,
+                            (int64_t)live_bytes, (int64_t)peak_bytes};
 }
 
 /* The threads of one stack share an entry. A new stack takes the smallest one's, if it is larger. */
@@ -45,7 +44,7 @@ void holdings_add_heap(const struct ledger_view *view, bool at_peak, int64_t abo
     uint64_t total_bytes = 0;
     LEDGER_EACH (view, RECORD_SITE, const struct ledger_site, site) {
         struct holding holding = holdings_of_site(view, site, for_peak, &steps);
-        int64_t bytes = at_peak ? holding.peak_bytes : holding.live_bytes;
+        int64_t bytes = amount((uint64_t)(at_peak ? holding.peak_bytes : holding.live_bytes));
         add_share(point, (struct ledger_share){site->head.stack, false, bytes}, about_bytes);
         total_bytes += (uint64_t)bytes;
     }
@@ -54,7 +53,7 @@ void holdings_add_heap(const struct ledger_view *view, bool at_peak, int64_t abo
 
 void holdings_add_mappings(const struct ledger_view *view, int64_t about_bytes, struct ledger_point *point) {
     uint64_t total_bytes = 0;
-    LEDGER_EACH (view, RECORD_MAPPINGS, const struct ledger_mappings, site) {
+    LEDGER_EACH (view, RECORD_MAPPINGS, const struct mappings_row, site) {
         add_share(point, (struct ledger_share){site->head.stack, true, amount(site->mapped_bytes)}, about_bytes);
         total_bytes += site->mapped_bytes;
     }

@@ -3,9 +3,9 @@
 
 #include "common/ledger_view.h"
 
+/* While threads run, a free can be read without its allocation, and a figure is then negative. */
 struct holding {
-    uint32_t live_count;
-    int64_t live_bytes, peak_bytes;
+    int64_t live_count, live_bytes, peak_bytes;
 };
 
 /* A site's balance, with what other threads freed. `*steps` starts at the view's cells, and bounds the work that a

@@ -8,7 +8,7 @@ const char *ledger_view_refusal(const void *bytes, size_t size) {
     const struct ledger_header *header = bytes;
     if (size < sizeof(*header) || memcmp(header->magic, LEDGER_MAGIC, sizeof(header->magic)) != 0)
         return "it is not a ledger, or its header is cut off";
-    if (header->layout != LEDGER_LAYOUT)
+    if (header->layout != ledger_layout)
         return "it was written by another version of libprof; use that version's analyzer";
     return NULL;
 }

@@ -1,7 +1,10 @@
 common_sources = files(
-  'counter_read.c', 'discarded.c', 'files.c', 'holdings.c', 'json_writer.c', 'ledger_folder.c', 'ledger_json.c', 'ledger_view.c',
-  'output.c', 'program.c', 'render_counters.c', 'render_memory.c', 'render_stacks.c', 'render_threads.c', 'render_timeline.c',
-  'render_waits.c', 'task.c', 'text.c', 'units.c', 'variables.c')
+  'counter_read.c', 'discarded.c', 'files.c', 'holdings.c', 'json_writer.c', 'ledger_folder.c', 'ledger_json.c',
+  'ledger_view.c', 'output.c', 'program.c', 'schema.c', 'task.c', 'text.c', 'units.c', 'variables.c',
+  'writer/counters.c', 'writer/memory.c', 'writer/render.c', 'writer/stacks.c', 'writer/threads.c', 'writer/timeline.c',
+  'writer/waits.c')
+common_sources += custom_target('ledger_layout', output: 'ledger_layout.c', capture: true, build_always_stale: true,
+  command: find_program('../include/ledger/identity'))
 common_library = static_library('common', common_sources,
   include_directories: root_include, pic: true, gnu_symbol_visibility: 'hidden', override_options: ['b_sanitize=none'])
 common_dep = declare_dependency(link_with: common_library, include_directories: root_include)

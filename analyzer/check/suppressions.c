@@ -146,8 +146,8 @@ void suppressions_apply(GArray *suppressions, struct profile *profile) {
             if (!entry)
                 continue;
             row->suppressed = true;
-            entry->count += row->leak.count;
-            entry->bytes += row->leak.bytes;
+            entry->count += row->leaks.count;
+            entry->bytes += row->leaks.bytes;
         }
     }
     warn(suppressions, profile);

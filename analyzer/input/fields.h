@@ -35,9 +35,6 @@ int32_t field_stack(struct reader *reader, json_t *value, const char *name); /* 
 /* The `value, name` pair for a key of an object. */
 #define KEY(object, key) json_object_get(object, key), key
 
-/* The same for a column, where a row's `values` and the table's `positions` and `columns` are in scope. */
-#define CELL(column) json_array_get(values, positions[column]), columns[column]
-
 /* Checks the shape of a table and returns its rows. `positions` gets the place of each of the NULL-terminated
  * `columns`, or SIZE_MAX, which json_array_get answers with NULL. The first `required` must be there. */
 json_t *field_table(struct reader *reader, json_t *table, const char *const *columns, size_t required,

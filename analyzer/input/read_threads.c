@@ -59,6 +59,7 @@ static void read_waiting(struct reader *reader, json_t *item, struct thread *thr
     thread->waiting.since_ns = field_amount(reader, KEY(waiting, "since_ns"));
     thread->waiting.address = field_integer(reader, KEY(waiting, "address"), 0);
     thread->waiting.owner_tid = field_integer(reader, KEY(waiting, "owner_tid"), 0);
+    thread->waiting.timed = json_is_true(json_object_get(waiting, "timed"));
 }
 
 static void read_holds(struct reader *reader, json_t *item, struct thread *thread) {

@@ -18,16 +18,16 @@ static void complete_blame(struct process *process) {
     g_autofree int64_t *blame_ns = g_new0(int64_t, count);
     ROWS_EACH (process, TABLE_WAITS, row)
         if (kind_is_lock(row->kind))
-            wait_ns[row->lock + 1] += row->wait.wait_ns;
+            wait_ns[row->lock + 1] += row->waits.wait_ns;
     ROWS_EACH (process, TABLE_BLAME, row)
-        blame_ns[row->lock + 1] += row->blame_ns;
+        blame_ns[row->lock + 1] += row->blame.blame_ns;
 
     ROWS_EACH (process, TABLE_BLAME, row) {
         int64_t *wait_left_ns = &wait_ns[row->lock + 1], *blame_left_ns = &blame_ns[row->lock + 1];
-        int64_t recorded_ns = row->blame_ns;
+        int64_t recorded_ns = row->blame.blame_ns;
         if (*blame_left_ns > *wait_left_ns)
-            row->blame_ns = quantity_scale(recorded_ns, *wait_left_ns, *blame_left_ns);
-        *wait_left_ns -= row->blame_ns;
+            row->blame.blame_ns = quantity_scale(recorded_ns, *wait_left_ns, *blame_left_ns);
+        *wait_left_ns -= row->blame.blame_ns;
         *blame_left_ns -= recorded_ns;
     }
 
@@ -37,7 +37,7 @@ static void complete_blame(struct process *process) {
     for (size_t i = 0; i < count; i++)
         if (wait_ns[i] > 0)
             blame->rows[blame->count++] =
-                (struct row){NONE, stack, (int32_t)i - 1, KIND_OTHER, NONE, NONE, .blame_ns = wait_ns[i]};
+                (struct row){NONE, stack, (int32_t)i - 1, KIND_OTHER, NONE, NONE, .blame.blame_ns = wait_ns[i]};
 }
 
 static void derive_wakes(struct process *process) {

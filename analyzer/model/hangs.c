@@ -68,7 +68,7 @@ static void link_waiters(struct hangs *hangs, const struct process *process, str
 
 bool hangs_can_time_out(const struct thread *thread) {
     const char *call = view_wrapped_call(thread->process, thread->waiting.stack) ?: "";
-    return strstr(call, "timed") || strstr(call, "_clock");
+    return thread->waiting.timed || strstr(call, "timed") || strstr(call, "_clock");
 }
 
 /* A thread that has just got its lock may not yet have cleared its wait. */

@@ -3,14 +3,8 @@
 #include <glib.h>
 #include <stdbool.h>
 
-const struct distribution_info distributions[DISTRIBUTIONS] = {
-    [DISTRIBUTION_OFF_CPU] = {"off-cpu", "time off the CPU in one wait", "blocking", UNIT_NS},
-    [DISTRIBUTION_ON_CPU] = {"on-cpu", "CPU time between two waits", "blocking", UNIT_NS},
-    [DISTRIBUTION_LOCK_WAIT] = {"lock-wait", "time to get a contended lock", "locks", UNIT_NS},
-    [DISTRIBUTION_LOCK_HOLD] = {"lock-hold", "time for which a contended lock was held", "locks", UNIT_NS},
-    [DISTRIBUTION_ALLOC_SIZE] = {"alloc-size", "bytes in one allocation", "heap", UNIT_BYTES},
-    [DISTRIBUTION_ALLOC_LATENCY] = {"alloc-latency", "time in the allocator for one call", "alloc-latency", UNIT_NS},
-};
+#define DESCRIBE(id, name, description, event, unit) {name, description, event, UNIT_##unit},
+const struct distribution_info distributions[DISTRIBUTIONS] = {SCHEMA_HISTOGRAMS(DESCRIBE)};
 
 static int64_t bucket_width(int64_t value) {
     return value < 16 ? 1 : INT64_C(1) << (60 - __builtin_clzll((uint64_t)value));

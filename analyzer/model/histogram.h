@@ -2,18 +2,12 @@
 #pragma once
 
 #include "analyzer/base/quantity.h"
+#include "include/schema/kinds.h"
 
 #include <stddef.h>
 
-enum distribution {
-    DISTRIBUTION_OFF_CPU,
-    DISTRIBUTION_ON_CPU,
-    DISTRIBUTION_LOCK_WAIT,
-    DISTRIBUTION_LOCK_HOLD,
-    DISTRIBUTION_ALLOC_SIZE,
-    DISTRIBUTION_ALLOC_LATENCY,
-    DISTRIBUTIONS
-};
+#define DISTRIBUTION_OF(id, ...) DISTRIBUTION_##id,
+enum distribution { SCHEMA_HISTOGRAMS(DISTRIBUTION_OF) DISTRIBUTIONS };
 
 struct distribution_info {
     const char *name, *description;

@@ -74,18 +74,18 @@ static void survey_process(struct view *view, const struct process *process, GHa
     struct survey survey = {view, process, NULL, listening_ns};
     ROWS_EACH (process, TABLE_WAITS, wait) {
         struct spot *spot = find_spot(&survey, wait->thread, wait->stack);
-        spot->blocked_ns += wait->wait.blocked_ns;
+        spot->blocked_ns += wait->waits.blocked_ns;
         if (listens(wait->kind) && wait->thread != NONE) {
-            spot->listening_ns += wait->wait.blocked_ns;
-            listening_ns[wait->thread] += wait->wait.blocked_ns;
+            spot->listening_ns += wait->waits.blocked_ns;
+            listening_ns[wait->thread] += wait->waits.blocked_ns;
         }
     }
     ROWS_EACH (process, TABLE_WAITS, wait) {
         if (!waker_is_busy(&survey, wait))
             continue;
         struct spot *spot = find_spot(&survey, wait->thread, wait->stack);
-        spot->paced_ns += wait->wait.blocked_ns;
-        spot->paced_count += wait->wait.count;
+        spot->paced_ns += wait->waits.blocked_ns;
+        spot->paced_count += wait->waits.count;
     }
     ROWS_EACH (process, TABLE_WAITS, wait)
         if (is_idle(&survey, wait))
@@ -97,14 +97,14 @@ int64_t idle_ns(struct view *view, const struct process *process, const struct r
     const struct view_options *options = &view->options;
     unsigned matches = options->idle || options->not_idle ? view_stack_matches(view, process, wait->stack) : 0;
     if (matches & (MATCH_IDLE | MATCH_NOT_IDLE) || options->no_idle)
-        return matches & MATCH_IDLE && !(matches & MATCH_NOT_IDLE) ? wait->wait.blocked_ns : 0;
+        return matches & MATCH_IDLE && !(matches & MATCH_NOT_IDLE) ? wait->waits.blocked_ns : 0;
     if (!view->cache->idle_waits) {
         view->cache->idle_waits = g_hash_table_new(NULL, NULL);
         PROCESSES_EACH (view->profile, each)
             survey_process(view, each, view->cache->idle_waits);
     }
     bool idle = g_hash_table_contains(view->cache->idle_waits, wait);
-    return idle ? MAX(wait->wait.blocked_ns - wait->wait.holding_ns, 0) : 0;
+    return idle ? MAX(wait->waits.blocked_ns - wait->waits.holding_ns, 0) : 0;
 }
 
 GArray *idle_samples(struct view *view, bool idle) {

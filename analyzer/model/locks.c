@@ -87,9 +87,9 @@ static void gather_process(struct gathering *gathering, const struct process *pr
         const struct row *row = sample->row;
         struct lock_summary *summary = summaries[row->lock + 1] ?: find_summary(gathering, process, row->lock);
         summaries[row->lock + 1] = summary;
-        summary->contended += row->wait.count;
+        summary->contended += row->waits.count;
         summary->wait_ns += sample->value;
-        summary->max_wait_ns = MAX(summary->max_wait_ns, row->wait.max_ns);
+        summary->max_wait_ns = MAX(summary->max_wait_ns, row->waits.max_ns);
         g_array_append_vals(summary->waiters, sample, 1);
     }
     /* Another lock from the same site may be the contended one, so all are added up. */
@@ -98,7 +98,7 @@ static void gather_process(struct gathering *gathering, const struct process *pr
         add_lock(summaries[i + 1], &process->locks[i]);
     }
     ROWS_EACH (process, TABLE_BLAME, row) {
-        struct sample sample = {process_thread(process, row->thread), row, row->stack, row->blame_ns};
+        struct sample sample = {process_thread(process, row->thread), row, row->stack, row->blame.blame_ns};
         if (summaries[row->lock + 1] && sample.value)
             g_array_append_val(summaries[row->lock + 1]->holders, sample);
     }

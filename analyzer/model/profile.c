@@ -1,53 +1,24 @@
 #include "analyzer/model/profile.h"
 
-#include "analyzer/base/hash.h"
+#include "analyzer/base/map.h"
 #include "analyzer/base/words.h"
 #include "analyzer/model/names.h"
 
 #include <inttypes.h>
 #include <string.h>
 
-const struct kind_info kinds[KINDS] = {
-    [KIND_RUNNING] = {"running", "ran"},
-    [KIND_MUTEX] = {"mutex", "waited for another lock"},
-    [KIND_RWLOCK] = {"rwlock", "waited for another lock"},
-    [KIND_SPIN] = {"spin", "spun on another lock"},
-    [KIND_CONDITION] = {"condition", "waited on a condition"},
-    [KIND_SEMAPHORE] = {"semaphore", "waited on a semaphore"},
-    [KIND_FUTEX] = {"futex", "waited on a futex"},
-    [KIND_BARRIER] = {"barrier", "waited at a barrier"},
-    [KIND_JOIN] = {"join", "waited for a thread"},
-    [KIND_SLEEP] = {"sleep", "slept"},
-    [KIND_POLL] = {"poll", "waited for events"},
-    [KIND_ACCEPT] = {"accept", "waited for a connection"},
-    [KIND_READ] = {"read", "waited to read"},
-    [KIND_WRITE] = {"write", "waited to write"},
-    [KIND_CONNECT] = {"connect", "waited to connect"},
-    [KIND_FILE] = {"file", "waited for a file"},
-    [KIND_FILE_LOCK] = {"file-lock", "waited for a file lock"},
-    [KIND_CHILD] = {"child", "waited for a child process"},
-    [KIND_SIGNAL] = {"signal", "waited for a signal"},
-    [KIND_RESOLVE] = {"resolve", "waited for a name look-up"},
-    [KIND_HAND_OFF] = {"hand-off", "handed the lock over"},
-    [KIND_OTHER] = {"other", "waited"},
+const struct kind_info kinds[KINDS] = {SCHEMA_WAITS(SCHEMA_TEXT){"other", "waited"}};
+
+struct module_entry {
+    struct module module;
+    UT_hash_handle hh;
 };
-
-static guint hash_module(const void *key) {
-    const struct module *module = key;
-    return hash_pair(module->path, module->build_id) ^ (guint)module->mtime_ns;
-}
-
-static gboolean equal_modules(const void *left, const void *right) {
-    const struct module *a = left, *b = right;
-    return a->path == b->path && a->build_id == b->build_id && a->size == b->size && a->mtime_ns == b->mtime_ns;
-}
 
 struct profile *profile_create(struct names *names) {
     struct profile *profile = g_new0(struct profile, 1);
     profile->processes = g_ptr_array_new_with_free_func((GDestroyNotify)process_destroy);
     profile->warnings = g_ptr_array_new_with_free_func(g_free);
     profile->names = names;
-    profile->modules = g_hash_table_new_full(hash_module, equal_modules, g_free, NULL);
     profile->process_by_id = g_hash_table_new(NULL, NULL);
     return profile;
 }
@@ -57,7 +28,7 @@ void profile_destroy(struct profile *profile) {
         return;
     g_ptr_array_unref(profile->processes);
     g_ptr_array_unref(profile->warnings);
-    g_hash_table_unref(profile->modules);
+    MAP_DESTROY(profile->modules, g_free);
     g_hash_table_unref(profile->process_by_id);
     names_destroy(profile->names);
     g_free(profile);
@@ -104,12 +75,14 @@ void profile_sort(struct profile *profile) {
 }
 
 const struct module *profile_intern_module(struct profile *profile, const struct module *module) {
-    struct module *kept = g_hash_table_lookup(profile->modules, module);
+    struct module_entry *kept;
+    HASH_FIND(hh, profile->modules, module, sizeof(*module), kept);
     if (!kept) {
-        kept = g_memdup2(module, sizeof(*module));
-        g_hash_table_add(profile->modules, kept);
+        kept = g_new0(struct module_entry, 1);
+        kept->module = *module;
+        HASH_ADD(hh, profile->modules, module, sizeof(*module), kept);
     }
-    return kept;
+    return &kept->module;
 }
 
 void profile_warn(struct profile *profile, const char *format, ...) {
@@ -181,18 +154,7 @@ bool process_died_unseen(const struct process *process) {
 }
 
 const char *process_leak_scan_failure(const struct process *process) {
-    static const char *const reasons[][2] = {
-        {"done", NULL},
-        {"exec", NULL},
-        {"no-exit", "it did not reach exit"},
-        {"sampled", "its allocations were sampled, and the scan needs them all"},
-        {"own-malloc", "it has its own malloc"},
-        {"allocator-calls", "it calls its allocator by names that libprof does not wrap, such as mallocx or mi_free"},
-        {"threads", "one of its threads could not be stopped"},
-        {"no-proc", "it could not read /proc"},
-        {"no-memory", "there was no memory for the scan"},
-        {"unknown-libc", "its C library does not say where thread-local variables are"},
-    };
+    static const char *const reasons[][2] = {SCHEMA_SCANS(SCHEMA_TEXT)};
     if (!process_has_event(process, "leaks"))
         return NULL;
     for (size_t i = 0; i < G_N_ELEMENTS(reasons); i++)
@@ -202,11 +164,7 @@ const char *process_leak_scan_failure(const struct process *process) {
 }
 
 const char *unprofiled_reason(const struct unprofiled *unprofiled) {
-    static const char *const reasons[][2] = {
-        {"other-libc", "it is built for another C library than glibc"},
-        {"other-cpu", "it is built for another architecture"},
-        {"valgrind", "it ran under valgrind, which replaces the functions that libprof wraps"},
-    };
+    static const char *const reasons[][2] = {SCHEMA_UNPROFILED(SCHEMA_TEXT)};
     for (size_t i = 0; i < G_N_ELEMENTS(reasons); i++)
         if (strcmp(unprofiled->cause, reasons[i][0]) == 0)
             return reasons[i][1];

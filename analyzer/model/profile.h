@@ -3,6 +3,7 @@
 #pragma once
 
 #include "analyzer/model/histogram.h"
+#include "include/schema/tables.h"
 
 #include <glib.h>
 #include <jansson.h>
@@ -10,7 +11,13 @@
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(json_t, json_decref)
 
-enum { NONE = -1, ROW_AMOUNTS = 6, COUNTER_AMOUNTS = 11 };
+#define TABLE_AMOUNTS(id, table) SCHEMA_AMOUNTS(id) table;
+
+enum {
+    NONE = -1,
+    ROW_AMOUNTS = sizeof(union {SCHEMA_TABLES(TABLE_AMOUNTS)}) / sizeof(int64_t),
+    COUNTER_AMOUNTS = sizeof(SCHEMA_AMOUNTS(COUNTERS)) / sizeof(int64_t),
+};
 
 /* One per distinct file in a profile, shared by its processes. */
 struct module {
@@ -37,30 +44,12 @@ struct stack {
     int32_t frame;
 };
 
+#define KIND_OF(id, ...) KIND_##id,
+
 enum kind {
-    KIND_RUNNING,
-    KIND_MUTEX,
-    KIND_RWLOCK,
-    KIND_SPIN,
-    KIND_CONDITION,
-    KIND_SEMAPHORE,
-    KIND_FUTEX,
-    KIND_BARRIER,
-    KIND_JOIN,
-    KIND_SLEEP,
-    KIND_POLL,
-    KIND_ACCEPT,
-    KIND_READ,
-    KIND_WRITE,
-    KIND_CONNECT,
-    KIND_FILE,
-    KIND_FILE_LOCK,
-    KIND_CHILD,
-    KIND_SIGNAL,
-    KIND_RESOLVE,
-    KIND_HAND_OFF,
-    KIND_OTHER, /* from a later release, or not known */
-    KINDS
+    SCHEMA_WAITS(KIND_OF) KIND_OTHER, /* from a later release, or not known */
+    KINDS,
+    KIND_RUNNING = KIND_NONE,
 };
 
 /* What a thread waits in, or what a lock's holder was doing. */
@@ -96,6 +85,7 @@ struct thread {
         int32_t kind; /* KIND_RUNNING when it is not waiting */
         int32_t stack, lock;
         int64_t since_ns, address, owner_tid;
+        bool timed;
     } waiting;
     struct held_lock *holds;
     size_t hold_count;
@@ -111,19 +101,8 @@ struct lock {
     struct histogram wait, hold;
 };
 
-enum table {
-    TABLE_HEAP,
-    TABLE_LEAKS,
-    TABLE_MAPPINGS,
-    TABLE_WAITS,
-    TABLE_BLAME, /* completed with "[unknown holder]", so that each lock's sums to its wait */
-    TABLE_CPU,
-    TABLE_POOLS, /* with the first four amounts of `heap` */
-    TABLE_WAKES, /* derived: the waits that have a waker, with waiter and waker swapped */
-    TABLES
-};
-
-/* A row of any table. Amounts are not negative, and the sum of a column over a profile fits an int64_t. */
+/* A row of any table. Amounts are not negative, and the sum of a column over a profile fits an int64_t.
+ * Blame is completed with "[unknown holder]", so that each lock's sums to its wait. */
 struct row {
     int32_t thread;                    /* or NONE */
     int32_t stack;                     /* never NONE */
@@ -132,19 +111,7 @@ struct row {
     int32_t other_thread, other_stack; /* a wait's waker, a wake's waiter, a leak's root; or NONE */
     bool suppressed;                   /* no metric counts it */
     union {
-        struct {
-            int64_t alloc_count, alloc_bytes, live_count, live_bytes, peak_bytes, temp_count;
-        } heap;
-        struct {
-            int64_t count, bytes;
-        } leak, mapping;
-        struct {
-            int64_t count, wait_ns, blocked_ns, max_ns, holding_ns;
-        } wait;
-        struct {
-            int64_t samples, cpu_ns;
-        } cpu;
-        int64_t blame_ns;
+        SCHEMA_TABLES(TABLE_AMOUNTS)
         int64_t amounts[ROW_AMOUNTS];
     };
 };
@@ -164,10 +131,7 @@ struct counter {
     const char *name;
     const char *exact_name; /* valid UTF-8, but not printable: for JSON */
     union {
-        struct {
-            int64_t scopes, unfinished, time_ns, max_ns, blocked_ns, alloc_bytes, counts;
-            int64_t pool_alloc_count, pool_alloc_bytes, pool_live_count, pool_live_bytes;
-        };
+        SCHEMA_AMOUNTS(COUNTERS);
         int64_t amounts[COUNTER_AMOUNTS];
     };
 };
@@ -241,7 +205,8 @@ struct profile {
     struct names *names;
     int64_t discarded; /* processes whose ledgers were removed before their profiles were written */
     bool keeps_sources;
-    GHashTable *modules, *process_by_id;
+    struct module_entry *modules;
+    GHashTable *process_by_id;
     int64_t column_sums[TABLES][ROW_AMOUNTS];
 };
 

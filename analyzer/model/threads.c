@@ -19,9 +19,9 @@ static void summarise_process(struct view *view, const struct process *process, 
             continue;
         struct thread_summary *summary = &summaries[row->thread];
         int64_t idle_part_ns = idle_ns(view, process, row);
-        summary->blocked_ns += row->wait.blocked_ns;
+        summary->blocked_ns += row->waits.blocked_ns;
         summary->idle_ns += idle_part_ns;
-        summary->lock_ns += kind_is_lock(row->kind) ? row->wait.blocked_ns - idle_part_ns : 0;
+        summary->lock_ns += kind_is_lock(row->kind) ? row->waits.blocked_ns - idle_part_ns : 0;
     }
     for (int metric = 0; metric < METRICS; metric++) {
         g_autoptr(GArray) samples = view_process_samples(view, process, &metrics[metric]);

@@ -11,19 +11,7 @@
 
 static const struct {
     const char *what, *text;
-} loss_texts[] = {
-    {"heap", "heap events could not be recorded, so the heap's figures are too low"},
-    {"mappings", "mappings could not be recorded, so mapped memory is too low"},
-    {"waits", "waits could not be recorded, so waiting times are too low"},
-    {"samples", "CPU samples could not be recorded, so cpu and wall are too low"},
-    {"counters", "calls of prof.h could not be recorded, so counters and pools are not exact"},
-    {"ledger_bytes", "bytes of the ledger were missing, so any total may be too low"},
-    {"switches",
-     "waits could not be told from preemption, since getrusage was denied, so blocked time may be too high"},
-    {"stacks", "events came after the table of stacks was full; they count under [too many stacks]"},
-    {"threads", "threads came past the limit and share entries with earlier ones; totals are right"},
-    {"locks", "lock waits came past the limit on locks; they count under [other locks], with no holder"},
-};
+} loss_texts[] = {SCHEMA_LOSSES(SCHEMA_TEXT)};
 
 static const char *loss_text(const char *what) {
     for (size_t i = 0; i < G_N_ELEMENTS(loss_texts); i++)

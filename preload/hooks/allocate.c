@@ -36,7 +36,7 @@ void allocation_end(struct allocation allocation, const struct caller *caller, c
         return;
     heap_add_slowly(thread, caller, block, size);
     if (allocation.since_ns)
-        histogram_add(histogram_at(&thread->entry->histograms[HISTOGRAM_ALLOC_LATENCY]), latency_ns, 1);
+        histogram_add(&thread->entry->histograms[HISTOGRAM_ALLOC_LATENCY], latency_ns, 1);
 }
 
 LEAVES_NO_COPY void *allocate_slowly(const struct caller *caller, struct request request) {

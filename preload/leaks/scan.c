@@ -30,9 +30,9 @@ struct scan {
 
 static void count_lost(const struct node *lost, const struct node *root, void *context) {
     struct scan *scan = context;
-    uint32_t root_stack = root ? ((const struct ledger_record *)ledger_at(root->site))->stack : LEAK_DIRECT;
+    uint32_t root_stack = root ? ((const struct ledger_record *)ledger_at(root->site))->stack : 0;
     uint64_t key = (uint64_t)lost->site << 32 | root_stack;
-    struct ledger_leaks *row = map_get(&scan->rows, key);
+    struct leaks_row *row = map_get(&scan->rows, key);
     if (!row) {
         struct ledger_record head = *(const struct ledger_record *)ledger_at(lost->site);
         head.kind = RECORD_LEAKS;
@@ -58,8 +58,8 @@ static bool needs_wide_scan(void) {
 static void search(struct scan *scan) {
     COLD_SCOPE();
     struct graph graph = {0};
-    LEDGER_EACH (ledger_view(), RECORD_LEAKS, struct ledger_leaks, row)
-        row->count = 0; /* from before a daemon call that failed */
+    LEDGER_EACH (ledger_view(), RECORD_LEAKS, struct leaks_row, row)
+        row->count = row->bytes = 0; /* from before a daemon call that failed */
     int error = space_init(&graph.space);
     if (error) {
         scan->outcome = error == -ENOMEM ? SCAN_NO_MEMORY : SCAN_NO_PROC;

@@ -111,7 +111,7 @@ static bool open_ledger(void) {
     memcpy(lineage.id, id, sizeof(id));
     set_times(header);
     describe(header);
-    header->layout = LEDGER_LAYOUT;
+    header->layout = ledger_layout;
     BARRIER();
     memcpy(header->magic, LEDGER_MAGIC, sizeof(header->magic));
     return true;

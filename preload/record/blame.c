@@ -49,10 +49,10 @@ static int64_t take_uncharged(struct ledger_lock *lock, uint64_t *now_ns) {
 static void charge(struct thread *thread, uint32_t group, uint32_t stack, enum wait_kind state, int64_t blame_ns) {
     if (blame_ns <= 0 || !group)
         return;
-    struct ledger_tally key = {.head = {.kind = RECORD_BLAME, .stack = stack}, .kind = state, .lock_group = group};
-    struct ledger_tally *row = tally_row(&thread->tallies, &key);
+    const struct blame_row key = {.head = {.kind = RECORD_BLAME, .stack = stack}, .lock = group, .state = state};
+    struct blame_row *row = tally_row(&thread->tallies, &key.head, true);
     if (row)
-        row->time_ns += (uint64_t)blame_ns;
+        row->blame_ns += (uint64_t)blame_ns;
 }
 
 /* Gives the readers what has been gained, and returns it if there are none. A reader that finds another stuck in here
@@ -215,9 +215,9 @@ void blame_record_release(struct thread *thread, const struct caller *caller, co
         charge(thread, release->group, thread_stack(thread, caller), WAIT_NONE, release->blame_ns);
     if (!release->hold_weight || !release->group)
         return;
-    histogram_add_shared(histogram_at(&lock_groups_at(release->group)->hold_histogram), release->hold_ns,
+    histogram_add_shared(&lock_groups_at(release->group)->hold_histogram, release->hold_ns,
                          release->hold_weight);
-    histogram_add(histogram_at(&thread->entry->histograms[HISTOGRAM_LOCK_HOLD]), release->hold_ns,
+    histogram_add(&thread->entry->histograms[HISTOGRAM_LOCK_HOLD], release->hold_ns,
                   release->hold_weight);
 }
 

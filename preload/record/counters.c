@@ -19,8 +19,8 @@ static struct ledger_counter *add_counter(struct thread *thread, uint32_t name) 
     uint32_t ref = ledger_add(head, sizeof(struct ledger_counter));
     if (!ref)
         return NULL;
-    counters->alloc_bytes = &histogram_at(&thread->entry->histograms[HISTOGRAM_ALLOC_SIZE])->sum;
-    counters->blocked_ns = &histogram_at(&thread->entry->histograms[HISTOGRAM_OFF_CPU])->sum;
+    counters->alloc_bytes = &histogram_full(&thread->entry->histograms[HISTOGRAM_ALLOC_SIZE])->sum;
+    counters->blocked_ns = &histogram_full(&thread->entry->histograms[HISTOGRAM_OFF_CPU])->sum;
     counters->owner = owner_of(head.thread);
     struct ledger_counter *counter = ledger_at(ref);
     counter->ref = ref;

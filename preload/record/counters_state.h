@@ -1,7 +1,7 @@
 /* A thread's share of counters.h and pools.h. All zeros until it first uses prof.h. */
 #pragma once
 
-#include "include/ledger_counters.h"
+#include "include/ledger.h"
 #include "preload/sys/map.h"
 #include "preload/sys/ticker.h"
 

@@ -36,9 +36,9 @@ static void record(struct thread *thread, const ucontext_t *context, uint64_t pe
         ledger_lose(ref ? LOST_STACKS : LOST_SAMPLES);
     if (!ref)
         return;
-    struct ledger_tally *row = ledger_at(ref);
-    row->count += periods;
-    row->time_ns += periods * period_ns();
+    struct cpu_row *row = ledger_at(ref);
+    row->samples += periods;
+    row->cpu_ns += periods * period_ns();
 }
 
 static bool is_wanted(void) {

@@ -18,7 +18,7 @@ static uint32_t find_site_ref(struct tallies *tallies, uint32_t stack) {
 
 struct ledger_site *heap_find_site(struct thread *thread, struct recalled *stack) {
     if (UNLIKELY(!thread->sizes))
-        thread->sizes = histogram_at(&thread->entry->histograms[HISTOGRAM_ALLOC_SIZE]);
+        thread->sizes = histogram_full(&thread->entry->histograms[HISTOGRAM_ALLOC_SIZE]);
     stack->note_ref = find_site_ref(&thread->tallies, stack->stack);
     stack->note = stack->note_ref ? ledger_at(stack->note_ref) : NULL;
     return stack->note;
@@ -57,7 +57,7 @@ void heap_add_slowly(struct thread *thread, const struct caller *caller, const v
     uint64_t count = sampler_round(weight.count, thread_random(thread));
     site->alloc_count += count;
     site->alloc_bytes += (uint64_t)weight.bytes;
-    histogram_add(thread->sizes, size, count);
+    histogram_add_to(thread->sizes, size, count);
     peak_add(thread, site, weight.bytes, weight.live_count);
 }
 

@@ -55,6 +55,6 @@ INLINE void heap_add(struct thread *thread, const struct caller *caller, const v
         return;
     site->alloc_count++;
     site->alloc_bytes += size;
-    histogram_add(thread->sizes, size, 1);
+    histogram_add_to(thread->sizes, size, 1);
     peak_add(thread, site, (int64_t)size, 1);
 }

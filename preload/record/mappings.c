@@ -23,7 +23,7 @@ static uint32_t count_call(struct mapper mapper) {
     uint32_t stack = thread_stack(mapper.thread, mapper.caller);
     uint32_t row = tally_ref(&mapper.thread->tallies, RECORD_MAPPINGS, stack);
     if (row)
-        ((struct ledger_mappings *)ledger_at(row))->map_count++;
+        ((struct mappings_row *)ledger_at(row))->map_count++;
     else
         ledger_lose(LOST_MAPPINGS);
     return row;
@@ -32,9 +32,9 @@ static uint32_t count_call(struct mapper mapper) {
 static void charge(struct span *span, uint32_t row) {
     uint64_t bytes = span->range.end - span->range.start;
     if (span->row)
-        ((struct ledger_mappings *)ledger_at(span->row))->mapped_bytes -= bytes;
+        ((struct mappings_row *)ledger_at(span->row))->mapped_bytes -= bytes;
     if (row)
-        ((struct ledger_mappings *)ledger_at(row))->mapped_bytes += bytes;
+        ((struct mappings_row *)ledger_at(row))->mapped_bytes += bytes;
     STORE(ledger.header->mapped_bytes, ledger.header->mapped_bytes + (int64_t)bytes * (!!row - !!span->row));
     span->row = row;
 }

@@ -7,14 +7,14 @@
 
 enum { SHARD_BITS = 8, FIRST_CAPACITY = 16, SPINS = 200, NAPS = 2000, NAP_NS = 50000 };
 
-struct table {
+struct block_table {
     size_t mask, count;
     struct pool_block blocks[];
 };
 
 struct shard {
     _Alignas(64) struct counters *holder;
-    struct table *table;
+    struct block_table *table;
 };
 
 static WIPED struct shard shards[1 << SHARD_BITS];
@@ -47,13 +47,13 @@ void pool_blocks_abandon(struct counters *counters) {
 }
 
 static size_t table_bytes(size_t capacity) {
-    return sizeof(struct table) + capacity * sizeof(struct pool_block);
+    return sizeof(struct block_table) + capacity * sizeof(struct pool_block);
 }
 
 static bool grow(struct shard *shard) {
-    struct table *old = shard->table;
+    struct block_table *old = shard->table;
     size_t capacity = old ? (old->mask + 1) * 2 : FIRST_CAPACITY;
-    struct table *table = arena_allocate(table_bytes(capacity));
+    struct block_table *table = arena_allocate(table_bytes(capacity));
     if (!table)
         return false;
     table->mask = capacity - 1;
@@ -72,7 +72,7 @@ static bool grow(struct shard *shard) {
     return true;
 }
 
-static void put(struct table *table, struct pool_block block, struct pool_block *replaced) {
+static void put(struct block_table *table, struct pool_block block, struct pool_block *replaced) {
     struct pool_block *slot, *same = NULL;
     for (size_t at = home_of(block.address); (slot = &table->blocks[at & table->mask])->address; at++) {
         if (slot->address == block.address) {
@@ -103,7 +103,7 @@ bool pool_blocks_put(struct counters *counters, struct pool_block block, struct 
 }
 
 /* Later blocks of the run move up, so that none lies beyond a gap from its home. */
-static void remove_at(struct table *table, size_t gap) {
+static void remove_at(struct block_table *table, size_t gap) {
     for (size_t at = gap + 1; table->blocks[at & table->mask].address; at++) {
         const struct pool_block *block = &table->blocks[at & table->mask];
         if (((at - home_of(block->address)) & table->mask) >= at - gap) {
@@ -115,7 +115,7 @@ static void remove_at(struct table *table, size_t gap) {
     table->count--;
 }
 
-static void take(struct table *table, uintptr_t address, struct pool_block *block) {
+static void take(struct block_table *table, uintptr_t address, struct pool_block *block) {
     size_t latest = SIZE_MAX;
     const struct pool_block *slot;
     for (size_t at = home_of(address); (slot = &table->blocks[at & table->mask])->address; at++) {

@@ -8,7 +8,7 @@
 struct pool_block {
     uintptr_t address; /* 0 for no block */
     uint64_t size;
-    uint32_t site;  /* ref of a RECORD_POOL */
+    uint32_t site;  /* ref of a RECORD_POOL_SITE */
     uint32_t name;  /* ref */
     uint64_t order; /* among the blocks at one address */
 };

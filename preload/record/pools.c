@@ -25,7 +25,7 @@ static void count_free(struct pool_block block) {
 static uint32_t add_site(struct thread *thread, const struct ledger_counter *counter, uint32_t stack) {
     uint64_t key = (uint64_t)counter->ref << 33 | (uint64_t)stack << 1; /* the hash of a name is odd */
     uint32_t ref = (uint32_t)(uintptr_t)map_get(&thread->counters.by_hash, key);
-    if (!ref && (ref = tally_add(&thread->tallies, RECORD_POOL, stack))) {
+    if (!ref && (ref = tally_add(&thread->tallies, RECORD_POOL_SITE, stack))) {
         ((struct ledger_pool *)ledger_at(ref))->counter = counter->ref;
         map_put(&thread->counters.by_hash, key, (void *)(uintptr_t)ref);
     }

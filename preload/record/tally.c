@@ -1,10 +1,10 @@
 #include "preload/record/tally.h"
 
-#include "preload/sys/cold.h"
+#include "common/schema.h"
+
+#include <string.h>
 
 WIPED uint16_t tally_owners[LEDGER_MAX_CHUNKS * LEDGER_CHUNK_CELLS / TALLY_SLAB_CELLS];
-
-_Static_assert(sizeof(struct ledger_tally) <= LEDGER_CELL_BYTES, "a row is one cell");
 
 void tally_reset(struct tallies *tallies, uint16_t thread) {
     map_clear(&tallies->rows);
@@ -22,58 +22,58 @@ static uint32_t add_slab(struct tallies *tallies) {
     return ref;
 }
 
-uint32_t tally_add(struct tallies *tallies, enum record_kind kind, uint32_t stack) {
-    uint32_t ref = tallies->next_cell < tallies->end_cell ? tallies->next_cell : add_slab(tallies);
-    tallies->next_cell = ref + 1;
+static uint32_t add(struct tallies *tallies, enum record_kind kind, uint32_t stack, uint8_t cells) {
+    uint32_t ref = tallies->next_cell + cells <= tallies->end_cell ? tallies->next_cell : add_slab(tallies);
+    tallies->next_cell = ref + cells;
     if (ref)
-        *(struct ledger_record *)ledger_at(ref) = (struct ledger_record){kind, 1, tallies->thread, stack};
+        *(struct ledger_record *)ledger_at(ref) = (struct ledger_record){kind, cells, tallies->thread, stack};
     return ref;
+}
+
+uint32_t tally_add(struct tallies *tallies, enum record_kind kind, uint32_t stack) {
+    bool is_row = (unsigned)(kind - RECORD_FIRST_TABLE) < STORED_TABLES;
+    size_t bytes = is_row ? table_schemas[kind - RECORD_FIRST_TABLE].row_bytes : LEDGER_CELL_BYTES;
+    return add(tallies, kind, stack, (uint8_t)(ROUND_UP(bytes, LEDGER_CELL_BYTES) / LEDGER_CELL_BYTES));
+}
+
+static uint64_t stack_key(enum record_kind kind, uint32_t stack) {
+    return (uint64_t)kind << 32 | stack;
+}
+
+uint32_t tally_find_ref(const struct tallies *tallies, enum record_kind kind, uint32_t stack) {
+    return (uint32_t)(uintptr_t)map_get(&tallies->rows, stack_key(kind, stack));
 }
 
 uint32_t tally_ref(struct tallies *tallies, enum record_kind kind, uint32_t stack) {
-    uint64_t key = (uint64_t)kind << 32 | stack;
-    uint32_t ref = (uint32_t)(uintptr_t)map_get(&tallies->rows, key);
+    uint32_t ref = tally_find_ref(tallies, kind, stack);
     if (!ref && (ref = tally_add(tallies, kind, stack)))
-        map_put(&tallies->rows, key, (void *)(uintptr_t)ref);
+        map_put(&tallies->rows, stack_key(kind, stack), (void *)(uintptr_t)ref);
     return ref;
 }
 
-static bool has_key(const struct ledger_tally *row, const struct ledger_tally *key) {
-    return row->head.kind == key->head.kind && row->head.stack == key->head.stack && row->kind == key->kind &&
-           row->lock_group == key->lock_group && row->waker_thread == key->waker_thread &&
-           row->waker_stack == key->waker_stack;
+static bool has_key(const struct ledger_record *row, const struct ledger_record *key, unsigned key_count) {
+    bool same = row->kind == key->kind && row->stack == key->stack;
+    for (unsigned i = 0; same && i < key_count; i++)
+        same = schema_keys(row)[i] == schema_keys(key)[i];
+    return same;
 }
 
-struct ledger_tally *tally_row(struct tallies *tallies, const struct ledger_tally *key) {
-    uint64_t hash = ((uint64_t)key->head.stack << 32 | key->lock_group << 8 | key->kind) * HASH_MULTIPLIER;
-    hash += (uint64_t)key->waker_stack << 32 | key->waker_thread << 8 | key->head.kind;
-    hash |= UINT64_C(1) << 63; /* apart from the keys of tally_ref */
-    struct ledger_tally *row;
-    for (; (row = map_get(&tallies->rows, hash)); hash = hash * HASH_MULTIPLIER | UINT64_C(1) << 63)
-        if (has_key(row, key))
+void *tally_row(struct tallies *tallies, const struct ledger_record *key, bool may_add) {
+    const uint64_t apart = UINT64_C(1) << 63; /* from the keys of tally_ref */
+    unsigned key_count = schema_of_row(key)->key_count;
+    uint64_t hash = stack_key(key->kind, key->stack);
+    for (unsigned i = 0; i < key_count; i++)
+        hash = hash * HASH_MULTIPLIER + schema_keys(key)[i];
+    struct ledger_record *row;
+    for (; (row = map_get(&tallies->rows, hash | apart)); hash = hash * HASH_MULTIPLIER + 1)
+        if (has_key(row, key, key_count))
             return row;
-    uint32_t ref = tally_add(tallies, key->head.kind, key->head.stack);
+    uint32_t ref = may_add ? tally_add(tallies, key->kind, key->stack) : 0;
     if (!ref)
         return NULL;
     row = ledger_at(ref);
-    row->kind = key->kind;
-    row->lock_group = key->lock_group;
-    row->waker_thread = key->waker_thread;
-    row->waker_stack = key->waker_stack;
-    map_put(&tallies->rows, hash, row);
+    memcpy(row + 1, key + 1, key_count * sizeof(uint32_t));
+    __atomic_thread_fence(__ATOMIC_RELEASE);
+    map_put(&tallies->rows, hash | apart, row);
     return row;
-}
-
-struct ledger_histogram *histogram_create(uint32_t *ref) {
-    static struct ledger_histogram unread;
-    COLD_SCOPE();
-    if (!*ref)
-        STORE(*ref, LEDGER_ADD(RECORD_HISTOGRAM, struct ledger_histogram));
-    return *ref ? ledger_at(*ref) : &unread;
-}
-
-void histogram_add_shared(struct ledger_histogram *histogram, uint64_t value, uint64_t weight) {
-    ADD(histogram->buckets[ledger_bucket_of(value)], weight);
-    ADD(histogram->sum, value * weight);
-    RAISE_TO(histogram->max, value);
 }

@@ -1,4 +1,4 @@
-/* One thread's rows of counters in the ledger, and its histograms. */
+/* One thread's rows of counters in the ledger. */
 #pragma once
 
 #include "preload/sys/ledger.h"
@@ -24,29 +24,15 @@ INLINE bool tally_is_own(const struct tallies *tallies, uint32_t ref) {
 /* Starts afresh for another thread. */
 void tally_reset(struct tallies *tallies, uint16_t thread);
 
-/* The ref of a new record of one cell; 0 when the ledger is full. */
+/* The ref of a new row of a table, or of another record of one cell; 0 when the ledger is full. */
 uint32_t tally_add(struct tallies *tallies, enum record_kind kind, uint32_t stack);
 
 /* The ref of this thread's one record of that kind for `stack`, which is added if need be; 0 when there is no room. */
 uint32_t tally_ref(struct tallies *tallies, enum record_kind kind, uint32_t stack);
 
-/* The row whose record kind, stack, wait kind, lock group and waker are those of `key`; NULL when there is no room. */
-struct ledger_tally *tally_row(struct tallies *tallies, const struct ledger_tally *key);
+/* The same, but 0 if there is none yet. */
+uint32_t tally_find_ref(const struct tallies *tallies, enum record_kind kind, uint32_t stack);
 
-/* Adds the histogram that `*ref` is to name. When the ledger is full, the result is one that nobody reads. */
-struct ledger_histogram *histogram_create(uint32_t *ref);
-
-INLINE struct ledger_histogram *histogram_at(uint32_t *ref) {
-    uint32_t known = LOAD(*ref);
-    return LIKELY(known) ? ledger_at(known) : histogram_create(ref);
-}
-
-INLINE void histogram_add(struct ledger_histogram *histogram, uint64_t value, uint64_t weight) {
-    histogram->buckets[ledger_bucket_of(value)] += weight;
-    histogram->sum += value * weight;
-    if (UNLIKELY(value > histogram->max))
-        histogram->max = value;
-}
-
-/* For a histogram that several threads write. */
-void histogram_add_shared(struct ledger_histogram *histogram, uint64_t value, uint64_t weight);
+/* For a table that has keys: this thread's row with the record kind, stack and keys of `key`, which is the head of such
+ * a row. NULL when there is none, and no room or no leave to add it. */
+void *tally_row(struct tallies *tallies, const struct ledger_record *key, bool may_add);

@@ -3,6 +3,7 @@
 
 #include "preload/record/counters_state.h"
 #include "preload/record/descriptors.h"
+#include "preload/record/histogram.h"
 #include "preload/record/state.h"
 #include "preload/record/tally.h"
 #include "preload/unwind/unwinder.h"

@@ -13,6 +13,7 @@ enum {
     SHORTEST_SLEEP_NS = 1200, /* two context switches take longer */
     SIGN_OF_LIFE_NS = 1000000,
     SWITCHES_UNKNOWN = -1,
+    MAX_PAIRS = 1 << 15,
 };
 
 static struct usage read_usage(uint64_t now_ns) {
@@ -89,34 +90,49 @@ struct ended_wait {
 static void add_to_histograms(struct thread *thread, const struct ended_wait *ended) {
     uint32_t *histograms = thread->entry->histograms;
     if (ended->blocked_ns) {
-        histogram_add(histogram_at(&histograms[HISTOGRAM_OFF_CPU]), ended->blocked_ns, 1);
-        histogram_add(histogram_at(&histograms[HISTOGRAM_ON_CPU]), thread->unrecorded_cpu_ns, 1);
+        histogram_add(&histograms[HISTOGRAM_OFF_CPU], ended->blocked_ns, 1);
+        histogram_add(&histograms[HISTOGRAM_ON_CPU], thread->unrecorded_cpu_ns, 1);
         thread->unrecorded_cpu_ns = 0;
     }
     if (!ended->wait.lock_group)
         return;
     struct ledger_lock_group *group = lock_groups_at(ended->wait.lock_group);
-    histogram_add(histogram_at(&histograms[HISTOGRAM_LOCK_WAIT]), ended->wait_ns, 1);
-    histogram_add_shared(histogram_at(&group->wait_histogram), ended->wait_ns, 1);
+    histogram_add(&histograms[HISTOGRAM_LOCK_WAIT], ended->wait_ns, 1);
+    histogram_add_shared(&group->wait_histogram, ended->wait_ns, 1);
     if (group->origin == ORIGIN_OTHER)
         ledger_lose(LOST_LOCKS);
 }
 
+/* Any thread may wake any other, so rows for pairs of threads are limited. */
+static struct waits_row *find_row(struct thread *thread, const struct ended_wait *ended) {
+    static WIPED uint32_t pair_count;
+    struct waits_row key = {
+        .head = {.kind = RECORD_WAITS, .stack = ended->wait.stack},
+        .kind = ended->wait.kind,
+        .lock = ended->wait.lock_group,
+        .waker_thread = ended->waker.thread,
+        .waker_stack = ended->waker.stack,
+    };
+    struct waits_row *row = tally_row(&thread->tallies, &key.head, !key.waker_thread);
+    if (row || !key.waker_thread)
+        return row;
+    if (PEEK(pair_count) < MAX_PAIRS) {
+        ADD(pair_count, 1);
+    } else {
+        key.waker_thread = 0;
+        ledger_lose(LOST_WAKERS);
+    }
+    return tally_row(&thread->tallies, &key.head, true);
+}
+
 static void record(struct thread *thread, const struct ended_wait *ended) {
-    struct ledger_tally *row =
-        tally_row(&thread->tallies, &(struct ledger_tally){
-                                        .head = {.kind = RECORD_WAITS, .stack = ended->wait.stack},
-                                        .kind = ended->wait.kind,
-                                        .lock_group = ended->wait.lock_group,
-                                        .waker_thread = ended->waker.thread,
-                                        .waker_stack = ended->waker.stack,
-                                    });
+    struct waits_row *row = find_row(thread, ended);
     if (!row) {
         ledger_lose(LOST_WAITS);
         return;
     }
     row->count += !thread->waiting.counted;
-    row->time_ns += ended->wait_ns;
+    row->wait_ns += ended->wait_ns;
     row->blocked_ns += ended->blocked_ns;
     row->max_ns = MAX(row->max_ns, ended->wait_ns);
     row->holding_ns += thread->entry->held_count ? ended->blocked_ns : 0;

@@ -81,8 +81,7 @@ uint32_t stacks_leaf(uint32_t parent, uint32_t label) {
 }
 
 bool stacks_init(void) {
-    static const char *const names[MARKERS] = {"[unknown]",       "[cut]",     "[too many stacks]", "[hand-off]",
-                                               "[still holding]", "[timeout]", "[still waiting]"};
+    static const char *const names[] = {SCHEMA_MARKERS(SCHEMA_NAME)};
     for (uint32_t marker = 0; marker < MARKERS; marker++)
         add_stack(MARKER_UNKNOWN, stacks_add_frame(FRAME_LABEL, ledger_add_string(names[marker])), MAX_STACKS);
     return ledger.header->stack_count == MARKERS && ledger.header->frame_count == MARKERS;

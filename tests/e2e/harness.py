@@ -264,8 +264,10 @@ def assert_sound(run):
     for process in run.processes:
         assert not any(process["lost"].values())
         assert all(parent < index for index, (parent, _) in enumerate(process["stacks"]))
-        assert 0 <= process.total("heap", "live_bytes") <= process.total("heap", "alloc_bytes")
-        assert all(0 <= row["blocked_ns"] <= row["wait_ns"] for row in process.rows("waits"))
+        # Only a thread that runs while the profile is written can make a figure negative.
+        assert not process.get("clamped") or sum(not thread["ended"] for thread in process["threads"]) > 1
+        assert all(row["live_bytes"] <= row["alloc_bytes"] for row in process.rows("heap"))
+        assert all(row["blocked_ns"] <= row["wait_ns"] for row in process.rows("waits"))
 
 
 def stacks_checked(run):

@@ -48,9 +48,10 @@ def test_unbiased_over_threads_or_children_that_each_allocate_less_than_the_mean
 @pytest.mark.parametrize("allocator", [(), ("libjemalloc.so.2",)], ids=["glibc", "jemalloc"])
 def test_every_sampled_block_s_free_is_seen(box, allocator):
     process = box.profile(HEAP, "shared_addresses", SAMPLE_BYTES=1000, preload=(LIBRARY, *allocator)).process
+    assert "clamped" not in process
     rows = [row for row in process.rows("heap") if row["thread"] > 0]
     assert sum(row["alloc_bytes"] for row in rows) == pytest.approx(200000 * 64 + 50000 * 8, rel=0.1)
-    assert 0 <= sum(row["live_bytes"] for row in rows) <= 8 * 1100  # eight blocks are left
+    assert sum(row["live_bytes"] for row in rows) <= 8 * 1100  # eight blocks are left
 
 
 def test_a_seed_repeats_the_run_and_without_one_runs_differ(box):

@@ -14,14 +14,15 @@ static struct world {
     struct ledger_header header;
     struct ledger_thread entries[2];
     struct thread threads[2];
-    struct ledger_tally rows[2]; /* all that each thread is charged */
+    struct blame_row rows[2]; /* all that each thread is charged */
     uint64_t now_ns, sharing_ends_ns;
 } world;
 
 static struct thread *const first = &world.threads[0], *const second = &world.threads[1];
 
-struct ledger_tally *tally_row(struct tallies *tallies, const struct ledger_tally *key) {
-    world.rows[tallies->thread].kind = key->kind;
+void *tally_row(struct tallies *tallies, const struct ledger_record *key, bool may_add) {
+    assert_true(may_add);
+    world.rows[tallies->thread].state = ((const struct blame_row *)key)->state;
     return &world.rows[tallies->thread];
 }
 
@@ -69,8 +70,8 @@ TEST(a_waiter_that_comes_before_the_holder_is_noted_has_its_wait_blamed) {
     blame_enqueue(&world.lock, world.now_ns, false);
     world.now_ns += 5 * MS;
     acquire(first, false, 0);
-    assert_int_equal(world.rows[0].kind, WAIT_HAND_OFF);
-    assert_int_equal(world.rows[0].time_ns, 5 * MS);
+    assert_int_equal(world.rows[0].state, WAIT_HAND_OFF);
+    assert_int_equal(world.rows[0].blame_ns, 5 * MS);
 }
 
 TEST(a_waiter_that_comes_between_the_noted_and_the_real_unlock_has_its_wait_blamed) {
@@ -78,14 +79,14 @@ TEST(a_waiter_that_comes_between_the_noted_and_the_real_unlock_has_its_wait_blam
     acquire(first, false, 0);
     assert_int_equal(blame_release(first, ADDRESS).blame_ns, 0);
     wait_for_lock(second, 5 * MS);
-    assert_int_equal(world.rows[1].kind, WAIT_HAND_OFF);
-    assert_int_equal(world.rows[1].time_ns, 5 * MS);
+    assert_int_equal(world.rows[1].state, WAIT_HAND_OFF);
+    assert_int_equal(world.rows[1].blame_ns, 5 * MS);
 }
 
 TEST(a_wait_for_a_holder_never_seen_is_not_called_a_hand_off) {
     begin();
     wait_for_lock(second, 5 * MS);
-    assert_int_equal(world.rows[1].time_ns, 0);
+    assert_int_equal(world.rows[1].blame_ns, 0);
 }
 
 /* Two readers sleep while a writer waits. The second wakes to find the first held up in sharing out the blame. */
@@ -105,13 +106,13 @@ static void wake_second_reader(uint64_t sleep_ns, uint64_t held_up_ns) {
 
 TEST(a_reader_waits_a_little_for_its_share) {
     wake_second_reader(300 * MS, MS);
-    assert_int_equal(world.rows[1].time_ns, 150 * MS);
+    assert_int_equal(world.rows[1].blame_ns, 150 * MS);
 }
 
 TEST(a_reader_that_gives_up_leaves_its_share_to_the_other) {
     wake_second_reader(16 * MS, SECOND_NS);
     assert_int_equal(world.now_ns, SECOND_NS + 17 * MS);
-    assert_int_equal(world.rows[1].time_ns, 0);
+    assert_int_equal(world.rows[1].blame_ns, 0);
     assert_int_equal(blame_release(second, ADDRESS).blame_ns, 0);
 
     world.lock.share_busy = 0;

@@ -1,23 +1,11 @@
 /* The profile's threads. */
-#include "common/ledger_render.h"
+#include "common/writer/parts.h"
 
 #include <string.h>
 
-struct ledger_wait render_current_wait(const struct ledger_thread *thread) {
-    struct ledger_wait wait = thread->wait;
-    if (wait.kind >= WAIT_HAND_OFF)
-        wait.kind = WAIT_NONE;
-    return wait;
-}
-
-const struct ledger_lock *render_held_lock(const struct render *render, const struct ledger_held *held) {
-    const struct ledger_lock *lock = ledger_view_at(render->view, held->lock, RECORD_LOCK, sizeof(*lock));
-    return lock && lock->address == held->address ? lock : NULL;
-}
-
 static void write_waiting(struct render *render, const struct ledger_thread *thread) {
     struct json_writer *json = &render->json;
-    struct ledger_wait wait = render_current_wait(thread);
+    struct ledger_wait wait = ledger_current_wait(thread);
     if (wait.kind == WAIT_NONE)
         return;
     json_writer_open(json, "waiting", '{');
@@ -25,8 +13,10 @@ static void write_waiting(struct render *render, const struct ledger_thread *thr
     json_writer_string(json, "kind", render_wait_kind(wait.kind));
     json_writer_number(json, "since_ns", render_time_ns(render, wait.since_ns));
     json_writer_number(json, "lock", render_lock_group(render, wait.lock_group));
-    json_writer_number(json, "address", render_amount(wait.address));
+    json_writer_number(json, "address", render_amount(render, wait.address));
     json_writer_number(json, "owner_tid", wait.owner_tid > 0 ? wait.owner_tid : 0);
+    if (wait.timed)
+        json_writer_bool(json, "timed", true);
     json_writer_close(json, '}');
 }
 
@@ -40,20 +30,19 @@ static void write_holds(struct render *render, const struct ledger_thread *threa
             continue;
         json_writer_open(json, NULL, '{');
         json_writer_number(json, "lock", lock ? render_lock_group(render, lock->group) : -1);
-        json_writer_number(json, "address", render_amount(held->address));
+        json_writer_number(json, "address", render_amount(render, held->address));
         json_writer_bool(json, "shared", held->shared);
         json_writer_close(json, '}');
     }
     json_writer_close(json, ']');
 }
 
-static int64_t add_base(int64_t time_ns, int64_t base_ns) {
-    return time_ns < 0 ? -1 : render_amount((uint64_t)time_ns + (uint64_t)base_ns);
+static int64_t add_base(struct render *render, int64_t time_ns, int64_t base_ns) {
+    return time_ns < 0 ? -1 : render_amount(render, (uint64_t)time_ns + (uint64_t)base_ns);
 }
 
 static void write_thread(struct render *render, const struct ledger_thread *thread) {
-    static const char *const histograms[HISTOGRAM_KINDS] = {"off-cpu",   "on-cpu",     "lock-wait",
-                                                            "lock-hold", "alloc-size", "alloc-latency"};
+    static const char *const histograms[] = {SCHEMA_HISTOGRAMS(SCHEMA_NAME)};
     struct json_writer *json = &render->json;
     uint64_t end_ns = thread->end_ns ?: render->header->end_ns;
     json_writer_open(json, NULL, '{');
@@ -62,10 +51,10 @@ static void write_thread(struct render *render, const struct ledger_thread *thre
     json_writer_number(json, "count", thread->count ?: 1);
     json_writer_number(json, "start_ns", render_time_ns(render, thread->first_ns));
     json_writer_number(json, "lifetime_ns",
-                       add_base(render_amount(end_ns - thread->start_ns), thread->base.lifetime_ns));
+                       add_base(render, render_amount(render, end_ns - thread->start_ns), thread->base.lifetime_ns));
     json_writer_bool(json, "ended", thread->end_ns);
-    json_writer_number(json, "cpu_ns", add_base(thread->cpu_ns, thread->base.cpu_ns));
-    json_writer_number(json, "runqueue_ns", add_base(thread->runqueue_ns, thread->base.runqueue_ns));
+    json_writer_number(json, "cpu_ns", add_base(render, thread->cpu_ns, thread->base.cpu_ns));
+    json_writer_number(json, "runqueue_ns", add_base(render, thread->runqueue_ns, thread->base.runqueue_ns));
     write_waiting(render, thread);
     write_holds(render, thread);
     json_writer_open(json, "histograms", '{');

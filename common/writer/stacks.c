@@ -1,5 +1,5 @@
 /* The profile's modules, frames and stacks. */
-#include "common/ledger_render.h"
+#include "common/writer/parts.h"
 #include "common/text.h"
 
 void render_count_stacks(struct render *render) {
@@ -27,13 +27,13 @@ static void write_module(struct render *render, const struct ledger_module *modu
     json_writer_open(&render->json, NULL, '{');
     render_text_at(render, "path", module->path);
     json_writer_string(&render->json, "build_id", hex);
-    json_writer_number(&render->json, "size", render_amount(module->size));
-    json_writer_number(&render->json, "mtime_ns", render_amount(module->mtime_ns));
+    json_writer_number(&render->json, "size", render_amount(render, module->size));
+    json_writer_number(&render->json, "mtime_ns", render_amount(render, module->mtime_ns));
     json_writer_close(&render->json, '}');
 }
 
 static void write_frame(struct render *render, const struct ledger_frame *frame) {
-    int64_t offset = render_amount(frame->offset);
+    int64_t offset = render_amount(render, frame->offset);
     if (frame->module == FRAME_JIT)
         JSON_WRITER_ROW(&render->json, -1, offset, render_time_ns(render, frame->seen_ns));
     else if (frame->module == FRAME_LABEL && ledger_view_text(render->view, (uint32_t)offset).length > 0)

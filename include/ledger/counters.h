@@ -1,7 +1,7 @@
-/* The ledger's records for prof.h. Any change here needs a new LEDGER_LAYOUT. */
+/* The ledger's records for prof.h. */
 #pragma once
 
-#include "include/ledger.h"
+#include "include/ledger/record.h"
 
 /* Where a scope began. Each field is the thread's running figure less the counter's, so that at the end the counter
  * becomes the running figure less the field. That overwrites what inner scopes of the same name have added, which makes
@@ -32,7 +32,7 @@ struct ledger_counter {
     _Alignas(LEDGER_CELL_BYTES) struct ledger_pool_totals pool;
 };
 
-/* RECORD_POOL: one thread's pool blocks from one stack, whose label is the pool's name. */
+/* RECORD_POOL_SITE: one thread's pool blocks from one stack, whose label is the pool's name. */
 struct ledger_pool {
     struct ledger_record head;
     uint32_t counter; /* ref */

@@ -1,6 +1,6 @@
 /* The profile's timeline: the points that the library took, and one for the moment that the profile shows. */
 #include "common/holdings.h"
-#include "common/ledger_render.h"
+#include "common/writer/parts.h"
 
 #include <string.h>
 
@@ -9,7 +9,7 @@ static struct ledger_point last_point(const struct render *render) {
     struct ledger_point point = {.time_ns = header->end_ns};
     if (header->resident_ns == header->end_ns)
         point.resident = header->resident;
-    int64_t about_bytes = render_amount((uint64_t)header->peak.live_bytes + (uint64_t)header->mapped_bytes);
+    int64_t about_bytes = (int64_t)((uint64_t)header->peak.live_bytes + (uint64_t)header->mapped_bytes);
     holdings_add_heap(render->view, false, about_bytes, &point);
     if (header->mapped_bytes)
         holdings_add_mappings(render->view, about_bytes, &point);
@@ -20,12 +20,12 @@ static void write_point(struct render *render, const struct ledger_point *point)
     struct json_writer *json = &render->json;
     json_writer_open(json, NULL, '{');
     json_writer_number(json, "time_ns", render_time_ns(render, point->time_ns));
-    json_writer_number(json, "heap_bytes", render_amount((uint64_t)point->heap_bytes));
-    json_writer_number(json, "mapped_bytes", render_amount((uint64_t)point->mapped_bytes));
-    json_writer_number(json, "rss_bytes", render_amount(point->resident.bytes));
-    json_writer_number(json, "file_bytes", render_amount(point->resident.shared_bytes - point->resident.ledger_bytes));
+    json_writer_number(json, "heap_bytes", render_amount(render, (uint64_t)point->heap_bytes));
+    json_writer_number(json, "mapped_bytes", render_amount(render, (uint64_t)point->mapped_bytes));
+    json_writer_number(json, "rss_bytes", render_amount(render, point->resident.bytes));
+    json_writer_number(json, "file_bytes", render_amount(render, point->resident.shared_bytes - point->resident.ledger_bytes));
     json_writer_number(json, "profiler_bytes",
-                       render_amount(point->resident.ledger_bytes + point->resident.arena_bytes));
+                       render_amount(render, point->resident.ledger_bytes + point->resident.arena_bytes));
     for (uint32_t mapped = 0; mapped <= 1; mapped++) {
         json_writer_open(json, mapped ? "mapped_stacks" : "heap_stacks", '[');
         for (const struct ledger_share *share = point->shares; share < point->shares + LEDGER_SHARES; share++)

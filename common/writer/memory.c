@@ -1,0 +1,56 @@
+/* The profile's heap and leak scan. */
+#include "common/holdings.h"
+#include "common/writer/parts.h"
+
+void render_peak_error(struct render *render) {
+    const struct ledger_peak *peak = &render->header->peak;
+    int64_t for_peak = render->for_peak = peak->peak_bytes;
+    uint64_t live_bytes = 0;
+    uint64_t peak_bytes = 0;
+    uint32_t steps = render->view->cells;
+    LEDGER_EACH (render->view, RECORD_SITE, const struct ledger_site, site) {
+        struct holding balance = holdings_of_site(render->view, site, for_peak, &steps);
+        live_bytes += balance.live_bytes > 0 ? (uint64_t)balance.live_bytes : 0;
+        peak_bytes += balance.peak_bytes > 0 ? (uint64_t)balance.peak_bytes : 0;
+    }
+    /* A peak is noted at the first free after it, which may not have come. */
+    render->peak_is_now = live_bytes > peak_bytes;
+    uint64_t shown_bytes = render->peak_is_now ? live_bytes : peak_bytes;
+    uint64_t shortfall_bytes = (uint64_t)for_peak > shown_bytes ? (uint64_t)for_peak - shown_bytes : 0;
+    json_writer_number(&render->json, "peak_error_bytes", render_amount(render, (uint64_t)peak->error_bytes + shortfall_bytes));
+}
+
+void render_heap_rows(struct render *render) {
+    uint32_t steps = render->view->cells;
+    LEDGER_EACH (render->view, RECORD_SITE, const struct ledger_site, site) {
+        struct holding balance = holdings_of_site(render->view, site, render->for_peak, &steps);
+        const struct heap_row row = {
+            .head = site->head,
+            .alloc_count = site->alloc_count,
+            .alloc_bytes = site->alloc_bytes,
+            .live_count = (uint64_t)balance.live_count,
+            .live_bytes = (uint64_t)balance.live_bytes,
+            .peak_bytes = (uint64_t)(render->peak_is_now ? balance.live_bytes : balance.peak_bytes),
+            .temp_count = site->temp_count,
+        };
+        render_row(render, &row.head);
+    }
+}
+
+static enum ledger_scan scan_status(const struct ledger_header *header) {
+    if (header->ending == ENDING_EXEC)
+        return SCAN_EXEC;
+    return header->ending == ENDING_EXIT && header->leak_scan < SCANS ? header->leak_scan : SCAN_NOT_BEGUN;
+}
+
+bool render_has_leaks(const struct render *render) {
+    return render->header->settings.events & EVENT_LEAKS && scan_status(render->header) == SCAN_DONE;
+}
+
+void render_leak_scan(struct render *render) {
+    static const char *const names[] = {SCHEMA_SCANS(SCHEMA_NAME)};
+    json_writer_open(&render->json, "leak_scan", '{');
+    json_writer_string(&render->json, "status", names[scan_status(render->header)]);
+    json_writer_bool(&render->json, "wide", render_has_leaks(render) && render->header->leak_scan_wide);
+    json_writer_close(&render->json, '}');
+}

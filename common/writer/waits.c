@@ -1,0 +1,85 @@
+/* The profile's locks, and the waits and blame that are not over. */
+#include "common/writer/parts.h"
+
+static void write_lock_group(struct render *render, const struct ledger_lock_group *group, uint64_t acquired) {
+    static const char *const origins[] = {SCHEMA_ORIGINS(SCHEMA_NAME)};
+    struct json_writer *json = &render->json;
+    uint32_t origin = group->origin < ORIGINS ? group->origin : ORIGIN_OTHER;
+    json_writer_open(json, NULL, '{');
+    json_writer_string(json, "kind", render_wait_kind(ledger_wait_is_lock(group->kind) ? group->kind : WAIT_MUTEX));
+    json_writer_string(json, "origin", origins[origin]);
+    if (origin == ORIGIN_GLOBAL)
+        json_writer_number(json, "frame", group->place < render->frame_count ? group->place : MARKER_UNKNOWN);
+    else if (origin != ORIGIN_OTHER)
+        json_writer_number(json, "stack", render_stack(render, group->place));
+    json_writer_number(json, "instances", render_amount(render, group->instances));
+    json_writer_number(json, "acquired", render_amount(render, group->acquired + acquired));
+    render_histogram(render, "wait", group->wait_histogram);
+    render_histogram(render, "hold", group->hold_histogram);
+    json_writer_close(json, '}');
+}
+
+void render_locks(struct render *render) {
+    uint64_t acquired[LEDGER_MAX_LOCK_GROUPS];
+    const uint32_t count = render->group_count;
+    for (uint32_t i = 0; i < count; i++)
+        acquired[i] = 0;
+    LEDGER_EACH (render->view, RECORD_LOCK, const struct ledger_lock, lock) {
+        int64_t group = render_lock_group(render, lock->group);
+        if (lock->address && group >= 0)
+            acquired[group] += lock->acquired;
+    }
+    uint32_t index = 0;
+    json_writer_open(&render->json, "locks", '[');
+    LEDGER_EACH (render->view, RECORD_LOCK_GROUP, const struct ledger_lock_group, group)
+        if (index < count)
+            write_lock_group(render, group, acquired[index++]);
+    json_writer_close(&render->json, ']');
+}
+
+void render_unfinished_waits(struct render *render) {
+    LEDGER_EACH (render->view, RECORD_THREAD, const struct ledger_thread, thread) {
+        struct ledger_wait wait = ledger_current_wait(thread);
+        uint64_t wait_ns = ledger_wait_kept_ns(render->header, wait.since_ns, render->header->end_ns);
+        uint64_t blocked_ns = wait.kind == WAIT_SPIN || wait.on_cpu ? 0 : wait_ns;
+        const struct waits_row row = {
+            .head = {.thread = thread->head.thread, .stack = wait.stack},
+            .kind = wait.kind,
+            .lock = wait.lock_group,
+            .waker_stack = ledger_wait_has_waker(wait.kind) ? MARKER_STILL_WAITING : MARKER_UNKNOWN,
+            .count = 1,
+            .wait_ns = wait_ns,
+            .blocked_ns = blocked_ns,
+            .max_ns = wait_ns,
+            .holding_ns = thread->held_count ? blocked_ns : 0,
+        };
+        if (wait.kind != WAIT_NONE && (ledger_wait_is_lock(wait.kind) ? wait_ns : blocked_ns))
+            render_row(render, &row.head);
+    }
+}
+
+static void write_unsettled(struct render *render, const struct ledger_thread *thread, const struct ledger_held *held) {
+    const struct ledger_lock *lock = render_held_lock(render, held);
+    if (!lock || !lock->watched || render_lock_group(render, lock->group) < 0)
+        return;
+    struct ledger_wait wait = ledger_current_wait(thread);
+    uint64_t end_ns = ledger_clamp_to_window(render->header, render->header->end_ns);
+    int64_t owed_ns = ledger_integral_between(lock->charged, ledger_queue_integral(lock->queue, end_ns));
+    if (held->shared)
+        owed_ns = owed_ns / (lock->readers ?: 1) + ledger_integral_between(held->share_taken, lock->reader_share);
+    const struct blame_row row = {
+        .head = {.thread = thread->head.thread, .stack = wait.kind == WAIT_NONE ? MARKER_STILL_HOLDING : wait.stack},
+        .lock = lock->group,
+        .state = wait.kind,
+        .blame_ns = (uint64_t)owed_ns,
+    };
+    if (owed_ns > 0)
+        render_row(render, &row.head);
+}
+
+/* Blame is given at an unlock, which never comes in a hang. */
+void render_unsettled_blame(struct render *render) {
+    LEDGER_EACH (render->view, RECORD_THREAD, const struct ledger_thread, thread)
+        for (uint32_t i = 0; i < render_held_count(thread); i++)
+            write_unsettled(render, thread, &thread->held[i]);
+}

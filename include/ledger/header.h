@@ -1,0 +1,82 @@
+/* The start of the ledger, which describes the process. */
+#pragma once
+
+#include "include/ledger/record.h"
+
+#define LEDGER_MAGIC "libprof ledger\n"
+
+enum { LEDGER_ID_BYTES = 33 };
+
+struct ledger_settings {
+    uint64_t events; /* enum ledger_event */
+    uint64_t sample_bytes, cpu_hz, min_wait_ns, max_wait_ns, delay_ns, duration_ns, depth;
+};
+
+/* How the profile's file is to be named; see common/output.h. */
+enum ledger_naming {
+    NAMING_HAS_PID = 1,
+    NAMING_FIRST_PROCESS = 2,
+};
+
+/* Read at every free and written rarely; see preload/record/peak.h. */
+struct ledger_peak {
+    int64_t live_bytes, peak_bytes, slack_bytes, allowance_bytes, error_bytes, active_threads;
+};
+
+/* All zeros when not known. The ledger is part of `shared_bytes`, and that and the arena are parts of `bytes`. */
+struct ledger_resident {
+    uint64_t bytes, shared_bytes, ledger_bytes, arena_bytes;
+};
+
+struct ledger_header {
+    char magic[16];
+    uint32_t layout;
+    uint32_t cells;      /* in use, this header included */
+    uint32_t file_cells; /* when not zero, the cells from here on did not fit in the file */
+    uint32_t written;    /* the profile is out, so the ledger is litter */
+    uint32_t ending;     /* enum ledger_ending */
+    int32_t ending_code; /* the status or the signal */
+    int32_t pid, ppid;
+    uint32_t naming, own_malloc;
+    uint32_t leak_scan; /* enum ledger_scan */
+    uint32_t leak_scan_wide;
+    uint32_t program, command, host, arch, allocator, output; /* refs of texts */
+    char id[LEDGER_ID_BYTES], run[LEDGER_ID_BYTES], forked_from[LEDGER_ID_BYTES];
+    uint64_t start_unix_ns, start_ns, end_ns;
+    uint64_t window_start_ns, window_end_ns; /* waits count only between these */
+    uint64_t paused_ns, paused_since_ns;     /* earlier pauses; the start of this one, or 0 */
+    struct ledger_settings settings;
+    uint64_t lost[LOSSES];
+    int64_t mapped_bytes;
+    struct ledger_resident resident; /* as last read */
+    uint64_t resident_ns;            /* equal to end_ns if that was for the end */
+
+    _Alignas(LEDGER_CELL_BYTES) uint32_t stack_count;
+    uint32_t frame_count;
+    uint64_t seen_ns; /* a recent sign of life, which dates a process that was killed */
+
+    _Alignas(LEDGER_CELL_BYTES) struct ledger_peak peak;
+};
+
+struct ledger_unprofiled {
+    struct ledger_record head;
+    uint32_t program; /* ref of a text */
+    uint32_t cause;   /* enum unprofiled_cause */
+    uint64_t count;
+};
+
+static inline uint64_t ledger_clamp_to_window(const struct ledger_header *header, uint64_t time_ns) {
+    if (time_ns < header->window_start_ns)
+        return header->window_start_ns;
+    return time_ns < header->window_end_ns ? time_ns : header->window_end_ns;
+}
+
+/* How much of a wait the settings keep. */
+static inline uint64_t ledger_wait_kept_ns(const struct ledger_header *header, uint64_t since_ns, uint64_t until_ns) {
+    uint64_t wait_ns = until_ns - since_ns;
+    const struct ledger_settings *settings = &header->settings;
+    if (until_ns < since_ns || wait_ns < settings->min_wait_ns ||
+        (settings->max_wait_ns && wait_ns > settings->max_wait_ns))
+        return 0;
+    return ledger_clamp_to_window(header, until_ns) - ledger_clamp_to_window(header, since_ns);
+}

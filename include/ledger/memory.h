@@ -1,0 +1,39 @@
+/* The ledger's heap sites and timeline. */
+#pragma once
+
+#include "include/ledger/header.h"
+
+enum { LEDGER_POINTS = 128, LEDGER_SHARES = 48 };
+
+/* One thread's allocations at one stack. Another thread that frees some of them counts that in a
+ * RECORD_FOREIGN_FREES of its own, on the list that starts at `next`. */
+struct ledger_site {
+    struct ledger_record head;
+    uint32_t next;
+    uint32_t live_count; /* modulo 2^32, like the sum over the list */
+    uint64_t alloc_count, alloc_bytes, temp_count;
+    int64_t live_bytes;
+    int64_t peak_bytes; /* live_bytes at the peak, if for_peak is the header's peak_bytes; else that has not changed */
+    int64_t for_peak;
+};
+
+_Static_assert(sizeof(struct ledger_site) == LEDGER_CELL_BYTES, "an allocation touches one line of counters");
+
+static inline int64_t ledger_site_peak_bytes(const struct ledger_site *site, int64_t for_peak) {
+    return site->for_peak == for_peak ? site->peak_bytes : site->live_bytes;
+}
+
+struct ledger_share {
+    uint32_t stack, mapped;
+    int64_t bytes; /* 0 in a spare entry */
+};
+
+/* A moment of the timeline; see preload/record/timeline.h. The points are in no order. */
+struct ledger_point {
+    struct ledger_record head;
+    uint64_t time_ns;      /* 0 while it is being written */
+    uint64_t is_heap_peak; /* its heap and shares are those of the heap's peak, and are not stored */
+    int64_t heap_bytes, mapped_bytes;
+    struct ledger_resident resident;
+    struct ledger_share shares[LEDGER_SHARES];
+};

@@ -1,0 +1,65 @@
+/* The profile's tables. From these lists come each table's row in the ledger, its JSON, the reader's checks and the
+ * analyzer's row. A stored name never changes, and a column that an older profile lacks reads as zero or none.
+ *
+ * Every row begins with a thread and a stack. A KEY tells rows of one thread and stack apart, and has one of the types
+ * below, each at most once. An AMOUNT is never negative. */
+#pragma once
+
+#include <stdint.h>
+
+#define SCHEMA_TABLES(TABLE) \
+    TABLE(HEAP, heap) \
+    TABLE(LEAKS, leaks) \
+    TABLE(MAPPINGS, mappings) \
+    TABLE(WAITS, waits) \
+    TABLE(BLAME, blame) \
+    TABLE(CPU, cpu) \
+    TABLE(POOLS, pools)
+
+#define HEAP_COLUMNS(KEY, AMOUNT) \
+    AMOUNT(alloc_count) AMOUNT(alloc_bytes) AMOUNT(live_count) AMOUNT(live_bytes) AMOUNT(peak_bytes) AMOUNT(temp_count)
+
+/* `root` is the stack of the directly lost block that leads to these, if they are not lost directly themselves. */
+#define LEAKS_COLUMNS(KEY, AMOUNT) KEY(root, STACK) AMOUNT(count) AMOUNT(bytes)
+
+#define MAPPINGS_COLUMNS(KEY, AMOUNT) AMOUNT(map_count) AMOUNT(mapped_bytes)
+
+#define WAITS_COLUMNS(KEY, AMOUNT) \
+    KEY(kind, WAIT) KEY(lock, LOCK) KEY(waker_thread, THREAD) KEY(waker_stack, STACK) \
+    AMOUNT(count) AMOUNT(wait_ns) AMOUNT(blocked_ns) AMOUNT(max_ns) AMOUNT(holding_ns)
+
+#define BLAME_COLUMNS(KEY, AMOUNT) KEY(lock, LOCK) KEY(state, WAIT) AMOUNT(blame_ns)
+
+#define CPU_COLUMNS(KEY, AMOUNT) AMOUNT(samples) AMOUNT(cpu_ns)
+
+/* In the order of the heap's, so that the analyzer reads both alike. */
+#define POOLS_COLUMNS(KEY, AMOUNT) AMOUNT(alloc_count) AMOUNT(alloc_bytes) AMOUNT(live_count) AMOUNT(live_bytes)
+
+/* The one table that has no stack, and so is not in the list. */
+#define COUNTERS_COLUMNS(KEY, AMOUNT) \
+    KEY(name, TEXT) AMOUNT(scopes) AMOUNT(unfinished) AMOUNT(time_ns) AMOUNT(max_ns) AMOUNT(blocked_ns) \
+    AMOUNT(alloc_bytes) AMOUNT(counts) AMOUNT(pool_alloc_count) AMOUNT(pool_alloc_bytes) AMOUNT(pool_live_count) \
+    AMOUNT(pool_live_bytes)
+
+/* With what each is in the ledger, where 0 is none. */
+enum key_type {
+    KEY_LOCK,   /* the ref of a lock group */
+    KEY_WAIT,   /* an enum wait_kind */
+    KEY_THREAD, /* a thread's index plus one */
+    KEY_STACK,
+    KEY_TEXT, /* a ref */
+    KEY_TYPES
+};
+
+#define SCHEMA_SKIP(...)
+#define SCHEMA_SIGNED_AMOUNT(name) int64_t name;
+
+/* The fields of a table's amounts, as the analyzer holds them. */
+#define SCHEMA_AMOUNTS(id) struct { id##_COLUMNS(SCHEMA_SKIP, SCHEMA_SIGNED_AMOUNT) }
+
+#define SCHEMA_TABLE(id, name) TABLE_##id,
+enum table {
+    SCHEMA_TABLES(SCHEMA_TABLE) STORED_TABLES,
+    TABLE_WAKES = STORED_TABLES, /* the analyzer derives it: the waits that have a waker, with the two swapped */
+    TABLES
+};
