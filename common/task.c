@@ -21,16 +21,14 @@ long task_read_file(int pid, int tid, const char *name, char *buffer, size_t cap
     return files_read(bytes, buffer, capacity);
 }
 
-void task_read_times(int pid, struct ledger_thread *thread) {
+struct task_times task_read_times(int pid, int tid) {
     char line[80];
-    if (task_read_file(pid, thread->tid, "/schedstat", line, sizeof(line)) <= 0)
-        return;
     const char *cursor = line;
-    uint64_t cpu_ns = text_read_number(&cursor, 10);
-    if (*cursor++ != ' ')
-        return;
-    thread->cpu_ns = (int64_t)cpu_ns;
-    thread->runqueue_ns = (int64_t)text_read_number(&cursor, 10);
+    bool is_read = task_read_file(pid, tid, "/schedstat", line, sizeof(line)) > 0;
+    int64_t cpu_ns = is_read ? (int64_t)text_read_number(&cursor, 10) : -1;
+    if (!is_read || *cursor++ != ' ')
+        return (struct task_times){-1, -1};
+    return (struct task_times){cpu_ns, (int64_t)text_read_number(&cursor, 10)};
 }
 
 void task_read_resident(int pid, struct ledger_resident *resident) {
@@ -70,6 +68,17 @@ void task_refresh_all(const struct ledger_view *view, int pid) {
         if (thread->end_ns || thread->tid <= 0)
             continue;
         read_name_and_state(pid, thread);
-        task_read_times(pid, thread);
+        struct task_times times = task_read_times(pid, thread->tid);
+        thread->cpu_ns = times.cpu_ns;
+        thread->runqueue_ns = times.runqueue_ns;
+    }
+}
+
+void task_forget_all(const struct ledger_view *view) {
+    LEDGER_EACH (view, RECORD_THREAD, struct ledger_thread, thread) {
+        if (thread->end_ns)
+            continue;
+        thread->cpu_ns = thread->runqueue_ns = -1;
+        thread->wait.on_cpu = thread->wait.interrupted = false;
     }
 }

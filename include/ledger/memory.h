@@ -6,7 +6,7 @@
 enum { LEDGER_POINTS = 128, LEDGER_SHARES = 48 };
 
 /* One thread's allocations at one stack. Another thread that frees some of them counts that in a
- * RECORD_FOREIGN_FREES of its own, on the list that starts at `next`. */
+ * RECORD_FOREIGN_FREES, on the list that starts at `next`. */
 struct ledger_site {
     struct ledger_record head;
     uint32_t next;

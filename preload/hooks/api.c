@@ -2,6 +2,7 @@
 #include "preload/hooks/api_read.h"
 #include "preload/life/finish.h"
 #include "preload/life/gate.h"
+#include "preload/life/epoch.h"
 #include "preload/life/image.h"
 #include "preload/record/counters.h"
 #include "preload/record/pools.h"
@@ -60,7 +61,7 @@ static void pool_remove(uintptr_t address) {
 }
 
 static void set_paused(int paused) {
-    image_set_paused(paused);
+    epoch_set_paused(paused);
 }
 
 static int snapshot(const char *path) {

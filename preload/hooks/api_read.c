@@ -3,7 +3,7 @@
 
 #include "common/counter_read.h"
 #include "preload/life/gate.h"
-#include "preload/life/image.h"
+#include "preload/life/epoch.h"
 #include "preload/record/counter_names.h"
 #include "preload/record/counters.h"
 
@@ -18,7 +18,7 @@ _Static_assert(SAME_EVENT(HEAP) && SAME_EVENT(MMAP) && SAME_EVENT(LOCKS) && SAME
 static const struct ledger_view *current_view(void) {
     { GATE_SCOPE(GATE_ALWAYS); }
     if (PEEK(process.next_change_ns) && clock_now_ns() >= PEEK(process.next_change_ns))
-        image_update_gates(false);
+        epoch_update_gates(false);
     return LOAD(process.started) && process.recording ? ledger_view() : NULL;
 }
 

@@ -21,7 +21,7 @@ static int wait_on_condition(const struct caller *caller, const struct real *rea
     __attribute__((cleanup(regain), unused))
     const struct lent_mutex lent = {caller, lock_note_released(caller, mutex) ? mutex : NULL};
     WAIT_DECLARE();
-    wait_begin(&wait, caller, WAIT_CONDITION, (const void *)arguments[0], 0);
+    wait_begin(&wait, caller, WAIT_CONDITION, (const void *)arguments[0]);
     int result =
         (int)((any_function *)real_function(real))(arguments[0], arguments[1], arguments[2], arguments[3], 0, 0);
     wait.outcome = result == timed_out ? WAIT_TIMED_OUT : WAIT_DONE;

@@ -1,6 +1,6 @@
 /* The calls that start a program. */
 #include "common/sys.h"
-#include "preload/hooks/wait.h"
+#include "preload/hooks/wrapper.h"
 #include "preload/life/finish.h"
 #include "preload/life/foreign.h"
 

@@ -1,10 +1,8 @@
 /* malloc's family. A hot entry point first lets a sampler pass the call by, before any frame is set up. */
-#include "preload/hooks/allocate.h"
-#include "preload/sys/cold.h"
+#include "preload/calls/allocate.h"
 
 #include <errno.h>
 #include <malloc.h>
-#include <string.h>
 
 REAL_DECLARE(calloc);
 REAL_DECLARE(realloc);
@@ -56,48 +54,8 @@ EXPORT void free_aligned_sized(void *block, size_t alignment, size_t size) {
     free(block);
 }
 
-static OUT_OF_LINE void *move_from_bootstrap(void *old, size_t size) {
-    void *block = cold_is_held() ? bootstrap_allocate(size) : malloc(size);
-    if (block && old)
-        memcpy(block, old, MIN(size, bootstrap_size(old)));
-    return block;
-}
-
-/* The old record goes first, since another thread may get the old address before the real call returns. */
-INLINE void *resize(const struct caller *caller, void *old, size_t size) {
-    bool usual = allocate_is_usual();
-    if (UNLIKELY(bootstrap_owns(old)) || (UNLIKELY(!usual) && !old && cold_is_held()))
-        return move_from_bootstrap(old, size);
-    struct allocation allocation = usual ? (struct allocation){0} : allocation_begin();
-    uint32_t *word =
-        old && PEEK(process.recording) && !sampler_ignores(old) ? blocks_word((uintptr_t)old, false) : NULL;
-    struct block was = word ? blocks_read(word, (uintptr_t)old) : (struct block){0};
-    uint32_t saved = was.site ? *word : 0;
-    if (was.site)
-        *word = 0;
-    local.in_allocator = true;
-    void *block = REAL(realloc)(old, size);
-    if (UNLIKELY(!block) && size && was.site) {
-        *word = saved;
-        was.site = 0;
-    }
-    if (UNLIKELY(!usual || !block)) {
-        if (was.site)
-            release_record(was);
-        allocation_end(allocation, caller, block, size);
-        return block;
-    }
-    local.in_allocator = false;
-    struct thread *thread = gate_pass();
-    if (was.site)
-        heap_remove(thread, was);
-    heap_add(thread, caller, block, size);
-    gate_leave(thread);
-    return block;
-}
-
 static LEAVES_NO_COPY void *recorded_realloc(void *old, size_t size, const char *label) {
-    return resize(CALLER(label), old, size);
+    return reallocate(CALLER(label), &real_realloc, old, size);
 }
 
 EXPORT void *realloc(void *old, size_t size) {
@@ -115,7 +73,7 @@ EXPORT void *reallocarray(void *old, size_t count, size_t size) {
 }
 
 EXPORT LEAVES_NO_COPY int posix_memalign(void **block, size_t alignment, size_t size) {
-    struct allocation allocation = allocation_begin();
+    struct allocation allocation = allocation_begin(false);
     int error = REAL(posix_memalign)(block, alignment, size);
     allocation_end(allocation, CALLER("posix_memalign"), error ? NULL : *block, size);
     return error;

@@ -1,5 +1,5 @@
 /* Calls that may wait for a descriptor, a file or a name, with their fortified and 64-bit names. */
-#include "preload/hooks/wait.h"
+#include "preload/hooks/wrapper.h"
 
 #include <fcntl.h>
 

@@ -1,5 +1,5 @@
 /* Unloading. */
-#include "preload/life/image.h"
+#include "preload/life/epoch.h"
 #include "preload/sys/real.h"
 
 #include <dlfcn.h>
@@ -9,6 +9,6 @@ REAL_DECLARE(dlclose);
 /* `free` has seen most unloads already, but not where the program has its own. */
 EXPORT int dlclose(void *module) {
     int result = REAL(dlclose)(module);
-    image_note_unload(NULL);
+    epoch_note_unload(NULL);
     return result;
 }

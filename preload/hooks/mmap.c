@@ -1,137 +1,14 @@
 /* mmap's family. libc's own calls (thread stacks, malloc's heaps) do not come this way. */
-#include "preload/hooks/mmap.h"
+#include "preload/calls/mapping.h"
+#include "preload/hooks/wrapper.h"
 
-#include "preload/record/host.h"
-#include "preload/record/mappings.h"
-#include "preload/record/timeline.h"
-#include "preload/sys/cold.h"
-#include "preload/unwind/jit_maps.h"
-
-#include <sys/auxv.h>
-#include <sys/mman.h>
 #include <unistd.h>
 
-#ifndef MREMAP_DONTUNMAP
-#define MREMAP_DONTUNMAP 4
-#endif
-
-REAL_DECLARE(syscall);
 REAL_DECLARE(sbrk);
-
-struct call {
-    const struct caller *caller;
-    const struct real *real; /* NULL for `syscall` */
-    long number;
-};
-
-static long forward(const struct call *call, ANY_PARAMETERS) {
-    return call->real ? ((any_function *)real_function(call->real))(ANY_ARGUMENTS)
-                      : REAL(syscall)(call->number, ANY_ARGUMENTS);
-}
-
-/* What an allocator maps is counted as the blocks that it hands out. */
-static bool is_the_programs(const struct caller *caller) {
-    if (cold_is_held() || local.in_allocator)
-        return false;
-    if (!LOAD(process.started)) {
-        GATE_SCOPE(GATE_ALWAYS);
-    }
-    return process.recording && ledger.header->settings.events & (EVENT_MMAP | EVENT_LEAKS) &&
-           !range_contains(&host.allocator, caller->return_address);
-}
-
-static struct range pages(long address, long length) {
-    return (struct range){(uintptr_t)address, (uintptr_t)address + ROUND_UP((size_t)length, getauxval(AT_PAGESZ))};
-}
-
-static bool allows_access(long protection) {
-    return protection & (PROT_READ | PROT_WRITE | PROT_EXEC);
-}
-
-static void note_mapping(const struct call *call, struct range range, struct mapping_kind kind) {
-    GATE_SCOPE(GATE_MMAP);
-    mappings_add((struct mapper){thread, call->caller}, range, kind);
-}
-
-static long map(const struct call *call, ANY_PARAMETERS) {
-    long address = forward(call, ANY_ARGUMENTS);
-    if (address != -1)
-        note_mapping(call, pages(address, b),
-                     (struct mapping_kind){d & MAP_ANONYMOUS, d & MAP_SHARED, allows_access(c)});
-    return address;
-}
-
-static long unmap(const struct call *call, ANY_PARAMETERS) {
-    uint64_t serial = mappings_serial();
-    long result = forward(call, ANY_ARGUMENTS);
-    if ((int)result == 0)
-        mappings_remove(pages(a, b), serial);
-    return result;
-}
-
-/* Like realloc, it moves the whole mapping to its own stack. */
-static long remap(const struct call *call, ANY_PARAMETERS) {
-    struct mapping_kind kind = {0};
-    mappings_kind_at((uintptr_t)a, &kind);
-    uint64_t serial = mappings_serial();
-    long address = forward(call, ANY_ARGUMENTS);
-    if (address == -1)
-        return address;
-    if (!(d & MREMAP_DONTUNMAP))
-        mappings_remove(pages(a, b), serial);
-    note_mapping(call, pages(address, c), kind);
-    return address;
-}
-
-static long protect(const struct call *call, ANY_PARAMETERS) {
-    long result = forward(call, ANY_ARGUMENTS);
-    if ((int)result == 0) {
-        GATE_SCOPE(GATE_MMAP);
-        mappings_protect((struct mapper){thread, call->caller}, pages(a, b), allows_access(c));
-    }
-    return result;
-}
-
-static long follow(const struct call *call, ANY_PARAMETERS) {
-    switch (call->number) {
-    case SYS_mmap:
-        return map(call, ANY_ARGUMENTS);
-    case SYS_munmap:
-        return unmap(call, ANY_ARGUMENTS);
-    case SYS_mremap:
-        return remap(call, ANY_ARGUMENTS);
-    default:
-        return protect(call, ANY_ARGUMENTS);
-    }
-}
-
-static long note_jit(const struct call *call, long result, ANY_PARAMETERS) {
-    (void)a;
-    if (call->number == SYS_mmap && result != -1 && !(d & MAP_ANONYMOUS) && jit_maps_may_matter((size_t)b, (int)c)) {
-        GATE_SCOPE(GATE_ALWAYS);
-        if (thread)
-            jit_maps_note(&(struct jit_mapping){pages(result, b), (uint64_t)f, (int)e, call->caller->return_address});
-    }
-    return result;
-}
-
-static long serve(const struct call *call, ANY_PARAMETERS) {
-    if (!is_the_programs(call->caller))
-        return note_jit(call, forward(call, ANY_ARGUMENTS), ANY_ARGUMENTS);
-    timeline_note_fall(PEEK(ledger.header->peak.live_bytes));
-    long result = follow(call, ANY_ARGUMENTS);
-    if (process.recording)
-        timeline_note_change();
-    return note_jit(call, result, ANY_ARGUMENTS);
-}
-
-long mmap_syscall(const struct caller *caller, long number, ANY_PARAMETERS) {
-    return serve(&(struct call){caller, NULL, number}, ANY_ARGUMENTS);
-}
 
 #define MAPS(name, label)                                                                                              \
     ANY_WRAPPER(name) {                                                                                                \
-        return serve(&(struct call){CALLER(#label), &real_##name, SYS_##label}, ANY_ARGUMENTS);                        \
+        return mapping_serve(&(struct mapping_call){CALLER(#label), &real_##name, SYS_##label}, ANY_ARGUMENTS);                        \
     }
 
 MAPS(mmap, mmap)
@@ -141,15 +18,9 @@ MAPS(mremap, mremap)
 MAPS(mprotect, mprotect)
 MAPS(pkey_mprotect, mprotect)
 
-/* The break is no mapping, but the program may keep pointers there. */
 EXPORT void *sbrk(intptr_t change) {
-    uintptr_t old = (uintptr_t)REAL(sbrk)(change);
-    uintptr_t new = old + (uintptr_t)change;
-    if (old == UINTPTR_MAX || !change || !is_the_programs(CALLER("sbrk")))
-        return (void *)old;
-    if (change > 0)
-        mappings_add((struct mapper){0}, (struct range){old, new}, (struct mapping_kind){.accessible = true});
-    else
-        mappings_remove((struct range){new, old}, mappings_serial());
-    return (void *)old;
+    void *old = REAL(sbrk)(change);
+    if ((intptr_t)old != -1)
+        mapping_note_break(CALLER("sbrk"), (uintptr_t)old, change);
+    return old;
 }

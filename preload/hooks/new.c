@@ -3,7 +3,7 @@
  * They go straight to the real malloc and free, as the C++ runtime's and the allocators' own do in effect. The next
  * definition runs only when memory is short, for the new-handler and the exception, or when the program has replaced
  * some operators: then all are forwarded, and what they get from malloc is recorded there. */
-#include "preload/hooks/allocate.h"
+#include "preload/calls/allocate.h"
 #include "preload/life/image.h"
 
 #include <dlfcn.h>
@@ -46,7 +46,7 @@ static OUT_OF_LINE void *retry(const struct caller *caller, struct real *next, s
     void *block = next_operator(next, (const void *)caller->return_address)(size, b, c);
     const uint32_t *word = block && process.recording ? blocks_word((uintptr_t)block, false) : NULL;
     if (!host.own_operators && !process.sparse && !(word && *word))
-        allocation_end((struct allocation){local.in_allocator, 0}, caller, block, size);
+        allocation_end((struct allocation){.nested = local.in_allocator}, caller, block, size);
     return block;
 }
 

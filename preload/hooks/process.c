@@ -1,5 +1,5 @@
 /* The ways for a process image to end, or to begin, that run no handler of ours. */
-#include "preload/hooks/wait.h"
+#include "preload/hooks/wrapper.h"
 #include "preload/life/child.h"
 #include "preload/life/finish.h"
 #include "preload/life/threads.h"

@@ -1,8 +1,8 @@
-/* The host sees only its own signal handlers, and a jump out of a handler ends the wrapper that it interrupted. */
+/* The host sees only its own signal handlers. */
 #include "preload/hooks/signal.h"
 
 #include "common/sys.h"
-#include "preload/hooks/wait.h"
+#include "preload/hooks/wrapper.h"
 #include "preload/life/fatal.h"
 #include "preload/life/image.h"
 #include "preload/life/relay.h"
@@ -10,7 +10,6 @@
 #include "preload/sys/signal_stack.h"
 
 #include <errno.h>
-#include <setjmp.h>
 
 REAL_DECLARE(sigaction);
 
@@ -83,19 +82,3 @@ SETS_HANDLER(ssignal)
 SETS_HANDLER(sysv_signal)
 SETS_HANDLER(__sysv_signal)
 SETS_HANDLER(sigset)
-
-#define JUMPS(name)                                                                                                    \
-    ANY_WRAPPER(name) {                                                                                                \
-        gate_abandon();                                                                                                \
-        return ANY_REAL(name)(ANY_ARGUMENTS);                                                                          \
-    }
-
-JUMPS(longjmp)
-JUMPS(_longjmp)
-JUMPS(siglongjmp)
-
-/* It refuses to jump down the address space, unless the kernel says that this is an alternate stack. */
-ANY_WRAPPER(__longjmp_chk) {
-    gate_abandon();
-    return (signal_stack_is_on_hosts() ? ANY_REAL(siglongjmp) : ANY_REAL(__longjmp_chk))(ANY_ARGUMENTS);
-}

@@ -1,5 +1,5 @@
 /* Calls that wait for a time, a child or a signal. */
-#include "preload/hooks/wait.h"
+#include "preload/hooks/wrapper.h"
 
 WAITS(nanosleep, WAIT_SLEEP)
 WAITS(clock_nanosleep, WAIT_SLEEP)

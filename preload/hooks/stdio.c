@@ -1,6 +1,6 @@
 /* stdio's calls to read and write are inside libc, where no wrapper sees them. These look at the stream's buffer, and
  * record only a call that it cannot serve. */
-#include "preload/hooks/wait.h"
+#include "preload/hooks/wrapper.h"
 
 #include <stdio.h>
 #include <string.h>

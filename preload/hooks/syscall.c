@@ -1,7 +1,7 @@
 /* `syscall`, through which C++ futures and atomics and Rust's locks reach futexes. */
-#include "preload/hooks/mmap.h"
+#include "preload/calls/mapping.h"
 #include "preload/hooks/signal.h"
-#include "preload/hooks/wait.h"
+#include "preload/hooks/wrapper.h"
 #include "preload/life/child.h"
 #include "preload/life/finish.h"
 #include "preload/sys/clock.h"
@@ -29,7 +29,7 @@ static OUT_OF_LINE long futex(const struct caller *caller, ANY_PARAMETERS) {
     case FUTEX_WAIT_BITSET:
     case FUTEX_WAIT_REQUEUE_PI:
     case FUTEX_LOCK_PI:
-        wait_begin(&wait, caller, WAIT_FUTEX, (const void *)a, 0);
+        wait_begin_as(&wait, caller, (struct ledger_wait){.kind = WAIT_FUTEX, .address = (uintptr_t)a, .timed = d != 0});
         break;
     case FUTEX_UNLOCK_PI:
         wait_signal(caller, (const void *)a, false);
@@ -61,8 +61,8 @@ EXPORT long wrap_syscall(long number, ANY_PARAMETERS) __asm__("syscall");
 long wrap_syscall(long number, ANY_PARAMETERS) {
     if (number == SYS_futex)
         return futex(CALLER("futex"), ANY_ARGUMENTS);
-    if (mmap_is_syscall(number))
-        return mmap_syscall(CALLER("syscall"), number, ANY_ARGUMENTS);
+    if (mapping_is_syscall(number))
+        return mapping_serve(&(struct mapping_call){CALLER("syscall"), NULL, number}, ANY_ARGUMENTS);
     if (number == SYS_exit_group)
         finish_image(ENDING_EXIT, (int)a & 0xff);
     if (number == SYS_sigaltstack)
@@ -71,7 +71,7 @@ long wrap_syscall(long number, ANY_PARAMETERS) {
         clock_give_up_counter();
     WAIT_DECLARE();
     if (number == SYS_epoll_pwait || number == SYS_io_uring_enter || number == SYS_io_getevents)
-        wait_begin(&wait, CALLER("syscall"), WAIT_POLL, NULL, 0);
+        wait_begin(&wait, CALLER("syscall"), WAIT_POLL, NULL);
     long result = REAL(syscall)(number, ANY_ARGUMENTS);
     if (result == 0 && number == SYS_rt_sigaction)
         signal_note_action((int)a, b, (struct kernel_action *)c);

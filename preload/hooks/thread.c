@@ -1,5 +1,5 @@
 /* Making, naming, joining and cancelling threads. */
-#include "preload/hooks/wait.h"
+#include "preload/hooks/wrapper.h"
 #include "preload/leaks/roots.h"
 #include "preload/life/threads.h"
 #include "preload/record/cpu_sampler.h"
@@ -135,10 +135,17 @@ EXPORT int pthread_cancel(pthread_t handle) {
     return REAL(pthread_cancel)(handle);
 }
 
+/* The id of a thread's CPU clock holds its tid. */
+static struct ledger_wait joining(pthread_t handle) {
+    clockid_t clock;
+    bool is_running = handle && pthread_getcpuclockid(handle, &clock) == 0;
+    return (struct ledger_wait){.kind = WAIT_JOIN, .address = handle, .owner_tid = is_running ? ~clock >> 3 : 0};
+}
+
 #define JOINS(name)                                                                                                    \
     ANY_WRAPPER(name) {                                                                                                \
         WAIT_DECLARE();                                                                                                \
-        wait_begin(&wait, CALLER(#name), WAIT_JOIN, (const void *)a, threads_tid_of((pthread_t)a));                    \
+        wait_begin_as(&wait, CALLER(#name), joining((pthread_t)a));                    \
         return ANY_REAL(name)(ANY_ARGUMENTS);                                                                          \
     }
 

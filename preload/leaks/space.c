@@ -1,5 +1,6 @@
 #include "preload/leaks/space.h"
 
+#include "common/files.h"
 #include "common/sys.h"
 #include "common/text.h"
 
@@ -7,10 +8,11 @@
 #include <fcntl.h>
 #include <string.h>
 #include <sys/auxv.h>
+#include <sys/ioctl.h>
 
 #define PAGE_PRESENT_OR_SWAPPED (UINT64_C(3) << 62)
 
-enum { FIRST_CAPACITY = 256 };
+enum { FIRST_CAPACITY = 256, MIN_SKIPPED_BYTES = 256 << 20, PROBE_PAGES = 1 << 15 };
 
 /* `line` begins "START-END rwxp". */
 static bool add_area(struct space *space, const char *line) {
@@ -111,14 +113,57 @@ bool space_is_blank(struct space *space, uintptr_t address) {
     return !(space->window_pages[(address - space->window.start) / space->page_bytes] & PAGE_PRESENT_OR_SWAPPED);
 }
 
+/* Linux 6.7's PAGEMAP_SCAN. Returns 0 where it is not known. */
+static uintptr_t ask_for_written(const struct space *space, struct range range) {
+    enum { IS_PRESENT = 8, IS_SWAPPED = 16 };
+    uint64_t found[3] = {0}; /* start, end and categories */
+    struct {
+        uint64_t size, flags, start, end, walk_end, found, found_count, max_pages;
+        uint64_t inverted_mask, all_mask, any_mask, return_mask;
+    } scan = {.size = sizeof(scan), .start = range.start, .end = range.end, .found = (uintptr_t)found, .found_count = 1,
+              .max_pages = 1, .any_mask = IS_PRESENT | IS_SWAPPED, .return_mask = IS_PRESENT | IS_SWAPPED};
+    long count = SYS(ioctl, space->pagemap_fd, _IOWR('f', 16, scan), &scan);
+    return count < 0 ? 0 : count ? found[0] : scan.walk_end;
+}
+
+static bool has_swapped_pages(void) {
+    char status[4096];
+    const char *line = files_read("/proc/thread-self/status", status, sizeof(status)) > 0 ? strstr(status, "VmSwap:") : NULL;
+    return !line || line[strcspn(line, "0123456789")] != '0';
+}
+
+/* mincore takes a byte for a page where pagemap takes eight, but it does not see a page that is swapped out. */
+static uintptr_t look_for_resident(struct space *space, struct range range) {
+    static char none[PROBE_PAGES];
+    static unsigned char pages[PROBE_PAGES];
+    uintptr_t at = range.start;
+    for (size_t count; (count = MIN((range.end - at) / space->page_bytes, sizeof(pages))); at += count * space->page_bytes)
+        if (SYS(mincore, at, count * space->page_bytes, pages) != 0 || memcmp(pages, none, count) != 0)
+            break;
+    if (at > range.start && !has_swapped_pages())
+        return at;
+    space->unskipped = (struct range){range.start, at + PROBE_PAGES * space->page_bytes};
+    return range.start;
+}
+
+/* Where to go on in a range of one area that follows a blank page. A sanitizer reserves terabytes. */
+static uintptr_t skip_blank(struct space *space, struct range range) {
+    range.end -= range.end % space->page_bytes;
+    if (range.start + MIN_SKIPPED_BYTES > range.end || range.start != space->window.end ||
+        range_contains(&space->unskipped, range.start))
+        return range.start;
+    return ask_for_written(space, range) ?: look_for_resident(space, range);
+}
+
 struct range space_next_piece(struct space *space, struct range *rest) {
     for (const struct area *area; rest->start < rest->end && (area = area_from(space, rest->start));) {
         rest->start = MAX(rest->start, area->range.start);
         while (rest->start < MIN(rest->end, area->range.end)) {
             struct range piece = {rest->start, MIN((rest->start | (space->page_bytes - 1)) + 1, rest->end)};
             rest->start = piece.end;
-            /* A readable area may still have guard pages, a protection key, or a file that was cut short. */
-            if (!space_is_blank(space, piece.start) && arena_is_readable(piece.start))
+            if (space_is_blank(space, piece.start))
+                rest->start = skip_blank(space, (struct range){piece.end, MIN(rest->end, area->range.end)});
+            else if (arena_is_readable(piece.start)) /* it may have a guard, a protection key, or a file cut short */
                 return piece;
         }
     }

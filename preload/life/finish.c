@@ -3,6 +3,7 @@
 #include "common/output.h"
 #include "common/task.h"
 #include "preload/leaks/scan.h"
+#include "preload/life/epoch.h"
 #include "preload/life/image.h"
 #include "preload/life/run.h"
 #include "preload/life/threads.h"
@@ -74,6 +75,7 @@ static void take_back(void) {
         ledger_rename_for_exec(false);
     header->written = finish.finished = false;
     header->ending = ENDING_RUNNING;
+    task_forget_all(ledger_view());
     if (finish.path[0])
         SYS(unlinkat, AT_FDCWD, finish.path, 0);
 }
@@ -117,7 +119,7 @@ static void write_out_coldly(void *ending) {
 }
 
 static void close_gates(void) {
-    image_update_gates(false);
+    epoch_update_gates(false);
 }
 
 static void finish_as(struct ending ending, bool in_exit) {
@@ -154,7 +156,7 @@ void finish_undo(void) {
         return;
     take_back();
     ledger.header->leak_scan = SCAN_NOT_BEGUN;
-    image_update_gates(false);
+    epoch_update_gates(false);
 }
 
 struct snapshot {
@@ -166,6 +168,7 @@ static void write_snapshot(void *argument) {
     struct snapshot *snapshot = argument;
     refresh_threads();
     snapshot->error = output_write(ledger_view(), snapshot->path);
+    task_forget_all(ledger_view());
     cold_drop_signal_of(snapshot->error);
 }
 

@@ -1,5 +1,6 @@
 #include "preload/life/gate.h"
 
+#include "preload/life/epoch.h"
 #include "preload/life/image.h"
 #include "preload/life/threads.h"
 #include "preload/record/counters.h"
@@ -24,7 +25,7 @@ static const struct {
 static bool is_wanted(enum gate gate) {
     uint64_t next_change_ns = PEEK(process.next_change_ns);
     if (next_change_ns && clock_now_ns() >= next_change_ns)
-        image_update_gates(false);
+        epoch_update_gates(false);
     return gate == GATE_ALWAYS || (PEEK(process.events) & gates[gate].event);
 }
 
@@ -44,25 +45,31 @@ struct thread *gate_enter_slowly(enum gate gate) {
         threads_adopt(0, NULL);
     }
     if (busy || !local.thread) {
-        if (gate != GATE_ALWAYS)
+        if (gate != GATE_ALWAYS &&
+            !(busy && gate == GATE_BLOCKING)) /* calls/wait.c finds out whether that one blocks */
             ledger_lose(gates[gate].loss);
         return NULL;
     }
     struct thread *thread = gate_pass();
     uint32_t epoch = LOAD(process.epoch);
-    if (thread->epoch != epoch) {
+    if (local.epoch != epoch) {
         unwinder_forget(&thread->unwinder);
         map_clear(&thread->counters.by_address);
-        thread->epoch = epoch;
+        local.epoch = epoch;
     }
     return thread;
 }
 
-void gate_abandon(void) {
-    local.in_allocator = false;
-    if (!process.recording || local.image != process.image || !local.thread)
+void gate_note_jump(const struct caller *caller, uintptr_t target_sp) {
+    if (!process.recording || local.image != process.image || !local.thread) {
+        local.in_allocator = false;
         return;
+    }
     counters_note_jump(local.thread);
+    bool in_wrapper = local.in_allocator || local.gate == THREAD_BUSY || local.entry->wait.kind != WAIT_NONE;
+    if (!in_wrapper || walk_meets_frame(caller, &local.stack, target_sp))
+        return;
+    local.in_allocator = false;
     if (local.gate == THREAD_BUSY) {
         pool_blocks_abandon(&local.thread->counters);
         unwinder_forget(&local.thread->unwinder);

@@ -24,19 +24,20 @@ INLINE struct thread *gate_enter(enum gate gate) {
     return gate_is_open(gate) ? gate_pass() : gate_enter_slowly(gate);
 }
 
-INLINE void gate_leave(const struct thread *thread) {
+INLINE void gate_leave(void) {
     BARRIER();
-    local.gate = thread->epoch;
+    local.gate = local.epoch;
 }
 
 INLINE void gate_leave_scope(struct thread *const *thread) {
     if (*thread)
-        gate_leave(*thread);
+        gate_leave();
 }
 
 /* Declares `thread`, which may be NULL, and leaves at the end of the scope. */
 #define GATE_SCOPE(gate)                                                                                               \
     __attribute__((cleanup(gate_leave_scope), unused)) struct thread *const thread = gate_enter(gate)
 
-/* The thread is about to leave whatever wrapper it is in by a jump. */
-void gate_abandon(void);
+/* The thread is about to jump to this frame. It leaves whatever wrapper it is in, unless the frame is one of a signal
+ * handler or a callback that runs inside that wrapper. */
+void gate_note_jump(const struct caller *caller, uintptr_t target_sp);

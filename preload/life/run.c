@@ -1,20 +1,13 @@
 #include "preload/life/run.h"
 
-#include "common/files.h"
+#include "preload/life/environment.h"
 #include "preload/life/settings.h"
-#include "preload/record/host.h"
-#include "preload/sys/arena.h"
 #include "preload/sys/clock.h"
 
-#include <elf.h>
-#include <fcntl.h>
 #include <string.h>
 #include <sys/random.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 #define RUN_VARIABLE "LIBPROF_RUN"
-#define DEFAULT_NAME "prof.%n.%p.json"
 
 enum { ID_DIGITS = LEDGER_ID_BYTES - 1 };
 
@@ -66,7 +59,7 @@ static void add_absolute(struct text *text, const char *folder, const char *path
 }
 
 static void resolve_paths(const char *folder) {
-    const char *output = settings_variable("LIBPROF_OUTPUT") ?: DEFAULT_NAME;
+    const char *output = settings_variable("LIBPROF_OUTPUT") ?: OUTPUT_DEFAULT_NAME;
     const char *ledger_folder = settings_variable("LIBPROF_LEDGER_DIR");
     struct text text = TEXT_OVER(run.output);
     add_absolute(&text, folder, output, true);
@@ -108,62 +101,6 @@ void run_join(int pid, uint64_t now_ns) {
 }
 
 void run_announce(void) {
-    size_t count = 0;
-    for (; *announcement && environ && environ[count]; count++) {
-        if (!strncmp(environ[count], RUN_VARIABLE "=", sizeof(RUN_VARIABLE))) {
-            environ[count] = announcement;
-            return;
-        }
-    }
-    if (!*announcement || !environ)
-        return;
-    /* Some runtimes look for the auxiliary vector behind the environment, so that is copied too. */
-    extern void *stack_end __asm__("__libc_stack_end");
-    const uintptr_t *vector = (const uintptr_t *)(environ + count + 1);
-    size_t words = 0;
-    while ((void *)environ > stack_end && vector[words] != AT_NULL)
-        words += 2;
-    char **entries = arena_map((count + 2 + words + 2) * sizeof(char *));
-    if (!entries)
-        return;
-    memcpy(entries, environ, count * sizeof(char *));
-    entries[count] = announcement;
-    memcpy(entries + count + 2, vector, words * sizeof(*vector));
-    host.environment = (struct range){(uintptr_t)entries, (uintptr_t)(entries + count + 1)};
-    environ = entries;
-}
-
-static void add_name(struct text *path, const char *name) {
-    enum { MAX_NAME_BYTES = 100 };
-    for (size_t i = 0; name[i] && i < MAX_NAME_BYTES; i++)
-        text_add_bytes(path, name[i] == '/' || (unsigned char)name[i] < ' ' ? "_" : &name[i], 1);
-}
-
-static unsigned expand(struct text *path, const char *pattern, const char *program, int pid, const char *host_name) {
-    unsigned naming = 0;
-    for (; *pattern; pattern++) {
-        int letter = pattern[0] == '%' && pattern[1] && strchr("nph%", pattern[1]) ? *++pattern : '\0';
-        if (letter == 'p') {
-            text_add_number(path, (uint64_t)pid);
-            naming = NAMING_HAS_PID;
-        } else if (letter == 'n' || letter == 'h') {
-            add_name(path, letter == 'n' ? program : host_name);
-        } else {
-            text_add_bytes(path, pattern, 1);
-        }
-    }
-    return naming;
-}
-
-unsigned run_name_output(struct text *path, const char *program, int pid, const char *host_name) {
-    unsigned naming = expand(path, run.output, program, pid, host_name);
-    struct stat status = {0};
-    if (text_ends_with(path->bytes, "/") ||
-        (SYS(newfstatat, AT_FDCWD, path->bytes, &status, 0) == 0 && S_ISDIR(status.st_mode))) {
-        text_add(path, text_ends_with(path->bytes, "/") ? "" : "/");
-        naming = expand(path, DEFAULT_NAME, program, pid, host_name);
-    }
-    if (run.founded_here || strchr(run.output, '%'))
-        files_make_folders(path->bytes, 0777); /* now, so that the analyzer can be pointed there after a kill */
-    return naming | (pid == run.first_pid ? NAMING_FIRST_PROCESS : 0);
+    if (*announcement)
+        environment_put(announcement);
 }

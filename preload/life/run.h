@@ -8,6 +8,8 @@
 
 #include <limits.h>
 
+#define OUTPUT_DEFAULT_NAME "prof.%n.%p.json"
+
 struct run {
     char id[LEDGER_ID_BYTES];
     int first_pid;
@@ -24,8 +26,5 @@ void run_join(int pid, uint64_t now_ns);
 
 /* Puts LIBPROF_RUN in the environment. Not from a wrapper, whose caller may be setenv. */
 void run_announce(void);
-
-/* Adds the path of this process's profile, and returns its enum ledger_naming. */
-unsigned run_name_output(struct text *path, const char *program, int pid, const char *host_name);
 
 void run_make_id(char id[LEDGER_ID_BYTES]);

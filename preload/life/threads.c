@@ -18,13 +18,24 @@
 #include <string.h>
 #include <sys/prctl.h>
 
-enum { EXTRA_FOR_ROUTINES = 256, MAX_CANDIDATES = 64 };
+enum {
+    THREADS_NAMED = 1024,
+    THREADS_ALWAYS_NAMED = 64,
+    LARGE_LEDGER_CELLS = (32 << 20) / LEDGER_CELL_BYTES,
+    EXTRA_FOR_ROUTINES = 256,
+    MAX_CANDIDATES = 64,
+};
 
 static pthread_key_t end_key;
 static bool has_end_key;
 
+/* The latest to end comes first, since its memory is warm. */
+LIST_HEAD(ended_threads, thread);
+
 static WIPED struct {
-    struct thread *first, *first_ended, *last_ended;
+    struct thread *first;
+    struct ended_threads ended;
+    struct map ended_by_routine, by_handle;
     uint32_t entry_count;
     uint64_t adopted, branch;
 } threads;
@@ -44,21 +55,32 @@ struct thread *threads_first(void) {
     return LOAD(threads.first);
 }
 
+static uint64_t routine_key(const void *routine) {
+    return ~(uintptr_t)routine;
+}
+
+static void keep_for_reuse(struct thread *thread) {
+    struct ended_threads *alike = map_get(&threads.ended_by_routine, routine_key(thread->routine));
+    if (!alike && (!(alike = arena_allocate(sizeof(*alike))) || !map_put(&threads.ended_by_routine, routine_key(thread->routine), alike)))
+        return;
+    LIST_INSERT_HEAD(alike, thread, ended_alike);
+    LIST_INSERT_HEAD(&threads.ended, thread, ended);
+}
+
 static void end(struct thread *thread) {
     struct ledger_thread *entry = thread->entry;
     waits_close(thread, WAIT_ABANDONED);
     peak_rest(thread);
     counters_end_thread(thread);
     SYS(prctl, PR_GET_NAME, entry->name);
-    uint64_t cpu_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
-    task_read_times(0, entry);
-    entry->cpu_ns = (int64_t)cpu_ns;
+    int64_t cpu_ns = (int64_t)clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
+    int64_t runqueue_ns = task_read_times(0, thread->tid).runqueue_ns;
     COLD_SCOPE();
+    entry->cpu_ns = cpu_ns;
+    entry->runqueue_ns = runqueue_ns;
     cpu_sampler_stop(thread);
     STORE(entry->end_ns, clock_now_ns());
-    thread->next_ended = NULL;
-    *(threads.first_ended ? &threads.last_ended->next_ended : &threads.first_ended) = thread;
-    threads.last_ended = thread;
+    keep_for_reuse(thread);
 }
 
 /* The value counts the rounds of destructors, so that the host's have run first. The state stays the thread's until the
@@ -74,7 +96,7 @@ static void on_thread_end(void *value) {
         BARRIER();
         end(local.thread);
         BARRIER();
-        local.gate = local.thread->epoch;
+        local.gate = local.epoch;
     }
     signal_stack_end();
 }
@@ -83,26 +105,32 @@ void threads_init(void) {
     has_end_key = pthread_key_create(&end_key, on_thread_end) == 0;
 }
 
+static bool take_if_gone(struct thread *thread, int own_tid) {
+    if (thread->tid != own_tid && SYS(tgkill, process.pid, thread->tid, 0) != -ESRCH)
+        return false;
+    LIST_REMOVE(thread, ended);
+    LIST_REMOVE(thread, ended_alike);
+    return true;
+}
+
 /* With `routine`, only a thread that started there will do. */
-static struct thread *take_gone(const void *routine) {
-    struct thread *previous = NULL;
-    struct thread *thread = threads.first_ended;
-    for (unsigned tried = 0; thread && tried < MAX_CANDIDATES; previous = thread, thread = thread->next_ended) {
-        if (routine && thread->routine != routine)
-            continue;
-        tried++;
-        if (SYS(tgkill, process.pid, thread->tid, 0) != -ESRCH && thread->tid != SYS(gettid))
-            continue;
-        *(previous ? &previous->next_ended : &threads.first_ended) = thread->next_ended;
-        threads.last_ended = thread == threads.last_ended ? previous : threads.last_ended;
-        return thread;
+static struct thread *take_gone(const void *routine, int own_tid) {
+    const struct ended_threads *list = routine ? map_get(&threads.ended_by_routine, routine_key(routine)) : &threads.ended;
+    struct thread *thread = list ? LIST_FIRST(list) : NULL;
+    for (unsigned tried = 0; thread && tried < MAX_CANDIDATES; tried++) {
+        if (take_if_gone(thread, own_tid))
+            return thread;
+        thread = routine ? LIST_NEXT(thread, ended_alike) : LIST_NEXT(thread, ended);
     }
     return NULL;
 }
 
 static struct thread *make_state(void) {
-    struct thread *thread = arena_allocate(sizeof(*thread));
-    return thread && unwinder_init(&thread->unwinder, (uint32_t)settings.recording.depth) ? thread : NULL;
+    uintptr_t room = (uintptr_t)arena_allocate(sizeof(struct thread) + THREAD_PAGE_BYTES);
+    struct thread *thread = (struct thread *)ROUND_UP(room, THREAD_PAGE_BYTES);
+    if (thread)
+        unwinder_init(&thread->unwinder, (uint32_t)settings.recording.depth);
+    return thread;
 }
 
 static bool give_entry(struct thread *thread, uint64_t start_ns) {
@@ -135,18 +163,22 @@ static void share_entry(struct ledger_thread *entry) {
     ledger_lose(LOST_THREADS);
 }
 
-static struct thread *find_state(uint64_t start_ns, const void *routine) {
+static bool must_share(void) {
+    return threads.entry_count >= (ledger.header->cells > LARGE_LEDGER_CELLS ? THREADS_ALWAYS_NAMED : THREADS_NAMED);
+}
+
+static struct thread *find_state(uint64_t start_ns, const void *routine, int tid) {
     struct thread *thread = NULL;
-    if (threads.entry_count >= THREADS_NAMED) {
-        thread = take_gone(routine);
+    if (must_share()) {
+        thread = take_gone(routine, tid);
         if (!thread && threads.entry_count >= THREADS_NAMED + EXTRA_FOR_ROUTINES)
-            thread = take_gone(NULL);
+            thread = take_gone(NULL, tid);
         if (thread) {
             share_entry(thread->entry);
             return thread;
         }
     } else {
-        thread = take_gone(NULL);
+        thread = take_gone(NULL, tid);
     }
     thread = thread ?: make_state();
     return thread && give_entry(thread, start_ns) ? thread : NULL;
@@ -159,11 +191,9 @@ static void start_entry(struct ledger_thread *entry, int tid, uint64_t start_ns,
     entry->cpu_ns = entry->runqueue_ns = -1;
     SYS(prctl, PR_GET_NAME, entry->name);
     if (!from_birth) {
-        int64_t cpu_ns = (int64_t)clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
-        task_read_times(0, entry);
-        entry->base.cpu_ns -= cpu_ns;
-        entry->base.runqueue_ns -= MAX(entry->runqueue_ns, 0);
-        entry->cpu_ns = entry->runqueue_ns = -1;
+        entry->base.cpu_ns -= (int64_t)clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
+        int64_t runqueue_ns = task_read_times(0, tid).runqueue_ns;
+        entry->base.runqueue_ns -= MAX(runqueue_ns, 0);
     }
     STORE(entry->end_ns, 0);
 }
@@ -178,7 +208,7 @@ void threads_adopt(uint64_t created_ns, const void *routine) {
     }
     int tid = (int)SYS(gettid);
     uint64_t now_ns = clock_now_ns();
-    struct thread *thread = local.thread = find_state(created_ns ?: now_ns, routine);
+    struct thread *thread = local.thread = find_state(created_ns ?: now_ns, routine, tid);
     local.image = process.image;
     if (!thread)
         return;
@@ -188,7 +218,8 @@ void threads_adopt(uint64_t created_ns, const void *routine) {
     local.entry = thread->entry;
     thread->tid = tid;
     thread->routine = routine;
-    thread->epoch = local.gate = THREAD_NEW; /* never 0, which is a closed gate */
+    local.epoch = local.gate = THREAD_NEW;
+    thread->context = 0;
     thread->last_block = NULL;
     thread->unrecorded_cpu_ns = 0;
     if (!threads.adopted)
@@ -198,7 +229,8 @@ void threads_adopt(uint64_t created_ns, const void *routine) {
     thread->unwinder.walker.stack = local.stack;
     if (threads_have_signal_stacks())
         signal_stack_begin();
-    STORE(thread->handle, pthread_self());
+    thread->handle = pthread_self();
+    map_put(&threads.by_handle, thread->handle, thread);
     waits_init_usage(thread);
     sampler_draw(thread);
     if (settings.recording.events & EVENT_CPU)
@@ -207,23 +239,11 @@ void threads_adopt(uint64_t created_ns, const void *routine) {
         pthread_setspecific(end_key, (void *)1);
 }
 
-static struct thread *find_running(pthread_t handle) {
-    for (struct thread *thread = threads_first(); thread; thread = thread->next)
-        if (PEEK(thread->handle) == handle && !PEEK(LOAD(thread->entry)->end_ns))
-            return thread;
-    return NULL;
-}
-
 void threads_rename(pthread_t handle, const char *name) {
     COLD_SCOPE();
-    struct thread *thread = find_running(handle);
-    if (thread) {
+    struct thread *thread = map_get(&threads.by_handle, handle);
+    if (thread && thread->handle == handle && !thread->entry->end_ns) {
         struct text text = TEXT_OVER(thread->entry->name);
         text_add_bytes(&text, name, strnlen(name, sizeof(thread->entry->name) - 1));
     }
-}
-
-int threads_tid_of(pthread_t handle) {
-    const struct thread *thread = find_running(handle);
-    return thread ? thread->tid : 0;
 }

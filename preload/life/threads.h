@@ -1,12 +1,10 @@
 /* Gives each thread its state and its entry in the ledger, and takes them back when it has gone.
  *
- * The first THREADS_NAMED threads have an entry each. A later one adds to the entry of a thread that has ended, if it
- * can be, one that started in the same function. */
+ * The first threads have an entry each. Once they are many, or the ledger is large, a thread adds to the entry of one
+ * that has ended: if it can be, one that started in the same function. */
 #pragma once
 
 #include "preload/record/thread.h"
-
-enum { THREADS_NAMED = 1024 };
 
 /* Call once, before the first adoption. */
 void threads_init(void);
@@ -22,9 +20,6 @@ bool threads_have_signal_stacks(void);
 void threads_note_fork(void);
 
 void threads_rename(pthread_t handle, const char *name);
-
-/* 0 if the thread is not known. */
-int threads_tid_of(pthread_t handle);
 
 /* The first of all thread states, whose entries have `end_ns` set if they are not in use. */
 struct thread *threads_first(void);

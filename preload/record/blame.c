@@ -191,14 +191,17 @@ static struct release release_watched(struct ledger_lock *lock, const struct led
     return release;
 }
 
-struct release blame_release(struct thread *thread, uintptr_t address) {
+struct release blame_release(struct thread *thread, uintptr_t address, bool is_owner) {
     struct ledger_held *held = find_held(thread, address);
     struct ledger_lock *lock = held ? lock_of(held) : locks_find(thread, address);
     struct release release = {0};
     if (lock && !held && lock->kind != WAIT_RWLOCK) {
-        STORE(lock->handed_over, true); /* so that the thread that locked it learns of this */
-        watch(lock);
-        release = release_watched(lock, &(struct ledger_held){0});
+        if (!is_owner) {
+            STORE(lock->handed_over, true); /* so that the thread that locked it learns of this */
+            watch(lock);
+        }
+        if (PEEK(lock->watched))
+            release = release_watched(lock, &(struct ledger_held){0});
     }
     if (!held)
         return release;

@@ -24,8 +24,9 @@ void blame_dequeue(struct ledger_lock *lock, uint64_t now_ns);
 /* Notes that the thread now holds the lock. `now_ns` is the end of its wait for it, or 0 if there was none. */
 void blame_acquire(struct thread *thread, struct lock_id id, uintptr_t address, bool shared, uint64_t now_ns);
 
-/* Call it just before the real unlock, and blame_record_release after. */
-struct release blame_release(struct thread *thread, uintptr_t address);
+/* Call it just before the real unlock, and blame_record_release after. `is_owner` says that the thread took the
+ * lock itself, even if that was not seen. */
+struct release blame_release(struct thread *thread, uintptr_t address, bool is_owner);
 void blame_record_release(struct thread *thread, const struct caller *caller, const struct release *release);
 
 /* A thread that holds locks enters a wait, and leaves one in which it was blocked. */

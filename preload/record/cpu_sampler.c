@@ -103,7 +103,7 @@ void cpu_sampler_start(struct thread *thread) {
     struct sigevent event = {
         .sigev_notify = SIGEV_THREAD_ID, .sigev_signo = SAMPLE_SIGNAL, .sigev_value.sival_ptr = thread};
     event._sigev_un._tid = thread->tid;
-    if (!sampler || (!sampler->walker.steps && !walk_init(&sampler->walker, (uint32_t)ledger.header->settings.depth)) ||
+    if (!sampler || !walk_init(&sampler->walker, (uint32_t)ledger.header->settings.depth) ||
         SYS(timer_create, CLOCK_THREAD_CPUTIME_ID, &event, &sampler->timer) < 0) {
         ledger_lose(LOST_SAMPLES);
         return;

@@ -3,6 +3,9 @@
 #include "preload/record/sampler.h"
 #include "preload/unwind/stacks.h"
 
+enum { MAX_PRIVATE_FREES = 1 << 17 };
+enum foreign_frees { FREES_PRIVATE = 1, FREES_SHARED }; /* in the record's `alloc_count` */
+
 /* The first thread to allocate at a stack notes its site beside the stack, and so needs no map. */
 static uint32_t find_site_ref(struct tallies *tallies, uint32_t stack) {
     uint32_t *note = stacks_leaf_note(stack);
@@ -19,27 +22,50 @@ static uint32_t find_site_ref(struct tallies *tallies, uint32_t stack) {
 struct ledger_site *heap_find_site(struct thread *thread, struct recalled *stack) {
     if (UNLIKELY(!thread->sizes))
         thread->sizes = histogram_full(&thread->entry->histograms[HISTOGRAM_ALLOC_SIZE]);
-    stack->note_ref = find_site_ref(&thread->tallies, stack->stack);
+    stack->note_ref = find_site_ref(&thread->tallies, thread_add_context(thread, stack->stack));
     stack->note = stack->note_ref ? ledger_at(stack->note_ref) : NULL;
+    stack->note_context = stack->note ? thread->context : RECALL_NO_NOTE;
     return stack->note;
 }
 
-struct ledger_site *heap_find_foreign_frees(struct thread *thread, uint32_t ref) {
-    uint32_t own_ref = tally_ref(&thread->tallies, RECORD_FOREIGN_FREES, ref);
-    if (!own_ref) {
-        ledger_lose(LOST_HEAP);
+static struct ledger_site *link_frees(struct ledger_site *site, uint32_t ref, enum foreign_frees kind) {
+    if (!ref)
         return NULL;
-    }
-    struct ledger_site *frees = ledger_at(own_ref);
-    if (!frees->alloc_count) { /* here that marks it as being on the site's list */
-        struct ledger_site *site = ledger_at(ref);
-        frees->alloc_count = 1;
-        frees->next = LOAD(site->next);
-        while (!SWAP_IF(site->next, frees->next, own_ref))
-            continue;
-    }
-    thread->foreign_hints[ref % THREAD_FOREIGN_HINTS] = (struct foreign_hint){ref, frees};
+    struct ledger_site *frees = ledger_at(ref);
+    frees->alloc_count = kind;
+    frees->next = LOAD(site->next);
+    while (!SWAP_IF(site->next, frees->next, ref))
+        continue;
     return frees;
+}
+
+/* Any thread may free the blocks of any other, so past a limit the threads that free at one site share a record. */
+static struct ledger_site *find_frees(struct tallies *tallies, uint32_t site_ref) {
+    static WIPED uint32_t private_count;
+    struct ledger_site *site = ledger_at(site_ref);
+    uint32_t ref = tally_find_ref(tallies, RECORD_FOREIGN_FREES, site_ref);
+    if (ref)
+        return ledger_at(ref);
+    if (PEEK(private_count) < MAX_PRIVATE_FREES) {
+        ADD(private_count, 1);
+        return link_frees(site, tally_ref(tallies, RECORD_FOREIGN_FREES, site_ref), FREES_PRIVATE);
+    }
+    ref = LOAD(site->next);
+    if (ref && ((struct ledger_site *)ledger_at(ref))->alloc_count == FREES_SHARED)
+        return ledger_at(ref);
+    return link_frees(site, tally_add(tallies, RECORD_FOREIGN_FREES, site_ref), FREES_SHARED);
+}
+
+void heap_subtract_foreign(struct thread *thread, uint32_t ref, int64_t bytes, uint32_t count) {
+    struct ledger_site *frees = find_frees(&thread->tallies, ref);
+    if (!frees) {
+        ledger_lose(LOST_HEAP);
+    } else if (frees->alloc_count == FREES_SHARED) {
+        peak_subtract_shared(thread, frees, bytes, count);
+    } else {
+        thread->foreign_hints[ref % THREAD_FOREIGN_HINTS] = (struct foreign_hint){ref, frees};
+        peak_subtract(thread, frees, bytes, count);
+    }
 }
 
 void heap_add_slowly(struct thread *thread, const struct caller *caller, const void *address, size_t size) {
@@ -69,11 +95,7 @@ void heap_remove_slowly(struct thread *thread, struct block block) {
         return;
     }
     filter_change((const void *)block.address, -1);
-    struct ledger_site *site = heap_site_for_free(thread, block, false);
-    if (!site)
-        return;
     struct weight weight = sampler_weigh(block.address, block.size);
-    if (block.address == (uintptr_t)thread->last_block && thread->after_sample == local.until_sample)
-        site->temp_count += sampler_round(weight.count, thread_random(thread));
-    peak_subtract(thread, site, weight.bytes, weight.live_count);
+    bool is_temporary = block.address == (uintptr_t)thread->last_block && thread->after_sample == local.until_sample;
+    heap_subtract(thread, block.site, weight.bytes, weight.live_count, is_temporary ? sampler_round(weight.count, thread_random(thread)) : 0);
 }

@@ -9,34 +9,37 @@
 /* Sets the stack's note to this thread's site for it. NULL when there is no room. */
 struct ledger_site *heap_find_site(struct thread *thread, struct recalled *stack);
 
-/* Where this thread counts its frees of another thread's site. NULL when there is no room. */
-struct ledger_site *heap_find_foreign_frees(struct thread *thread, uint32_t ref);
+/* Counts a free at another thread's site. */
+void heap_subtract_foreign(struct thread *thread, uint32_t ref, int64_t bytes, uint32_t count);
 
 /* These two also serve when allocations are sampled. */
 void heap_add_slowly(struct thread *thread, const struct caller *caller, const void *address, size_t size);
 void heap_remove_slowly(struct thread *thread, struct block block);
 
-INLINE struct ledger_site *heap_site_for_free(struct thread *thread, struct block block, bool may_be_temporary) {
-    if (UNLIKELY(!tally_is_own(&thread->tallies, block.site))) {
-        const struct foreign_hint *hint = &thread->foreign_hints[block.site % THREAD_FOREIGN_HINTS];
-        return LIKELY(hint->ref == block.site) ? hint->frees : heap_find_foreign_frees(thread, block.site);
+INLINE void heap_subtract(struct thread *thread, uint32_t ref, int64_t bytes, uint32_t count, uint64_t temp_count) {
+    struct ledger_site *site;
+    const struct foreign_hint *hint = &thread->foreign_hints[ref % THREAD_FOREIGN_HINTS];
+    if (LIKELY(tally_is_own(&thread->tallies, ref))) {
+        site = ledger_at(ref);
+        site->temp_count += temp_count;
+    } else if (LIKELY(hint->ref == ref)) {
+        site = hint->frees;
+    } else {
+        heap_subtract_foreign(thread, ref, bytes, count);
+        return;
     }
-    struct ledger_site *site = ledger_at(block.site);
-    site->temp_count += may_be_temporary && block.address == (uintptr_t)thread->last_block;
-    return site;
+    peak_subtract(thread, site, bytes, count);
 }
 
 INLINE void heap_remove(struct thread *thread, struct block block) {
-    struct ledger_site *site = heap_site_for_free(thread, block, true);
-    if (LIKELY(site))
-        peak_subtract(thread, site, (int64_t)block.size, 1);
+    heap_subtract(thread, block.site, (int64_t)block.size, 1, block.address == (uintptr_t)thread->last_block);
 }
 
 /* Gives the block its word, and returns its site. NULL, with the loss counted, when there is no room. */
 INLINE struct ledger_site *heap_enter_block(struct thread *thread, const struct caller *caller, uintptr_t address,
                                             size_t size) {
     struct recalled *stack = unwinder_find(&thread->unwinder, caller);
-    struct ledger_site *site = LIKELY(stack->note) ? stack->note : heap_find_site(thread, stack);
+    struct ledger_site *site = LIKELY(stack->note_context == thread->context) ? stack->note : heap_find_site(thread, stack);
     uint32_t *word = blocks_word(address, true);
     if (UNLIKELY(!site || !word)) {
         ledger_lose(LOST_HEAP);

@@ -49,6 +49,17 @@ void peak_fall(struct thread *thread, struct ledger_site *site, int64_t bytes, u
     peak_publish(thread);
 }
 
+void peak_subtract_shared(struct thread *thread, struct ledger_site *site, int64_t bytes, uint32_t count) {
+    peak_subtract(thread, &(struct ledger_site){0}, bytes, count);
+    int64_t peak_bytes = LOAD(ledger.header->peak.peak_bytes);
+    int64_t saved_for = LOAD(site->for_peak);
+    int64_t live_bytes = LOAD(site->live_bytes); /* before any thread can see the swap, and change it */
+    if (saved_for < peak_bytes && SWAP_IF(site->for_peak, saved_for, peak_bytes))
+        STORE(site->peak_bytes, live_bytes);
+    ADD(site->live_bytes, -bytes);
+    ADD(site->live_count, -count);
+}
+
 void peak_rest(struct thread *thread) {
     if (!thread->batch_bytes)
         return;

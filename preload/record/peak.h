@@ -16,6 +16,9 @@ void peak_raise(struct thread *thread);
 /* Counts a free that takes the balance past the batch. */
 void peak_fall(struct thread *thread, struct ledger_site *site, int64_t bytes, uint32_t count);
 
+/* As peak_subtract, for a site that other threads change too. */
+void peak_subtract_shared(struct thread *thread, struct ledger_site *site, int64_t bytes, uint32_t count);
+
 /* Publishes the balance and gives up the batch. */
 void peak_rest(struct thread *thread);
 

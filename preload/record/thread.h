@@ -9,8 +9,9 @@
 #include "preload/unwind/unwinder.h"
 
 #include <pthread.h>
+#include <sys/queue.h>
 
-enum { THREAD_LOCK_HINTS = 256, THREAD_FOREIGN_HINTS = 64 };
+enum { THREAD_LOCK_HINTS = 256, THREAD_FOREIGN_HINTS = 64, THREAD_PAGE_BYTES = 4096 };
 
 /* The kernel's figures when the thread last came back from a sleep. */
 struct usage {
@@ -29,8 +30,9 @@ struct waiting {
     bool process_shared;
 };
 
+/* A thread that does little writes only the first page. */
 struct thread {
-    uint32_t epoch;
+    uint32_t context; /* a frame to go between each native stack and its wrapped call, and so into its rows' keys; or 0 */
     int tid;
     struct ledger_thread *entry;
 
@@ -38,7 +40,6 @@ struct thread {
     const void *last_block;
     struct ledger_histogram *sizes;
     struct tallies tallies;
-    struct unwinder unwinder;
 
     size_t after_sample; /* `until_sample` just after `last_block` was sampled */
     uint64_t random;
@@ -49,21 +50,30 @@ struct thread {
 
     struct waiting waiting;
     struct usage usage;
+    uint64_t last_wait_ns;      /* when it ended */
     uint64_t unrecorded_cpu_ns; /* since the last recorded wait */
+    uint64_t descriptor_calls;
     uint32_t spare_lock;        /* ref */
     struct ledger_lock *lock_hints[THREAD_LOCK_HINTS];
 
     struct cpu_sampler *cpu;
     struct counters counters;
     uint32_t entry_ref;
-    struct descriptors descriptors;
 
     /* Under the cold lock. */
     pthread_t handle;
     const void *routine;
-    struct thread *next;       /* among all that were ever made; may be followed without the lock */
-    struct thread *next_ended; /* among those that wait to be used again */
+    struct thread *next; /* among all that were ever made; may be followed without the lock */
+    LIST_ENTRY(thread) ended, ended_alike; /* among those that wait to be used again: all, and those of its routine */
+
+    struct unwinder unwinder;
+    struct descriptors descriptors;
 };
+
+_Static_assert(offsetof(struct thread, unwinder.buckets) <= THREAD_PAGE_BYTES, "the first page holds all but the large tables");
+
+/* A native stack with the thread's context in it. */
+uint32_t thread_add_context(const struct thread *thread, uint32_t stack);
 
 /* The stack of a wrapped call. */
 uint32_t thread_stack(struct thread *thread, const struct caller *caller);

@@ -11,6 +11,8 @@
 
 enum {
     SHORTEST_SLEEP_NS = 1200, /* two context switches take longer */
+    UNSEEN_SLEEP_NS = 200000, /* a shorter gap between two waits is not worth a system call */
+    FEW_DESCRIPTOR_CALLS = 32,
     SIGN_OF_LIFE_NS = 1000000,
     SWITCHES_UNKNOWN = -1,
     MAX_PAIRS = 1 << 15,
@@ -25,9 +27,24 @@ static struct usage read_usage(uint64_t now_ns) {
     return (struct usage){now_ns, cpu_ns, usage.ru_nvcsw};
 }
 
+long waits_count_switches(void) {
+    return read_usage(0).switches;
+}
+
 void waits_init_usage(struct thread *thread) {
     clock_read_ns(CLOCK_THREAD_CPUTIME_ID); /* brings the kernel's figure up to date */
     thread->usage = read_usage(clock_now_ns());
+    thread->last_wait_ns = thread->usage.time_ns;
+}
+
+/* A sleep that no wrapper saw must not pass for one in the call that begins now. */
+static OUT_OF_LINE uint64_t skip_unseen_sleep(struct thread *thread) {
+    struct usage before = thread->usage;
+    if (waits_count_switches() != before.switches || before.switches == SWITCHES_UNKNOWN) {
+        waits_init_usage(thread);
+        thread->unrecorded_cpu_ns += thread->usage.cpu_ns - before.cpu_ns;
+    }
+    return clock_now_ns();
 }
 
 static bool is_rest(uint32_t kind) {
@@ -42,6 +59,8 @@ void waits_open(struct thread *thread, struct ledger_wait wait, struct waiting w
     if (ledger_wait_has_waker(kind))
         waiting.signals_seen = wakers_enter(wait.address);
     wait.since_ns = clock_now_ns();
+    if (UNLIKELY(wait.since_ns > thread->last_wait_ns + UNSEEN_SLEEP_NS) && !ledger_wait_is_lock(kind))
+        wait.since_ns = skip_unseen_sleep(thread);
     if (timeline_is_affordable(wait.since_ns) && !ledger_wait_is_lock(kind) && timeline_note_sleep(wait.since_ns))
         wait.since_ns = clock_now_ns();
     if (entry->held_count)
@@ -61,7 +80,7 @@ static uint64_t measure_blocked_ns(struct thread *thread, const struct ledger_wa
     uint64_t wait_ns = now_ns - wait->since_ns;
     if (wait_ns < SHORTEST_SLEEP_NS || wait->kind == WAIT_SPIN)
         return 0;
-    if (thread->waiting.has_fd &&
+    if (thread->waiting.has_fd && ++thread->descriptor_calls > FEW_DESCRIPTOR_CALLS &&
         descriptors_rule_out_wait(&thread->descriptors, wait->stack, thread->waiting.fd, wait_ns))
         return 0;
     struct usage usage = read_usage(now_ns);
@@ -147,7 +166,7 @@ uint64_t waits_close(struct thread *thread, enum wait_outcome outcome) {
     const struct ledger_wait *wait = &ended.wait;
     if (wait->kind == WAIT_NONE)
         return 0;
-    uint64_t now_ns = clock_now_ns();
+    uint64_t now_ns = thread->last_wait_ns = clock_now_ns();
     STORE(entry->wait.kind, WAIT_NONE);
     if (thread->waiting.lock)
         blame_dequeue(thread->waiting.lock, now_ns);

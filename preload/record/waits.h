@@ -13,3 +13,6 @@ uint64_t waits_close(struct thread *thread, enum wait_outcome outcome);
 
 /* Takes the first reading for the calling thread. */
 void waits_init_usage(struct thread *thread);
+
+/* How often the calling thread has given up the CPU, or -1. It needs no gate. */
+long waits_count_switches(void);

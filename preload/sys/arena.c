@@ -8,14 +8,14 @@
 #include <sys/auxv.h>
 #include <sys/mman.h>
 
-enum { MAX_REGIONS = 512, MIN_REGION_BYTES = 1 << 20, REGION_UNIT_BYTES = 1 << 16 };
+enum { MAX_REGIONS = 512, MIN_REGION_BYTES = 1 << 20, REGION_UNIT_BYTES = 1 << 16, MAX_SMALL_BYTES = 2048 };
 
 /* Not wiped: a child needs the list to unmap them. */
 static struct range regions[MAX_REGIONS];
 static size_t region_count;
 
 static WIPED struct {
-    struct range spare;
+    struct range spare, small;
     size_t total_bytes;
 } arena;
 
@@ -38,14 +38,32 @@ static struct range add_region(size_t size) {
     return regions[region_count++];
 }
 
+static uintptr_t take(struct range *spare, size_t size) {
+    spare->start += size;
+    return spare->start - size;
+}
+
+static uintptr_t take_large(size_t size) {
+    struct range from = arena.spare.end - arena.spare.start >= size ? arena.spare : add_region(size);
+    if (!from.start)
+        return 0;
+    arena.spare = from;
+    return take(&arena.spare, size);
+}
+
+/* Small pieces lie together, since between large and sparse ones each would have a page to itself. */
 void *arena_allocate(size_t size) {
     COLD_SCOPE();
     size = ROUND_UP(size, 64);
-    struct range from = arena.spare.end - arena.spare.start >= size ? arena.spare : add_region(size);
-    if (!from.start)
-        return NULL;
-    arena.spare = (struct range){from.start + size, from.end};
-    return (void *)from.start;
+    if (size > MAX_SMALL_BYTES)
+        return (void *)take_large(size);
+    if (arena.small.end - arena.small.start < size) {
+        uintptr_t start = take_large(REGION_UNIT_BYTES);
+        if (!start)
+            return NULL;
+        arena.small = (struct range){start, start + REGION_UNIT_BYTES};
+    }
+    return (void *)take(&arena.small, size);
 }
 
 void arena_discard(void *piece, size_t size) {

@@ -19,6 +19,8 @@ enum {
     CPU_SIGNS_RETURN_ADDRESSES = true,
     CPU_FRAME_RECORD_FLOATS = true,     /* it may lie anywhere in its frame, not just at the top */
     CPU_FRAME_RECORD_REACH_WORDS = 128, /* how far below its caller's stack pointer a wrapper's may lie */
+    CPU_JUMP_SP_WORD = 13, /* of a jmp_buf */
+    CPU_JUMP_ROTATION = 0,
 };
 
 /* The DWARF numbers of the registers that a call keeps. */
@@ -52,6 +54,12 @@ INLINE uintptr_t cpu_address_bits(uintptr_t word) {
 INLINE struct registers cpu_registers_of(const ucontext_t *context) {
     const mcontext_t *saved = &context->uc_mcontext;
     return (struct registers){saved->pc, saved->sp, saved->regs[CPU_DWARF_FP], saved->regs[CPU_DWARF_LINK]};
+}
+
+INLINE uintptr_t cpu_stack_pointer(void) {
+    uintptr_t sp;
+    __asm__ volatile("mov %0, sp" : "=r"(sp));
+    return sp;
 }
 
 INLINE uint64_t cpu_ticks(void) {

@@ -19,6 +19,8 @@ enum {
     CPU_SIGNS_RETURN_ADDRESSES = false,
     CPU_FRAME_RECORD_FLOATS = false,
     CPU_FRAME_RECORD_REACH_WORDS = 2,
+    CPU_JUMP_SP_WORD = 6, /* of a jmp_buf */
+    CPU_JUMP_ROTATION = 17,
 };
 
 /* The DWARF numbers of the registers that a call keeps. */
@@ -39,6 +41,12 @@ INLINE uintptr_t cpu_strip_return_address(uintptr_t address) {
 
 INLINE uintptr_t cpu_address_bits(uintptr_t word) {
     return word;
+}
+
+INLINE uintptr_t cpu_stack_pointer(void) {
+    uintptr_t sp;
+    __asm__ volatile("mov %%rsp, %0" : "=r"(sp));
+    return sp;
 }
 
 INLINE uint64_t cpu_ticks(void) {

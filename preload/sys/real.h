@@ -43,6 +43,11 @@ struct real_since {
     __asm__(".globl since_" #tag "_" #name "\n.set since_" #tag "_" #name ", " #name "\n"                              \
             ".symver since_" #tag "_" #name ", " #name "@" version);
 
+/* Both ABIs pass the first six integers and pointers in registers, variadic or not, so one shape forwards them all. */
+#define ANY_PARAMETERS long a, long b, long c, long d, long e, long f
+#define ANY_ARGUMENTS a, b, c, d, e, f
+typedef long any_function(ANY_PARAMETERS);
+
 /* Looks every function up at once, the first time: dlsym takes the loader's lock, which a later hook must not. */
 void real_resolve(void);
 

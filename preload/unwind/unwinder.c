@@ -7,17 +7,22 @@
 
 enum { ENTRY_WORDS = sizeof(struct recalled) / sizeof(uint64_t), MAX_KEPT_CHECKS = 4096 };
 
-bool unwinder_init(struct unwinder *unwinder, uint32_t depth) {
-    unwinder->cache = arena_allocate(RECALL_CACHE_WORDS * sizeof(uint64_t));
-    unwinder->once = (struct recalled *)unwinder->cache; /* so that 0 can end a bucket */
-    unwinder->cache_used = ENTRY_WORDS;
-    return unwinder->cache && walk_init(&unwinder->walker, depth);
+enum { BORROWED_WALKS = 64, SPARE_WALKERS = 16, FIRST_WORD = 1 /* so that 0 can end a bucket */ };
+
+static WIPED struct spare {
+    _Alignas(64) struct walker walker;
+    bool taken;
+} spares[SPARE_WALKERS];
+
+void unwinder_init(struct unwinder *unwinder, uint32_t depth) {
+    unwinder->walker.depth = depth;
+    unwinder->cache_used = FIRST_WORD;
 }
 
 static void empty_cache(struct unwinder *unwinder) {
-    if (unwinder->cache_used > ENTRY_WORDS)
+    if (unwinder->cache_used > FIRST_WORD)
         memset(unwinder->buckets, 0, sizeof(unwinder->buckets));
-    unwinder->cache_used = ENTRY_WORDS;
+    unwinder->cache_used = FIRST_WORD;
 }
 
 void unwinder_forget(struct unwinder *unwinder) {
@@ -99,20 +104,38 @@ static struct recalled *keep(struct unwinder *unwinder, const struct caller *cal
     return entry;
 }
 
+static bool equip(struct unwinder *unwinder) {
+    if (walk_init(&unwinder->walker, unwinder->walker.depth))
+        unwinder->cache = arena_allocate(RECALL_CACHE_WORDS * sizeof(uint64_t));
+    return unwinder->cache;
+}
+
+static OUT_OF_LINE uint32_t walk_unequipped(struct unwinder *unwinder, struct registers registers) {
+    if (++unwinder->borrowed_walks > BORROWED_WALKS && equip(unwinder))
+        return walk_from(&unwinder->walker, registers, true);
+    for (struct spare *spare = spares; spare < spares + SPARE_WALKERS; spare++) {
+        if (PEEK(spare->taken) || __atomic_exchange_n(&spare->taken, true, __ATOMIC_ACQUIRE))
+            continue;
+        spare->walker.stack = unwinder->walker.stack;
+        walk_forget(&spare->walker);
+        uint32_t stack = walk_init(&spare->walker, unwinder->walker.depth) ? walk_from(&spare->walker, registers, true) : MARKER_TOO_MANY;
+        STORE(spare->taken, false);
+        return stack;
+    }
+    return equip(unwinder) ? walk_from(&unwinder->walker, registers, true) : MARKER_TOO_MANY;
+}
+
 struct recalled *unwinder_walk(struct unwinder *unwinder, const struct caller *caller, uintptr_t key,
                                uintptr_t subkey) {
     struct walker *walker = &unwinder->walker;
-    uint32_t stack =
-        walk_from(walker, (struct registers){caller->return_address, caller->sp, *caller->fp_slot, 0}, true);
+    struct registers registers = {caller->return_address, caller->sp, *caller->fp_slot, 0};
+    uint32_t stack = LIKELY(unwinder->cache) ? walk_from(walker, registers, true) : walk_unequipped(unwinder, registers);
     stack = stacks_leaf(stack, code_label(caller->label));
-    struct recalled head = {.key = key, .subkey = subkey, .label = caller->label, .stack = stack};
+    struct recalled head = {.key = key, .subkey = subkey, .label = caller->label, .note_context = RECALL_NO_NOTE, .stack = stack};
     struct recalled *entry = NULL;
     if (UNLIKELY(stacks_is_overflow(stack)))
         ledger_lose(LOST_STACKS);
     else if (walker->whole && walker->frame_count > 0 && is_worth_keeping(unwinder, stack))
         entry = keep(unwinder, caller, &head);
-    if (entry)
-        return entry;
-    *unwinder->once = head;
-    return unwinder->once;
+    return entry ?: memcpy(unwinder->once, &head, sizeof(head));
 }

@@ -18,28 +18,32 @@ enum {
     RECALL_BIAS_WORDS = CPU_FRAME_RECORD_REACH_WORDS, /* checks count from this far below the caller's stack pointer */
 };
 
+#define RECALL_NO_NOTE UINT32_MAX
+
 struct recalled {
     uintptr_t key, subkey; /* a return address and a stack pointer, or a word and the check that it failed */
     const char *label;
-    void *note;        /* for the caller, to save it a look-up; NULL at first */
-    uint32_t note_ref; /* the same */
+    void *note;            /* for the caller, to save it a look-up */
+    uint32_t note_ref;     /* the same */
+    uint32_t note_context; /* for which the note holds; RECALL_NO_NOTE at first */
     uint32_t stack;
     uint16_t next; /* in the bucket */
     uint16_t check_count;
     uint64_t checks[]; /* a 48-bit value above a 16-bit word offset; one more, which fails, ends the loop */
 };
 
-/* Belongs to one thread, which must not enter it twice. */
+/* Belongs to one thread, which must not enter it twice. For its first walks it borrows a walker and keeps nothing. */
 struct unwinder {
-    uint64_t *cache;
-    uint32_t cache_used;
+    uint64_t *cache; /* NULL until then */
+    uint32_t cache_used, borrowed_walks;
     struct walker walker;
-    struct recalled *once; /* for a stack that is not kept */
+    uint64_t once[sizeof(struct recalled) / sizeof(uint64_t)]; /* for a stack that is not kept */
     uint16_t buckets[1 << RECALL_BUCKET_BITS];
     uint16_t sightings[RECALL_SIGHTINGS];
 };
 
-bool unwinder_init(struct unwinder *unwinder, uint32_t depth);
+/* For one that is all zeros. */
+void unwinder_init(struct unwinder *unwinder, uint32_t depth);
 
 /* Drops all that it remembers: for a new thread, or after code was unloaded. */
 void unwinder_forget(struct unwinder *unwinder);

@@ -3,7 +3,7 @@
 #include "preload/unwind/code.h"
 #include "preload/unwind/stacks.h"
 
-enum { MAX_GUESSED_FRAME_BYTES = 1 << 20, PAGE_SHIFT = 12 };
+enum { MAX_GUESSED_FRAME_BYTES = 1 << 20, MAX_FRAMES_TO_MEET = 4096, PAGE_SHIFT = 12 };
 
 /* A frame, and how its caller was found. */
 struct walk_step {
@@ -22,12 +22,18 @@ struct cursor {
 };
 
 bool walk_init(struct walker *walker, uint32_t depth) {
+    enum { CHECK_BYTES = CHECKS_PER_FRAME * (sizeof(struct check) + sizeof(bool)) };
+    if (walker->steps)
+        return true;
+    struct walk_step *steps = arena_allocate(depth * (sizeof(*steps) + sizeof(*walker->frames) + CHECK_BYTES));
+    if (!steps)
+        return false;
     walker->depth = depth;
-    walker->frames = arena_allocate(depth * sizeof(*walker->frames));
-    walker->checks = arena_allocate((size_t)depth * CHECKS_PER_FRAME * sizeof(*walker->checks));
-    walker->steps = arena_allocate(depth * sizeof(*walker->steps));
-    walker->is_pointer = arena_allocate((size_t)depth * CHECKS_PER_FRAME);
-    return walker->frames && walker->checks && walker->steps && walker->is_pointer;
+    walker->frames = (struct walk_frame *)(steps + depth);
+    walker->checks = (struct check *)(walker->frames + depth);
+    walker->is_pointer = (bool *)(walker->checks + (size_t)depth * CHECKS_PER_FRAME);
+    STORE(walker->steps, steps);
+    return true;
 }
 
 /* On a fiber's or a handler's stack the bounds are unknown, so each page is tried first. */
@@ -122,6 +128,15 @@ INLINE bool take_step(struct cursor *cursor, struct walk_step *step) {
         return step_over_signal(cursor);
     }
     return step_by_rule(cursor, &code->rule, step);
+}
+
+bool walk_meets_frame(const struct caller *caller, const struct range *own_stack, uintptr_t sp) {
+    struct cursor cursor = {{caller->return_address, caller->sp, *caller->fp_slot, 0}, true, own_stack, UINTPTR_MAX};
+    struct walk_step step;
+    for (unsigned count = 0; count < MAX_FRAMES_TO_MEET && take_step(&cursor, &step) && step.frame != CODE_HIDDEN; count++)
+        if (cursor.returning && step.sp <= sp && sp < cursor.registers.sp)
+            return true;
+    return false;
 }
 
 INLINE uintptr_t change_in(const struct check *check) {

@@ -34,11 +34,15 @@ struct walker {
     struct walk_step *steps;
 };
 
+/* Does nothing if it has been done. False when there is no memory. */
 bool walk_init(struct walker *walker, uint32_t depth);
 
 INLINE void walk_forget(struct walker *walker) {
     walker->frame_count = 0;
 }
+
+/* Whether the frame with this stack pointer lies between the caller and the library's next frame. */
+bool walk_meets_frame(const struct caller *caller, const struct range *own_stack, uintptr_t sp);
 
 /* The stack of these registers. `returning` says that the pc is a return address, not an interrupted instruction. */
 uint32_t walk_from(struct walker *walker, struct registers registers, bool returning);

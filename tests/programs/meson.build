@@ -10,6 +10,7 @@ programs = [
   'healthy.c',
   'heap.c',
   'host.c',
+  'interruptions.c',
   'jit.c',
   'leaks.c',
   'leaks_cxx.cpp',

@@ -77,7 +77,7 @@ TEST(a_waiter_that_comes_before_the_holder_is_noted_has_its_wait_blamed) {
 TEST(a_waiter_that_comes_between_the_noted_and_the_real_unlock_has_its_wait_blamed) {
     begin();
     acquire(first, false, 0);
-    assert_int_equal(blame_release(first, ADDRESS).blame_ns, 0);
+    assert_int_equal(blame_release(first, ADDRESS, true).blame_ns, 0);
     wait_for_lock(second, 5 * MS);
     assert_int_equal(world.rows[1].state, WAIT_HAND_OFF);
     assert_int_equal(world.rows[1].blame_ns, 5 * MS);
@@ -113,11 +113,11 @@ TEST(a_reader_that_gives_up_leaves_its_share_to_the_other) {
     wake_second_reader(16 * MS, SECOND_NS);
     assert_int_equal(world.now_ns, SECOND_NS + 17 * MS);
     assert_int_equal(world.rows[1].blame_ns, 0);
-    assert_int_equal(blame_release(second, ADDRESS).blame_ns, 0);
+    assert_int_equal(blame_release(second, ADDRESS, true).blame_ns, 0);
 
     world.lock.share_busy = 0;
     world.sharing_ends_ns = 0;
-    assert_int_equal(blame_release(first, ADDRESS).blame_ns, world.now_ns - SECOND_NS);
+    assert_int_equal(blame_release(first, ADDRESS, true).blame_ns, world.now_ns - SECOND_NS);
 }
 
 UNIT_MAIN(UNIT(a_waiter_that_comes_before_the_holder_is_noted_has_its_wait_blamed),

@@ -1,8 +1,7 @@
-#include "preload/hooks/lock.h"
+#include "preload/calls/lock.h"
 
 #include "common/sys.h"
 #include "preload/record/host.h"
-#include "preload/record/lock_groups.h"
 
 typedef int lock_function(void *, long, long);
 
@@ -20,14 +19,8 @@ static void note_acquired(const struct caller *caller, const struct lock_family 
     if (!thread)
         return;
     struct lock_id id = locks_get(thread, caller, (uintptr_t)lock, family->kind, false);
-    if (id.lock && !family->shared)
-        id.lock->acquired++;
-    else if (id.lock)
-        ADD(id.lock->acquired, 1);
-    else if (id.group)
-        ADD(lock_groups_at(id.group)->acquired, 1);
-    if (!family->is_reentered || !family->is_reentered(lock))
-        blame_acquire(thread, id, (uintptr_t)lock, family->shared, now_ns);
+    bool again = family->is_reentered && family->is_reentered(lock);
+    lock_record(thread, id, (uintptr_t)lock, family->shared, again ? ACQUIRED_AGAIN : ACQUIRED, now_ns);
 }
 
 static void begin_wait(struct wait *wait, const struct caller *caller, const struct lock_family *family,
@@ -87,11 +80,15 @@ int lock_try(const struct caller *caller, const struct lock_family *family, cons
     return result;
 }
 
-static struct release begin_release(const void *lock) {
+static struct release begin_release(const void *lock, int owner_tid) {
     if (!process.recording || !(ledger.header->settings.events & EVENT_LOCKS))
         return (struct release){0};
     GATE_SCOPE(GATE_ALWAYS);
-    return thread ? blame_release(thread, (uintptr_t)lock) : (struct release){0};
+    if (!thread)
+        return (struct release){0};
+    /* A lock that was taken in a pause is in no list of holds, but has not been handed over. */
+    bool may_be_unseen = process.was_paused || ledger.header->settings.delay_ns || !(process.events & EVENT_LOCKS);
+    return blame_release(thread, (uintptr_t)lock, owner_tid ? owner_tid == thread->tid : may_be_unseen);
 }
 
 static void settle(const struct caller *caller, const struct release *release) {
@@ -102,8 +99,8 @@ static void settle(const struct caller *caller, const struct release *release) {
         blame_record_release(thread, caller, release);
 }
 
-int lock_release(const struct caller *caller, const struct real *real, void *lock) {
-    struct release release = begin_release(lock);
+int lock_release(const struct caller *caller, const struct real *real, void *lock, int owner_tid) {
+    struct release release = begin_release(lock, owner_tid);
     int result = forward(&(struct lock_call){real, lock, 0, 0});
     settle(caller, &release);
     return result;
@@ -112,7 +109,7 @@ int lock_release(const struct caller *caller, const struct real *real, void *loc
 bool lock_note_released(const struct caller *caller, const void *lock) {
     bool held =
         process.recording && local.image == process.image && local.thread && blame_holds(local.thread, (uintptr_t)lock);
-    struct release release = held ? begin_release(lock) : (struct release){0};
+    struct release release = held ? begin_release(lock, 0) : (struct release){0};
     settle(caller, &release);
     return held;
 }
@@ -122,9 +119,7 @@ void lock_note_regained(const struct caller *caller, const void *lock) {
     if (!thread)
         return;
     struct lock_id id = locks_get(thread, caller, (uintptr_t)lock, WAIT_MUTEX, false);
-    if (id.lock && id.lock->timed_from)
-        id.lock->timed_from--; /* this is one more hold, but not one more acquisition */
-    blame_acquire(thread, id, (uintptr_t)lock, false, 0);
+    lock_record(thread, id, (uintptr_t)lock, false, REGAINED, 0);
 }
 
 int lock_initialise(const struct caller *caller, enum wait_kind kind, const struct lock_call *call) {

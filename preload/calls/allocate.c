@@ -1,35 +1,56 @@
-#include "preload/hooks/allocate.h"
+#include "preload/calls/allocate.h"
 
 #include "preload/leaks/stop.h"
+#include "preload/life/epoch.h"
 #include "preload/life/image.h"
 #include "preload/sys/clock.h"
-#include "preload/sys/cold.h"
+
+#include <string.h>
 
 REAL_DEFINE(malloc);
 REAL_DEFINE(free);
 
-struct allocation allocation_begin(void) {
-    struct allocation allocation = {local.in_allocator, 0};
+struct allocation allocation_begin_slowly(void) {
+    struct allocation allocation = {.nested = local.in_allocator};
     if (UNLIKELY(!PEEK(process.started)) && !allocation.nested)
         image_start(); /* not from inside the allocator, which may be setting itself up */
     if (UNLIKELY(PEEK(process.scanning)) && !allocation.nested && local.gate != THREAD_BUSY && !cold_is_held())
         stop_await_scan();
-    local.in_allocator = true;
     if (PEEK(process.events) & EVENT_ALLOC_LATENCY)
         allocation.since_ns = clock_now_ns();
     return allocation;
 }
 
-void allocation_end(struct allocation allocation, const struct caller *caller, const void *block, size_t size) {
+/* Counts the free of a block whose record has been taken. */
+static void record_release(struct block block) {
+    GATE_SCOPE(GATE_ALWAYS);
+    if (thread)
+        heap_remove_slowly(thread, block);
+    else
+        ledger_lose(LOST_HEAP);
+}
+
+/* A point that falls in a pause is used up. Else the first allocation after the pause would get it. */
+static void pass_point(void) {
+    if (process.started && !process.recording) {
+        local.until_sample = SIZE_MAX;
+    } else if (process.sparse) {
+        GATE_SCOPE(GATE_ALWAYS);
+        if (thread)
+            sampler_draw(thread);
+    }
+}
+
+void allocation_end_slowly(struct allocation allocation, const struct caller *caller, const void *block, size_t size) {
     uint64_t latency_ns = allocation.since_ns ? clock_now_ns() - allocation.since_ns : 0;
-    local.in_allocator = allocation.nested;
+    if (allocation.replaced.site)
+        record_release(allocation.replaced);
     if (!block || allocation.nested || sampler_skips(size))
         return;
     bool had_drawn = local.image == process.image;
     GATE_SCOPE(GATE_HEAP);
     if (!thread) {
-        if (process.started && !process.recording)
-            local.until_sample = SIZE_MAX;
+        pass_point();
         return;
     }
     if (!had_drawn && sampler_skips(size))
@@ -40,20 +61,14 @@ void allocation_end(struct allocation allocation, const struct caller *caller, c
 }
 
 LEAVES_NO_COPY void *allocate_slowly(const struct caller *caller, struct request request) {
-    if (cold_is_held())
-        return bootstrap_allocate(request.size);
-    struct allocation allocation = allocation_begin();
-    void *block = ((allocator_function *)real_function(request.real))(request.first, request.second);
-    allocation_end(allocation, caller, block, request.size);
-    return block;
+    return cold_is_held() ? bootstrap_allocate(request.size) : allocate_as(false, caller, request);
 }
 
-void release_record(struct block block) {
-    GATE_SCOPE(GATE_ALWAYS);
-    if (thread)
-        heap_remove_slowly(thread, block);
-    else
-        ledger_lose(LOST_HEAP);
+void *reallocate_from_bootstrap(void *old, size_t size) {
+    void *block = cold_is_held() ? bootstrap_allocate(size) : malloc(size);
+    if (block && old)
+        memcpy(block, old, MIN(size, bootstrap_size(old)));
+    return block;
 }
 
 /* The loader frees a module's description as it unloads it, also where libc does that with no dlclose. */
@@ -61,9 +76,9 @@ void release_slowly(void *address, bool by_loader) {
     if (!address || bootstrap_owns(address))
         return;
     if (by_loader)
-        image_note_unload(address);
+        epoch_note_unload(address);
     struct block block = PEEK(process.recording) ? blocks_take((uintptr_t)address) : (struct block){0};
     if (block.site)
-        release_record(block);
+        record_release(block);
     REAL(free)(address);
 }

@@ -1,6 +1,7 @@
-#include "preload/hooks/wait.h"
+#include "preload/calls/wait.h"
 
 #include "preload/record/wakers.h"
+#include "preload/sys/cold.h"
 
 /* A wait whose frame is no longer outside ours was left by a jump that no wrapper saw. */
 static bool is_left_behind(const struct thread *thread, uintptr_t sp) {
@@ -20,6 +21,7 @@ void wait_open(struct wait *wait, struct thread *thread, const struct caller *ca
     wait->outer.kind = WAIT_NONE;
     wait->outcome = WAIT_ABANDONED;
     wait->image = process.image;
+    wait->is_unrecorded = false;
     if (UNLIKELY(thread->entry->wait.kind != WAIT_NONE))
         suspend_outer(wait, thread, caller->sp);
     what.stack = thread_stack(thread, caller);
@@ -31,12 +33,16 @@ INLINE void begin(struct wait *wait, const struct caller *caller, struct ledger_
     GATE_SCOPE(GATE_BLOCKING);
     if (thread)
         wait_open(wait, thread, caller, what, how);
+    else if (local.gate == THREAD_BUSY && PEEK(process.events) & EVENT_BLOCKING && !cold_is_held())
+        *wait = (struct wait){.image = process.image, .is_unrecorded = true, .switches = waits_count_switches()};
 }
 
-void wait_begin(struct wait *wait, const struct caller *caller, enum wait_kind kind, const void *object,
-                int owner_tid) {
-    begin(wait, caller, (struct ledger_wait){.kind = kind, .address = (uintptr_t)object, .owner_tid = owner_tid},
-          (struct waiting){0});
+void wait_begin(struct wait *wait, const struct caller *caller, enum wait_kind kind, const void *object) {
+    begin(wait, caller, (struct ledger_wait){.kind = kind, .address = (uintptr_t)object}, (struct waiting){0});
+}
+
+void wait_begin_as(struct wait *wait, const struct caller *caller, struct ledger_wait what) {
+    begin(wait, caller, what, (struct waiting){0});
 }
 
 void wait_begin_on_fd(struct wait *wait, const struct caller *caller, enum wait_kind kind, int fd) {
@@ -48,6 +54,8 @@ uint64_t wait_end(struct wait *wait) {
     wait->image = 0;
     if (!image || image != process.image) /* a signal handler may have forked */
         return 0;
+    if (UNLIKELY(wait->is_unrecorded) && (wait->switches < 0 || wait->switches != waits_count_switches()))
+        ledger_lose(LOST_WAITS);
     GATE_SCOPE(GATE_ALWAYS);
     if (!thread)
         return 0;

@@ -1,0 +1,45 @@
+/* What is done around a call that may block. */
+#pragma once
+
+#include "preload/life/gate.h"
+#include "preload/record/waits.h"
+#include "preload/sys/real.h"
+
+/* Lives in the wrapper's frame. The gate is open during the real call, so signal handlers are recorded too. */
+struct wait {
+    uint32_t image; /* 0 when there is nothing to do at its end */
+    enum wait_outcome outcome;
+    bool is_unrecorded; /* its signal handler has interrupted a wrapper, which is a loss only if the call sleeps */
+    long switches;      /* before such a call */
+    struct ledger_wait outer; /* the wait that this one interrupted, to go on afterwards */
+    struct waiting outer_waiting;
+};
+
+/* For a caller that holds the gate. */
+void wait_open(struct wait *wait, struct thread *thread, const struct caller *caller, struct ledger_wait what,
+               struct waiting how);
+
+void wait_begin(struct wait *wait, const struct caller *caller, enum wait_kind kind, const void *object);
+void wait_begin_as(struct wait *wait, const struct caller *caller, struct ledger_wait what);
+void wait_begin_on_fd(struct wait *wait, const struct caller *caller, enum wait_kind kind, int fd);
+
+/* Returns the time of the end, or 0. A second call does nothing. Keeps errno. */
+uint64_t wait_end(struct wait *wait);
+
+/* Declares `wait`, which ends with the scope: by return, by cancellation or by an exception. */
+#define WAIT_DECLARE()                                                                                                 \
+    __attribute__((cleanup(wait_end))) struct wait wait;                                                               \
+    wait.image = 0
+
+#define WAIT_SCOPE(label, kind, object)                                                                                \
+    WAIT_DECLARE();                                                                                                    \
+    wait_begin(&wait, CALLER(label), kind, object)
+
+/* Notes the caller's stack for whoever waits on `object`. */
+void wait_signal(const struct caller *caller, const void *object, bool all);
+
+INLINE long wait_call(const struct caller *caller, const struct real *real, enum wait_kind kind, ANY_PARAMETERS) {
+    WAIT_DECLARE();
+    wait_begin(&wait, caller, kind, NULL);
+    return ((any_function *)real_function(real))(ANY_ARGUMENTS);
+}

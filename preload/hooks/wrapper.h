@@ -1,0 +1,21 @@
+/* These define exported wrappers. */
+#pragma once
+
+#include "preload/calls/wait.h"
+
+/* Begins the definition of the wrapper of `name`, whatever its prototype. */
+#define ANY_WRAPPER(name)                                                                                              \
+    REAL_DECLARE(name);                                                                                                \
+    EXPORT long wrap_##name(ANY_PARAMETERS) __asm__(#name);                                                            \
+    long wrap_##name(ANY_PARAMETERS)
+
+#define ANY_REAL(name) ((any_function *)real_function(&real_##name))
+
+/* A wrapper that records `name` under `label`, the name in the program's source, when `condition` holds. */
+#define WAITS_IF(name, label, kind, condition)                                                                         \
+    ANY_WRAPPER(name) {                                                                                                \
+        return (condition) ? wait_call(CALLER(#label), &real_##name, kind, ANY_ARGUMENTS)                              \
+                           : ANY_REAL(name)(ANY_ARGUMENTS);                                                            \
+    }
+#define WAITS_AS(name, label, kind) WAITS_IF(name, label, kind, true)
+#define WAITS(name, kind) WAITS_IF(name, name, kind, true)
