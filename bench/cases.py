@@ -94,11 +94,32 @@ class Cases:
             "many-stacks": Case(lambda folder: self.tenfold(folder, lambda n: self.small(f"stacks {20000 * n}"))),
             "many-profiles": Case(lambda folder: self.tenfold(folder, lambda n: Command(
                 ["sh", "-c", f'for i in $(seq {100 * n}); do "$0" 100; done', build / "bench/stacks"]))),
+            **self.scaled("burst", 1000, lambda n: profiled(self.small(f"crowds burst {n}"), OURS, 2)),
+            **self.scaled("turns", 110, lambda n: Case(lambda folder: self.turns(folder, n))),
+            **self.scaled("pairs", 100, lambda n: profiled(self.small(f"crowds pairs {n}"), OURS)),
+            **self.scaled("reserve", 410, lambda n: profiled(
+                Command([build / "bench/crowds", "reserve", str(n)]), ("native", "libprof-leaks"))),
+            **self.scaled("diff", 52400, lambda n: Case(lambda folder: self.diff(folder, n))),
         }
 
     def small(self, line: str) -> Command:
         name, *arguments = line.split()
         return Command([self.build / "bench" / name, *arguments], self_timed=True)
+
+    @staticmethod
+    def scaled(name: str, size: int, case: Callable[[int], Case]) -> dict[str, Case]:
+        return {f"{name}-{times}x": case(size * times) for times in (1, 10)}
+
+    def turns(self, folder: Path, threads: int) -> list[Variant]:
+        command = self.small(f"crowds turns {threads}")
+        report = Command([self.analyzer, self.record(command, "libprof", folder / "libprof")])
+        return [*(Variant(TOOLS[name], command) for name in OURS), Variant(Tool("report", baseline="report"), report)]
+
+    def diff(self, folder: Path, stacks: int) -> list[Variant]:
+        old, new = (self.record(self.small(f"stacks {count}"), "libprof", folder / str(count))
+                    for count in (stacks * 19 // 20, stacks))
+        return [Variant(Tool("report", baseline="report"), Command([self.analyzer, new])),
+                Variant(Tool("diff", baseline="report"), Command([self.analyzer, "diff", old, new]))]
 
     def scopes(self) -> list[Variant]:
         timed = self.small("scopes scope 5000000")

@@ -35,6 +35,9 @@ class Results:
     def peaks(self, case: str, tool: str) -> list[float]:
         return [sample.peak_bytes for sample in self.samples[case, tool]]
 
+    def added_peaks(self, case: str) -> list[float]:
+        return [ours - native for ours, native in zip(self.peaks(case, "libprof"), self.peaks(case, "native"))]
+
     def memory_share(self, case: str) -> list[float]:
         rounds = zip(*(self.peaks(case, tool) for tool in ("libprof", "heaptrack", "native")))
         return [(ours - native) / (theirs - native) for ours, theirs, native in rounds]
@@ -113,6 +116,18 @@ def targets(results: Results) -> Iterator[Target]:
     yield from each(scaled, "time at ten times the input", 12, lambda case: results.ratio(case, "10x", "1x"))
     yield from each(scaled, "memory at ten times the input", 12,
                     lambda case: divide(results.peaks(case, "10x"), results.peaks(case, "1x")))
+    yield from each(["burst-1x", "burst-10x"], "time to start a thread / native", 2, results.ratio)
+    yield from each(["burst-10x"], "added KB for each thread", 12,
+                    lambda case: [added / 1000 / 10000 for added in results.added_peaks(case)])
+    yield from each(["turns-10x"], "added MB", 68, lambda case: [added / 1e6 for added in results.added_peaks(case)])
+    yield from each(["turns-10x"], "MB of profile", 24,
+                    lambda case: [sample.file_bytes / 1e6 for sample in results.samples[case, "libprof"]])
+    yield from each(["turns-10x"], "MB in the analyzer", 450,
+                    lambda case: [peak / 1e6 for peak in results.peaks(case, "report")])
+    yield from each(["pairs-10x"], "added memory / pairs-1x's", 12,
+                    lambda case: divide(results.added_peaks(case), results.added_peaks("pairs-1x")))
+    yield from each(["reserve-1x", "reserve-10x"], "seconds with leaks", 1, partial(results.times, tool="libprof-leaks"))
+    yield from each(["diff-1x", "diff-10x"], "time / a report's", 3, lambda case: results.ratio(case, "diff", "report"))
 
 
 def target_rows(results: Results) -> Iterator[str]:

@@ -3,7 +3,7 @@
 #include "preload/record/sampler.h"
 #include "preload/unwind/stacks.h"
 
-enum { MAX_PRIVATE_FREES = 1 << 17 };
+enum { MAX_PRIVATE_FREES = 1 << 16 };
 enum foreign_frees { FREES_PRIVATE = 1, FREES_SHARED }; /* in the record's `alloc_count` */
 
 /* The first thread to allocate at a stack notes its site beside the stack, and so needs no map. */
@@ -97,5 +97,6 @@ void heap_remove_slowly(struct thread *thread, struct block block) {
     filter_change((const void *)block.address, -1);
     struct weight weight = sampler_weigh(block.address, block.size);
     bool is_temporary = block.address == (uintptr_t)thread->last_block && thread->after_sample == local.until_sample;
-    heap_subtract(thread, block.site, weight.bytes, weight.live_count, is_temporary ? sampler_round(weight.count, thread_random(thread)) : 0);
+    heap_subtract(thread, block.site, weight.bytes, weight.live_count,
+                  is_temporary ? sampler_round(weight.count, thread_random(thread)) : 0);
 }

@@ -4,7 +4,7 @@ import resource
 
 import pytest
 
-from harness import IN_NAMESPACE, PRELOADED, allocated, assert_sound, program, read_profile, tool
+from harness import ANALYZER, IN_NAMESPACE, PRELOADED, allocated, assert_sound, program, read_profile, read_profile, tool
 
 HOST = program("host")
 
@@ -87,13 +87,15 @@ def test_unusable_ledger_folder(box):
     assert allocated(run, "some_work") == (1, 50, 50)
 
 
-def check_under_limit(run):
-    """Either the count is right, or the user is told. A file that is there is whole."""
+def check_under_limit(run, name, value, count):
+    """Only a file size that the profile exceeds may cost it, and the user is then told. Else the count is exact."""
     assert len(run.stderr.splitlines()) <= 2  # one each for the ledger and the profile
-    assert run.stderr or run.files
     assert sorted(run.output.glob("*")) == run.files
-    for process in run.processes:
-        assert process.total("heap", "alloc_count") + process["lost"]["heap"] >= 2**15
+    if name == "RLIMIT_FSIZE" and value < 1 << 20:
+        assert not run.files and "cannot write" in run.stderr and "File too large" in run.stderr
+    else:
+        assert run.process.total("heap", "alloc_count") == count
+        assert [what for what, lost in run.process["lost"].items() if lost] in ([], ["stacks"])
 
 
 LIMITS = [("RLIMIT_FSIZE", 0), ("RLIMIT_FSIZE", 100000), ("RLIMIT_FSIZE", 4 << 20), ("RLIMIT_AS", 12 << 20),
@@ -104,12 +106,12 @@ LIMITS = [("RLIMIT_FSIZE", 0), ("RLIMIT_FSIZE", 100000), ("RLIMIT_FSIZE", 4 << 2
 def test_limit_from_the_start(box, name, value):
     limit = getattr(resource, name)
     run = box.profile(HOST, "many_stacks", 15, preexec_fn=lambda: resource.setrlimit(limit, (value, value)))
-    check_under_limit(run)
+    check_under_limit(run, name, value, 2**15)
 
 
 @pytest.mark.parametrize("name, value", LIMITS)
 def test_limit_lowered_while_running(box, name, value):
-    check_under_limit(box.profile(HOST, "lowers_limit", getattr(resource, name), value))
+    check_under_limit(box.profile(HOST, "lowers_limit", getattr(resource, name), value), name, value, 2**15 + 1)
 
 
 def test_decimal_comma_and_odd_bytes_in_names(box):
@@ -132,8 +134,8 @@ def test_link_at_the_output_name_is_not_followed(box, link, output):
 
     run = box.profile(HOST, "some_work", OUTPUT=output, preexec_fn=plant)
     assert precious.read_text() == "precious"
-    written = [path for path in box.path.glob("*.json") if not path.samefile(precious)]
-    assert len(written) == 1 or output.partition(".")[0] in run.stderr
+    (written,) = [path for path in box.path.glob("*.json") if not path.samefile(precious)]
+    assert read_profile(written)[0].total("heap", "alloc_bytes") == 50 and run.stderr == ""
 
 
 @pytest.mark.parametrize("plant", ["ln -s $PWD/lure", "mkdir -m 777"], ids=["link", "open-to-all"])
@@ -146,15 +148,16 @@ def test_default_ledger_folder_is_not_used_unless_it_is_private(box, plant):
     assert len(list((box.path / "out").iterdir())) == 1
 
 
-if os.geteuid() == 0:  # nobody else can make another user's file
-    def test_another_user_s_ledger_is_neither_read_nor_removed(box):
-        run = box.profile(program("endings"), "by_signal", 9, status=-9)
-        (ledger,) = box.ledgers.iterdir()
-        os.chown(ledger, 65534, 65534)
-        os.utime(ledger, (0, 0))
-        box.analyzer(run.output, status=2)
-        box.profile(HOST, "some_work")
-        assert ledger.exists() and not run.files
+def test_another_user_s_ledger_is_neither_read_nor_removed(box):
+    as_another = (tool("strace"), "--output=calls", "--follow-forks", "--inject=geteuid:retval=4242")
+    run = box.profile(program("endings"), "by_signal", 9, status=-9)
+    (ledger,) = box.ledgers.iterdir()
+    os.utime(ledger, (0, 0))
+    box.run(*as_another, ANALYZER, run.output, status=2)
+    box.run(*as_another, *PRELOADED, HOST, "some_work")
+    assert ledger.exists() and not run.files
+    box.profile(HOST, "some_work")
+    assert not ledger.exists()
 
 
 def test_ledger_is_private_whatever_the_umask(box):

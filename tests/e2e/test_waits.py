@@ -1,5 +1,6 @@
 """Each wait is seen once, at its true length, and time on the CPU is not taken for one."""
 import re
+import tempfile
 
 import pytest
 
@@ -85,10 +86,13 @@ def test_a_wait_on_a_descriptor_that_was_nonblocking_is_seen(box):
     assert box.profile(TIME_USE, "turns_blocking").folded("blocked").total("turns_blocking", "read") >= 50000
 
 
-def test_flushes_are_blocked_time_when_they_sleep(box):
-    run = box.profile(TIME_USE, "flushes")
-    calls = {run.process.call(row["stack"]) for row in run.process.rows("waits") if row["kind"] == "file"}
-    assert bool(calls & {"fsync", "fdatasync"}) == (int(run.stdout) > 0)
+@pytest.mark.parametrize("disk, slept", [((), 0), ((program("libslow_calls.so"),), 10)], ids=["tmpfs", "slow"])
+def test_flushes_are_blocked_time_just_when_they_sleep(box, disk, slept):
+    with tempfile.NamedTemporaryFile(dir="/dev/shm") as data:
+        (box.path / "data").symlink_to(data.name)
+        run = box.profile(TIME_USE, "flushes", preload=(LIBRARY, *disk))
+    assert int(run.stdout) == slept == sum(row["count"] for row in run.process.rows("waits") if row["kind"] == "file")
+    assert run.process.total("waits", "blocked_ns") >= slept * 40 * MS
 
 
 def test_blocked_total_agrees_with_the_kernel(box):

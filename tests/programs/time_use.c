@@ -105,17 +105,17 @@ FRAME void lifetime(void) {
     join(start(three_parts, NULL));
 }
 
-/* Prints how often it gave up the CPU: on a disk it does, and on tmpfs it does not. */
+/* Prints how many of its flushes slept. */
 FRAME void flushes(void) {
     struct rusage before, after;
     int fd = open("data", O_WRONLY | O_CREAT, 0600);
-    long switches = 0;
+    long slept = 0;
     for (int i = 0; i < 10; i++) {
         CHECK(write(fd, "data", 4) == 4 && getrusage(RUSAGE_THREAD, &before) == 0);
-        CHECK((i % 2 ? fsync(fd) : fdatasync(fd)) == 0 && getrusage(RUSAGE_THREAD, &after) == 0);
-        switches += after.ru_nvcsw - before.ru_nvcsw;
+        CHECK((i % 2 ? fsync(fd) : fdatasync(fd)) != -1 && getrusage(RUSAGE_THREAD, &after) == 0);
+        slept += after.ru_nvcsw != before.ru_nvcsw;
     }
-    printf("%ld\n", switches);
+    printf("%ld\n", slept);
 }
 
 FRAME void short_sleep(void) {

@@ -11,7 +11,8 @@
 /* cmocka 2 has deprecated assert_in_range, and cmocka 1 lacks what replaces it. */
 #define assert_between(value, least, most) assert_true((least) <= (value) && (value) <= (most))
 
-#define TEST(name) static void name(void **state __attribute__((unused)))
+#define UNUSED __attribute__((unused))
+#define TEST(name) static void name(void **state UNUSED)
 #define UNIT(name) cmocka_unit_test(name)
 #define UNIT_MAIN(...)                                                                                                 \
     int main(void) {                                                                                                   \

@@ -7,8 +7,6 @@
 enum { ADDRESS = 0x1000, REF = 1, GROUP = 1, STEP_NS = 1000 };
 static const uint64_t MS = 1000000;
 
-struct ledger_view ledger;
-
 static struct world {
     struct ledger_lock lock;
     struct ledger_header header;
@@ -26,12 +24,8 @@ void *tally_row(struct tallies *tallies, const struct ledger_record *key, bool m
     return &world.rows[tallies->thread];
 }
 
-struct ledger_lock *locks_find(struct thread *thread __attribute__((unused)), uintptr_t address) {
-    return address == ADDRESS ? &world.lock : NULL;
-}
-
 /* Time passes only for one who waits for another to share out. */
-static int read_clock(clockid_t clock __attribute__((unused)), struct timespec *now) {
+static int read_clock(clockid_t clock UNUSED, struct timespec *now) {
     if (world.now_ns < world.sharing_ends_ns) {
         world.now_ns += STEP_NS;
         world.lock.share_busy = world.now_ns < world.sharing_ends_ns;
@@ -46,6 +40,7 @@ static void begin(void) {
                            .header = {.window_end_ns = UINT64_MAX},
                            .now_ns = SECOND_NS};
     for (size_t i = 0; i < COUNT_OF(world.threads); i++) {
+        *locks_hint(&world.threads[i], ADDRESS) = &world.lock;
         world.threads[i].entry = &world.entries[i];
         world.threads[i].tallies.thread = (uint16_t)i;
     }
