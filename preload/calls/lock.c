@@ -80,13 +80,14 @@ int lock_try(const struct caller *caller, const struct lock_family *family, cons
     return result;
 }
 
-static struct release begin_release(const void *lock, int owner_tid) {
+static struct release begin_release(const void *lock, int (*owner_of)(const void *)) {
     if (!process.recording || !(ledger.header->settings.events & EVENT_LOCKS))
         return (struct release){0};
     GATE_SCOPE(GATE_ALWAYS);
     if (!thread)
         return (struct release){0};
     /* A lock that was taken in a pause is in no list of holds, but has not been handed over. */
+    int owner_tid = owner_of ? owner_of(lock) : 0;
     bool may_be_unseen = process.was_paused || ledger.header->settings.delay_ns || !(process.events & EVENT_LOCKS);
     return blame_release(thread, (uintptr_t)lock, owner_tid ? owner_tid == thread->tid : may_be_unseen);
 }
@@ -99,8 +100,8 @@ static void settle(const struct caller *caller, const struct release *release) {
         blame_record_release(thread, caller, release);
 }
 
-int lock_release(const struct caller *caller, const struct real *real, void *lock, int owner_tid) {
-    struct release release = begin_release(lock, owner_tid);
+int lock_release(const struct caller *caller, const struct real *real, void *lock, int (*owner_of)(const void *)) {
+    struct release release = begin_release(lock, owner_of);
     int result = forward(&(struct lock_call){real, lock, 0, 0});
     settle(caller, &release);
     return result;
@@ -109,7 +110,7 @@ int lock_release(const struct caller *caller, const struct real *real, void *loc
 bool lock_note_released(const struct caller *caller, const void *lock) {
     bool held =
         process.recording && local.image == process.image && local.thread && blame_holds(local.thread, (uintptr_t)lock);
-    struct release release = held ? begin_release(lock, 0) : (struct release){0};
+    struct release release = held ? begin_release(lock, NULL) : (struct release){0};
     settle(caller, &release);
     return held;
 }

@@ -35,7 +35,8 @@ enum acquisition_way {
 };
 
 /* Every acquisition of every kind of lock is recorded here. `now_ns` is the end of the wait for it, or 0. */
-INLINE void lock_record(struct thread *thread, struct lock_id id, uintptr_t address, bool shared, enum acquisition_way way, uint64_t now_ns) {
+INLINE void lock_record(struct thread *thread, struct lock_id id, uintptr_t address, bool shared,
+                        enum acquisition_way way, uint64_t now_ns) {
     if (way == REGAINED) {
         if (id.lock && id.lock->timed_from)
             id.lock->timed_from--;
@@ -62,8 +63,8 @@ int lock_acquire_until(const struct caller *caller, const struct lock_family *fa
 /* For a real call that does not wait. */
 int lock_try(const struct caller *caller, const struct lock_family *family, const struct lock_call *call);
 
-/* `owner_tid` is 0 where the lock does not say. */
-int lock_release(const struct caller *caller, const struct real *real, void *lock, int owner_tid);
+/* `owner_of` may be NULL. */
+int lock_release(const struct caller *caller, const struct real *real, void *lock, int (*owner_of)(const void *));
 
 /* A wait on a condition gives up its mutex and takes it again. The first returns whether the second is due. */
 bool lock_note_released(const struct caller *caller, const void *lock);

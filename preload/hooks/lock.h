@@ -18,6 +18,6 @@
     LOCK_WRAPPER(name, lock_acquire_until(CALLER(#name), &(family), LOCK_CALL(name), (clockid_t)b, (void *)c))         \
     THREADS_SINCE(name, 30)
 #define TRIES(name, family) LOCK_WRAPPER(name, lock_try(CALLER(#name), &(family), LOCK_CALL(name)))
-#define UNLOCKS(name) LOCK_WRAPPER(name, lock_release(CALLER(#name), &real_##name, (void *)a, 0))
+#define UNLOCKS(name) LOCK_WRAPPER(name, lock_release(CALLER(#name), &real_##name, (void *)a, NULL))
 #define INITIALISES(name, kind) LOCK_WRAPPER(name, lock_initialise(CALLER(#name), kind, LOCK_CALL(name)))
 #define DESTROYS(name) LOCK_WRAPPER(name, lock_destroy(&real_##name, (void *)a))

@@ -141,7 +141,7 @@ static bool releases(const pthread_mutex_t *mutex) {
 static OUT_OF_LINE int unlock_in_full(pthread_mutex_t *mutex) {
     if (!releases(mutex))
         return REAL(pthread_mutex_unlock)(mutex);
-    return lock_release(CALLER("pthread_mutex_unlock"), &real_pthread_mutex_unlock, mutex, owner_of(mutex));
+    return lock_release(CALLER("pthread_mutex_unlock"), &real_pthread_mutex_unlock, mutex, owner_of);
 }
 
 EXPORT int pthread_mutex_unlock(pthread_mutex_t *mutex) {
@@ -163,7 +163,7 @@ EXPORT int mtx_trylock(mtx_t *mutex) {
 
 LOCKS(mtx_lock, c11)
 LOCKS_TIMED(mtx_timedlock, c11)
-LOCK_WRAPPER(mtx_unlock, releases((void *)a) ? lock_release(CALLER("mtx_unlock"), &real_mtx_unlock, (void *)a, owner_of((void *)a))
+LOCK_WRAPPER(mtx_unlock, releases((void *)a) ? lock_release(CALLER("mtx_unlock"), &real_mtx_unlock, (void *)a, owner_of)
                                              : REAL(mtx_unlock)((void *)a))
 INITIALISES(mtx_init, WAIT_MUTEX)
 DESTROYS(mtx_destroy)

@@ -115,7 +115,10 @@ static struct ledger_lock *take_unused(uint32_t limit) {
 static struct ledger_lock *take_ended(void) {
     uint32_t taken = LOAD(records.taken);
     for (unsigned i = 0; i < SWEEP_STEPS && taken > 0; i++) {
-        struct ledger_lock *lock = ledger_at(records.refs[ADD(records.hand, 1) % taken]);
+        /* The hand is a place and not a count of steps, whose remainder would stand still as `taken` grows. */
+        uint32_t hand = (PEEK(records.hand) + 1) % taken;
+        STORE(records.hand, hand);
+        struct ledger_lock *lock = ledger_at(records.refs[hand]);
         uintptr_t address = LOAD(lock->address);
         if (address > CLAIMED && !locks_is_at(lock, address) && claim(lock, address))
             return lock;

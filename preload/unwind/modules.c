@@ -151,14 +151,10 @@ bool modules_is_link_map(const void *block) {
     return false;
 }
 
-static bool is_loaded(const struct module *module) {
-    struct object object;
-    return objects_find(module->range.start, &object) && object.map == module->link_map;
-}
-
 struct range modules_take_unloaded(const void *freed) {
     for (struct module *module = modules.first; module; module = module->next) {
-        if (!module->link_map || (freed ? module->link_map != freed : is_loaded(module)))
+        if (!module->link_map ||
+            (freed ? module->link_map != freed : objects_is_at(module->link_map, module->range.start)))
             continue;
         struct range range = module->range;
         map_put(&modules.by_link_map, (uintptr_t)module->link_map, NULL);

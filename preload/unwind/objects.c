@@ -58,7 +58,7 @@ static bool holds(struct object *object, uintptr_t address) {
 
 /* dl_iterate_phdr takes a lock that the host may hold while it waits for this thread. Without it a link map may be
  * freed as we read it, so what it says counts only if it is still on the list afterwards. */
-static bool find_in_list(uintptr_t address, struct object *object) {
+static bool find_in_list(uintptr_t address, const struct link_map *wanted, struct object *object) {
     struct link_map **link = &first_map;
     for (struct link_map *map = first_map; map;) {
         const uintptr_t *words = (const uintptr_t *)map + range_word;
@@ -66,7 +66,7 @@ static bool find_in_list(uintptr_t address, struct object *object) {
         struct link_map *next = LOAD(map->l_next);
         bool is_listed = LOAD(*link) == map;
         *object = (struct object){map, range, NULL};
-        if (is_listed && range_contains(&range, address) && holds(object, address))
+        if (is_listed && range_contains(&range, address) && (wanted ? map == wanted : holds(object, address)))
             return true;
         link = is_listed ? &map->l_next : &first_map;
         map = is_listed ? next : first_map;
@@ -77,11 +77,16 @@ static bool find_in_list(uintptr_t address, struct object *object) {
 bool objects_find(uintptr_t address, struct object *object) {
     struct found found;
     if (!find_by_loader)
-        return find_in_list(address, object);
+        return find_in_list(address, NULL, object);
     if (find_by_loader(address, &found) != 0)
         return false;
     *object = (struct object){found.map, found.range, found.unwind_index};
     return true;
+}
+
+bool objects_is_at(const struct link_map *map, uintptr_t address) {
+    struct object object;
+    return find_by_loader ? objects_find(address, &object) && object.map == map : find_in_list(address, map, &object);
 }
 
 struct range objects_range_of(uintptr_t address) {

@@ -16,6 +16,9 @@ void objects_init(void);
 
 bool objects_find(uintptr_t address, struct object *object);
 
+/* It reads nothing of the module, which another thread may be unmapping. */
+bool objects_is_at(const struct link_map *map, uintptr_t address);
+
 /* The span of the object that holds this address, or an empty one. */
 struct range objects_range_of(uintptr_t address);
 

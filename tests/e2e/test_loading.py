@@ -85,7 +85,7 @@ def test_program_s_own_operator_new_serves_the_other_forms(box):
 @pytest.mark.concurrent
 def test_plugins_come_and_go_while_threads_allocate(box):
     run = box.profile(LOADER, "reload_while_allocating", program("libplugin.so"))
-    assert bytes_from_plugins(run) == 2000
+    assert bytes_from_plugins(run) == 20000
     assert_sound(run)
 
 

@@ -41,7 +41,7 @@ FRAME void *allocate(void *unused) {
 }
 
 FRAME void *reload(void *unused) {
-    for (int i = 0; i < 100; i++) {
+    for (int i = 0; i < 1000; i++) {
         void *plugin = load(arguments[2]);
         keep(entry_of(plugin)(10));
         dlclose(plugin);
