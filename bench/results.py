@@ -126,7 +126,8 @@ def targets(results: Results) -> Iterator[Target]:
                     lambda case: [peak / 1e6 for peak in results.peaks(case, "report")])
     yield from each(["pairs-10x"], "added memory / pairs-1x's", 12,
                     lambda case: divide(results.added_peaks(case), results.added_peaks("pairs-1x")))
-    yield from each(["reserve-1x", "reserve-10x"], "seconds with leaks", 1, partial(results.times, tool="libprof-leaks"))
+    yield from each(["reserve-1x", "reserve-10x"], "seconds with leaks", 1,
+                    partial(results.times, tool="libprof-leaks"))
     yield from each(["diff-1x", "diff-10x"], "time / a report's", 3, lambda case: results.ratio(case, "diff", "report"))
 
 

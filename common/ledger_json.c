@@ -1,8 +1,8 @@
 #include "common/ledger_json.h"
 
-#include "common/writer/parts.h"
 #include "common/profile_format.h"
 #include "common/sys.h"
+#include "common/writer/parts.h"
 
 #include <string.h>
 
@@ -86,7 +86,8 @@ static void write_losses(struct render *render) {
     uint64_t missing_bytes = (uint64_t)render->view->missing_cells * LEDGER_CELL_BYTES;
     json_writer_open(&render->json, "lost", '{');
     for (unsigned i = 0; i < LOSSES; i++)
-        json_writer_number(&render->json, names[i], render_amount(render, i == LOST_LEDGER_BYTES ? missing_bytes : render->header->lost[i]));
+        json_writer_number(&render->json, names[i],
+                           render_amount(render, i == LOST_LEDGER_BYTES ? missing_bytes : render->header->lost[i]));
     json_writer_close(&render->json, '}');
 }
 
@@ -122,7 +123,8 @@ static void write_table(struct render *render, unsigned table) {
         return;
     render_open_table(render, &table_schemas[table]);
     const struct ledger_record *row;
-    for (uint32_t cursor = 0; (row = ledger_view_next(render->view, &cursor, RECORD_FIRST_TABLE + table, render->table->row_bytes));)
+    for (uint32_t cursor = 0;
+         (row = ledger_view_next(render->view, &cursor, RECORD_FIRST_TABLE + table, render->table->row_bytes));)
         render_row(render, row);
     if (special_tables[table].add_rows)
         special_tables[table].add_rows(render);

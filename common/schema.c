@@ -5,11 +5,13 @@
 #define ONE(...) 1,
 #define COUNT(...) (sizeof((char[]){0, __VA_ARGS__}) - 1)
 
-#define DESCRIBE(id, table, with_stack) \
-    { .name = #table, .has_stack = (with_stack), .key_count = COUNT(id##_COLUMNS(ONE, SCHEMA_SKIP)), \
-      .amount_count = COUNT(id##_COLUMNS(SCHEMA_SKIP, ONE)), .row_bytes = sizeof(struct table##_row), \
-      .keys = (const struct schema_key[]){id##_COLUMNS(KEY_OF, SCHEMA_SKIP){0}}, \
-      .amounts = (const char *const[]){id##_COLUMNS(SCHEMA_SKIP, NAME_OF)}, }
+#define DESCRIBE(id, table, with_stack)                                                                                \
+    {                                                                                                                  \
+        .name = #table, .has_stack = (with_stack), .key_count = COUNT(id##_COLUMNS(ONE, SCHEMA_SKIP)),                 \
+        .amount_count = COUNT(id##_COLUMNS(SCHEMA_SKIP, ONE)), .row_bytes = sizeof(struct table##_row),                \
+        .keys = (const struct schema_key[]){id##_COLUMNS(KEY_OF, SCHEMA_SKIP){0}},                                     \
+        .amounts = (const char *const[]){id##_COLUMNS(SCHEMA_SKIP, NAME_OF)},                                          \
+    }
 #define DESCRIBE_TABLE(id, table) DESCRIBE(id, table, true),
 
 const struct table_schema table_schemas[STORED_TABLES] = {SCHEMA_TABLES(DESCRIBE_TABLE)};

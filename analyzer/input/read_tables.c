@@ -17,7 +17,8 @@ struct columns {
 #define CELL(column) json_array_get(values, columns->positions[column]), columns->names[column]
 
 /* Returns its rows. */
-static json_t *open_table(struct reader *reader, json_t *source, const struct table_schema *schema, struct columns *columns) {
+static json_t *open_table(struct reader *reader, json_t *source, const struct table_schema *schema,
+                          struct columns *columns) {
     *columns = (struct columns){.names = {"thread", "stack"}};
     for (int type = 0; type < KEY_TYPES; type++)
         columns->names[FIRST_KEY + type] = "";

@@ -11,7 +11,7 @@
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(json_t, json_decref)
 
-#define TABLE_AMOUNTS(id, table) SCHEMA_AMOUNTS(id) table;
+#define TABLE_AMOUNTS(id, table) SCHEMA_AMOUNTS(id)(table);
 
 enum {
     NONE = -1,

@@ -9,9 +9,7 @@
 
 #define WARN(warnings, ...) g_ptr_array_add(warnings, g_strdup_printf(__VA_ARGS__))
 
-static const struct {
-    const char *what, *text;
-} loss_texts[] = {SCHEMA_LOSSES(SCHEMA_TEXT)};
+static const struct { const char *what, *text; } loss_texts[] = {SCHEMA_LOSSES(SCHEMA_TEXT)};
 
 static const char *loss_text(const char *what) {
     for (size_t i = 0; i < G_N_ELEMENTS(loss_texts); i++)

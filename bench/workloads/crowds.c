@@ -67,7 +67,7 @@ FRAME void share_out(long self) {
 static void pass_turns(long self) {
     for (long round = 0; round < WAKES_PER_THREAD; round++) {
         sem_wait(&turns[self]);
-        sem_post(&turns[(self + 1 + round % (count - 1)) % count]);
+        sem_post(&turns[(self + 1 + round) % count]);
     }
 }
 

@@ -17,7 +17,8 @@ void render_peak_error(struct render *render) {
     render->peak_is_now = live_bytes > peak_bytes;
     uint64_t shown_bytes = render->peak_is_now ? live_bytes : peak_bytes;
     uint64_t shortfall_bytes = (uint64_t)for_peak > shown_bytes ? (uint64_t)for_peak - shown_bytes : 0;
-    json_writer_number(&render->json, "peak_error_bytes", render_amount(render, (uint64_t)peak->error_bytes + shortfall_bytes));
+    json_writer_number(&render->json, "peak_error_bytes",
+                       render_amount(render, (uint64_t)peak->error_bytes + shortfall_bytes));
 }
 
 void render_heap_rows(struct render *render) {

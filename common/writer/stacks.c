@@ -1,6 +1,6 @@
 /* The profile's modules, frames and stacks. */
-#include "common/writer/parts.h"
 #include "common/text.h"
+#include "common/writer/parts.h"
 
 void render_count_stacks(struct render *render) {
     /* In this order, since a stack is made after its frame, and a frame after its module. */

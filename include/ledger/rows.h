@@ -6,10 +6,10 @@
 
 #define LEDGER_KEY(name, type) uint32_t name;
 #define LEDGER_AMOUNT(name) uint64_t name;
-#define LEDGER_ROW(id, table) \
-    struct table##_row { \
-        struct ledger_record head; \
-        id##_COLUMNS(LEDGER_KEY, SCHEMA_SKIP) id##_COLUMNS(SCHEMA_SKIP, LEDGER_AMOUNT) \
+#define LEDGER_ROW(id, table)                                                                                          \
+    struct table##_row {                                                                                               \
+        struct ledger_record head;                                                                                     \
+        id##_COLUMNS(LEDGER_KEY, SCHEMA_SKIP) id##_COLUMNS(SCHEMA_SKIP, LEDGER_AMOUNT)                                 \
     };
 
 SCHEMA_TABLES(LEDGER_ROW)

@@ -2,105 +2,108 @@
  * A stored name never changes. */
 #pragma once
 
-#define SCHEMA_EVENTS(ROW) \
-    ROW(HEAP, "heap") \
-    ROW(MMAP, "mmap") \
-    ROW(LOCKS, "locks") \
-    ROW(BLOCKING, "blocking") \
-    ROW(LEAKS, "leaks") \
-    ROW(CPU, "cpu") \
+#define SCHEMA_EVENTS(ROW)                                                                                             \
+    ROW(HEAP, "heap")                                                                                                  \
+    ROW(MMAP, "mmap")                                                                                                  \
+    ROW(LOCKS, "locks")                                                                                                \
+    ROW(BLOCKING, "blocking")                                                                                          \
+    ROW(LEAKS, "leaks")                                                                                                \
+    ROW(CPU, "cpu")                                                                                                    \
     ROW(ALLOC_LATENCY, "alloc-latency")
 
-#define SCHEMA_ENDINGS(ROW) \
-    ROW(RUNNING, "running") \
-    ROW(EXIT, "exit") \
-    ROW(SIGNAL, "signal") \
-    ROW(EXEC, "exec") \
+#define SCHEMA_ENDINGS(ROW)                                                                                            \
+    ROW(RUNNING, "running")                                                                                            \
+    ROW(EXIT, "exit")                                                                                                  \
+    ROW(SIGNAL, "signal")                                                                                              \
+    ROW(EXEC, "exec")                                                                                                  \
     ROW(UNKNOWN, "unknown")
 
 /* What a thread waits in, or what a lock's holder was doing. The text completes "while backend_handler". The locks come
  * first, then the waits that have a waker, and the waits up to SLEEP do no work of their own. */
-#define SCHEMA_WAITS(ROW) \
-    ROW(NONE, "running", "ran") \
-    ROW(MUTEX, "mutex", "waited for another lock") \
-    ROW(RWLOCK, "rwlock", "waited for another lock") \
-    ROW(SPIN, "spin", "spun on another lock") \
-    ROW(CONDITION, "condition", "waited on a condition") \
-    ROW(SEMAPHORE, "semaphore", "waited on a semaphore") \
-    ROW(FUTEX, "futex", "waited on a futex") \
-    ROW(BARRIER, "barrier", "waited at a barrier") \
-    ROW(JOIN, "join", "waited for a thread") \
-    ROW(SLEEP, "sleep", "slept") \
-    ROW(POLL, "poll", "waited for events") \
-    ROW(ACCEPT, "accept", "waited for a connection") \
-    ROW(READ, "read", "waited to read") \
-    ROW(WRITE, "write", "waited to write") \
-    ROW(CONNECT, "connect", "waited to connect") \
-    ROW(FILE, "file", "waited for a file") \
-    ROW(FILE_LOCK, "file-lock", "waited for a file lock") \
-    ROW(CHILD, "child", "waited for a child process") \
-    ROW(SIGNAL, "signal", "waited for a signal") \
-    ROW(RESOLVE, "resolve", "waited for a name look-up") \
+#define SCHEMA_WAITS(ROW)                                                                                              \
+    ROW(NONE, "running", "ran")                                                                                        \
+    ROW(MUTEX, "mutex", "waited for another lock")                                                                     \
+    ROW(RWLOCK, "rwlock", "waited for another lock")                                                                   \
+    ROW(SPIN, "spin", "spun on another lock")                                                                          \
+    ROW(CONDITION, "condition", "waited on a condition")                                                               \
+    ROW(SEMAPHORE, "semaphore", "waited on a semaphore")                                                               \
+    ROW(FUTEX, "futex", "waited on a futex")                                                                           \
+    ROW(BARRIER, "barrier", "waited at a barrier")                                                                     \
+    ROW(JOIN, "join", "waited for a thread")                                                                           \
+    ROW(SLEEP, "sleep", "slept")                                                                                       \
+    ROW(POLL, "poll", "waited for events")                                                                             \
+    ROW(ACCEPT, "accept", "waited for a connection")                                                                   \
+    ROW(READ, "read", "waited to read")                                                                                \
+    ROW(WRITE, "write", "waited to write")                                                                             \
+    ROW(CONNECT, "connect", "waited to connect")                                                                       \
+    ROW(FILE, "file", "waited for a file")                                                                             \
+    ROW(FILE_LOCK, "file-lock", "waited for a file lock")                                                              \
+    ROW(CHILD, "child", "waited for a child process")                                                                  \
+    ROW(SIGNAL, "signal", "waited for a signal")                                                                       \
+    ROW(RESOLVE, "resolve", "waited for a name look-up")                                                               \
     ROW(HAND_OFF, "hand-off", "handed the lock over") /* last, and only as a state of blame */
 
 /* What could not be recorded. The text follows the count. */
-#define SCHEMA_LOSSES(ROW) \
-    ROW(HEAP, "heap", "heap events could not be recorded, so the heap's figures are too low") \
-    ROW(MAPPINGS, "mappings", "mappings could not be recorded, so mapped memory is too low") \
-    ROW(WAITS, "waits", "waits could not be recorded, so waiting times are too low") \
-    ROW(SAMPLES, "samples", "CPU samples could not be recorded, so cpu and wall are too low") \
-    ROW(STACKS, "stacks", "events came after the table of stacks was full; they count under [too many stacks]") \
-    ROW(THREADS, "threads", "threads came past the limit and share entries with earlier ones; totals are right") \
-    ROW(LOCKS, "locks", "lock waits came past the limit on locks; they count under [other locks], with no holder") \
-    ROW(COUNTERS, "counters", "calls of prof.h could not be recorded, so counters and pools are not exact") \
-    ROW(SWITCHES, "switches", "waits could not be told from preemption, since getrusage was denied, so blocked time may be too high") \
-    ROW(WAKERS, "wakers", "wakes came past the limit on pairs of threads; they have the waker's stack but not its thread") \
+#define SCHEMA_LOSSES(ROW)                                                                                             \
+    ROW(HEAP, "heap", "heap events could not be recorded, so the heap's figures are too low")                          \
+    ROW(MAPPINGS, "mappings", "mappings could not be recorded, so mapped memory is too low")                           \
+    ROW(WAITS, "waits", "waits could not be recorded, so waiting times are too low")                                   \
+    ROW(SAMPLES, "samples", "CPU samples could not be recorded, so cpu and wall are too low")                          \
+    ROW(STACKS, "stacks", "events came after the table of stacks was full; they count under [too many stacks]")        \
+    ROW(THREADS, "threads", "threads came past the limit and share entries with earlier ones; totals are right")       \
+    ROW(LOCKS, "locks", "lock waits came past the limit on locks; they count under [other locks], with no holder")     \
+    ROW(COUNTERS, "counters", "calls of prof.h could not be recorded, so counters and pools are not exact")            \
+    ROW(SWITCHES, "switches",                                                                                          \
+        "waits could not be told from preemption, since getrusage was denied, so blocked time may be too high")        \
+    ROW(WAKERS, "wakers",                                                                                              \
+        "wakes came past the limit on pairs of threads; they have the waker's stack but not its thread")               \
     ROW(LEDGER_BYTES, "ledger_bytes", "bytes of the ledger were missing, so any total may be too low")
 
 /* Each thread's histograms: the name, what a value is, the event that records it, and its unit. */
-#define SCHEMA_HISTOGRAMS(ROW) \
-    ROW(OFF_CPU, "off-cpu", "time off the CPU in one wait", "blocking", NS) \
-    ROW(ON_CPU, "on-cpu", "CPU time between two waits", "blocking", NS) \
-    ROW(LOCK_WAIT, "lock-wait", "time to get a contended lock", "locks", NS) \
-    ROW(LOCK_HOLD, "lock-hold", "time for which a contended lock was held", "locks", NS) \
-    ROW(ALLOC_SIZE, "alloc-size", "bytes in one allocation", "heap", BYTES) \
+#define SCHEMA_HISTOGRAMS(ROW)                                                                                         \
+    ROW(OFF_CPU, "off-cpu", "time off the CPU in one wait", "blocking", NS)                                            \
+    ROW(ON_CPU, "on-cpu", "CPU time between two waits", "blocking", NS)                                                \
+    ROW(LOCK_WAIT, "lock-wait", "time to get a contended lock", "locks", NS)                                           \
+    ROW(LOCK_HOLD, "lock-hold", "time for which a contended lock was held", "locks", NS)                               \
+    ROW(ALLOC_SIZE, "alloc-size", "bytes in one allocation", "heap", BYTES)                                            \
     ROW(ALLOC_LATENCY, "alloc-latency", "time in the allocator for one call", "alloc-latency", NS)
 
 /* The leak scan was made, or why it was not. */
-#define SCHEMA_SCANS(ROW) \
-    ROW(NOT_BEGUN, "no-exit", "it did not reach exit") \
-    ROW(DONE, "done", NULL) \
-    ROW(EXEC, "exec", NULL) \
-    ROW(SAMPLED, "sampled", "its allocations were sampled, and the scan needs them all") \
-    ROW(OWN_MALLOC, "own-malloc", "it has its own malloc") \
-    ROW(ALLOCATOR_CALLS, "allocator-calls", "it calls its allocator by names that libprof does not wrap, such as mallocx or mi_free") \
-    ROW(THREADS, "threads", "one of its threads could not be stopped") \
-    ROW(NO_PROC, "no-proc", "it could not read /proc") \
-    ROW(NO_MEMORY, "no-memory", "there was no memory for the scan") \
+#define SCHEMA_SCANS(ROW)                                                                                              \
+    ROW(NOT_BEGUN, "no-exit", "it did not reach exit")                                                                 \
+    ROW(DONE, "done", NULL)                                                                                            \
+    ROW(EXEC, "exec", NULL)                                                                                            \
+    ROW(SAMPLED, "sampled", "its allocations were sampled, and the scan needs them all")                               \
+    ROW(OWN_MALLOC, "own-malloc", "it has its own malloc")                                                             \
+    ROW(ALLOCATOR_CALLS, "allocator-calls",                                                                            \
+        "it calls its allocator by names that libprof does not wrap, such as mallocx or mi_free")                      \
+    ROW(THREADS, "threads", "one of its threads could not be stopped")                                                 \
+    ROW(NO_PROC, "no-proc", "it could not read /proc")                                                                 \
+    ROW(NO_MEMORY, "no-memory", "there was no memory for the scan")                                                    \
     ROW(UNKNOWN_LIBC, "unknown-libc", "its C library does not say where thread-local variables are")
 
 /* Why the library stayed out of a program. */
-#define SCHEMA_UNPROFILED(ROW) \
-    ROW(LIBC, "other-libc", "it is built for another C library than glibc") \
-    ROW(CPU, "other-cpu", "it is built for another architecture") \
+#define SCHEMA_UNPROFILED(ROW)                                                                                         \
+    ROW(LIBC, "other-libc", "it is built for another C library than glibc")                                            \
+    ROW(CPU, "other-cpu", "it is built for another architecture")                                                      \
     ROW(VALGRIND, "valgrind", "it ran under valgrind, which replaces the functions that libprof wraps")
 
 /* How a lock got its group. */
-#define SCHEMA_ORIGINS(ROW) \
-    ROW(OTHER, "other") \
-    ROW(GLOBAL, "global") \
-    ROW(ALLOCATED, "allocated") \
-    ROW(INITIALISED, "initialised") \
+#define SCHEMA_ORIGINS(ROW)                                                                                            \
+    ROW(OTHER, "other")                                                                                                \
+    ROW(GLOBAL, "global")                                                                                              \
+    ROW(ALLOCATED, "allocated")                                                                                        \
+    ROW(INITIALISED, "initialised")                                                                                    \
     ROW(FIRST_USED, "first-used")
 
 /* Stacks, and frames, that every ledger starts with. The first is also the parent of every outermost frame. */
-#define SCHEMA_MARKERS(ROW) \
-    ROW(UNKNOWN, "[unknown]") \
-    ROW(CUT, "[cut]") \
-    ROW(TOO_MANY, "[too many stacks]") \
-    ROW(HAND_OFF, "[hand-off]") \
-    ROW(STILL_HOLDING, "[still holding]") \
-    ROW(TIMEOUT, "[timeout]") \
+#define SCHEMA_MARKERS(ROW)                                                                                            \
+    ROW(UNKNOWN, "[unknown]")                                                                                          \
+    ROW(CUT, "[cut]")                                                                                                  \
+    ROW(TOO_MANY, "[too many stacks]")                                                                                 \
+    ROW(HAND_OFF, "[hand-off]")                                                                                        \
+    ROW(STILL_HOLDING, "[still holding]")                                                                              \
+    ROW(TIMEOUT, "[timeout]")                                                                                          \
     ROW(STILL_WAITING, "[still waiting]")
 
 /* {SCHEMA_LOSSES(SCHEMA_NAME)} is an array of the names, and {SCHEMA_LOSSES(SCHEMA_TEXT)} one of names and texts. */

@@ -7,15 +7,16 @@
 
 #include <stdint.h>
 
-#define SCHEMA_TABLES(TABLE) \
-    TABLE(HEAP, heap) \
-    TABLE(LEAKS, leaks) \
-    TABLE(MAPPINGS, mappings) \
-    TABLE(WAITS, waits) \
-    TABLE(BLAME, blame) \
-    TABLE(CPU, cpu) \
+#define SCHEMA_TABLES(TABLE)                                                                                           \
+    TABLE(HEAP, heap)                                                                                                  \
+    TABLE(LEAKS, leaks)                                                                                                \
+    TABLE(MAPPINGS, mappings)                                                                                          \
+    TABLE(WAITS, waits)                                                                                                \
+    TABLE(BLAME, blame)                                                                                                \
+    TABLE(CPU, cpu)                                                                                                    \
     TABLE(POOLS, pools)
 
+// clang-format off
 #define HEAP_COLUMNS(KEY, AMOUNT) \
     AMOUNT(alloc_count) AMOUNT(alloc_bytes) AMOUNT(live_count) AMOUNT(live_bytes) AMOUNT(peak_bytes) AMOUNT(temp_count)
 
@@ -40,6 +41,7 @@
     KEY(name, TEXT) AMOUNT(scopes) AMOUNT(unfinished) AMOUNT(time_ns) AMOUNT(max_ns) AMOUNT(blocked_ns) \
     AMOUNT(alloc_bytes) AMOUNT(counts) AMOUNT(pool_alloc_count) AMOUNT(pool_alloc_bytes) AMOUNT(pool_live_count) \
     AMOUNT(pool_live_bytes)
+// clang-format on
 
 /* With what each is in the ledger, where 0 is none. */
 enum key_type {
@@ -55,7 +57,10 @@ enum key_type {
 #define SCHEMA_SIGNED_AMOUNT(name) int64_t name;
 
 /* The fields of a table's amounts, as the analyzer holds them. */
-#define SCHEMA_AMOUNTS(id) struct { id##_COLUMNS(SCHEMA_SKIP, SCHEMA_SIGNED_AMOUNT) }
+#define SCHEMA_AMOUNTS(id)                                                                                             \
+    struct {                                                                                                           \
+        id##_COLUMNS(SCHEMA_SKIP, SCHEMA_SIGNED_AMOUNT)                                                                \
+    }
 
 #define SCHEMA_TABLE(id, name) TABLE_##id,
 enum table {

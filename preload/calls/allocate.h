@@ -79,12 +79,13 @@ INLINE void *reallocate(const struct caller *caller, const struct real *real, vo
     if (UNLIKELY(bootstrap_owns(old)) || (UNLIKELY(!is_usual) && !old && cold_is_held()))
         return reallocate_from_bootstrap(old, size);
     struct allocation allocation = allocation_begin(is_usual);
-    uint32_t *word = old && PEEK(process.recording) && !sampler_ignores(old) ? blocks_word((uintptr_t)old, false) : NULL;
+    uint32_t *word =
+        old && PEEK(process.recording) && !sampler_ignores(old) ? blocks_word((uintptr_t)old, false) : NULL;
     uint32_t saved = word ? *word : 0;
     if (word && (allocation.replaced = blocks_read(word, (uintptr_t)old)).site)
         *word = 0;
     void *block = ((allocator_function *)real_function(real))((size_t)old, size);
-    if (UNLIKELY(!block) && size && allocation.replaced.site) {
+    if (UNLIKELY(!block) && size && word && allocation.replaced.site) {
         *word = saved;
         allocation.replaced.site = 0;
     }

@@ -54,8 +54,11 @@ uint64_t wait_end(struct wait *wait) {
     wait->image = 0;
     if (!image || image != process.image) /* a signal handler may have forked */
         return 0;
-    if (UNLIKELY(wait->is_unrecorded) && (wait->switches < 0 || wait->switches != waits_count_switches()))
-        ledger_lose(LOST_WAITS);
+    if (UNLIKELY(wait->is_unrecorded)) {
+        if (wait->switches < 0 || wait->switches != waits_count_switches())
+            ledger_lose(LOST_WAITS);
+        return 0;
+    }
     GATE_SCOPE(GATE_ALWAYS);
     if (!thread)
         return 0;

@@ -2,8 +2,8 @@
 #include "preload/hooks/api_read.h"
 
 #include "common/counter_read.h"
-#include "preload/life/gate.h"
 #include "preload/life/epoch.h"
+#include "preload/life/gate.h"
 #include "preload/record/counter_names.h"
 #include "preload/record/counters.h"
 

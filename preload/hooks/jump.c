@@ -16,10 +16,10 @@ static OUT_OF_LINE uintptr_t target_sp(const void *buffer) {
     return guarded_sp(buffer) ^ guarded_sp(own) ^ cpu_stack_pointer();
 }
 
-#define JUMPS(name) \
-    ANY_WRAPPER(name) { \
-        gate_note_jump(CALLER(NULL), target_sp((const void *)a)); \
-        return ANY_REAL(name)(ANY_ARGUMENTS); \
+#define JUMPS(name)                                                                                                    \
+    ANY_WRAPPER(name) {                                                                                                \
+        gate_note_jump(CALLER(NULL), target_sp((const void *)a));                                                      \
+        return ANY_REAL(name)(ANY_ARGUMENTS);                                                                          \
     }
 
 JUMPS(longjmp)

@@ -8,7 +8,7 @@ REAL_DECLARE(sbrk);
 
 #define MAPS(name, label)                                                                                              \
     ANY_WRAPPER(name) {                                                                                                \
-        return mapping_serve(&(struct mapping_call){CALLER(#label), &real_##name, SYS_##label}, ANY_ARGUMENTS);                        \
+        return mapping_serve(&(struct mapping_call){CALLER(#label), &real_##name, SYS_##label}, ANY_ARGUMENTS);        \
     }
 
 MAPS(mmap, mmap)

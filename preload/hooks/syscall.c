@@ -29,7 +29,8 @@ static OUT_OF_LINE long futex(const struct caller *caller, ANY_PARAMETERS) {
     case FUTEX_WAIT_BITSET:
     case FUTEX_WAIT_REQUEUE_PI:
     case FUTEX_LOCK_PI:
-        wait_begin_as(&wait, caller, (struct ledger_wait){.kind = WAIT_FUTEX, .address = (uintptr_t)a, .timed = d != 0});
+        wait_begin_as(&wait, caller,
+                      (struct ledger_wait){.kind = WAIT_FUTEX, .address = (uintptr_t)a, .timed = d != 0});
         break;
     case FUTEX_UNLOCK_PI:
         wait_signal(caller, (const void *)a, false);

@@ -145,7 +145,7 @@ static struct ledger_wait joining(pthread_t handle) {
 #define JOINS(name)                                                                                                    \
     ANY_WRAPPER(name) {                                                                                                \
         WAIT_DECLARE();                                                                                                \
-        wait_begin_as(&wait, CALLER(#name), joining((pthread_t)a));                    \
+        wait_begin_as(&wait, CALLER(#name), joining((pthread_t)a));                                                    \
         return ANY_REAL(name)(ANY_ARGUMENTS);                                                                          \
     }
 

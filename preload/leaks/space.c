@@ -120,15 +120,22 @@ static uintptr_t ask_for_written(const struct space *space, struct range range) 
     struct {
         uint64_t size, flags, start, end, walk_end, found, found_count, max_pages;
         uint64_t inverted_mask, all_mask, any_mask, return_mask;
-    } scan = {.size = sizeof(scan), .start = range.start, .end = range.end, .found = (uintptr_t)found, .found_count = 1,
-              .max_pages = 1, .any_mask = IS_PRESENT | IS_SWAPPED, .return_mask = IS_PRESENT | IS_SWAPPED};
+    } scan = {.size = sizeof(scan),
+              .start = range.start,
+              .end = range.end,
+              .found = (uintptr_t)found,
+              .found_count = 1,
+              .max_pages = 1,
+              .any_mask = IS_PRESENT | IS_SWAPPED,
+              .return_mask = IS_PRESENT | IS_SWAPPED};
     long count = SYS(ioctl, space->pagemap_fd, _IOWR('f', 16, scan), &scan);
     return count < 0 ? 0 : count ? found[0] : scan.walk_end;
 }
 
 static bool has_swapped_pages(void) {
     char status[4096];
-    const char *line = files_read("/proc/thread-self/status", status, sizeof(status)) > 0 ? strstr(status, "VmSwap:") : NULL;
+    const char *line =
+        files_read("/proc/thread-self/status", status, sizeof(status)) > 0 ? strstr(status, "VmSwap:") : NULL;
     return !line || line[strcspn(line, "0123456789")] != '0';
 }
 
@@ -137,7 +144,8 @@ static uintptr_t look_for_resident(struct space *space, struct range range) {
     static char none[PROBE_PAGES];
     static unsigned char pages[PROBE_PAGES];
     uintptr_t at = range.start;
-    for (size_t count; (count = MIN((range.end - at) / space->page_bytes, sizeof(pages))); at += count * space->page_bytes)
+    for (size_t count; (count = MIN((range.end - at) / space->page_bytes, sizeof(pages)));
+         at += count * space->page_bytes)
         if (SYS(mincore, at, count * space->page_bytes, pages) != 0 || memcmp(pages, none, count) != 0)
             break;
     if (at > range.start && !has_swapped_pages())

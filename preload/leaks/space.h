@@ -16,7 +16,7 @@ struct space {
     struct area *areas; /* in order */
     size_t area_count;
     uintptr_t page_bytes;
-    int pagemap_fd; /* negative where there is none to trust: every page is then taken as written */
+    int pagemap_fd;         /* negative where there is none to trust: every page is then taken as written */
     struct range unskipped; /* where mincore was of no help */
     struct range window;
     uint64_t window_pages[SPACE_WINDOW_PAGES];

@@ -21,7 +21,7 @@ static char *stack;
 static uintptr_t goroutine, goroutine_sp;
 
 static uintptr_t word_at(uintptr_t address) {
-    return arena_is_readable(address) ? *(const uintptr_t *)address : 0;
+    return address && arena_is_readable(address) ? *(const uintptr_t *)address : 0;
 }
 
 /* The leak scan must not take the pointers that old calls of C left below the goroutine's frame, or on its thread's own
@@ -34,7 +34,7 @@ static void drop_dead_frames(void) {
         return;
     if (range_contains(&local.stack, sp))
         local.stack.start = sp;
-    if (range_contains(&own, goroutine_sp) && !(own.start % LEAST_GOROUTINE_STACK_BYTES))
+    if (own.start && range_contains(&own, goroutine_sp) && !(own.start % LEAST_GOROUTINE_STACK_BYTES))
         memset((void *)own.start, 0, goroutine_sp - own.start);
 }
 

@@ -61,7 +61,8 @@ static uint64_t routine_key(const void *routine) {
 
 static void keep_for_reuse(struct thread *thread) {
     struct ended_threads *alike = map_get(&threads.ended_by_routine, routine_key(thread->routine));
-    if (!alike && (!(alike = arena_allocate(sizeof(*alike))) || !map_put(&threads.ended_by_routine, routine_key(thread->routine), alike)))
+    if (!alike && (!(alike = arena_allocate(sizeof(*alike))) ||
+                   !map_put(&threads.ended_by_routine, routine_key(thread->routine), alike)))
         return;
     LIST_INSERT_HEAD(alike, thread, ended_alike);
     LIST_INSERT_HEAD(&threads.ended, thread, ended);
@@ -115,7 +116,8 @@ static bool take_if_gone(struct thread *thread, int own_tid) {
 
 /* With `routine`, only a thread that started there will do. */
 static struct thread *take_gone(const void *routine, int own_tid) {
-    const struct ended_threads *list = routine ? map_get(&threads.ended_by_routine, routine_key(routine)) : &threads.ended;
+    const struct ended_threads *list =
+        routine ? map_get(&threads.ended_by_routine, routine_key(routine)) : &threads.ended;
     struct thread *thread = list ? LIST_FIRST(list) : NULL;
     for (unsigned tried = 0; thread && tried < MAX_CANDIDATES; tried++) {
         if (take_if_gone(thread, own_tid))

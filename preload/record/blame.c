@@ -218,10 +218,8 @@ void blame_record_release(struct thread *thread, const struct caller *caller, co
         charge(thread, release->group, thread_stack(thread, caller), WAIT_NONE, release->blame_ns);
     if (!release->hold_weight || !release->group)
         return;
-    histogram_add_shared(&lock_groups_at(release->group)->hold_histogram, release->hold_ns,
-                         release->hold_weight);
-    histogram_add(&thread->entry->histograms[HISTOGRAM_LOCK_HOLD], release->hold_ns,
-                  release->hold_weight);
+    histogram_add_shared(&lock_groups_at(release->group)->hold_histogram, release->hold_ns, release->hold_weight);
+    histogram_add(&thread->entry->histograms[HISTOGRAM_LOCK_HOLD], release->hold_ns, release->hold_weight);
 }
 
 /* The integral, or a reader's part of it. */

@@ -44,8 +44,9 @@ static struct ledger_site *find_frees(struct tallies *tallies, uint32_t site_ref
     static WIPED uint32_t private_count;
     struct ledger_site *site = ledger_at(site_ref);
     uint32_t ref = tally_find_ref(tallies, RECORD_FOREIGN_FREES, site_ref);
-    if (ref)
-        return ledger_at(ref);
+    if (ref) /* a handler may have jumped away before it was linked */
+        return ((struct ledger_site *)ledger_at(ref))->alloc_count ? ledger_at(ref)
+                                                                   : link_frees(site, ref, FREES_PRIVATE);
     if (PEEK(private_count) < MAX_PRIVATE_FREES) {
         ADD(private_count, 1);
         return link_frees(site, tally_ref(tallies, RECORD_FOREIGN_FREES, site_ref), FREES_PRIVATE);

@@ -39,7 +39,8 @@ INLINE void heap_remove(struct thread *thread, struct block block) {
 INLINE struct ledger_site *heap_enter_block(struct thread *thread, const struct caller *caller, uintptr_t address,
                                             size_t size) {
     struct recalled *stack = unwinder_find(&thread->unwinder, caller);
-    struct ledger_site *site = LIKELY(stack->note_context == thread->context) ? stack->note : heap_find_site(thread, stack);
+    struct ledger_site *site =
+        LIKELY(stack->note_context == thread->context) ? stack->note : heap_find_site(thread, stack);
     uint32_t *word = blocks_word(address, true);
     if (UNLIKELY(!site || !word)) {
         ledger_lose(LOST_HEAP);

@@ -1,6 +1,7 @@
 #include "preload/record/peak.h"
 
 #include "preload/record/timeline.h"
+#include "preload/sys/cold.h"
 
 /* All batches together stay near 1/512 of the peak. */
 enum { MIN_BATCH_BYTES = 8 << 10, PEAK_PER_ALLOWANCE = 512, SLACK_BYTES = 2 << 10 };
@@ -51,11 +52,13 @@ void peak_fall(struct thread *thread, struct ledger_site *site, int64_t bytes, u
 
 void peak_subtract_shared(struct thread *thread, struct ledger_site *site, int64_t bytes, uint32_t count) {
     peak_subtract(thread, &(struct ledger_site){0}, bytes, count);
-    int64_t peak_bytes = LOAD(ledger.header->peak.peak_bytes);
-    int64_t saved_for = LOAD(site->for_peak);
-    int64_t live_bytes = LOAD(site->live_bytes); /* before any thread can see the swap, and change it */
-    if (saved_for < peak_bytes && SWAP_IF(site->for_peak, saved_for, peak_bytes))
-        STORE(site->peak_bytes, live_bytes);
+    if (LOAD(site->for_peak) != LOAD(ledger.header->peak.peak_bytes)) {
+        COLD_SCOPE();
+        int64_t peak_bytes = LOAD(ledger.header->peak.peak_bytes);
+        if (site->for_peak != peak_bytes)
+            site->peak_bytes = LOAD(site->live_bytes);
+        STORE(site->for_peak, peak_bytes);
+    }
     ADD(site->live_bytes, -bytes);
     ADD(site->live_count, -count);
 }

@@ -13,8 +13,9 @@ enum { THREAD_NEW = 1, THREAD_BUSY, FIRST_EPOCH };
 
 /* Written by its thread and that thread's signal handlers. */
 struct local {
-    uint32_t gate;  /* THREAD_NEW, THREAD_BUSY while it records, else the epoch that it has caught up with */
-    uint32_t epoch; /* THREAD_NEW, or that epoch. Never 0, which is a closed gate: so not in `thread`, which a fork wipes */
+    uint32_t gate; /* THREAD_NEW, THREAD_BUSY while it records, else the epoch that it has caught up with */
+    uint32_t
+        epoch; /* THREAD_NEW, or that epoch. Never 0, which is a closed gate: so not in `thread`, which a fork wipes */
     uint32_t image; /* the process image to which `thread` belongs */
     struct thread *thread;
     struct ledger_thread *entry; /* the thread's, one load nearer */

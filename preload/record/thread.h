@@ -32,7 +32,8 @@ struct waiting {
 
 /* A thread that does little writes only the first page. */
 struct thread {
-    uint32_t context; /* a frame to go between each native stack and its wrapped call, and so into its rows' keys; or 0 */
+    uint32_t
+        context; /* a frame to go between each native stack and its wrapped call, and so into its rows' keys; or 0 */
     int tid;
     struct ledger_thread *entry;
 
@@ -53,7 +54,7 @@ struct thread {
     uint64_t last_wait_ns;      /* when it ended */
     uint64_t unrecorded_cpu_ns; /* since the last recorded wait */
     uint64_t descriptor_calls;
-    uint32_t spare_lock;        /* ref */
+    uint32_t spare_lock; /* ref */
     struct ledger_lock *lock_hints[THREAD_LOCK_HINTS];
 
     struct cpu_sampler *cpu;
@@ -63,14 +64,15 @@ struct thread {
     /* Under the cold lock. */
     pthread_t handle;
     const void *routine;
-    struct thread *next; /* among all that were ever made; may be followed without the lock */
+    struct thread *next;                   /* among all that were ever made; may be followed without the lock */
     LIST_ENTRY(thread) ended, ended_alike; /* among those that wait to be used again: all, and those of its routine */
 
     struct unwinder unwinder;
     struct descriptors descriptors;
 };
 
-_Static_assert(offsetof(struct thread, unwinder.buckets) <= THREAD_PAGE_BYTES, "the first page holds all but the large tables");
+_Static_assert(offsetof(struct thread, unwinder.buckets) <= THREAD_PAGE_BYTES,
+               "the first page holds all but the large tables");
 
 /* A native stack with the thread's context in it. */
 uint32_t thread_add_context(const struct thread *thread, uint32_t stack);

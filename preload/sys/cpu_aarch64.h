@@ -19,7 +19,7 @@ enum {
     CPU_SIGNS_RETURN_ADDRESSES = true,
     CPU_FRAME_RECORD_FLOATS = true,     /* it may lie anywhere in its frame, not just at the top */
     CPU_FRAME_RECORD_REACH_WORDS = 128, /* how far below its caller's stack pointer a wrapper's may lie */
-    CPU_JUMP_SP_WORD = 13, /* of a jmp_buf */
+    CPU_JUMP_SP_WORD = 13,              /* of a jmp_buf */
     CPU_JUMP_ROTATION = 0,
 };
 

@@ -118,7 +118,8 @@ static OUT_OF_LINE uint32_t walk_unequipped(struct unwinder *unwinder, struct re
             continue;
         spare->walker.stack = unwinder->walker.stack;
         walk_forget(&spare->walker);
-        uint32_t stack = walk_init(&spare->walker, unwinder->walker.depth) ? walk_from(&spare->walker, registers, true) : MARKER_TOO_MANY;
+        uint32_t stack = walk_init(&spare->walker, unwinder->walker.depth) ? walk_from(&spare->walker, registers, true)
+                                                                           : MARKER_TOO_MANY;
         STORE(spare->taken, false);
         return stack;
     }
@@ -129,9 +130,11 @@ struct recalled *unwinder_walk(struct unwinder *unwinder, const struct caller *c
                                uintptr_t subkey) {
     struct walker *walker = &unwinder->walker;
     struct registers registers = {caller->return_address, caller->sp, *caller->fp_slot, 0};
-    uint32_t stack = LIKELY(unwinder->cache) ? walk_from(walker, registers, true) : walk_unequipped(unwinder, registers);
+    uint32_t stack =
+        LIKELY(unwinder->cache) ? walk_from(walker, registers, true) : walk_unequipped(unwinder, registers);
     stack = stacks_leaf(stack, code_label(caller->label));
-    struct recalled head = {.key = key, .subkey = subkey, .label = caller->label, .note_context = RECALL_NO_NOTE, .stack = stack};
+    struct recalled head = {
+        .key = key, .subkey = subkey, .label = caller->label, .note_context = RECALL_NO_NOTE, .stack = stack};
     struct recalled *entry = NULL;
     if (UNLIKELY(stacks_is_overflow(stack)))
         ledger_lose(LOST_STACKS);

@@ -133,9 +133,14 @@ INLINE bool take_step(struct cursor *cursor, struct walk_step *step) {
 bool walk_meets_frame(const struct caller *caller, const struct range *own_stack, uintptr_t sp) {
     struct cursor cursor = {{caller->return_address, caller->sp, *caller->fp_slot, 0}, true, own_stack, UINTPTR_MAX};
     struct walk_step step;
-    for (unsigned count = 0; count < MAX_FRAMES_TO_MEET && take_step(&cursor, &step) && step.frame != CODE_HIDDEN; count++)
+    for (unsigned count = 0; count < MAX_FRAMES_TO_MEET; count++) {
+        const struct code *code = code_at(cursor.registers.pc - cursor.returning);
+        /* A guess could step over the library's frame. */
+        if (!code || code->frame == CODE_HIDDEN || code->rule.kind == RULE_GUESS || !take_step(&cursor, &step))
+            break;
         if (cursor.returning && step.sp <= sp && sp < cursor.registers.sp)
             return true;
+    }
     return false;
 }
 

@@ -41,7 +41,7 @@ INLINE void walk_forget(struct walker *walker) {
     walker->frame_count = 0;
 }
 
-/* Whether the frame with this stack pointer lies between the caller and the library's next frame. */
+/* Whether the frame with this stack pointer is sure to lie between the caller and the library's next frame. */
 bool walk_meets_frame(const struct caller *caller, const struct range *own_stack, uintptr_t sp);
 
 /* The stack of these registers. `returning` says that the pc is a return address, not an interrupted instruction. */

@@ -19,10 +19,18 @@ static struct thread own;
 static struct ledger_thread entry;
 static int forgotten;
 
-bool image_start(void) { return false; }
-bool image_is_own(void) { return true; }
-bool real_is_ours(const char *name UNUSED) { return true; }
-void unwinder_forget(struct unwinder *unwinder UNUSED) { forgotten++; }
+bool image_start(void) {
+    return false;
+}
+bool image_is_own(void) {
+    return true;
+}
+bool real_is_ours(const char *name UNUSED) {
+    return true;
+}
+void unwinder_forget(struct unwinder *unwinder UNUSED) {
+    forgotten++;
+}
 void pool_blocks_abandon(struct counters *counters UNUSED) {}
 void counters_note_jump(struct thread *thread UNUSED) {}
 
@@ -103,5 +111,7 @@ TEST(only_a_jump_out_of_the_handler_leaves_the_wrapper) {
 }
 
 UNIT_MAIN(UNIT(only_the_events_that_are_on_pass), UNIT(a_pause_closes_all_but_one),
-          UNIT(a_handler_that_interrupts_a_wrapper_is_kept_out_and_counted), UNIT(a_thread_forgets_code_once_for_each_epoch),
-          UNIT(it_stays_closed_when_a_fork_wipes_the_state_in_a_wrapper), UNIT(only_a_jump_out_of_the_handler_leaves_the_wrapper))
+          UNIT(a_handler_that_interrupts_a_wrapper_is_kept_out_and_counted),
+          UNIT(a_thread_forgets_code_once_for_each_epoch),
+          UNIT(it_stays_closed_when_a_fork_wipes_the_state_in_a_wrapper),
+          UNIT(only_a_jump_out_of_the_handler_leaves_the_wrapper))

@@ -54,4 +54,5 @@ TEST(a_signal_for_another_address_of_the_slot_is_passed_over) {
 
 UNIT_MAIN(UNIT(a_signal_costs_nothing_while_nobody_waits), UNIT(two_waiters_claim_a_signal_each),
           UNIT(a_broadcast_wakes_all_who_waited), UNIT(a_flood_of_signals_does_not_hide_the_first),
-          UNIT(an_earlier_signal_and_a_timeout_have_no_waker), UNIT(a_signal_for_another_address_of_the_slot_is_passed_over))
+          UNIT(an_earlier_signal_and_a_timeout_have_no_waker),
+          UNIT(a_signal_for_another_address_of_the_slot_is_passed_over))

@@ -17,11 +17,14 @@ const struct code *code_learn(uintptr_t address) {
     static struct code code;
     uint32_t digit = address % 10;
     steps++;
-    code = (struct code){address, {16, -8, .kind = digit == OUTERMOST ? RULE_END : RULE_TABLE}, .frame = digit ?: CODE_HIDDEN};
+    code = (struct code){
+        address, {16, -8, .kind = digit == OUTERMOST ? RULE_END : RULE_TABLE}, .frame = digit ?: CODE_HIDDEN};
     return &code;
 }
 
-uint32_t code_label(const char *label UNUSED) { return MALLOC; }
+uint32_t code_label(const char *label UNUSED) {
+    return MALLOC;
+}
 
 static int begin(void **state UNUSED) {
     code_table = arena_allocate(sizeof(*code_table) + sizeof(struct code));
@@ -111,9 +114,12 @@ TEST(a_context_goes_between_the_stack_and_the_call) {
 }
 
 int main(void) {
-    const struct CMUnitTest tests[] = {UNIT(the_library_s_own_frames_are_left_out), UNIT(only_new_frames_are_stepped_over),
-        UNIT(a_change_outside_a_known_frame_is_seen), UNIT(a_deep_stack_keeps_its_inner_frames_under_a_marker),
-        UNIT(a_frame_beyond_the_library_s_is_not_met), UNIT(stacks_that_take_turns_are_recalled_once_the_thread_is_busy),
-        UNIT(a_context_goes_between_the_stack_and_the_call)};
+    const struct CMUnitTest tests[] = {UNIT(the_library_s_own_frames_are_left_out),
+                                       UNIT(only_new_frames_are_stepped_over),
+                                       UNIT(a_change_outside_a_known_frame_is_seen),
+                                       UNIT(a_deep_stack_keeps_its_inner_frames_under_a_marker),
+                                       UNIT(a_frame_beyond_the_library_s_is_not_met),
+                                       UNIT(stacks_that_take_turns_are_recalled_once_the_thread_is_busy),
+                                       UNIT(a_context_goes_between_the_stack_and_the_call)};
     return cmocka_run_group_tests(tests, begin, NULL);
 }
