@@ -4,7 +4,7 @@ import resource
 
 import pytest
 
-from harness import ANALYZER, IN_NAMESPACE, PRELOADED, allocated, assert_sound, program, read_profile, read_profile, tool
+from harness import ANALYZER, IN_NAMESPACE, PRELOADED, allocated, assert_sound, program, read_profile, tool
 
 HOST = program("host")
 

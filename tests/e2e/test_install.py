@@ -5,7 +5,7 @@ import shutil
 from pathlib import Path
 
 import pytest
-from harness import LIBRARY, ROOT, Folded, example, tool
+from harness import ROOT, Folded, example, tool
 from private_root import PrivateRoot
 from variants import compiler, step
 

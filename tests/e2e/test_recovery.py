@@ -255,7 +255,8 @@ if os.geteuid() == 0:
     def test_root_reads_a_service_user_s_process_and_writes_nothing(box, case, rights):
         script = f"""mount -t tmpfs tmpfs /dev/shm; mount -t tmpfs tmpfs /mnt; cd /mnt
             cp {LIBRARY} {program('watched')} .; mkfifo in ready
-            setpriv --reuid=65534 --regid=65534 --clear-groups env LD_PRELOAD=/mnt/libprof.so ./watched {case} <>in >ready &
+            setpriv --reuid=65534 --regid=65534 --clear-groups \
+                env LD_PRELOAD=/mnt/libprof.so ./watched {case} <>in >ready &
             read -r _ <ready; find /dev/shm/libprof-* /mnt >{box.path}/before
             {' '.join(rights)} {ANALYZER} --folded --metric live-bytes --pid $!
             find /dev/shm/libprof-* /mnt | cmp - {box.path}/before; kill -9 $!"""

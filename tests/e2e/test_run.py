@@ -205,7 +205,8 @@ if os.geteuid() == 0:
 
 def test_one_file_stands_for_its_whole_run(box):
     """As when python3 is a version manager's shell script."""
-    (box.path / "shim").write_text(f"#!/bin/sh\nfor i in 1 2 3 4; do /bin/true; done\n{program('watched')} exits 0\ntrue\n")
+    (box.path / "shim").write_text(f"#!/bin/sh\nfor i in 1 2 3 4; do /bin/true; done\n"
+                                   f"{program('watched')} exits 0\ntrue\n")
     (box.path / "shim").chmod(0o755)
     for _ in range(2):  # the first run's other files stay
         result = box.analyzer("run", "-o", "py.json", "--", "./shim")

@@ -37,7 +37,8 @@ def test_pairs_of_threads_are_limited_and_totals_stay_exact(box):
     assert max(point["profiler_bytes"] for point in process["timeline"]) < 60 << 20  # a record for each pair takes 100
 
 
-@pytest.mark.parametrize("gib, kernel", [(60 << 10, []), (64, ["--inject=ioctl:error=ENOTTY"])], ids=["new", "before-6.7"])
+@pytest.mark.parametrize("gib, kernel", [(60 << 10, []), (64, ["--inject=ioctl:error=ENOTTY"])],
+                         ids=["new", "before-6.7"])
 def test_the_leak_scan_finds_the_one_page_of_a_huge_mapping(box, gib, kernel):
     run = box.run(tool("strace"), "--output=calls", "--follow-forks", "--trace=ioctl,pread64", *kernel, *PRELOADED,
                   CROWDS, "reserve", gib, EVENTS="+leaks")
