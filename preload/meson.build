@@ -5,14 +5,14 @@ preload_sources = files(
 
   'calls/allocate.c', 'calls/lock.c', 'calls/mapping.c', 'calls/wait.c',
 
-  'life/child.c', 'life/environment.c', 'life/epoch.c', 'life/fatal.c', 'life/finish.c', 'life/foreign.c',
+  'life/child.c', 'life/environment.c', 'life/fatal.c', 'life/finish.c', 'life/foreign.c',
   'life/gate.c', 'life/go_exit.c', 'life/identity.c', 'life/image.c', 'life/output_name.c', 'life/relay.c',
   'life/run.c', 'life/settings.c', 'life/sweep.c', 'life/threads.c',
 
   'leaks/graph.c', 'leaks/nodes.c', 'leaks/roots.c', 'leaks/scan.c', 'leaks/space.c', 'leaks/stop.c',
 
   'record/blame.c', 'record/blocks.c', 'record/counter_names.c', 'record/counters.c', 'record/cpu_sampler.c',
-  'record/descriptors.c', 'record/heap.c', 'record/histogram.c', 'record/host.c', 'record/lock_groups.c',
+  'record/descriptors.c', 'record/epoch.c', 'record/heap.c', 'record/histogram.c', 'record/host.c', 'record/lock_groups.c',
   'record/locks.c', 'record/mappings.c', 'record/peak.c', 'record/pool_blocks.c', 'record/pools.c', 'record/sampler.c',
   'record/shadow.c', 'record/spans.c', 'record/state.c', 'record/tally.c', 'record/thread.c', 'record/timeline.c',
   'record/unprofiled.c', 'record/waits.c', 'record/wakers.c',

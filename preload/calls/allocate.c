@@ -1,8 +1,8 @@
 #include "preload/calls/allocate.h"
 
 #include "preload/leaks/stop.h"
-#include "preload/life/epoch.h"
 #include "preload/life/image.h"
+#include "preload/record/epoch.h"
 #include "preload/sys/clock.h"
 
 #include <string.h>

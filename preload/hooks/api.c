@@ -1,10 +1,10 @@
 /* The library's side of prof.h. A program reaches it through a table, whose address it asks of confstr. */
 #include "preload/hooks/api_read.h"
-#include "preload/life/epoch.h"
 #include "preload/life/finish.h"
 #include "preload/life/gate.h"
 #include "preload/life/image.h"
 #include "preload/record/counters.h"
+#include "preload/record/epoch.h"
 #include "preload/record/pools.h"
 #include "preload/sys/real.h"
 

@@ -2,10 +2,10 @@
 #include "preload/hooks/api_read.h"
 
 #include "common/counter_read.h"
-#include "preload/life/epoch.h"
 #include "preload/life/gate.h"
 #include "preload/record/counter_names.h"
 #include "preload/record/counters.h"
+#include "preload/record/epoch.h"
 
 #include <string.h>
 

@@ -1,5 +1,5 @@
 /* Unloading. */
-#include "preload/life/epoch.h"
+#include "preload/record/epoch.h"
 #include "preload/sys/real.h"
 
 #include <dlfcn.h>

@@ -3,6 +3,7 @@
 #include "common/sys.h"
 #include "preload/leaks/roots.h"
 #include "preload/leaks/stop.h"
+#include "preload/record/epoch.h"
 #include "preload/record/host.h"
 #include "preload/record/thread.h"
 #include "preload/sys/cold.h"
@@ -21,7 +22,8 @@ REAL_DECLARE(exit);
 
 struct scan {
     struct last_frame last;
-    struct scan_steps steps;
+    void (*finish)(void *);
+    void *argument;
     enum ledger_scan outcome;
     struct map rows;
     unsigned frames_seen;
@@ -75,12 +77,12 @@ static void search(struct scan *scan) {
 
 static void stop_and_search(void *argument) {
     struct scan *scan = argument;
-    scan->steps.close_gates();
+    epoch_update_gates(false); /* so that every allocation sees process.scanning */
     scan->outcome = stop_others();
     if (scan->outcome == SCAN_DONE)
         search(scan);
     ledger.header->leak_scan = scan->outcome;
-    scan->steps.finish(scan->steps.argument);
+    scan->finish(scan->argument);
     stop_release();
 }
 
@@ -125,14 +127,14 @@ static enum ledger_scan obstacle(void) {
     return process.sparse ? SCAN_SAMPLED : SCAN_NO_MEMORY;
 }
 
-void scan_leaks(bool in_exit, struct scan_steps steps) {
+void scan_leaks(bool in_exit, void (*finish)(void *), void *argument) {
     __builtin_unwind_init();
-    struct scan scan = {.steps = steps};
+    struct scan scan = {.finish = finish, .argument = argument};
     char *stack = host.own_malloc || process.sparse ? NULL : arena_allocate(STACK_BYTES);
     if (stack)
         scan_from_here(&scan, in_exit, stack);
     else
         ledger.header->leak_scan = obstacle();
-    steps.finish(steps.argument);
+    finish(argument);
     BARRIER(); /* no tail call */
 }

@@ -3,10 +3,10 @@
 #include "common/output.h"
 #include "common/task.h"
 #include "preload/leaks/scan.h"
-#include "preload/life/epoch.h"
 #include "preload/life/image.h"
 #include "preload/life/run.h"
 #include "preload/life/threads.h"
+#include "preload/record/epoch.h"
 #include "preload/record/host.h"
 #include "preload/record/timeline.h"
 #include "preload/record/unprofiled.h"
@@ -118,17 +118,13 @@ static void write_out_coldly(void *ending) {
     cold_run(write_out, ending);
 }
 
-static void close_gates(void) {
-    epoch_update_gates(false);
-}
-
 static void finish_as(struct ending ending, bool in_exit) {
     if (!image_is_own())
         return;
     if (ending.kind == ENDING_SIGNAL)
         STORE(finish.dying, true);
     if (ending.kind == ENDING_EXIT && ledger.header->settings.events & EVENT_LEAKS && !LOAD(finish.is_final))
-        scan_leaks(in_exit, (struct scan_steps){close_gates, write_out_coldly, &ending});
+        scan_leaks(in_exit, write_out_coldly, &ending);
     else
         write_out_coldly(&ending);
     /* Without the library the signal would have ended the process already. */

@@ -1,9 +1,9 @@
 /* The gate and the epochs, with one made-up thread. */
 #include "preload/life/gate.h"
 
-#include "preload/life/epoch.h"
 #include "preload/life/image.h"
 #include "preload/life/threads.h"
+#include "preload/record/epoch.h"
 #include "preload/record/host.h"
 #include "preload/record/pool_blocks.h"
 #include "preload/record/waits.h"

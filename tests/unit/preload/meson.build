@@ -1,6 +1,6 @@
 # The library's containers, without the wrappers that would take over the test's own malloc.
 parts = []
-foreach name : ['life/epoch', 'life/gate', 'record/blame', 'record/blocks', 'record/descriptors', 'record/histogram',
+foreach name : ['record/epoch', 'life/gate', 'record/blame', 'record/blocks', 'record/descriptors', 'record/histogram',
                 'record/locks', 'record/sampler', 'record/shadow', 'record/spans', 'record/state', 'record/thread',
                 'record/wakers', 'sys/arena', 'sys/clock', 'sys/cold', 'sys/cpu_' + host_machine.cpu_family(),
                 'sys/map', 'sys/ticker', 'unwind/stacks', 'unwind/unwinder', 'unwind/walk']

@@ -1,4 +1,4 @@
-#include "preload/life/epoch.h"
+#include "preload/record/epoch.h"
 
 #include "preload/record/host.h"
 #include "preload/record/state.h"
