@@ -108,7 +108,8 @@ def speedscope(box, profile, *options):
     return document, stacks
 
 
-@pytest.mark.parametrize("metric, unit", list(zip(SOME_METRICS, ["bytes", "none", "bytes", "nanoseconds", "nanoseconds"])))
+@pytest.mark.parametrize("metric, unit",
+                         list(zip(SOME_METRICS, ["bytes", "none", "bytes", "nanoseconds", "nanoseconds"])))
 def test_speedscope_totals(box, profile, totals, metric, unit):
     document, stacks = speedscope(box, profile, "--metric", metric)
     assert stacks.total() == totals[metric]
