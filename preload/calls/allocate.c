@@ -45,6 +45,7 @@ void allocation_end_slowly(struct allocation allocation, const struct caller *ca
     uint64_t latency_ns = allocation.since_ns ? clock_now_ns() - allocation.since_ns : 0;
     if (allocation.replaced.site)
         record_release(allocation.replaced);
+    local.in_allocator = allocation.nested; /* only now, or the leak scan could stop the thread in the clock's code */
     if (!block || allocation.nested || sampler_skips(size))
         return;
     bool had_drawn = local.image == process.image;

@@ -44,11 +44,11 @@ INLINE struct allocation allocation_begin(bool is_usual) {
 
 /* `block` is NULL if the call failed. */
 INLINE void allocation_end(struct allocation allocation, const struct caller *caller, const void *block, size_t size) {
-    local.in_allocator = allocation.nested;
     if (UNLIKELY(!allocation.is_usual)) {
         allocation_end_slowly(allocation, caller, block, size);
         return;
     }
+    local.in_allocator = false;
     struct thread *thread = gate_pass();
     if (allocation.replaced.site)
         heap_remove(thread, allocation.replaced);

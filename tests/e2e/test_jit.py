@@ -185,11 +185,17 @@ def test_v8s_lines_survive_a_file_name_that_it_had_freed(box):
     assert jit_frames(run.folded("alloc-bytes", "--lines"))[1002] == ("f (b.js:20)",)
 
 
+def without_tiers(box, *tiers):
+    """The flags that turn off those of V8's compilers that this node has."""
+    options = box.run(tool("node"), "--v8-options").stdout
+    return [f"--no-{tier}" for tier in tiers if f"--{tier} " in options]
+
+
 def test_node_with_a_perf_map(box):
     (box.path / "app.js").write_text(SCRIPT)
-    # Optimised code may get a collected function's address, and is then rightly ambiguous. The next test covers it.
+    # Compiled code may get a collected function's address, and is then rightly ambiguous. The next test covers it.
     flags = ("--perf-basic-prof", "--interpreted-frames-native-stack", "--no-opt")
-    run = box.profile(tool("node"), *flags, "app.js")
+    run = box.profile(tool("node"), *flags, *without_tiers(box, "sparkplug", "maglev"), "app.js")
     take_perf_map(run)
     folded = run.folded("alloc-bytes").under("node::Start", "[anonymous app.js:1]", "makeBuffers")
     assert not folded.under("[jit]")
@@ -199,7 +205,7 @@ def test_node_with_a_perf_map(box):
 def test_node_with_a_jitdump_gives_lines(box):
     (box.path / "app.js").write_text(SCRIPT)
     # V8's middle tier gives a loop's whole body the line of its head.
-    flags = ["--no-maglev"] if "--maglev " in box.run(tool("node"), "--v8-options").stdout else []
+    flags = without_tiers(box, "maglev")
     run = box.profile(tool("node"), "--perf-prof", *flags, "app.js")
     assert run.folded("alloc-bytes", "--lines").total("makeBuffers (app.js:4)") >= 100 * 100 * 54321
 
