@@ -56,6 +56,10 @@ static void handle(int number, siginfo_t *info, void *context) {
     struct thread *thread = local.thread;
     if (!process.recording || local.image != process.image || info->si_value.sival_ptr != thread || !is_wanted())
         return;
+    if (cold_is_held()) { /* only where signals cannot be blocked */
+        ledger_lose(LOST_SAMPLES);
+        return;
+    }
     uint32_t gate = local.gate;
     local.gate = THREAD_BUSY;
     BARRIER();

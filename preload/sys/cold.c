@@ -25,23 +25,29 @@ int cold_enter(void) {
     uint64_t all = UINT64_MAX;
     uint64_t mask = 0;
     SYS(rt_sigprocmask, SIG_SETMASK, &all, &mask, sizeof(all));
+    cold_depth = 1; /* first, for a handler that runs because a sandbox refused the mask */
+    BARRIER();
     uint32_t expected = FREE;
     if (!SWAP_IF(cold.state, expected, TAKEN))
         while (__atomic_exchange_n(&cold.state, WANTED, __ATOMIC_ACQUIRE) != FREE)
             SYS(futex, &cold.state, FUTEX_WAIT_PRIVATE, WANTED);
     cold.saved_mask = mask;
     cold.saved_errno = errno;
-    return (int)++cold_depth;
+    return 1;
 }
 
 void cold_leave(const int *unused) {
     (void)unused;
-    if (--cold_depth > 0)
+    if (cold_depth > 1) {
+        cold_depth--;
         return;
+    }
     uint64_t mask = cold.saved_mask;
     errno = cold.saved_errno;
     if (__atomic_exchange_n(&cold.state, FREE, __ATOMIC_RELEASE) == WANTED)
         SYS(futex, &cold.state, FUTEX_WAKE_PRIVATE, 1);
+    BARRIER();
+    cold_depth = 0;
     SYS(rt_sigprocmask, SIG_SETMASK, &mask, NULL, sizeof(mask));
 }
 
