@@ -37,6 +37,7 @@ subdir('analyzer')
 subdir('examples')
 subdir('packaging')
 if get_option('tests')
+  add_languages('cpp', native: false)
   subdir('bench')
   subdir('tests')
 endif

@@ -1,65 +1,51 @@
 """What the benchmark runs. A case is a set of variants that take turns, so that each round gives paired times."""
-import os
-import subprocess
-import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from http_load import HttpLoad
-from measure import LIBPROF, TOOLS, Command, Tool, measure, wait_for_server
+from measure import LIBPROF, ONE_CPU, TOOLS, Command, Tool, Variant, measure
 
 WORKLOADS = Path(__file__).resolve().parent / "workloads"
 OURS = ("native", "libprof")
-PEERS = (*OURS, "libprof-sampled", "heaptrack", "jemalloc", "jemalloc-sampled")
-REAL_PROGRAMS = ("sqlite", "python", "clang", "tables", "redis", "rocksdb")
-ON_ONE_CPU = ["taskset", "--cpu-list", str(min(os.sched_getaffinity(0)))]
-
-
-@dataclass(frozen=True)
-class Variant:
-    tool: Tool
-    command: Command
-    on_request: bool = False  # runs only when --tools names it
+FLOOR = (*OURS, "floor")
+PEERS = (*FLOOR, "libprof-sampled", "libprof-leaks", "heaptrack", "jemalloc", "jemalloc-sampled")
+# heaptrack does not follow children, so `make` has no share of its time.
+ONE_PROCESS = ("perl", "jq", "sqlite", "python", "tables", "clang", "containers", "redis", "rocksdb")
+REAL_PROGRAMS = (*ONE_PROCESS, "make")
+QUICK_CASES = (*REAL_PROGRAMS, "churn-1", "pingpong-1cpu", "locks-shared", "http-1cpu", "http-blocking", "true",
+               "large-blocks")
+QUICK_TOOLS = ("libprof", "libprof-sampled", "heaptrack")
 
 
 @dataclass(frozen=True)
 class Case:
-    """`prepare` gets a folder in which to record what the variants read."""
+    """`prepare` gets a folder in which to record what the variants read. The first variant also runs as the control."""
     prepare: Callable[[Path], Sequence[Variant]]
-    repeats: int = 1  # rounds for each one asked for, where a run is too short to time well
-    at_once: bool = False  # all variants run together, whatever --tools says, and their load has them take turns
+    repeats: float = 1  # rounds for each one asked for
 
 
-def profiled(command: Command, tools: Sequence[str], repeats: int = 1) -> Case:
+def profiled(command: Command, tools: Sequence[str], repeats: float = 1) -> Case:
     return Case(lambda _: [Variant(TOOLS[name], command) for name in tools], repeats)
 
 
-def real(command: Command) -> Case:
-    """jemalloc's exact profiler needs over a minute and 8 GB for some of these, so it has to be asked for."""
-    variants = [Variant(TOOLS[name], command) for name in (*PEERS, "libprof-leaks")]
-    return Case(lambda _: [*variants, Variant(TOOLS["jemalloc-exact"], command, on_request=True)])
+def on_one_cpu(*argv: str | Path, stdin: str = "/dev/null", **env: str) -> Command:
+    """Virtual CPUs differ in speed from moment to moment. A tool's helpers are free to use the others."""
+    return Command(argv, env, WORKLOADS / stdin, ONE_CPU)
 
 
-def load_redis(folder: Path) -> float:
-    socket = folder / "redis.sock"
-    ping: list[str | Path] = ["redis-cli", "-s", socket, "ping"]
-    wait_for_server("redis-server", lambda: subprocess.run(ping, capture_output=True).returncode == 0)
-    start = time.perf_counter()
-    subprocess.run(["redis-benchmark", "-s", socket, "-q", "-t", "set,get,lpush,hset", "-n", "100000", "-r", "100000",
-                    "-P", "32"], stdout=subprocess.DEVNULL, check=True)
-    seconds = time.perf_counter() - start
-    subprocess.run(["redis-cli", "-s", socket, "shutdown", "nosave"], check=True)
-    return seconds
+def python(script: str, *arguments: str) -> Command:
+    return on_one_cpu("/usr/bin/python3", WORKLOADS / script, *arguments, PYTHONMALLOC="malloc", PYTHONHASHSEED="0")
 
 
-def python(script: str) -> Command:
-    return Command(["/usr/bin/python3", WORKLOADS / script], {"PYTHONMALLOC": "malloc", "PYTHONHASHSEED": "0"})
+def under_wrk(server: Path, *arguments: str, launcher: Sequence[str] = ()) -> Command:
+    return Command(["sh", "-c", 'echo $$; exec "$@"', "sh", server, *arguments], launcher=launcher,
+                   load=[*launcher, WORKLOADS / "load-http.sh"], self_timed=True)
 
 
-CLANG = Command(["clang++", "-fsyntax-only", WORKLOADS / "headers.cpp"])
-REDIS = Command(["redis-server", "--port", "0", "--unixsocket", "redis.sock", "--save", ""], load=load_redis)
-ROCKSDB = Command(["db_bench", "--benchmarks=fillrandom,readrandom", "--threads=2", "--num=60000", "--seed=1",
+CLANG = on_one_cpu("clang++", "-fsyntax-only", WORKLOADS / "headers.cpp")
+REDIS = Command(["redis-server", "--port", "0", "--unixsocket", "redis.sock", "--save", ""], launcher=ONE_CPU,
+                load=[WORKLOADS / "load-redis.sh"], self_timed=True)
+ROCKSDB = Command(["db_bench", "--benchmarks=fillrandom,readrandom", "--threads=2", "--num=40000", "--seed=1",
                    "--disable_wal=1", "--db=db"])
 
 
@@ -68,43 +54,52 @@ class Cases:
         self.build = build
         self.analyzer = build / "analyzer/analyzer"
         self.by_name = {
-            "churn-1": profiled(self.small("churn 1 20 2000000"), PEERS),
-            "churn-short": profiled(self.small("churn 1 20 50000"), list(TOOLS)),
-            "churn-2": profiled(self.small("churn 2 20 2000000"), (*OURS, "libprof-sampled", "heaptrack")),
-            "handoff": profiled(self.small("handoff 1000000"), (*OURS, "heaptrack")),
-            "locks-private": profiled(self.small("locks 1 private 10000000"), OURS, 2),
-            "locks-single": profiled(self.small("locks 0 private 20000000"), OURS, 2),
-            "locks-shared": profiled(self.small("locks 2 shared 2000000"), OURS, 2),
-            "pingpong": profiled(self.small("pingpong 10000"), OURS, 3),
-            "pingpong-1cpu": profiled(self.small("pingpong 50000 pinned"), OURS, 2),
-            "scope": Case(lambda _: self.scopes(), 2),
-            "count": profiled(self.small("scopes count 20000000"), OURS, 2),
-            "http": Case(lambda _: self.http_server([]), 30, at_once=True),
-            "http-1cpu": Case(lambda _: self.http_server(ON_ONE_CPU), 15, at_once=True),
-            "true": profiled(Command(["/bin/true"]), OURS, 30),
-            "sqlite": real(Command(["sqlite3", ":memory:"], stdin=WORKLOADS / "rows.sql")),
-            "python": real(python("objects.py")),
-            "clang": real(CLANG),
-            "tables": real(python("tables.py")),
-            "redis": real(REDIS),
-            "rocksdb": profiled(ROCKSDB, (*PEERS, "libprof-leaks", "jemalloc-exact")),
-            "report": Case(lambda folder: self.readers(folder, python("objects.py"), [], [])),
+            "perl": profiled(on_one_cpu("perl", WORKLOADS / "hashes.pl", PERL_HASH_SEED="1"), PEERS),
+            "jq": profiled(on_one_cpu("jq", "-n", "-f", WORKLOADS / "groups.jq"), PEERS),
+            "sqlite": profiled(on_one_cpu("sqlite3", ":memory:", stdin="rows.sql"), PEERS),
+            "python": profiled(python("objects.py", "6"), PEERS),
+            "tables": profiled(python("tables.py"), PEERS),
+            "clang": profiled(CLANG, PEERS),
+            "containers": profiled(on_one_cpu(build / "bench/containers"), PEERS),
+            "redis": profiled(REDIS, PEERS),
+            "rocksdb": profiled(ROCKSDB, PEERS),
+            "make": profiled(Command(["make", "-s", "-j2", "-f", WORKLOADS / "objects.mk"]),
+                             (*FLOOR, "libprof-sampled", "libprof-leaks")),
+            "churn-1": profiled(self.small("churn 1 20 2000000", ONE_CPU), PEERS),
+            "churn-short": profiled(self.small("churn 1 20 50000", ONE_CPU),
+                                    (*OURS, "jemalloc", "jemalloc-exact", "tcmalloc", "gperftools"), 0.25),
+            "churn-2": profiled(self.small("churn 2 20 2000000"), (*OURS, "heaptrack")),
+            "handoff": profiled(self.small("handoff 500000"), (*OURS, "heaptrack")),
+            "large-blocks": profiled(self.small("large_blocks 131072 4096"), OURS, 0.5),
+            "locks-private": profiled(self.small("locks 1 private 20000000", ONE_CPU), OURS),
+            "locks-single": profiled(self.small("locks 0 private 20000000", ONE_CPU), OURS),
+            "locks-shared": profiled(self.small("locks 2 shared 3000000"), FLOOR, 2),
+            "pingpong": profiled(self.small("pingpong 10000"), FLOOR),
+            "pingpong-1cpu": profiled(self.small("pingpong 50000", ONE_CPU), FLOOR),
+            "scope": Case(lambda _: self.scopes()),
+            "count": profiled(self.small("scopes count 20000000", ONE_CPU), OURS),
+            "http": profiled(under_wrk(build / "examples/http_server", "0"), OURS),
+            "http-1cpu": profiled(under_wrk(build / "examples/http_server", "0", launcher=ONE_CPU), FLOOR, 2),
+            "http-blocking": profiled(under_wrk(build / "bench/blocking_server", launcher=ONE_CPU), FLOOR, 2),
+            "true": profiled(Command(["/bin/true"], launcher=[*ONE_CPU, build / "bench/repeat", "100"],
+                                     self_timed=True), FLOOR),
+            "report": Case(lambda folder: self.readers(folder, python("objects.py"), [], []), 0.25),
             "folded": Case(lambda folder: self.readers(
-                folder, CLANG, ["--folded", "--metric", "alloc-count", "-o", "/dev/null"], ["-F", "/dev/null"])),
-            "many-stacks": Case(lambda folder: self.tenfold(folder, lambda n: self.small(f"stacks {20000 * n}"))),
+                folder, CLANG, ["--folded", "--metric", "alloc-count", "-o", "/dev/null"], ["-F", "/dev/null"]), 0.25),
+            "many-stacks": Case(lambda folder: self.tenfold(folder, lambda n: self.small(f"stacks {20000 * n}")), 0.25),
             "many-profiles": Case(lambda folder: self.tenfold(folder, lambda n: Command(
-                ["sh", "-c", f'for i in $(seq {100 * n}); do "$0" 100; done', build / "bench/stacks"]))),
-            **self.scaled("burst", 1000, lambda n: profiled(self.small(f"crowds burst {n}"), OURS, 2)),
-            **self.scaled("turns", 110, lambda n: Case(lambda folder: self.turns(folder, n))),
-            **self.scaled("pairs", 100, lambda n: profiled(self.small(f"crowds pairs {n}"), OURS)),
+                ["sh", "-c", f'for i in $(seq {100 * n}); do "$0" 100; done', build / "bench/stacks"])), 0.25),
+            **self.scaled("burst", 1000, lambda n: profiled(self.small(f"crowds burst {n}"), OURS, 0.5)),
+            **self.scaled("turns", 110, lambda n: Case(lambda folder: self.turns(folder, n), 0.25)),
+            **self.scaled("pairs", 100, lambda n: profiled(self.small(f"crowds pairs {n}"), OURS, 0.25)),
             **self.scaled("reserve", 410, lambda n: profiled(
-                Command([build / "bench/crowds", "reserve", str(n)]), ("native", "libprof-leaks"))),
-            **self.scaled("diff", 52400, lambda n: Case(lambda folder: self.diff(folder, n))),
+                Command([build / "bench/crowds", "reserve", str(n)]), ("native", "libprof-leaks"), 0.25)),
+            **self.scaled("diff", 52400, lambda n: Case(lambda folder: self.diff(folder, n), 0.25)),
         }
 
-    def small(self, line: str) -> Command:
+    def small(self, line: str, launcher: Sequence[str] = ()) -> Command:
         name, *arguments = line.split()
-        return Command([self.build / "bench" / name, *arguments], self_timed=True)
+        return Command([self.build / "bench" / name, *arguments], launcher=launcher, self_timed=True)
 
     @staticmethod
     def scaled(name: str, size: int, case: Callable[[int], Case]) -> dict[str, Case]:
@@ -112,7 +107,7 @@ class Cases:
 
     def turns(self, folder: Path, threads: int) -> list[Variant]:
         command = self.small(f"crowds turns {threads}")
-        report = Command([self.analyzer, self.record(command, "libprof", folder / "libprof")])
+        report = Command([self.analyzer, self.record(command, "libprof", folder)])
         return [*(Variant(TOOLS[name], command) for name in OURS), Variant(Tool("report", baseline="report"), report)]
 
     def diff(self, folder: Path, stacks: int) -> list[Variant]:
@@ -122,27 +117,19 @@ class Cases:
                 Variant(Tool("diff", baseline="report"), Command([self.analyzer, "diff", old, new]))]
 
     def scopes(self) -> list[Variant]:
-        timed = self.small("scopes scope 5000000")
-        return [Variant(TOOLS["native"], timed), Variant(Tool("two-clocks"), self.small("scopes clocks 5000000")),
+        timed = self.small("scopes scope 5000000", ONE_CPU)
+        return [Variant(Tool("two-clocks", baseline="two-clocks"), self.small("scopes clocks 5000000", ONE_CPU)),
+                Variant(Tool("alone", baseline="two-clocks"), timed),
                 Variant(Tool("libprof", LIBPROF, baseline="two-clocks"), timed)]
 
-    def http_server(self, launcher: list[str]) -> list[Variant]:
-        """With the heap as its only event, libprof times none of the server's waits, so the counters' cost shows.
-        A second native copy shows the error of the method."""
-        tools = [TOOLS["native"], Tool("native-again"), TOOLS["libprof"],
-                 Tool("libprof-heap", {**LIBPROF, "LIBPROF_EVENTS": "heap"})]
-        command = Command([*launcher, "sh", "-c", 'echo $$; exec "$0" 0', self.build / "examples/http_server"],
-                          load=HttpLoad(len(tools), launcher))
-        return [Variant(tool, command) for tool in tools]
-
     def record(self, command: Command, tool: str, folder: Path) -> Path:
-        measure(command, TOOLS[tool], self.build, folder)
-        return folder / "out"
+        measure([Variant(TOOLS[tool], command)], self.build, folder)
+        return folder / tool / "out"
 
     def readers(self, folder: Path, command: Command, ours: list[str], theirs: list[str]) -> list[Variant]:
         """The analyzer and heaptrack_print, each on its own recording of one command."""
-        profile = self.record(command, "libprof", folder / "libprof")
-        trace = self.record(command, "heaptrack", folder / "heaptrack") / "heaptrack.zst"
+        profile = self.record(command, "libprof", folder)
+        trace = self.record(command, "heaptrack", folder) / "heaptrack.zst"
         return [Variant(Tool("heaptrack_print", baseline="heaptrack_print"),
                         Command(["heaptrack_print", *theirs, "-f", trace])),
                 Variant(Tool("analyzer", baseline="heaptrack_print"), Command([self.analyzer, *ours, profile]))]

@@ -1,18 +1,15 @@
-"""Runs one command under one tool, and says what it cost."""
+"""Runs a command under each of several tools, and says what it cost."""
 import os
+import shlex
 import shutil
-import signal
-import subprocess
-import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from turns import Copy, Failure, run_in_turns
+
 HEAPTRACK = Path("/usr/lib/heaptrack")
-
-
-class Failure(Exception):
-    """A command did not do its work, so its time means nothing."""
+ONE_CPU = ["taskset", "--cpu-list", str(max(os.sched_getaffinity(0)))]
 
 
 @dataclass(frozen=True)
@@ -34,6 +31,7 @@ TOOLS = {tool.name: tool for tool in [
     Tool("libprof", LIBPROF),
     Tool("libprof-sampled", {**LIBPROF, "LIBPROF_SAMPLE_BYTES": "512KiB"}),
     Tool("libprof-leaks", {**LIBPROF, "LIBPROF_EVENTS": "+leaks"}),
+    Tool("floor", {"LD_PRELOAD": "{build}/bench/libfloor.so", "FLOOR_OUTPUT": "{out}"}),
     # The three processes that the `heaptrack` script starts, each measured, without the script's own start-up.
     Tool("heaptrack", {"LD_PRELOAD": f"{HEAPTRACK}/libheaptrack_preload.so", "DUMP_HEAPTRACK_OUTPUT": "{pipe}"},
          helper=f"{{time}} {HEAPTRACK}/libexec/heaptrack_interpret < {{pipe}} | {{time}} zstd > {{out}}/heaptrack.zst"),
@@ -47,12 +45,19 @@ TOOLS = {tool.name: tool for tool in [
 
 @dataclass(frozen=True)
 class Command:
-    """`argv` runs in an empty folder. `load`, given that folder, drives and stops a server, and returns seconds."""
+    """`argv` runs in an empty folder, under the tool. `launcher` goes before it and is not under the tool."""
     argv: Sequence[str | Path]
     env: Mapping[str, str] = field(default_factory=dict)
     stdin: Path = Path(os.devnull)
-    self_timed: bool = False  # prints nanoseconds per operation
-    load: Callable[[Path], float] | None = None
+    launcher: Sequence[str | Path] = ()
+    load: Sequence[str | Path] = ()  # drives and stops a server
+    self_timed: bool = False  # it or its load ends by printing a start, an end and the operations in between
+
+
+@dataclass(frozen=True)
+class Variant:
+    tool: Tool
+    command: Command
 
 
 @dataclass(frozen=True)
@@ -63,55 +68,43 @@ class Sample:
     file_bytes: int
 
 
-def wait_for_server(name: str, is_up: Callable[[], bool]) -> None:
-    give_up = time.monotonic() + 30
-    while not is_up():
-        if time.monotonic() > give_up:
-            raise Failure(f"{name} did not start")
-        time.sleep(0.05)
+def words(argv: Sequence[str | Path]) -> str:
+    return shlex.join(map(str, argv))
 
 
-def measure(command: Command, tool: Tool, build: Path, folder: Path) -> Sample:
-    """Empties `folder`, runs the command there, and leaves the tool's output in its subfolder `out`."""
+def prepare(variant: Variant, build: Path, folder: Path, pace: float) -> Copy:
+    command, tool = variant.command, variant.tool
     shutil.rmtree(folder, ignore_errors=True)
     (folder / "out").mkdir(parents=True)
     os.mkfifo(folder / "pipe")
     # A child inherits its parent's peak, so a small parent has to take the reading.
-    timer = ["/usr/bin/time", "--quiet", "--append", "--output=usage", "--format=%M,%U,%S"]
-    places = {"build": build, "out": folder / "out", "pipe": folder / "pipe", "time": " ".join(timer)}
+    timer = "/usr/bin/time --quiet --append --output=usage --format=%M,%U,%S"
+    places = {"build": build, "out": folder / "out", "pipe": folder / "pipe", "time": timer}
     env = {**command.env, **{name: value.format(**places) for name, value in tool.env.items()}}
-    argv = [*timer, "env", *(f"{name}={value}" for name, value in env.items()), *command.argv]
-    pipelines = [["sh", "-c", tool.helper.format(**places)]] if tool.helper else []
+    argv = [*command.launcher, "env", *(f"{name}={value}" for name, value in env.items()), *command.argv]
+    jobs = [tool.helper.format(**places), f"{timer} {words(argv)} < {words([command.stdin])}", words(command.load)]
+    return Copy("".join(f"{{ {job} || kill -KILL 0; }} & " for job in jobs if job) + "wait", folder, pace)
 
-    with command.stdin.open() as stdin, (folder / "stdout").open("w") as out, (folder / "stderr").open("w") as err:
-        start = time.perf_counter()
-        load_seconds = run_together([*pipelines, argv], command, folder, (stdin.fileno(), out.fileno(), err.fileno()))
-        seconds = load_seconds or time.perf_counter() - start
 
-    if command.self_timed:
-        seconds = float((folder / "stdout").read_text()) / 1e9
-    usage = [[float(value) for value in line.split(",")] for line in (folder / "usage").read_text().splitlines()]
-    file_bytes = sum(path.stat().st_size for path in (folder / "out").iterdir())
-    if "{out}" in "".join(tool.env.values()) + tool.helper and not file_bytes:
-        raise Failure(f"{tool.name} left no profile of {command.argv[0]}: {(folder / 'stderr').read_text()[-500:]}")
+def read_sample(variant: Variant, copy: Copy) -> Sample:
+    seconds = copy.seconds()
+    if variant.command.self_timed:
+        output = (copy.folder / "stdout").read_text(errors="replace")
+        start, end, operations = map(float, next(line for line in reversed(output.splitlines())
+                                                 if line.startswith("timed ")).split()[1:])
+        seconds = copy.seconds(start, end) / operations
+    usage = [[float(value) for value in line.split(",")] for line in (copy.folder / "usage").read_text().splitlines()]
+    file_bytes = sum(path.stat().st_size for path in (copy.folder / "out").iterdir())
+    if "{out}" in "".join(variant.tool.env.values()) + variant.tool.helper and not file_bytes:
+        raise Failure(f"{variant.tool.name} left no profile of {variant.command.argv[0]}: {copy.errors()}")
     return Sample(seconds, sum(row[1] + row[2] for row in usage), int(sum(row[0] for row in usage)) * 1024, file_bytes)
 
 
-def run_together(argvs: Sequence[Sequence[str | Path]], command: Command, folder: Path,
-                 streams: tuple[int, int, int]) -> float | None:
-    """Runs the processes to their end. Returns the time that the command's load took, if it has one."""
-    stdin, stdout, stderr = streams
-    jobs = [subprocess.Popen(argv, cwd=folder, stdin=stdin, stdout=stdout, stderr=stderr, start_new_session=True)
-            for argv in argvs]
-    try:
-        seconds = command.load(folder) if command.load else None
-        for job in reversed(jobs):
-            if job.wait() != 0:
-                errors = (folder / "stderr").read_text(errors="replace")[-500:]
-                raise Failure(f"{job.args!r} ended with status {job.returncode}: {errors}")
-        return seconds
-    finally:
-        for job in jobs:
-            if job.returncode is None:
-                os.killpg(job.pid, signal.SIGKILL)
-                job.wait()
+def measure(variants: Sequence[Variant], build: Path, folder: Path,
+            paces: Mapping[str, float] | None = None) -> dict[str, Sample]:
+    """One round, by tool. Each tool's output is left in `folder`/TOOL/out."""
+    names = [variant.tool.name for variant in variants]
+    copies = [prepare(variant, build, folder / name, (paces or {}).get(name, 1))
+              for name, variant in zip(names, variants)]
+    run_in_turns(copies)
+    return {name: read_sample(variant, copy) for name, variant, copy in zip(names, variants, copies)}

@@ -1,3 +1,8 @@
-foreach name : ['churn', 'crowds', 'handoff', 'locks', 'pingpong', 'scopes', 'stacks']
+foreach name : ['blocking_server', 'churn', 'crowds', 'handoff', 'large_blocks', 'locks', 'pingpong', 'repeat', 'scopes',
+    'stacks']
   executable(name, 'workloads' / name + '.c', dependencies: dependency('threads'), include_directories: root_include)
 endforeach
+executable('containers', 'workloads/containers.cpp')
+
+shared_library('floor', 'floor.c', c_args: ['-U_FORTIFY_SOURCE', '-fno-builtin', '-fno-plt'],
+  dependencies: [dependency('threads'), cc.find_library('dl')], include_directories: root_include)

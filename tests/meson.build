@@ -1,4 +1,3 @@
-add_languages('cpp', native: false)
 cmocka_dep = dependency('cmocka')
 
 subdir('programs')

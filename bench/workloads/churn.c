@@ -1,5 +1,5 @@
 /* malloc/free pairs from 16 call sites at a chosen stack depth, on N threads.
- * usage: churn THREADS DEPTH PAIRS_PER_THREAD; prints nanoseconds per pair. */
+ * usage: churn THREADS DEPTH PAIRS_PER_THREAD */
 #include "timing.h"
 
 enum { LIVE = 1024 };

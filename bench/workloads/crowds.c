@@ -1,4 +1,4 @@
-/* Very many threads, and a very large mapping. Each case prints nanoseconds per operation.
+/* Very many threads, and a very large mapping.
  * usage: crowds burst N      N threads live at once and end; then times the start and join of one more
  *        crowds turns N      N threads, one after another, allocate at the same 4,096 stacks
  *        crowds pairs N      each of N threads frees a block of every other, and is woken by many

@@ -1,5 +1,5 @@
 /* One thread allocates and another frees, a batch at a time.
- * usage: handoff PAIRS; prints nanoseconds per pair. */
+ * usage: handoff PAIRS */
 #include "timing.h"
 
 enum { BATCH = 4096 };

@@ -1,9 +1,8 @@
-/* Two threads pass one byte to and fro through pipes. With `pinned` both stay on one CPU, which is the worst case:
+/* Two threads pass one byte to and fro through pipes. One CPU for both is the worst case:
  * a switch costs a fraction of what waking another CPU does, so what the wrappers add weighs most.
- * usage: pingpong TRIPS [pinned]; prints nanoseconds per round trip. */
+ * usage: pingpong TRIPS */
 #include "timing.h"
 
-#include <sched.h>
 #include <unistd.h>
 
 static long trips;
@@ -24,12 +23,9 @@ static void *worker(void *index) {
 }
 
 int main(int argc, char **argv) {
-    if (argc != 2 && argc != 3)
-        return fprintf(stderr, "usage: pingpong TRIPS [pinned]\n"), 2;
-    cpu_set_t here;
-    CPU_ZERO(&here);
-    CPU_SET(sched_getcpu(), &here);
-    if ((argc == 3 && sched_setaffinity(0, sizeof here, &here) != 0) || pipe(pipes[0]) != 0 || pipe(pipes[1]) != 0)
+    if (argc != 2)
+        return fprintf(stderr, "usage: pingpong TRIPS\n"), 2;
+    if (pipe(pipes[0]) != 0 || pipe(pipes[1]) != 0)
         return perror("pingpong"), 1;
     trips = number(argv[1]);
     time_threads(2, worker, trips);

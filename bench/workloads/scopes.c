@@ -1,5 +1,5 @@
 /* A timed scope, a count, or two reads of the clock, each as the body of a function.
- * usage: scopes scope|count|clocks CALLS; prints nanoseconds per call. */
+ * usage: scopes scope|count|clocks CALLS */
 #define PROF_ENABLE
 #include "include/prof.h"
 

@@ -1,5 +1,5 @@
 /* One allocation from each of N distinct stacks, to feed the analyzer profiles of a chosen size.
- * usage: stacks N, up to 16 million; prints nanoseconds per stack. */
+ * usage: stacks N, up to 16 million */
 #include "paths.h"
 
 enum { LEVELS = 24 };

@@ -4,7 +4,7 @@ Run with PYTHONMALLOC=malloc.
 """
 total = 0
 for turn in range(2):
-    table = {f"key{i * 7919 % 500009}": (i, str(i)) for i in range(500000)}
+    table = {f"key{i * 7919 % 500009}": (i, str(i)) for i in range(250000)}
     keys = set(table)
     total += len(table)
     del table

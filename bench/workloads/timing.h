@@ -1,4 +1,4 @@
-/* What the small workloads share. Each times its own loop and prints nanoseconds per operation. */
+/* What the small workloads share. Each prints when its loop began and ended, and how many operations it did. */
 #pragma once
 
 #include <pthread.h>
@@ -22,14 +22,13 @@ static inline long number(const char *text) {
 static inline void time_threads(long count, void *(*worker)(void *), long operations) {
     pthread_t threads[MAX_THREADS];
     struct timespec start, end;
-    clock_gettime(CLOCK_MONOTONIC, &start);
+    clock_gettime(CLOCK_REALTIME, &start);
     if (count == 0)
         worker(NULL);
     for (long i = 0; i < count; i++)
         pthread_create(&threads[i], NULL, worker, (void *)i);
     for (long i = 0; i < count; i++)
         pthread_join(threads[i], NULL);
-    clock_gettime(CLOCK_MONOTONIC, &end);
-    double elapsed_ns = (double)(end.tv_sec - start.tv_sec) * 1e9 + (double)(end.tv_nsec - start.tv_nsec);
-    printf("%.2f\n", elapsed_ns / (double)operations);
+    clock_gettime(CLOCK_REALTIME, &end);
+    printf("timed %ld.%09ld %ld.%09ld %ld\n", start.tv_sec, start.tv_nsec, end.tv_sec, end.tv_nsec, operations);
 }

@@ -1,0 +1,95 @@
+"""How libprof stands against its targets. One is met or missed only when its whole interval is."""
+import math
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+
+from cases import ONE_PROCESS, REAL_PROGRAMS
+from estimate import Estimate, geometric_mean
+from results import CONTROL, MIB, OTHER_BUILD, Results, heading, row
+
+HEADER = ("Measure", "Mean (95% interval)", "At most", "Verdict")
+WIDTHS = (58, 26, 7, 9)
+Figure = Callable[[str], Estimate]
+
+
+@dataclass(frozen=True)
+class Target:
+    text: str
+    limit: float
+    figure: Callable[[], Estimate]
+    lowest: float = -math.inf
+
+
+def each(cases: Sequence[str], text: str, limit: float, figure: Figure) -> Iterator[Target]:
+    return (Target(f"{case}: {text}", limit, partial(figure, case)) for case in cases)
+
+
+def overall(cases: Sequence[str], text: str, limit: float, figure: Figure, lowest: float = -math.inf) -> Target:
+    return Target(f"real programs, geometric mean: {text}", limit, lambda: geometric_mean([*map(figure, cases)]), lowest)
+
+
+def real_programs(results: Results) -> Iterator[Target]:
+    sampled = partial(results.ratio, tool="libprof-sampled")
+    yield overall(REAL_PROGRAMS, "control, 0.99 at least", 1.01, partial(results.ratio, tool=CONTROL), 0.99)
+    yield overall(REAL_PROGRAMS, "time / other build's", 1.01, partial(results.ratio, baseline=OTHER_BUILD))
+    for cases, text, mean, worst, figure in [(REAL_PROGRAMS, "time / native", 1.10, 1.18, results.ratio),
+                                             (ONE_PROCESS, "added time / heaptrack's", 1 / 20, 1 / 10, results.share),
+                                             (REAL_PROGRAMS, "sampled time / native", 1.02, 1.04, sampled)]:
+        yield overall(cases, text, mean, figure)
+        yield from each(cases, text, worst, figure)
+    yield from each(REAL_PROGRAMS, "time with leaks / native", 2, partial(results.ratio, tool="libprof-leaks"))
+    yield from each(ONE_PROCESS, "added peak memory / heaptrack's", 1,
+                    lambda case: results.added_bytes(case) / results.added_bytes(case, "heaptrack"))
+
+
+def small_workloads(results: Results) -> Iterator[Target]:
+    def percent_lost(case: str) -> Estimate:
+        return results.ratio(case, "native", "libprof").linear(-100, 100)
+
+    yield from each(["churn-1"], "added time / heaptrack's", 1 / 30, results.share)
+    yield from each(["churn-1"], "sampled time / native", 1.5, partial(results.ratio, tool="libprof-sampled"))
+    yield from each(["churn-2"], "time / native, against churn-1's", 1.25,
+                    lambda case: results.ratio(case) / results.ratio("churn-1"))
+    yield from each(["locks-private", "locks-single"], "time / native", 1.3, results.ratio)
+    yield from each(["locks-shared"], "time / native", 1.25, results.ratio)
+    yield from each(["pingpong", "pingpong-1cpu"], "time / native", 1.15, results.ratio)
+    yield from each(["scope"], "nanoseconds beyond two clock reads", 10,
+                    lambda case: results.added_seconds(case, "two-clocks").linear(1e9))
+    yield from each(["http", "http-1cpu"], "percent of requests a second lost", 2, percent_lost)
+    yield from each(["http-blocking"], "percent of requests a second lost", 3, percent_lost)
+    yield from each(["true"], "added milliseconds", 1, lambda case: results.added_seconds(case).linear(1e3))
+    yield from each(["large-blocks"], "added MiB, for a heap of 512", 512 / 100 + 4,
+                    lambda case: results.added_bytes(case).linear(1 / MIB))
+
+
+def scale(results: Results) -> Iterator[Target]:
+    for name, limit in [("report", 1 / 5), ("folded", 1)]:
+        yield from each([name], "time / heaptrack_print's", limit,
+                        lambda case: results.ratio(case, "analyzer", "heaptrack_print"))
+    tenfold = ["many-stacks", "many-profiles"]
+    yield from each(tenfold, "time at ten times the input", 12, lambda case: results.ratio(case, "10x", "1x"))
+    yield from each(tenfold, "memory at ten times the input", 12,
+                    lambda case: results.peak_bytes(case, "10x") / results.peak_bytes(case, "1x"))
+    yield from each(["burst-1x", "burst-10x"], "time to start a thread / native", 2, results.ratio)
+    yield from each(["burst-10x"], "added KB for each thread", 12, lambda case: results.added_bytes(case).linear(1e-7))
+    yield from each(["turns-10x"], "added MB", 68, lambda case: results.added_bytes(case).linear(1e-6))
+    yield from each(["turns-10x"], "MB of profile", 24,
+                    lambda case: results.figure(case, ["libprof"], lambda sample: sample.file_bytes / 1e6))
+    yield from each(["turns-10x"], "MB in the analyzer", 450,
+                    lambda case: results.peak_bytes(case, "report").linear(1e-6))
+    yield from each(["pairs-10x"], "added memory / pairs-1x's", 12,
+                    lambda case: results.added_bytes(case) / results.added_bytes("pairs-1x"))
+    yield from each(["reserve-1x", "reserve-10x"], "seconds with leaks", 1,
+                    partial(results.seconds, tool="libprof-leaks"))
+    yield from each(["diff-1x", "diff-10x"], "time / a report's", 3, lambda case: results.ratio(case, "diff", "report"))
+
+
+def target_rows(results: Results) -> Iterator[str]:
+    yield heading(HEADER, WIDTHS)
+    for target in (*real_programs(results), *small_workloads(results), *scale(results)):
+        try:
+            figure = target.figure()
+        except KeyError:
+            continue  # a case or tool that it needs was not chosen
+        yield row([target.text, str(figure), f"{target.limit:.3g}", figure.verdict(target.lowest, target.limit)], WIDTHS)
