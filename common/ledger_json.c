@@ -131,8 +131,12 @@ static void write_table(struct render *render, unsigned table) {
     render_close_table(render);
 }
 
-int ledger_json_write(const struct ledger_view *view, int fd) {
+int ledger_json_write(const struct ledger_view *plain_view, int fd) {
+    struct ledger_view indexed = *plain_view;
+    const struct ledger_view *view = &indexed;
+    struct ledger_index index;
     struct render render;
+    ledger_view_index(&indexed, &index);
     render.view = view;
     render.header = view->header;
     render.clamped = render.thread_count = render.group_count = 0;

@@ -18,6 +18,7 @@ const char *ledger_view_init(struct ledger_view *view, void *bytes, size_t size)
     if (refusal)
         return refusal;
     view->header = bytes;
+    view->index = NULL;
     size_t cells = size / LEDGER_CELL_BYTES;
     const size_t limits[] = {view->header->cells, view->header->file_cells ?: cells,
                              (size_t)LEDGER_MAX_CHUNKS * LEDGER_CHUNK_CELLS};
@@ -45,14 +46,31 @@ void *ledger_view_at(const struct ledger_view *view, uint32_t ref, enum record_k
     return record;
 }
 
+static uint32_t skip(uint32_t ref, const struct ledger_record *head) {
+    /* A branch, not an addition, for the usual size: the next load then need not wait for this one. */
+    if (__builtin_expect_with_probability(head->cells > 1, 0, 0.99))
+        ref += head->cells - 1U;
+    return ref + 1;
+}
+
+void ledger_view_index(struct ledger_view *view, struct ledger_index *index) {
+    memset(index, 0, sizeof(*index));
+    for (uint32_t ref = HEADER_CELLS; ref < view->cells; ref = skip(ref, record_at(view, ref))) {
+        uint8_t kind = record_at(view, ref)->kind;
+        if (kind < RECORD_KINDS) {
+            index->first[kind] = index->first[kind] ?: ref;
+            index->end[kind] = ref + 1;
+        }
+    }
+    view->index = index;
+}
+
 void *ledger_view_next(const struct ledger_view *view, uint32_t *cursor, enum record_kind kind, size_t size) {
-    for (uint32_t ref = *cursor ?: HEADER_CELLS; ref < view->cells;) {
+    uint32_t end = view->index ? view->index->end[kind] : view->cells;
+    for (uint32_t ref = *cursor ?: view->index ? view->index->first[kind] : HEADER_CELLS; ref < end;) {
         const struct ledger_record *head = record_at(view, ref);
         void *record = head->kind == kind ? ledger_view_at(view, ref, kind, size) : NULL;
-        /* A branch, not an addition, for the usual size: the next load then need not wait for this one. */
-        if (__builtin_expect_with_probability(head->cells > 1, 0, 0.99))
-            ref += head->cells - 1U;
-        ref++;
+        ref = skip(ref, head);
         if (record) {
             *cursor = ref;
             return record;

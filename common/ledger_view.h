@@ -6,11 +6,17 @@
 
 #include <stddef.h>
 
+/* Where the records of each kind begin and end. Most kinds have few or none. */
+struct ledger_index {
+    uint32_t first[RECORD_KINDS], end[RECORD_KINDS];
+};
+
 struct ledger_view {
     struct ledger_header *header;
     uint32_t cells;         /* readable */
     uint32_t missing_cells; /* in use, but cut off or never in the file */
     char *chunks[LEDGER_MAX_CHUNKS];
+    const struct ledger_index *index; /* or NULL */
 };
 
 /* Says why these first bytes of a file are no ledger of this build, or returns NULL. */
@@ -19,6 +25,10 @@ const char *ledger_view_refusal(const void *bytes, size_t size);
 /* Views a private copy of a ledger's file, aligned to LEDGER_CELL_BYTES. The file is sparse: copy only the
  * header's `cells`. Returns the refusal, or NULL. */
 const char *ledger_view_init(struct ledger_view *view, void *bytes, size_t size);
+
+/* Speeds up a view that is gone through many times. It then shows no record that lies after the last of its kind now.
+ */
+void ledger_view_index(struct ledger_view *view, struct ledger_index *index);
 
 /* The record at `ref` if it is of that kind and has `size` bytes, else NULL. */
 void *ledger_view_at(const struct ledger_view *view, uint32_t ref, enum record_kind kind, size_t size);

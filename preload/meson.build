@@ -12,15 +12,17 @@ preload_sources = files(
   'leaks/graph.c', 'leaks/nodes.c', 'leaks/roots.c', 'leaks/scan.c', 'leaks/space.c', 'leaks/stop.c',
 
   'record/blame.c', 'record/blocks.c', 'record/counter_names.c', 'record/counters.c', 'record/cpu_sampler.c',
-  'record/descriptors.c', 'record/epoch.c', 'record/heap.c', 'record/histogram.c', 'record/host.c',
+  'record/epoch.c', 'record/heap.c', 'record/histogram.c', 'record/host.c',
   'record/lock_groups.c', 'record/locks.c', 'record/mappings.c', 'record/peak.c', 'record/pool_blocks.c',
-  'record/pools.c', 'record/sampler.c', 'record/shadow.c', 'record/spans.c', 'record/state.c', 'record/tally.c',
+  'record/pools.c', 'record/sampler.c', 'record/shadow.c', 'record/sleeps.c', 'record/spans.c',
+  'record/state.c', 'record/tally.c',
   'record/thread.c', 'record/timeline.c', 'record/unprofiled.c', 'record/waits.c', 'record/wakers.c',
 
   'unwind/code.c', 'unwind/jit_maps.c', 'unwind/modules.c', 'unwind/objects.c', 'unwind/rules.c', 'unwind/signing.c',
   'unwind/stacks.c', 'unwind/stand_ins.c', 'unwind/unwinder.c', 'unwind/walk.c',
 
-  'sys/arena.c', 'sys/bootstrap.c', 'sys/clock.c', 'sys/cold.c', 'sys/filter.c', 'sys/imports.c', 'sys/ledger.c',
+  'sys/arena.c', 'sys/bootstrap.c', 'sys/clock.c', 'sys/cold.c', 'sys/dynamic.c',
+  'sys/filter.c', 'sys/imports.c', 'sys/ledger.c',
   'sys/log.c', 'sys/map.c', 'sys/real.c', 'sys/signal_stack.c', 'sys/ticker.c',
   'sys/cpu_' + host_machine.cpu_family() + '.c',
 )

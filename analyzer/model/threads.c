@@ -20,6 +20,7 @@ static void summarise_process(struct view *view, const struct process *process, 
         struct thread_summary *summary = &summaries[row->thread];
         int64_t idle_part_ns = idle_ns(view, process, row);
         summary->blocked_ns += row->waits.blocked_ns;
+        summary->estimated_ns += row->waits.estimated_ns;
         summary->idle_ns += idle_part_ns;
         summary->lock_ns += kind_is_lock(row->kind) ? row->waits.blocked_ns - idle_part_ns : 0;
     }
@@ -61,6 +62,7 @@ static void add_summary(struct thread_summary *group, const struct thread_summar
     group->runqueue_ns = add_known(group->runqueue_ns, summary->runqueue_ns);
     group->blocked_ns += summary->blocked_ns;
     group->lock_ns += summary->lock_ns;
+    group->estimated_ns += summary->estimated_ns;
     group->idle_ns += summary->idle_ns;
     group->unexplained_ns = quantity_add(group->unexplained_ns, summary->unexplained_ns);
     group->overlap_ns = quantity_add(group->overlap_ns, summary->overlap_ns);

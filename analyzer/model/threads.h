@@ -9,8 +9,8 @@ struct thread_summary {
     const struct thread *thread; /* the first, in a group */
     int64_t count;
     int64_t lifetime_ns;
-    int64_t cpu_ns, runqueue_ns;          /* -1 when not known */
-    int64_t blocked_ns, lock_ns, idle_ns; /* the last two are parts of the first */
+    int64_t cpu_ns, runqueue_ns;                        /* -1 when not known */
+    int64_t blocked_ns, lock_ns, idle_ns, estimated_ns; /* the others are parts of the first */
     int64_t unexplained_ns;
     int64_t overlap_ns; /* waiting for a CPU inside blocked calls; left out of runqueue_ns */
     int64_t totals[METRICS];

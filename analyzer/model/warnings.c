@@ -1,6 +1,7 @@
 #include "analyzer/model/warnings.h"
 
 #include "analyzer/base/words.h"
+#include "analyzer/model/locks.h"
 #include "analyzer/model/unnamed.h"
 
 #include <inttypes.h>
@@ -169,6 +170,37 @@ static void warn_of_settings(struct view *view, GPtrArray *warnings) {
         WARN(warnings, "The program paused the recording for %s (prof_pause).", TIME_TEXT(paused_ns));
 }
 
+static void warn_of_estimated_waits(const struct profile *profile, GPtrArray *warnings) {
+    int64_t estimated_ns = 0, blocked_ns = 0;
+    PROCESSES_EACH (profile, process) {
+        ROWS_EACH (process, TABLE_WAITS, row) {
+            estimated_ns += row->waits.estimated_ns;
+            blocked_ns += row->waits.blocked_ns;
+        }
+    }
+    if (estimated_ns > blocked_ns / 20)
+        WARN(warnings, "%s of the blocked time is estimated: frequent waits of under 1 ms were checked in batches.",
+             TIME_TEXT(estimated_ns));
+}
+
+/* A wait and a hold are recorded while the lock is held, which takes about a microsecond. */
+static void warn_of_own_contention(struct view *view, GPtrArray *warnings) {
+    enum { BRIEF_HOLD_NS = 2000, MANY_WAITS = 1000 };
+    g_autoptr(GPtrArray) locks = locks_summarise(view, true);
+    g_autoptr(GPtrArray) names = g_ptr_array_new();
+    for (unsigned i = 0; i < locks->len; i++) {
+        const struct lock_summary *lock = locks->pdata[i];
+        if (lock->contended >= MANY_WAITS && lock->hold.count &&
+            histogram_percentile(&lock->hold, 99) < BRIEF_HOLD_NS && histogram_mean(&lock->hold) < BRIEF_HOLD_NS / 4 &&
+            profile_time_matters(view->profile, lock->wait_ns, 10))
+            g_ptr_array_add(names, (void *)lock->name);
+    }
+    g_autofree char *list = words_list(names, 2);
+    if (names->len)
+        WARN(warnings,
+             "%s: held for less time than it takes to record a wait, so part of the waiting is libprof's own.", list);
+}
+
 static void warn_of_mixed_events(const struct profile *profile, GPtrArray *warnings) {
     g_autoptr(GPtrArray) events = g_ptr_array_new();
     for (int i = 0; i < METRICS; i++) {
@@ -243,6 +275,8 @@ GPtrArray *warnings_collect(struct view *view, const struct metric *metric) {
     warn_of_processes(view->profile, warnings);
     warn_of_losses(view->profile, warnings);
     warn_of_settings(view, warnings);
+    warn_of_estimated_waits(view->profile, warnings);
+    warn_of_own_contention(view, warnings);
     warn_of_mixed_events(view->profile, warnings);
     warn_of_cut_stacks(view->profile, warnings);
     if (metric == &metrics[METRIC_PEAK_BYTES])

@@ -34,6 +34,7 @@ enum record_kind {
     RECORD_LOCK,
     RECORD_POINT,
     RECORD_UNPROFILED,
+    RECORD_KINDS,
     RECORD_FIRST_TABLE = RECORD_NONE + 1,
 };
 

@@ -27,7 +27,7 @@
 
 #define WAITS_COLUMNS(KEY, AMOUNT) \
     KEY(kind, WAIT) KEY(lock, LOCK) KEY(waker_thread, THREAD) KEY(waker_stack, STACK) \
-    AMOUNT(count) AMOUNT(wait_ns) AMOUNT(blocked_ns) AMOUNT(max_ns) AMOUNT(holding_ns)
+    AMOUNT(count) AMOUNT(wait_ns) AMOUNT(blocked_ns) AMOUNT(max_ns) AMOUNT(holding_ns) AMOUNT(estimated_ns)
 
 #define BLAME_COLUMNS(KEY, AMOUNT) KEY(lock, LOCK) KEY(state, WAIT) AMOUNT(blame_ns)
 

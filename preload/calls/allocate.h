@@ -79,8 +79,7 @@ INLINE void *reallocate(const struct caller *caller, const struct real *real, vo
     if (UNLIKELY(bootstrap_owns(old)) || (UNLIKELY(!is_usual) && !old && cold_is_held()))
         return reallocate_from_bootstrap(old, size);
     struct allocation allocation = allocation_begin(is_usual);
-    uint32_t *word =
-        old && PEEK(process.recording) && !sampler_ignores(old) ? blocks_word((uintptr_t)old, false) : NULL;
+    uint32_t *word = old && PEEK(process.recording) && !sampler_ignores(old) ? blocks_word((uintptr_t)old) : NULL;
     uint32_t saved = word ? *word : 0;
     if (word && (allocation.replaced = blocks_read(word, (uintptr_t)old)).site)
         *word = 0;
@@ -95,7 +94,8 @@ INLINE void *reallocate(const struct caller *caller, const struct real *real, vo
 
 void release_slowly(void *address, bool by_loader);
 
-/* For a block that the sampler does not ignore. */
+/* For a block that the sampler does not ignore. Most of its cost is the miss on the block's word, and counting after
+ * the real call hides none of that. */
 INLINE void release_recorded(void *address, bool by_loader) {
     if (UNLIKELY(!gate_is_open(GATE_HEAP) || by_loader)) {
         release_slowly(address, by_loader);

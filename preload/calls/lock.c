@@ -13,8 +13,8 @@ static bool is_acquired(const struct lock_family *family, int result) {
     return result == 0 || (family->is_acquired && family->is_acquired(result));
 }
 
-static void note_acquired(const struct caller *caller, const struct lock_family *family, const void *lock,
-                          uint64_t now_ns) {
+void lock_note_acquired(const struct caller *caller, const struct lock_family *family, const void *lock,
+                        uint64_t now_ns) {
     GATE_SCOPE(GATE_LOCKS);
     if (!thread)
         return;
@@ -35,13 +35,13 @@ static void begin_wait(struct wait *wait, const struct caller *caller, const str
     wait_open(wait, thread, caller, what, (struct waiting){.lock = id.lock, .process_shared = process_shared});
 }
 
-static int wait_for(const struct caller *caller, const struct lock_family *family, const struct lock_call *call) {
+int lock_wait(const struct caller *caller, const struct lock_family *family, const struct lock_call *call) {
     WAIT_DECLARE();
     begin_wait(&wait, caller, family, call->lock);
     int result = forward(call);
     uint64_t now_ns = wait_end(&wait);
     if (is_acquired(family, result))
-        note_acquired(caller, family, call->lock, now_ns);
+        lock_note_acquired(caller, family, call->lock, now_ns);
     return result;
 }
 
@@ -57,13 +57,13 @@ int lock_acquire(const struct caller *caller, const struct lock_family *family, 
         return forward(call);
     /* A race detector leaves a lock that was only tried out of its search for deadlocks. */
     if (UNLIKELY(host.watched_locks) && family->looks_busy)
-        return family->looks_busy(call->lock) ? wait_for(caller, family, call) : lock_try(caller, family, call);
+        return family->looks_busy(call->lock) ? lock_wait(caller, family, call) : lock_try(caller, family, call);
     int result = family->attempt(call->lock);
     if (result == family->busy)
-        return wait_for(caller, family, call);
+        return lock_wait(caller, family, call);
     if (!is_acquired(family, result))
         return lock_try(caller, family, call); /* an error, which the real call has its own words for */
-    note_acquired(caller, family, call->lock, 0);
+    lock_note_acquired(caller, family, call->lock, 0);
     return result;
 }
 
@@ -76,7 +76,7 @@ int lock_acquire_until(const struct caller *caller, const struct lock_family *fa
 int lock_try(const struct caller *caller, const struct lock_family *family, const struct lock_call *call) {
     int result = forward(call);
     if (is_acquired(family, result))
-        note_acquired(caller, family, call->lock, 0);
+        lock_note_acquired(caller, family, call->lock, 0);
     return result;
 }
 

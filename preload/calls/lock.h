@@ -53,6 +53,13 @@ INLINE void lock_record(struct thread *thread, struct lock_id id, uintptr_t addr
         blame_acquire(thread, id, address, shared, now_ns);
 }
 
+/* The thread has taken the lock, after a wait that ended at `now_ns`, or with no wait if that is 0. */
+void lock_note_acquired(const struct caller *caller, const struct lock_family *family, const void *lock,
+                        uint64_t now_ns);
+
+/* For a lock that is busy. */
+int lock_wait(const struct caller *caller, const struct lock_family *family, const struct lock_call *call);
+
 /* Tries first, and times the real call only if that finds the lock busy. */
 int lock_acquire(const struct caller *caller, const struct lock_family *family, const struct lock_call *call);
 

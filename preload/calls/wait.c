@@ -16,8 +16,9 @@ static OUT_OF_LINE void suspend_outer(struct wait *wait, struct thread *thread, 
     wait->outer_waiting = thread->waiting;
 }
 
-void wait_open(struct wait *wait, struct thread *thread, const struct caller *caller, struct ledger_wait what,
-               struct waiting how) {
+INLINE void open_wait(struct wait *wait, struct thread *thread, const struct caller *caller, struct ledger_wait what,
+                      struct waiting how) {
+    uint32_t kind = what.kind;
     wait->outer.kind = WAIT_NONE;
     wait->outcome = WAIT_ABANDONED;
     wait->image = process.image;
@@ -25,28 +26,41 @@ void wait_open(struct wait *wait, struct thread *thread, const struct caller *ca
     if (UNLIKELY(thread->entry->wait.kind != WAIT_NONE))
         suspend_outer(wait, thread, caller->sp);
     what.stack = thread_stack(thread, caller);
+    what.kind = WAIT_NONE;
     how.sp = caller->sp;
-    waits_open(thread, what, how);
+    thread->entry->wait = what;
+    thread->waiting = how;
+    waits_open(thread, kind);
 }
 
-INLINE void begin(struct wait *wait, const struct caller *caller, struct ledger_wait what, struct waiting how) {
+void wait_open(struct wait *wait, struct thread *thread, const struct caller *caller, struct ledger_wait what,
+               struct waiting how) {
+    open_wait(wait, thread, caller, what, how);
+}
+
+INLINE void begin(struct wait *wait, const struct caller *caller, struct ledger_wait what) {
     GATE_SCOPE(GATE_BLOCKING);
     if (thread)
-        wait_open(wait, thread, caller, what, how);
+        open_wait(wait, thread, caller, what, (struct waiting){0});
     else if (local.gate == THREAD_BUSY && PEEK(process.events) & EVENT_BLOCKING && !cold_is_held())
-        *wait = (struct wait){.image = process.image, .is_unrecorded = true, .switches = waits_count_switches()};
+        *wait =
+            (struct wait){.image = process.image, .is_unrecorded = true, .switches = sleeps_read_usage(false).switches};
 }
 
 void wait_begin(struct wait *wait, const struct caller *caller, enum wait_kind kind, const void *object) {
-    begin(wait, caller, (struct ledger_wait){.kind = kind, .address = (uintptr_t)object}, (struct waiting){0});
+    begin(wait, caller, (struct ledger_wait){.kind = kind, .address = (uintptr_t)object});
 }
 
 void wait_begin_as(struct wait *wait, const struct caller *caller, struct ledger_wait what) {
-    begin(wait, caller, what, (struct waiting){0});
+    begin(wait, caller, what);
 }
 
-void wait_begin_on_fd(struct wait *wait, const struct caller *caller, enum wait_kind kind, int fd) {
-    begin(wait, caller, (struct ledger_wait){.kind = kind}, (struct waiting){.fd = fd, .has_fd = true});
+static OUT_OF_LINE void resume_outer(struct wait *wait, struct thread *thread) {
+    uint32_t kind = wait->outer.kind;
+    wait->outer.kind = WAIT_NONE;
+    thread->entry->wait = wait->outer;
+    thread->waiting = wait->outer_waiting;
+    waits_open(thread, kind);
 }
 
 uint64_t wait_end(struct wait *wait) {
@@ -55,7 +69,7 @@ uint64_t wait_end(struct wait *wait) {
     if (!image || image != process.image) /* a signal handler may have forked */
         return 0;
     if (UNLIKELY(wait->is_unrecorded)) {
-        if (wait->switches < 0 || wait->switches != waits_count_switches())
+        if (wait->switches < 0 || wait->switches != sleeps_read_usage(false).switches)
             ledger_lose(LOST_WAITS);
         return 0;
     }
@@ -64,7 +78,7 @@ uint64_t wait_end(struct wait *wait) {
         return 0;
     uint64_t end_ns = waits_close(thread, wait->outcome);
     if (UNLIKELY(wait->outer.kind != WAIT_NONE))
-        waits_open(thread, wait->outer, wait->outer_waiting);
+        resume_outer(wait, thread);
     return end_ns;
 }
 

@@ -21,7 +21,6 @@ void wait_open(struct wait *wait, struct thread *thread, const struct caller *ca
 
 void wait_begin(struct wait *wait, const struct caller *caller, enum wait_kind kind, const void *object);
 void wait_begin_as(struct wait *wait, const struct caller *caller, struct ledger_wait what);
-void wait_begin_on_fd(struct wait *wait, const struct caller *caller, enum wait_kind kind, int fd);
 
 /* Returns the time of the end, or 0. A second call does nothing. Keeps errno. */
 uint64_t wait_end(struct wait *wait);

@@ -3,14 +3,6 @@
 
 #include <fcntl.h>
 
-/* For a call that may be on a socket, its first argument, and waits for nothing else. */
-#define WAITS_ON_FD(name, label, kind)                                                                                 \
-    ANY_WRAPPER(name) {                                                                                                \
-        WAIT_DECLARE();                                                                                                \
-        wait_begin_on_fd(&wait, CALLER(#label), kind, (int)a);                                                         \
-        return ANY_REAL(name)(ANY_ARGUMENTS);                                                                          \
-    }
-
 WAITS(poll, WAIT_POLL)
 WAITS(ppoll, WAIT_POLL)
 WAITS_AS(__poll_chk, poll, WAIT_POLL)
@@ -22,13 +14,13 @@ WAITS(epoll_pwait, WAIT_POLL)
 WAITS(epoll_pwait2, WAIT_POLL)
 SINCE(epoll_pwait2, 35)
 
-WAITS_ON_FD(accept, accept, WAIT_ACCEPT)
-WAITS_ON_FD(accept4, accept4, WAIT_ACCEPT)
+WAITS(accept, WAIT_ACCEPT)
+WAITS(accept4, WAIT_ACCEPT)
 WAITS(connect, WAIT_CONNECT)
 
-WAITS_ON_FD(read, read, WAIT_READ)
-WAITS_ON_FD(__read_chk, read, WAIT_READ)
-WAITS_ON_FD(readv, readv, WAIT_READ)
+WAITS(read, WAIT_READ)
+WAITS_AS(__read_chk, read, WAIT_READ)
+WAITS(readv, WAIT_READ)
 WAITS(pread, WAIT_READ)
 WAITS_AS(pread64, pread, WAIT_READ)
 WAITS_AS(__pread_chk, pread, WAIT_READ)
@@ -37,29 +29,29 @@ WAITS(preadv, WAIT_READ)
 WAITS_AS(preadv64, preadv, WAIT_READ)
 WAITS(preadv2, WAIT_READ)
 WAITS_AS(preadv64v2, preadv2, WAIT_READ)
-WAITS_ON_FD(recv, recv, WAIT_READ)
-WAITS_ON_FD(__recv_chk, recv, WAIT_READ)
-WAITS_ON_FD(recvfrom, recvfrom, WAIT_READ)
-WAITS_ON_FD(__recvfrom_chk, recvfrom, WAIT_READ)
-WAITS_ON_FD(recvmsg, recvmsg, WAIT_READ)
-WAITS_ON_FD(recvmmsg, recvmmsg, WAIT_READ)
+WAITS(recv, WAIT_READ)
+WAITS_AS(__recv_chk, recv, WAIT_READ)
+WAITS(recvfrom, WAIT_READ)
+WAITS_AS(__recvfrom_chk, recvfrom, WAIT_READ)
+WAITS(recvmsg, WAIT_READ)
+WAITS(recvmmsg, WAIT_READ)
 WAITS(eventfd_read, WAIT_READ)
 WAITS(mq_receive, WAIT_READ)
 WAITS(mq_timedreceive, WAIT_READ)
 WAITS(msgrcv, WAIT_READ)
 
-WAITS_ON_FD(write, write, WAIT_WRITE)
-WAITS_ON_FD(writev, writev, WAIT_WRITE)
+WAITS(write, WAIT_WRITE)
+WAITS(writev, WAIT_WRITE)
 WAITS(pwrite, WAIT_WRITE)
 WAITS_AS(pwrite64, pwrite, WAIT_WRITE)
 WAITS(pwritev, WAIT_WRITE)
 WAITS_AS(pwritev64, pwritev, WAIT_WRITE)
 WAITS(pwritev2, WAIT_WRITE)
 WAITS_AS(pwritev64v2, pwritev2, WAIT_WRITE)
-WAITS_ON_FD(send, send, WAIT_WRITE)
-WAITS_ON_FD(sendto, sendto, WAIT_WRITE)
-WAITS_ON_FD(sendmsg, sendmsg, WAIT_WRITE)
-WAITS_ON_FD(sendmmsg, sendmmsg, WAIT_WRITE)
+WAITS(send, WAIT_WRITE)
+WAITS(sendto, WAIT_WRITE)
+WAITS(sendmsg, WAIT_WRITE)
+WAITS(sendmmsg, WAIT_WRITE)
 WAITS(sendfile, WAIT_WRITE)
 WAITS_AS(sendfile64, sendfile, WAIT_WRITE)
 WAITS(splice, WAIT_WRITE)

@@ -78,23 +78,34 @@ INLINE bool take_word(pthread_mutex_t *mutex) {
     return true;
 }
 
-INLINE bool lock_inline(pthread_mutex_t *mutex) {
-    if (!gate_is_open(GATE_PLAIN_MUTEXES) || !is_plain(mutex))
-        return false;
-    struct thread *thread = local.thread;
-    struct ledger_thread *entry = local.entry;
-    struct ledger_lock *lock = *locks_hint(thread, (uintptr_t)mutex);
-    if (UNLIKELY(!locks_is_at(lock, (uintptr_t)mutex) || PEEK(lock->acquired) >= PEEK(lock->timed_from) ||
-                 entry->held_count == LEDGER_MAX_HELD || !take_word(mutex)))
-        return false;
-    mutex->__data.__owner = thread->tid;
+INLINE void own(pthread_mutex_t *mutex) {
+    mutex->__data.__owner = local.thread->tid;
     mutex->__data.__nusers++;
+}
+
+/* The record is read only under the lock, so that its line moves between CPUs once and not twice. */
+INLINE bool record_inline(pthread_mutex_t *mutex) {
+    struct thread *thread = local.thread;
+    struct ledger_lock *lock = *locks_hint(thread, (uintptr_t)mutex);
+    own(mutex);
+    if (UNLIKELY(!locks_is_at(lock, (uintptr_t)mutex) || PEEK(lock->acquired) >= PEEK(lock->timed_from) ||
+                 local.entry->held_count == LEDGER_MAX_HELD))
+        return false;
     lock_record(thread, (struct lock_id){lock, 0}, (uintptr_t)mutex, false, ACQUIRED_UNTIMED, 0);
     return true;
 }
 
+static OUT_OF_LINE int record_in_full(pthread_mutex_t *mutex, const char *label) {
+    lock_note_acquired(CALLER(label), &posix, mutex, 0);
+    return 0;
+}
+
+INLINE bool is_inline(const pthread_mutex_t *mutex) {
+    return gate_is_open(GATE_PLAIN_MUTEXES) && is_plain(mutex);
+}
+
 INLINE bool unlock_inline(pthread_mutex_t *mutex) {
-    if (!gate_is_open(GATE_PLAIN_MUTEXES) || !is_plain(mutex))
+    if (!is_inline(mutex))
         return false;
     struct ledger_thread *entry = local.entry;
     uint32_t count = entry->held_count;
@@ -116,8 +127,16 @@ static OUT_OF_LINE int lock_in_full(pthread_mutex_t *mutex) {
                         &(struct lock_call){&real_pthread_mutex_lock, mutex, 0, 0});
 }
 
+static OUT_OF_LINE int lock_busy(pthread_mutex_t *mutex) {
+    return lock_wait(CALLER("pthread_mutex_lock"), &posix, &(struct lock_call){&real_pthread_mutex_lock, mutex, 0, 0});
+}
+
 EXPORT int pthread_mutex_lock(pthread_mutex_t *mutex) {
-    return lock_inline(mutex) ? 0 : lock_in_full(mutex);
+    if (!is_inline(mutex))
+        return lock_in_full(mutex);
+    if (UNLIKELY(!take_word(mutex)))
+        return lock_busy(mutex);
+    return record_inline(mutex) ? 0 : record_in_full(mutex, "pthread_mutex_lock");
 }
 
 static OUT_OF_LINE int try_in_full(pthread_mutex_t *mutex) {
@@ -126,7 +145,11 @@ static OUT_OF_LINE int try_in_full(pthread_mutex_t *mutex) {
 }
 
 EXPORT int pthread_mutex_trylock(pthread_mutex_t *mutex) {
-    return lock_inline(mutex) ? 0 : try_in_full(mutex);
+    if (!is_inline(mutex))
+        return try_in_full(mutex);
+    if (!take_word(mutex))
+        return EBUSY;
+    return record_inline(mutex) ? 0 : record_in_full(mutex, "pthread_mutex_trylock");
 }
 
 /* An inner unlock of a recursive mutex gives nothing up, and nor does one that the mutex will refuse. */

@@ -44,7 +44,7 @@ INLINE bool is_forwarded(void) {
 /* The next definition may be the allocator's, which does not come back through malloc. */
 static OUT_OF_LINE void *retry(const struct caller *caller, struct real *next, size_t size, uintptr_t b, uintptr_t c) {
     void *block = next_operator(next, (const void *)caller->return_address)(size, b, c);
-    const uint32_t *word = block && process.recording ? blocks_word((uintptr_t)block, false) : NULL;
+    const uint32_t *word = block && process.recording ? blocks_word((uintptr_t)block) : NULL;
     if (!host.own_operators && !process.sparse && !(word && *word))
         allocation_end((struct allocation){.nested = local.in_allocator}, caller, block, size);
     return block;

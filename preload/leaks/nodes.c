@@ -7,14 +7,16 @@ enum {
     BINS = 1 << (SHADOW_LEAF_BITS - BIN_SHIFT),
     PLANES = 1 << SHADOW_FINEST_SHIFT,
     LEAF_WORDS = 1 << (SHADOW_LEAF_BITS - SHADOW_FINEST_SHIFT),
-    STRETCH_WORDS = 1024, /* no more than a page */
+    PAGE_WORDS = 1 << (SHADOW_PAGE_BITS - SHADOW_FINEST_SHIFT),
+    STRETCH_WORDS = 1024, /* no more than a page of the shadow */
     MAX_PLAIN_BYTES = 64 << 10,
 };
 
 /* The addresses of one leaf of the shadow. */
 struct node_region {
     uintptr_t start;
-    const uint32_t *planes[PLANES / 2];
+    uint32_t *planes[PLANES / 2];
+    unsigned planes_in_use;
     uint32_t *firsts; /* for each bin and one more, the first block that starts there or later */
 };
 
@@ -29,6 +31,7 @@ static void add_leaf(struct nodes *nodes, const struct shadow_leaf *leaf) {
         nodes->regions[at++] = (struct node_region){.start = start};
     }
     nodes->regions[at - 1].planes[leaf->key % PLANES / 2] = leaf->words;
+    nodes->regions[at - 1].planes_in_use |= 1U << leaf->key % PLANES / 2;
 }
 
 /* Counts the leaves that hold blocks, and adds them once there is room. */
@@ -47,17 +50,23 @@ static uint32_t visit_leaves(struct nodes *nodes, struct space *space) {
     return count;
 }
 
-/* Counts the blocks of a stretch, and writes them down once there is room. */
-static void visit_stretch(struct nodes *nodes, const struct node_region *region, size_t first, unsigned planes) {
-    for (size_t at = first; at < first + STRETCH_WORDS; at++) {
+/* Counts a block, and writes it down once there is room. */
+INLINE void visit_block(struct nodes *nodes, struct block block) {
+    if (block.site && nodes->all)
+        nodes->all[nodes->count] = (struct node){block.address, block.size, .site = block.site};
+    nodes->count += block.site != 0;
+}
+
+/* Only `planes` have small blocks here. A big one is the last to start in its page. */
+static void visit_page(struct nodes *nodes, const struct node_region *region, size_t first, unsigned planes) {
+    for (size_t at = first; planes && at < first + PAGE_WORDS; at++) {
         for (unsigned rest = planes; rest; rest &= rest - 1) {
             size_t plane = (size_t)__builtin_ctz(rest);
-            struct block block = blocks_read(&region->planes[plane][at], region->start + at * PLANES + plane * 2);
-            if (block.site && nodes->all)
-                nodes->all[nodes->count] = (struct node){block.address, block.size, .site = block.site};
-            nodes->count += block.site != 0;
+            visit_block(nodes, blocks_read(&region->planes[plane][at], region->start + at * PLANES + plane * 2));
         }
     }
+    for (unsigned rest = region->planes_in_use; rest; rest &= rest - 1)
+        visit_block(nodes, blocks_read_slot(region->planes[__builtin_ctz(rest)], region->start + first * PLANES));
 }
 
 static void visit_blocks(struct nodes *nodes, struct space *space) {
@@ -71,8 +80,8 @@ static void visit_blocks(struct nodes *nodes, struct space *space) {
                                space_is_blank(space, (uintptr_t)&words[first + STRETCH_WORDS - 1])))
                     planes |= 1U << plane;
             }
-            if (planes)
-                visit_stretch(nodes, region, first, planes);
+            for (size_t page = first; page < first + STRETCH_WORDS; page += PAGE_WORDS)
+                visit_page(nodes, region, page, planes);
         }
     }
 }

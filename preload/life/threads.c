@@ -233,7 +233,7 @@ void threads_adopt(uint64_t created_ns, const void *routine) {
         signal_stack_begin();
     thread->handle = pthread_self();
     map_put(&threads.by_handle, thread->handle, thread);
-    waits_init_usage(thread);
+    sleeps_init(&thread->sleeps, clock_now_ns());
     sampler_draw(thread);
     if (settings.recording.events & EVENT_CPU)
         cpu_sampler_start(thread);

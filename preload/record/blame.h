@@ -6,7 +6,12 @@
  *
  * Timing a hold costs more than a brief hold itself. Once nearly all of a lock's holds are brief, a random one in about
  * 128 is timed and stands for the rest. The others are passed over unless their unlock has a sleeper to wake, so they
- * lie within a hand-off, and their part of the integral goes to that or to the next holder who is seen. */
+ * lie within a hand-off, and their part of the integral goes to that or to the next holder who is seen.
+ *
+ * This work is done while the lock is held, so around very brief holds waiters sleep where glibc's would have tried
+ * again: fifty times as often, with two threads on one mutex. Moving it out is worse. Both threads then keep running,
+ * and pass the mutex and its record between their CPUs at every hold, which takes two to three times as long. A count
+ * for each thread in place of the record's wins only part of that back. */
 #pragma once
 
 #include "preload/record/locks.h"

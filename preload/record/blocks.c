@@ -11,7 +11,7 @@ static uint32_t *cell_word(unsigned level, uintptr_t cell, bool create) {
     return shadow_word(((cell << SHADOW_FINEST_SHIFT) + apart) | PLANE_BIG_BLOCKS, SHADOW_FINEST_SHIFT, create);
 }
 
-void blocks_index_big(uintptr_t address, size_t size) {
+static void index_big(uintptr_t address, size_t size) {
     unsigned level = 63 - (unsigned)__builtin_clzll(size);
     uint32_t *word = level <= TOP_LEVEL ? cell_word(level, address >> level, true) : NULL;
     if (!word)
@@ -21,8 +21,37 @@ void blocks_index_big(uintptr_t address, size_t size) {
         __atomic_fetch_or(&levels_in_use, UINT64_C(1) << level, __ATOMIC_RELEASE);
 }
 
+bool blocks_add_big(uintptr_t address, size_t size, uint32_t site) {
+    uint32_t *words = shadow_words(address, process.granule_shift, true);
+    if (!words)
+        return false;
+    uint32_t *slot = shadow_slot_in(words, address);
+    slot[BLOCK_ADDRESS_WORD] = (uint32_t)address;
+    blocks_write_long(slot, size, site);
+    index_big(address, size);
+    return true;
+}
+
+struct block blocks_read_slot(uint32_t *words, uintptr_t address) {
+    const uint32_t *slot = shadow_slot_in(words, address);
+    return LOAD(*slot) ? blocks_read(slot, address >> 32 << 32 | PEEK(slot[BLOCK_ADDRESS_WORD])) : (struct block){0};
+}
+
+static struct block big_in_page(uintptr_t address) {
+    uint32_t *words = shadow_words(address, process.granule_shift, false);
+    return words ? blocks_read_slot(words, address) : (struct block){0};
+}
+
+struct block blocks_take_overlaid(uintptr_t address, size_t size) {
+    struct block old = blocks_take(address);
+    if (old.site || size < BLOCK_BIG_BYTES)
+        return old;
+    old = big_in_page(address);
+    return old.site ? blocks_take(old.address) : old;
+}
+
 static struct block block_at(uintptr_t start) {
-    const uint32_t *word = blocks_word(start, false);
+    const uint32_t *word = blocks_word(start);
     return word ? blocks_read(word, start) : (struct block){0};
 }
 
@@ -46,7 +75,7 @@ static struct block find_small(uintptr_t address) {
     uintptr_t granule = (uintptr_t)1 << process.granule_shift;
     uintptr_t start = address & ~(granule - 1);
     for (; address - start < BLOCK_BIG_BYTES + granule; start -= granule) {
-        const uint32_t *word = blocks_word(start, false);
+        const uint32_t *word = shadow_word(start, process.granule_shift, false);
         if (!word) {
             start &= ~SHADOW_OFFSET_MASK; /* the block may start in the leaf before */
             continue;
@@ -59,6 +88,8 @@ static struct block find_small(uintptr_t address) {
 }
 
 struct block blocks_find_around(uintptr_t address) {
-    struct block block = find_small(address);
+    struct block block = big_in_page(address & ~(uintptr_t)15);
+    if (!block.site || address < block.address)
+        block = find_small(address);
     return block.site ? block : find_big(address);
 }

@@ -1,7 +1,10 @@
 /* What is known of each live heap block: its site and its size, in the shadow word of its first byte.
  *
  * A word is the site's ref, a flag and a size of one byte. A larger size is in the next two words, which the block
- * itself covers and which are marked so that they never pass for a block. */
+ * itself covers and which are marked so that they never pass for a block.
+ *
+ * A big block has those three words in the slot of its first page instead, and its address in the fourth. No two start
+ * in one page, and a heap of them touches none of the words. */
 #pragma once
 
 #include "preload/record/shadow.h"
@@ -13,7 +16,8 @@ enum {
     BLOCK_HAS_LOCK = 1 << 8, /* so that a lock can tell its block from a later one at the same place */
     BLOCK_REF_SHIFT = 9,
     BLOCK_PART_BITS = 24,
-    BLOCK_BIG_BYTES = 4096,
+    BLOCK_BIG_BYTES = 1 << SHADOW_PAGE_BITS,
+    BLOCK_ADDRESS_WORD = 3,
 };
 
 struct block {
@@ -22,22 +26,39 @@ struct block {
     uint32_t site; /* ref; 0 for no block */
 };
 
-INLINE uint32_t *blocks_word(uintptr_t address, bool create) {
-    return shadow_word(address, process.granule_shift, create);
+/* The record of the block that starts here, if there is one; else NULL or a word that is no block's. */
+INLINE uint32_t *blocks_word(uintptr_t address) {
+    uint32_t *words = shadow_words(address, process.granule_shift, false);
+    if (UNLIKELY(!words))
+        return NULL;
+    /* The last test is for a slot that a later block of this page has taken meanwhile. */
+    uint32_t *slot = shadow_slot_in(words, address);
+    if (UNLIKELY(PEEK(slot[BLOCK_ADDRESS_WORD]) == (uint32_t)address) && LOAD(*slot) &&
+        PEEK(slot[BLOCK_ADDRESS_WORD]) == (uint32_t)address)
+        return slot;
+    return shadow_word_in(words, address, process.granule_shift);
 }
 
-void blocks_index_big(uintptr_t address, size_t size);
+bool blocks_add_big(uintptr_t address, size_t size, uint32_t site);
 
-INLINE void blocks_write(uint32_t *word, struct block block) {
-    if (LIKELY(block.size < BLOCK_SIZE_PART)) {
-        *word = block.site << BLOCK_REF_SHIFT | (uint32_t)block.size;
-        return;
-    }
-    word[0] = block.site << BLOCK_REF_SHIFT | BLOCK_SIZE_FOLLOWS;
-    word[1] = (uint32_t)block.size << 8 | BLOCK_SIZE_PART;
-    word[2] = (uint32_t)(block.size >> BLOCK_PART_BITS) << 8 | BLOCK_SIZE_PART;
+INLINE void blocks_write_long(uint32_t *word, size_t size, uint32_t site) {
+    word[1] = (uint32_t)size << 8 | BLOCK_SIZE_PART;
+    word[2] = (uint32_t)(size >> BLOCK_PART_BITS) << 8 | BLOCK_SIZE_PART;
+    STORE(word[0], site << BLOCK_REF_SHIFT | BLOCK_SIZE_FOLLOWS);
+}
+
+/* False when there is no memory. */
+INLINE bool blocks_add(struct block block) {
     if (UNLIKELY(block.size >= BLOCK_BIG_BYTES))
-        blocks_index_big(block.address, block.size);
+        return blocks_add_big(block.address, block.size, block.site);
+    uint32_t *word = shadow_word(block.address, process.granule_shift, true);
+    if (UNLIKELY(!word))
+        return false;
+    if (LIKELY(block.size < BLOCK_SIZE_PART))
+        *word = block.site << BLOCK_REF_SHIFT | (uint32_t)block.size;
+    else
+        blocks_write_long(word, block.size, block.site);
+    return true;
 }
 
 INLINE struct block blocks_read(const uint32_t *word, uintptr_t address) {
@@ -53,7 +74,7 @@ INLINE struct block blocks_read(const uint32_t *word, uintptr_t address) {
 
 /* Clears the word. Call it before the real free, since another thread may get the address at once. */
 INLINE struct block blocks_take(uintptr_t address) {
-    uint32_t *word = blocks_word(address, false);
+    uint32_t *word = blocks_word(address);
     if (UNLIKELY(!word))
         return (struct block){0};
     struct block block = blocks_read(word, address);
@@ -61,6 +82,12 @@ INLINE struct block blocks_take(uintptr_t address) {
         *word = 0;
     return block;
 }
+
+/* The big block that starts in this address's page and plane of a leaf. */
+struct block blocks_read_slot(uint32_t *words, uintptr_t address);
+
+/* Takes a record that a new block would overwrite, which can only be of one whose free was not seen. */
+struct block blocks_take_overlaid(uintptr_t address, size_t size);
 
 /* The recorded block that holds this address. */
 struct block blocks_find_around(uintptr_t address);

@@ -35,20 +35,26 @@ INLINE void heap_remove(struct thread *thread, struct block block) {
     heap_subtract(thread, block.site, (int64_t)block.size, 1, block.address == (uintptr_t)thread->last_block);
 }
 
+/* A new block shows that those in its place were freed. */
+INLINE void heap_remove_unseen(struct thread *thread, uintptr_t address, size_t size) {
+    const uint32_t *word = blocks_word(address);
+    if (UNLIKELY(size >= BLOCK_BIG_BYTES || (word && *word)))
+        for (struct block old; (old = blocks_take_overlaid(address, size)).site;)
+            heap_remove_slowly(thread, old);
+}
+
 /* Gives the block its word, and returns its site. NULL, with the loss counted, when there is no room. */
 INLINE struct ledger_site *heap_enter_block(struct thread *thread, const struct caller *caller, uintptr_t address,
                                             size_t size) {
     struct recalled *stack = unwinder_find(&thread->unwinder, caller);
     struct ledger_site *site =
         LIKELY(stack->note_context == thread->context) ? stack->note : heap_find_site(thread, stack);
-    uint32_t *word = blocks_word(address, true);
-    if (UNLIKELY(!site || !word)) {
+    if (UNLIKELY(process.foreign_allocator))
+        heap_remove_unseen(thread, address, size);
+    if (UNLIKELY(!site) || UNLIKELY(!blocks_add((struct block){address, size, stack->note_ref}))) {
         ledger_lose(LOST_HEAP);
         return NULL;
     }
-    if (UNLIKELY(process.foreign_allocator) && UNLIKELY(*word))
-        heap_remove_slowly(thread, blocks_read(word, address));
-    blocks_write(word, (struct block){address, size, stack->note_ref});
     thread->last_block = (const void *)address;
     return site;
 }

@@ -28,14 +28,22 @@ static bool in_glibc(const void *function) {
     return range_contains(&host.libc, (uintptr_t)function) || in_same_module(function, pthread_key_create);
 }
 
+/* dladdr would read all of the module's symbols. */
+static const char *path_of(const void *address, const char *otherwise) {
+    struct object object;
+    if (!objects_find((uintptr_t)address, &object))
+        return otherwise;
+    return *object.map->l_name ? object.map->l_name : host.arguments[0] ?: otherwise;
+}
+
 static bool is_replaced(const char *operator) {
     void *next = dlsym(RTLD_NEXT, operator);
-    Dl_info info;
     if (!real_is_ours(operator))
         return true;
-    if (!next || in_same_module(next, REAL(malloc)) || !dladdr(next, &info))
+    if (!next || in_same_module(next, REAL(malloc)))
         return false;
-    return !strstr(info.dli_fname, "libstdc++") && !strstr(info.dli_fname, "libc++");
+    const char *path = path_of(next, "libc++");
+    return !strstr(path, "libstdc++") && !strstr(path, "libc++");
 }
 
 static bool has_plain_mutexes(void) {
@@ -68,11 +76,8 @@ void host_inspect(void) {
     host.go_entry = (uintptr_t)dlsym(RTLD_DEFAULT, "crosscall2");
     host.own_malloc = !real_is_ours("malloc");
     void *serving = host.own_malloc ? dlsym(RTLD_DEFAULT, "malloc") : (void *)REAL(malloc);
-    Dl_info info = {0};
-    dladdr(serving, &info);
-    host.allocator_path = info.dli_fname ?: "";
-    dladdr(self_start, &info);
-    host.library_name = basename(info.dli_fname ?: "libprof.so");
+    host.allocator_path = path_of(serving, "");
+    host.library_name = basename(path_of(self_start, "libprof.so"));
     if (!in_glibc(REAL(malloc)))
         host.allocator = objects_range_of((uintptr_t)REAL(malloc));
     host.own_operators = host.own_malloc;

@@ -13,9 +13,9 @@ struct lock_id {
 };
 
 INLINE struct ledger_lock **locks_hint(struct thread *thread, uintptr_t address) {
-    return &thread->lock_hints[address * HASH_MULTIPLIER >> 56];
+    return &thread->lock_hints[address * HASH_MULTIPLIER >> 57];
 }
-_Static_assert(THREAD_LOCK_HINTS == 1 << 8, "locks_hint takes eight bits");
+_Static_assert(THREAD_LOCK_HINTS == 1 << 7, "locks_hint takes seven bits");
 
 INLINE bool locks_is_at(const struct ledger_lock *lock, uintptr_t address) {
     return lock && LOAD(lock->address) == address && PEEK(*lock->guard) == lock->guard_value;

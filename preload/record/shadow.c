@@ -23,8 +23,10 @@ static const struct shadow_leaf *add_leaf(uintptr_t address, unsigned shift) {
     struct shadow_leaf *leaf = probe(address);
     if (leaf->key || count == SHADOW_LEAVES - 1)
         return leaf;
-    leaf->words = arena_allocate((((size_t)1 << (SHADOW_LEAF_BITS - shift)) + SPILL_WORDS) * sizeof(uint32_t));
-    if (leaf->words) {
+    size_t word_count = SHADOW_SLOTS_WORDS + ((size_t)1 << (SHADOW_LEAF_BITS - shift)) + SPILL_WORDS;
+    uint32_t *slots = arena_allocate(word_count * sizeof(uint32_t));
+    if (slots) {
+        leaf->words = slots + SHADOW_SLOTS_WORDS;
         count++;
         STORE(leaf->key, shadow_key(address));
     }
@@ -35,5 +37,5 @@ uint32_t *shadow_search(uintptr_t address, unsigned shift, bool create) {
     const struct shadow_leaf *leaf = probe(address);
     if (create && LOAD(leaf->key) != shadow_key(address))
         leaf = add_leaf(address, shift);
-    return LOAD(leaf->key) == shadow_key(address) ? &leaf->words[(address & SHADOW_OFFSET_MASK) >> shift] : NULL;
+    return LOAD(leaf->key) == shadow_key(address) ? leaf->words : NULL;
 }

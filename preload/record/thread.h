@@ -2,8 +2,8 @@
 #pragma once
 
 #include "preload/record/counters_state.h"
-#include "preload/record/descriptors.h"
 #include "preload/record/histogram.h"
+#include "preload/record/sleeps.h"
 #include "preload/record/state.h"
 #include "preload/record/tally.h"
 #include "preload/unwind/unwinder.h"
@@ -11,21 +11,13 @@
 #include <pthread.h>
 #include <sys/queue.h>
 
-enum { THREAD_LOCK_HINTS = 256, THREAD_FOREIGN_HINTS = 64, THREAD_PAGE_BYTES = 4096 };
-
-/* The kernel's figures when the thread last came back from a sleep. */
-struct usage {
-    uint64_t time_ns, cpu_ns;
-    long switches;
-};
+enum { THREAD_LOCK_HINTS = 128, THREAD_FOREIGN_HINTS = 64, THREAD_PAGE_BYTES = 4096 };
 
 /* The part of the current wait that the ledger does not need. */
 struct waiting {
     struct ledger_lock *lock; /* in whose queue it stands */
     uintptr_t sp;
     uint32_t signals_seen; /* see wakers.h */
-    int fd;                /* if `has_fd` */
-    bool has_fd;           /* the call waits for nothing but that descriptor */
     bool counted;          /* a nested wait split it, and a part has been recorded */
     bool process_shared;
 };
@@ -50,10 +42,8 @@ struct thread {
     } foreign_hints[THREAD_FOREIGN_HINTS];
 
     struct waiting waiting;
-    struct usage usage;
-    uint64_t last_wait_ns;      /* when it ended */
     uint64_t unrecorded_cpu_ns; /* since the last recorded wait */
-    uint64_t descriptor_calls;
+    struct sleeps sleeps;
     uint32_t spare_lock; /* ref */
     struct ledger_lock *lock_hints[THREAD_LOCK_HINTS];
 
@@ -68,7 +58,6 @@ struct thread {
     LIST_ENTRY(thread) ended, ended_alike; /* among those that wait to be used again: all, and those of its routine */
 
     struct unwinder unwinder;
-    struct descriptors descriptors;
 };
 
 _Static_assert(offsetof(struct thread, unwinder.buckets) <= THREAD_PAGE_BYTES,

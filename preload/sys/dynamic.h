@@ -4,6 +4,7 @@
 #include "preload/sys/compiler.h"
 
 #include <link.h>
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -20,3 +21,15 @@ INLINE const void *dynamic_table(const ElfW(Dyn) * entries, uintptr_t bias, long
     uintptr_t address = dynamic_value(entries, tag);
     return (const void *)(address && address < bias ? address + bias : address);
 }
+
+/* A word that the loader fills in from a symbol. */
+struct import {
+    const ElfW(Sym) * symbol;
+    size_t index; /* of the symbol */
+    const char *name;
+    void **slot;
+};
+
+/* Goes through those of calls, and with `all` through the others too. Stops, and returns true, when `visit` does. */
+bool dynamic_visit_imports(const ElfW(Dyn) * entries, uintptr_t bias, bool all,
+                           bool (*visit)(const struct import *, void *), void *context);

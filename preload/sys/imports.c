@@ -45,26 +45,19 @@ static bool protect_relro(int protection) {
     return true;
 }
 
-static void bind(const ElfW(Rela) * relocations, size_t size, bool *writable) {
-    const ElfW(Sym) *symbols = own_table(DT_SYMTAB);
-    for (size_t i = 0; i < size / sizeof(*relocations); i++) {
-        size_t index = ELF64_R_SYM(relocations[i].r_info);
-        const ElfW(Sym) *symbol = &symbols[index];
-        if (symbol->st_shndx != SHN_UNDEF || ELF64_ST_TYPE(symbol->st_info) != STT_FUNC)
-            continue;
-        /* dlvsym passes over a definition that does not have just that version. */
-        const char *version = glibc_version_of(index);
-        void *own = version ? dlvsym(RTLD_NEXT, (const char *)own_table(DT_STRTAB) + symbol->st_name, version) : NULL;
-        void **slot = (void **)(self_start + relocations[i].r_offset);
-        if (own && own != *slot && (*writable = *writable || protect_relro(PROT_READ | PROT_WRITE)))
-            STORE(*slot, own);
-    }
+static bool bind(const struct import *import, void *context) {
+    bool *writable = context;
+    /* dlvsym passes over a definition that does not have just that version. */
+    const char *version = ELF64_ST_TYPE(import->symbol->st_info) == STT_FUNC ? glibc_version_of(import->index) : NULL;
+    void *own = version ? dlvsym(RTLD_NEXT, import->name, version) : NULL;
+    if (own && own != *import->slot && (*writable = *writable || protect_relro(PROT_READ | PROT_WRITE)))
+        STORE(*import->slot, own);
+    return false;
 }
 
 void imports_bind_to_glibc(void) {
     bool writable = false;
-    bind(own_table(DT_RELA), dynamic_value(_DYNAMIC, DT_RELASZ), &writable);
-    bind(own_table(DT_JMPREL), dynamic_value(_DYNAMIC, DT_PLTRELSZ), &writable);
+    dynamic_visit_imports(_DYNAMIC, (uintptr_t)self_start, true, bind, &writable);
     if (writable)
         protect_relro(PROT_READ);
 }

@@ -3,6 +3,7 @@
 #include "common/text.h"
 #include "preload/sys/cold.h"
 #include "preload/sys/cpu.h"
+#include "preload/sys/dynamic.h"
 #include "preload/sys/self.h"
 
 #include <dlfcn.h>
@@ -53,12 +54,14 @@ void real_clear_error(void) {
     look_up("free");
 }
 
+static bool is_stub_at(const struct import *import, void *address) {
+    return import->symbol->st_value == (uintptr_t)address;
+}
+
+/* A program that is not PIE and takes the function's address has a stub, which leads to the first library. */
 bool real_is_ours(const char *name) {
     void *function = dlsym(RTLD_DEFAULT, name);
-    if (self_contains((uintptr_t)function))
-        return true;
-    /* A program that is not PIE and takes the function's address has a stub, which leads to the first library. */
-    Dl_info info;
-    const ElfW(Sym) *symbol = NULL;
-    return dladdr1(function, &info, (void **)&symbol, RTLD_DL_SYMENT) && symbol && symbol->st_shndx == SHN_UNDEF;
+    const struct link_map *program = ((const struct r_debug *)dlsym(RTLD_NEXT, "_r_debug"))->r_map;
+    return self_contains((uintptr_t)function) ||
+           (function && !program->l_addr && dynamic_visit_imports(program->l_ld, 0, false, is_stub_at, function));
 }

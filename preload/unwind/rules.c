@@ -44,11 +44,15 @@ static int find_procedure(unw_addr_space_t unused, unw_word_t ip, unw_proc_info_
     const uint32_t *head = frame->object->unwind_index;
     if (!head || memcmp(head, usual_head, sizeof(usual_head)) != 0 || !head[2])
         return -UNW_ENOINFO;
+    /* libunwind would search the table byte by byte, so it is shown only the entry that it would find. */
+    const uint32_t *entry = &head[3];
+    for (size_t count = head[2]; count > 1; count -= count / 2)
+        entry += (uintptr_t)head + (uintptr_t)(int32_t)entry[count / 2 * 2] <= ip ? count / 2 * 2 : 0;
     unw_dyn_info_t table = {
         .start_ip = ip,
         .end_ip = ip + 1,
         .format = UNW_INFO_FORMAT_REMOTE_TABLE,
-        .u.rti = {.segbase = (unw_word_t)head, .table_len = head[2], .table_data = (unw_word_t)&head[3]},
+        .u.rti = {.segbase = (unw_word_t)head, .table_len = 1, .table_data = (unw_word_t)entry},
     };
     int result = UNW_OBJ(dwarf_search_unwind_table)(space, ip, &table, info, need, argument);
     frame->has_table |= result >= 0;
@@ -67,14 +71,14 @@ static int find_dynamic_list(unw_addr_space_t unused, unw_word_t *address, void 
     return -UNW_ENOINFO;
 }
 
-static int access_memory(unw_addr_space_t unused, unw_word_t address, unw_word_t *value, int write, void *argument) {
-    (void)unused;
-    struct made_up_frame *frame = argument;
-    if (write)
-        return -UNW_EINVAL;
+static bool is_near_code(const struct made_up_frame *frame, unw_word_t address) {
+    return address - frame->address + 16 < 48;
+}
+
+static OUT_OF_LINE int read_with_care(struct made_up_frame *frame, unw_word_t address, unw_word_t *value) {
     if (symbol_of(address) < FIRST_REGISTER) {
         /* libunwind looks at the code for signal frames and stubs, and it may not be readable. */
-        bool is_code = !frame->has_table && address - frame->address + 16 < 48;
+        bool is_code = !frame->has_table && is_near_code(frame, address);
         *value = is_code ? 0 : signing_filter_read(&frame->filter, address);
         return 0;
     }
@@ -86,6 +90,18 @@ static int access_memory(unw_addr_space_t unused, unw_word_t address, unw_word_t
     frame->loads[index] = address;
     frame->load_count += index == frame->load_count;
     *value = symbol(FIRST_LOAD + index);
+    return 0;
+}
+
+/* libunwind calls this for each byte of a table. */
+static int access_memory(unw_addr_space_t unused, unw_word_t address, unw_word_t *value, int write, void *argument) {
+    (void)unused;
+    struct made_up_frame *frame = argument;
+    if (UNLIKELY(write))
+        return -UNW_EINVAL;
+    if (UNLIKELY(is_near_code(frame, address) || frame->filter.end || symbol_of(address) >= FIRST_REGISTER))
+        return read_with_care(frame, address, value);
+    memcpy(value, (const void *)address, sizeof(*value));
     return 0;
 }
 
@@ -103,7 +119,7 @@ static int name_procedure(unw_addr_space_t unused, unw_word_t ip, char *name, si
     return -UNW_ENOINFO;
 }
 
-void rules_init(void) {
+static void make_space(void) {
     unw_accessors_t accessors = {
         .find_proc_info = find_procedure,
         .put_unwind_info = put_procedure,
@@ -115,6 +131,9 @@ void rules_init(void) {
     space = unw_create_addr_space(&accessors, 0);
     if (space)
         unw_set_caching_policy(space, UNW_CACHE_NONE);
+}
+
+void rules_init(void) {
     fiber_return_address = cpu_fiber_return_address();
 }
 
@@ -161,6 +180,8 @@ struct rule rules_learn(uintptr_t address, const struct object *object) {
     static const struct rule guess = {16, -8, -16, RULE_GUESS, RULE_FROM_FP | RULE_FP_SAVED, 0};
     if (address + 1 == fiber_return_address)
         return (struct rule){.kind = RULE_END};
+    if (object && !space)
+        make_space();
     if (!object || !space)
         return guess;
     struct made_up_frame frame = {.address = address, .object = object};

@@ -6,7 +6,8 @@
  * the way there. Nothing rests on a hash being unique.
  *
  * The loads do not depend on each other, so a frame costs about one cycle. They lie between the stack pointer and the
- * top of the thread's own stack, so they cannot fault. */
+ * top of the thread's own stack, so they cannot fault. Gathers by AVX2 or AVX-512 take three to five times as long as
+ * the plain loop. */
 #pragma once
 
 #include "preload/unwind/walk.h"

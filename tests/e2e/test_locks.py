@@ -1,7 +1,7 @@
 """Which lock, how often, and whose fault."""
 import pytest
 
-from harness import MS, assert_sound, program
+from harness import BUILD, MS, assert_sound, program
 
 CONTENTION = program("contention")
 MUTEXES = program("mutexes")
@@ -112,6 +112,18 @@ def test_blame_sums_to_wait_under_heavy_contention(box):
     (lock,) = contended(process)
     assert lock["acquired"] == 8000
     assert_blame_sums_to_wait(process)
+
+
+@pytest.mark.concurrent
+def test_report_says_when_waits_may_be_its_own(box):
+    def warned(*command):
+        report = box.profile(*command).report()
+        return report["locks"][0], any("part of the waiting is libprof's own" in text for text in report["warnings"])
+
+    lock, said = warned(BUILD / "bench/locks", 2, "shared", 5000000)
+    # On a busy machine the threads seldom meet, or are preempted in their holds.
+    assert said or lock["contended"] < 1000 or lock["hold"]["mean"] >= 500
+    assert not warned(CONTENTION, "convoy")[1]
 
 
 def test_spinning_is_lock_wait_but_not_blocked(box):

@@ -16,6 +16,13 @@ def test_a_thread_that_does_little_takes_little(box):
     assert (added[1] - added[0]) / 4000 < 12000 / 1024
 
 
+@pytest.mark.parametrize("count, size", [(65536, 4096), (4096, 65536), (256, 1 << 20)])
+def test_a_heap_of_large_blocks_adds_a_hundredth_and_four_mib(box, count, size):
+    command = (BUILD / "bench/large_blocks", count, size)
+    assert peak_kib(box, *PRELOADED, *command) - peak_kib(box, *command) < count * size / 1024 / 100 + 4096
+    assert box.folded(box.path / "out", "live-bytes").total("worker") == count * size
+
+
 def test_threads_with_many_stacks_merge_once_the_ledger_is_large(box):
     process = box.profile(CROWDS, "turns", 300).process
     assert len(process["threads"]) < 140 and sum(thread["count"] for thread in process["threads"]) == 301

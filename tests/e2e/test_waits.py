@@ -102,6 +102,19 @@ def test_blocked_total_agrees_with_the_kernel(box):
     assert 0.95 * asleep_ns <= run.folded("blocked").total("mixed_work") * 1000 <= 1.05 * asleep_ns + queued_ns
 
 
+def test_frequent_brief_waits_are_estimated_and_agree_with_the_kernel(box):
+    run = box.profile(TIME_USE, "ticks")
+    asleep_ns, queued_ns, sleeps = map(int, run.stdout.split())
+    row = max(run.process.rows("waits"), key=lambda row: row["count"])
+    assert 0.98 * asleep_ns <= row["blocked_ns"] <= 1.02 * (asleep_ns + queued_ns)
+    assert row["count"] == pytest.approx(sleeps, rel=0.02) and row["max_ns"] >= 50 * MS
+    assert 0 < row["estimated_ns"] <= row["blocked_ns"] - 49 * MS
+    report = run.report()
+    assert report["threads"][0]["estimated_ns"] == row["estimated_ns"]
+    warned = any("blocked time is estimated" in warning for warning in report["warnings"])
+    assert warned == (row["estimated_ns"] > run.process.total("waits", "blocked_ns") // 20)
+
+
 def test_lifetime_has_room_for_what_was_not_seen(box):
     process = box.profile(TIME_USE, "lifetime").process
     thread = process.thread("parts")

@@ -3,6 +3,7 @@
 
 #include <poll.h>
 #include <sys/resource.h>
+#include <sys/timerfd.h>
 
 FRAME void read_random(void) {
     static char buffer[1 << 18];
@@ -70,6 +71,27 @@ FRAME void mixed(void) {
     }
     join(first);
     join(second);
+}
+
+FRAME void read_tick(int fd) {
+    uint64_t ticks;
+    CHECK(read(fd, &ticks, sizeof(ticks)) == sizeof(ticks));
+}
+
+/* Many brief waits and one long one, from one stack. Prints the kernel's time asleep, in the run queue, and sleeps. */
+FRAME void ticks(void) {
+    struct rusage before, after;
+    int fd = timerfd_create(CLOCK_MONOTONIC, 0);
+    int64_t began = time_asleep_ns(), queued = time_queued_ns();
+    CHECK(getrusage(RUSAGE_THREAD, &before) == 0);
+    for (int i = 0; i < 4000; i++) {
+        CHECK(timerfd_settime(fd, 0, &(struct itimerspec){.it_value.tv_nsec = opaque(i == 3000) ? 50000000 : 100000}, NULL) ==
+              0);
+        read_tick(fd);
+    }
+    CHECK(getrusage(RUSAGE_THREAD, &after) == 0);
+    printf("%ld %ld %ld\n", (long)(time_asleep_ns() - began), (long)(time_queued_ns() - queued),
+           after.ru_nvcsw - before.ru_nvcsw);
 }
 
 FRAME void *write_late(void *unused) {
@@ -156,4 +178,5 @@ FRAME void two_loads(void) {
     join(thread);
 }
 
-MAIN(CASE(busy_reads), CASE(mixed), CASE(turns_blocking), CASE(lifetime), CASE(flushes), CASE(sleeps), CASE(two_loads))
+MAIN(CASE(busy_reads), CASE(mixed), CASE(ticks), CASE(turns_blocking), CASE(lifetime), CASE(flushes), CASE(sleeps),
+     CASE(two_loads))

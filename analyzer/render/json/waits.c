@@ -45,6 +45,7 @@ static json_t *describe_thread(struct view *view, const struct hangs *hangs, con
     json_object_set_new(object, "cpu_ns", known_or_null(summary->cpu_ns));
     json_object_set_new(object, "runqueue_ns", known_or_null(summary->runqueue_ns));
     json_part_set_integer(object, "blocked_ns", summary->blocked_ns);
+    json_part_set_integer(object, "estimated_ns", summary->estimated_ns);
     json_part_set_integer(object, "lock_ns", summary->lock_ns);
     json_part_set_integer(object, "idle_ns", summary->idle_ns);
     json_part_set_integer(object, "unexplained_ns", summary->unexplained_ns);

@@ -15,7 +15,7 @@ static uintptr_t fresh_address(void) {
 }
 
 static void add(uintptr_t address, size_t size, uint32_t site) {
-    blocks_write(blocks_word(address, true), (struct block){address, size, site});
+    assert_true(blocks_add((struct block){address, size, site}));
 }
 
 TEST(a_record_is_taken_whole_and_once) {
@@ -40,7 +40,7 @@ TEST(blocks_eight_bytes_apart_keep_their_own_records) {
 
 TEST(the_rest_of_a_long_record_never_passes_for_a_block) {
     uintptr_t address = fresh_address() - 4096;
-    add(address, UINT64_C(0x12345678), 9);
+    add(address, 4000, 9);
     blocks_take(address);
     assert_int_equal(blocks_take(address + 16).site, 0);
     assert_int_equal(blocks_take(address + 32).site, 0);
@@ -65,6 +65,30 @@ TEST(a_small_block_is_found_across_the_edge_of_a_leaf) {
     assert_int_equal(blocks_find_around(address + 100).address, address);
 }
 
-UNIT_MAIN(UNIT(a_record_is_taken_whole_and_once), UNIT(blocks_eight_bytes_apart_keep_their_own_records),
+TEST(small_and_big_blocks_share_a_page_and_follow_each_other_at_one_address) {
+    uintptr_t page = fresh_address() - 8192 + 16;
+    add(page, 5000, 1);
+    assert_int_equal(blocks_take(page).site, 1);
+    add(page, 24, 2);
+    add(page + 32, 5000, 3);
+    assert_int_equal(blocks_find_around(page + 8).site, 2);
+    assert_int_equal(blocks_find_around(page + 32).site, 3);
+    assert_int_equal(blocks_take(page).site, 2);
+    assert_int_equal(blocks_take(page + 32).size, 5000);
+}
+
+TEST(a_new_block_takes_the_place_of_those_whose_free_was_not_seen) {
+    uintptr_t page = fresh_address() - 8192 + 16;
+    add(page, 24, 1);
+    add(page + 64, 5000, 2);
+    assert_int_equal(blocks_take_overlaid(page + 32, 16).site, 0);
+    assert_int_equal(blocks_take_overlaid(page, 8192).site, 1);
+    assert_int_equal(blocks_take_overlaid(page, 8192).address, page + 64);
+    assert_int_equal(blocks_take_overlaid(page, 8192).site, 0);
+}
+
+UNIT_MAIN(UNIT(small_and_big_blocks_share_a_page_and_follow_each_other_at_one_address),
+          UNIT(a_new_block_takes_the_place_of_those_whose_free_was_not_seen), UNIT(a_record_is_taken_whole_and_once),
+          UNIT(blocks_eight_bytes_apart_keep_their_own_records),
           UNIT(the_rest_of_a_long_record_never_passes_for_a_block), UNIT(a_block_is_found_from_inside_while_it_lives),
           UNIT(a_small_block_is_found_across_the_edge_of_a_leaf))

@@ -37,7 +37,7 @@ static struct lock_id get(uintptr_t address, enum wait_kind kind) {
 
 static void allocate(uintptr_t address, uint32_t stack) {
     uint32_t site = ledger_add((struct ledger_record){.kind = RECORD_SITE, .stack = stack}, sizeof(struct ledger_site));
-    blocks_write(blocks_word(address, true), (struct block){address, 100, site});
+    blocks_add((struct block){address, 100, site});
 }
 
 TEST(an_address_stays_one_lock) {

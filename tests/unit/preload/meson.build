@@ -1,7 +1,8 @@
 # The library's containers, without the wrappers that would take over the test's own malloc.
 parts = []
-foreach name : ['record/epoch', 'life/gate', 'record/blame', 'record/blocks', 'record/descriptors', 'record/histogram',
-                'record/locks', 'record/sampler', 'record/shadow', 'record/spans', 'record/state', 'record/thread',
+foreach name : ['record/epoch', 'life/gate', 'record/blame', 'record/blocks', 'record/histogram',
+                'record/locks', 'record/sampler', 'record/shadow', 'record/sleeps',
+                'record/spans', 'record/state', 'record/thread',
                 'record/wakers', 'sys/arena', 'sys/clock', 'sys/cold', 'sys/cpu_' + host_machine.cpu_family(),
                 'sys/map', 'sys/ticker', 'unwind/stacks', 'unwind/unwinder', 'unwind/walk']
   parts += files('../../../preload' / name + '.c')
@@ -10,7 +11,7 @@ endforeach
 parts_library = static_library('parts', parts, 'plain_ledger.c', include_directories: root_include,
   c_args: '-ffunction-sections')
 
-foreach name : ['blame', 'blocks', 'containers', 'descriptors', 'gate', 'histogram', 'locks', 'sampler', 'ticker',
+foreach name : ['blame', 'blocks', 'containers', 'gate', 'histogram', 'locks', 'sampler', 'sleeps', 'ticker',
                 'wakers', 'walk']
   test('preload-' + name, executable(name, name + '.c', link_with: parts_library, link_args: '-Wl,--gc-sections',
     dependencies: [common_dep, cmocka_dep, cc.find_library('m')]), kwargs: unit_options)
