@@ -32,6 +32,7 @@ analyzer_sources += files(
   'model/sites.c',
   'model/threads.c',
   'model/unnamed.c',
+  'model/unseen.c',
   'model/view.c',
   'model/view_labels.c',
   'model/view_stacks.c',

@@ -106,6 +106,17 @@ static void write_unprofiled(struct render *render) {
     json_writer_close(&render->json, ']');
 }
 
+static void write_usage(struct render *render) {
+    const struct ledger_header *header = render->header;
+    uint64_t peak_rss_bytes = header->resident_ns == header->end_ns ? ledger_own_peak_bytes(&header->resident) : 0;
+    json_writer_number(&render->json, "peak_rss_bytes", render_amount(render, peak_rss_bytes > header->peak_rss_bytes ? peak_rss_bytes : header->peak_rss_bytes));
+    json_writer_number(&render->json, "joint_peak_bytes", render_amount(render, (uint64_t)header->joint_peak_bytes));
+    json_writer_open(&render->json, "usage", '{');
+#define WRITE_USAGE(name) json_writer_number(&render->json, #name, render_amount(render, header->usage.name));
+    SCHEMA_USAGE(WRITE_USAGE)
+    json_writer_close(&render->json, '}');
+}
+
 /* A table that is not listed is always written, and has just the rows that the ledger holds. */
 static const struct {
     bool (*is_present)(const struct render *render);
@@ -158,6 +169,7 @@ int ledger_json_write(const struct ledger_view *plain_view, int fd) {
     write_settings(&render);
     write_losses(&render);
     write_unprofiled(&render);
+    write_usage(&render);
     render_threads(&render);
     render_locks(&render);
     render_peak_error(&render);

@@ -44,6 +44,11 @@ static enum program_kind inspect_elf(long fd, const char *path, union head *head
     return is_loader ? kind_of_loader(path) : PROGRAM_STATIC;
 }
 
+static bool changes_user(const struct stat *status) {
+    return (status->st_mode & S_ISUID && status->st_uid != SYS(geteuid)) ||
+           (status->st_mode & S_ISGID && status->st_gid != SYS(getegid));
+}
+
 enum program_kind program_inspect(int folder_fd, const char *path, char interpreter[PROGRAM_LINE_BYTES]) {
     interpreter[0] = '\0';
     for (int depth = 0; depth <= MAX_INTERPRETERS; depth++) {
@@ -59,6 +64,8 @@ enum program_kind program_inspect(int folder_fd, const char *path, char interpre
             SYS(read, fd, &head, sizeof(head) - 1) >= (long)sizeof(Elf32_Ehdr) && !memcmp(&head, ELFMAG, SELFMAG);
         enum program_kind kind = is_elf ? inspect_elf(fd, path, &head) : PROGRAM_USUAL;
         SYS(close, fd);
+        if (is_elf && kind == PROGRAM_USUAL && changes_user(&status))
+            return PROGRAM_PRIVILEGED;
         if (is_elf || strncmp(head.line, "#!", 2) != 0)
             return kind;
         const char *name = head.line + 2 + strspn(head.line + 2, " \t");

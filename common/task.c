@@ -5,7 +5,6 @@
 #include "common/text.h"
 
 #include <string.h>
-#include <sys/auxv.h>
 
 long task_read_file(int pid, int tid, const char *name, char *buffer, size_t capacity) {
     char bytes[64];
@@ -31,21 +30,26 @@ struct task_times task_read_times(int pid, int tid) {
     return (struct task_times){cpu_ns, (int64_t)text_read_number(&cursor, 10)};
 }
 
+/* From a line such as "VmRSS:   1234 kB". */
+static uint64_t status_bytes(const char *status, const char *key) {
+    const char *cursor = strstr(status, key);
+    if (!cursor)
+        return 0;
+    cursor += strcspn(cursor, "0123456789");
+    return text_read_number(&cursor, 10) * 1024;
+}
+
 void task_read_resident(int pid, struct ledger_resident *resident) {
-    char line[128]; /* "size resident shared ...", in pages */
+    char status[8192];
     /* The first thread's file shows nothing once that thread has ended. */
     if (pid)
-        task_read_file(pid, pid, "/statm", line, sizeof(line));
+        task_read_file(pid, pid, "/status", status, sizeof(status));
     else
-        files_read("/proc/thread-self/statm", line, sizeof(line));
-    const char *cursor = line;
-    uint64_t pages[3];
-    for (size_t i = 0; i < COUNT_OF(pages); i++) {
-        pages[i] = text_read_number(&cursor, 10);
-        cursor += *cursor == ' ';
-    }
-    resident->bytes = pages[1] * getauxval(AT_PAGESZ);
-    resident->shared_bytes = pages[2] * getauxval(AT_PAGESZ);
+        files_read("/proc/thread-self/status", status, sizeof(status));
+    resident->bytes = status_bytes(status, "\nVmRSS:");
+    resident->peak_bytes = status_bytes(status, "\nVmHWM:");
+    resident->memory_file_bytes = status_bytes(status, "\nRssShmem:");
+    resident->shared_bytes = status_bytes(status, "\nRssFile:") + resident->memory_file_bytes;
 }
 
 static void read_name_and_state(int pid, struct ledger_thread *thread) {

@@ -59,8 +59,11 @@ static const char *parse_depth(const char *text, uint64_t *value) {
     return parse_between(text, value, 1, MAX_DEPTH, "it takes a whole number from 1 to 131072");
 }
 
-static const char *parse_switch(const char *text, uint64_t *value) {
-    return parse_between(text, value, 0, 1, "it takes 0 or 1");
+static const char *parse_children(const char *text, uint64_t *value) {
+    if (strcmp(text, "all") != 0)
+        return parse_between(text, value, CHILDREN_NONE, CHILDREN_INHERITING, "it takes 0 or 1, or all");
+    *value = CHILDREN_ALL;
+    return NULL;
 }
 
 #define AT(field) offsetof(struct settings, field)
@@ -74,7 +77,7 @@ const struct variable variables[] = {
     {"LIBPROF_DELAY", "0", units_parse_time, AT(recording.delay_ns)},
     {"LIBPROF_DURATION", "0", units_parse_time, AT(recording.duration_ns)},
     {"LIBPROF_DEPTH", "1024", parse_depth, AT(recording.depth)},
-    {"LIBPROF_CHILDREN", "1", parse_switch, AT(children)},
+    {"LIBPROF_CHILDREN", "1", parse_children, AT(children)},
     {"LIBPROF_SEED", "0", units_parse_count, AT(seed)},
     {0},
 };

@@ -5,9 +5,12 @@
 
 #include <stddef.h>
 
+/* With the last, the library follows into a child whose environment does not ask for it. */
+enum children { CHILDREN_NONE, CHILDREN_INHERITING, CHILDREN_ALL };
+
 struct settings {
     struct ledger_settings recording;
-    uint64_t children;
+    uint64_t children; /* enum children */
     uint64_t seed; /* of the samplers; 0 for a random one */
 };
 

@@ -1,5 +1,6 @@
 preload_sources = files(
-  'hooks/api.c', 'hooks/api_read.c', 'hooks/condition.c', 'hooks/exec.c', 'hooks/heap.c', 'hooks/io.c', 'hooks/jump.c',
+  'hooks/api.c', 'hooks/api_read.c', 'hooks/condition.c', 'hooks/exec.c', 'hooks/heap.c', 'hooks/heap_names.c',
+  'hooks/io.c', 'hooks/jump.c',
   'hooks/loader.c', 'hooks/mmap.c', 'hooks/mutex.c', 'hooks/new.c', 'hooks/process.c', 'hooks/rwlock.c',
   'hooks/signal.c', 'hooks/sleep.c', 'hooks/start.c', 'hooks/stdio.c', 'hooks/syscall.c', 'hooks/thread.c',
 
@@ -7,14 +8,15 @@ preload_sources = files(
 
   'life/child.c', 'life/environment.c', 'life/fatal.c', 'life/finish.c', 'life/foreign.c',
   'life/gate.c', 'life/go_exit.c', 'life/identity.c', 'life/image.c', 'life/output_name.c', 'life/relay.c',
-  'life/run.c', 'life/settings.c', 'life/sweep.c', 'life/threads.c',
+  'life/run.c', 'life/settings.c', 'life/sweep.c', 'life/threads.c', 'life/usage.c',
 
   'leaks/graph.c', 'leaks/nodes.c', 'leaks/roots.c', 'leaks/scan.c', 'leaks/space.c', 'leaks/stop.c',
 
   'record/blame.c', 'record/blocks.c', 'record/counter_names.c', 'record/counters.c', 'record/cpu_sampler.c',
   'record/epoch.c', 'record/heap.c', 'record/histogram.c', 'record/host.c',
   'record/lock_groups.c', 'record/locks.c', 'record/mappings.c', 'record/peak.c', 'record/pool_blocks.c',
-  'record/pools.c', 'record/sampler.c', 'record/shadow.c', 'record/sleeps.c', 'record/spans.c',
+  'record/pools.c', 'record/resident.c',
+  'record/sampler.c', 'record/shadow.c', 'record/sleeps.c', 'record/spans.c',
   'record/state.c', 'record/tally.c',
   'record/thread.c', 'record/timeline.c', 'record/unprofiled.c', 'record/waits.c', 'record/wakers.c',
 
@@ -23,7 +25,7 @@ preload_sources = files(
 
   'sys/arena.c', 'sys/bootstrap.c', 'sys/clock.c', 'sys/cold.c', 'sys/dynamic.c',
   'sys/filter.c', 'sys/imports.c', 'sys/ledger.c',
-  'sys/log.c', 'sys/map.c', 'sys/real.c', 'sys/signal_stack.c', 'sys/ticker.c',
+  'sys/log.c', 'sys/map.c', 'sys/real.c', 'sys/redirect.c', 'sys/signal_stack.c', 'sys/ticker.c',
   'sys/cpu_' + host_machine.cpu_family() + '.c',
 )
 

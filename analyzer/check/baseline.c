@@ -5,9 +5,11 @@
 #include "analyzer/check/programs.h"
 #include "analyzer/diff/changes.h"
 
+enum { MIB = 1 << 20 };
+
 const struct metric *baseline_metric(enum compared index) {
     static const enum metric_id ids[COMPARED] = {METRIC_PEAK_BYTES, METRIC_LEAK_BYTES, METRIC_ALLOC_BYTES,
-                                                 METRIC_ALLOC_COUNT};
+                                                 METRIC_ALLOC_COUNT, METRIC_PEAK_TOTAL_BYTES, METRIC_PEAK_RSS_BYTES};
     return &metrics[ids[index]];
 }
 
@@ -110,17 +112,35 @@ static void add_figure(struct baseline_figure *kept, struct view *view, const st
     }
 }
 
+char *baseline_doubt(struct view *view, const GPtrArray *processes, const struct metric *metric, bool partial) {
+    return doubts_of_metric(processes, metric, &(struct scope){0}, partial) ?: partial ? NULL : doubts_of_unseen(view, processes, metric, ROOM_OF_BASELINE);
+}
+
+/* A process that was killed, or an older profile, may lack the later metrics. */
+static bool is_left_out(struct view *view, const GPtrArray *processes, const struct metric *metric) {
+    if (metric == &metrics[METRIC_LEAK_BYTES])
+        return !metric_recorded(metric, view->profile);
+    for (unsigned i = 0; metric->has_no_threads && i < processes->len; i++)
+        if (!metric_recorded_by(metric, processes->pdata[i]) || !((const struct process *)processes->pdata[i])->peak_rss_bytes)
+            return true;
+    return !view_can_show(view, metric);
+}
+
 static bool add_run(struct baseline_program *program, struct view *view, const GPtrArray *processes, bool partial,
                     GError **error) {
     program->runs++;
     for (enum compared index = 0; index < COMPARED; index++) {
         const struct metric *metric = baseline_metric(index);
-        if (index == COMPARED_LEAK_BYTES && !metric_recorded(metric, view->profile))
+        if (is_left_out(view, processes, metric))
             continue;
-        g_autofree char *doubt = doubts_of_metric(processes, metric, &(struct scope){0}, partial);
+        g_autofree char *doubt = baseline_doubt(view, processes, metric, partial);
         if (doubt)
             return error_set(error, "%s", doubt);
         g_auto(Figure) figure = figure_measure(view, processes, metric, &(struct scope){0});
+        if (metric->is_total) { /* in whole MiB, so that an unchanged program seldom changes the file */
+            figure.low = figure.high = figure.value = (figure.value + MIB - 1) / MIB * MIB;
+            g_array_set_size(figure.samples, 0);
+        }
         add_figure(&program->figures[index], view, &figure);
         if (index == COMPARED_LEAK_BYTES)
             add_sites(program, view, figure.samples);
@@ -128,12 +148,15 @@ static bool add_run(struct baseline_program *program, struct view *view, const G
     return true;
 }
 
-struct baseline *baseline_of_view(struct view *view, bool partial, GError **error) {
+struct baseline *baseline_of_view(struct view *view, bool partial, bool by_command, GError **error) {
     g_autoptr(Baseline) baseline = baseline_create();
+    baseline->by_command = by_command;
     baseline->runs = (int64_t)profile_count_runs(view->profile);
-    g_autoptr(GPtrArray) programs = programs_group(view->profile);
+    g_autoptr(GPtrArray) programs = programs_group(view->profile, by_command);
     for (unsigned i = 0; i < programs->len; i++) {
         const struct program *program = programs->pdata[i];
+        if (programs_are_threaded(program->runs->pdata[0]))
+            baseline->threaded = program->name;
         for (unsigned run = 0; run < program->runs->len; run++)
             if (!add_run(baseline_program(baseline, program->name), view, program->runs->pdata[run], partial, error))
                 return NULL;

@@ -6,13 +6,16 @@
 
 #include <stdio.h>
 
-enum compared { COMPARED_PEAK_BYTES, COMPARED_LEAK_BYTES, COMPARED_ALLOC_BYTES, COMPARED_ALLOC_COUNT, COMPARED };
+enum compared { COMPARED_PEAK_BYTES, COMPARED_LEAK_BYTES, COMPARED_ALLOC_BYTES, COMPARED_ALLOC_COUNT, COMPARED_PEAK_TOTAL_BYTES, COMPARED_PEAK_RSS_BYTES, COMPARED };
+
+/* Follows a program's name. */
+#define BASELINE_ONE_RUN_ADVICE "allocates on several threads, so its figures vary, and a baseline of one run fails now and then; save it with --runs 5"
 
 const struct metric *baseline_metric(enum compared index);
 
 /* Tables are keyed by printable, interned names. */
 struct baseline_figure {
-    bool known;            /* only leaks may be unknown */
+    bool known;            /* the heap's are, at least */
     int64_t low, high;     /* over the runs */
     int64_t error;         /* of `high` */
     int64_t others;        /* no function that is left out had more */
@@ -34,6 +37,8 @@ struct baseline_program {
 
 struct baseline {
     int64_t runs;
+    bool by_command; /* see programs_group */
+    const char *threaded; /* one such program, in a baseline that has just been made; or NULL */
     struct baseline_program *programs; /* by name */
 };
 
@@ -54,10 +59,16 @@ struct baseline_site *baseline_site(GHashTable *sites, const char *name);
 GHashTable *baseline_collect_sites(struct view *view, const GArray *samples);
 
 /* Fails if a figure cannot be trusted. Leaks are kept when they were recorded. `partial` is as in doubts.h. */
-struct baseline *baseline_of_view(struct view *view, bool partial, GError **error);
+struct baseline *baseline_of_view(struct view *view, bool partial, bool by_command, GError **error);
+
+/* Why the metric of these processes can be neither saved nor compared, for the caller to free; or NULL. */
+char *baseline_doubt(struct view *view, const GPtrArray *processes, const struct metric *metric, bool partial);
 
 bool baseline_has_leaks(const struct baseline *baseline);
 
-/* The file: docs/ci.md describes it. Errors start with the path. */
-struct baseline *baseline_read(const char *path, GError **error);
-void baseline_write(const struct baseline *baseline, FILE *out);
+/* The file, which docs/ci.md describes, has a baseline for each test and one for no test, whose name is NULL here.
+ * Errors start with the path. With no `test`, reading takes the one called `likely_test` if there is such a one. */
+struct baseline *baseline_read(const char *path, const char *test, const char *likely_test, GError **error);
+
+/* Keeps the file's other baselines, also while other processes save theirs. */
+bool baseline_save(const struct baseline *baseline, const char *path, const char *test, GError **error);

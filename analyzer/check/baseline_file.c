@@ -1,16 +1,22 @@
-/* A baseline as JSON. It holds no path, line, address or time, so an unchanged program gives the same bytes. */
+/* A baseline as JSON. It holds no path, line, address or time, so that it changes only with the program. */
+#include "analyzer/base/destination.h"
 #include "analyzer/base/error.h"
 #include "analyzer/base/words.h"
 #include "analyzer/check/baseline.h"
 #include "analyzer/check/user_file.h"
 #include "analyzer/render/json/parts.h"
 
+#include <errno.h>
+#include <fcntl.h>
 #include <string.h>
+#include <sys/file.h>
+#include <unistd.h>
 
-enum { KEPT_FUNCTIONS = 20 };
+enum { KEPT_FUNCTIONS = 20, NAMES_SHOWN = 5 };
 
-static const struct user_format baseline_format = {"baseline", "libprof-baseline", 1,
-                                                   (const char *[]){"format", "version", "runs", "programs", NULL}};
+static const struct user_format baseline_format = {"baseline", "libprof-baseline", 2,
+                                                   (const char *[]){"format", "version", "runs", "by", "programs", "tests", NULL}};
+static const char *const section_keys[] = {"runs", "by", "programs", NULL};
 
 static int compare_functions(const void *left, const void *right, void *functions) {
     const char *a = *(const char *const *)left, *b = *(const char *const *)right;
@@ -60,15 +66,53 @@ static json_t *describe_program(const struct baseline_program *program) {
     return object;
 }
 
-void baseline_write(const struct baseline *baseline, FILE *out) {
+static void describe_baseline(const struct baseline *baseline, json_t *section) {
     json_t *programs = json_object();
     for (const struct baseline_program *program = baseline->programs; program; program = program->hh.next)
         json_object_set_new(programs, program->name, describe_program(program));
-    g_autoptr(json_t) root =
-        json_pack("{ss si sI so}", "format", baseline_format.format, "version", baseline_format.version, "runs",
-                  (json_int_t)baseline->runs, "programs", programs);
+    json_part_set_integer(section, "runs", baseline->runs);
+    json_object_set_new(section, "programs", programs);
+    if (baseline->by_command)
+        json_object_set_new(section, "by", json_string("command"));
+}
+
+static bool write_root(void *root, FILE *out, GError **error G_GNUC_UNUSED) {
     json_dumpf(root, out, JSON_INDENT(2) | JSON_SORT_KEYS);
     fputc('\n', out);
+    return true;
+}
+
+/* A file that cannot be read is replaced only by a baseline for no test, since a test's stands for a part of it. */
+static bool merge_into(const struct baseline *baseline, const char *path, const char *test, GError **error) {
+    bool has_old = g_file_test(path, G_FILE_TEST_IS_REGULAR);
+    g_autoptr(json_t) old = has_old ? user_file_load(path, &baseline_format, test ? error : NULL) : NULL;
+    if (test && has_old && !old)
+        return false;
+    g_autoptr(json_t) root = test && old ? json_incref(old) : json_object();
+    json_t *tests = json_object_get(old, "tests");
+    if (json_is_object(tests))
+        json_object_set(root, "tests", tests);
+    else if (test)
+        json_object_set_new(root, "tests", tests = json_object());
+    json_t *section = test ? json_object() : root;
+    if (test)
+        json_object_set_new(tests, test, section);
+    describe_baseline(baseline, section);
+    json_object_update_new(root, json_pack("{ss si}", "format", baseline_format.format, "version", baseline_format.version));
+    return destination_write(path, false, write_root, root, error);
+}
+
+/* The file itself is replaced, so the lock is on its folder. */
+bool baseline_save(const struct baseline *baseline, const char *path, const char *test, GError **error) {
+    g_autofree char *target = realpath(path, NULL);
+    g_autofree char *folder = g_path_get_dirname(target ?: path);
+    int fd = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    bool is_locked = fd >= 0 && flock(fd, LOCK_EX) == 0;
+    bool saved = (is_locked || !test || error_set(error, "cannot lock the folder of %s: %s", path, g_strerror(errno))) &&
+                 merge_into(baseline, path, test, error);
+    if (fd >= 0)
+        close(fd);
+    return saved;
 }
 
 /* Leaves the amount alone when the key is absent. */
@@ -130,7 +174,7 @@ static bool read_figures(struct baseline_program *program, json_t *object, GErro
         return false;
     for (enum compared index = 0; index < COMPARED; index++) {
         json_t *figure = json_object_get(object, keys[index]);
-        if ((figure || index != COMPARED_LEAK_BYTES) && !read_figure(&program->figures[index], figure, error)) {
+        if ((figure || (index != COMPARED_LEAK_BYTES && index < COMPARED_PEAK_TOTAL_BYTES)) && !read_figure(&program->figures[index], figure, error)) {
             g_prefix_error(error, "%s: ", keys[index]);
             return false;
         }
@@ -149,15 +193,41 @@ static bool read_program(void *data, json_t *programs, const char *name, GError 
     return false;
 }
 
-struct baseline *baseline_read(const char *path, GError **error) {
+static bool read_section(struct baseline *baseline, const json_t *section, GError **error) {
+    const json_t *by = json_object_get(section, "by");
+    baseline->runs = 1;
+    baseline->by_command = by != NULL;
+    if (by && g_strcmp0(json_string_value(by), "command") != 0)
+        return error_set(error, "\"by\" must be \"command\", or absent");
+    return read_amount(section, "runs", &baseline->runs, error) &&
+           read_members(baseline, section, "programs", read_program, error) &&
+           (baseline->programs || error_set(error, "the baseline has no programs"));
+}
+
+static bool read_test(struct baseline *baseline, json_t *tests, const char *test, GError **error) {
+    json_t *section = json_object_get(tests, test);
+    if (section && user_file_check_object(section, section_keys, error) && read_section(baseline, section, error))
+        return true;
+    if (section) {
+        g_prefix_error(error, "tests: %s: ", test);
+        return false;
+    }
+    g_autoptr(GPtrArray) names = g_ptr_array_new();
+    for (void *at = json_object_iter(tests); at; at = json_object_iter_next(tests, at))
+        g_ptr_array_add(names, (void *)words_intern(json_object_iter_key(at)));
+    g_autofree char *list = words_list(names, NAMES_SHOWN);
+    return error_set(error, "it has no test '%s'%s%s; choose one with --test, or save this one with it", test, names->len ? ", only " : "", list);
+}
+
+struct baseline *baseline_read(const char *path, const char *test, const char *likely_test, GError **error) {
     g_autoptr(json_t) root = user_file_load(path, &baseline_format, error);
     if (!root)
         return NULL;
+    json_t *tests = json_object_get(root, "tests");
+    if (!test && tests && (json_object_get(tests, likely_test) || !json_object_get(root, "programs")))
+        test = likely_test;
     g_autoptr(Baseline) baseline = baseline_create();
-    baseline->runs = 1;
-    if (read_amount(root, "runs", &baseline->runs, error) &&
-        read_members(baseline, root, "programs", read_program, error) &&
-        (baseline->programs || error_set(error, "the baseline has no programs")))
+    if (test ? read_test(baseline, tests, test, error) : read_section(baseline, root, error))
         return g_steal_pointer(&baseline);
     g_prefix_error(error, "%s: ", path);
     return NULL;

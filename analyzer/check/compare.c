@@ -1,5 +1,6 @@
 /* Judges a profile against a baseline, program by program. Of several runs, the worst counts. */
 #include "analyzer/base/words.h"
+#include "analyzer/check/culprits.h"
 #include "analyzer/check/doubts.h"
 #include "analyzer/check/programs.h"
 #include "analyzer/check/verdict.h"
@@ -14,6 +15,7 @@ struct comparison {
     const struct tolerances *tolerances;
     const struct program *program;
     const struct baseline_program *before;
+    int64_t runs; /* of the baseline */
 };
 
 static const struct scope whole = {0};
@@ -22,7 +24,7 @@ static char *doubt_runs(const struct comparison *comparison, const struct metric
     const GPtrArray *runs = comparison->program->runs;
     char *doubt = NULL;
     for (unsigned i = 0; i < runs->len && !doubt; i++)
-        doubt = doubts_of_metric(runs->pdata[i], metric, &whole, comparison->verdict->partial);
+        doubt = baseline_doubt(comparison->view, runs->pdata[i], metric, comparison->verdict->partial);
     return doubt;
 }
 
@@ -45,11 +47,14 @@ static void blame_growth(struct result *result, struct view *view, const struct 
         change->values[OLD] = old ? *old : before->others;
         change->old_is_bound = !old && before->others;
     }
-    result_blame(result, view, &changes);
+    culprits_rank(result, &changes);
+    culprits_finish(result, view, samples);
 }
 
 static void compare_figure(const struct comparison *comparison, enum compared index) {
     const struct baseline_figure *before = &comparison->before->figures[index];
+    if (!view_can_show(comparison->view, baseline_metric(index)))
+        return;
     struct result *result = verdict_add(
         comparison->verdict,
         &(struct result){RESULT_BASELINE, .metric = baseline_metric(index), .scope.process = comparison->program->name,
@@ -62,8 +67,15 @@ static void compare_figure(const struct comparison *comparison, enum compared in
     figure.high = MAX(figure.high, quantity_add(figure.value, before->error));
     figure.error_cause = figure.error_cause ?: "the baseline's figure is not exact";
     result_judge(result, &figure);
-    if (result->outcome == OUTCOME_FAILED)
-        blame_growth(result, comparison->view, before, figure.samples);
+    const GPtrArray *first_run = comparison->program->runs->pdata[0];
+    if (!comparison->before->figures[COMPARED_PEAK_RSS_BYTES].known)
+        verdict_warn(comparison->verdict, doubts_of_heap_share(comparison->view, first_run, result->metric));
+    if (result->outcome != OUTCOME_PASSED && comparison->runs == 1 && programs_are_threaded(first_run))
+        verdict_warn(comparison->verdict, g_strdup_printf("%s " BASELINE_ONE_RUN_ADVICE ".", comparison->program->name));
+    if (result->outcome != OUTCOME_FAILED)
+        return;
+    g_autoptr(GArray) samples = culprits_samples(comparison->view, result->metric, &figure);
+    blame_growth(result, comparison->view, result->metric->is_total ? &comparison->before->figures[COMPARED_PEAK_TOTAL_BYTES] : before, samples);
 }
 
 /* A rebuild may change a known leak's callers and lines, as by a tail call. Then its function leaks no more than it
@@ -85,8 +97,9 @@ static int compare_culprits(const void *left, const void *right) {
 }
 
 /* Adds a culprit for each line of each new site, and returns how many sites are new. */
-static int64_t find_new_sites(const struct comparison *comparison, const GPtrArray *processes, GArray *culprits) {
+static int64_t find_new_sites(const struct comparison *comparison, const GPtrArray *processes, struct result *result) {
     struct view *view = comparison->view;
+    GArray *culprits = result->culprits;
     g_auto(Figure) figure = figure_measure(view, processes, &metrics[METRIC_LEAK_BYTES], &whole);
     g_autoptr(GHashTable) sites = baseline_collect_sites(view, figure.samples);
     g_auto(Changes) functions = {0};
@@ -101,12 +114,14 @@ static int64_t find_new_sites(const struct comparison *comparison, const GPtrArr
         char *line = g_strdup_printf("%d %s", found.location->line, found.name);
         unsigned row = GPOINTER_TO_UINT(g_hash_table_lookup(rows, line));
         if (!row) {
-            const struct culprit culprit = {{.name = found.function, .location = found.location}, found.caller};
+            const struct culprit culprit = {{.name = found.function, .location = found.location}, .caller = found.caller};
             row = g_array_append_val(culprits, culprit)->len;
         }
         g_hash_table_insert(rows, line, GUINT_TO_POINTER(row));
         g_array_index(culprits, struct culprit, row - 1).change.values[NEW] += sample->value;
     }
+    g_array_sort(culprits, compare_culprits);
+    culprits_finish(result, view, figure.samples);
     return g_hash_table_size(new_sites);
 }
 
@@ -118,11 +133,9 @@ static void compare_leak_sites(const struct comparison *comparison) {
         return;
     const GPtrArray *runs = comparison->program->runs;
     for (unsigned i = 0; i < runs->len && !result->actual; i++)
-        result->actual = find_new_sites(comparison, runs->pdata[i], result->culprits);
+        result->actual = find_new_sites(comparison, runs->pdata[i], result);
     result->measured = true;
     result->outcome = result->actual ? OUTCOME_FAILED : OUTCOME_PASSED;
-    g_array_sort(result->culprits, compare_culprits);
-    result_trim(result, comparison->view);
 }
 
 static void compare_program(const struct comparison *comparison) {
@@ -187,13 +200,13 @@ static void account_for_missing(struct verdict *verdict, const struct baseline *
 
 void verdict_judge_baseline(struct verdict *verdict, struct view *view, const struct baseline *baseline,
                             const struct tolerances *tolerances, bool filtered) {
-    g_autoptr(GPtrArray) programs = programs_group(view->profile);
+    g_autoptr(GPtrArray) programs = programs_group(view->profile, baseline->by_command);
     g_autoptr(GHashTable) compared = g_hash_table_new(NULL, NULL);
     g_autoptr(GPtrArray) unknown = g_ptr_array_new();
     for (unsigned i = 0; i < programs->len; i++) {
         const struct program *program = programs->pdata[i];
         const struct baseline_program *before = baseline_find_program(baseline, program->name);
-        if (!before && programs->len == 1 && (before = find_renamed(view, baseline)))
+        if (!before && programs->len == 1 && !baseline->by_command && (before = find_renamed(view, baseline)))
             verdict_warn(verdict,
                          g_strdup_printf("%s was compared with the baseline's %s.", program->name, before->name));
         if (!before) {
@@ -201,7 +214,7 @@ void verdict_judge_baseline(struct verdict *verdict, struct view *view, const st
             continue;
         }
         g_hash_table_add(compared, (void *)before);
-        compare_program(&(struct comparison){verdict, view, tolerances, program, before});
+        compare_program(&(struct comparison){verdict, view, tolerances, program, before, baseline->runs});
     }
     g_autofree char *list = words_list(unknown, NAMES_SHOWN);
     if (unknown->len)

@@ -2,6 +2,7 @@
 
 #include "analyzer/base/words.h"
 #include "analyzer/check/limits.h"
+#include "analyzer/model/unseen.h"
 
 #include <inttypes.h>
 #include <signal.h>
@@ -67,14 +68,22 @@ char *doubts_of_endings(const struct profile *profile) {
     return NULL;
 }
 
+char *doubts_of_children(const struct profile *profile, bool is_whole_run) {
+    if (profile->unprofiled->len) {
+        const struct unprofiled *first = &g_array_index(profile->unprofiled, struct unprofiled, 0);
+        return g_strdup_printf("%s was not profiled, because %s; --ignore-process leaves it out" PARTIAL_HINT,
+                               *first->program ? first->program : "a program", unprofiled_reason(first));
+    }
+    if (!is_whole_run || profile->ignores_unprofiled || !profile->unseen_child_bytes)
+        return NULL;
+    return g_strdup_printf("child processes that left no profile touched about %s; " UNSEEN_CHILD_CAUSES PARTIAL_HINT,
+                           BYTES_TEXT(profile->unseen_child_bytes));
+}
+
 char *doubts_of_absences(const struct profile *profile) {
     if (profile->discarded)
         return g_strdup_printf("the ledgers of %s killed process%s were discarded" PARTIAL_HINT,
                                COUNT_TEXT(profile->discarded), profile->discarded == 1 ? "" : "es");
-    PROCESSES_EACH (profile, process)
-        if (process->unprofiled_count)
-            return g_strdup_printf("%s was not profiled, because %s" PARTIAL_HINT, process->unprofiled->program,
-                                   unprofiled_reason(process->unprofiled));
     g_autoptr(GHashTable) last_images = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     PROCESSES_EACH (profile, process)
         g_hash_table_insert(last_images, identify(process, process->pid), process);
@@ -106,7 +115,7 @@ static bool uses_table(const struct metric *metric, enum table table) {
 }
 
 static bool is_of_heap(const struct metric *metric) {
-    return uses_table(metric, TABLE_HEAP) || uses_table(metric, TABLE_LEAKS);
+    return uses_table(metric, TABLE_HEAP) || uses_table(metric, TABLE_LEAKS) || uses_table(metric, TABLE_JOINT_PEAK);
 }
 
 static bool is_of_waits(const struct metric *metric) {
@@ -120,7 +129,8 @@ static bool loss_matters(const char *what, const struct metric *metric, const st
         bool matters;
     } losses[] = {
         {"heap", is_of_heap(metric)},
-        {"mappings", uses_table(metric, TABLE_MAPPINGS)},
+        {"mappings", uses_table(metric, TABLE_MAPPINGS) || uses_table(metric, TABLE_JOINT_PEAK)},
+        {"wakers", uses_table(metric, TABLE_WAKES) && scope->thread},
         {"waits", is_of_waits(metric)},
         {"switches", is_of_waits(metric)},
         {"samples", uses_table(metric, TABLE_CPU)},
@@ -139,12 +149,17 @@ static char *doubt_recording(const struct process *process, const struct metric 
     const char *event = metric->event;
     if (metric == &metrics[METRIC_WALL] && metric_recorded_by(metric, process))
         event = metrics[METRIC_BLOCKED].event;
-    if (!metric_is_of_pools(metric) && !process_has_event(process, event))
+    /* One that was killed has no resident size only if it never grew. */
+    if (metric->has_no_threads && !metric_recorded_by(metric, process) &&
+        !(metric->is_total && process_died_unseen(process) && process_has_event(process, "heap")))
+        return g_strdup_printf("has no %s; %s", metric->name, metric_recording_advice(metric));
+    if (!metric->has_no_threads && !metric_is_of_pools(metric) && !process_has_event(process, event))
         return g_strdup_printf("did not record the %s event; run it with LIBPROF_EVENTS=+%s, or as analyzer check ... "
                                "-- COMMAND",
                                event, event);
     if (process->own_malloc && is_of_heap(metric))
-        return g_strdup("has its own malloc, so its heap was not seen");
+        return g_strdup("has its own malloc, so its heap was not seen; peak-rss-bytes covers it, and --ignore-process "
+                        "leaves it out");
     for (size_t i = 0; i < process->loss_count; i++)
         if (loss_matters(process->losses[i].what, metric, scope))
             return g_strdup_printf("lost records (%s: %s), so the figure may be too low", process->losses[i].what,
@@ -153,6 +168,8 @@ static char *doubt_recording(const struct process *process, const struct metric 
 }
 
 static const char *doubt_coverage(const struct process *process, const struct metric *metric) {
+    if (metric->is_total) /* the kernel keeps it */
+        return NULL;
     if (process->settings.delay_ns || process->settings.duration_ns)
         return "was recorded only in a window (LIBPROF_DELAY, LIBPROF_DURATION)" PARTIAL_HINT;
     if (process->paused_ns)
@@ -199,4 +216,36 @@ char *doubts_of_metric(const GPtrArray *processes, const struct metric *metric, 
     if (metric_is_of_pools(metric))
         return doubt_pools(processes, metric);
     return uses_table(metric, TABLE_LEAKS) ? doubt_scans(processes, partial) : NULL;
+}
+
+char *doubts_of_unseen(struct view *view, const GPtrArray *processes, const struct metric *metric, int64_t room) {
+    for (unsigned i = 0; i < processes->len; i++) {
+        g_autoptr(GArray) all = unseen_in_process(view, processes->pdata[i]);
+        ARRAY_EACH (const struct unseen, all, unseen) {
+            int64_t reach =
+                room == ROOM_OF_BASELINE && unseen->kind == UNSEEN_RESIDENT ? 0 : unseen_reach(unseen, metric);
+            if (reach > MAX(room, 0)) {
+                g_autofree char *phrase = g_strconcat(unseen->text, "; peak-rss-bytes covers that" PARTIAL_HINT, NULL);
+                return blame(processes->pdata[i], phrase);
+            }
+            room -= metric->largest_process ? 0 : reach;
+        }
+    }
+    return NULL;
+}
+
+char *doubts_of_heap_share(struct view *view, const GPtrArray *processes, const struct metric *metric) {
+    enum { LEAST_BYTES = 4 << 20 }; /* every program has some code and stack */
+    const struct process *largest = NULL;
+    for (unsigned i = 0; i < processes->len; i++)
+        if (!largest || ((const struct process *)processes->pdata[i])->peak_rss_bytes > largest->peak_rss_bytes)
+            largest = processes->pdata[i];
+    if (!largest || view_is_filtered(view) || metric != &metrics[METRIC_PEAK_BYTES])
+        return NULL;
+    int64_t heap_bytes = view_process_total(view, largest, metric);
+    if (largest->peak_rss_bytes - heap_bytes < MAX(heap_bytes + 1, LEAST_BYTES))
+        return NULL;
+    return g_strdup_printf("peak-bytes is the heap alone, which is only %s of the %s that %s had in RAM. To limit all "
+                           "of it, use peak-rss-bytes.",
+                           BYTES_TEXT(heap_bytes), BYTES_TEXT(largest->peak_rss_bytes), largest->program);
 }

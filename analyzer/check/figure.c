@@ -25,7 +25,7 @@ static double sample_weight(const struct process *process, const struct metric *
         bool is_wait = row && (uintptr_t)row - (uintptr_t)cpu->rows >= cpu->count * sizeof(*row);
         return is_wait ? 0 : 1e9 / (double)MAX(process->settings.cpu_hz, 1);
     }
-    double sample_bytes = table == TABLE_HEAP || table == TABLE_LEAKS ? (double)process->settings.sample_bytes : 0;
+    double sample_bytes = table == TABLE_HEAP || table == TABLE_LEAKS || table == TABLE_JOINT_PEAK ? (double)process->settings.sample_bytes : 0;
     if (metric->unit == UNIT_BYTES)
         return sample_bytes;
     if (!row || table != TABLE_HEAP || !row->heap.alloc_count)
@@ -50,7 +50,7 @@ static void add_process(struct sum *sum, struct view *view, const struct process
         }
     }
     sum->least_weight = fmax(sum->least_weight, sample_weight(process, metric, NULL));
-    if (metric == &metrics[METRIC_PEAK_BYTES])
+    if (metric->largest_process && !metric->is_total)
         sum->bound = process->peak_error_bytes;
 }
 
@@ -64,7 +64,7 @@ static struct figure measure_sum(struct view *view, void *const *processes, unsi
     struct figure figure = {sum.value, MAX(sum.value - either_way, 0),
                             quantity_add(sum.value, quantity_add(either_way, above)), NULL, sum.samples};
     if (sum.unseen)
-        figure.error_cause = "some stacks were cut short";
+        figure.error_cause = metric->has_no_threads ? "only the largest stacks of that moment are kept" : "some stacks were cut short";
     else if (sum.least_weight > 0)
         figure.error_cause = "the figure is sampled";
     else if (sum.bound)

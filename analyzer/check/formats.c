@@ -1,6 +1,7 @@
 #include "analyzer/check/formats.h"
 
 #include "analyzer/base/words.h"
+#include "analyzer/check/culprits.h"
 
 const struct check_format check_formats[] = {
     {"text", "A table of the limits, and the culprits of each failure (the default)", check_render_text},
@@ -96,8 +97,8 @@ struct check_row check_result_row(const struct result *result) {
 struct check_row check_culprit_row(const struct result *result, const struct culprit *culprit) {
     bool compared = result->kind == RESULT_BASELINE;
     if (!culprit)
-        return compared ? (struct check_row){{"baseline", "actual", "growth", "function"}}
-                        : (struct check_row){{result->metric->name, "function"}};
+        return compared ? (struct check_row){{"baseline", "actual", "growth", result->metric->is_total ? "function, by peak-total-bytes" : "function"}}
+                        : (struct check_row){{culprits_metric(result->metric)->name, "function"}};
     const struct change *change = &culprit->change;
     enum unit unit = result->metric->unit;
     const char *place = change_place(change), *actual = amount(unit, change->values[NEW]);
@@ -109,4 +110,11 @@ struct check_row check_culprit_row(const struct result *result, const struct cul
         phrase("%s%s", change->old_is_bound ? "at least " : "", change_text(unit, change_difference(change)).text),
         place,
     }};
+}
+
+struct check_row check_path_row(const struct result *result, const struct culprit *culprit, unsigned index) {
+    const struct caller_path *path = &culprit->paths[index];
+    const char *value = path->value == culprit->change.values[NEW] ? "" : amount(result->metric->unit, path->value);
+    const char *text = phrase("  from %s", path->text);
+    return result->kind == RESULT_BASELINE ? (struct check_row){{"", value, "", text}} : (struct check_row){{value, text}};
 }

@@ -45,3 +45,6 @@ struct check_row {
 /* The last cell of a culprit and the second of a result hold names. With NULL, these give the header. */
 struct check_row check_result_row(const struct result *result);
 struct check_row check_culprit_row(const struct result *result, const struct culprit *culprit);
+
+/* One of the paths that lead to a culprit, to go below its row. */
+struct check_row check_path_row(const struct result *result, const struct culprit *culprit, unsigned index);

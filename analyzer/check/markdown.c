@@ -52,8 +52,11 @@ static void print_failure(const struct result *result, FILE *out) {
     fputc('\n', out);
     print_row(check_culprit_row(result, NULL), CHECK_COLUMNS, out);
     fputs(compared ? "|--:|--:|--:|---|\n" : "|--:|---|\n", out);
-    CULPRITS_EACH (result, culprit)
+    CULPRITS_EACH (result, culprit) {
         print_row(check_culprit_row(result, culprit), compared ? 3 : 1, out);
+        for (unsigned i = 0; i < culprit->path_count; i++)
+            print_row(check_path_row(result, culprit, i), compared ? 3 : 1, out);
+    }
     if (result->more_culprits)
         fprintf(out, "\nand %s more\n", COUNT_TEXT(result->more_culprits));
 }

@@ -2,6 +2,7 @@ check_sources = files(
   'baseline.c',
   'baseline_file.c',
   'compare.c',
+  'culprits.c',
   'doubts.c',
   'figure.c',
   'formats.c',

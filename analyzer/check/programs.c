@@ -7,9 +7,14 @@
 
 enum { CALLER_DEPTH = 64 };
 
-static int compare_processes(const void *left, const void *right) {
+static const char *name_of(const struct process *process, bool by_command) {
+    g_autofree char *name = g_strconcat(process->program, by_command ? process->arguments : "", NULL);
+    return words_intern_exact(name);
+}
+
+static int compare_processes(const void *left, const void *right, void *by_command) {
     const struct process *a = *(struct process *const *)left, *b = *(struct process *const *)right;
-    return strcmp(a->program, b->program) ?: strcmp(a->run, b->run);
+    return strcmp(a->program, b->program) ?: (*(bool *)by_command ? strcmp(a->arguments, b->arguments) : 0) ?: strcmp(a->run, b->run);
 }
 
 static void destroy_program(void *program) {
@@ -17,26 +22,37 @@ static void destroy_program(void *program) {
     g_free(program);
 }
 
-GPtrArray *programs_group(const struct profile *profile) {
+GPtrArray *programs_group(const struct profile *profile, bool by_command) {
     g_autoptr(GPtrArray) sorted = g_ptr_array_new();
     g_ptr_array_extend(sorted, profile->processes, NULL, NULL);
-    g_ptr_array_sort(sorted, compare_processes);
+    g_ptr_array_sort_with_data(sorted, compare_processes, &by_command);
     GPtrArray *programs = g_ptr_array_new_with_free_func(destroy_program);
     struct program *program = NULL;
     GPtrArray *run = NULL;
     for (unsigned i = 0; i < sorted->len; i++) {
         struct process *process = sorted->pdata[i];
-        if (!program || program->name != process->program) {
+        const char *name = name_of(process, by_command);
+        if (!program || program->name != name) {
             program = g_new(struct program, 1);
             *program =
-                (struct program){process->program, g_ptr_array_new_with_free_func((GDestroyNotify)g_ptr_array_unref)};
+                (struct program){name, g_ptr_array_new_with_free_func((GDestroyNotify)g_ptr_array_unref)};
             g_ptr_array_add(programs, program);
         }
-        if (i == 0 || compare_processes(&sorted->pdata[i - 1], &sorted->pdata[i]) != 0)
+        if (i == 0 || compare_processes(&sorted->pdata[i - 1], &sorted->pdata[i], &by_command) != 0)
             g_ptr_array_add(program->runs, run = g_ptr_array_new());
         g_ptr_array_add(run, process);
     }
     return programs;
+}
+
+bool programs_are_threaded(const GPtrArray *processes) {
+    for (unsigned i = 0; i < processes->len; i++) {
+        const struct process *process = processes->pdata[i];
+        ROWS_EACH (process, TABLE_HEAP, row)
+            if (row->thread != process->tables[TABLE_HEAP].rows[0].thread)
+                return true;
+    }
+    return false;
 }
 
 struct leak_site programs_leak_site(struct view *view, const struct sample *sample) {

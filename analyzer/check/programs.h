@@ -8,8 +8,11 @@ struct program {
     GPtrArray *runs; /* for each run that it took part in, a list of its processes */
 };
 
-/* A new list of struct program, sorted by name. */
-GPtrArray *programs_group(const struct profile *profile);
+/* A new list of struct program, sorted by name. With `by_command`, the name has the arguments too. */
+GPtrArray *programs_group(const struct profile *profile, bool by_command);
+
+/* Whether more than one thread allocated in any of these processes. */
+bool programs_are_threaded(const GPtrArray *processes);
 
 /* The function that a leak is charged to, and the nearest other one that called it. Interned. */
 struct leak_site {

@@ -25,7 +25,7 @@ bool scope_keeps_thread(const struct scope *scope, const struct thread *thread) 
 }
 
 static uint8_t frame_flags(const char *pattern, const struct frame_names *names) {
-    static const char *const gaps[] = {"[cut]", "[too many stacks]", NULL};
+    static const char *const gaps[] = {"[cut]", "[too many stacks]", "[smaller stacks]", NULL};
     for (size_t i = 0; i < names->count; i++) {
         const struct function *function = names->locations[i]->function;
         if (g_pattern_match_simple(pattern, function->name) || g_pattern_match_simple(pattern, function->full_name))
@@ -123,6 +123,8 @@ static char *doubt_function(const struct limit *limit, struct view *view, const 
 
 char *scope_doubt(const struct limit *limit, struct view *view, const GPtrArray *processes) {
     const struct scope *scope = &limit->scope;
+    if (!view_can_show(view, limit->metric) || (limit->metric->has_no_threads && scope->thread) || (limit->metric->is_total && scope->function))
+        return g_strdup_printf("%s is not kept by %s", limit->metric->name, limit->metric->is_total ? "thread or function" : "thread");
     if (!processes->len)
         return limit->optional || !scope->process ? NULL : doubt_process(scope, view->profile);
     char *doubt = scope->thread && !limit->optional ? doubt_thread(scope, processes) : NULL;

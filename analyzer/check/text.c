@@ -29,6 +29,10 @@ void check_print_failure(const struct result *result, const struct printer *prin
     CULPRITS_EACH (result, culprit) {
         row = check_culprit_row(result, culprit);
         add_row(grid, STYLE_PLAIN, &row);
+        for (unsigned i = 0; i < culprit->path_count; i++) {
+            row = check_path_row(result, culprit, i);
+            add_row(grid, STYLE_DIM, &row);
+        }
     }
     grid_finish(grid, printer);
     if (result->more_culprits)

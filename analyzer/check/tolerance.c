@@ -5,7 +5,8 @@
 
 #include <string.h>
 
-enum { DEFAULT_PERCENT = 5 };
+/* RSS moves by so much with the page cache and the layout of addresses. */
+enum { DEFAULT_PERCENT = 5, RESIDENT_NOISE_BYTES = 2 << 20 };
 
 static bool parse_value(enum unit unit, const char *text, struct tolerance *tolerance, GError **error) {
     tolerance->kind = strchr(text, '%') ? TOLERANCE_PERCENT : TOLERANCE_AMOUNT;
@@ -28,7 +29,7 @@ static bool parse(struct tolerances *tolerances, const char *text, GError **erro
     for (enum compared index = 0; metric && index < COMPARED; index++)
         if (baseline_metric(index) == metric)
             return parse_value(metric->unit, value, &tolerances->own[index], error);
-    return metric && error_set(error, "a baseline has only peak-bytes, leak-bytes, alloc-bytes and alloc-count");
+    return metric && error_set(error, "a baseline has only peak-bytes, leak-bytes, alloc-bytes, alloc-count, peak-total-bytes and peak-rss-bytes");
 }
 
 bool tolerances_add(struct tolerances *tolerances, const char *text, GError **error) {
@@ -42,6 +43,8 @@ int64_t tolerances_limit(const struct tolerances *tolerances, const struct basel
                          enum compared index) {
     const struct tolerance *tolerance = tolerances->own[index].kind ? &tolerances->own[index] : &tolerances->general;
     int64_t high = program->figures[index].high;
+    if (index == COMPARED_PEAK_RSS_BYTES && tolerance == &tolerances->general)
+        high = quantity_add(high, RESIDENT_NOISE_BYTES);
     if (tolerance->kind != TOLERANCE_AMOUNT)
         return quantity_add(
             high, figure_round((double)high * (tolerance->kind ? tolerance->percent : DEFAULT_PERCENT) / 100));

@@ -1,10 +1,9 @@
 #include "analyzer/check/verdict.h"
 
 #include "analyzer/base/words.h"
+#include "analyzer/check/culprits.h"
 #include "analyzer/check/doubts.h"
 #include "analyzer/check/scope.h"
-
-enum { USUAL_CULPRITS = 5 };
 
 static void clear_result(void *result) {
     g_array_unref(((struct result *)result)->culprits);
@@ -88,20 +87,7 @@ void result_judge(struct result *result, const struct figure *figure) {
                                           quantity_format(unit, figure->high).text, cure ?: ""));
 }
 
-void result_trim(struct result *result, const struct view *view) {
-    unsigned kept = MIN(result->culprits->len, (unsigned)view->options.top ?: USUAL_CULPRITS);
-    result->more_culprits = result->culprits->len - kept;
-    g_array_set_size(result->culprits, kept);
-}
-
-void result_blame(struct result *result, struct view *view, struct changes *changes) {
-    g_autoptr(GPtrArray) ranked = changes_rank(changes);
-    for (unsigned i = 0; i < ranked->len && change_difference(ranked->pdata[i]) > 0; i++)
-        g_array_append_vals(result->culprits, &(struct culprit){*(struct change *)ranked->pdata[i], NULL}, 1);
-    result_trim(result, view);
-}
-
-static void judge_limit(struct verdict *verdict, struct view *view, const struct limit *limit) {
+static void judge_limit(struct verdict *verdict, struct view *view, const struct limit *limit, bool has_limit_on_total) {
     struct result *result = verdict_add(
         verdict, &(struct result){RESULT_LIMIT, .metric = limit->metric, .scope = limit->scope, .limit = limit->max});
     g_autoptr(GPtrArray) processes = scope_processes(&limit->scope, view->profile);
@@ -110,14 +96,23 @@ static void judge_limit(struct verdict *verdict, struct view *view, const struct
         return;
     g_auto(Figure) figure = figure_measure(view, processes, limit->metric, &limit->scope);
     result_judge(result, &figure);
+    if (!limit->scope.function && !limit->scope.thread && !has_limit_on_total)
+        verdict_warn(verdict, doubts_of_heap_share(view, processes, limit->metric));
+    if (result->outcome == OUTCOME_PASSED && !verdict->partial)
+        result_refuse(result, doubts_of_unseen(view, processes, limit->metric, limit->max - figure.high));
     if (result->outcome != OUTCOME_FAILED)
         return;
+    g_autoptr(GArray) samples = culprits_samples(view, limit->metric, &figure);
     g_auto(Changes) changes = {0};
-    changes_add(&changes, NEW, view, figure.samples, NULL, NULL);
-    result_blame(result, view, &changes);
+    changes_add(&changes, NEW, view, samples, NULL, NULL);
+    culprits_rank(result, &changes);
+    culprits_finish(result, view, samples);
 }
 
 void verdict_judge_limits(struct verdict *verdict, struct view *view, const GArray *limits) {
+    bool has_limit_on_total = false;
     LIMITS_EACH (limits, limit)
-        judge_limit(verdict, view, limit);
+        has_limit_on_total |= limit->metric->is_total;
+    LIMITS_EACH (limits, limit)
+        judge_limit(verdict, view, limit, has_limit_on_total);
 }

@@ -9,9 +9,18 @@ enum outcome { OUTCOME_PASSED, OUTCOME_FAILED, OUTCOME_UNJUDGED, OUTCOMES };
 
 enum result_kind { RESULT_LIMIT, RESULT_BASELINE, RESULT_LEAK_SITES };
 
+enum { CULPRIT_PATHS = 3 };
+
+struct caller_path {
+    const char *text; /* the nearest caller first */
+    int64_t value;
+};
+
 struct culprit {
     struct change change; /* it has an old amount only in a comparison with a baseline */
     const char *caller;   /* of a leak site; or NULL */
+    struct caller_path paths[CULPRIT_PATHS]; /* the largest */
+    unsigned path_count;
 };
 
 struct result {
@@ -58,12 +67,6 @@ bool result_refuse(struct result *result, char *reason);
 
 /* Compares a figure with the result's limit. */
 void result_judge(struct result *result, const struct figure *figure);
-
-/* Keeps as many of the result's culprits as the user wants. */
-void result_trim(struct result *result, const struct view *view);
-
-/* Names the functions that grew most. `changes` has their old amounts, if any are known, and is emptied. */
-void result_blame(struct result *result, struct view *view, struct changes *changes);
 
 /* The verdict's culprits point into the view's profile. */
 void verdict_judge_limits(struct verdict *verdict, struct view *view, const GArray *limits);

@@ -52,7 +52,7 @@ static struct baseline *baseline_of_profile(struct job *job, const char *path, G
     bool partial = job->request.partial;
     if (!view || !(partial || is_beyond(doubts_of_endings(profile), error)))
         return NULL;
-    struct baseline *baseline = baseline_of_view(view, partial, error);
+    struct baseline *baseline = baseline_of_view(view, partial, job->request.by_command, error);
     g_autoptr(GPtrArray) warnings = g_ptr_array_new_with_free_func(g_free);
     unnamed_warn(view, &metrics[METRIC_ALLOC_BYTES], warnings);
     for (unsigned i = 0; i < warnings->len; i++)
@@ -70,23 +70,37 @@ static bool read_limits(struct job *job, GError **error) {
         return true;
     if (!g_file_test(path, G_FILE_TEST_EXISTS))
         return error_set(error, "there is no baseline %s; make one with --save-baseline", path);
-    job->baseline = user_file_is_profile(path) ? baseline_of_profile(job, path, error) : baseline_read(path, error);
+    if (request->test && user_file_is_profile(path))
+        return error_set(error, "--test needs a file from --save-baseline, and %s is a profile", path);
+    job->baseline = user_file_is_profile(path) ? baseline_of_profile(job, path, error) : baseline_read(path, request->test, request->command_name, error);
     if (!job->baseline)
         g_prefix_error(error, "--baseline: ");
     return job->baseline != NULL;
 }
 
+static bool is_about_memory(const struct check_request *request) {
+    LIMITS_EACH (request->limits, limit)
+        if (!metric_is_of_memory(limit->metric))
+            return false;
+    return true;
+}
+
+/* Mappings are needed to tell what the heap's figures leave out. */
 static void choose_events(struct job *job) {
     const struct check_request *request = &job->request;
     bool chosen = launch_settings_get(&request->settings, SETTING_EVENTS) != NULL;
+    if (!chosen && is_about_memory(request))
+        job->recording.settings->values[SETTING_EVENTS] = g_strdup("heap");
+    bool needs_memory = job->baseline || request->save_baseline;
     LIMITS_EACH (request->limits, limit) {
         if (!metric_is_of_pools(limit->metric))
             recording_add_event(&job->recording, limit->metric->event);
         if (limit->metric == &metrics[METRIC_WALL])
             recording_add_event(&job->recording, metrics[METRIC_BLOCKED].event);
+        needs_memory |= metric_is_of_memory(limit->metric) && !metric_is_of_pools(limit->metric);
     }
-    if (job->baseline || request->save_baseline)
-        recording_add_event(&job->recording, metrics[METRIC_PEAK_BYTES].event);
+    if (needs_memory)
+        recording_add_event(&job->recording, "heap,+mmap");
     if (job->baseline ? baseline_has_leaks(job->baseline) : request->save_baseline && !chosen)
         recording_add_event(&job->recording, metrics[METRIC_LEAK_BYTES].event);
 }
@@ -109,9 +123,14 @@ static bool open_profile(struct job *job, GError **error) {
     const struct options *options = &request->options;
     const char *const *paths = options->command ? record(job, error) : (const char *const *)options->arguments;
     job->view = paths ? options_open_view(options, paths, &job->profile, error) : NULL;
+    if (!job->view)
+        return false;
+    job->view->options.about_memory = is_about_memory(request);
+    bool is_whole_run = options->command || (paths[0] && g_file_test(paths[0], G_FILE_TEST_IS_DIR));
     bool is_whole = !request->partial && !options->input.process && !options->input.ignore_process;
-    return job->view && (request->save_baseline || is_beyond(doubts_of_folders(job->profile, paths), error)) &&
+    return (request->save_baseline || is_beyond(doubts_of_folders(job->profile, paths), error)) &&
            (options->command || request->partial || is_beyond(doubts_of_endings(job->profile), error)) &&
+           (request->partial || is_beyond(doubts_of_children(job->profile, is_whole_run), error)) &&
            (!is_whole || is_beyond(doubts_of_absences(job->profile), error)) &&
            is_beyond(doubts_of_filters(job->view), error);
 }
@@ -125,25 +144,22 @@ static GPtrArray *collect_warnings(const struct job *job, const struct metric *m
     return warnings;
 }
 
-static bool write_baseline(void *baseline, FILE *out, GError **error G_GNUC_UNUSED) {
-    baseline_write(baseline, out);
-    return true;
-}
-
 static int save(struct job *job, GError **error) {
     const char *path = job->request.save_baseline;
-    job->baseline = open_profile(job, error) ? baseline_of_view(job->view, job->request.partial, error) : NULL;
+    job->baseline = open_profile(job, error) ? baseline_of_view(job->view, job->request.partial, job->request.by_command, error) : NULL;
     if (!job->baseline) {
         g_prefix_error(error, "no baseline was saved: ");
         return STATUS_ERROR;
     }
-    if (!destination_write(path, false, write_baseline, job->baseline, error))
+    if (!baseline_save(job->baseline, path, job->request.test, error))
         return STATUS_ERROR;
     g_autoptr(GPtrArray) warnings = collect_warnings(job, &metrics[METRIC_ALLOC_BYTES]);
     for (unsigned i = 0; i < warnings->len; i++)
         error_print("warning: %s", (char *)warnings->pdata[i]);
     if (!baseline_has_leaks(job->baseline))
         error_print("warning: leaks were not recorded (LIBPROF_EVENTS=+leaks), so this baseline cannot catch one");
+    if (job->baseline->threaded && job->baseline->runs == 1)
+        error_print("warning: %s " BASELINE_ONE_RUN_ADVICE, job->baseline->threaded);
     unsigned programs = HASH_COUNT(job->baseline->programs);
     error_print("saved %u program%s from %s run%s in %s", programs, words_plural(programs),
                 COUNT_TEXT(job->baseline->runs), words_plural(job->baseline->runs), path);

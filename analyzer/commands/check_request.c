@@ -2,6 +2,7 @@
 
 #include "analyzer/base/destination.h"
 #include "analyzer/base/error.h"
+#include "analyzer/base/words.h"
 #include "analyzer/check/user_file.h"
 #include "analyzer/commands/format_flags.h"
 
@@ -20,6 +21,7 @@ static const char examples[] = "Examples:\n"
                                "  analyzer check --max peak-bytes=64MiB --max leak-bytes=0 -- ./tests\n"
                                "  analyzer check --save-baseline memory.json --runs 5 -- ./tests\n"
                                "  analyzer check --baseline memory.json --tolerance alloc-count=10% -- ./tests\n"
+                               "  analyzer check --save-baseline memory.json --test %c -- ./tests parser\n"
                                "  analyzer check --budget budget.json --junit -o memory.xml profiles/";
 
 static void add_entries(GArray *all, const GOptionEntry *entries) {
@@ -40,6 +42,8 @@ static bool parse_options(struct check_request *request, char ***maxima, char **
         {"save-baseline", 0, 0, G_OPTION_ARG_FILENAME, &request->save_baseline,
          "Write a baseline; of several runs it keeps the range", "FILE"},
         {"runs", 0, 0, G_OPTION_ARG_INT, &request->runs, "Run COMMAND N times for --save-baseline", "N"},
+        {"test", 0, 0, G_OPTION_ARG_FILENAME, &request->test, "Use this test's own part of the baseline; %c is COMMAND", "NAME"},
+        {"by-command", 0, 0, G_OPTION_ARG_NONE, &request->by_command, "Keep a baseline's processes apart by their arguments too", NULL},
         {"allow-partial", 0, 0, G_OPTION_ARG_NONE, &request->partial,
          "Judge a run that failed, or was recorded in part", NULL},
         {"keep", 0, 0, G_OPTION_ARG_FILENAME, &request->settings.values[SETTING_OUTPUT],
@@ -72,6 +76,8 @@ static bool check_limits(const struct check_request *request, bool has_tolerance
         return error_set(error, "--save-baseline judges nothing; give limits, a format and -o in another command");
     if (!request->save_baseline && !judges)
         return error_set(error, "check needs a limit: --max, --budget or --baseline; or --save-baseline");
+    if ((request->test || request->by_command) && !request->baseline && !request->save_baseline)
+        return error_set(error, "--%s needs --baseline or --save-baseline", request->test ? "test" : "by-command");
     return !has_tolerance || request->baseline || error_set(error, "--tolerance needs --baseline");
 }
 
@@ -90,6 +96,23 @@ static bool check_source(const struct check_request *request, GError **error) {
         if (request->settings.values[i])
             return error_set(error, "options for recording, such as --events and --keep, need -- COMMAND");
     return launch_settings_check(&request->settings, error);
+}
+
+/* Without the program's folder, which differs between builds. */
+static bool name_test(struct check_request *request, GError **error) {
+    char **command = request->options.command;
+    g_autoptr(GString) line = g_string_new(NULL);
+    for (char **word = command; word && *word; word++)
+        words_append_quoted(line, word == command ? words_base_name(*word) : *word);
+    request->command_name = words_intern(line->str);
+    if (!request->test)
+        return true;
+    g_autoptr(GString) name = g_string_new(words_intern(request->test));
+    if (g_string_replace(name, "%c", request->command_name, 0) && !command)
+        return error_set(error, "%%c in --test needs -- COMMAND");
+    g_free(request->test);
+    request->test = g_strdup(name->str);
+    return name->len || error_set(error, "--test needs a name");
 }
 
 /* Tested first, so that a long run is not lost at its end. */
@@ -129,7 +152,7 @@ bool check_request_parse(struct check_request *request, int argc, char **argv, G
         *keep = g_build_filename(folder, "/", NULL);
     }
     return check_limits(request, tolerances != NULL, error) && check_source(request, error) &&
-           check_output(request, error);
+           name_test(request, error) && check_output(request, error);
 }
 
 void check_request_deinit(struct check_request *request) {
@@ -137,6 +160,7 @@ void check_request_deinit(struct check_request *request) {
     launch_settings_deinit(&request->settings);
     g_clear_pointer(&request->limits, g_array_unref);
     g_strfreev(request->budgets);
+    g_free(request->test);
     g_free(request->baseline);
     g_free(request->save_baseline);
 }

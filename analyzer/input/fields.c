@@ -51,6 +51,11 @@ int64_t field_amount(struct reader *reader, json_t *value, const char *name) {
     return MAX(amount, 0);
 }
 
+int64_t field_bytes(struct reader *reader, json_t *value, const char *name) {
+    int64_t bytes = field_amount(reader, value, name);
+    return MIN(bytes, INT64_C(1) << 50);
+}
+
 int32_t field_index(struct reader *reader, json_t *value, const char *name, size_t count) {
     int64_t index = field_integer(reader, value, name, NONE);
     if (index >= NONE && index < (int64_t)count)

@@ -2,10 +2,12 @@
 
 #include "analyzer/base/error.h"
 #include "analyzer/base/progress.h"
+#include "analyzer/base/words.h"
 #include "analyzer/input/document.h"
 #include "analyzer/input/reader.h"
 #include "analyzer/input/siblings.h"
 #include "analyzer/ledger/recover.h"
+#include "analyzer/model/unseen.h"
 #include "common/discarded.h"
 
 #include <errno.h>
@@ -179,6 +181,20 @@ bool input_keeps_process(const struct input_options *options, const struct proce
            !(options->ignore_process && matches_process(options->ignore_process, process));
 }
 
+static void gather_unprofiled(struct profile *profile, const struct input_options *options) {
+    PROCESSES_EACH (profile, process) {
+        for (const struct unprofiled *row = process->unprofiled; row < process->unprofiled + process->unprofiled_count;
+             row++) {
+            if (input_keeps_process(
+                    options, &(struct process){.program = words_base_name(row->program), .command = row->program}))
+                g_array_append_vals(profile->unprofiled, row, 1);
+            else
+                profile->ignores_unprofiled = true;
+        }
+    }
+    profile->unseen_child_bytes = options->process || options->alone ? 0 : unseen_child_bytes(profile);
+}
+
 static bool filter_processes(struct profile *profile, const struct input_options *options, GError **error) {
     unsigned count = profile->processes->len;
     for (unsigned i = count; i-- > 0;) {
@@ -203,5 +219,7 @@ struct profile *input_load(const char *const *paths, const struct input_options 
         if (!read_argument(&(struct loading){profile, options, seen}, *paths, error))
             return NULL;
     profile_sort(profile);
+    unseen_credit_killed(profile);
+    gather_unprofiled(profile, options);
     return filter_processes(profile, options, error) ? g_steal_pointer(&profile) : NULL;
 }

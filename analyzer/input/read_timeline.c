@@ -3,14 +3,6 @@
 
 enum { MAX_POINTS = 10000, MAX_SHARES = 1000 };
 
-/* So that a point's figures can be added up. */
-#define MAX_BYTES (INT64_C(1) << 50)
-
-static int64_t read_bytes(struct reader *reader, json_t *value, const char *name) {
-    int64_t bytes = field_amount(reader, value, name);
-    return MIN(bytes, MAX_BYTES);
-}
-
 static void read_shares(struct reader *reader, json_t *value, const char *name, bool mapped, GArray *shares) {
     json_t *list = field_typed(reader, value, name, JSON_ARRAY);
     if (json_array_size(list) > MAX_SHARES)
@@ -18,7 +10,7 @@ static void read_shares(struct reader *reader, json_t *value, const char *name, 
     for (size_t i = 0; i < json_array_size(list) && !reader->failed; i++) {
         json_t *pair = field_typed(reader, json_array_get(list, i), name, JSON_ARRAY);
         struct share share = {field_stack(reader, json_array_get(pair, 0), "the stack"), mapped,
-                              read_bytes(reader, json_array_get(pair, 1), "the size")};
+                              field_bytes(reader, json_array_get(pair, 1), "the size")};
         g_array_append_val(shares, share);
     }
 }
@@ -27,11 +19,12 @@ static struct point read_point(struct reader *reader, json_t *source) {
     field_typed(reader, source, "the point", JSON_OBJECT);
     struct point point = {
         .time_ns = field_amount(reader, KEY(source, "time_ns")),
-        .heap_bytes = read_bytes(reader, KEY(source, "heap_bytes")),
-        .mapped_bytes = read_bytes(reader, KEY(source, "mapped_bytes")),
-        .rss_bytes = read_bytes(reader, KEY(source, "rss_bytes")),
-        .file_bytes = read_bytes(reader, KEY(source, "file_bytes")),
-        .profiler_bytes = read_bytes(reader, KEY(source, "profiler_bytes")),
+        .heap_bytes = field_bytes(reader, KEY(source, "heap_bytes")),
+        .mapped_bytes = field_bytes(reader, KEY(source, "mapped_bytes")),
+        .rss_bytes = field_bytes(reader, KEY(source, "rss_bytes")),
+        .file_bytes = field_bytes(reader, KEY(source, "file_bytes")),
+        .profiler_bytes = field_bytes(reader, KEY(source, "profiler_bytes")),
+        .shared_bytes = field_bytes(reader, KEY(source, "shared_bytes")),
         .shares = g_array_new(FALSE, FALSE, sizeof(struct share)),
     };
     read_shares(reader, KEY(source, "heap_stacks"), false, point.shares);

@@ -34,9 +34,13 @@ static void read_identity(struct reader *reader, json_t *source) {
 
     g_autoptr(GString) command = g_string_new(NULL);
     json_t *words = field_enter(reader, source, "command", JSON_ARRAY);
-    FIELDS_EACH (reader, words, word)
+    size_t first_length = 0;
+    FIELDS_EACH (reader, words, word) {
         words_append_quoted(command, field_string(reader, word, "the argument"));
+        first_length = first_length ?: command->len;
+    }
     process->command = words_intern(command->str);
+    process->arguments = words_intern(command->str + first_length);
 
     json_t *ending = field_enter(reader, source, "ending", JSON_OBJECT);
     process->ending.kind = ending ? read_text(reader, KEY(ending, "kind")) : words_intern("unknown");
@@ -62,6 +66,15 @@ static void read_settings(struct reader *reader, json_t *source) {
     process->settings.events = g_new0(const char *, json_array_size(events) + 1);
     FIELDS_EACH (reader, events, event)
         process->settings.events[reader->index] = read_text(reader, event, "the event");
+}
+
+static void read_usage(struct reader *reader, json_t *source) {
+    struct process *process = reader->process;
+    process->peak_rss_bytes = field_bytes(reader, KEY(source, "peak_rss_bytes"));
+    process->joint_peak_bytes = field_bytes(reader, KEY(source, "joint_peak_bytes"));
+    json_t *usage = field_enter(reader, source, "usage", JSON_OBJECT);
+#define READ_USAGE(name) process->usage.name = field_bytes(reader, KEY(usage, #name));
+    SCHEMA_USAGE(READ_USAGE)
 }
 
 static void read_losses(struct reader *reader, json_t *source) {
@@ -97,6 +110,7 @@ static bool add_process(struct profile *profile, json_t *original, const char *f
     struct reader reader = {profile, process, NULL, SIZE_MAX, false, error};
     field_typed(&reader, source, "a process", JSON_OBJECT);
     read_identity(&reader, source);
+    read_usage(&reader, source);
     read_settings(&reader, source);
     read_losses(&reader, source);
     read_unprofiled(&reader, source);

@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <glib.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -61,11 +62,14 @@ static bool is_for_child(const struct child *child, const siginfo_t *signal) {
 
 int child_wait(struct child *child) {
     int status = 0;
-    while (waitpid(child->pid, &status, WNOHANG) == 0) {
+    struct rusage usage = {0}, own = {0};
+    getrusage(RUSAGE_SELF, &own);
+    while (wait4(child->pid, &status, WNOHANG, &usage) == 0) {
         siginfo_t signal;
         if (sigwaitinfo(&child->handled, &signal) > 0 && is_for_child(child, &signal))
             kill(child->pid, signal.si_signo);
     }
+    child->peak_rss_bytes = usage.ru_maxrss > own.ru_maxrss ? (uint64_t)usage.ru_maxrss * 1024 : 0;
     return status;
 }
 

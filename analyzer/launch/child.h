@@ -3,9 +3,11 @@
 
 #include <signal.h>
 #include <stdbool.h>
+#include <stdint.h>
 
 struct child {
     int pid;
+    uint64_t peak_rss_bytes; /* once it has ended; 0 if that may be the size that it had from us, before its exec */
     sigset_t handled, old_mask;
     struct sigaction old_on_child;
 };

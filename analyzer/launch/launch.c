@@ -39,7 +39,7 @@ bool launch_run(struct launch *launch, const struct launch_settings *settings, c
     }
     launch->failure = 0;
     launch->wait_status = child_wait(&child);
-    struct recover_witness witness = {child.pid, launch->wait_status, snapshot_now_ns()};
+    struct recover_witness witness = {child.pid, launch->wait_status, snapshot_now_ns(), child.peak_rss_bytes};
     launch->running = g_array_new(FALSE, FALSE, sizeof(int));
     struct recover_place place;
     g_autofree char *folder = outputs_fixed_folder(output, &place.or_below);

@@ -21,7 +21,7 @@ static const struct {
     [SETTING_MAX_WAIT] = {"max-wait", "LIBPROF_MAX_WAIT", "TIME", "Keep only waits at most this long"},
     [SETTING_DELAY] = {"delay", "LIBPROF_DELAY", "TIME", "Start recording after this long"},
     [SETTING_DURATION] = {"duration", "LIBPROF_DURATION", "TIME", "Record for this long"},
-    [SETTING_CHILDREN] = {"children", "LIBPROF_CHILDREN", "0|1", "0 leaves child processes unprofiled"},
+    [SETTING_CHILDREN] = {"children", "LIBPROF_CHILDREN", "0|1|all", "0 profiles no child, and 1 those that inherit libprof (all)"},
     [SETTING_LEDGER_DIR] = {"ledger-dir", "LIBPROF_LEDGER_DIR", "DIR", "Keep the ledgers of running processes here"},
     [SETTING_DEPTH] = {"depth", "LIBPROF_DEPTH", "N", "Frames to keep of a stack (1024)"},
     [SETTING_OUTPUT] = {"output", "LIBPROF_OUTPUT", "PATH", "A file or a folder/; %n program, %p pid, %h host"},
@@ -135,6 +135,8 @@ char **launch_settings_environment(const struct launch_settings *settings, const
     for (int i = 0; i < SETTINGS; i++)
         if (settings->values[i])
             environment = g_environ_setenv(environment, rows[i].variable, settings->values[i], TRUE);
+    if (!launch_settings_get(settings, SETTING_CHILDREN))
+        environment = g_environ_setenv(environment, rows[SETTING_CHILDREN].variable, "all", TRUE);
     drop_other_copies(&environment);
     g_autofree char *library = find_library(LIBRARY_NAME, LIBRARY_NAME, error);
     if (!library || (settings->jit_agents && !add_jit_agents(&environment, error)) ||

@@ -20,6 +20,8 @@ static void settle_ending(const struct ledger_view *view, const struct recover_w
     if (witness) {
         bool exited = WIFEXITED(witness->wait_status);
         header->end_ns = header->ending == ENDING_RUNNING || !header->end_ns ? witness->end_ns : header->end_ns;
+        header->usage.child_rss_bytes =
+            header->usage.page_bytes ? header->usage.child_rss_bytes : witness->peak_rss_bytes;
         header->ending = exited ? ENDING_EXIT : ENDING_SIGNAL;
         header->ending_code = exited ? WEXITSTATUS(witness->wait_status) : WTERMSIG(witness->wait_status);
     } else if (header->ending == ENDING_RUNNING || !header->end_ns) {

@@ -22,7 +22,8 @@ GBytes *recover_live(int pid, GError **error);
 struct recover_witness {
     int pid;
     int wait_status;
-    uint64_t end_ns; /* CLOCK_MONOTONIC */
+    uint64_t end_ns;         /* CLOCK_MONOTONIC */
+    uint64_t peak_rss_bytes; /* of it or a descendant, or 0 */
 };
 
 /* Where a run's profiles may go. */

@@ -1,6 +1,7 @@
 #include "analyzer/model/derive.h"
 
 #include "analyzer/base/words.h"
+#include "analyzer/model/memory.h"
 
 int32_t derive_marker_stack(struct process *process, const char *marker) {
     process->frames = g_renew(struct frame, process->frames, process->frame_count + 1);
@@ -56,7 +57,53 @@ static void derive_wakes(struct process *process) {
     }
 }
 
+static void add_peak(GArray *rows, int32_t stack, int64_t bytes) {
+    g_array_append_vals(rows, &(struct row){NONE, stack, NONE, KIND_OTHER, NONE, NONE, .heap.peak_bytes = bytes}, 1);
+}
+
+static void set_rows(struct process *process, enum table table, GArray *rows) {
+    process->tables[table].count = rows->len;
+    process->tables[table].rows = (struct row *)(void *)g_array_free(rows, FALSE);
+}
+
+/* With next to no mappings it is the heap's peak, of which every stack is known. */
+static void derive_joint_peak(struct process *process) {
+    const struct point *peak = memory_joint_peak(process);
+    if (!peak || !process_has_event(process, "heap") || !process_has_event(process, "mmap"))
+        return;
+    int64_t heap_bytes = 0;
+    ROWS_EACH (process, TABLE_HEAP, row)
+        heap_bytes += row->heap.peak_bytes;
+    int64_t rest_bytes = MAX(MAX(memory_total_bytes(peak), process->joint_peak_bytes), heap_bytes);
+    bool is_heap_peak =
+        heap_bytes == rest_bytes || (heap_bytes == peak->heap_bytes && peak->mapped_bytes <= rest_bytes / 100);
+    GArray *rows = g_array_new(FALSE, FALSE, sizeof(struct row));
+    ROWS_EACH (process, TABLE_HEAP, row)
+        if (is_heap_peak && row->heap.peak_bytes)
+            add_peak(rows, row->stack, row->heap.peak_bytes);
+    rest_bytes -= is_heap_peak ? heap_bytes : 0;
+    for (unsigned i = 0; i < peak->shares->len; i++) {
+        const struct share *share = &g_array_index(peak->shares, struct share, i);
+        int64_t bytes = share->mapped || !is_heap_peak ? MIN(share->bytes, rest_bytes) : 0;
+        add_peak(rows, share->stack, bytes);
+        rest_bytes -= bytes;
+    }
+    add_peak(rows, derive_marker_stack(process, "[smaller stacks]"), rest_bytes);
+    set_rows(process, TABLE_JOINT_PEAK, rows);
+}
+
+void derive_resident(struct process *process) {
+    if (!process->peak_rss_bytes)
+        return;
+    g_free(process->tables[TABLE_RESIDENT].rows);
+    GArray *rows = g_array_new(FALSE, FALSE, sizeof(struct row));
+    add_peak(rows, derive_marker_stack(process, "[whole process]"), process->peak_rss_bytes);
+    set_rows(process, TABLE_RESIDENT, rows);
+}
+
 void derive_tables(struct process *process) {
     complete_blame(process);
     derive_wakes(process);
+    derive_joint_peak(process);
+    derive_resident(process);
 }

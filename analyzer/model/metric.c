@@ -49,6 +49,13 @@ const struct metric metrics[METRICS] = {
         "pools", UNIT_BYTES, .sources = {FROM(TABLE_POOLS, heap.alloc_bytes)}, COUNTED("block", heap.alloc_count)},
     [METRIC_POOL_LIVE_BYTES] = {"pool-live-bytes", "Not returned to pools", "Pool bytes not given back at the end",
         "pools", UNIT_BYTES, .sources = {FROM(TABLE_POOLS, heap.live_bytes)}, COUNTED("block", heap.live_count)},
+    [METRIC_PEAK_TOTAL_BYTES] = {"peak-total-bytes", "Heap and mappings at their peak",
+        "Heap and mappings when together they were largest", "mmap", UNIT_BYTES,
+        .sources = {FROM(TABLE_JOINT_PEAK, heap.peak_bytes)}, .largest_process = true, .has_no_threads = true},
+    [METRIC_PEAK_RSS_BYTES] = {"peak-rss-bytes", "Resident memory at its peak",
+        "The greatest resident size, less libprof's own; it has no stacks", "mmap", UNIT_BYTES,
+        .sources = {FROM(TABLE_RESIDENT, heap.peak_bytes)}, .largest_process = true, .has_no_threads = true,
+        .is_total = true},
 };
 /* clang-format on */
 
@@ -70,13 +77,16 @@ int64_t metric_row_value(const struct metric_source *source, const struct row *r
 }
 
 bool metric_recorded_by(const struct metric *metric, const struct process *process) {
-    return metric_is_of_pools(metric) ? process->tables[TABLE_POOLS].count > 0
-                                      : process_has_event(process, metric->event);
+    if (metric_is_of_pools(metric) || metric->has_no_threads)
+        return process->tables[metric->sources[0].table].count > 0;
+    return process_has_event(process, metric->event);
 }
 
 const char *metric_recording_advice(const struct metric *metric) {
     if (metric_is_of_pools(metric))
         return "record it with PROF_MEM_ALLOC from prof.h, and -DPROF_ENABLE";
+    if (metric->has_no_threads)
+        return "record it with this release, /proc, and the events heap and mmap";
     g_autofree char *advice = g_strconcat("record it with LIBPROF_EVENTS=+", metric->event, NULL);
     return words_intern_exact(advice);
 }

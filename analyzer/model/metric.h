@@ -22,6 +22,8 @@ enum metric_id {
     METRIC_WALL,
     METRIC_POOL_ALLOC_BYTES,
     METRIC_POOL_LIVE_BYTES,
+    METRIC_PEAK_TOTAL_BYTES,
+    METRIC_PEAK_RSS_BYTES,
     METRICS
 };
 
@@ -37,6 +39,8 @@ struct metric {
     enum unit unit;
     struct metric_source sources[2];
     bool largest_process; /* processes do not add up: the largest one stands for all */
+    bool has_no_threads;
+    bool is_total; /* it has no stacks either */
     struct {
         const char *noun; /* NULL when no count goes with the value */
         size_t offset;    /* in struct row */
@@ -53,6 +57,10 @@ int64_t metric_row_value(const struct metric_source *source, const struct row *r
 /* No event records these: a process has them if it calls PROF_MEM_ALLOC. */
 static inline bool metric_is_of_pools(const struct metric *metric) {
     return metric->sources[0].table == TABLE_POOLS;
+}
+
+static inline bool metric_is_of_memory(const struct metric *metric) {
+    return metric->unit != UNIT_NS && metric->sources[0].table != TABLE_WAITS;
 }
 
 /* Whether the process recorded the metric's event; or whether any process did. */

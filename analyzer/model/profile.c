@@ -18,6 +18,7 @@ struct profile *profile_create(struct names *names) {
     struct profile *profile = g_new0(struct profile, 1);
     profile->processes = g_ptr_array_new_with_free_func((GDestroyNotify)process_destroy);
     profile->warnings = g_ptr_array_new_with_free_func(g_free);
+    profile->unprofiled = g_array_new(FALSE, FALSE, sizeof(struct unprofiled));
     profile->names = names;
     profile->process_by_id = g_hash_table_new(NULL, NULL);
     return profile;
@@ -28,6 +29,7 @@ void profile_destroy(struct profile *profile) {
         return;
     g_ptr_array_unref(profile->processes);
     g_ptr_array_unref(profile->warnings);
+    g_array_unref(profile->unprofiled);
     MAP_DESTROY(profile->modules, g_free);
     g_hash_table_unref(profile->process_by_id);
     names_destroy(profile->names);

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "analyzer/model/histogram.h"
+#include "include/schema/kinds.h"
 #include "include/schema/tables.h"
 
 #include <glib.h>
@@ -146,6 +147,7 @@ struct share {
 struct point {
     int64_t time_ns, heap_bytes, mapped_bytes;
     int64_t rss_bytes, file_bytes, profiler_bytes; /* the first is 0 when they are not known */
+    int64_t shared_bytes;                          /* the part of `file_bytes` that is on no disk */
     GArray *shares;                                /* of the largest stacks */
 };
 
@@ -164,6 +166,11 @@ struct process {
     const char *file;                                                                 /* that it was read from */
     const char *id, *run, *forked_from, *program, *command, *host, *arch, *allocator; /* "" when absent */
     int64_t pid, ppid, start_unix_ns, start_monotonic_ns, duration_ns, paused_ns, peak_error_bytes;
+    const char *arguments;                    /* the command less its first word */
+    int64_t peak_rss_bytes, joint_peak_bytes; /* 0 when not known */
+    struct {
+        SCHEMA_USAGE(SCHEMA_SIGNED_AMOUNT)
+    } usage;
     bool own_malloc;
     const char *leak_scan; /* its status; "" without the event */
     bool leak_scan_wide;
@@ -203,7 +210,10 @@ struct profile {
     GPtrArray *processes; /* no two with one id; in order of their start */
     GPtrArray *warnings;  /* strings, from reading */
     struct names *names;
-    int64_t discarded; /* processes whose ledgers were removed before their profiles were written */
+    int64_t discarded;          /* processes whose ledgers were removed before their profiles were written */
+    int64_t unseen_child_bytes; /* see unseen.h */
+    GArray *unprofiled;      /* of all its processes, those that were filtered out too, less the programs that were */
+    bool ignores_unprofiled; /* which may explain the unseen children */
     bool keeps_sources;
     struct module_entry *modules;
     GHashTable *process_by_id;

@@ -103,7 +103,7 @@ static int64_t collect_all(struct view *view, const struct metric *metric, GArra
     int64_t total = 0, most = 0;
     PROCESSES_EACH (view->profile, process) {
         int64_t own = collect(view, process, metric, metric->largest_process ? NULL : samples);
-        total += own;
+        total = quantity_add(total, own);
         if (own > most) {
             most = own;
             largest = process;

@@ -11,6 +11,7 @@ struct view_options {
     char **threads;              /* names or ids; NULL-terminated, or NULL for all */
     GRegex *focus, *ignore, *wrapper, *idle, *not_idle;
     gboolean per_thread, lines, full_names, reverse, no_idle;
+    bool about_memory; /* so warnings about time are left out */
     int top; /* 0 when the user chose none */
     enum distribution histogram;
     const char *inputs; /* the profile arguments, quoted for a shell, for suggesting commands; or NULL */
@@ -62,6 +63,11 @@ int64_t view_peak_error_bytes(struct view *view);
 
 static inline bool view_is_filtered(const struct view *view) {
     return view->options.threads || view->options.focus || view->options.ignore;
+}
+
+/* False if the filters ask for threads or stacks that the metric does not have. */
+static inline bool view_can_show(const struct view *view, const struct metric *metric) {
+    return metric->is_total ? !view_is_filtered(view) : !(metric->has_no_threads && view->options.threads);
 }
 
 bool view_keeps_thread(const struct view *view, const struct thread *thread);

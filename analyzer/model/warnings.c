@@ -3,6 +3,7 @@
 #include "analyzer/base/words.h"
 #include "analyzer/model/locks.h"
 #include "analyzer/model/unnamed.h"
+#include "analyzer/model/unseen.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -23,7 +24,12 @@ static int compare_losses(const void *left, const void *right) {
     return strcmp(((const struct loss *)left)->what, ((const struct loss *)right)->what);
 }
 
-static void warn_of_losses(const struct profile *profile, GPtrArray *warnings) {
+static bool is_loss_of_time(const char *what) {
+    return g_strv_contains((const char *[]){"waits", "samples", "locks", "switches", "wakers", NULL}, what);
+}
+
+static void warn_of_losses(const struct view *view, GPtrArray *warnings) {
+    const struct profile *profile = view->profile;
     g_autoptr(GArray) losses = g_array_new(FALSE, FALSE, sizeof(struct loss));
     PROCESSES_EACH (profile, process)
         g_array_append_vals(losses, process->losses, (unsigned)process->loss_count);
@@ -31,6 +37,8 @@ static void warn_of_losses(const struct profile *profile, GPtrArray *warnings) {
     int64_t count = 0;
     for (unsigned i = 0; i < losses->len; i++) {
         const struct loss *loss = &g_array_index(losses, struct loss, i);
+        if (view->options.about_memory && is_loss_of_time(loss->what))
+            continue;
         count = quantity_add(count, loss->count);
         if (i + 1 < losses->len && loss[1].what == loss->what)
             continue;
@@ -74,9 +82,8 @@ static void warn_of_leak_scans(const struct profile *profile, GPtrArray *warning
 /* One warning for each cause. */
 static void warn_of_unprofiled(const struct profile *profile, GPtrArray *warnings) {
     g_autoptr(GPtrArray) all = g_ptr_array_new();
-    PROCESSES_EACH (profile, process)
-        for (size_t i = 0; i < process->unprofiled_count; i++)
-            g_ptr_array_add(all, &process->unprofiled[i]);
+    for (unsigned i = 0; i < profile->unprofiled->len; i++)
+        g_ptr_array_add(all, &g_array_index(profile->unprofiled, struct unprofiled, i));
     while (all->len) {
         const char *reason = unprofiled_reason(all->pdata[0]);
         g_autoptr(GPtrArray) names = g_ptr_array_new();
@@ -100,12 +107,48 @@ static void warn_of_unprofiled(const struct profile *profile, GPtrArray *warning
     }
 }
 
+/* For each kind, the process that has most of it. */
+static void warn_of_unseen(struct view *view, GPtrArray *warnings) {
+    struct {
+        struct unseen unseen;
+        const struct process *process;
+        unsigned count;
+    } worst[UNSEEN_KINDS] = {0};
+    PROCESSES_EACH (view->profile, process) {
+        g_autoptr(GArray) all = unseen_in_process(view, process);
+        for (unsigned i = 0; i < all->len; i++) {
+            const struct unseen *unseen = &g_array_index(all, struct unseen, i);
+            if (!worst[unseen->kind].count++ || unseen->bytes > worst[unseen->kind].unseen.bytes) {
+                worst[unseen->kind].unseen = *unseen;
+                worst[unseen->kind].process = process;
+            }
+        }
+    }
+    for (int kind = 0; kind < UNSEEN_KINDS; kind++) {
+        g_autofree char *others =
+            worst[kind].count > 1 ? g_strdup_printf(", like %u more,", worst[kind].count - 1) : NULL;
+        if (worst[kind].count)
+            WARN(warnings, "%s (pid %" PRId64 ")%s %s.", worst[kind].process->program, worst[kind].process->pid,
+                 others ?: "", worst[kind].unseen.text);
+    }
+    if (view->profile->unseen_child_bytes)
+        WARN(warnings, "By the kernel's count, child processes that are not in this profile touched about %s%s.",
+             BYTES_TEXT(view->profile->unseen_child_bytes),
+             view->profile->unprofiled->len || view->profile->ignores_unprofiled ? "" : "; " UNSEEN_CHILD_CAUSES);
+}
+
+static bool has_unread_memory(const struct process *process) {
+    return process->usage.unread_bytes;
+}
+
 static void warn_of_processes(const struct profile *profile, GPtrArray *warnings) {
     static const struct {
         bool (*test)(const struct process *);
         const char *text;
     } checks[] = {
         {hides_heap, "the program has its own malloc, which comes before libprof's, so its heap was not seen"},
+        {has_unread_memory,
+         "the leak scan could not read pages that the program had protected, so some leaks may be false"},
         {process_died_unseen, "died unseen, as by SIGKILL, the OOM killer or an inline exit system call; times end at "
                               "the last sign of life"},
     };
@@ -158,9 +201,9 @@ static void warn_of_settings(struct view *view, GPtrArray *warnings) {
     }
     if (sample_bytes)
         warn_of_sampling(view, sample_bytes, warnings);
-    if (min_wait_ns)
+    if (min_wait_ns && !view->options.about_memory)
         WARN(warnings, "Waits under %s were left out (LIBPROF_MIN_WAIT).", TIME_TEXT(min_wait_ns));
-    if (max_wait_ns)
+    if (max_wait_ns && !view->options.about_memory)
         WARN(warnings, "Waits over %s were left out (LIBPROF_MAX_WAIT).", TIME_TEXT(max_wait_ns));
     if (delay_ns)
         WARN(warnings, "The first %s were not recorded (LIBPROF_DELAY).", TIME_TEXT(delay_ns));
@@ -208,6 +251,7 @@ static void warn_of_mixed_events(const struct profile *profile, GPtrArray *warni
         PROCESSES_EACH (profile, process)
             count += metric_recorded_by(&metrics[i], process);
         if (count && count < profile->processes->len && !metric_is_of_pools(&metrics[i]) &&
+            !metrics[i].has_no_threads &&
             !g_ptr_array_find_with_equal_func(events, metrics[i].event, g_str_equal, NULL))
             g_ptr_array_add(events, (void *)metrics[i].event);
     }
@@ -273,10 +317,13 @@ GPtrArray *warnings_collect(struct view *view, const struct metric *metric) {
         g_ptr_array_add(warnings, g_strdup(view->profile->warnings->pdata[i]));
     warn_of_thread_filter(view, warnings);
     warn_of_processes(view->profile, warnings);
-    warn_of_losses(view->profile, warnings);
+    warn_of_losses(view, warnings);
     warn_of_settings(view, warnings);
-    warn_of_estimated_waits(view->profile, warnings);
-    warn_of_own_contention(view, warnings);
+    warn_of_unseen(view, warnings);
+    if (!view->options.about_memory) {
+        warn_of_estimated_waits(view->profile, warnings);
+        warn_of_own_contention(view, warnings);
+    }
     warn_of_mixed_events(view->profile, warnings);
     warn_of_cut_stacks(view->profile, warnings);
     if (metric == &metrics[METRIC_PEAK_BYTES])

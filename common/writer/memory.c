@@ -41,7 +41,9 @@ void render_heap_rows(struct render *render) {
 static enum ledger_scan scan_status(const struct ledger_header *header) {
     if (header->ending == ENDING_EXEC)
         return SCAN_EXEC;
-    return header->ending == ENDING_EXIT && header->leak_scan < SCANS ? header->leak_scan : SCAN_NOT_BEGUN;
+    return (header->ending == ENDING_EXIT || header->ending == ENDING_SIGNAL) && header->leak_scan < SCANS
+               ? header->leak_scan
+               : SCAN_NOT_BEGUN;
 }
 
 bool render_has_leaks(const struct render *render) {

@@ -26,6 +26,20 @@ struct ledger_peak {
 /* All zeros when not known. The ledger is part of `shared_bytes`, and that and the arena are parts of `bytes`. */
 struct ledger_resident {
     uint64_t bytes, shared_bytes, ledger_bytes, arena_bytes;
+    uint64_t code_bytes;   /* of files that are in memory for libprof's sake: itself, and unwind tables */
+    uint64_t memory_file_bytes; /* the part of `shared_bytes` that is on no disk */
+    uint64_t peak_bytes;   /* the most that `bytes` has been */
+};
+
+/* The peak less our part of now. Ours only grows, so this is too low by what it has grown since the peak. */
+static inline uint64_t ledger_own_peak_bytes(const struct ledger_resident *resident) {
+    uint64_t ours = resident->ledger_bytes + resident->arena_bytes + resident->code_bytes;
+    return resident->peak_bytes > ours ? resident->peak_bytes - ours : 0;
+}
+
+struct ledger_usage {
+#define LEDGER_USAGE_FIELD(name) uint64_t name;
+    SCHEMA_USAGE(LEDGER_USAGE_FIELD)
 };
 
 struct ledger_header {
@@ -48,6 +62,9 @@ struct ledger_header {
     struct ledger_settings settings;
     uint64_t lost[LOSSES];
     int64_t mapped_bytes;
+    int64_t joint_peak_bytes; /* of heap and mappings */
+    uint64_t peak_rss_bytes; /* less libprof's own */
+    struct ledger_usage usage;
     struct ledger_resident resident; /* as last read */
     uint64_t resident_ns;            /* equal to end_ns if that was for the end */
 

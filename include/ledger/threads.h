@@ -50,6 +50,10 @@ static inline bool ledger_wait_is_lock(uint32_t kind) {
     return kind >= WAIT_MUTEX && kind <= WAIT_SPIN;
 }
 
+static inline bool ledger_wait_is_rest(uint32_t kind) {
+    return kind >= WAIT_CONDITION && kind <= WAIT_SLEEP;
+}
+
 static inline bool ledger_wait_has_waker(uint32_t kind) {
     return kind >= WAIT_CONDITION && kind <= WAIT_FUTEX;
 }

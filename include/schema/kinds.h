@@ -86,7 +86,18 @@
 #define SCHEMA_UNPROFILED(ROW)                                                                                         \
     ROW(LIBC, "other-libc", "it is built for another C library than glibc")                                            \
     ROW(CPU, "other-cpu", "it is built for another architecture")                                                      \
+    ROW(STATIC, "static", "it is statically linked")                                                                   \
+    ROW(PRIVILEGED, "privileged", "it is setuid or setgid")                                                            \
+    ROW(ENVIRONMENT, "environment",                                                                                    \
+        "its environment did not load libprof; set LIBPROF_CHILDREN=all for the first process")                        \
     ROW(VALGRIND, "valgrind", "it ran under valgrind, which replaces the functions that libprof wraps")
+
+/* What others say of a process at its end, and what the library knows that it missed; see docs/format.md. */
+#define SCHEMA_USAGE(ROW)                                                                                              \
+    ROW(faults)                                                                                                        \
+    ROW(rss_bytes)                                                                                                     \
+    ROW(child_faults) ROW(child_rss_bytes) ROW(page_bytes) ROW(static_bytes) ROW(file_map_bytes)                       \
+        ROW(allocator_extra_bytes) ROW(namespace_loads) ROW(unread_bytes)
 
 /* How a lock got its group. */
 #define SCHEMA_ORIGINS(ROW)                                                                                            \

@@ -65,6 +65,9 @@ enum key_type {
 #define SCHEMA_TABLE(id, name) TABLE_##id,
 enum table {
     SCHEMA_TABLES(SCHEMA_TABLE) STORED_TABLES,
-    TABLE_WAKES = STORED_TABLES, /* the analyzer derives it: the waits that have a waker, with the two swapped */
+    /* The analyzer derives these. */
+    TABLE_WAKES = STORED_TABLES, /* the waits that have a waker, with the two swapped */
+    TABLE_JOINT_PEAK,            /* heap and mappings then, as `peak_bytes` */
+    TABLE_RESIDENT,              /* one row, with the peak of RSS as `peak_bytes` */
     TABLES
 };

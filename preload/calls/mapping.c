@@ -41,15 +41,17 @@ static bool allows_access(long protection) {
     return protection & (PROT_READ | PROT_WRITE | PROT_EXEC);
 }
 
-static void note_mapping(const struct mapping_call *call, struct range range, struct mapping_kind kind) {
+static void note_mapping(const struct caller *caller, struct range range, struct mapping_kind kind) {
     GATE_SCOPE(GATE_MMAP);
-    mappings_add((struct mapper){thread, call->caller}, range, kind);
+    mappings_add((struct mapper){thread, caller}, range, kind);
 }
 
 static long map(const struct mapping_call *call, ANY_PARAMETERS) {
     long address = forward(call, ANY_ARGUMENTS);
+    if (address != -1 && !(d & MAP_ANONYMOUS) && process.recording)
+        ADD(ledger.header->usage.file_map_bytes, (uint64_t)b);
     if (address != -1)
-        note_mapping(call, pages(address, b),
+        note_mapping(call->caller, pages(address, b),
                      (struct mapping_kind){d & MAP_ANONYMOUS, d & MAP_SHARED, allows_access(c)});
     return address;
 }
@@ -72,7 +74,7 @@ static long remap(const struct mapping_call *call, ANY_PARAMETERS) {
         return address;
     if (!(d & MREMAP_DONTUNMAP))
         mappings_remove(pages(a, b), serial);
-    note_mapping(call, pages(address, c), kind);
+    note_mapping(call->caller, pages(address, c), kind);
     return address;
 }
 
@@ -118,13 +120,13 @@ long mapping_serve(const struct mapping_call *call, ANY_PARAMETERS) {
     return note_jit(call, result, ANY_ARGUMENTS);
 }
 
-/* The break is no mapping, but the program may keep pointers there. */
-void mapping_note_break(const struct caller *caller, uintptr_t old, intptr_t change) {
-    uintptr_t new = old + (uintptr_t)change;
-    if (!change || !is_the_programs(caller))
+void mapping_note_break(const struct caller *caller, uintptr_t old, uintptr_t new) {
+    if (new == old || !is_the_programs(caller))
         return;
-    if (change > 0)
-        mappings_add((struct mapper){0}, (struct range){old, new}, (struct mapping_kind){.accessible = true});
+    timeline_note_fall(PEEK(ledger.header->peak.live_bytes));
+    if (new > old)
+        note_mapping(caller, (struct range){old, new}, (struct mapping_kind){.anonymous = true, .accessible = true});
     else
         mappings_remove((struct range){new, old}, mappings_serial());
+    timeline_note_change();
 }

@@ -19,4 +19,5 @@ INLINE bool mapping_is_syscall(long number) {
 /* Makes the call, and records what it did. */
 long mapping_serve(const struct mapping_call *call, ANY_PARAMETERS);
 
-void mapping_note_break(const struct caller *caller, uintptr_t old, intptr_t change);
+/* What the program takes by moving the break counts as a mapping. */
+void mapping_note_break(const struct caller *caller, uintptr_t old, uintptr_t new);

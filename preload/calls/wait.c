@@ -1,5 +1,6 @@
 #include "preload/calls/wait.h"
 
+#include "preload/record/peak.h"
 #include "preload/record/wakers.h"
 #include "preload/sys/cold.h"
 
@@ -38,6 +39,15 @@ void wait_open(struct wait *wait, struct thread *thread, const struct caller *ca
     open_wait(wait, thread, caller, what, how);
 }
 
+/* The peak is as exact without the waits as with them. */
+static OUT_OF_LINE void rest_unrecorded(void) {
+    if (local.image != process.image || !local.thread || !local.thread->batch_bytes)
+        return;
+    GATE_SCOPE(GATE_ALWAYS);
+    if (thread)
+        peak_rest(thread);
+}
+
 INLINE void begin(struct wait *wait, const struct caller *caller, struct ledger_wait what) {
     GATE_SCOPE(GATE_BLOCKING);
     if (thread)
@@ -45,6 +55,8 @@ INLINE void begin(struct wait *wait, const struct caller *caller, struct ledger_
     else if (local.gate == THREAD_BUSY && PEEK(process.events) & EVENT_BLOCKING && !cold_is_held())
         *wait =
             (struct wait){.image = process.image, .is_unrecorded = true, .switches = sleeps_read_usage(false).switches};
+    else if (ledger_wait_is_rest(what.kind) && !(PEEK(process.events) & EVENT_BLOCKING))
+        rest_unrecorded();
 }
 
 void wait_begin(struct wait *wait, const struct caller *caller, enum wait_kind kind, const void *object) {

@@ -3,6 +3,7 @@
 #include "preload/hooks/wrapper.h"
 #include "preload/life/finish.h"
 #include "preload/life/foreign.h"
+#include "preload/record/host.h"
 
 #include <alloca.h>
 #include <errno.h>
@@ -33,18 +34,18 @@ static int start_program(struct start *start) {
     struct foreign *program = &start->program;
     long *arguments = start->arguments;
     program->environment = (char *const *)arguments[start->environment_at];
-    size_t room_bytes = foreign_inspect(program);
-    if (room_bytes) {
+    bool may_start = !is_missing(program);
+    size_t room_bytes = may_start ? foreign_inspect(program, true) : 0;
+    if (room_bytes)
         arguments[start->environment_at] = (long)foreign_environment(program, alloca(room_bytes));
-        foreign_count(program, 1);
-    }
-    if (start->is_exec && !is_missing(program))
+    foreign_count(program, 1);
+    if (start->is_exec && may_start)
         finish_for_now(ENDING_EXEC);
     int result = (int)((any_function *)real_function(start->real))(arguments[0], arguments[1], arguments[2],
                                                                    arguments[3], arguments[4], arguments[5]);
     if (start->is_exec)
         finish_undo();
-    if (room_bytes && result != 0)
+    if (result != 0)
         foreign_count(program, -1);
     return result;
 }
@@ -96,6 +97,39 @@ SPAWNS(pidfd_spawn, false)
 SINCE(pidfd_spawn, 39)
 SPAWNS(pidfd_spawnp, true)
 SINCE(pidfd_spawnp, 39)
+
+struct shell {
+    struct foreign program;
+    char **own_environment;
+    void *room; /* not on the stack, since a handler may jump out of the call and leave `environ` there */
+    size_t room_bytes;
+};
+
+static void end_shell(const struct shell *shell) {
+    if (!shell->room || environ != shell->room)
+        return;
+    environ = shell->own_environment;
+    SYS(munmap, shell->room, shell->room_bytes);
+}
+
+/* libc gives the shell `environ`, which can be changed for the time of the call only while there is no other thread. */
+static long run_shell(const struct caller *caller, const struct real *real, ANY_PARAMETERS) {
+    __attribute__((cleanup(end_shell))) struct shell shell = {
+        {.folder_fd = AT_FDCWD, .path = "/bin/sh", .environment = environ}, environ, NULL, 0};
+    shell.room_bytes = foreign_inspect(&shell.program, *host.single_threaded);
+    if (shell.room_bytes && (shell.room = arena_map(shell.room_bytes)))
+        environ = (char **)foreign_environment(&shell.program, shell.room);
+    foreign_count(&shell.program, 1);
+    return wait_call(caller, real, WAIT_CHILD, ANY_ARGUMENTS);
+}
+
+#define RUNS_SHELL(name) \
+    ANY_WRAPPER(name) { \
+        return run_shell(CALLER(#name), &real_##name, ANY_ARGUMENTS); \
+    }
+
+RUNS_SHELL(system)
+RUNS_SHELL(popen)
 
 enum list_form { LIST_PLAIN, LIST_SEARCHES, LIST_HAS_ENVIRONMENT };
 

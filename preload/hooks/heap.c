@@ -1,16 +1,16 @@
 /* malloc's family. A hot entry point first lets a sampler pass the call by, before any frame is set up. */
-#include "preload/calls/allocate.h"
+#include "preload/hooks/heap.h"
 
 #include <errno.h>
 #include <malloc.h>
 
-REAL_DECLARE(calloc);
-REAL_DECLARE(realloc);
-REAL_DECLARE(posix_memalign);
-REAL_DECLARE(aligned_alloc);
-REAL_DECLARE(memalign);
-REAL_DECLARE(valloc);
-REAL_DECLARE(pvalloc);
+REAL_DEFINE(calloc);
+REAL_DEFINE(realloc);
+REAL_DEFINE(posix_memalign);
+REAL_DEFINE(aligned_alloc);
+REAL_DEFINE(memalign);
+REAL_DEFINE(valloc);
+REAL_DEFINE(pvalloc);
 
 static size_t product(size_t count, size_t size) {
     size_t bytes;
@@ -94,3 +94,5 @@ EXPORT void *valloc(size_t size) {
 EXPORT void *pvalloc(size_t size) {
     return allocate_slowly(CALLER("pvalloc"), (struct request){&real_pvalloc, size, 0, size});
 }
+
+HEAP_FAMILY(OWN_NAME)

@@ -8,7 +8,7 @@
 
 #include <dlfcn.h>
 
-REAL_DECLARE(memalign);
+REAL_SHARE(memalign);
 
 typedef void *operator_function(uintptr_t, uintptr_t, uintptr_t);
 
@@ -103,13 +103,13 @@ static OUT_OF_LINE void recorded_delete(void *block) {
     }
 
 NEW(_Znwm, "operator new")
-NEW(_Znam, "operator new[]")
+NEW(_Znam, heap_array_label)
 NEW(_ZnwmRKSt9nothrow_t, "operator new")
-NEW(_ZnamRKSt9nothrow_t, "operator new[]")
+NEW(_ZnamRKSt9nothrow_t, heap_array_label)
 NEW_ALIGNED(_ZnwmSt11align_val_t, "operator new")
-NEW_ALIGNED(_ZnamSt11align_val_t, "operator new[]")
+NEW_ALIGNED(_ZnamSt11align_val_t, heap_array_label)
 NEW_ALIGNED(_ZnwmSt11align_val_tRKSt9nothrow_t, "operator new")
-NEW_ALIGNED(_ZnamSt11align_val_tRKSt9nothrow_t, "operator new[]")
+NEW_ALIGNED(_ZnamSt11align_val_tRKSt9nothrow_t, heap_array_label)
 DELETE(_ZdlPv)
 DELETE(_ZdaPv)
 DELETE(_ZdlPvm)

@@ -1,5 +1,6 @@
 /* The constructor, for a program that has made no wrapped call yet, and for what a wrapper must not do. */
 #include "preload/life/child.h"
+#include "preload/life/environment.h"
 #include "preload/life/fatal.h"
 #include "preload/life/finish.h"
 #include "preload/life/gate.h"
@@ -25,8 +26,10 @@ const char *sanitizer_options(void) {
 }
 
 __attribute__((constructor)) static void start(void) {
-    if (!image_start())
+    if (!image_start()) {
+        environment_settle("");
         return;
+    }
     { GATE_SCOPE(GATE_ALWAYS); }
     run_announce();
     relay_cover_all();

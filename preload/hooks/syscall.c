@@ -64,6 +64,8 @@ long wrap_syscall(long number, ANY_PARAMETERS) {
         return futex(CALLER("futex"), ANY_ARGUMENTS);
     if (mapping_is_syscall(number))
         return mapping_serve(&(struct mapping_call){CALLER("syscall"), NULL, number}, ANY_ARGUMENTS);
+    if (number == SYS_execve)
+        return execve((const char *)a, (char *const *)b, (char *const *)c);
     if (number == SYS_exit_group)
         finish_image(ENDING_EXIT, (int)a & 0xff);
     if (number == SYS_sigaltstack)

@@ -6,6 +6,10 @@
 /* Begins the definition of the wrapper of `name`, whatever its prototype. */
 #define ANY_WRAPPER(name)                                                                                              \
     REAL_DECLARE(name);                                                                                                \
+    ANY_WRAPPER_ALONE(name)
+
+/* The same where the real function is declared already. */
+#define ANY_WRAPPER_ALONE(name)                                                                                        \
     EXPORT long wrap_##name(ANY_PARAMETERS) __asm__(#name);                                                            \
     long wrap_##name(ANY_PARAMETERS)
 

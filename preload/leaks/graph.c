@@ -1,6 +1,7 @@
 #include "preload/leaks/graph.h"
 
 #include "preload/record/state.h"
+#include "preload/unwind/stacks.h"
 
 /* A flood gives its color to every block that it meets with a lower one. */
 enum color { UNSEEN, SURVEYED, REPORTED, REACHABLE };
@@ -15,12 +16,15 @@ static void enqueue(struct graph *graph, struct node *node) {
     graph->pending = (uint32_t)(node - graph->nodes.all) + 1;
 }
 
-/* An empty block has its start, and an empty array from new[] is known by the address after its count. */
-static bool points_to(const struct node *node, uintptr_t pointer) {
+/* An empty block has its start. An empty array from new[] is known by the address after its count, which is padded to
+ * the alignment of its elements. */
+static bool points_to(const struct graph *graph, const struct node *node, uintptr_t pointer) {
     uintptr_t offset = pointer - node->address;
-    return offset < node->size || offset == 0 ||
-           (offset == node->size && offset <= 2 * (size_t)WORD_BYTES && offset % WORD_BYTES == 0 && node->plain &&
-            ((const any_word *)pointer)[-1] == 0);
+    if (offset != node->size || offset == 0)
+        return offset < node->size || offset == 0;
+    bool is_array = stacks_at(((const struct ledger_record *)ledger_at(node->site))->stack)->frame == graph->array_frame;
+    return (offset <= 2 * (size_t)WORD_BYTES || (is_array && !((offset | node->address) & (offset - 1)))) &&
+           offset % WORD_BYTES == 0 && node->plain && ((const any_word *)pointer)[-1] == 0;
 }
 
 /* glibc points to a free chunk by its header, whose first word is the last of the block before. */
@@ -34,11 +38,11 @@ INLINE void follow(struct graph *graph, uintptr_t pointer, bool from_arena) {
         return;
     struct node *node = &graph->nodes.all[count - 1];
     uint32_t color = graph->color ?: REACHABLE;
-    if (node->color < color && points_to(node, pointer) && !(from_arena && is_next_chunk(node, pointer)))
+    if (node->color < color && points_to(graph, node, pointer) && !(from_arena && is_next_chunk(node, pointer)))
         enqueue(graph, node);
     /* Other allocators put the next block just where an empty array is known by. */
     if (process.foreign_allocator && pointer == node->address && count > 1 && node[-1].color < color &&
-        points_to(&node[-1], pointer))
+        points_to(graph, &node[-1], pointer))
         enqueue(graph, &node[-1]);
 }
 

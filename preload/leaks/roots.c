@@ -111,7 +111,7 @@ static bool reach_modules(struct graph *graph) {
     for (size_t i = 0; i < graph->space.area_count; i++) {
         uintptr_t address = graph->space.areas[i].range.start;
         struct object object;
-        if (self_contains(address) || !objects_find(address, &object) || object.map == previous)
+        if (!graph->space.areas[i].readable || self_contains(address) || !objects_find(address, &object) || object.map == previous)
             continue;
         const struct link_map *map = previous = object.map;
         bool is_libc = range_contains(&host.libc, address);
@@ -176,10 +176,11 @@ static struct range first_left_out(const struct roots *roots, struct range range
     return lowest;
 }
 
-static void reach_everything(const struct roots *roots) {
+/* No allocator shares its memory, so what is shared is the program's own, however it got that. */
+static void reach_areas(const struct roots *roots, bool only_shared) {
     const struct space *space = &roots->graph->space;
     for (const struct area *area = space->areas; area < space->areas + space->area_count; area++) {
-        for (struct range rest = area->range; area->writable && rest.start < rest.end;) {
+        for (struct range rest = area->range; area->writable && (area->shared || !only_shared) && rest.start < rest.end;) {
             struct range left_out = first_left_out(roots, rest);
             graph_reach_from(roots->graph, (struct range){rest.start, left_out.start}, false);
             rest.start = left_out.end;
@@ -204,7 +205,6 @@ enum ledger_scan roots_reach(struct graph *graph, const struct last_frame *last,
     graph_reach_from(graph, known.included, false);
     graph_reach_from(graph, (struct range){(uintptr_t)bootstrap_heap, (uintptr_t)bootstrap_heap + BOOTSTRAP_BYTES},
                      false);
-    if (wide)
-        reach_everything(&roots);
+    reach_areas(&roots, !wide);
     return SCAN_DONE;
 }

@@ -4,10 +4,13 @@
 #include "preload/leaks/roots.h"
 #include "preload/leaks/stop.h"
 #include "preload/record/epoch.h"
+#include "preload/record/heap.h"
 #include "preload/record/host.h"
+#include "preload/record/resident.h"
 #include "preload/record/thread.h"
 #include "preload/sys/cold.h"
 #include "preload/sys/real.h"
+#include "preload/unwind/code.h"
 
 #include <errno.h>
 #include <limits.h>
@@ -59,7 +62,8 @@ static bool needs_wide_scan(void) {
 
 static void search(struct scan *scan) {
     COLD_SCOPE();
-    struct graph graph = {0};
+    struct graph graph = {.array_frame = code_label(heap_array_label)};
+    resident_read(false); /* before the scan's own memory hides a peak */
     LEDGER_EACH (ledger_view(), RECORD_LEAKS, struct leaks_row, row)
         row->count = row->bytes = 0; /* from before a daemon call that failed */
     int error = space_init(&graph.space);
@@ -72,6 +76,7 @@ static void search(struct scan *scan) {
     scan->outcome = nodes_init(&graph.nodes, &graph.space) ? roots_reach(&graph, &scan->last, wide) : SCAN_NO_MEMORY;
     if (scan->outcome == SCAN_DONE)
         graph_find_lost(&graph, count_lost, scan);
+    ledger.header->usage.unread_bytes = graph.space.unread_bytes;
     space_deinit(&graph.space);
 }
 

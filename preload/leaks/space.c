@@ -21,8 +21,8 @@ static bool add_area(struct space *space, const char *line) {
     line++;
     area.range.end = text_read_number(&line, 16);
     area.writable = line[2] == 'w';
-    if (line[1] != 'r' && !area.writable)
-        return true;
+    area.readable = line[1] == 'r' || area.writable;
+    area.shared = line[4] == 's';
     size_t count = space->area_count;
     if (count == 0 || (count >= FIRST_CAPACITY && !(count & (count - 1)))) {
         struct area *areas = arena_allocate(MAX(2 * count, (size_t)FIRST_CAPACITY) * sizeof(*areas));
@@ -77,6 +77,8 @@ int space_init(struct space *space) {
 void space_deinit(const struct space *space) {
     if (space->pagemap_fd >= 0)
         SYS(close, space->pagemap_fd);
+    if (space->copy && space->memory_fd >= 0)
+        SYS(close, space->memory_fd);
 }
 
 /* The lowest area that ends after this address, or NULL. */
@@ -94,7 +96,7 @@ static const struct area *area_from(const struct space *space, uintptr_t address
 
 struct range space_area_at(const struct space *space, uintptr_t address) {
     const struct area *area = area_from(space, address);
-    return area && area->range.start <= address ? area->range : (struct range){0};
+    return area && area->readable && area->range.start <= address ? area->range : (struct range){0};
 }
 
 bool space_is_blank(struct space *space, uintptr_t address) {
@@ -163,15 +165,29 @@ static uintptr_t skip_blank(struct space *space, struct range range) {
     return ask_for_written(space, range) ?: look_for_resident(space, range);
 }
 
+/* The kernel lets a process read through this file what it has protected from itself. */
+static struct range copy_sealed(struct space *space, struct range piece) {
+    if (!space->copy && (space->copy = arena_allocate(space->page_bytes)))
+        space->memory_fd = (int)SYS(openat, AT_FDCWD, "/proc/thread-self/mem", O_RDONLY | O_CLOEXEC);
+    size_t size = piece.end - piece.start;
+    uintptr_t copy = (uintptr_t)space->copy + piece.start % space->page_bytes;
+    if (space->copy && SYS(pread64, space->memory_fd, copy, size, piece.start) == (long)size)
+        return (struct range){copy, copy + size};
+    space->unread_bytes += size;
+    return (struct range){0};
+}
+
 struct range space_next_piece(struct space *space, struct range *rest) {
     for (const struct area *area; rest->start < rest->end && (area = area_from(space, rest->start));) {
-        rest->start = MAX(rest->start, area->range.start);
+        /* Without pagemap, a sealed page cannot be told from a reservation. */
+        rest->start = MAX(rest->start, area->readable || space->pagemap_fd >= 0 ? area->range.start : area->range.end);
         while (rest->start < MIN(rest->end, area->range.end)) {
             struct range piece = {rest->start, MIN((rest->start | (space->page_bytes - 1)) + 1, rest->end)};
             rest->start = piece.end;
             if (space_is_blank(space, piece.start))
                 rest->start = skip_blank(space, (struct range){piece.end, MIN(rest->end, area->range.end)});
-            else if (arena_is_readable(piece.start)) /* it may have a guard, a protection key, or a file cut short */
+            else if (area->readable ? arena_is_readable(piece.start) /* it may have a guard, a key, or a file cut short */
+                                    : (piece = copy_sealed(space, piece)).end != 0)
                 return piece;
         }
     }

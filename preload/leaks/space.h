@@ -4,10 +4,10 @@
 
 #include "preload/sys/arena.h"
 
-/* A readable line of /proc/self/maps. */
+/* A line of /proc/self/maps. */
 struct area {
     struct range range;
-    bool writable;
+    bool readable, writable, shared;
 };
 
 enum { SPACE_WINDOW_PAGES = 512 };
@@ -18,6 +18,9 @@ struct space {
     uintptr_t page_bytes;
     int pagemap_fd;         /* negative where there is none to trust: every page is then taken as written */
     struct range unskipped; /* where mincore was of no help */
+    int memory_fd; /* once there is a `copy` */
+    char *copy; /* of a page that the program has sealed */
+    uint64_t unread_bytes; /* of such pages */
     struct range window;
     uint64_t window_pages[SPACE_WINDOW_PAGES];
 };
@@ -32,5 +35,6 @@ struct range space_area_at(const struct space *space, uintptr_t address);
 /* Whether the page at this address is sure to hold nothing that the process wrote. */
 bool space_is_blank(struct space *space, uintptr_t address);
 
-/* Takes from the front of `*rest` its next piece that is readable and not blank. Empty when there is no more. */
+/* Takes from the front of `*rest` its next piece that is not blank, and returns where to read it until the next call.
+ * Empty when there is no more. */
 struct range space_next_piece(struct space *space, struct range *rest);

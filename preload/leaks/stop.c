@@ -48,8 +48,7 @@ void stop_await_scan(void) {
     awaiting_scan = false;
 }
 
-/* While realloc runs, the block that it moves has no record, and so what that block points to would look lost. */
-static bool is_mid_record(uintptr_t pc) {
+bool stop_is_mid_record(uintptr_t pc) {
     return local.in_allocator || local.gate == THREAD_BUSY || (self_contains(pc) && !awaiting_scan);
 }
 
@@ -102,7 +101,7 @@ static void handle(int number, siginfo_t *info, void *argument) {
     thread->stack = local.stack;
     thread->signal_stack = signal_stack_range();
     uint32_t answer = cut_short ? HELD : STOPPED;
-    answer = is_mid_record(pc) ? DECLINED : answer;
+    answer = stop_is_mid_record(pc) ? DECLINED : answer;
     state = ANSWERING;
     if (!SWAP_IF(thread->state, state, answer) || answer == DECLINED)
         return;

@@ -38,3 +38,7 @@ void stop_release(void);
 
 /* Sleeps until the scan is over. For a thread that is not inside the allocator. */
 void stop_await_scan(void);
+
+/* Whether this thread, interrupted at `pc`, must go on before a scan. While realloc runs, say, the block that it moves
+ * has no record, and so what that block points to would look lost. */
+bool stop_is_mid_record(uintptr_t pc);

@@ -5,6 +5,7 @@
 #include "preload/life/image.h"
 #include "preload/life/threads.h"
 #include "preload/sys/cold.h"
+#include "preload/sys/cpu.h"
 #include "preload/sys/kernel_action.h"
 
 #include <ucontext.h>
@@ -28,7 +29,7 @@ static bool is_fatal(int number) {
 
 /* The signal comes again, with its own information, as the handler returns: a core dump shows the host's registers. */
 static void handle(int number, siginfo_t *info, void *context) {
-    finish_image(ENDING_SIGNAL, number);
+    finish_by_signal(number, cpu_registers_of(context).pc);
     __sigaction(number, &(struct sigaction){.sa_handler = SIG_DFL}, NULL);
     long pid = SYS(getpid);
     long tid = SYS(gettid);

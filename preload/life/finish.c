@@ -3,9 +3,11 @@
 #include "common/output.h"
 #include "common/task.h"
 #include "preload/leaks/scan.h"
+#include "preload/leaks/stop.h"
 #include "preload/life/image.h"
 #include "preload/life/run.h"
 #include "preload/life/threads.h"
+#include "preload/life/usage.h"
 #include "preload/record/epoch.h"
 #include "preload/record/host.h"
 #include "preload/record/timeline.h"
@@ -31,6 +33,7 @@ struct ending {
     enum ledger_ending kind;
     int code;
     bool may_fail;
+    bool may_scan;
 };
 
 static uint64_t histogram_sum(uint32_t ref) {
@@ -57,6 +60,7 @@ static void refresh_threads(void) {
     task_refresh_all(ledger_view(), 0);
     ledger.header->end_ns = clock_now_ns();
     timeline_note_end();
+    usage_ask_kernel();
 }
 
 static void report_failure(int error) {
@@ -123,7 +127,11 @@ static void finish_as(struct ending ending, bool in_exit) {
         return;
     if (ending.kind == ENDING_SIGNAL)
         STORE(finish.dying, true);
-    if (ending.kind == ENDING_EXIT && ledger.header->settings.events & EVENT_LEAKS && !LOAD(finish.is_final))
+    bool scans = (ending.kind == ENDING_EXIT || ending.may_scan) && ledger.header->settings.events & EVENT_LEAKS &&
+                 !LOAD(finish.is_final);
+    if (scans)
+        usage_ask_allocator();
+    if (scans)
         scan_leaks(in_exit, write_out_coldly, &ending);
     else
         write_out_coldly(&ending);
@@ -133,15 +141,22 @@ static void finish_as(struct ending ending, bool in_exit) {
 }
 
 void finish_image(enum ledger_ending ending, int code) {
-    finish_as((struct ending){ending, code, false}, false);
+    finish_as((struct ending){.kind = ending, .code = code}, false);
+}
+
+/* These end healthy processes, such as servers and the heads of pipelines. */
+void finish_by_signal(int number, uintptr_t pc) {
+    bool is_orderly = number == SIGTERM || number == SIGINT || number == SIGHUP || number == SIGPIPE;
+    finish_as((struct ending){.kind = ENDING_SIGNAL, .code = number, .may_scan = is_orderly && !stop_is_mid_record(pc)},
+              false);
 }
 
 void finish_for_now(enum ledger_ending ending) {
-    finish_as((struct ending){ending, 0, true}, false);
+    finish_as((struct ending){.kind = ending, .may_fail = true}, false);
 }
 
 void finish_in_exit(int status) {
-    finish_as((struct ending){ENDING_EXIT, status, false}, true);
+    finish_as((struct ending){.kind = ENDING_EXIT, .code = status}, true);
 }
 
 void finish_undo(void) {

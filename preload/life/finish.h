@@ -6,6 +6,9 @@
 /* Only the first call in an image writes. `code` is the status or the signal. */
 void finish_image(enum ledger_ending ending, int code);
 
+/* The same, in the handler of a signal that interrupted the code at `pc`. */
+void finish_by_signal(int number, uintptr_t pc);
+
 /* The same, from one of exit's handlers. */
 void finish_in_exit(int status);
 

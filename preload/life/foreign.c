@@ -2,7 +2,9 @@
 
 #include "common/sys.h"
 #include "common/text.h"
+#include "preload/life/environment.h"
 #include "preload/life/image.h"
+#include "preload/life/run.h"
 #include "preload/life/settings.h"
 #include "preload/record/host.h"
 #include "preload/record/unprofiled.h"
@@ -25,7 +27,7 @@ static bool is_ours(const char *path, size_t length) {
     return false;
 }
 
-static bool preloads_us(const char *entry) {
+bool foreign_preloads_us(const char *entry) {
     return !strncmp(entry, PRELOAD, strlen(PRELOAD)) && strstr(entry, host.library_name);
 }
 
@@ -59,17 +61,51 @@ static enum program_kind inspect(const struct foreign *program) {
     return program_inspect(AT_FDCWD, link, interpreter);
 }
 
-size_t foreign_inspect(struct foreign *program) {
-    size_t count = 0;
-    size_t text_bytes = 0;
+/* The loader takes the last of two entries with one name. */
+static const char *find_entry(char *const *environment, const char *name) {
+    const char *found = NULL;
+    for (; environment && *environment; environment++)
+        found = strncmp(*environment, name, strlen(name)) ? found : *environment;
+    return found;
+}
+
+static size_t room_bytes(char *const *environment) {
+    size_t bytes = sizeof(char *);
+    for (; environment && *environment; environment++)
+        bytes += sizeof(char *) + (strncmp(*environment, PRELOAD, strlen(PRELOAD)) ? 0 : strlen(*environment) + 1);
+    return bytes;
+}
+
+/* After a chroot the loader would complain of a library that is not there. */
+static bool can_lend(void) {
+    return *environment_to_lend() && !strpbrk(host.library_path, ": ") &&
+           SYS(faccessat, AT_FDCWD, host.library_path, R_OK) == 0;
+}
+
+size_t foreign_inspect(struct foreign *program, bool may_change) {
+    static const enum unprofiled_cause causes[] = {
+        [PROGRAM_USUAL] = UNPROFILED_ENVIRONMENT, [PROGRAM_PRIVILEGED] = UNPROFILED_PRIVILEGED,
+        [PROGRAM_STATIC] = UNPROFILED_STATIC,     [PROGRAM_OTHER_CPU] = UNPROFILED_CPU,
+        [PROGRAM_OTHER_LIBC] = UNPROFILED_LIBC,
+    };
+    char *const *environment = program->environment;
     /* For a bad pointer, the real call has its own answer. */
     if (!host.library_name || !arena_is_readable((uintptr_t)program->path) ||
-        !arena_is_readable((uintptr_t)program->environment))
+        (environment && !arena_is_readable((uintptr_t)environment)))
         return 0;
-    for (; program->environment[count]; count++)
-        text_bytes += preloads_us(program->environment[count]) ? strlen(program->environment[count]) + 1 : 0;
-    program->kind = text_bytes ? inspect(program) : PROGRAM_USUAL;
-    return program->kind > PROGRAM_STATIC ? (count + 1) * sizeof(char *) + text_bytes : 0;
+    bool has_us = foreign_preloads_us(find_entry(environment, PRELOAD) ?: "");
+    if (!has_us && (!settings.children || !host.is_preloaded))
+        return 0;
+    enum program_kind kind = inspect(program);
+    bool is_set_up = has_us && (find_entry(environment, RUN_VARIABLE "=") || find_entry(environment, "LIBPROF_OUTPUT="));
+    if (may_change && has_us && kind > PROGRAM_STATIC)
+        program->change = FOREIGN_WITHDRAW;
+    else if (may_change && !is_set_up && kind == PROGRAM_USUAL && can_lend())
+        program->change = FOREIGN_LEND;
+    program->is_unprofiled = kind != PROGRAM_USUAL || (!has_us && program->change != FOREIGN_LEND);
+    program->cause = causes[kind];
+    size_t lent_bytes = room_bytes(environment_to_lend()) + 2 * sizeof(char *) + sizeof(PRELOAD ":") + strlen(host.library_path);
+    return program->change ? room_bytes(environment) + lent_bytes : 0;
 }
 
 /* Returns the end of the copy, which is at its start if no library is left. */
@@ -84,23 +120,49 @@ static char *copy_without_us(const char *entry, char *copy) {
     return text.length ? copy + text.length + 1 : copy;
 }
 
-char *const *foreign_environment(const struct foreign *program, void *room) {
+static size_t count_entries(char *const *environment) {
     size_t count = 0;
-    while (program->environment[count])
+    while (environment && environment[count])
         count++;
-    char **entries = room;
-    char *copy = (char *)(entries + count + 1);
-    for (char *const *entry = program->environment; *entry; entry++) {
-        char *end = preloads_us(*entry) ? copy_without_us(*entry, copy) : NULL;
+    return count;
+}
+
+static void withdraw(char *const *environment, char **entries) {
+    char *copy = (char *)(entries + count_entries(environment) + 1);
+    for (; *environment; environment++) {
+        char *end = foreign_preloads_us(*environment) ? copy_without_us(*environment, copy) : NULL;
         if (end != copy)
-            *entries++ = end ? copy : *entry;
+            *entries++ = end ? copy : *environment;
         copy = end ?: copy;
     }
     *entries = NULL;
+}
+
+/* The program's own entries stay as they are, and the library in the child takes out the rest. */
+static void lend(char *const *environment, char **entries) {
+    size_t own_count = count_entries(environment);
+    size_t lent_count = find_entry(environment, RUN_VARIABLE "=") ? 0 : count_entries(environment_to_lend());
+    const char *preload = find_entry(environment, PRELOAD) ?: PRELOAD;
+    struct text text = text_over((char *)(entries + own_count + lent_count + 3), strlen(preload) + strlen(host.library_path) + 2);
+    text_add(&text, PRELOAD);
+    text_add(&text, foreign_preloads_us(preload) ? "" : host.library_path);
+    text_add(&text, ":");
+    text_add(&text, preload + strlen(PRELOAD));
+    for (size_t i = 0; i < own_count; i++)
+        *entries++ = environment[i];
+    *entries++ = ENVIRONMENT_LENT;
+    *entries++ = text.bytes;
+    for (size_t i = 0; i < lent_count; i++)
+        *entries++ = environment_to_lend()[i];
+    *entries = NULL;
+}
+
+char *const *foreign_environment(const struct foreign *program, void *room) {
+    (program->change == FOREIGN_LEND ? lend : withdraw)(program->environment, room);
     return room;
 }
 
 void foreign_count(const struct foreign *program, int change) {
-    if (settings.children && image_start())
-        unprofiled_count(program->path, program->kind == PROGRAM_OTHER_LIBC ? UNPROFILED_LIBC : UNPROFILED_CPU, change);
+    if (program->is_unprofiled && settings.children && image_start())
+        unprofiled_count(program->path, program->cause, change);
 }

@@ -1,8 +1,10 @@
-/* Keeps the library out of a program that could not load it: one for musl, or for another processor.
+/* Decides whether a program that is about to start gets the library. It is kept out of one that could not load it, and
+ * lent to one whose environment lacks it.
  * A child of vfork may use this, so it takes no memory but the caller's. */
 #pragma once
 
 #include "common/program.h"
+#include "include/ledger.h"
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -12,14 +14,20 @@ struct foreign {
     const char *path; /* empty for the file that `folder_fd` is */
     bool searches;    /* a path without a slash is looked for in PATH */
     char *const *environment;
-    enum program_kind kind;
+    enum { FOREIGN_KEEP, FOREIGN_WITHDRAW, FOREIGN_LEND } change;
+    bool is_unprofiled;
+    enum unprofiled_cause cause;
 };
 
-/* Sets `kind`. Returns the bytes that foreign_environment needs, or 0 if the environment is right as it is. */
-size_t foreign_inspect(struct foreign *program);
+/* Whether this entry of an environment loads the library. */
+bool foreign_preloads_us(const char *entry);
 
-/* The environment without this library, built in `room`. */
+/* Sets the last three. Without `may_change`, the environment has to do as it is. Returns the bytes that
+ * foreign_environment needs, or 0 if there is no change. */
+size_t foreign_inspect(struct foreign *program, bool may_change);
+
+/* The changed environment, built in `room`. */
 char *const *foreign_environment(const struct foreign *program, void *room);
 
-/* See unprofiled_count. */
+/* See unprofiled_count. Does nothing for a program that will be profiled. */
 void foreign_count(const struct foreign *program, int change);

@@ -1,6 +1,7 @@
 #include "preload/life/image.h"
 
 #include "preload/leaks/roots.h"
+#include "preload/life/foreign.h"
 #include "preload/life/identity.h"
 #include "preload/life/run.h"
 #include "preload/life/settings.h"
@@ -44,6 +45,8 @@ static void prepare(void) {
     host_inspect();
     identity_init();
     run_join(process.pid, clock_now_ns());
+    for (char **entry = environ; *entry; entry++)
+        host.is_preloaded |= foreign_preloads_us(*entry);
     host.under_valgrind = is_under_valgrind_tool();
     if (host.under_valgrind)
         settings.recording.events = 0;

@@ -7,8 +7,6 @@
 #include <string.h>
 #include <sys/random.h>
 
-#define RUN_VARIABLE "LIBPROF_RUN"
-
 enum { ID_DIGITS = LEDGER_ID_BYTES - 1 };
 
 /* The variable is the id, these numbers and the first folder, with colons between. */
@@ -101,6 +99,5 @@ void run_join(int pid, uint64_t now_ns) {
 }
 
 void run_announce(void) {
-    if (*announcement)
-        environment_put(announcement);
+    environment_settle(announcement);
 }

@@ -10,6 +10,8 @@
 
 #define OUTPUT_DEFAULT_NAME "prof.%n.%p.json"
 
+#define RUN_VARIABLE "LIBPROF_RUN"
+
 struct run {
     char id[LEDGER_ID_BYTES];
     int first_pid;

@@ -6,6 +6,8 @@
 enum { MAX_PRIVATE_FREES = 1 << 16 };
 enum foreign_frees { FREES_PRIVATE = 1, FREES_SHARED }; /* in the record's `alloc_count` */
 
+const char heap_array_label[] = "operator new[]";
+
 /* The first thread to allocate at a stack notes its site beside the stack, and so needs no map. */
 static uint32_t find_site_ref(struct tallies *tallies, uint32_t stack) {
     uint32_t *note = stacks_leaf_note(stack);

@@ -6,6 +6,8 @@
 #include "preload/record/blocks.h"
 #include "preload/record/peak.h"
 
+extern HIDDEN const char heap_array_label[];
+
 /* Sets the stack's note to this thread's site for it. NULL when there is no room. */
 struct ledger_site *heap_find_site(struct thread *thread, struct recalled *stack);
 

@@ -65,9 +65,25 @@ static void find_main_stack(void) {
     host.arguments = (char *const *)stack_end + 1; /* after argc */
 }
 
+static int add_static_bytes(struct dl_phdr_info *module, size_t size, void *unused) {
+    (void)size, (void)unused;
+    for (const ElfW(Phdr) *segment = module->dlpi_phdr; segment < module->dlpi_phdr + module->dlpi_phnum; segment++) {
+        uintptr_t start = module->dlpi_addr + segment->p_vaddr;
+        if (segment->p_type != PT_LOAD || !(segment->p_flags & PF_W) || module->dlpi_addr == (uintptr_t)self_start)
+            continue;
+        host.static_bytes += segment->p_memsz;
+        if (segment->p_memsz > host.largest_segment.end - host.largest_segment.start)
+            host.largest_segment = (struct range){start, start + segment->p_memsz};
+    }
+    return 0;
+}
+
 void host_inspect(void) {
     static const char *const operators[] = {"_Znwm",  "_Znam",  "_ZnwmSt11align_val_t",  "_ZnwmRKSt9nothrow_t",
                                             "_ZdlPv", "_ZdaPv", "_ZdlPvSt11align_val_t", "_ZdlPvm"};
+    /* dlsym frees the message of an earlier failure. A free of the host's that looks up the next one at its first call
+     * must not be first called there, or the message is freed twice. */
+    ((void (*)(void *))dlsym(RTLD_DEFAULT, "free"))(NULL);
     find_main_stack();
     host.first_user = SYS(geteuid);
     host.loader = objects_range_of((uintptr_t)dlsym(RTLD_NEXT, "_r_debug"));
@@ -77,7 +93,10 @@ void host_inspect(void) {
     host.own_malloc = !real_is_ours("malloc");
     void *serving = host.own_malloc ? dlsym(RTLD_DEFAULT, "malloc") : (void *)REAL(malloc);
     host.allocator_path = path_of(serving, "");
-    host.library_name = basename(path_of(self_start, "libprof.so"));
+    host.library_path = path_of(self_start, "libprof.so");
+    host.library_name = basename(host.library_path);
+    host.read_allocator = dlsym(RTLD_NEXT, "mallinfo2");
+    dl_iterate_phdr(add_static_bytes, NULL);
     if (!in_glibc(REAL(malloc)))
         host.allocator = objects_range_of((uintptr_t)REAL(malloc));
     host.own_operators = host.own_malloc;

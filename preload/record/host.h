@@ -3,16 +3,26 @@
 
 #include "preload/sys/arena.h"
 
+/* glibc's struct mallinfo2, which headers before 2.33 lack. */
+struct allocator_figures {
+    size_t before[4], mapped_bytes, between[2], used_bytes, after[2];
+};
+
 struct host {
     char *const *arguments;
     struct range main_stack;
     struct range loader, libc, allocator; /* modules; the last is empty when it is glibc */
     struct range environment;             /* our copy of its array, to which putenv may write */
     const char *allocator_path;
-    const char *library_name;    /* of this library's file, without the folder */
-    const char *single_threaded; /* glibc's flag; before 2.32, one that is never set */
-    uintptr_t go_entry;          /* the function through which C calls Go, or 0 */
+    const char *library_path;
+    const char *library_name;                         /* of this library's file, without the folder */
+    const char *single_threaded;                      /* glibc's flag; before 2.32, one that is never set */
+    uintptr_t go_entry;                               /* the function through which C calls Go, or 0 */
+    struct allocator_figures (*read_allocator)(void); /* or NULL */
+    uint64_t static_bytes;                            /* the writable segments of the modules that it started with */
+    struct range largest_segment;                     /* of those */
     long first_user;
+    bool is_preloaded;   /* by LD_PRELOAD, and not by the system or the linker */
     bool under_valgrind; /* so no thread is recorded */
     bool own_malloc;     /* the program's calls to malloc do not reach ours */
     bool own_operators;  /* the program or a library replaces operator new with one that is not the allocator's */

@@ -46,11 +46,16 @@ static long audit(struct sleeps *sleeps, long switches, long explained) {
     return surplus;
 }
 
+/* A child of vfork runs on its parent's state. */
+static bool is_anothers(const struct sleeps *sleeps, struct usage usage) {
+    return usage.cpu_ns < sleeps->usage.cpu_ns;
+}
+
 static OUT_OF_LINE void catch_up(struct sleeps *sleeps, uint64_t now_ns, bool after_gap, uint64_t *ran_ns) {
-    long switches = sleeps_read_usage(false).switches;
-    if (audit(sleeps, switches, after_gap) <= 0 && switches != SWITCHES_UNKNOWN)
+    struct usage usage = sleeps_read_usage(false);
+    if (is_anothers(sleeps, usage) || (audit(sleeps, usage.switches, after_gap) <= 0 && usage.switches != SWITCHES_UNKNOWN))
         return;
-    struct usage usage = sleeps_read_usage(true);
+    usage = sleeps_read_usage(true);
     *ran_ns += sleeps->guessed_blocked_ns ? 0 : usage.cpu_ns - sleeps->usage.cpu_ns;
     rebase(sleeps, usage, now_ns);
 }
@@ -135,6 +140,8 @@ static struct sleep measure(struct sleeps *sleeps, struct habit *habit, struct u
 static OUT_OF_LINE struct sleep check(struct sleeps *sleeps, uint32_t stack, uint64_t call_ns, bool works) {
     struct habit *habit = habit_of(sleeps, stack);
     struct usage usage = sleeps_read_usage(false);
+    if (is_anothers(sleeps, usage))
+        return (struct sleep){0};
     /* A guessed sleep that did not happen would hide this call's. A wait must not be lost that way. */
     bool may_be_hidden = sleeps->guessed_sleeps && usage.switches > sleeps->usage.switches - sleeps->guessed_sleeps &&
                          (!is_trusted(habit, stack) || call_ns >= LONGEST_PREEMPTION_NS ||

@@ -1,11 +1,9 @@
 #include "preload/record/timeline.h"
 
 #include "common/holdings.h"
-#include "common/task.h"
-#include "preload/sys/arena.h"
+#include "preload/record/resident.h"
 #include "preload/sys/clock.h"
 #include "preload/sys/cold.h"
-#include "preload/sys/self.h"
 
 #include <stdlib.h>
 
@@ -20,7 +18,6 @@ enum {
     JOINT_PEAK_PER_SURVEY = 50,
     LEAST_SURVEY_BYTES = 256 << 10,
     TOTAL_PER_FEW_MAPPINGS = 100,
-    TOTAL_PER_COUNT = 16,
 };
 
 WIPED struct timeline_limits timeline_limits;
@@ -32,8 +29,6 @@ static WIPED struct {
     int64_t seen_bytes, highest_bytes; /* the rough total at the last look, and at any */
     struct ledger_point *joint_peak;
     int64_t surveyed_bytes;   /* the joint peak's total when it was last read in full */
-    int64_t counted_at_bytes; /* the resident size when `own_bytes` was counted */
-    uint64_t own_bytes;
 } timeline;
 
 static bool is_wanted(void) {
@@ -47,20 +42,6 @@ static int64_t rough_total_bytes(void) {
 
 static int64_t least_change_bytes(void) {
     return MAX(PEEK(timeline.highest_bytes) / HIGHEST_PER_CHANGE, LEAST_CHANGE_BYTES);
-}
-
-/* Counting our own pages is the dear part. With `roughly` that is left until the whole has moved by a sixteenth. */
-static struct ledger_resident read_resident(bool roughly) {
-    struct ledger_resident *resident = &ledger.header->resident;
-    task_read_resident(0, resident);
-    if (!roughly ||
-        labs((int64_t)resident->bytes - timeline.counted_at_bytes) > timeline.counted_at_bytes / TOTAL_PER_COUNT) {
-        timeline.counted_at_bytes = (int64_t)resident->bytes;
-        timeline.own_bytes = arena_resident_bytes((struct range){(uintptr_t)wiped_start, (uintptr_t)wiped_end});
-    }
-    resident->ledger_bytes = resident->bytes ? ledger_file_bytes() : 0;
-    resident->arena_bytes = resident->bytes ? timeline.own_bytes + ledger_private_bytes() : 0;
-    return *resident;
 }
 
 static void survey(struct ledger_point *point, int64_t about_bytes) {
@@ -139,7 +120,7 @@ static void take_point(void *unused) {
     }
     STORE(timeline.seen_bytes, rough_total_bytes());
     STORE(timeline.highest_bytes, MAX(timeline.highest_bytes, timeline.seen_bytes));
-    struct ledger_point point = {.time_ns = now_ns, .resident = read_resident(false)};
+    struct ledger_point point = {.time_ns = now_ns, .resident = resident_read(false)};
     survey(&point, timeline.seen_bytes);
     struct ledger_point *slot = !is_news(&point) ? NULL : timeline.count < LEDGER_POINTS ? add_slot() : evict();
     if (slot)
@@ -177,6 +158,7 @@ static void move_joint_peak(void *argument) {
     int64_t total_bytes = heap_bytes + mapped_bytes;
     if (total_bytes <= timeline_limits.joint_peak_bytes)
         return;
+    ledger.header->joint_peak_bytes = total_bytes;
     STORE(timeline_limits.joint_peak_bytes, total_bytes + MAX(total_bytes / JOINT_PEAK_PER_MOVE, LEAST_MOVE_BYTES));
     struct ledger_point *joint_peak = timeline.joint_peak = timeline.joint_peak ?: add_slot();
     if (!joint_peak)
@@ -194,7 +176,7 @@ static void move_joint_peak(void *argument) {
         return;
     }
     timeline.surveyed_bytes = total_bytes;
-    point.resident = read_resident(true);
+    point.resident = resident_read(true);
     if (!point.is_heap_peak)
         survey(&point, total_bytes);
     store(joint_peak, point);
@@ -208,6 +190,6 @@ void timeline_move_joint_peak(int64_t heap_bytes) {
 void timeline_note_end(void) {
     if (!is_wanted())
         return;
-    read_resident(false);
+    resident_read(false);
     ledger.header->resident_ns = ledger.header->end_ns;
 }

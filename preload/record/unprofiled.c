@@ -41,5 +41,8 @@ void unprofiled_count(const char *program, enum unprofiled_cause cause, int chan
 }
 
 bool unprofiled_any(void) {
-    return unprofiled.count;
+    for (size_t i = 0; i < unprofiled.count; i++)
+        if (unprofiled.rows[i]->count)
+            return true;
+    return false;
 }

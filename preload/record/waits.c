@@ -22,12 +22,8 @@ struct usage sleeps_read_usage(bool current) {
     return (struct usage){cpu_ns, usage.ru_nvcsw, usage.ru_nivcsw};
 }
 
-static bool is_rest(uint32_t kind) {
-    return kind >= WAIT_CONDITION && kind <= WAIT_SLEEP;
-}
-
 static enum call_sort sort_of(uint32_t kind) {
-    return ledger_wait_is_lock(kind) ? CALL_LOCKS : is_rest(kind) ? CALL_RESTS : CALL_WORKS;
+    return ledger_wait_is_lock(kind) ? CALL_LOCKS : ledger_wait_is_rest(kind) ? CALL_RESTS : CALL_WORKS;
 }
 
 /* The tick counter is cheaper, but locks compare times between threads. */
@@ -39,7 +35,7 @@ static uint64_t read_clock(struct thread *thread, uint32_t kind) {
 void waits_open(struct thread *thread, uint32_t kind) {
     struct ledger_thread *entry = thread->entry;
     struct waiting *waiting = &thread->waiting;
-    if (is_rest(kind))
+    if (ledger_wait_is_rest(kind))
         peak_rest(thread);
     if (ledger_wait_has_waker(kind))
         waiting->signals_seen = wakers_enter(entry->wait.address);

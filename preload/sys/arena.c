@@ -84,7 +84,7 @@ const struct range *arena_regions(size_t *count) {
     return regions;
 }
 
-static size_t count_resident_bytes(struct range range) {
+size_t arena_count_resident_bytes(struct range range) {
     unsigned char pages[4096] = {0};
     size_t page_bytes = getauxval(AT_PAGESZ);
     size_t count = 0;
@@ -99,9 +99,9 @@ static size_t count_resident_bytes(struct range range) {
 }
 
 size_t arena_resident_bytes(struct range tables) {
-    size_t bytes = count_resident_bytes(tables);
+    size_t bytes = arena_count_resident_bytes(tables);
     for (size_t i = 0; i < region_count; i++)
-        bytes += count_resident_bytes(regions[i]);
+        bytes += arena_count_resident_bytes(regions[i]);
     return bytes;
 }
 

@@ -27,6 +27,9 @@ INLINE bool range_contains(const struct range *range, uintptr_t address) {
 /* The mappings that hold the arena. Needs the cold lock. */
 const struct range *arena_regions(size_t *count);
 
+/* How much of any whole pages is in RAM. */
+size_t arena_count_resident_bytes(struct range range);
+
 /* How much of the arena and of these other whole pages is in RAM. Needs the cold lock. */
 size_t arena_resident_bytes(struct range tables);
 

@@ -16,6 +16,15 @@
 #define LEAVES_NO_COPY OUT_OF_LINE
 #endif
 
+/* For a function, and its return statement, whose last call must be a jump at any level of optimisation. */
+#if defined(__clang__) && __has_attribute(musttail)
+#define MAKES_TAIL_CALL
+#define TAIL_CALL __attribute__((musttail))
+#else
+#define MAKES_TAIL_CALL __attribute__((optimize("O2", "optimize-sibling-calls")))
+#define TAIL_CALL
+#endif
+
 /* Static TLS comes out of every thread's stack, so keep these few and small. */
 #define THREAD_LOCAL __thread __attribute__((tls_model("initial-exec")))
 

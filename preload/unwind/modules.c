@@ -130,6 +130,25 @@ static struct module *find_or_add(const struct object *object) {
     return module;
 }
 
+/* From the index, or the table if that comes first, to the end of their segment. Little else follows them. */
+static struct range find_unwind_tables(const struct object *object) {
+    const int32_t *index = object->unwind_index;
+    size_t count = 0;
+    for (const ElfW(Phdr) *segment = index ? objects_segments(object, &count) : NULL; count > 0; count--, segment++) {
+        uintptr_t start = object->map->l_addr + segment->p_vaddr;
+        struct range whole = {start, start + segment->p_filesz};
+        if (segment->p_type != PT_LOAD || !range_contains(&whole, (uintptr_t)index))
+            continue;
+        uintptr_t table = (uintptr_t)&index[1] + (uintptr_t)(intptr_t)index[1];
+        return (struct range){range_contains(&whole, table) ? MIN(table, (uintptr_t)index) : (uintptr_t)index, whole.end};
+    }
+    return (struct range){0};
+}
+
+const struct module *modules_first(void) {
+    return modules.first;
+}
+
 struct module *modules_get(const struct object *object) {
     struct link_map *map = object->map;
     struct module *module = map_get(&modules.by_link_map, (uintptr_t)map);
@@ -139,6 +158,7 @@ struct module *modules_get(const struct object *object) {
     if (!module || !map_put(&modules.by_link_map, (uintptr_t)map, module))
         return NULL;
     module->range = object->range;
+    module->unwind_tables = find_unwind_tables(object);
     filter_change(map, 1);
     STORE(module->link_map, map);
     return module;

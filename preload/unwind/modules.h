@@ -9,6 +9,7 @@ struct module {
     uint32_t unloads;
     uintptr_t bias;
     struct range range; /* empty while it is not loaded */
+    struct range unwind_tables;
     const void *link_map;
     const struct ledger_module *entry;
     struct module *next;
@@ -16,6 +17,8 @@ struct module {
 
 /* NULL when the ledger is full. Needs the cold lock. */
 struct module *modules_get(const struct object *object);
+
+const struct module *modules_first(void);
 
 /* Whether this block, which the loader is freeing, describes a known module. Takes no lock. */
 bool modules_is_link_map(const void *block);

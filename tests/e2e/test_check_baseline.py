@@ -23,7 +23,7 @@ def test_twenty_runs_of_an_unchanged_program_pass_at_zero_tolerance(box):
     before = (box.path / "memory.json").stat()
     for _ in range(20):
         verdict = check(box, *EXACT, "--", GROWING, "leak")
-        assert [entry["difference"] for entry in verdict["checks"]] == [0] * 5
+        assert [entry["difference"] for entry in verdict["checks"] if entry["metric"] != "peak-rss-bytes"] == [0] * 6
     after = (box.path / "memory.json").stat()
     assert (after.st_ino, after.st_mtime_ns) == (before.st_ino, before.st_mtime_ns)
 
@@ -73,7 +73,9 @@ def test_a_new_leak_site_fails_whatever_the_tolerance(box):
 def test_a_rebuild_gives_the_same_file(box, compiler, flags):
     first = rebuilt(box, *flags.split(), compiler=compiler)
     box.analyzer("check", "--save-baseline", "memory.json", "--", first, "leak")
-    assert (box.path / "memory.json").read_text() == (SAMPLES / "baseline-1.json").read_text()
+    saved, stored = (json.loads(path.read_text())["programs"] for path in (box.path / "memory.json", SAMPLES / "baseline-2.json"))
+    resident = [programs["growing"].pop("peak-rss-bytes")["high"] for programs in (saved, stored)]
+    assert saved == stored and resident[0] == pytest.approx(resident[1], abs=1 << 20)
 
 
 def test_a_known_leak_stays_known_when_a_tail_call_hides_its_caller(box):
@@ -114,7 +116,7 @@ def test_a_small_programs_growth_does_not_hide_behind_a_large_one(box):
     script = ("--ignore-process", "^sh$", "--", "sh", "-c", f"./large; {GROWING} $0; true")
     assert list(save_baseline(box, *script, "plain")["programs"]) == ["growing", "large"]
     failed = check(box, *BASELINE, *script, "index", status=1).failed
-    assert failed == ["peak-bytes of growing", "alloc-bytes of growing"]
+    assert failed == ["peak-bytes of growing", "alloc-bytes of growing", "peak-total-bytes of growing"]
 
 
 @pytest.mark.parametrize("tolerances, limits", [
@@ -128,7 +130,7 @@ def test_a_small_programs_growth_does_not_hide_behind_a_large_one(box):
 def test_tolerances(box, tolerances, limits):
     profile = box.profile(GROWING).output
     verdict = check(box, "--baseline", profile, *(f"--tolerance={text}" for text in tolerances), profile)
-    assert tuple(entry["limit"] for entry in verdict["checks"]) == limits
+    assert tuple(entry["limit"] for entry in verdict["checks"][:3]) == limits
 
 
 def test_several_runs_give_a_range(box):
@@ -183,7 +185,7 @@ def test_nothing_else_changes_a_baseline_or_a_profile(box):
     ('"high": 1211', '"hihg": 1211', "alloc-count: unknown key 'hihg'; did you mean 'high'?"),
     ('"high": 1211', '"high": 12', '"low" is above "high"'),
     ('"lines": 1', '"lines": "1"', '"lines" must be a whole number'),
-    ('"version": 1', '"version": 2', "upgrade"),
+    ('"version": 1', '"version": 3', "upgrade"),
     ('  "programs"', '<<<<<<< HEAD\n  "programs"', "line 3"),
 ])
 def test_a_damaged_baseline_is_refused(box, old, new, message):

@@ -65,7 +65,9 @@ def test_a_process_that_was_not_scanned(box):
 def test_an_image_that_ends_by_exec_has_no_leaks_to_judge(box):
     check(box, "--max", "leak-bytes=0", "--", "sh", "-c", f"exec {GROWING}")
     # What it became was not seen, so there is nothing to pass.
-    assert "a program that left no profile" in refusal(box, "--max", "leak-bytes=0", "--", "env", "-i", GROWING, "leak")
+    cleared = box.profile("env", "-i", GROWING, "leak", EVENTS="+leaks")
+    assert "growing was not profiled" in refusal(box, "--max", "leak-bytes=0", cleared.output)
+    assert "a program that left no profile" in refusal(box, "--max", "leak-bytes=0", edited(box, cleared, unprofiled=[]))
 
 
 @pytest.mark.parametrize("kind, judged", [

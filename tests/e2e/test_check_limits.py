@@ -135,7 +135,8 @@ def test_bad_usage(box, arguments, message):
 def test_text_gives_the_figures_and_then_the_functions(box, run):
     text = box.analyzer("check", "--max", "alloc-bytes=1MB", "--top", "2", run.output, status=1).stdout
     assert re.search(r"limit 1,000,000, actual 1,040,000, difference \+40,000 bytes \(\+4\.0%\)\n.*\n"
-                     rf" +977 KiB  load_rows \(growing\.c:{line_of('malloc(ROW_BYTES)')}\)\n.*\n  and 1 more", text)
+                     rf" +977 KiB  load_rows \(growing\.c:{line_of('malloc(ROW_BYTES)')}\)\n"
+                     r" +from .*\n.*\n +from .*\n  and 1 more", text)
     assert text.endswith("Memory check failed: 1 of 1 limit broken\n")
 
 

@@ -114,7 +114,7 @@ def test_lost_objects_take_their_members_along(box):
 
 
 @pytest.mark.parametrize("command, options, status, reason", [
-    (("leaks", "held_at_exit", "signal"), {"status": -signal.SIGTERM}, "no-exit", "it did not reach exit"),
+    (("leaks", "held_at_exit", "crash"), {"status": -signal.SIGUSR1}, "no-exit", "it did not reach exit"),
     (("leaks", "simple"), {"SAMPLE_BYTES": "4096"}, "sampled", "its allocations were sampled"),
     (("leaks_threads", "unstoppable"), {}, "threads", "one of its threads could not be stopped"),
 ])
@@ -122,6 +122,10 @@ def test_the_profile_says_why_no_scan_was_made(box, command, options, status, re
     run = scan(box, *command, **options)
     assert (run.process["leak_scan"]["status"], run.process.rows("leaks")) == (status, [])
     assert any(f"leaks were not looked for, because {reason}" in warning for warning in run.report()["warnings"])
+
+
+def test_a_process_that_is_told_to_stop_is_scanned(box):
+    assert lost(scan(box, "leaks", "held_at_exit", "signal", status=-signal.SIGTERM).process) == ((1, 64), (0, 0))
 
 
 def test_no_scan_without_proc(box):

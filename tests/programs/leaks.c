@@ -165,6 +165,8 @@ FRAME void leave(void) {
         execl("/bin/true", "true", NULL);
     if (!strcmp(way, "signal"))
         raise(SIGTERM);
+    if (!strcmp(way, "crash"))
+        raise(SIGUSR1);
     if (!strcmp(way, "no_descriptors") && setrlimit(RLIMIT_NOFILE, &(struct rlimit){0, 0}) == 0)
         exit(0);
 }

@@ -26,6 +26,9 @@ struct Counted {
 
 struct Both : Named, Counted {};
 
+struct alignas(64) Wide : Counted {};
+
+static Wide *volatile no_wide_objects;
 static Counted *volatile second_base;
 static Named *volatile no_objects;
 static std::map<int, std::string> *volatile singleton;
@@ -55,6 +58,7 @@ FRAME void healthy() {
     std::cout << 1234567.5 << std::endl;
     second_base = new Both;
     no_objects = new Named[opaque(0)];
+    no_wide_objects = new Wide[opaque(0)];
     singleton = new std::map<int, std::string>{{1, std::string(50, 'a')}, {2, std::string(60, 'b')}};
     use_libc();
     CHECK(dlopen("libplugin.so", RTLD_NOW) != nullptr);

@@ -32,6 +32,7 @@ programs = [
   'stalls.c',
   'threads.c',
   'time_use.c',
+  'unseen.c',
   'waits.c',
   'watched.c',
 ]
@@ -43,6 +44,7 @@ plugins = [
   'old_loader.c',
   'plugin.c',
   'slow_calls.c',
+  'unseen_plugin.c',
   'unwinding_plugin.cpp',
 ]
 

@@ -56,6 +56,8 @@ static const struct sample_type sample_types[] = {
     {METRIC_BLOCKED, "blocked", "blocked"},
     {METRIC_CPU, "cpu", "cpu"},
     {METRIC_WALL, "wall", "wall"},
+    {METRIC_PEAK_TOTAL_BYTES, "peak_total_space", "peak_total"},
+    {METRIC_PEAK_RSS_BYTES, "peak_rss", "peak_rss"},
 };
 G_STATIC_ASSERT(G_N_ELEMENTS(sample_types) == METRICS);
 
@@ -161,14 +163,14 @@ static void add_type(struct pprof *pprof, const struct sample_type *type) {
     pprof->type_count++;
 }
 
-/* With --metric, that metric's family; otherwise all that was recorded. */
+/* With --metric, that metric's family; otherwise all that was recorded by thread. */
 static void add_types(struct pprof *pprof) {
     struct view *view = pprof->view;
     const struct sample_type *shown = sample_types, *end = sample_types + METRICS;
     while (&metrics[shown->metric] != view->metric)
         shown++;
     for (const struct sample_type *type = sample_types; type < end; type++) {
-        bool recorded = metric_recorded(&metrics[type->metric], view->profile);
+        bool recorded = metric_recorded(&metrics[type->metric], view->profile) && !metrics[type->metric].has_no_threads;
         if (g_str_equal(type->family, shown->family) || (recorded && !view->options.metric))
             add_type(pprof, type);
     }

@@ -49,6 +49,8 @@ json_t *diff_json_report(const struct diff *diff) {
         json_object_set_new(
             totals, metric->name,
             describe_values(view_total(diff->views[OLD], metric), view_total(diff->views[NEW], metric)));
+        if (metric->is_total)
+            continue;
         json_object_set_new(functions, metric->name, describe_functions(diff, metric));
         json_object_set_new(stacks, metric->name, describe_stacks(diff, metric));
     }

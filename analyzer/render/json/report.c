@@ -10,8 +10,8 @@ enum { REPORT_VERSION = 1 };
 
 /* A metric that was not recorded has no key: zero would be a claim. */
 static bool is_reported(struct view *view, int metric) {
-    return metric_recorded(&metrics[metric], view->profile) ||
-           (metric != METRIC_WALL && view_total(view, &metrics[metric]));
+    return view_can_show(view, &metrics[metric]) && (metric_recorded(&metrics[metric], view->profile) ||
+           (metric != METRIC_WALL && view_total(view, &metrics[metric])));
 }
 
 static json_t *list_totals(struct view *view) {
@@ -44,7 +44,7 @@ static json_t *describe_process(struct view *view, const struct process *process
         json_object_set(object, copied[i], json_object_get(process->source, copied[i]) ?: json_null());
     json_t *totals = json_object();
     for (int i = 0; i < METRICS; i++)
-        if (metric_recorded_by(&metrics[i], process))
+        if (metric_recorded_by(&metrics[i], process) && view_can_show(view, &metrics[i]))
             json_part_set_integer(totals, metrics[i].name, view_process_total(view, process, &metrics[i]));
     json_object_set_new(object, "totals", totals);
     return object;
@@ -60,7 +60,7 @@ static json_t *list_processes(struct view *view) {
 static json_t *list_sites(struct view *view) {
     json_t *sites = json_object();
     for (int i = 0; i < METRICS; i++) {
-        g_autoptr(GArray) samples = is_reported(view, i) ? view_samples(view, &metrics[i]) : NULL;
+        g_autoptr(GArray) samples = is_reported(view, i) && !metrics[i].is_total ? view_samples(view, &metrics[i]) : NULL;
         if (samples)
             json_object_set_new(sites, metrics[i].name, json_part_sites(view, samples, &metrics[i]));
     }

@@ -51,7 +51,7 @@ static json_t *describe_thread(struct view *view, const struct hangs *hangs, con
     json_part_set_integer(object, "unexplained_ns", summary->unexplained_ns);
     json_part_set_integer(object, "overlap_ns", summary->overlap_ns);
     for (int i = 0; i < METRICS; i++)
-        if (metric_recorded_by(&metrics[i], thread->process))
+        if (metric_recorded_by(&metrics[i], thread->process) && !metrics[i].has_no_threads)
             json_part_set_integer(totals, metrics[i].name, summary->totals[i]);
     for (int i = 0; i < DISTRIBUTIONS; i++)
         if (thread->histograms[i].count)

@@ -1,0 +1,49 @@
+/* The other ways to reach glibc's allocator: its second names, and look-ups that pass this library by. */
+#include "preload/hooks/heap.h"
+#include "preload/life/image.h"
+#include "preload/sys/redirect.h"
+#include "preload/unwind/objects.h"
+
+/* An allocator that comes before or after this library may be built on these names, and must not be led back to itself.
+ */
+static bool is_alias(const struct real *second, const struct real *first) {
+    return LOAD(process.started) && !host.own_malloc && real_function(second) == real_function(first);
+}
+
+#define SECOND_NAME(name)                                                                                              \
+    REAL_DECLARE(__libc_##name);                                                                                       \
+    EXPORT void *second_##name(size_t a, size_t b) __asm__("__libc_" #name);                                           \
+    void *second_##name(size_t a, size_t b) {                                                                          \
+        if (cold_is_held() || bootstrap_owns((void *)a) || is_alias(&real___libc_##name, &real_##name))                \
+            return own_##name(a, b);                                                                                   \
+        return ((allocator_function *)real_function(&real___libc_##name))(a, b);                                       \
+    }
+
+SECOND_NAME(malloc)
+SECOND_NAME(calloc)
+SECOND_NAME(realloc)
+SECOND_NAME(free)
+SECOND_NAME(memalign)
+SECOND_NAME(valloc)
+SECOND_NAME(pvalloc)
+
+#define REDIRECTION(name) {&real_##name, own_##name},
+
+static bool are_all_glibcs(const struct redirection *family, size_t count) {
+    while (count && range_contains(&host.libc, (uintptr_t)family[count - 1].real->function))
+        count--;
+    return !count;
+}
+
+/* A library that stands between this one and glibc would be led back to us, and so to itself. */
+__attribute__((constructor)) static void redirect_glibc(void) {
+    static const struct redirection all[] = {HEAP_FAMILY(REDIRECTION) MMAP_FAMILY(REDIRECTION)};
+    enum { OF_HEAP = COUNT_OF(((struct redirection[]){HEAP_FAMILY(REDIRECTION)})) };
+    struct object libc;
+    size_t count;
+    if (!image_start() || !(ledger.header->settings.events & EVENT_HEAP) || host.own_malloc || host.under_valgrind ||
+        !objects_find(host.libc.start, &libc) || !are_all_glibcs(all, OF_HEAP))
+        return;
+    const ElfW(Phdr) *segments = objects_segments(&libc, &count);
+    redirect_symbols(libc.map, segments, count, all, are_all_glibcs(all, COUNT_OF(all)) ? COUNT_OF(all) : OF_HEAP);
+}

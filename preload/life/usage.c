@@ -1,0 +1,95 @@
+#include "preload/life/usage.h"
+
+#include "common/sys.h"
+#include "preload/life/gate.h"
+#include "preload/life/settings.h"
+#include "preload/record/host.h"
+#include "preload/record/peak.h"
+#include "preload/sys/cold.h"
+#include "preload/sys/kernel_action.h"
+
+#include <malloc.h>
+#include <sys/auxv.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/time.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+enum { PATIENCE_S = 2 };
+
+/* Before glibc 2.33 the figures have 32 bits. */
+static uint64_t read_handed_out_bytes(void) {
+    if (host.read_allocator) {
+        struct allocator_figures figures = host.read_allocator();
+        return figures.mapped_bytes + figures.used_bytes;
+    }
+#pragma GCC diagnostic ignored "-Wdeprecated-declarations"
+    struct mallinfo figures = mallinfo(); // NOLINT(clang-diagnostic-deprecated-declarations)
+    return (uint64_t)(unsigned)figures.hblkhd + (unsigned)figures.uordblks;
+}
+
+static bool are_all_at_rest(void) {
+    GATE_SCOPE(GATE_HEAP);
+    if (thread)
+        peak_rest(thread);
+    return thread && !LOAD(ledger.header->peak.active_threads);
+}
+
+/* mallinfo takes the arenas' locks and follows every free block, so after a write to freed memory or in a signal
+ * handler it may crash or hang. That befalls only a copy of the process, which sends no SIGCHLD and leaves no core. */
+static uint64_t ask_in_copy(void) {
+    COLD_SCOPE();
+    long shared = SYS(mmap, NULL, sizeof(uint64_t), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1);
+    if (shared < 0)
+        return 0;
+    long pid = SYS(clone, 0);
+    if (pid == 0) {
+        uint64_t alarm_set = UINT64_C(1) << (SIGALRM - 1);
+        SYS(prctl, PR_SET_DUMPABLE, 0);
+        SYS(close, STDERR_FILENO); /* glibc complains before it aborts */
+        SYS(rt_sigaction, SIGABRT, &(struct kernel_action){0}, NULL, sizeof(alarm_set));
+        SYS(rt_sigaction, SIGALRM, &(struct kernel_action){0}, NULL, sizeof(alarm_set));
+        SYS(rt_sigprocmask, SIG_UNBLOCK, &alarm_set, NULL, sizeof(alarm_set));
+        if (SYS(setitimer, ITIMER_REAL, &(struct itimerval){.it_value.tv_sec = PATIENCE_S}) == 0)
+            *(uint64_t *)shared = read_handed_out_bytes();
+        SYS(exit_group, 0);
+    }
+    if (pid > 0)
+        SYS(wait4, pid, NULL, __WCLONE);
+    uint64_t bytes = LOAD(*(uint64_t *)shared);
+    SYS(munmap, shared, sizeof(uint64_t));
+    return bytes;
+}
+
+void usage_ask_allocator(void) {
+    const struct ledger_peak *peak = &ledger.header->peak;
+    if (process.foreign_allocator || process.sparse || host.own_malloc || local.in_allocator || !are_all_at_rest())
+        return;
+    int64_t live_bytes = LOAD(peak->live_bytes);
+    uint64_t bytes = ask_in_copy();
+    if (are_all_at_rest() && LOAD(peak->live_bytes) == live_bytes && bytes > (uint64_t)live_bytes)
+        ledger.header->usage.allocator_extra_bytes = bytes - (uint64_t)live_bytes;
+}
+
+/* A large table that is never used would else explain as much memory that is unseen. */
+static uint64_t count_untouched_bytes(struct range range, uint64_t page_bytes) {
+    struct range pages = {ROUND_UP(range.start, page_bytes), range.end / page_bytes * page_bytes};
+    return pages.end < pages.start + (1 << 20) ? 0 : pages.end - pages.start - arena_count_resident_bytes(pages);
+}
+
+void usage_ask_kernel(void) {
+    struct ledger_usage *usage = &ledger.header->usage;
+    struct rusage own = {0};
+    struct rusage children = {0};
+    SYS(getrusage, RUSAGE_SELF, &own);
+    if (settings.children)
+        SYS(getrusage, RUSAGE_CHILDREN, &children);
+    usage->faults = (uint64_t)(own.ru_minflt + own.ru_majflt);
+    usage->rss_bytes = (uint64_t)own.ru_maxrss * 1024;
+    usage->child_faults = (uint64_t)(children.ru_minflt + children.ru_majflt);
+    usage->child_rss_bytes = (uint64_t)children.ru_maxrss * 1024;
+    usage->page_bytes = getauxval(AT_PAGESZ);
+    usage->static_bytes = host.static_bytes - count_untouched_bytes(host.largest_segment, usage->page_bytes);
+}
