@@ -1,10 +1,12 @@
 subdir('symbols')
 subdir('ledger')
+subdir('wall')
 subdir('launch')
 subdir('check')
 subdir('render')
 
-analyzer_sources = symbols_sources + ledger_sources + launch_sources + files('top/board.c', 'top/screen.c')
+analyzer_sources = symbols_sources + ledger_sources + wall_sources + launch_sources
+analyzer_sources += files('top/board.c', 'top/screen.c')
 analyzer_sources += check_sources + render_sources + files('diff/changes.c', 'diff/diff.c')
 analyzer_sources += files(
   'base/arena.c',
@@ -17,10 +19,14 @@ analyzer_sources += files(
 analyzer_sources += files(
   'model/call_tree.c',
   'model/counters.c',
+  'model/cut.c',
+  'model/cut_levels.c',
+  'model/cut_rows.c',
   'model/derive.c',
   'model/distribution.c',
   'model/findings.c',
   'model/findings_hangs.c',
+  'model/findings_time.c',
   'model/hangs.c',
   'model/histogram.c',
   'model/idle.c',
@@ -30,12 +36,14 @@ analyzer_sources += files(
   'model/names.c',
   'model/profile.c',
   'model/sites.c',
+  'model/slices.c',
   'model/threads.c',
   'model/unnamed.c',
   'model/unseen.c',
   'model/view.c',
   'model/view_labels.c',
   'model/view_stacks.c',
+  'model/wall.c',
   'model/warnings.c',
   'model/wrappers.c',
 )
@@ -43,11 +51,11 @@ analyzer_sources += files(
   'input/document.c',
   'input/fields.c',
   'input/input.c',
-
   'input/read_frames.c',
   'input/read_tables.c',
   'input/read_threads.c',
   'input/read_timeline.c',
+  'input/read_times.c',
   'input/reader.c',
   'input/siblings.c',
 )

@@ -109,12 +109,19 @@ static void write_unprofiled(struct render *render) {
 static void write_usage(struct render *render) {
     const struct ledger_header *header = render->header;
     uint64_t peak_rss_bytes = header->resident_ns == header->end_ns ? ledger_own_peak_bytes(&header->resident) : 0;
-    json_writer_number(&render->json, "peak_rss_bytes", render_amount(render, peak_rss_bytes > header->peak_rss_bytes ? peak_rss_bytes : header->peak_rss_bytes));
+    json_writer_number(
+        &render->json, "peak_rss_bytes",
+        render_amount(render, peak_rss_bytes > header->peak_rss_bytes ? peak_rss_bytes : header->peak_rss_bytes));
     json_writer_number(&render->json, "joint_peak_bytes", render_amount(render, (uint64_t)header->joint_peak_bytes));
     json_writer_open(&render->json, "usage", '{');
 #define WRITE_USAGE(name) json_writer_number(&render->json, #name, render_amount(render, header->usage.name));
     SCHEMA_USAGE(WRITE_USAGE)
     json_writer_close(&render->json, '}');
+}
+
+static bool is_never_present(const struct render *render) {
+    (void)render;
+    return false;
 }
 
 /* A table that is not listed is always written, and has just the rows that the ledger holds. */
@@ -127,6 +134,7 @@ static const struct {
     [TABLE_WAITS] = {NULL, render_unfinished_waits},
     [TABLE_BLAME] = {NULL, render_unsettled_blame},
     [TABLE_POOLS] = {render_has_counters, render_pool_rows},
+    [TABLE_WALL] = {is_never_present, NULL},
 };
 
 static void write_table(struct render *render, unsigned table) {
@@ -180,6 +188,8 @@ int ledger_json_write(const struct ledger_view *plain_view, int fd) {
     if (view->header->settings.events & EVENT_LEAKS)
         render_leak_scan(&render);
     render_counters(&render);
+    render_slices(&render);
+    render_history(&render);
     render_stacks(&render);
     if (render.clamped)
         json_writer_number(json, "clamped", (int64_t)render.clamped);

@@ -2,7 +2,7 @@ common_sources = files(
   'counter_read.c', 'discarded.c', 'files.c', 'holdings.c', 'json_writer.c', 'ledger_folder.c', 'ledger_json.c',
   'ledger_view.c', 'output.c', 'program.c', 'schema.c', 'task.c', 'text.c', 'units.c', 'variables.c',
   'writer/counters.c', 'writer/memory.c', 'writer/render.c', 'writer/stacks.c', 'writer/threads.c', 'writer/timeline.c',
-  'writer/waits.c')
+  'writer/times.c', 'writer/waits.c')
 common_sources += custom_target('ledger_layout', output: 'ledger_layout.c', capture: true, build_always_stale: true,
   command: find_program('../include/ledger/identity'))
 common_library = static_library('common', common_sources,

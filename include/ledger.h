@@ -13,6 +13,7 @@
 #include "include/ledger/rows.h"
 #include "include/ledger/stacks.h"
 #include "include/ledger/threads.h"
+#include "include/ledger/times.h"
 
 /* The build derives it from the text of those headers. A ledger with another is refused. */
 extern const uint32_t ledger_layout;

@@ -1,7 +1,7 @@
 preload_sources = files(
   'hooks/api.c', 'hooks/api_read.c', 'hooks/condition.c', 'hooks/exec.c', 'hooks/heap.c', 'hooks/heap_names.c',
   'hooks/io.c', 'hooks/jump.c',
-  'hooks/loader.c', 'hooks/mmap.c', 'hooks/mutex.c', 'hooks/new.c', 'hooks/process.c', 'hooks/rwlock.c',
+  'hooks/loader.c', 'hooks/mmap.c', 'hooks/mutex.c', 'hooks/new.c', 'hooks/printf.c', 'hooks/process.c', 'hooks/rwlock.c',
   'hooks/signal.c', 'hooks/sleep.c', 'hooks/start.c', 'hooks/stdio.c', 'hooks/syscall.c', 'hooks/thread.c',
 
   'calls/allocate.c', 'calls/lock.c', 'calls/mapping.c', 'calls/wait.c',
@@ -13,10 +13,10 @@ preload_sources = files(
   'leaks/graph.c', 'leaks/nodes.c', 'leaks/roots.c', 'leaks/scan.c', 'leaks/space.c', 'leaks/stop.c',
 
   'record/blame.c', 'record/blocks.c', 'record/counter_names.c', 'record/counters.c', 'record/cpu_sampler.c',
-  'record/epoch.c', 'record/heap.c', 'record/histogram.c', 'record/host.c',
+  'record/epoch.c', 'record/heap.c', 'record/histogram.c', 'record/history.c', 'record/holds.c', 'record/host.c',
   'record/lock_groups.c', 'record/locks.c', 'record/mappings.c', 'record/peak.c', 'record/pool_blocks.c',
   'record/pools.c', 'record/resident.c',
-  'record/sampler.c', 'record/shadow.c', 'record/sleeps.c', 'record/spans.c',
+  'record/sampler.c', 'record/shadow.c', 'record/sleeps.c', 'record/slices.c', 'record/spans.c',
   'record/state.c', 'record/tally.c',
   'record/thread.c', 'record/timeline.c', 'record/unprofiled.c', 'record/waits.c', 'record/wakers.c',
 

@@ -46,3 +46,10 @@ struct quantity quantity_share(int64_t part, int64_t whole) {
         snprintf(result.text, sizeof(result.text), "%.*f%%", decimals, percent);
     return result;
 }
+
+struct quantity quantity_moment(int64_t time_ns) {
+    struct quantity moment;
+    long long time_ms = time_ns / 1000000;
+    snprintf(moment.text, sizeof(moment.text), "%lld.%03lld s", time_ms / 1000, time_ms % 1000);
+    return moment;
+}

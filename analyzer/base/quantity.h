@@ -17,6 +17,11 @@ struct quantity quantity_format(enum unit unit, int64_t value);
 #define COUNT_TEXT(value) (quantity_format(UNIT_COUNT, value).text)
 #define TIME_TEXT(value) (quantity_format(UNIT_NS, value).text)
 
+/* "1.052 s": a moment of the run, to the millisecond, as --from takes it. */
+struct quantity quantity_moment(int64_t time_ns);
+
+#define MOMENT_TEXT(time_ns) (quantity_moment(time_ns).text)
+
 /* "97%", "0.4%", "<0.1%". Says 100% only of the whole. */
 struct quantity quantity_share(int64_t part, int64_t whole);
 

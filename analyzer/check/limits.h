@@ -15,14 +15,9 @@ struct limit {
     bool optional; /* a scope that matches nothing counts as zero */
 };
 
-#define LIMITS_EACH(array, each) ARRAY_EACH(const struct limit, array, each)
+#define LIMITS_EACH(array, each) ARRAY_EACH (const struct limit, array, each)
 
 /* `each` points to every element of a GArray in turn. */
-#define ARRAY_EACH(type, array, each)                                                                                  \
-    for (__typeof__(type) *(each) = (__typeof__(type) *)(void *)(array)->data,                                         \
-                          *each##_end = (each) ? (each) + (array)->len : (each);                                       \
-         (each) != each##_end; (each)++)
-
 /* A size, a count or a time, as the unit asks. */
 bool limits_parse_amount(enum unit unit, const char *text, int64_t *amount, GError **error);
 

@@ -3,6 +3,7 @@
 #include "analyzer/base/error.h"
 #include "analyzer/base/words.h"
 #include "analyzer/check/suppressions.h"
+#include "common/units.h"
 
 #include <string.h>
 
@@ -12,7 +13,7 @@ enum { PROCESS, IGNORE_PROCESS, FOCUS, IGNORE, WRAPPER, IDLE, NOT_IDLE, PATTERNS
 struct typed {
     struct options *options;
     char **patterns[PATTERNS];
-    char *metric, *top, *pid;
+    char *metric, *top, *pid, *from, *to, *duration;
     GPtrArray *names; /* of every option, with its dashes */
 };
 
@@ -98,6 +99,12 @@ static void add_format_entries(GOptionGroup *group, struct typed *typed) {
 static GOptionContext *create_context(const struct usage *usage, struct typed *typed) {
     const GOptionEntry output[] = {
         {"output", 'o', 0, G_OPTION_ARG_FILENAME, &typed->options->output, "Write to FILE", "FILE"}, {0}};
+    const GOptionEntry stretch[] = {
+        TEXT("from", &typed->from, "TIME", "Leave out what came before this time of the run"),
+        TEXT("to", &typed->to, "TIME", "And what came after this one"),
+        {0}};
+    const GOptionEntry watch[] = {
+        TEXT("duration", &typed->duration, "TIME", "With --pid: only what happens from now on, for this long"), {0}};
     GOptionGroup *group = g_option_group_new(NULL, NULL, NULL, typed, NULL);
     if (usage->entries)
         add_entries(group, typed, usage->entries);
@@ -109,6 +116,10 @@ static GOptionContext *create_context(const struct usage *usage, struct typed *t
         add_view_entries(group, typed);
     if (usage->groups & OPTIONS_INPUT)
         add_input_entries(group, typed);
+    if (usage->groups & OPTIONS_STRETCH)
+        add_entries(group, typed, stretch);
+    if (usage->groups & OPTIONS_WATCH)
+        add_entries(group, typed, watch);
     GOptionContext *context = g_option_context_new(NULL);
     g_option_context_set_main_group(context, group);
     g_option_context_set_help_enabled(context, FALSE);
@@ -160,6 +171,27 @@ static bool parse_positive(const char *option, const char *text, int *value, GEr
     return true;
 }
 
+static bool parse_time(const char *option, const char *text, int64_t *value, GError **error) {
+    uint64_t time_ns = 0;
+    const char *cause = text ? units_parse_time(text, &time_ns) : NULL;
+    *value = (int64_t)MIN(time_ns, (uint64_t)PROFILE_MAX_TIME_NS);
+    return !cause || error_set(error, "--%s '%s': %s", option, text, cause);
+}
+
+static bool check_stretch(const struct typed *typed, GError **error) {
+    struct input_options *input = &typed->options->input;
+    if (!parse_time("from", typed->from, &input->from_ns, error) ||
+        !parse_time("to", typed->to, &input->to_ns, error) ||
+        !parse_time("duration", typed->duration, &input->duration_ns, error))
+        return false;
+    if (typed->to && input->to_ns <= input->from_ns)
+        return error_set(error, "--to must be later than %s", typed->from ? "--from" : "0");
+    if (typed->duration && (!typed->pid || typed->from || typed->to))
+        return error_set(error,
+                         "--duration watches a running process, so it goes with --pid and without --from and --to");
+    return !typed->duration || input->duration_ns || error_set(error, "--duration must be above zero");
+}
+
 static bool check_folder(const char *option, const char *path, GError **error) {
     return !path || g_file_test(path, G_FILE_TEST_IS_DIR) || error_set(error, "--%s: %s is not a folder", option, path);
 }
@@ -180,7 +212,7 @@ static bool check_typed(struct typed *typed, GError **error) {
         if (!check_folder("debug-dir", *folder, error))
             return false;
     return check_folder("sysroot", options->input.names.sysroot, error) && compile_patterns(typed, error) &&
-           parse_positive("top", typed->top, &options->view.top, error) &&
+           check_stretch(typed, error) && parse_positive("top", typed->top, &options->view.top, error) &&
            parse_positive("pid", typed->pid, &options->input.pid, error);
 }
 
@@ -228,6 +260,9 @@ bool options_parse(struct options *options, const struct usage *usage, int argc,
     g_free(typed.metric);
     g_free(typed.top);
     g_free(typed.pid);
+    g_free(typed.from);
+    g_free(typed.to);
+    g_free(typed.duration);
     return parsed;
 }
 
@@ -251,6 +286,15 @@ static const char *describe_inputs(const struct options *options, const char *co
     g_autoptr(GString) line = g_string_new(NULL);
     if (options->input.pid)
         g_string_printf(line, "--pid %d", options->input.pid);
+    const struct {
+        const char *name;
+        int64_t time_ns;
+    } times[] = {
+        {"duration", options->input.duration_ns}, {"from", options->input.from_ns}, {"to", options->input.to_ns}};
+    for (size_t i = 0; i < G_N_ELEMENTS(times); i++)
+        if (times[i].time_ns)
+            g_string_append_printf(line, "%s--%s %.15gms", line->len ? " " : "", times[i].name,
+                                   (double)times[i].time_ns / 1e6);
     for (; *paths; paths++)
         words_append_quoted(line, *paths);
     return words_intern(line->str);

@@ -5,10 +5,12 @@
 #include "analyzer/render/formats.h"
 
 enum option_group {
-    OPTIONS_OUTPUT = 1,  /* -o */
-    OPTIONS_INPUT = 2,   /* --pid, --process, --ignore-process, --sysroot, --debug-dir */
-    OPTIONS_VIEW = 4,    /* --metric, --thread, --focus, --top, --suppressions ... */
-    OPTIONS_FORMATS = 8, /* a flag for each row of formats[] */
+    OPTIONS_OUTPUT = 1,   /* -o */
+    OPTIONS_INPUT = 2,    /* --pid, --process, --ignore-process, --sysroot, --debug-dir */
+    OPTIONS_VIEW = 4,     /* --metric, --thread, --focus, --top, --suppressions ... */
+    OPTIONS_FORMATS = 8,  /* a flag for each row of formats[] */
+    OPTIONS_STRETCH = 16, /* --from, --to */
+    OPTIONS_WATCH = 32,   /* --duration, which is a setting where a command is run */
 };
 
 struct usage {

@@ -27,7 +27,7 @@ json_t *field_enter(struct reader *reader, const json_t *process, const char *ke
 json_t *field_typed(struct reader *reader, json_t *value, const char *name, json_type type);
 int64_t field_integer(struct reader *reader, json_t *value, const char *name, int64_t absent);
 int64_t field_amount(struct reader *reader, json_t *value, const char *name); /* not negative; 0 when absent */
-int64_t field_bytes(struct reader *reader, json_t *value, const char *name); /* and cut to 2^50, so as to add up */
+int64_t field_bytes(struct reader *reader, json_t *value, const char *name);  /* and cut to 2^50, so as to add up */
 int32_t field_index(struct reader *reader, json_t *value, const char *name, size_t count); /* or NONE */
 const char *field_string(struct reader *reader, json_t *value, const char *name);          /* exact; "" when absent */
 int32_t field_kind(struct reader *reader, json_t *value, const char *name);
@@ -49,3 +49,5 @@ void read_threads(struct reader *reader, json_t *source);
 void read_tables(struct reader *reader, json_t *source);
 void read_timeline(struct reader *reader, json_t *source);
 void read_counters(struct reader *reader, json_t *source);
+void read_slices(struct reader *reader, json_t *source);
+void read_history(struct reader *reader, json_t *source);

@@ -7,7 +7,9 @@
 #include "analyzer/input/reader.h"
 #include "analyzer/input/siblings.h"
 #include "analyzer/ledger/recover.h"
+#include "analyzer/model/cut.h"
 #include "analyzer/model/unseen.h"
+#include "analyzer/model/wall.h"
 #include "common/discarded.h"
 
 #include <errno.h>
@@ -172,6 +174,29 @@ bool input_read_live(struct profile *profile, int pid, GError **error) {
     return input_read_stream(profile, stream, name, error);
 }
 
+/* A process that ends meanwhile takes its ledger along, so it is read every so often and the last reading stands. */
+static bool read_live_stretch(struct profile *profile, const struct input_options *options, GError **error) {
+    enum { READINGS = 20, LEAST_STEP_US = 200000 };
+    g_autoptr(Profile) before = profile_create(names_create(&options->names));
+    int64_t end_us = g_get_monotonic_time() + options->duration_ns / 1000;
+    if (!input_read_live(before, options->pid, error))
+        return false;
+    for (int64_t left_us = 1; left_us > 0;) {
+        g_usleep((gulong)CLAMP(end_us - g_get_monotonic_time(), 0,
+                               MAX(options->duration_ns / 1000 / READINGS, LEAST_STEP_US)));
+        left_us = end_us - g_get_monotonic_time();
+        if (input_read_live(profile, options->pid, profile->processes->len ? NULL : error))
+            continue;
+        if (!profile->processes->len)
+            return false;
+        profile_warn(profile, "Process %d ended before --duration did; this is its last reading.", options->pid);
+        break;
+    }
+    PROCESSES_EACH (profile, process)
+        cut_since(profile, process, before->processes->pdata[0]);
+    return true;
+}
+
 static bool matches_process(GRegex *regex, const struct process *process) {
     return g_regex_match(regex, process->program, 0, NULL) || g_regex_match(regex, process->command, 0, NULL);
 }
@@ -212,7 +237,8 @@ static bool filter_processes(struct profile *profile, const struct input_options
 struct profile *input_load(const char *const *paths, const struct input_options *options, GError **error) {
     g_autoptr(Profile) profile = profile_create(names_create(&options->names));
     profile->keeps_sources = options->keep_sources;
-    if (options->pid && !input_read_live(profile, options->pid, error))
+    if (options->pid && !(options->duration_ns ? read_live_stretch(profile, options, error)
+                                               : input_read_live(profile, options->pid, error)))
         return NULL;
     g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     for (; *paths; paths++)
@@ -221,5 +247,10 @@ struct profile *input_load(const char *const *paths, const struct input_options 
     profile_sort(profile);
     unseen_credit_killed(profile);
     gather_unprofiled(profile, options);
-    return filter_processes(profile, options, error) ? g_steal_pointer(&profile) : NULL;
+    if (!filter_processes(profile, options, error) ||
+        ((options->from_ns || options->to_ns) && !cut_to_stretch(profile, options->from_ns, options->to_ns, error)))
+        return NULL;
+    PROCESSES_EACH (profile, process)
+        wall_reconcile(process);
+    return g_steal_pointer(&profile);
 }

@@ -8,6 +8,8 @@ struct input_options {
     struct names_options names;
     GRegex *process, *ignore_process; /* matched against the program's name and its command line */
     int pid;                          /* a running process to read as well, or 0 */
+    int64_t duration_ns;              /* for which that is watched; 0 to read all that it has */
+    int64_t from_ns, to_ns;           /* the stretch of the run to keep; the second is 0 for its end */
     gboolean alone;                   /* a file is read without its run's others; see siblings.h */
     bool keep_sources;                /* see process.source_text */
 };

@@ -85,6 +85,7 @@ static void read_thread(struct reader *reader, json_t *item, struct thread *thre
     thread->lifetime_ns = field_amount(reader, KEY(item, "lifetime_ns"));
     thread->cpu_ns = field_integer(reader, KEY(item, "cpu_ns"), -1);
     thread->runqueue_ns = field_integer(reader, KEY(item, "runqueue_ns"), -1);
+    thread->dropped_slices = field_amount(reader, KEY(item, "dropped_slices"));
     thread->ended = json_is_true(json_object_get(item, "ended"));
     read_waiting(reader, item, thread);
     read_holds(reader, item, thread);

@@ -4,6 +4,7 @@
 #include "analyzer/base/words.h"
 #include "analyzer/input/fields.h"
 #include "analyzer/model/derive.h"
+#include "analyzer/model/slices.h"
 #include "common/profile_format.h"
 
 #include <inttypes.h>
@@ -28,6 +29,7 @@ static void read_identity(struct reader *reader, json_t *source) {
     process->start_unix_ns = field_amount(reader, KEY(source, "start_unix_ns"));
     process->start_monotonic_ns = field_amount(reader, KEY(source, "start_monotonic_ns"));
     process->duration_ns = field_amount(reader, KEY(source, "duration_ns"));
+    process->to_ns = MIN(process->duration_ns, PROFILE_MAX_TIME_NS);
     process->paused_ns = field_amount(reader, KEY(source, "paused_ns"));
     process->peak_error_bytes = field_amount(reader, KEY(source, "peak_error_bytes"));
     process->own_malloc = json_is_true(json_object_get(source, "own_malloc"));
@@ -107,6 +109,8 @@ static bool add_process(struct profile *profile, json_t *original, const char *f
     struct process *process = g_new0(struct process, 1);
     process->file = words_intern(file);
     process->folder = g_path_get_dirname(file);
+    process->slices = g_array_new(FALSE, FALSE, sizeof(struct slice));
+    process->periods = g_array_new(FALSE, FALSE, sizeof(struct period));
     struct reader reader = {profile, process, NULL, SIZE_MAX, false, error};
     field_typed(&reader, source, "a process", JSON_OBJECT);
     read_identity(&reader, source);
@@ -124,6 +128,8 @@ static bool add_process(struct profile *profile, json_t *original, const char *f
     read_tables(&reader, source);
     read_timeline(&reader, source);
     read_counters(&reader, source);
+    read_slices(&reader, source);
+    read_history(&reader, source);
     if (reader.failed) {
         process_destroy(process);
         return false;
@@ -132,6 +138,7 @@ static bool add_process(struct profile *profile, json_t *original, const char *f
     for (size_t i = 0; i < G_N_ELEMENTS(lists); i++)
         json_object_del(source, lists[i]);
     process->source = json_deep_copy(source);
+    slices_complete(process);
     derive_tables(process);
     profile_add_process(profile, process);
     return true;

@@ -1,5 +1,8 @@
 #include "analyzer/launch/child.h"
 
+#include "common/sys.h"
+#include "common/task.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <glib.h>
@@ -60,16 +63,20 @@ static bool is_for_child(const struct child *child, const siginfo_t *signal) {
     return signal->si_signo != SIGCHLD && signal->si_pid != child->pid && signal->si_pid != getpid();
 }
 
-int child_wait(struct child *child) {
+int child_wait(struct child *child, struct sampler *sampler) {
     int status = 0;
-    struct rusage usage = {0}, own = {0};
-    getrusage(RUSAGE_SELF, &own);
+    struct rusage usage = {0};
+    struct ledger_resident own = {0};
+    task_read_resident(0, &own);
     while (wait4(child->pid, &status, WNOHANG, &usage) == 0) {
         siginfo_t signal;
-        if (sigwaitinfo(&child->handled, &signal) > 0 && is_for_child(child, &signal))
+        int64_t wait_ns = sampler ? sampler_tick(sampler) : 0;
+        const struct timespec timeout = {wait_ns / (int64_t)SECOND_NS, wait_ns % (int64_t)SECOND_NS};
+        if (sigtimedwait(&child->handled, &signal, sampler ? &timeout : NULL) > 0 && is_for_child(child, &signal))
             kill(child->pid, signal.si_signo);
     }
-    child->peak_rss_bytes = usage.ru_maxrss > own.ru_maxrss ? (uint64_t)usage.ru_maxrss * 1024 : 0;
+    uint64_t peak_bytes = (uint64_t)usage.ru_maxrss * 1024;
+    child->peak_rss_bytes = peak_bytes > own.peak_bytes ? peak_bytes : 0;
     return status;
 }
 

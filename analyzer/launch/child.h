@@ -1,6 +1,8 @@
 /* Runs a command as a shell would, standing in for it towards whoever sends signals. */
 #pragma once
 
+#include "analyzer/wall/sampler.h"
+
 #include <signal.h>
 #include <stdbool.h>
 #include <stdint.h>
@@ -16,8 +18,9 @@ struct child {
  * child_release, signals that would end the analyzer are held. */
 int child_start(struct child *child, char **command, char **environment);
 
-/* Passes signals on until it ends. Returns the status as waitpid gives it. */
-int child_wait(struct child *child);
+/* Passes signals on until it ends, and keeps the sampler going if there is one. Returns the status as waitpid gives it.
+ */
+int child_wait(struct child *child, struct sampler *sampler);
 
 /* Drops the signals that were meant for the child, and lets new ones act on the analyzer again. */
 void child_release(struct child *child);

@@ -38,7 +38,10 @@ bool launch_run(struct launch *launch, const struct launch_settings *settings, c
         return error_set(error, "cannot run %s: %s", command[0], g_strerror(ABS(failure)));
     }
     launch->failure = 0;
-    launch->wait_status = child_wait(&child);
+    int64_t hertz = launch_settings_wall_hertz(settings);
+    g_autoptr(Sampler) sampler =
+        hertz ? sampler_create(launch_settings_get(settings, SETTING_LEDGER_DIR), run_id, hertz) : NULL;
+    launch->wait_status = child_wait(&child, sampler);
     struct recover_witness witness = {child.pid, launch->wait_status, snapshot_now_ns(), child.peak_rss_bytes};
     launch->running = g_array_new(FALSE, FALSE, sizeof(int));
     struct recover_place place;
@@ -46,6 +49,8 @@ bool launch_run(struct launch *launch, const struct launch_settings *settings, c
     place.folder = folder;
     recover_run(launch_settings_get(settings, SETTING_LEDGER_DIR), run_id, &place, &witness, launch->running);
     launch->profiles = outputs_find(output, run_id, start_unix_s);
+    if (sampler)
+        sampler_merge(sampler, launch->profiles);
     child_release(&child);
     return true;
 }

@@ -13,15 +13,16 @@ static const struct {
     const char *option, *variable, *argument, *help;
 } rows[SETTINGS] = {
     [SETTING_EVENTS] = {"events", "LIBPROF_EVENTS", "LIST",
-                        "heap,mmap,locks,blocking; also leaks, cpu, alloc-latency; +cpu adds one"},
+                        "heap,mmap,locks,blocking; also leaks, cpu, wall, trace, alloc-latency; +cpu adds one"},
     [SETTING_SAMPLE_BYTES] = {"sample-bytes", "LIBPROF_SAMPLE_BYTES", "SIZE", "Sample one allocation in SIZE bytes"},
-    [SETTING_CPU_HZ] = {"cpu-hz", "LIBPROF_CPU_HZ", "N", "Samples a second per thread, for cpu (99)"},
+    [SETTING_CPU_HZ] = {"cpu-hz", "LIBPROF_CPU_HZ", "N", "Samples a second per thread, for cpu and wall (99)"},
     [SETTING_SEED] = {"seed", "LIBPROF_SEED", "N", "Make the sampling repeatable"},
     [SETTING_MIN_WAIT] = {"min-wait", "LIBPROF_MIN_WAIT", "TIME", "Keep only waits at least this long"},
     [SETTING_MAX_WAIT] = {"max-wait", "LIBPROF_MAX_WAIT", "TIME", "Keep only waits at most this long"},
     [SETTING_DELAY] = {"delay", "LIBPROF_DELAY", "TIME", "Start recording after this long"},
     [SETTING_DURATION] = {"duration", "LIBPROF_DURATION", "TIME", "Record for this long"},
-    [SETTING_CHILDREN] = {"children", "LIBPROF_CHILDREN", "0|1|all", "0 profiles no child, and 1 those that inherit libprof (all)"},
+    [SETTING_CHILDREN] = {"children", "LIBPROF_CHILDREN", "0|1|all",
+                          "0 profiles no child, and 1 those that inherit libprof (all)"},
     [SETTING_LEDGER_DIR] = {"ledger-dir", "LIBPROF_LEDGER_DIR", "DIR", "Keep the ledgers of running processes here"},
     [SETTING_DEPTH] = {"depth", "LIBPROF_DEPTH", "N", "Frames to keep of a stack (1024)"},
     [SETTING_OUTPUT] = {"output", "LIBPROF_OUTPUT", "PATH", "A file or a folder/; %n program, %p pid, %h host"},
@@ -61,6 +62,15 @@ static bool check_one(enum launch_setting setting, const char *text, struct sett
         if (g_str_equal(variable->name, rows[setting].variable))
             cause = variable->parse(text, G_STRUCT_MEMBER_P(parsed, variable->offset));
     return !cause || error_set(error, "--%s '%s': %s", rows[setting].option, text, cause);
+}
+
+int64_t launch_settings_wall_hertz(const struct launch_settings *settings) {
+    struct settings parsed = {0};
+    for (const struct variable *variable = variables; variable->name; variable++)
+        variable->parse(variable->fallback, G_STRUCT_MEMBER_P(&parsed, variable->offset));
+    for (int i = 0; i < SETTINGS; i++)
+        check_one(i, launch_settings_get(settings, i) ?: "", &parsed, NULL);
+    return parsed.recording.events & EVENT_WALL ? (int64_t)parsed.recording.cpu_hz : 0;
 }
 
 bool launch_settings_check(const struct launch_settings *settings, GError **error) {

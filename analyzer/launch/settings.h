@@ -3,6 +3,7 @@
 
 #include <glib.h>
 #include <stdbool.h>
+#include <stdint.h>
 
 enum launch_setting {
     SETTING_EVENTS,
@@ -35,6 +36,9 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(LaunchSettings, launch_settings_deinit)
 
 /* The option's value, else the variable's, else NULL. */
 const char *launch_settings_get(const struct launch_settings *settings, enum launch_setting setting);
+
+/* How often to sample for the wall event; 0 if that is off. */
+int64_t launch_settings_wall_hertz(const struct launch_settings *settings);
 
 bool launch_settings_check(const struct launch_settings *settings, GError **error);
 

@@ -3,6 +3,16 @@
 #include "analyzer/base/words.h"
 #include "analyzer/model/memory.h"
 
+int32_t derive_leaves(struct process *process, const char *marker, const GArray *parents) {
+    int32_t alone = derive_marker_stack(process, marker);
+    int32_t frame = process->stacks[alone].frame;
+    int32_t first = (int32_t)process->stack_count;
+    process->stacks = g_renew(struct stack, process->stacks, process->stack_count + parents->len);
+    for (unsigned i = 0; i < parents->len; i++)
+        process->stacks[process->stack_count++] = (struct stack){g_array_index(parents, int32_t, i), frame};
+    return first;
+}
+
 int32_t derive_marker_stack(struct process *process, const char *marker) {
     process->frames = g_renew(struct frame, process->frames, process->frame_count + 1);
     process->stacks = g_renew(struct stack, process->stacks, process->stack_count + 1);
@@ -11,7 +21,7 @@ int32_t derive_marker_stack(struct process *process, const char *marker) {
     return (int32_t)process->stack_count++;
 }
 
-/* Blame may exceed the wait: LIBPROF_MIN_WAIT does not filter it, and the two are read at different moments. */
+/* Blame may exceed the wait, since the two are read at different moments. */
 static void complete_blame(struct process *process) {
     /* By lock plus one, since a row may have none. */
     size_t count = process->lock_count + 1;
@@ -20,8 +30,11 @@ static void complete_blame(struct process *process) {
     ROWS_EACH (process, TABLE_WAITS, row)
         if (kind_is_lock(row->kind))
             wait_ns[row->lock + 1] += row->waits.wait_ns;
-    ROWS_EACH (process, TABLE_BLAME, row)
+    ROWS_EACH (process, TABLE_BLAME, row) {
         blame_ns[row->lock + 1] += row->blame.blame_ns;
+        row->thread = row->other_thread == NONE ? row->thread : row->other_thread;
+        row->other_thread = NONE;
+    }
 
     ROWS_EACH (process, TABLE_BLAME, row) {
         int64_t *wait_left_ns = &wait_ns[row->lock + 1], *blame_left_ns = &blame_ns[row->lock + 1];
@@ -102,6 +115,10 @@ void derive_resident(struct process *process) {
 }
 
 void derive_tables(struct process *process) {
+    for (int table = STORED_TABLES; table < TABLES; table++) {
+        g_free(process->tables[table].rows);
+        process->tables[table] = (struct rows){0};
+    }
     complete_blame(process);
     derive_wakes(process);
     derive_joint_peak(process);

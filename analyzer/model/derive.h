@@ -6,7 +6,10 @@
 /* Adds a stack of one marker, and returns it. */
 int32_t derive_marker_stack(struct process *process, const char *marker);
 
-/* Makes each lock's blame sum to its wait, and fills TABLE_WAKES. */
+/* Adds a stack that ends in the marker for each of the int32_t `parents`, which may be NONE, and returns the first. */
+int32_t derive_leaves(struct process *process, const char *marker, const GArray *parents);
+
+/* Makes each lock's blame sum to its wait, and fills the tables that are not stored. Call it again after a change. */
 void derive_tables(struct process *process);
 
 /* Part of derive_tables. Call it again when `peak_rss_bytes` changes. */

@@ -6,18 +6,21 @@
 #include "analyzer/model/locks.h"
 #include "analyzer/model/memory.h"
 #include "analyzer/model/sites.h"
-#include "analyzer/model/threads.h"
+#include "analyzer/model/slices.h"
 
 #include <inttypes.h>
 
 enum {
-    LEAST_UNEXPLAINED_NS = 100000000,
     LEAST_PEAK_BYTES = 1 << 20,
     LEAST_CHURN = 100000,
 };
 
 static bool matters(const struct findings *findings, int64_t wait_ns, int least_percent) {
     return profile_time_matters(findings->view->profile, wait_ns, least_percent * 10);
+}
+
+static void accuse_site(struct findings *findings, const struct site *site) {
+    accuse(findings, site_heaviest(site)->thread, site_heaviest(site)->stack);
 }
 
 /* "backend_handler slept in flush_work (blocky.c:31)" */
@@ -62,6 +65,8 @@ static void find_locks(struct findings *findings) {
             g_ptr_array_add(findings->explained, (void *)holder->place);
             told_ns += holder->value;
         }
+        if (holders->len)
+            accuse_site(findings, holders->pdata[0]);
         conclude(findings, "lock", &metrics[METRIC_LOCK_BLAME]);
     }
 }
@@ -72,11 +77,13 @@ static void say_stall(struct findings *findings, const struct site *site) {
     SAY(findings, "%s: threads were blocked %s in %s (%s wait%s)", site->place, TIME_TEXT(site->value),
         view_wrapped_call(heaviest->thread->process, heaviest->stack) ?: kinds[site->kind].name, COUNT_TEXT(count),
         words_plural(count));
+    accuse_site(findings, site);
     g_autoptr(GPtrArray) wakers = site_wakers(findings->view, site);
     const struct site *waker = wakers->len ? wakers->pdata[0] : NULL;
     if (waker && waker->location->function->kind != FUNCTION_MARKER) {
         SAY(findings, "; %s of it until ", SHARE_TEXT(waker->value, site->value));
         say_deed(findings, waker, "woke them", "from");
+        accuse_site(findings, waker);
     }
 }
 
@@ -111,7 +118,7 @@ static void find_idleness(struct findings *findings) {
         int64_t cpu_ns = 0;
         THREADS_EACH (site_heaviest(site)->thread->process, thread)
             cpu_ns = quantity_add(cpu_ns, MAX(thread->cpu_ns, 0));
-        if (matters(findings, site->value, 25) && cpu_ns < site_heaviest(site)->thread->process->duration_ns / 2) {
+        if (matters(findings, site->value, 25) && cpu_ns < process_span_ns(site_heaviest(site)->thread->process) / 2) {
             say_stall(findings, site);
             SAY(findings, "; this is ranked as idle");
             conclude(findings, "idle", &metrics[METRIC_BLOCKED]);
@@ -131,6 +138,7 @@ static void conclude_with_site(struct findings *findings, const char *kind, enum
         if (caller && caller->location->function->kind == FUNCTION_NAMED && caller->total > top->value / 2)
             SAY(findings, ", mostly under %s", view_place(findings->view, caller->location));
     }
+    accuse_site(findings, top);
     conclude(findings, kind, &metrics[metric]);
 }
 
@@ -176,39 +184,19 @@ static void find_costs(struct findings *findings) {
     }
 }
 
-static bool recorded_every_wait(const struct process *process) {
-    return process_has_event(process, "blocking") && process_has_event(process, "locks") &&
-           !process->settings.min_wait_ns && !process->settings.max_wait_ns && !process->settings.delay_ns &&
-           !process->settings.duration_ns;
-}
-
-static void find_unexplained(struct findings *findings) {
-    g_autoptr(GArray) threads = threads_summarise(findings->view);
-    const struct thread_summary *worst = NULL;
-    for (unsigned i = 0; i < threads->len; i++) {
-        const struct thread_summary *summary = &g_array_index(threads, struct thread_summary, i);
-        if (summary->cpu_ns >= 0 && summary->runqueue_ns >= 0 && recorded_every_wait(summary->thread->process) &&
-            (!worst || summary->unexplained_ns > worst->unexplained_ns))
-            worst = summary;
-    }
-    if (!worst || worst->unexplained_ns < LEAST_UNEXPLAINED_NS || !matters(findings, worst->unexplained_ns, 25))
-        return;
-    SAY(findings,
-        "Thread %s was off the CPU for %s outside any call that libprof sees, as in a page fault or a raw system call",
-        view_thread_label(findings->view, worst->thread), TIME_TEXT(worst->unexplained_ns));
-    conclude(findings, "unexplained", NULL);
-}
-
 GArray *findings_collect(struct view *view) {
     g_autoptr(GString) text = g_string_new(NULL);
     g_autoptr(GPtrArray) explained = g_ptr_array_new();
-    struct findings findings = {view, g_array_new(FALSE, FALSE, sizeof(struct finding)), text, explained};
+    struct findings findings = {view, g_array_new(FALSE, FALSE, sizeof(struct finding)), text, .explained = explained};
+    g_autoptr(GArray) slowest = slices_slowest(view);
     findings_add_hangs(&findings);
+    findings_add_spikes(&findings, slowest, true);
     find_locks(&findings);
     find_stalls(&findings);
+    findings_add_spikes(&findings, slowest, false);
     if (!findings.list->len)
         find_idleness(&findings);
+    findings_add_unwrapped(&findings);
     find_costs(&findings);
-    find_unexplained(&findings);
     return findings.list;
 }

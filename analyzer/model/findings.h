@@ -4,9 +4,10 @@
 #include "analyzer/model/view.h"
 
 struct finding {
-    const char *kind;            /* docs/analyzer.md lists them */
-    const struct metric *metric; /* that shows more of it, or NULL */
-    const char *text;            /* interned */
+    const char *kind;              /* docs/analyzer.md lists them */
+    const struct metric *metric;   /* that shows more of it, or NULL */
+    const char *text;              /* interned */
+    const char *function, *thread; /* the code to change; NULL when none is named */
 };
 
 /* A new array of struct finding, the gravest first. */

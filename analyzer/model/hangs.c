@@ -22,6 +22,8 @@ struct node {
 #define ADDRESS_KEY(address) ((void *)(uintptr_t)(address))
 
 bool hangs_apply_to(const struct process *process) {
+    if (process->to_ns < process->duration_ns)
+        return false;
     return strcmp(process->ending.kind, "exit") != 0 && strcmp(process->ending.kind, "exec") != 0;
 }
 

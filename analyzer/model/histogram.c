@@ -32,6 +32,25 @@ void histogram_merge(struct histogram *into, const struct histogram *from) {
                                MAX(into->max, from->max), merged, count};
 }
 
+void histogram_subtract(struct histogram *histogram, const struct histogram *earlier) {
+    size_t count = 0;
+    histogram->count = 0;
+    for (size_t i = 0, j = 0; i < histogram->bucket_count; i++) {
+        struct bucket bucket = histogram->buckets[i];
+        while (j < earlier->bucket_count && earlier->buckets[j].low < bucket.low)
+            j++;
+        bucket.count -=
+            j < earlier->bucket_count && earlier->buckets[j].low == bucket.low ? earlier->buckets[j].count : 0;
+        if (bucket.count > 0) {
+            histogram->buckets[count++] = bucket;
+            histogram->count = quantity_add(histogram->count, bucket.count);
+        }
+    }
+    histogram->bucket_count = count;
+    histogram->sum = MAX(histogram->sum - earlier->sum, 0);
+    histogram->max = count ? MIN(histogram->max, histogram_bucket_high(histogram->buckets[count - 1].low)) : 0;
+}
+
 void histogram_add(struct histogram *histogram, int64_t value) {
     struct bucket bucket = {value & ~(bucket_width(value) - 1), 1};
     histogram_merge(histogram, &(struct histogram){1, value, value, &bucket, 1});

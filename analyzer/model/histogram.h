@@ -29,6 +29,7 @@ struct histogram {
 };
 
 void histogram_merge(struct histogram *into, const struct histogram *from);
+void histogram_subtract(struct histogram *histogram, const struct histogram *earlier);
 void histogram_add(struct histogram *histogram, int64_t value);
 void histogram_deinit(struct histogram *histogram);
 

@@ -37,7 +37,7 @@ struct metric {
     const char *name, *title, *description;
     const char *event; /* that records it; but see metric_is_of_pools */
     enum unit unit;
-    struct metric_source sources[2];
+    struct metric_source sources[3];
     bool largest_process; /* processes do not add up: the largest one stands for all */
     bool has_no_threads;
     bool is_total; /* it has no stacks either */

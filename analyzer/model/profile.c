@@ -74,6 +74,14 @@ static int compare_starts(const void *left, const void *right) {
 
 void profile_sort(struct profile *profile) {
     g_ptr_array_sort(profile->processes, compare_starts);
+    g_autoptr(GHashTable) firsts = g_hash_table_new(NULL, NULL); /* by run */
+    PROCESSES_EACH (profile, process) {
+        const struct process *first = g_hash_table_lookup(firsts, process->run);
+        if (first)
+            process->offset_ns = CLAMP(process->start_monotonic_ns - first->start_monotonic_ns, 0, PROFILE_MAX_TIME_NS);
+        else
+            g_hash_table_insert(firsts, (void *)process->run, process);
+    }
 }
 
 const struct module *profile_intern_module(struct profile *profile, const struct module *module) {
@@ -113,7 +121,7 @@ int64_t profile_sample_bytes(const struct profile *profile) {
 bool profile_time_matters(const struct profile *profile, int64_t time_ns, int least_per_mille) {
     int64_t least_ns = 1000000;
     PROCESSES_EACH (profile, process)
-        least_ns = MAX(least_ns, process->duration_ns / 1000 * least_per_mille);
+        least_ns = MAX(least_ns, process_span_ns(process) / 1000 * least_per_mille);
     return time_ns >= least_ns;
 }
 
@@ -132,6 +140,10 @@ void process_destroy(struct process *process) {
     for (size_t i = 0; i < process->point_count; i++)
         g_array_unref(process->points[i].shares);
     g_free(process->points);
+    g_array_unref(process->slices);
+    ARRAY_EACH (struct period, process->periods, period)
+        g_array_unref(period->rows);
+    g_array_unref(process->periods);
     g_free(process->settings.events);
     g_free(process->losses);
     g_free(process->unprofiled);

@@ -2,6 +2,7 @@
  * Strings are printable and interned (words_intern) and never NULL, unless a field says otherwise. */
 #pragma once
 
+#include "analyzer/base/array.h"
 #include "analyzer/model/histogram.h"
 #include "include/schema/kinds.h"
 #include "include/schema/tables.h"
@@ -13,6 +14,8 @@
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(json_t, json_decref)
 
 #define TABLE_AMOUNTS(id, table) SCHEMA_AMOUNTS(id)(table);
+
+#define PROFILE_MAX_TIME_NS (INT64_C(1) << 60)
 
 enum {
     NONE = -1,
@@ -81,6 +84,7 @@ struct thread {
     const char *exact_name; /* valid UTF-8, but not printable: for JSON */
     int64_t tid, count, start_ns, lifetime_ns;
     int64_t cpu_ns, runqueue_ns; /* -1 when not known */
+    int64_t dropped_slices;
     bool ended;
     struct {
         int32_t kind; /* KIND_RUNNING when it is not waiting */
@@ -151,6 +155,38 @@ struct point {
     GArray *shares;                                /* of the largest stacks */
 };
 
+/* One stretch of a thread's time: a wait, a scope, or the time between two wrapped calls. No figure is above 2^60. */
+struct slice {
+    const struct thread *thread;
+    int64_t start_ns, duration_ns;
+    const char *scope;   /* its name, or NULL */
+    int32_t kind;        /* KIND_RUNNING or KIND_OTHER outside wrapped calls: the thread never slept, or it did */
+    int32_t stack, lock; /* the lock may be NONE */
+    int32_t cause_thread, cause_stack;       /* the main holder or the waker; either may be NONE */
+    int64_t cause_ns;                        /* the part that was theirs */
+    int64_t ran_ns, blocked_ns, alloc_bytes; /* since the thread's long wait before */
+    bool holding, unfinished;
+};
+
+struct gain {
+    int64_t amount, count;
+};
+
+/* What the rows of one thread, stack and key gained in a stretch of the run. */
+struct row_gain {
+    int32_t thread, stack;
+    int32_t key; /* a lock, a waker's stack, or NONE */
+    struct gain gain;
+};
+
+/* One flow's part of a period of the history. */
+struct period {
+    enum flow flow;
+    int64_t start_ns, end_ns;
+    struct gain total;
+    GArray *rows; /* struct row_gain: those that gained most */
+};
+
 struct loss {
     const char *what; /* a key of `lost` */
     int64_t count;
@@ -166,12 +202,15 @@ struct process {
     const char *file;                                                                 /* that it was read from */
     const char *id, *run, *forked_from, *program, *command, *host, *arch, *allocator; /* "" when absent */
     int64_t pid, ppid, start_unix_ns, start_monotonic_ns, duration_ns, paused_ns, peak_error_bytes;
-    const char *arguments;                    /* the command less its first word */
+    int64_t offset_ns;      /* of its start from the run's */
+    int64_t from_ns, to_ns; /* the stretch that its figures cover; from 0 to its duration unless it has been cut */
+    const char *arguments;  /* the command less its first word */
     int64_t peak_rss_bytes, joint_peak_bytes; /* 0 when not known */
     struct {
         SCHEMA_USAGE(SCHEMA_SIGNED_AMOUNT)
     } usage;
     bool own_malloc;
+    bool has_slices;       /* which came in the release that made blame follow a filter on waits */
     const char *leak_scan; /* its status; "" without the event */
     bool leak_scan_wide;
     struct {
@@ -192,6 +231,8 @@ struct process {
     struct lock *locks;
     struct counter *counters;
     struct point *points; /* by time */
+    GArray *slices;       /* by thread and start; the waits that are going on are among them */
+    GArray *periods;
     size_t loss_count, module_count, frame_count, stack_count, thread_count, lock_count, counter_count, point_count;
     int32_t unknown_stack; /* "[unknown]" */
     struct thread nobody;  /* stands for thread NONE */
@@ -214,6 +255,7 @@ struct profile {
     int64_t unseen_child_bytes; /* see unseen.h */
     GArray *unprofiled;      /* of all its processes, those that were filtered out too, less the programs that were */
     bool ignores_unprofiled; /* which may explain the unseen children */
+    bool is_cut;             /* to a stretch of the run */
     bool keeps_sources;
     struct module_entry *modules;
     GHashTable *process_by_id;
@@ -239,6 +281,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Profile, profile_destroy)
 /* Takes the process. Of two with one id, the later moment stays. */
 void profile_add_process(struct profile *profile, struct process *process);
 void profile_remove_process(struct profile *profile, unsigned index);
+
+/* Also sets each process's offset. */
 void profile_sort(struct profile *profile);
 const struct module *profile_intern_module(struct profile *profile, const struct module *module);
 void profile_warn(struct profile *profile, const char *format, ...) G_GNUC_PRINTF(2, 3);
@@ -265,6 +309,18 @@ const char *process_ending_text(const struct process *process);
 
 static inline const struct thread *process_thread(const struct process *process, int32_t thread) {
     return thread == NONE ? &process->nobody : &process->threads[thread];
+}
+
+static inline int64_t process_span_ns(const struct process *process) {
+    return process->to_ns - process->from_ns;
+}
+
+static inline int64_t slice_end_ns(const struct slice *slice) {
+    return slice->start_ns + slice->duration_ns;
+}
+
+static inline bool slice_is_wait(const struct slice *slice) {
+    return !slice->scope && slice->kind != KIND_RUNNING && slice->kind != KIND_OTHER;
 }
 
 static inline int64_t thread_waiting_ns(const struct thread *thread) {

@@ -39,7 +39,9 @@ static void summarise_process(struct view *view, const struct process *process, 
         summary->cpu_ns = MAX(thread->cpu_ns, -1);
         summary->runqueue_ns = MAX(thread->runqueue_ns, -1);
         explain(summary);
-        if (view_keeps_thread(view, thread))
+        if (view->profile->is_cut && summary->cpu_ns < 0)
+            summary->unexplained_ns = 0;
+        if (view_keeps_thread(view, thread) && (thread->lifetime_ns || !view->profile->is_cut))
             g_array_append_vals(result, summary, 1);
     }
 }

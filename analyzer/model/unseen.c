@@ -27,7 +27,7 @@ static G_GNUC_PRINTF(4, 5) void add(GArray *all, enum unseen_kind kind, int64_t 
 static bool is_recorded_whole(const struct process *process) {
     return process_has_event(process, "heap") && !*process->forked_from && !process->own_malloc &&
            !process->settings.sample_bytes && !process->settings.delay_ns && !process->settings.duration_ns &&
-           !process->paused_ns;
+           !process->paused_ns && process_span_ns(process) == process->duration_ns;
 }
 
 /* By the C library's own words, with a prefix. A pool of the program's has names of its own, such as _PyObject_Malloc,

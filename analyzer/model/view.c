@@ -90,7 +90,7 @@ static int64_t collect(struct view *view, const struct process *process, const s
             if (!sample.value || !view_keeps_thread(view, sample.thread) ||
                 !view_keeps_stack(view, process, row->stack))
                 continue;
-            total += sample.value;
+            total = quantity_add(total, sample.value);
             if (samples)
                 g_array_append_val(samples, sample);
         }

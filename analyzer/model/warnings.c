@@ -4,6 +4,7 @@
 #include "analyzer/model/locks.h"
 #include "analyzer/model/unnamed.h"
 #include "analyzer/model/unseen.h"
+#include "analyzer/model/wall.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -226,6 +227,44 @@ static void warn_of_estimated_waits(const struct profile *profile, GPtrArray *wa
              TIME_TEXT(estimated_ns));
 }
 
+static bool has_scaled_blame(const struct process *process) {
+    return (process->settings.min_wait_ns || process->settings.max_wait_ns) && !process->has_slices &&
+           process->tables[TABLE_BLAME].count;
+}
+
+static bool lacks_wall_samples(const struct process *process) {
+    enum { LEAST_NS = 50000000 };
+    int64_t unsampled_ns = 0, lifetime_ns = 0;
+    ROWS_EACH (process, TABLE_WALL, row)
+        unsampled_ns +=
+            view_wrapped_call(process, row->stack) == words_intern_exact(WALL_NOT_SAMPLED) ? row->wall.off_cpu_ns : 0;
+    THREADS_EACH (process, thread)
+        lifetime_ns = quantity_add(lifetime_ns, thread->lifetime_ns);
+    return unsampled_ns > MAX(lifetime_ns / 20, LEAST_NS);
+}
+
+static void warn_of_times(const struct profile *profile, GPtrArray *warnings) {
+    g_autofree char *scaled = name_processes(profile, has_scaled_blame);
+    g_autofree char *unsampled = name_processes(profile, lacks_wall_samples);
+    int64_t dropped = 0;
+    PROCESSES_EACH (profile, process)
+        THREADS_EACH (process, thread)
+            dropped = quantity_add(dropped, process_has_event(process, "trace") ? thread->dropped_slices : 0);
+    if (scaled)
+        WARN(warnings,
+             "%s: an older libprof kept the blame of all waits, and not of the kept ones, so it may name the wrong "
+             "holder; record it again.",
+             scaled);
+    if (unsampled)
+        WARN(warnings,
+             "%s: some time is " WALL_NOT_SAMPLED
+             "; the wall event needs analyzer run, leave to read the process's memory, and threads that live a while.",
+             unsampled);
+    if (dropped)
+        WARN(warnings, "The trace was full, and dropped its %s oldest waits and scopes; the totals have them.",
+             COUNT_TEXT(dropped));
+}
+
 /* A wait and a hold are recorded while the lock is held, which takes about a microsecond. */
 static void warn_of_own_contention(struct view *view, GPtrArray *warnings) {
     enum { BRIEF_HOLD_NS = 2000, MANY_WAITS = 1000 };
@@ -323,6 +362,7 @@ GPtrArray *warnings_collect(struct view *view, const struct metric *metric) {
     if (!view->options.about_memory) {
         warn_of_estimated_waits(view->profile, warnings);
         warn_of_own_contention(view, warnings);
+        warn_of_times(view->profile, warnings);
     }
     warn_of_mixed_events(view->profile, warnings);
     warn_of_cut_stacks(view->profile, warnings);

@@ -9,6 +9,7 @@ const struct format formats[] = {
     {"pprof", "For go tool pprof, Pyroscope and Parca", render_pprof, FORMAT_BINARY, NULL},
     {"speedscope", "For speedscope", render_speedscope, FORMAT_ONE_METRIC, NULL},
     {"callgrind", "For KCachegrind and callgrind_annotate", render_callgrind, FORMAT_ONE_METRIC, NULL},
+    {"trace", "Waits and memory on a timeline, for Perfetto", render_trace, 0, NULL},
     {"counters", "The program's own counters (prof.h), for each thread", render_counter_tables, 0, NULL},
     {"histogram", "A distribution, with percentiles", render_histogram_rows, 0, "KIND"},
     {0},

@@ -33,6 +33,7 @@ format_renderer render_svg;
 format_renderer render_pprof;
 format_renderer render_speedscope;
 format_renderer render_callgrind;
+format_renderer render_trace;
 format_renderer render_counter_tables;
 format_renderer render_histogram_rows;
 

@@ -8,6 +8,8 @@ void render_stacks(struct render *render);
 void render_threads(struct render *render);
 void render_locks(struct render *render);
 void render_timeline(struct render *render);
+void render_slices(struct render *render);
+void render_history(struct render *render);
 void render_counters(struct render *render);
 void render_peak_error(struct render *render);
 void render_leak_scan(struct render *render);

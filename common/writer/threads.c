@@ -55,6 +55,8 @@ static void write_thread(struct render *render, const struct ledger_thread *thre
     json_writer_bool(json, "ended", thread->end_ns);
     json_writer_number(json, "cpu_ns", add_base(render, thread->cpu_ns, thread->base.cpu_ns));
     json_writer_number(json, "runqueue_ns", add_base(render, thread->runqueue_ns, thread->base.runqueue_ns));
+    if (thread->dropped_slices)
+        json_writer_number(json, "dropped_slices", thread->dropped_slices);
     write_waiting(render, thread);
     write_holds(render, thread);
     json_writer_open(json, "histograms", '{');

@@ -58,6 +58,20 @@ void render_unfinished_waits(struct render *render) {
     }
 }
 
+/* What the kept waits that are still going on have spent since the holder's turn began. */
+static int64_t owed_to_kept_waits(const struct render *render, const struct ledger_lock *lock) {
+    const struct ledger_header *header = render->header;
+    uint64_t turn_ns =
+        ledger_clamp_to_window(header, header->end_ns) - ledger_clamp_to_window(header, lock->charged_ns);
+    uint64_t owed_ns = 0;
+    LEDGER_EACH (render->view, RECORD_THREAD, const struct ledger_thread, waiter) {
+        uint64_t wait_ns = ledger_wait_kept_ns(header, waiter->wait.since_ns, header->end_ns);
+        if (ledger_wait_is_lock(waiter->wait.kind) && waiter->wait.address == lock->address)
+            owed_ns += wait_ns < turn_ns ? wait_ns : turn_ns;
+    }
+    return (int64_t)(owed_ns / (lock->readers ?: 1));
+}
+
 static void write_unsettled(struct render *render, const struct ledger_thread *thread, const struct ledger_held *held) {
     const struct ledger_lock *lock = render_held_lock(render, held);
     if (!lock || !lock->watched || render_lock_group(render, lock->group) < 0)
@@ -67,6 +81,8 @@ static void write_unsettled(struct render *render, const struct ledger_thread *t
     int64_t owed_ns = ledger_integral_between(lock->charged, ledger_queue_integral(lock->queue, end_ns));
     if (held->shared)
         owed_ns = owed_ns / (lock->readers ?: 1) + ledger_integral_between(held->share_taken, lock->reader_share);
+    if (ledger_filters_waits(render->header) && owed_ns > 0)
+        owed_ns = owed_to_kept_waits(render, lock);
     const struct blame_row row = {
         .head = {.thread = thread->head.thread, .stack = wait.kind == WAIT_NONE ? MARKER_STILL_HOLDING : wait.stack},
         .lock = lock->group,

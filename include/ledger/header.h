@@ -26,9 +26,9 @@ struct ledger_peak {
 /* All zeros when not known. The ledger is part of `shared_bytes`, and that and the arena are parts of `bytes`. */
 struct ledger_resident {
     uint64_t bytes, shared_bytes, ledger_bytes, arena_bytes;
-    uint64_t code_bytes;   /* of files that are in memory for libprof's sake: itself, and unwind tables */
+    uint64_t code_bytes;        /* of files that are in memory for libprof's sake: itself, and unwind tables */
     uint64_t memory_file_bytes; /* the part of `shared_bytes` that is on no disk */
-    uint64_t peak_bytes;   /* the most that `bytes` has been */
+    uint64_t peak_bytes;        /* the most that `bytes` has been */
 };
 
 /* The peak less our part of now. Ours only grows, so this is too low by what it has grown since the peak. */
@@ -61,9 +61,10 @@ struct ledger_header {
     uint64_t paused_ns, paused_since_ns;     /* earlier pauses; the start of this one, or 0 */
     struct ledger_settings settings;
     uint64_t lost[LOSSES];
+    uint32_t last_thread; /* ref of the newest entry */
     int64_t mapped_bytes;
     int64_t joint_peak_bytes; /* of heap and mappings */
-    uint64_t peak_rss_bytes; /* less libprof's own */
+    uint64_t peak_rss_bytes;  /* less libprof's own */
     struct ledger_usage usage;
     struct ledger_resident resident; /* as last read */
     uint64_t resident_ns;            /* equal to end_ns if that was for the end */
@@ -86,6 +87,10 @@ static inline uint64_t ledger_clamp_to_window(const struct ledger_header *header
     if (time_ns < header->window_start_ns)
         return header->window_start_ns;
     return time_ns < header->window_end_ns ? time_ns : header->window_end_ns;
+}
+
+static inline bool ledger_filters_waits(const struct ledger_header *header) {
+    return header->settings.min_wait_ns || header->settings.max_wait_ns;
 }
 
 /* How much of a wait the settings keep. */

@@ -43,7 +43,9 @@ struct ledger_thread {
     struct ledger_wait wait;
     uint32_t held_count;
     struct ledger_held held[LEDGER_MAX_HELD];
-    uint64_t jumped_ns; /* its last longjmp, which may have left any scope that was open */
+    uint32_t previous;       /* ref of the entry before, for a reader that follows a running process */
+    uint32_t dropped_slices; /* recent ones that gave way to later ones, or found no room */
+    uint64_t jumped_ns;      /* its last longjmp, which may have left any scope that was open */
 };
 
 static inline bool ledger_wait_is_lock(uint32_t kind) {

@@ -9,7 +9,9 @@
     ROW(BLOCKING, "blocking")                                                                                          \
     ROW(LEAKS, "leaks")                                                                                                \
     ROW(CPU, "cpu")                                                                                                    \
-    ROW(ALLOC_LATENCY, "alloc-latency")
+    ROW(ALLOC_LATENCY, "alloc-latency")                                                                                \
+    ROW(WALL, "wall")                                                                                                  \
+    ROW(TRACE, "trace")
 
 #define SCHEMA_ENDINGS(ROW)                                                                                            \
     ROW(RUNNING, "running")                                                                                            \
@@ -96,8 +98,10 @@
 #define SCHEMA_USAGE(ROW)                                                                                              \
     ROW(faults)                                                                                                        \
     ROW(rss_bytes)                                                                                                     \
-    ROW(child_faults) ROW(child_rss_bytes) ROW(page_bytes) ROW(static_bytes) ROW(file_map_bytes)                       \
-        ROW(allocator_extra_bytes) ROW(namespace_loads) ROW(unread_bytes)
+    ROW(child_faults)                                                                                                  \
+    ROW(child_rss_bytes)                                                                                               \
+    ROW(page_bytes) ROW(static_bytes) ROW(file_map_bytes) ROW(allocator_extra_bytes) ROW(namespace_loads)              \
+        ROW(unread_bytes)
 
 /* How a lock got its group. */
 #define SCHEMA_ORIGINS(ROW)                                                                                            \

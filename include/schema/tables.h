@@ -14,7 +14,8 @@
     TABLE(WAITS, waits)                                                                                                \
     TABLE(BLAME, blame)                                                                                                \
     TABLE(CPU, cpu)                                                                                                    \
-    TABLE(POOLS, pools)
+    TABLE(POOLS, pools)                                                                                                \
+    TABLE(WALL, wall)
 
 // clang-format off
 #define HEAP_COLUMNS(KEY, AMOUNT) \
@@ -29,9 +30,13 @@
     KEY(kind, WAIT) KEY(lock, LOCK) KEY(waker_thread, THREAD) KEY(waker_stack, STACK) \
     AMOUNT(count) AMOUNT(wait_ns) AMOUNT(blocked_ns) AMOUNT(max_ns) AMOUNT(holding_ns) AMOUNT(estimated_ns)
 
-#define BLAME_COLUMNS(KEY, AMOUNT) KEY(lock, LOCK) KEY(state, WAIT) AMOUNT(blame_ns)
+/* Under a filter on waits the waiter writes the row, and `holder_thread` is the one to blame. */
+#define BLAME_COLUMNS(KEY, AMOUNT) KEY(lock, LOCK) KEY(state, WAIT) KEY(holder_thread, THREAD) AMOUNT(blame_ns)
 
 #define CPU_COLUMNS(KEY, AMOUNT) AMOUNT(samples) AMOUNT(cpu_ns)
+
+/* Time off the CPU outside wrapped calls. `analyzer run` samples it, and adds the table to the profile. */
+#define WALL_COLUMNS(KEY, AMOUNT) AMOUNT(samples) AMOUNT(off_cpu_ns)
 
 /* In the order of the heap's, so that the analyzer reads both alike. */
 #define POOLS_COLUMNS(KEY, AMOUNT) AMOUNT(alloc_count) AMOUNT(alloc_bytes) AMOUNT(live_count) AMOUNT(live_bytes)
@@ -52,6 +57,15 @@ enum key_type {
     KEY_TEXT, /* a ref */
     KEY_TYPES
 };
+
+/* What the history divides among its periods: the name, and the table that has the totals. */
+#define SCHEMA_FLOWS(FLOW)                                                                                             \
+    FLOW(HEAP, "heap", HEAP)                                                                                           \
+    FLOW(WAITS, "waits", WAITS)                                                                                        \
+    FLOW(LOCK_WAITS, "lock_waits", WAITS) FLOW(BLAME, "blame", BLAME) FLOW(CPU, "cpu", CPU) FLOW(WALL, "wall", WALL)
+
+#define SCHEMA_FLOW(id, ...) FLOW_##id,
+enum flow { SCHEMA_FLOWS(SCHEMA_FLOW) FLOWS };
 
 #define SCHEMA_SKIP(...)
 #define SCHEMA_SIGNED_AMOUNT(name) int64_t name;

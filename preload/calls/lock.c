@@ -39,6 +39,7 @@ int lock_wait(const struct caller *caller, const struct lock_family *family, con
     WAIT_DECLARE();
     begin_wait(&wait, caller, family, call->lock);
     int result = forward(call);
+    wait.outcome = is_acquired(family, result) ? WAIT_DONE : WAIT_ABANDONED;
     uint64_t now_ns = wait_end(&wait);
     if (is_acquired(family, result))
         lock_note_acquired(caller, family, call->lock, now_ns);
@@ -80,7 +81,7 @@ int lock_try(const struct caller *caller, const struct lock_family *family, cons
     return result;
 }
 
-static struct release begin_release(const void *lock, int (*owner_of)(const void *)) {
+static struct release begin_release(const struct caller *caller, const void *lock, int (*owner_of)(const void *)) {
     if (!process.recording || !(ledger.header->settings.events & EVENT_LOCKS))
         return (struct release){0};
     GATE_SCOPE(GATE_ALWAYS);
@@ -89,7 +90,10 @@ static struct release begin_release(const void *lock, int (*owner_of)(const void
     /* A lock that was taken in a pause is in no list of holds, but has not been handed over. */
     int owner_tid = owner_of ? owner_of(lock) : 0;
     bool may_be_unseen = process.was_paused || ledger.header->settings.delay_ns || !(process.events & EVENT_LOCKS);
-    return blame_release(thread, (uintptr_t)lock, owner_tid ? owner_tid == thread->tid : may_be_unseen);
+    struct release release =
+        blame_release(thread, (uintptr_t)lock, owner_tid ? owner_tid == thread->tid : may_be_unseen);
+    blame_log_release(thread, caller, &release);
+    return release;
 }
 
 static void settle(const struct caller *caller, const struct release *release) {
@@ -101,7 +105,7 @@ static void settle(const struct caller *caller, const struct release *release) {
 }
 
 int lock_release(const struct caller *caller, const struct real *real, void *lock, int (*owner_of)(const void *)) {
-    struct release release = begin_release(lock, owner_of);
+    struct release release = begin_release(caller, lock, owner_of);
     int result = forward(&(struct lock_call){real, lock, 0, 0});
     settle(caller, &release);
     return result;
@@ -110,7 +114,7 @@ int lock_release(const struct caller *caller, const struct real *real, void *loc
 bool lock_note_released(const struct caller *caller, const void *lock) {
     bool held =
         process.recording && local.image == process.image && local.thread && blame_holds(local.thread, (uintptr_t)lock);
-    struct release release = held ? begin_release(lock, NULL) : (struct release){0};
+    struct release release = held ? begin_release(caller, lock, NULL) : (struct release){0};
     settle(caller, &release);
     return held;
 }

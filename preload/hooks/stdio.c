@@ -1,5 +1,7 @@
 /* stdio's calls to read and write are inside libc, where no wrapper sees them. These look at the stream's buffer, and
  * record only a call that it cannot serve. */
+#include "preload/hooks/stdio.h"
+
 #include "preload/hooks/wrapper.h"
 
 #include <stdio.h>
@@ -8,7 +10,7 @@
 /* Another thread may be using the stream, so these go by the numbers and never follow its pointers without its lock. */
 static size_t buffered(long stream) {
     const FILE *file = (const FILE *)stream;
-    return (size_t)(PEEK(file->_IO_read_end) - PEEK(file->_IO_read_ptr));
+    return stdio_is_taken(file) ? 0 : (size_t)(PEEK(file->_IO_read_end) - PEEK(file->_IO_read_ptr));
 }
 
 static bool lacks_bytes(long stream, long size, long count) {
@@ -30,14 +32,17 @@ static bool lacks_text(long stream, long size) {
     return lacks_line(stream, '\n', (size_t)(int)size - 1);
 }
 
-static bool lacks_room(long stream, long size, long count) {
-    const FILE *file = (const FILE *)stream;
-    return PEEK(file->_IO_write_end) - PEEK(file->_IO_write_ptr) < (long)((size_t)size * (size_t)count);
-}
-
 static bool has_output(long stream) {
     const FILE *file = (const FILE *)stream;
-    return !file || PEEK(file->_IO_write_ptr) != PEEK(file->_IO_write_base);
+    return !file || PEEK(file->_IO_write_ptr) != PEEK(file->_IO_write_base) || stdio_is_taken(file);
+}
+
+static bool lacks_room(long stream, long size, long count) {
+    return stdio_may_block((const FILE *)stream, (size_t)size * (size_t)count);
+}
+
+static bool lacks_room_for_text(long stream, long text) {
+    return stdio_may_block((const FILE *)stream, strlen((const char *)text) + 1);
 }
 
 WAITS_IF(fgets, fgets, WAIT_READ, lacks_text(c, b))
@@ -56,7 +61,22 @@ WAITS_IF(getc, getc, WAIT_READ, !buffered(a))
 WAITS_IF(getchar, getchar, WAIT_READ, !buffered((long)stdin))
 
 WAITS_IF(fwrite, fwrite, WAIT_WRITE, lacks_room(d, b, c))
+WAITS_IF(fwrite_unlocked, fwrite, WAIT_WRITE, lacks_room(d, b, c))
+WAITS_IF(fputs, fputs, WAIT_WRITE, lacks_room_for_text(b, a))
+WAITS_IF(fputs_unlocked, fputs, WAIT_WRITE, lacks_room_for_text(b, a))
+WAITS_IF(puts, puts, WAIT_WRITE, lacks_room_for_text((long)stdout, a))
+WAITS_IF(fputc, fputc, WAIT_WRITE, lacks_room(b, 1, 1))
+WAITS_IF(putc, putc, WAIT_WRITE, lacks_room(b, 1, 1))
+WAITS_IF(putchar, putchar, WAIT_WRITE, lacks_room((long)stdout, 1, 1))
 WAITS_IF(fflush, fflush, WAIT_WRITE, has_output(a))
+WAITS_IF(fflush_unlocked, fflush, WAIT_WRITE, has_output(a))
+WAITS_IF(fclose, fclose, WAIT_WRITE, has_output(a))
+
+/* The inline forms of getc_unlocked and putc_unlocked call these. */
+WAITS_AS(__uflow, getc, WAIT_READ)
+WAITS_AS(__overflow, putc, WAIT_WRITE)
+
+WAITS_IF(flockfile, flockfile, WAIT_FILE_LOCK, stdio_is_taken((const FILE *)a))
 
 WAITS(fopen, WAIT_FILE)
 WAITS_AS(fopen64, fopen, WAIT_FILE)

@@ -9,6 +9,7 @@
 #include "preload/life/threads.h"
 #include "preload/life/usage.h"
 #include "preload/record/epoch.h"
+#include "preload/record/history.h"
 #include "preload/record/host.h"
 #include "preload/record/timeline.h"
 #include "preload/record/unprofiled.h"
@@ -60,6 +61,7 @@ static void refresh_threads(void) {
     task_refresh_all(ledger_view(), 0);
     ledger.header->end_ns = clock_now_ns();
     timeline_note_end();
+    history_note_end();
     usage_ask_kernel();
 }
 

@@ -9,7 +9,9 @@
 #include "preload/life/threads.h"
 #include "preload/record/cpu_sampler.h"
 #include "preload/record/epoch.h"
+#include "preload/record/history.h"
 #include "preload/record/host.h"
+#include "preload/record/slices.h"
 #include "preload/record/unprofiled.h"
 #include "preload/sys/clock.h"
 #include "preload/sys/cold.h"
@@ -93,6 +95,8 @@ static void start(void *unused) {
     }
     if (process.recording) {
         process.sparse = settings.recording.sample_bytes || !(settings.recording.events & EVENT_HEAP);
+        slices_init();
+        history_init();
         if (settings.recording.events & EVENT_CPU)
             cpu_sampler_install();
         if (host.under_valgrind)

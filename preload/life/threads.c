@@ -150,6 +150,9 @@ static bool give_entry(struct thread *thread, uint64_t start_ns) {
     bool is_new = !thread->entry;
     STORE(thread->entry, ledger_at(ref));
     thread->entry->first_ns = start_ns;
+    thread->entry->previous = ledger.header->last_thread;
+    STORE(ledger.header->last_thread, ref);
+    thread->slices.before = (struct slices_sums){0};
     if (is_new) {
         thread->next = threads.first;
         STORE(threads.first, thread);

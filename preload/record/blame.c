@@ -1,5 +1,7 @@
 #include "preload/record/blame.h"
 
+#include "preload/record/history.h"
+#include "preload/record/holds.h"
 #include "preload/record/lock_groups.h"
 #include "preload/sys/clock.h"
 
@@ -43,16 +45,49 @@ static int64_t take_uncharged(struct ledger_lock *lock, uint64_t *now_ns) {
     if (gained_ns <= 0)
         return 0;
     lock->charged = integral;
+    STORE(lock->charged_ns, *now_ns = *now_ns ?: clock_now_ns());
     return gained_ns;
 }
 
-static void charge(struct thread *thread, uint32_t group, uint32_t stack, enum wait_kind state, int64_t blame_ns) {
-    if (blame_ns <= 0 || !group)
+static void add_to_row(struct thread *thread, uint32_t group, const struct hold *hold, uint16_t holder,
+                       int64_t blame_ns) {
+    const struct blame_row key = {.head = {.kind = RECORD_BLAME, .stack = hold->stack},
+                                  .lock = group,
+                                  .state = hold->state,
+                                  .holder_thread = holder};
+    struct blame_row *row = blame_ns > 0 && group ? tally_row(&thread->tallies, &key.head, true) : NULL;
+    if (!row)
         return;
-    const struct blame_row key = {.head = {.kind = RECORD_BLAME, .stack = stack}, .lock = group, .state = state};
-    struct blame_row *row = tally_row(&thread->tallies, &key.head, true);
-    if (row)
-        row->blame_ns += (uint64_t)blame_ns;
+    uint64_t longest_ns = MIN(hold->until_ns - hold->since_ns, holder ? UINT64_MAX : (uint64_t)blame_ns);
+    history_spread(&row->head, (uint64_t)blame_ns, hold->until_ns - longest_ns, hold->until_ns);
+    row->blame_ns += (uint64_t)blame_ns;
+}
+
+/* Under a filter nobody knows yet which waits will be kept, so the waiters do this. */
+static void charge(struct thread *thread, uint32_t group, const struct hold *hold, int64_t blame_ns) {
+    if (!ledger_filters_waits(ledger.header))
+        add_to_row(thread, group, hold, 0, blame_ns);
+}
+
+static void log_and_charge(struct thread *thread, const struct ledger_lock *lock, struct hold hold, int64_t blame_ns) {
+    hold.thread = thread->tallies.thread + 1U;
+    if (holds_wants(blame_ns))
+        holds_log(lock, hold);
+    charge(thread, lock->group, &hold, blame_ns);
+}
+
+struct holds_share blame_look_back(struct thread *thread, uint64_t since_ns, uint64_t until_ns, bool acquired) {
+    struct holds_shares shares;
+    struct holds_share cause = {0};
+    holds_divide(thread->waiting.lock, since_ns, until_ns, acquired, &shares);
+    for (const struct holds_share *share = shares.shares; share < shares.shares + shares.count; share++) {
+        cause = share->time_ns > cause.time_ns ? *share : cause;
+        if (ledger_filters_waits(ledger.header))
+            add_to_row(thread, thread->entry->wait.lock_group,
+                       &(struct hold){since_ns, until_ns, share->stack, 0, share->state},
+                       share->thread ?: thread->tallies.thread + 1U, share->time_ns);
+    }
+    return cause;
 }
 
 /* Gives the readers what has been gained, and returns it if there are none. A reader that finds another stuck in here
@@ -137,9 +172,11 @@ static void acquire_watched(struct thread *thread, struct ledger_lock *lock, str
                             uint64_t now_ns) {
     /* With no wait of its own, the first holder to be seen was itself the cause: it took long to get here. */
     bool is_holder_known = PEEK(lock->holder) || !now_ns;
+    uint64_t free_since_ns = PEEK(lock->charged_ns);
     int64_t unheld_ns = held->shared ? share_among_readers(lock, &now_ns, 0) : take_uncharged(lock, &now_ns);
-    if (is_holder_known && !lock->process_shared)
-        charge(thread, lock->group, MARKER_HAND_OFF, WAIT_HAND_OFF, unheld_ns);
+    if (is_holder_known && !lock->process_shared && unheld_ns > 0)
+        log_and_charge(thread, lock, (struct hold){free_since_ns, now_ns, MARKER_HAND_OFF, 0, WAIT_HAND_OFF},
+                       unheld_ns);
     if (!held->shared)
         STORE(lock->holder, thread->tallies.thread + 1U);
     held->weight = choose_weight(thread, lock);
@@ -175,7 +212,9 @@ void blame_acquire(struct thread *thread, struct lock_id id, uintptr_t address, 
 
 static struct release release_watched(struct ledger_lock *lock, const struct ledger_held *held) {
     uint64_t now_ns = 0;
-    struct release release = {.group = lock->group};
+    struct release release = {.lock = lock,
+                              .group = lock->group,
+                              .hold.since_ns = held->shared ? (held->weight ? held->since_ns : 0) : lock->charged_ns};
     if (held->shared) {
         share_among_readers(lock, &now_ns, 0);
         release.blame_ns = ledger_integral_between(held->share_taken, LOAD(lock->reader_share));
@@ -183,8 +222,10 @@ static struct release release_watched(struct ledger_lock *lock, const struct led
         release.blame_ns = take_uncharged(lock, &now_ns);
     }
     STORE(lock->holder, LOCK_RELEASED);
+    if (held->weight || release.blame_ns > 0)
+        release.hold.until_ns = now_ns ?: clock_now_ns();
     if (held->weight) {
-        release.hold_ns = (now_ns ?: clock_now_ns()) - held->since_ns;
+        release.hold_ns = release.hold.until_ns - held->since_ns;
         release.hold_weight = held->weight;
         note_length(lock, release.hold_ns);
     }
@@ -213,9 +254,21 @@ struct release blame_release(struct thread *thread, uintptr_t address, bool is_o
     return release;
 }
 
+void blame_log_release(struct thread *thread, const struct caller *caller, struct release *release) {
+    if (!holds_wants(release->blame_ns))
+        return;
+    release->hold.stack = thread_stack(thread, caller);
+    release->hold.thread = thread->tallies.thread + 1U;
+    holds_log(release->lock, release->hold);
+}
+
 void blame_record_release(struct thread *thread, const struct caller *caller, const struct release *release) {
-    if (release->blame_ns > 0)
-        charge(thread, release->group, thread_stack(thread, caller), WAIT_NONE, release->blame_ns);
+    struct hold hold = release->hold;
+    history_note_time(0, hold.until_ns);
+    if (release->blame_ns > 0) {
+        hold.stack = hold.stack ?: thread_stack(thread, caller);
+        charge(thread, release->group, &hold, release->blame_ns);
+    }
     if (!release->hold_weight || !release->group)
         return;
     histogram_add_shared(&lock_groups_at(release->group)->hold_histogram, release->hold_ns, release->hold_weight);
@@ -255,6 +308,7 @@ void blame_end_wait(struct thread *thread, const struct ledger_wait *wait, uint6
         if (part_ns <= 0)
             continue;
         *paid += (uint64_t)part_ns << LEDGER_WAITER_BITS;
-        charge(thread, lock->group, wait->stack, wait->kind, part_ns);
+        log_and_charge(thread, lock, (struct hold){wait->since_ns, now_ns, wait->stack, 0, (uint8_t)wait->kind},
+                       part_ns);
     }
 }

@@ -14,10 +14,13 @@
  * for each thread in place of the record's wins only part of that back. */
 #pragma once
 
+#include "preload/record/holds.h"
 #include "preload/record/locks.h"
 
 /* What a release leaves to be recorded once the lock is free and must not be touched. */
 struct release {
+    const struct ledger_lock *lock; /* only until the unlock */
+    struct hold hold;
     uint32_t group;
     int64_t blame_ns;
     uint64_t hold_ns, hold_weight;
@@ -33,6 +36,13 @@ void blame_acquire(struct thread *thread, struct lock_id id, uintptr_t address, 
  * lock itself, even if that was not seen. */
 struct release blame_release(struct thread *thread, uintptr_t address, bool is_owner);
 void blame_record_release(struct thread *thread, const struct caller *caller, const struct release *release);
+
+/* Between the two, while the lock is still held: a waiter may look back before the holder runs again. */
+void blame_log_release(struct thread *thread, const struct caller *caller, struct release *release);
+
+/* The thread's wait for a lock has ended. Returns the holder who had most of that stretch of it, and under a filter on
+ * waits gives each its blame. */
+struct holds_share blame_look_back(struct thread *thread, uint64_t since_ns, uint64_t until_ns, bool acquired);
 
 /* A thread that holds locks enters a wait, and leaves one in which it was blocked. */
 void blame_begin_wait(struct thread *thread, uint64_t now_ns);

@@ -4,7 +4,7 @@
  * upset. The usual path is one look-up by the name's address, two ticker reads and two lines of the thread's own. */
 #pragma once
 
-#include "preload/record/thread.h"
+#include "preload/record/slices.h"
 
 struct __attribute__((may_alias)) scope {
     uint64_t owner; /* 0 when it is not being recorded */
@@ -55,6 +55,8 @@ INLINE void counters_end(struct thread *thread, struct scope *scope) {
     counter->ended++;
     if (LIKELY((uintptr_t)scope >= counter->open_at))
         STORE(counter->open_at, 0);
+    if (UNLIKELY(now_ns - scope->start.since_ns >= slices_limits.long_ns))
+        slices_add_scope(thread, counter->name, scope->start.since_ns, now_ns);
 }
 
 /* The thread is about to jump, which may leave any of its scopes. It need not hold its gate. */

@@ -1,5 +1,6 @@
 #include "preload/record/cpu_sampler.h"
 
+#include "preload/record/history.h"
 #include "preload/sys/clock.h"
 #include "preload/sys/cold.h"
 #include "preload/sys/signal_stack.h"
@@ -39,6 +40,9 @@ static void record(struct thread *thread, const ucontext_t *context, uint64_t pe
     struct cpu_row *row = ledger_at(ref);
     row->samples += periods;
     row->cpu_ns += periods * period_ns();
+    thread->slices.sampled_stack = stack;
+    thread->slices.sampled_ns = clock_now_ns();
+    history_note_time(0, thread->slices.sampled_ns);
 }
 
 static bool is_wanted(void) {

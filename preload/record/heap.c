@@ -16,6 +16,7 @@ static uint32_t find_site_ref(struct tallies *tallies, uint32_t stack) {
         return first;
     if (first || !note)
         return tally_ref(tallies, RECORD_SITE, stack);
+    history_note_activity(); /* a new stack may well begin a new phase */
     uint32_t ref = tally_add(tallies, RECORD_SITE, stack);
     SWAP_IF(*note, first, ref);
     return ref;
@@ -76,6 +77,7 @@ void heap_add_slowly(struct thread *thread, const struct caller *caller, const v
         heap_add(thread, caller, address, size);
         return;
     }
+    history_note_activity();
     sampler_draw(thread);
     thread->after_sample = local.until_sample;
     struct ledger_site *site = heap_enter_block(thread, caller, (uintptr_t)address, size);

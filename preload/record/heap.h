@@ -4,7 +4,10 @@
 #pragma once
 
 #include "preload/record/blocks.h"
+#include "preload/record/history.h"
 #include "preload/record/peak.h"
+
+enum { HEAP_BYTES_PER_LOOK = 1 << 18 }; /* of one site, at the clock */
 
 extern HIDDEN const char heap_array_label[];
 
@@ -65,8 +68,11 @@ INLINE void heap_add(struct thread *thread, const struct caller *caller, const v
     struct ledger_site *site = heap_enter_block(thread, caller, (uintptr_t)address, size);
     if (UNLIKELY(!site))
         return;
+    uint64_t old_bytes = site->alloc_bytes;
     site->alloc_count++;
-    site->alloc_bytes += size;
+    site->alloc_bytes = old_bytes + size;
     histogram_add_to(thread->sizes, size, 1);
     peak_add(thread, site, (int64_t)size, 1);
+    if (UNLIKELY((old_bytes ^ (old_bytes + size)) >= HEAP_BYTES_PER_LOOK))
+        history_note_activity();
 }

@@ -4,6 +4,7 @@
 #include "preload/record/counters_state.h"
 #include "preload/record/histogram.h"
 #include "preload/record/sleeps.h"
+#include "preload/record/slices_state.h"
 #include "preload/record/state.h"
 #include "preload/record/tally.h"
 #include "preload/unwind/unwinder.h"
@@ -47,6 +48,7 @@ struct thread {
     uint32_t spare_lock; /* ref */
     struct ledger_lock *lock_hints[THREAD_LOCK_HINTS];
 
+    struct slices slices;
     struct cpu_sampler *cpu;
     struct counters counters;
     uint32_t entry_ref;

@@ -1,15 +1,17 @@
 #include "preload/record/waits.h"
 
 #include "preload/record/blame.h"
+#include "preload/record/history.h"
 #include "preload/record/lock_groups.h"
 #include "preload/record/peak.h"
+#include "preload/record/slices.h"
 #include "preload/record/timeline.h"
 #include "preload/record/wakers.h"
 #include "preload/sys/clock.h"
 
 #include <sys/resource.h>
 
-enum { SIGN_OF_LIFE_NS = 1000000, MAX_PAIRS = 1 << 15 };
+enum { SIGN_OF_LIFE_NS = 1000000, MAX_PAIRS = 1 << 15, LEAST_SLICE_NS = 20000 };
 
 struct usage sleeps_read_usage(bool current) {
     struct rusage usage = {0};
@@ -40,6 +42,8 @@ void waits_open(struct thread *thread, uint32_t kind) {
     if (ledger_wait_has_waker(kind))
         waiting->signals_seen = wakers_enter(entry->wait.address);
     uint64_t now_ns = read_clock(thread, kind);
+    if (UNLIKELY(now_ns > thread->sleeps.last_call_ns + slices_limits.long_gap_ns) && kind != WAIT_SPIN)
+        slices_add_gap(thread, now_ns);
     if (sleeps_begin(&thread->sleeps, entry->wait.stack, sort_of(kind), now_ns, &thread->unrecorded_cpu_ns))
         now_ns = clock_now_ns();
     if (timeline_is_affordable(now_ns) && !ledger_wait_is_lock(kind) && timeline_note_sleep(now_ns))
@@ -57,7 +61,8 @@ struct ended_wait {
     uint32_t kind;
     struct waker waker;
     uint64_t wait_ns, blocked_ns;
-    bool is_guess;
+    uint64_t since_ns; /* of the part that is kept */
+    bool is_guess, is_done;
 };
 
 static void add_to_histograms(struct thread *thread, const struct ended_wait *ended) {
@@ -98,12 +103,31 @@ static struct waits_row *find_row(struct thread *thread, const struct ended_wait
     return tally_row(&thread->tallies, &key.head, true);
 }
 
+static OUT_OF_LINE void record_moment(struct thread *thread, const struct ended_wait *ended, bool is_slice) {
+    struct holds_share cause = {ended->waker.stack, (uint16_t)ended->waker.thread, 0, (int64_t)ended->wait_ns};
+    if (thread->waiting.lock)
+        cause = blame_look_back(thread, ended->since_ns, ended->since_ns + ended->wait_ns, ended->is_done);
+    if (is_slice)
+        slices_add(thread, (struct ledger_slice){.head.stack = ended->wait->stack,
+                                                 .kind = (uint8_t)ended->kind,
+                                                 .lock_group = ended->wait->lock_group,
+                                                 .start_ns = ended->since_ns,
+                                                 .duration_ns = ended->wait_ns,
+                                                 .holding = thread->entry->held_count > 0,
+                                                 .cause_stack = cause.stack,
+                                                 .cause_thread = cause.thread,
+                                                 .cause_per_mille =
+                                                     (uint16_t)((uint64_t)cause.time_ns * 1000 / ended->wait_ns)});
+}
+
 static void record(struct thread *thread, const struct ended_wait *ended) {
     struct waits_row *row = find_row(thread, ended);
     if (!row) {
         ledger_lose(LOST_WAITS);
         return;
     }
+    bool is_slice = ended->wait_ns >= MIN(slices_limits.long_ns, MAX(row->max_ns + 1, (uint64_t)LEAST_SLICE_NS));
+    history_spread(&row->head, ended->wait_ns, ended->since_ns, ended->since_ns + ended->wait_ns);
     row->count += !thread->waiting.counted;
     row->wait_ns += ended->wait_ns;
     row->blocked_ns += ended->blocked_ns;
@@ -112,6 +136,8 @@ static void record(struct thread *thread, const struct ended_wait *ended) {
     row->estimated_ns += ended->is_guess ? ended->blocked_ns : 0;
     thread->waiting.counted = true;
     add_to_histograms(thread, ended);
+    if (UNLIKELY(is_slice) || (thread->waiting.lock && ledger_filters_waits(ledger.header)))
+        record_moment(thread, ended, is_slice);
 }
 
 uint64_t waits_close(struct thread *thread, enum wait_outcome outcome) {
@@ -119,7 +145,7 @@ uint64_t waits_close(struct thread *thread, enum wait_outcome outcome) {
     struct ledger_header *header = ledger.header;
     const struct ledger_wait *wait = &entry->wait;
     const uint32_t kind = wait->kind;
-    struct ended_wait ended = {.wait = wait, .kind = kind};
+    struct ended_wait ended = {.wait = wait, .kind = kind, .is_done = outcome == WAIT_DONE};
     if (kind == WAIT_NONE)
         return 0;
     uint64_t now_ns = read_clock(thread, kind);
@@ -142,11 +168,14 @@ uint64_t waits_close(struct thread *thread, enum wait_outcome outcome) {
     ended.is_guess = sleep.is_guess;
     if (UNLIKELY(sleep.may_be_preemption) && blocked_ns)
         ledger_lose(LOST_SWITCHES);
+    if (!ledger_wait_is_lock(kind)) /* else at the unlock, where it holds nobody up */
+        history_note_time(wait->since_ns, now_ns);
     if (!blocked_ns && !ledger_wait_is_lock(kind))
         return now_ns;
     if (entry->held_count && (blocked_ns || kind == WAIT_SPIN))
         blame_end_wait(thread, &(struct ledger_wait){kind, wait->stack, .since_ns = wait->since_ns}, now_ns);
     ended.wait_ns = ledger_wait_kept_ns(header, wait->since_ns, now_ns);
+    ended.since_ns = ledger_clamp_to_window(header, wait->since_ns);
     ended.blocked_ns = MIN(blocked_ns, ended.wait_ns);
     if (ended.wait_ns)
         record(thread, &ended);

@@ -51,6 +51,13 @@ INLINE uintptr_t cpu_address_bits(uintptr_t word) {
     return word & (UINTPTR_MAX >> 16);
 }
 
+/* Exports a function that jumps through a hidden pointer, and so leaves all arguments as they are. */
+#define CPU_EXPORT_JUMP(name, pointer)                                                                                 \
+    __asm__(".pushsection .text\n.balign 4\n.globl " #name "\n.type " #name ", %function\n" #name                      \
+            ":\n.cfi_startproc\nhint 34\n"                                                                             \
+            "adrp x16, " #pointer "\nldr x16, [x16, :lo12:" #pointer "]\nbr x16\n.cfi_endproc\n.size " #name           \
+            ", . - " #name "\n.popsection")
+
 INLINE struct registers cpu_registers_of(const ucontext_t *context) {
     const mcontext_t *saved = &context->uc_mcontext;
     return (struct registers){saved->pc, saved->sp, saved->regs[CPU_DWARF_FP], saved->regs[CPU_DWARF_LINK]};

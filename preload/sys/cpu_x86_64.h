@@ -30,6 +30,11 @@ enum {
     (&(const struct caller){(uintptr_t)__builtin_return_address(0), (uintptr_t)__builtin_frame_address(0) + 16,        \
                             __builtin_frame_address(0), name})
 
+/* Exports a function that jumps through a hidden pointer, and so leaves all arguments as they are. */
+#define CPU_EXPORT_JUMP(name, pointer)                                                                                 \
+    __asm__(".pushsection .text\n.globl " #name "\n.type " #name ", @function\n" #name ":\n.cfi_startproc\nendbr64\n"  \
+            "jmp *" #pointer "(%rip)\n.cfi_endproc\n.size " #name ", . - " #name "\n.popsection")
+
 INLINE struct registers cpu_registers_of(const ucontext_t *context) {
     const greg_t *saved = context->uc_mcontext.gregs;
     return (struct registers){(uintptr_t)saved[REG_RIP], (uintptr_t)saved[REG_RSP], (uintptr_t)saved[REG_RBP], 0};

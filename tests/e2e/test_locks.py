@@ -1,4 +1,6 @@
 """Which lock, how often, and whose fault."""
+import json
+
 import pytest
 
 from harness import BUILD, MS, assert_sound, program
@@ -63,7 +65,9 @@ def test_ten_times_the_waits_take_no_more_room(box):
     assert int(long.stdout) <= int(short.stdout) + 512
     # A longer run meets a few more of the possible rows, and of the histograms' buckets.
     assert len(long.process.rows("waits")) < 16 and len(long.process.rows("blame")) < 16
-    assert long.files[0].stat().st_size < 2 * short.files[0].stat().st_size
+    # test_recorder.py holds the slices and the history to their bound.
+    short_size, long_size = (len(json.dumps({**run.process, "slices": 0, "history": 0})) for run in (short, long))
+    assert long_size < 2 * short_size
 
 
 def test_locks_past_the_limit_share_a_row_and_totals_stay_right(box):

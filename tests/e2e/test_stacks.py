@@ -59,7 +59,7 @@ def test_caller_with_no_unwind_table_and_a_junk_frame_pointer(box):
 def test_stacks_past_the_limit_are_counted_and_totals_stay_right(box):
     run = box.profile(STACKS, "wide_and_deep")
     # The file is too large to be worth reading whole.
-    (text,) = (path.read_bytes() for path in run.files)
+    (text,) = (path.read_bytes().partition(b'"history":')[0] for path in run.files)
     lost, heap = (json.JSONDecoder().raw_decode(text.rpartition(b'"%s":' % key)[2][:1 << 22].decode().lstrip())[0]
                   for key in (b"lost", b"heap"))
     assert lost["stacks"] > 0 and lost["heap"] == 0

@@ -3,6 +3,7 @@
 
 #include "analyzer/model/hangs.h"
 #include "analyzer/model/sites.h"
+#include "analyzer/model/slices.h"
 
 static inline void json_part_set_integer(json_t *object, const char *key, int64_t value) {
     json_object_set_new(object, key, json_integer(value));
@@ -20,8 +21,12 @@ json_t *json_part_functions(struct view *view, const struct process *process, in
 json_t *json_part_sites(struct view *view, const GArray *samples, const struct metric *metric);
 json_t *json_part_histogram(const struct histogram *histogram);
 
+/* Null, or who it was and where. */
+json_t *json_part_cause(struct view *view, const struct cause *cause);
+
 json_t *json_part_threads(struct view *view, const struct hangs *hangs);
 json_t *json_part_deadlocks(struct view *view, const struct hangs *hangs);
 json_t *json_part_locks(struct view *view);
+json_t *json_part_slowest_waits(struct view *view);
 json_t *json_part_memory(struct view *view);
 json_t *json_part_counters(const struct view *view);

@@ -11,7 +11,7 @@ enum { REPORT_VERSION = 1 };
 /* A metric that was not recorded has no key: zero would be a claim. */
 static bool is_reported(struct view *view, int metric) {
     return view_can_show(view, &metrics[metric]) && (metric_recorded(&metrics[metric], view->profile) ||
-           (metric != METRIC_WALL && view_total(view, &metrics[metric])));
+                                                     (metric != METRIC_WALL && view_total(view, &metrics[metric])));
 }
 
 static json_t *list_totals(struct view *view) {
@@ -27,8 +27,9 @@ static json_t *list_findings(struct view *view) {
     json_t *list = json_array();
     for (unsigned i = 0; i < findings->len; i++) {
         const struct finding *finding = &g_array_index(findings, struct finding, i);
-        json_array_append_new(list, json_pack("{ss ss? ss}", "kind", finding->kind, "metric",
-                                              finding->metric ? finding->metric->name : NULL, "text", finding->text));
+        json_array_append_new(list, json_pack("{ss ss? ss ss? ss?}", "kind", finding->kind, "metric",
+                                              finding->metric ? finding->metric->name : NULL, "text", finding->text,
+                                              "function", finding->function, "thread", finding->thread));
     }
     return list;
 }
@@ -60,7 +61,8 @@ static json_t *list_processes(struct view *view) {
 static json_t *list_sites(struct view *view) {
     json_t *sites = json_object();
     for (int i = 0; i < METRICS; i++) {
-        g_autoptr(GArray) samples = is_reported(view, i) && !metrics[i].is_total ? view_samples(view, &metrics[i]) : NULL;
+        g_autoptr(GArray) samples =
+            is_reported(view, i) && !metrics[i].is_total ? view_samples(view, &metrics[i]) : NULL;
         if (samples)
             json_object_set_new(sites, metrics[i].name, json_part_sites(view, samples, &metrics[i]));
     }
@@ -100,6 +102,7 @@ json_t *render_json_report(struct view *view) {
     json_object_set_new(report, "deadlocks", json_part_deadlocks(view, hangs));
     json_object_set_new(report, "stalls", list_waits(view, false));
     json_object_set_new(report, "idle", list_waits(view, true));
+    json_object_set_new(report, "slowest_waits", json_part_slowest_waits(view));
     json_object_set_new(report, "sites", list_sites(view));
     json_object_set_new(report, "memory", json_part_memory(view));
     json_object_set_new(report, "histograms", list_histograms(view));

@@ -118,3 +118,32 @@ json_t *json_part_locks(struct view *view) {
         json_array_append_new(list, describe_lock(view, locks->pdata[i]));
     return list;
 }
+
+json_t *json_part_cause(struct view *view, const struct cause *cause) {
+    if (!cause->thread)
+        return json_null();
+    return json_pack("{ss sI ss sI so}", "thread", cause->thread->exact_name, "tid", (json_int_t)cause->thread->tid,
+                     "state", kinds[cause->kind].name, "duration_ns", (json_int_t)cause->time_ns, "functions",
+                     json_part_functions(view, cause->thread->process, cause->stack));
+}
+
+static json_t *describe_slow_wait(struct view *view, const struct slow_wait *wait) {
+    const struct slice *slice = wait->slice;
+    const struct process *process = slice->thread->process;
+    return json_pack("{sI sI ss sI sI ss ss so ss? so sI sb}", "start_ns", (json_int_t)slices_start_ns(slice),
+                     "duration_ns", (json_int_t)slice->duration_ns, "thread", slice->thread->exact_name, "tid",
+                     (json_int_t)slice->thread->tid, "pid", (json_int_t)process->pid, "kind", kinds[slice->kind].name,
+                     "call", slices_call(slice), "functions", json_part_functions(view, process, slice->stack), "lock",
+                     kind_is_lock(slice->kind) ? locks_name(view, process, slice->lock) : NULL, "cause",
+                     json_part_cause(view, &wait->cause), "usual_ns", (json_int_t)wait->usual_ns, "unfinished",
+                     slice->unfinished);
+}
+
+json_t *json_part_slowest_waits(struct view *view) {
+    enum { USUAL_WAITS = 20 };
+    g_autoptr(GArray) slowest = slices_slowest(view);
+    json_t *list = json_array();
+    for (unsigned i = 0; i < MIN(slowest->len, (unsigned)(view->options.top ?: USUAL_WAITS)); i++)
+        json_array_append_new(list, describe_slow_wait(view, &g_array_index(slowest, struct slow_wait, i)));
+    return list;
+}

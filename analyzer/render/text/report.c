@@ -45,14 +45,23 @@ static void print_memory(struct view *view, const struct printer *printer) {
         text_sites(view, printer, &metrics[METRIC_MAPPED_BYTES]);
 }
 
+static bool has_wall_event(const struct profile *profile) {
+    PROCESSES_EACH (profile, process)
+        if (process_has_event(process, "wall"))
+            return true;
+    return false;
+}
+
 static void print_overview(struct view *view, const struct printer *printer) {
     text_totals(view, printer);
     text_processes(view, printer);
     text_threads(view, printer);
     text_waiting_threads(view, printer);
+    text_last_waits(view, printer);
     text_locks(view, printer);
     text_sites(view, printer, &metrics[METRIC_BLOCKED]);
-    text_sites(view, printer, &metrics[METRIC_CPU]);
+    text_slowest_waits(view, printer);
+    text_sites(view, printer, &metrics[has_wall_event(view->profile) ? METRIC_WALL : METRIC_CPU]);
     print_memory(view, printer);
     text_memory(view, printer);
     text_sites(view, printer, &metrics[METRIC_POOL_LIVE_BYTES]);

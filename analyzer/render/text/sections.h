@@ -9,6 +9,8 @@ void text_totals(struct view *view, const struct printer *printer);
 void text_processes(struct view *view, const struct printer *printer);
 void text_threads(struct view *view, const struct printer *printer);
 void text_waiting_threads(struct view *view, const struct printer *printer);
+void text_slowest_waits(struct view *view, const struct printer *printer);
+void text_last_waits(struct view *view, const struct printer *printer);
 void text_locks(struct view *view, const struct printer *printer);
 void text_memory(struct view *view, const struct printer *printer);
 void text_counters(struct view *view, const struct printer *printer);

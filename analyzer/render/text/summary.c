@@ -21,6 +21,8 @@ void text_title(struct view *view, const struct printer *printer) {
         printer_print(printer, STYLE_DIM, "%s processes in %zu run%s", COUNT_TEXT(processes->len), runs,
                       words_plural((gint64)runs));
     }
+    if (view->profile->is_cut)
+        printer_print(printer, STYLE_WARNING, "; only a stretch of it is shown");
     fputc('\n', printer->out);
 }
 
@@ -40,7 +42,9 @@ static void add_heap_totals(struct view *view, struct grid *grid, const int64_t 
     grid_cell(grid, "in %s allocation%s, %s temporary", COUNT_TEXT(totals[METRIC_ALLOC_COUNT]),
               words_plural(totals[METRIC_ALLOC_COUNT]), COUNT_TEXT(totals[METRIC_TEMP_COUNT]));
     start_total(grid, "not freed", UNIT_BYTES, totals[METRIC_LIVE_BYTES]);
-    grid_cell(grid, "in %s block%s", COUNT_TEXT(totals[METRIC_LIVE_COUNT]), words_plural(totals[METRIC_LIVE_COUNT]));
+    if (totals[METRIC_LIVE_COUNT] || !totals[METRIC_LIVE_BYTES]) /* the timeline has no counts */
+        grid_cell(grid, "in %s block%s", COUNT_TEXT(totals[METRIC_LIVE_COUNT]),
+                  words_plural(totals[METRIC_LIVE_COUNT]));
 }
 
 static int64_t count_cpu_samples(struct view *view) {

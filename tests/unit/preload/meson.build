@@ -1,7 +1,7 @@
 # The library's containers, without the wrappers that would take over the test's own malloc.
 parts = []
 foreach name : ['record/epoch', 'life/gate', 'record/blame', 'record/blocks', 'record/histogram',
-                'record/locks', 'record/sampler', 'record/shadow', 'record/sleeps',
+                'record/history', 'record/holds', 'record/locks', 'record/slices', 'record/sampler', 'record/shadow', 'record/sleeps',
                 'record/spans', 'record/state', 'record/thread',
                 'record/wakers', 'sys/arena', 'sys/clock', 'sys/cold', 'sys/cpu_' + host_machine.cpu_family(),
                 'sys/map', 'sys/ticker', 'unwind/stacks', 'unwind/unwinder', 'unwind/walk']

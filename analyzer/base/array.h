@@ -1,0 +1,8 @@
+#pragma once
+
+#include <glib.h>
+
+#define ARRAY_EACH(type, array, each)                                                                                  \
+    for (__typeof__(type) *(each) = (__typeof__(type) *)(void *)(array)->data,                                         \
+                          *each##_end = (each) ? (each) + (array)->len : (each);                                       \
+         (each) != each##_end; (each)++)

@@ -1,0 +1,225 @@
+#include "analyzer/model/slices.h"
+
+#include "analyzer/base/hash.h"
+#include "analyzer/base/words.h"
+#include "analyzer/model/idle.h"
+
+#include <string.h>
+
+enum {
+    SPIKE_LEAST_NS = 10000000,
+    SPIKE_PER_USUAL = 20,
+    SPIKE_LEAST_OTHERS = 20,
+    MOST_SPIKES = 5,
+    MOST_SEARCHED = 4096
+};
+
+static int compare_starts(const void *left, const void *right) {
+    const struct slice *a = left, *b = right;
+    return quantity_descending((intptr_t)b->thread, (intptr_t)a->thread) ?: quantity_descending(b->start_ns, a->start_ns) ?: quantity_descending(a->duration_ns, b->duration_ns);
+}
+
+static struct slice unfinished_wait(const struct thread *thread) {
+    const struct process *process = thread->process;
+    struct slice slice = {thread,
+                          MIN(thread->waiting.since_ns, process->to_ns),
+                          .kind = thread->waiting.kind,
+                          .stack = thread->waiting.stack,
+                          .lock = thread->waiting.lock,
+                          .cause_thread = NONE,
+                          .cause_stack = NONE,
+                          .holding = thread->hold_count > 0,
+                          .unfinished = true};
+    slice.duration_ns = process->to_ns - slice.start_ns;
+    return slice;
+}
+
+static void blame_holder(struct slice *slice, GHashTable *holders) {
+    const struct thread *holder = g_hash_table_lookup(holders, &slice->thread->waiting.address);
+    if (!holder || !kind_is_lock(slice->kind) || holder->waiting.kind == KIND_RUNNING)
+        return;
+    slice->cause_thread = (int32_t)(holder - holder->process->threads);
+    slice->cause_stack = holder->waiting.stack;
+    slice->cause_ns = MIN(slice->duration_ns, thread_waiting_ns(holder));
+}
+
+static bool is_kept(const struct process *process, int64_t wait_ns) {
+    return wait_ns && wait_ns >= process->settings.min_wait_ns &&
+           (!process->settings.max_wait_ns || wait_ns <= process->settings.max_wait_ns);
+}
+
+void slices_complete(struct process *process) {
+    GArray *slices = process->slices;
+    g_autoptr(GHashTable) holders = g_hash_table_new(g_int64_hash, g_int64_equal);
+    THREADS_EACH (process, thread)
+        for (size_t i = 0; i < thread->hold_count; i++)
+            g_hash_table_insert(holders, &thread->holds[i].address, (void *)thread);
+    THREADS_EACH (process, thread) {
+        struct slice slice = unfinished_wait(thread);
+        blame_holder(&slice, holders);
+        if (slice_is_wait(&slice) && is_kept(process, slice.duration_ns))
+            g_array_append_val(slices, slice);
+    }
+    g_array_sort(slices, compare_starts);
+    unsigned count = 0;
+    ARRAY_EACH (const struct slice, slices, slice) {
+        const struct slice *last = count ? &g_array_index(slices, struct slice, count - 1) : NULL;
+        if (!last || compare_starts(last, slice) || last->scope != slice->scope)
+            g_array_index(slices, struct slice, count++) = *slice;
+    }
+    g_array_set_size(slices, count);
+}
+
+static int64_t overlap_ns(const struct slice *a, const struct slice *b) {
+    return MIN(slice_end_ns(a), slice_end_ns(b)) - MAX(a->start_ns, b->start_ns);
+}
+
+/* The slice of `thread`, other than a scope, that has most in common with this one; or NULL. */
+static const struct slice *find_meanwhile(const struct thread *thread, const struct slice *slice) {
+    const GArray *slices = thread->process->slices;
+    const struct slice end = {thread, .start_ns = slice_end_ns(slice)};
+    const struct slice *first = &g_array_index(slices, struct slice, 0), *after = first, *best = NULL;
+    for (unsigned left = slices->len; left > 0;) {
+        bool is_before = compare_starts(&after[left / 2], &end) < 0;
+        after += is_before ? left / 2 + 1 : 0;
+        left = is_before ? (left - 1) / 2 : left / 2;
+    }
+    for (unsigned seen = 0; after-- > first && after->thread == thread && seen < MOST_SEARCHED; seen++) {
+        if (!after->scope && overlap_ns(after, slice) > (best ? overlap_ns(best, slice) : 0))
+            best = after;
+        if (slice_is_wait(after) && after->start_ns < slice->start_ns)
+            break;
+    }
+    return best;
+}
+
+struct cause slices_cause(const struct slice *slice) {
+    const struct process *process = slice->thread->process;
+    if (slice->cause_thread == NONE || slice->cause_stack == NONE)
+        return (struct cause){0};
+    struct cause cause = {process_thread(process, slice->cause_thread), slice->cause_stack, KIND_RUNNING,
+                          slice->cause_ns};
+    if (cause.stack == MARKER_HAND_OFF)
+        return (struct cause){0};
+    const struct slice *meanwhile = find_meanwhile(cause.thread, slice);
+    if (kind_is_lock(slice->kind)) {
+        /* A holder is charged where it unlocks, or in a wait of its own. */
+        if (meanwhile && meanwhile->stack == cause.stack)
+            cause.kind = meanwhile->kind;
+        else if (!strstr(view_wrapped_call(process, cause.stack) ?: "unlock", "unlock"))
+            cause.kind = KIND_OTHER;
+    } else if (meanwhile && slice_is_wait(meanwhile) && overlap_ns(meanwhile, slice) > slice->duration_ns / 2) {
+        cause = (struct cause){cause.thread, meanwhile->stack, meanwhile->kind, overlap_ns(meanwhile, slice)};
+    }
+    return cause;
+}
+
+const char *slices_call(const struct slice *slice) {
+    return view_wrapped_call(slice->thread->process, slice->stack) ?: kinds[slice->kind].name;
+}
+
+const char *slices_cause_text(struct view *view, const struct slice *slice, const struct cause *cause) {
+    if (!cause->thread)
+        return NULL;
+    bool is_lock = kind_is_lock(slice->kind);
+    g_autofree char *deed = cause->kind != KIND_RUNNING
+                                ? g_strconcat(is_lock ? "held it and " : "", kinds[cause->kind].past, " in", NULL)
+                                : g_strdup(is_lock ? "held it and ran up to the unlock in" : "had yet to wake it from");
+    g_autofree char *text = g_strdup_printf("thread %s %s %s", view_thread_label(view, cause->thread), deed,
+                                            view_place(view, view_site(view, cause->thread->process, cause->stack)));
+    return words_intern_exact(text);
+}
+
+/* The waits of all threads at one stack. */
+struct stack_waits {
+    int64_t wait_ns, count;
+    int64_t spike_ns, spike_count; /* the slowest of them, which do not count as usual */
+};
+
+static guint hash_row(const void *key) {
+    const struct row *row = key;
+    return hash_pair(GINT_TO_POINTER(row->thread), GINT_TO_POINTER(row->stack));
+}
+
+static gboolean equal_rows(const void *left, const void *right) {
+    const struct row *a = left, *b = right;
+    return a->thread == b->thread && a->stack == b->stack;
+}
+
+static int compare_lengths(const void *left, const void *right) {
+    const struct slice *a = ((const struct slow_wait *)left)->slice, *b = ((const struct slow_wait *)right)->slice;
+    return quantity_descending(a->duration_ns, b->duration_ns);
+}
+
+static bool is_idle(struct view *view, const struct slice *slice, const struct row *row) {
+    int64_t idle_part_ns = idle_ns(view, slice->thread->process, row);
+    return idle_part_ns && (!slice->holding || idle_part_ns == row->waits.blocked_ns);
+}
+
+/* Without its few slowest, a site's mean is near its median, which is not recorded. */
+static void find_usual(GArray *waits, struct stack_waits *stacks) {
+    ARRAY_EACH (const struct slow_wait, waits, wait) {
+        struct stack_waits *all = &stacks[wait->slice->stack];
+        if (all->spike_count < MIN(MOST_SPIKES, all->count / SPIKE_LEAST_OTHERS)) {
+            all->spike_ns += wait->slice->duration_ns;
+            all->spike_count++;
+        }
+    }
+    ARRAY_EACH (struct slow_wait, waits, wait) {
+        const struct stack_waits *all = &stacks[wait->slice->stack];
+        wait->usual_ns = MAX(all->wait_ns - all->spike_ns, 0) / MAX(all->count - all->spike_count, 1);
+        wait->site_ns = all->wait_ns;
+        wait->site_count = all->count;
+    }
+}
+
+static void gather(struct view *view, const struct process *process, GArray *all) {
+    g_autofree struct stack_waits *stacks = g_new0(struct stack_waits, process->stack_count);
+    g_autoptr(GHashTable) rows = g_hash_table_new(hash_row, equal_rows); /* the largest of each thread and stack */
+    ROWS_EACH (process, TABLE_WAITS, row) {
+        const struct row *known = g_hash_table_lookup(rows, row);
+        stacks[row->stack].wait_ns += row->waits.wait_ns;
+        stacks[row->stack].count += row->waits.count;
+        if (!known || known->waits.blocked_ns < row->waits.blocked_ns)
+            g_hash_table_add(rows, row);
+    }
+    g_autoptr(GArray) waits = g_array_new(FALSE, FALSE, sizeof(struct slow_wait));
+    ARRAY_EACH (const struct slice, process->slices, slice) {
+        if (!slice_is_wait(slice) || slice->thread == &process->nobody || !view_keeps_thread(view, slice->thread))
+            continue;
+        const struct row *row = g_hash_table_lookup(
+            rows, &(struct row){(int32_t)(slice->thread - process->threads), .stack = slice->stack});
+        if (row && !is_idle(view, slice, row) && view_keeps_stack(view, process, slice->stack))
+            g_array_append_vals(waits, &(struct slow_wait){.slice = slice}, 1);
+    }
+    g_array_sort(waits, compare_lengths);
+    find_usual(waits, stacks);
+    g_array_append_vals(all, waits->data, MIN(waits->len, MOST_SEARCHED));
+}
+
+GArray *slices_slowest(struct view *view) {
+    g_autoptr(GArray) waits = g_array_new(FALSE, FALSE, sizeof(struct slow_wait));
+    g_autoptr(GHashTable) causes = g_hash_table_new(NULL, NULL);
+    PROCESSES_EACH (view->profile, process)
+        if (process->slices->len)
+            gather(view, process, waits);
+    g_array_sort(waits, compare_lengths);
+    ARRAY_EACH (struct slow_wait, waits, wait) {
+        wait->cause = slices_cause(wait->slice);
+        const struct slice *other = wait->cause.thread ? find_meanwhile(wait->cause.thread, wait->slice) : NULL;
+        /* In a deadlock each wait is the cause of another. */
+        if (other && other->stack == wait->cause.stack && !other->unfinished && other->cause_thread == NONE &&
+            overlap_ns(other, wait->slice) >= other->duration_ns / 10 * 9)
+            g_hash_table_add(causes, (void *)other);
+    }
+    GArray *slowest = g_array_new(FALSE, FALSE, sizeof(struct slow_wait));
+    ARRAY_EACH (const struct slow_wait, waits, wait)
+        if (!g_hash_table_contains(causes, wait->slice))
+            g_array_append_vals(slowest, wait, 1);
+    return slowest;
+}
+
+bool slices_is_spike(const struct slow_wait *wait) {
+    return wait->slice->duration_ns >= SPIKE_LEAST_NS && wait->site_count > SPIKE_LEAST_OTHERS &&
+           !wait->slice->unfinished && wait->slice->duration_ns / SPIKE_PER_USUAL >= wait->usual_ns;
+}

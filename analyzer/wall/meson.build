@@ -1,0 +1,1 @@
+wall_sources = files('calls.c', 'merge.c', 'remote.c', 'sampler.c')

@@ -1,0 +1,195 @@
+#include "analyzer/wall/remote.h"
+
+#include "analyzer/base/words.h"
+#include "analyzer/symbols/elf_file.h"
+
+#include <dwarf.h>
+#include <elfutils/libdwfl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/uio.h>
+
+#ifdef __x86_64__
+enum { FP = 6, SP = 7, CAN_FIND_FP = true };
+#else
+enum { FP = 29, SP = 31, CAN_FIND_FP = false };
+#endif
+
+enum { PAGE_BYTES = 4096, MAX_FRAMES = 1024, MAX_SEARCHED_BYTES = 1 << 16, REPORT_US = 1000000 };
+
+struct remote {
+    int pid;
+    Dwfl *modules;
+    int64_t reported_us;
+    uint64_t page_address; /* of the copy; 0 if there is none */
+    unsigned char page[PAGE_BYTES];
+};
+
+struct cursor {
+    uint64_t pc, sp;
+    uint64_t fp; /* 0 until a frame is met that saved it */
+};
+
+/* Names come later, so nothing is fetched for a walk. */
+static int find_no_debug_file(Dwfl_Module *module G_GNUC_UNUSED, void **data G_GNUC_UNUSED,
+                              const char *name G_GNUC_UNUSED, Dwarf_Addr base G_GNUC_UNUSED,
+                              const char *file G_GNUC_UNUSED, const char *link G_GNUC_UNUSED,
+                              GElf_Word checksum G_GNUC_UNUSED, char **found G_GNUC_UNUSED) {
+    return -1;
+}
+
+struct remote *remote_create(int pid) {
+    static const Dwfl_Callbacks callbacks = {.find_elf = dwfl_linux_proc_find_elf,
+                                             .find_debuginfo = find_no_debug_file};
+    struct remote *remote = g_new0(struct remote, 1);
+    remote->pid = pid;
+    remote->modules = dwfl_begin(&callbacks);
+    return remote;
+}
+
+void remote_destroy(struct remote *remote) {
+    dwfl_end(remote->modules);
+    g_free(remote);
+}
+
+static void report_modules(struct remote *remote) {
+    dwfl_report_begin(remote->modules);
+    dwfl_linux_proc_report(remote->modules, remote->pid);
+    dwfl_report_end(remote->modules, NULL, NULL);
+    remote->reported_us = g_get_monotonic_time();
+}
+
+/* dwfl_addrmodule may answer with the module before a gap. */
+static Dwfl_Module *module_at(const struct remote *remote, uint64_t address) {
+    Dwfl_Module *module = dwfl_addrmodule(remote->modules, address);
+    Dwarf_Addr start = 0, end = 0;
+    dwfl_module_info(module, NULL, &start, &end, NULL, NULL, NULL, NULL);
+    return address >= start && address < end ? module : NULL;
+}
+
+static bool read_bytes(const struct remote *remote, uint64_t address, void *bytes, size_t size) {
+    return process_vm_readv(remote->pid, &(struct iovec){bytes, size}, 1, &(struct iovec){(void *)address, size}, 1,
+                            0) == (ssize_t)size;
+}
+
+static bool read_word(struct remote *remote, uint64_t address, uint64_t *word) {
+    uint64_t page = address / PAGE_BYTES * PAGE_BYTES;
+    if (page != remote->page_address)
+        remote->page_address = read_bytes(remote, page, remote->page, PAGE_BYTES) ? page : 0;
+    if (!remote->page_address || address % sizeof(*word))
+        return false;
+    memcpy(word, remote->page + (address - page), sizeof(*word));
+    return true;
+}
+
+/* The caller frees it. Go keeps its tables only in .debug_frame. */
+static Dwarf_Frame *find_rule(Dwfl_Module *module, uint64_t address) {
+    Dwarf_Addr bias = 0;
+    Dwarf_Frame *rule = NULL;
+    Dwarf_CFI *table = dwfl_module_eh_cfi(module, &bias);
+    if (table && dwarf_cfi_addrframe(table, address - bias, &rule) == 0)
+        return rule;
+    table = dwfl_module_dwarf_cfi(module, &bias);
+    return table && dwarf_cfi_addrframe(table, address - bias, &rule) == 0 ? rule : NULL;
+}
+
+enum saving { SAVED, UNCHANGED, UNDEFINED, ELSEWHERE };
+
+static enum saving read_saved(struct remote *remote, Dwarf_Frame *rule, int number, uint64_t cfa, uint64_t *value) {
+    Dwarf_Op room[3], *operations = NULL;
+    size_t count = 0;
+    if (dwarf_frame_register(rule, number, room, &operations, &count) != 0)
+        return ELSEWHERE;
+    if (!count)
+        return operations ? UNDEFINED : UNCHANGED;
+    bool is_at_cfa = operations[0].atom == DW_OP_call_frame_cfa &&
+                     (count == 1 || (count == 2 && operations[1].atom == DW_OP_plus_uconst));
+    return is_at_cfa && read_word(remote, cfa + (count == 2 ? operations[1].number : 0), value) ? SAVED : ELSEWHERE;
+}
+
+/* Whether the x86-64 instruction before `address` is a call that may have entered the function at `pc`. */
+static bool may_return_from(const struct remote *remote, uint64_t address, uint64_t pc) {
+    enum { DIRECT_CALL = 0xe8, INDIRECT = 0xff, CALL_FIELD = 0x10 };
+    unsigned char code[8];
+    if (!module_at(remote, address) || !read_bytes(remote, address - sizeof(code), code, sizeof(code)))
+        return false;
+    if (code[3] != DIRECT_CALL) {
+        for (size_t at = 1; at < sizeof(code) - 1; at++)
+            if (code[at] == INDIRECT && (code[at + 1] & 0x38) == CALL_FIELD)
+                return true;
+        return false;
+    }
+    int32_t distance;
+    memcpy(&distance, code + 4, sizeof(distance));
+    uint64_t target = address + (uint64_t)(int64_t)distance;
+    Dwfl_Module *module = module_at(remote, pc);
+    if (module_at(remote, target) != module)
+        return true; /* through the caller's linkage table */
+    const char *name = dwfl_module_addrname(module, pc);
+    return name ? name == dwfl_module_addrname(module, target) : target <= pc;
+}
+
+/* No frame so far has saved the frame pointer, so this searches for the function's own frame record: a pointer, and a
+ * return address that follows a call of that function. */
+static uint64_t find_fp(struct remote *remote, const struct cursor *cursor) {
+    uint64_t address = 0;
+    for (uint64_t fp = (cursor->sp + 15) / 16 * 16;
+         CAN_FIND_FP && fp < cursor->sp + MAX_SEARCHED_BYTES && read_word(remote, fp + 8, &address); fp += 16)
+        if (may_return_from(remote, address, cursor->pc))
+            return fp;
+    return 0;
+}
+
+/* ELSEWHERE if the caller cannot be found, and UNDEFINED if there is none. */
+static enum saving step(struct remote *remote, Dwarf_Frame *rule, struct cursor *cursor) {
+    Dwarf_Op *cfa_rule = NULL;
+    size_t count = 0;
+    if (dwarf_frame_cfa(rule, &cfa_rule, &count) != 0 || count != 1 || cfa_rule->atom != DW_OP_bregx)
+        return ELSEWHERE;
+    if (cfa_rule->number == FP && !cursor->fp)
+        cursor->fp = find_fp(remote, cursor);
+    uint64_t base = cfa_rule->number == SP ? cursor->sp : cfa_rule->number == FP ? cursor->fp : 0;
+    uint64_t cfa = base + cfa_rule->number2;
+    enum saving saving =
+        base ? read_saved(remote, rule, dwarf_frame_info(rule, NULL, NULL, NULL), cfa, &cursor->pc) : ELSEWHERE;
+    if (read_saved(remote, rule, FP, cfa, &cursor->fp) == ELSEWHERE)
+        cursor->fp = 0;
+    cursor->sp = cfa;
+    return saving == SAVED && !cursor->pc ? UNDEFINED : saving;
+}
+
+static void add_frame(Dwfl_Module *module, uint64_t address, GArray *frames) {
+    Dwarf_Addr bias = 0;
+    Elf *elf = module ? dwfl_module_getelf(module, &bias) : NULL;
+    struct remote_frame frame = {.offset = address};
+    if (elf) {
+        void **build_id = NULL;
+        frame.path = words_intern_exact(dwfl_module_info(module, &build_id, NULL, NULL, NULL, NULL, NULL, NULL));
+        g_autofree char *text = *build_id ? NULL : elf_file_build_id(elf);
+        frame.build_id = *build_id = *build_id ?: (void *)words_intern_exact(text);
+        frame.offset -= bias;
+    }
+    if (!frame.path || !g_str_has_prefix(words_base_name(frame.path), "libprof.so"))
+        g_array_append_val(frames, frame);
+}
+
+bool remote_unwind(struct remote *remote, uint64_t pc, uint64_t sp, bool after_call, GArray *frames) {
+    struct cursor cursor = {pc, sp, 0};
+    enum saving saving = SAVED;
+    bool is_fresh = false;
+    remote->page_address = 0;
+    for (unsigned count = 0; saving == SAVED && count < MAX_FRAMES; count++) {
+        uint64_t address = cursor.pc - (count || after_call);
+        if (!is_fresh && (!module_at(remote, address) || g_get_monotonic_time() > remote->reported_us + REPORT_US)) {
+            report_modules(remote);
+            is_fresh = true;
+        }
+        Dwfl_Module *module = module_at(remote, address);
+        Dwarf_Frame *rule = module ? find_rule(module, address) : NULL;
+        if (module || !count)
+            add_frame(module, address, frames);
+        saving = rule ? step(remote, rule, &cursor) : ELSEWHERE;
+        free(rule);
+    }
+    return saving == UNDEFINED;
+}
