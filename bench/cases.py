@@ -14,7 +14,8 @@ ONE_PROCESS = ("perl", "jq", "sqlite", "python", "tables", "clang", "containers"
 REAL_PROGRAMS = (*ONE_PROCESS, "make")
 QUICK_CASES = (*REAL_PROGRAMS, "churn-1", "pingpong-1cpu", "locks-shared", "http-1cpu", "http-blocking", "true",
                "large-blocks")
-QUICK_TOOLS = ("libprof", "libprof-sampled", "heaptrack")
+QUICK_TOOLS = ("libprof", "libprof-sampled")
+QUICK_WITH_HEAPTRACK = ("perl", "sqlite", "churn-1")
 
 
 @dataclass(frozen=True)

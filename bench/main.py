@@ -15,7 +15,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import results as table
-from cases import QUICK_CASES, QUICK_TOOLS, Case, Cases
+from cases import QUICK_CASES, QUICK_TOOLS, QUICK_WITH_HEAPTRACK, Case, Cases
 from measure import TOOLS, Variant, measure
 from targets import target_rows
 from turns import Failure
@@ -26,9 +26,11 @@ MAX_PACE = 20
 IN_FIRST_ROUNDS = {"heaptrack", "jemalloc", "jemalloc-sampled", "libprof-leaks"}
 
 
-def chosen(variants: Sequence[Variant], options: argparse.Namespace) -> list[Variant]:
+def chosen(case: str, variants: Sequence[Variant], options: argparse.Namespace) -> list[Variant]:
     """The variants of the tools asked for, with what they are compared against, and the control."""
-    wanted = {*options.tools, *(TOOLS[name].baseline for name in options.tools), "native"}
+    quick = (*QUICK_TOOLS, "heaptrack") if case in QUICK_WITH_HEAPTRACK else QUICK_TOOLS
+    tools = options.tools or (quick if options.quick else TOOLS)
+    wanted = {*tools, *(TOOLS[name].baseline for name in tools), "native"}
     kept = [variant for variant in variants if variant.tool.name in wanted or variant.tool.name not in TOOLS]
     others = [replace(variant, tool=replace(variant.tool, name=table.OTHER_BUILD, env={
         name: value.replace("{build}", str(options.against)) for name, value in variant.tool.env.items()}))
@@ -39,7 +41,7 @@ def chosen(variants: Sequence[Variant], options: argparse.Namespace) -> list[Var
 
 def run_case(name: str, case: Case, options: argparse.Namespace, results: table.Results) -> None:
     with tempfile.TemporaryDirectory(prefix="libprof-bench-") as scratch:
-        variants = chosen(case.prepare(Path(scratch)), options)
+        variants = chosen(name, case.prepare(Path(scratch)), options)
         paces: dict[str, float] = {}
         for index in range(max(round(options.rounds * case.repeats), MIN_ROUNDS)):
             order = [variant for variant in variants if index < MIN_ROUNDS or variant.tool.name not in IN_FIRST_ROUNDS]
@@ -66,9 +68,8 @@ def parse_options() -> argparse.Namespace:
     parser.add_argument("--tools", type=lambda text: text.split(","), help="comma list of: " + ", ".join(TOOLS))
     options = parser.parse_args()
     options.cases = options.cases or (QUICK_CASES if options.quick else names)
-    options.tools = options.tools or (QUICK_TOOLS if options.quick else TOOLS)
     options.rounds = options.rounds or (4 if options.quick else 16)
-    for name in {*options.cases} - {*names} | {*options.tools} - {*TOOLS}:
+    for name in {*options.cases} - {*names} | {*(options.tools or ())} - {*TOOLS}:
         parser.error(f"no case or tool is called {name}; --help lists them")
     if options.against and not (options.against / "preload/libprof.so").exists():
         parser.error(f"{options.against} has no preload/libprof.so")

@@ -178,9 +178,10 @@ bool input_read_live(struct profile *profile, int pid, GError **error) {
 static bool read_live_stretch(struct profile *profile, const struct input_options *options, GError **error) {
     enum { READINGS = 20, LEAST_STEP_US = 200000 };
     g_autoptr(Profile) before = profile_create(names_create(&options->names));
-    int64_t end_us = g_get_monotonic_time() + options->duration_ns / 1000;
     if (!input_read_live(before, options->pid, error))
         return false;
+    const struct process *first = before->processes->pdata[0];
+    int64_t end_us = first->start_monotonic_ns / 1000 + first->duration_ns / 1000 + options->duration_ns / 1000 + 2;
     for (int64_t left_us = 1; left_us > 0;) {
         g_usleep((gulong)CLAMP(end_us - g_get_monotonic_time(), 0,
                                MAX(options->duration_ns / 1000 / READINGS, LEAST_STEP_US)));
@@ -193,7 +194,7 @@ static bool read_live_stretch(struct profile *profile, const struct input_option
         break;
     }
     PROCESSES_EACH (profile, process)
-        cut_since(profile, process, before->processes->pdata[0]);
+        cut_since(profile, process, first);
     return true;
 }
 

@@ -26,9 +26,10 @@ static WIPED struct {
     struct ledger_point *points[LEDGER_POINTS]; /* by time */
     unsigned count;
     uint64_t due_ns;
+    uint64_t changed_ns;               /* roughly; not under the lock */
     int64_t seen_bytes, highest_bytes; /* the rough total at the last look, and at any */
     struct ledger_point *joint_peak;
-    int64_t surveyed_bytes;   /* the joint peak's total when it was last read in full */
+    int64_t surveyed_bytes; /* the joint peak's total when it was last read in full */
 } timeline;
 
 static bool is_wanted(void) {
@@ -109,8 +110,8 @@ static struct ledger_point *evict(void) {
     return slot;
 }
 
-static void take_point(void *unused) {
-    (void)unused;
+/* With a time, it shows the memory as it has been since then. */
+static void take_point(void *since_ns) {
     uint64_t now_ns = clock_now_ns();
     if (!timeline_is_affordable(now_ns))
         return;
@@ -121,6 +122,11 @@ static void take_point(void *unused) {
     STORE(timeline.seen_bytes, rough_total_bytes());
     STORE(timeline.highest_bytes, MAX(timeline.highest_bytes, timeline.seen_bytes));
     struct ledger_point point = {.time_ns = now_ns, .resident = resident_read(false)};
+    if (since_ns) {
+        uint64_t last_ns = timeline.count ? timeline.points[timeline.count - 1]->time_ns : 0;
+        point.time_ns =
+            MAX(*(const uint64_t *)since_ns, MAX(last_ns, timeline.joint_peak ? timeline.joint_peak->time_ns : 0) + 1);
+    }
     survey(&point, timeline.seen_bytes);
     struct ledger_point *slot = !is_news(&point) ? NULL : timeline.count < LEDGER_POINTS ? add_slot() : evict();
     if (slot)
@@ -137,6 +143,8 @@ static void take_point(void *unused) {
 
 void timeline_note_change(void) {
     uint64_t now_ns = clock_read_ns(CLOCK_MONOTONIC_COARSE);
+    if (now_ns != PEEK(timeline.changed_ns))
+        STORE(timeline.changed_ns, now_ns);
     if (now_ns >= MAX(PEEK(timeline.due_ns), ledger.header->start_ns + LEAST_INTERVAL_NS) &&
         timeline_is_affordable(now_ns))
         cold_run(take_point, NULL);
@@ -148,6 +156,13 @@ bool timeline_note_sleep(uint64_t now_ns) {
         return false;
     cold_run(take_point, NULL);
     return true;
+}
+
+void timeline_note_wake(uint64_t since_ns, uint64_t now_ns) {
+    if (now_ns >= since_ns + LEAST_INTERVAL_NS && timeline_is_affordable(now_ns) &&
+        PEEK(timeline.changed_ns) < since_ns &&
+        labs(rough_total_bytes() - PEEK(timeline.seen_bytes)) >= least_change_bytes())
+        cold_run(take_point, &since_ns);
 }
 
 /* With next to no mappings the joint peak is the heap's peak, whose stacks the ledger has anyway. Otherwise they are

@@ -174,6 +174,8 @@ uint64_t waits_close(struct thread *thread, enum wait_outcome outcome) {
         return now_ns;
     if (entry->held_count && (blocked_ns || kind == WAIT_SPIN))
         blame_end_wait(thread, &(struct ledger_wait){kind, wait->stack, .since_ns = wait->since_ns}, now_ns);
+    if (UNLIKELY(blocked_ns >= SIGN_OF_LIFE_NS) && !ledger_wait_is_lock(kind))
+        timeline_note_wake(wait->since_ns, now_ns);
     ended.wait_ns = ledger_wait_kept_ns(header, wait->since_ns, now_ns);
     ended.since_ns = ledger_clamp_to_window(header, wait->since_ns);
     ended.blocked_ns = MIN(blocked_ns, ended.wait_ns);

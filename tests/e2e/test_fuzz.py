@@ -10,7 +10,7 @@ import variants
 from harness import ROOT, example, wait_until
 
 SECONDS = int(os.environ.get("LIBPROF_FUZZ_SECONDS", 0))
-EVENTS = "+leaks,cpu,alloc-latency"
+EVENTS = "+leaks,wall,alloc-latency"
 
 
 def without_binaries(path):

@@ -7,7 +7,8 @@ import variants
 from harness import BUILD, ROOT
 
 FILES = ["report", "report_input", "findings", "diff", "exports", "svg", "names", "jit", "recovery", "ledger_safety",
-         "check_limits", "check_baseline", "check_doubts", "suppressions", "timeline", "counters", "samples"]
+         "check_limits", "check_baseline", "check_doubts", "suppressions", "timeline", "counters", "samples",
+         "stretch", "wall"]
 
 
 @pytest.fixture(scope="module")

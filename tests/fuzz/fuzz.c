@@ -1,6 +1,8 @@
 #include "tests/fuzz/fuzz.h"
 
 #include "analyzer/commands/report.h"
+#include "analyzer/model/cut.h"
+#include "analyzer/model/wall.h"
 #include "analyzer/render/saved.h"
 
 #include <signal.h>
@@ -81,6 +83,11 @@ void fuzz_report(struct profile *profile, unsigned choice) {
         .histogram = flags % DISTRIBUTIONS,
         .inputs = "profile.json",
     };
+    int64_t third_ns = ((const struct process *)profile->processes->pdata[0])->to_ns / 3;
+    if (choice % 3 == 0 && !cut_to_stretch(profile, third_ns, 2 * third_ns, NULL))
+        return;
+    PROCESSES_EACH (profile, process)
+        wall_reconcile(process);
     g_autoptr(View) view = view_create(profile, &options);
     for (const struct format *format = formats; format->name; format++)
         render(view, format);

@@ -16,6 +16,7 @@ programs = [
   'leaks_cxx.cpp',
   'leaks_threads.c',
   'loader.c',
+  'moments.c',
   'mutexes.c',
   'naming.c',
   'naming_cxx.cpp',

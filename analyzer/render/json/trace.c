@@ -30,20 +30,21 @@ static void emit_name(struct trace *trace, const char *what, const struct thread
     emit(trace, "M", what, thread, 0, json_pack("{ss s{ss}}", "cat", "__metadata", "args", "name", name));
 }
 
-/* Perfetto ties each end of an arrow to the slice that it lies in, so the holder or waker gets an empty one. */
+/* Perfetto ties each end of an arrow to the slice that it lies in, and Chrome's tools to one that starts then. */
 static void emit_arrow(struct trace *trace, const struct slice *slice, int64_t end_ns) {
     const struct thread *from = process_thread(slice->thread->process, slice->cause_thread);
     if (slice->cause_thread == NONE || slice->cause_stack == NONE || slice->unfinished ||
         !view_keeps_thread(trace->view, from))
         return;
     const char *name = kind_is_lock(slice->kind) ? "hand over" : "wake";
-    int64_t time_ns = MAX(end_ns - 1, slice->start_ns);
+    int64_t time_ns = MAX(end_ns - 2, slice->start_ns);
     json_int_t id = trace->event_count;
     emit(trace, "X", name, from, time_ns,
          json_pack("{ss si s{so}}", "cat", "cause", "dur", 0, "args", "stack",
                    json_part_functions(trace->view, from->process, slice->cause_stack)));
     emit(trace, "s", name, from, time_ns, json_pack("{ss sI}", "cat", "cause", "id", id));
-    emit(trace, "f", name, slice->thread, time_ns, json_pack("{ss sI ss}", "cat", "cause", "id", id, "bp", "e"));
+    emit(trace, "X", "resume", slice->thread, time_ns + 1, json_pack("{ss si s{}}", "cat", "cause", "dur", 0, "args"));
+    emit(trace, "f", name, slice->thread, time_ns + 1, json_pack("{ss sI ss}", "cat", "cause", "id", id, "bp", "e"));
 }
 
 static bool has_stack(const struct slice *slice) {

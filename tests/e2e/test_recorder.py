@@ -1,0 +1,124 @@
+"""Single waits: their times and causes, the bounds on what is kept, and the trace."""
+import json
+import signal
+import time
+
+import pytest
+from harness import LIBRARY, MS, tool
+from moments import MOMENTS, import_trace, moments, start_redis
+
+HOLDERS = pytest.mark.parametrize("busy, holder, state", [(0, "rotate_log", "sleep"), (1, "rebuild_index", "running")])
+
+
+@HOLDERS
+def test_a_spike_is_the_first_finding(box, busy, holder, state):
+    run = box.profile(MOMENTS, "spike", busy)
+    report = run.report()
+    finding, wait = report["findings"][0], report["slowest_waits"][0]
+    assert (finding["kind"], finding["function"], finding["thread"]) == ("spike", holder, "moments")
+    assert f"At {wait['start_ns'] // MS / 1000:.3f} s" in finding["text"]
+    assert wait["start_ns"] == pytest.approx(moments(run)["spike"], abs=100 * MS) and wait["duration_ns"] > 500 * MS
+    assert (wait["thread"], wait["lock"], wait["functions"][-2:]) == ("server", "table", ["serve", "pthread_mutex_lock"])
+    assert wait["cause"]["functions"][-2] == holder and wait["cause"]["state"] == state
+    assert not any(each["functions"][-2:] == ["serve", "usleep"] for each in report["slowest_waits"]), "that is idle"
+    assert holder in box.analyzer(run.output).stdout.partition("Slowest waits")[2].splitlines()[3]
+
+
+@HOLDERS
+def test_blame_is_that_of_the_kept_waits(box, busy, holder, state):
+    long, brief = (box.profile(MOMENTS, "spike", busy, **{name: "400ms"}) for name in ("MIN_WAIT", "MAX_WAIT"))
+    blame, waited = long.folded("lock-blame"), long.folded("lock-wait").total()
+    assert blame.total("moments", holder) > 0.85 * waited > 400_000 and blame.total("update_stats") < 0.1 * waited
+    blame, waited = brief.folded("lock-blame"), brief.folded("lock-wait").total()
+    assert blame.total(holder) == 0 and blame.total("moments", "update_stats") > 0.5 * waited
+    assert blame.total("[unknown holder]") < 0.05 * waited
+
+
+def test_the_cause_of_a_wake_is_what_the_waker_was_doing(box):
+    report = box.profile(MOMENTS, "slow_waker").report("--no-idle", "--thread", "consumer")
+    wait = report["slowest_waits"][0]
+    assert wait["call"] == "pthread_cond_wait" and wait["cause"]["functions"][-2:] == ["fetch", "usleep"]
+    assert (report["findings"][0]["kind"], report["findings"][0]["function"]) == ("spike", "fetch")
+
+
+def test_the_last_waits_survive_a_kill(box):
+    job = box.start_profiled(MOMENTS, "ticking")
+    job.read_line()
+    run = job.stop(signal.SIGKILL)
+    assert "tick (moments.c" in box.analyzer(run.output).stdout.partition("last long wait")[2].splitlines()[2]
+    (track,) = import_trace(box, run.output)["tracks"]
+    ticks = [each for each in track["slices"] if each["name"] == "usleep in tick" and "before" in each["args"]]
+    assert len(ticks) >= 20 and ticks[5]["args"]["before"]["alloc_bytes"] == 100
+
+
+def test_what_is_kept_is_bounded(box):
+    process = box.profile(MOMENTS, "crowd", 3000).process
+    assert process.total("waits", "count") > 20000 and len(process["history"]) > 10
+    assert len(json.dumps([process["slices"], process["history"]], separators=(",", ":"))) < 200_000
+
+
+def test_the_trace_event_keeps_more_and_says_what_it_dropped(box):
+    assert len(box.profile(MOMENTS, "brief_scopes", 5000).process.rows("scopes")) < 500
+    assert len(box.profile(MOMENTS, "brief_scopes", 5000, EVENTS="+trace").process.rows("scopes")) >= 5000
+    run = box.profile(MOMENTS, "brief_scopes", 100000, EVENTS="+trace")
+    dropped = run.process["threads"][0]["dropped_slices"]
+    assert len({row["start_ns"] for row in run.process.rows("scopes")}) + dropped == pytest.approx(100000, abs=16)
+    assert any(f"dropped its {dropped:,} oldest" in warning for warning in run.report()["warnings"])
+
+
+def test_the_trace_has_tracks_stacks_and_arrows(box):
+    run = box.profile(MOMENTS, "spike", 0)
+    trace = import_trace(box, run.output)
+    tracks = {track["name"]: track["slices"] for track in trace["tracks"]}
+    wait = max(tracks["server"], key=lambda each: each["dur"])
+    assert wait["args"]["stack"][-2:] == ["serve", "pthread_mutex_lock"] and wait["args"]["lock"] == "table"
+    assert wait["ts"] * 1000 == pytest.approx(moments(run)["spike"], abs=100 * MS)
+    (arrow,) = [arrow for arrow in trace["arrows"] if "rotate_log" in arrow[0]["args"]["stack"] and
+                arrow[1]["ts"] == pytest.approx(wait["ts"] + wait["dur"], abs=1)]
+    assert [end["tid"] for end in arrow] == [run.pid, wait["tid"]]
+
+
+def test_the_trace_has_scopes_and_counters(box):
+    (track,) = import_trace(box, box.profile(MOMENTS, "phases").output)["tracks"]
+    assert [each["name"] for each in track["slices"] if each["cat"] == "scope"] == ["load", "solve", "store"]
+    assert {each["depth"] for each in track["slices"] if each["name"] == "usleep in store"} == {1}
+    events = json.loads((box.path / "trace.json").read_text())["traceEvents"]
+    for counter in ("heap", "rss"):
+        assert 30 << 20 <= max(event["args"]["bytes"] for event in events if event["name"] == counter) < 36 << 20
+
+
+def test_stalls_of_redis_are_found_by_time(box):
+    server, address = start_redis(box, box.start_profiled)
+    load = box.start(tool("redis-benchmark"), *address, "-q", "-l", "-t", "get")
+    times = []
+    for command in (("debug", "sleep", "0.5"), ("debug", "populate", "500000")):
+        time.sleep(0.3)
+        start_ns = time.monotonic_ns()
+        box.run(tool("redis-cli"), *address, *command)
+        times.append((start_ns, time.monotonic_ns()))
+    time.sleep(0.3)
+    load.stop(signal.SIGKILL)
+    run = server.stop(status=0)
+    slices = [each for track in import_trace(box, run.output)["tracks"] if track["name"] == "redis-server"
+              for each in track["slices"]]
+    origin_ns = run.processes[0]["start_monotonic_ns"]
+    slept, ran = (max((each for each in slices if start_ns < origin_ns + each["ts"] * 1000 < end_ns),
+                      key=lambda each: each["dur"]) for start_ns, end_ns in times)
+    assert slept["args"]["stack"][-1] == "nanosleep" and slept["dur"] >= 500_000
+    assert ran["cat"] == "gap" and ran["dur"] > 50_000
+
+
+@pytest.mark.parametrize("call", ["fprintf", "fputs", "putc"])
+def test_a_full_pipe_under_stdio(box, call):
+    assert box.compare(MOMENTS, "full_pipe", call).folded("blocked").total("log_line", call) > 150_000
+
+
+def test_a_stream_that_another_thread_has_locked(box):
+    assert box.compare(MOMENTS, "stream_lock").folded("blocked").total("log_once", "log_line", "fputs") > 150_000
+
+
+def test_a_library_that_replaces_fprintf_still_gets_its_calls(box):
+    source = box.path / "own.c"
+    source.write_text('#include <unistd.h>\nint fprintf(void *f, const char *s, ...) { return write(1, "own", 3); }')
+    run = box.profile(MOMENTS, "full_pipe", "fprintf", preload=(LIBRARY, box.compile(source, "-shared", "-fPIC")))
+    assert run.stdout == "own" * 100001

@@ -1,0 +1,87 @@
+"""The wall event gives all of each thread's lifetime a stack."""
+import pytest
+from harness import ANALYZER, MS, tool
+from moments import MOMENTS, start_redis
+
+RUN = (ANALYZER, "run", "--events", "+wall", "-o", "out.json", "--")
+OPENMP = """
+__attribute__((noipa)) static void relax(void) {
+#pragma omp parallel for num_threads(2) schedule(static)
+    for (int row = 0; row < 2; row++)
+        for (volatile long i = 0; i < row * 300000000L; i++) {}
+    __asm__ volatile("");
+}
+int main(void) { for (int step = 0; step < 4; step++) relax(); }
+"""
+CGO = """package main
+// #include <unistd.h>
+import "C"
+import "time"
+func main() {
+    go func() { for end := time.Now().Add(700 * time.Millisecond); time.Now().Before(end); {} }()
+    C.usleep(400000)
+    time.Sleep(800 * time.Millisecond)
+}
+"""
+
+
+def explained(box):
+    """Holds each thread that lived long enough to be sampled to the promise, and returns the stacks."""
+    wall = box.folded("out.json", "wall", "--per-thread")
+    threads = [thread for thread in box.report("out.json")["threads"] if thread["lifetime_ns"] > 400 * MS]
+    for thread in threads:
+        stacks = wall.under(f"{thread['name']}/{thread['tid']}")
+        assert stacks.total() * 1000 == pytest.approx(thread["lifetime_ns"], rel=0.03)
+        bare = sum(value for stack, value in stacks.items() if len(stack) == 2)
+        assert bare < 0.05 * stacks.total(), stacks
+    assert threads
+    return wall
+
+
+@pytest.mark.parametrize("flags", [("-O2",), ("-O0",), ("-O2", "-fno-omit-frame-pointer")], ids=" ".join)
+def test_system_calls_faults_and_the_run_queue(box, flags):
+    box.run(*RUN, box.compile("moments.c", *flags), "unwrapped")
+    wall = explained(box)
+    for call, least_us in (("futex", 300_000), ("ppoll", 300_000), ("usleep", 200_000)):
+        assert least_us <= wall.total("start_thread", "sleep_unseen", call) < 600_000
+    assert wall.total("start_thread", "touch_page", "page fault") > 900_000
+    queued = wall.total("compute", "[run queue]")
+    assert queued > 2_000_000 and wall.total("compute") - queued == pytest.approx(1_200_000, rel=0.05)
+    late = box.folded("out.json", "wall", "--from", "700ms", "--thread", "raw")
+    assert late.total("futex") == 0 < late.total("usleep")
+
+
+def test_without_run_the_report_says_what_is_missing(box):
+    report = box.profile(MOMENTS, "unwrapped", EVENTS="+wall").report()
+    assert any("[not sampled]; the wall event needs analyzer run" in warning for warning in report["warnings"])
+    texts = [finding["text"] for finding in box.profile(MOMENTS, "unwrapped").report()["findings"]]
+    assert any("analyzer run --events +wall" in text for text in texts)
+
+
+def test_openmp(box):
+    (box.path / "uneven.c").write_text(OPENMP)
+    box.run(*RUN, box.compile(box.path / "uneven.c", "-O2", "-fopenmp"), env={"OMP_WAIT_POLICY": "passive"})
+    wall = explained(box)
+    assert wall.total("main", "relax", "futex") > 0.4 * wall.total()
+    (finding,) = [finding for finding in box.report("out.json")["findings"] if finding["kind"] == "unexplained"]
+    assert "in futex" in finding["text"] and finding["function"].startswith(("relax", "gomp_", "futex_wait"))
+
+
+def test_cgo(box):
+    (box.path / "main.go").write_text(CGO)
+    box.run(tool("go"), "build", "-o", "mixed", "main.go", env={"GOCACHE": box.path / "cache"})
+    box.run(*RUN, "./mixed")
+    wall = explained(box)
+    assert wall.total("runtime.notesleep", "futex") > 500_000 and wall.total("usleep") >= 400_000
+
+
+def test_redis(box):
+    server, address = start_redis(box, box.start, *RUN)
+    box.run(tool("redis-benchmark"), *address, "-q", "-t", "set,get", "-n", 100000)
+    server.stop(status=0)
+    assert explained(box).total("main") > 400_000
+
+
+def test_rocksdb(box):
+    box.run(*RUN, tool("db_bench"), "--benchmarks=fillrandom,readwhilewriting", "--threads=4", "--duration=1", "--db=db")
+    explained(box)
