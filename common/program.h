@@ -4,7 +4,7 @@
 enum { PROGRAM_LINE_BYTES = 256 }; /* what the kernel reads of a script */
 
 enum program_kind {
-    PROGRAM_USUAL, /* or nothing is known against it */
+    PROGRAM_USUAL,      /* or nothing is known against it */
     PROGRAM_PRIVILEGED, /* setuid or setgid, for this user */
     PROGRAM_STATIC,
     PROGRAM_OTHER_CPU,  /* its loader would complain on stderr */

@@ -8,7 +8,7 @@
 enum { MIB = 1 << 20 };
 
 const struct metric *baseline_metric(enum compared index) {
-    static const enum metric_id ids[COMPARED] = {METRIC_PEAK_BYTES, METRIC_LEAK_BYTES, METRIC_ALLOC_BYTES,
+    static const enum metric_id ids[COMPARED] = {METRIC_PEAK_BYTES,  METRIC_LEAK_BYTES,       METRIC_ALLOC_BYTES,
                                                  METRIC_ALLOC_COUNT, METRIC_PEAK_TOTAL_BYTES, METRIC_PEAK_RSS_BYTES};
     return &metrics[ids[index]];
 }
@@ -113,7 +113,9 @@ static void add_figure(struct baseline_figure *kept, struct view *view, const st
 }
 
 char *baseline_doubt(struct view *view, const GPtrArray *processes, const struct metric *metric, bool partial) {
-    return doubts_of_metric(processes, metric, &(struct scope){0}, partial) ?: partial ? NULL : doubts_of_unseen(view, processes, metric, ROOM_OF_BASELINE);
+    return doubts_of_metric(processes, metric, &(struct scope){0}, partial)
+               ?: partial ? NULL
+                          : doubts_of_unseen(view, processes, metric, ROOM_OF_BASELINE);
 }
 
 /* A process that was killed, or an older profile, may lack the later metrics. */
@@ -121,7 +123,8 @@ static bool is_left_out(struct view *view, const GPtrArray *processes, const str
     if (metric == &metrics[METRIC_LEAK_BYTES])
         return !metric_recorded(metric, view->profile);
     for (unsigned i = 0; metric->has_no_threads && i < processes->len; i++)
-        if (!metric_recorded_by(metric, processes->pdata[i]) || !((const struct process *)processes->pdata[i])->peak_rss_bytes)
+        if (!metric_recorded_by(metric, processes->pdata[i]) ||
+            !((const struct process *)processes->pdata[i])->peak_rss_bytes)
             return true;
     return !view_can_show(view, metric);
 }

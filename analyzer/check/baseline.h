@@ -6,10 +6,20 @@
 
 #include <stdio.h>
 
-enum compared { COMPARED_PEAK_BYTES, COMPARED_LEAK_BYTES, COMPARED_ALLOC_BYTES, COMPARED_ALLOC_COUNT, COMPARED_PEAK_TOTAL_BYTES, COMPARED_PEAK_RSS_BYTES, COMPARED };
+enum compared {
+    COMPARED_PEAK_BYTES,
+    COMPARED_LEAK_BYTES,
+    COMPARED_ALLOC_BYTES,
+    COMPARED_ALLOC_COUNT,
+    COMPARED_PEAK_TOTAL_BYTES,
+    COMPARED_PEAK_RSS_BYTES,
+    COMPARED
+};
 
 /* Follows a program's name. */
-#define BASELINE_ONE_RUN_ADVICE "allocates on several threads, so its figures vary, and a baseline of one run fails now and then; save it with --runs 5"
+#define BASELINE_ONE_RUN_ADVICE                                                                                        \
+    "allocates on several threads, so its figures vary, and a baseline of one run fails now and then; save it with "   \
+    "--runs 5"
 
 const struct metric *baseline_metric(enum compared index);
 
@@ -37,8 +47,8 @@ struct baseline_program {
 
 struct baseline {
     int64_t runs;
-    bool by_command; /* see programs_group */
-    const char *threaded; /* one such program, in a baseline that has just been made; or NULL */
+    bool by_command;                   /* see programs_group */
+    const char *threaded;              /* one such program, in a baseline that has just been made; or NULL */
     struct baseline_program *programs; /* by name */
 };
 

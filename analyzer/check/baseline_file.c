@@ -14,8 +14,8 @@
 
 enum { KEPT_FUNCTIONS = 20, NAMES_SHOWN = 5 };
 
-static const struct user_format baseline_format = {"baseline", "libprof-baseline", 2,
-                                                   (const char *[]){"format", "version", "runs", "by", "programs", "tests", NULL}};
+static const struct user_format baseline_format = {
+    "baseline", "libprof-baseline", 2, (const char *[]){"format", "version", "runs", "by", "programs", "tests", NULL}};
 static const char *const section_keys[] = {"runs", "by", "programs", NULL};
 
 static int compare_functions(const void *left, const void *right, void *functions) {
@@ -98,7 +98,8 @@ static bool merge_into(const struct baseline *baseline, const char *path, const 
     if (test)
         json_object_set_new(tests, test, section);
     describe_baseline(baseline, section);
-    json_object_update_new(root, json_pack("{ss si}", "format", baseline_format.format, "version", baseline_format.version));
+    json_object_update_new(root,
+                           json_pack("{ss si}", "format", baseline_format.format, "version", baseline_format.version));
     return destination_write(path, false, write_root, root, error);
 }
 
@@ -108,8 +109,9 @@ bool baseline_save(const struct baseline *baseline, const char *path, const char
     g_autofree char *folder = g_path_get_dirname(target ?: path);
     int fd = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     bool is_locked = fd >= 0 && flock(fd, LOCK_EX) == 0;
-    bool saved = (is_locked || !test || error_set(error, "cannot lock the folder of %s: %s", path, g_strerror(errno))) &&
-                 merge_into(baseline, path, test, error);
+    bool saved =
+        (is_locked || !test || error_set(error, "cannot lock the folder of %s: %s", path, g_strerror(errno))) &&
+        merge_into(baseline, path, test, error);
     if (fd >= 0)
         close(fd);
     return saved;
@@ -174,7 +176,8 @@ static bool read_figures(struct baseline_program *program, json_t *object, GErro
         return false;
     for (enum compared index = 0; index < COMPARED; index++) {
         json_t *figure = json_object_get(object, keys[index]);
-        if ((figure || (index != COMPARED_LEAK_BYTES && index < COMPARED_PEAK_TOTAL_BYTES)) && !read_figure(&program->figures[index], figure, error)) {
+        if ((figure || (index != COMPARED_LEAK_BYTES && index < COMPARED_PEAK_TOTAL_BYTES)) &&
+            !read_figure(&program->figures[index], figure, error)) {
             g_prefix_error(error, "%s: ", keys[index]);
             return false;
         }
@@ -216,7 +219,8 @@ static bool read_test(struct baseline *baseline, json_t *tests, const char *test
     for (void *at = json_object_iter(tests); at; at = json_object_iter_next(tests, at))
         g_ptr_array_add(names, (void *)words_intern(json_object_iter_key(at)));
     g_autofree char *list = words_list(names, NAMES_SHOWN);
-    return error_set(error, "it has no test '%s'%s%s; choose one with --test, or save this one with it", test, names->len ? ", only " : "", list);
+    return error_set(error, "it has no test '%s'%s%s; choose one with --test, or save this one with it", test,
+                     names->len ? ", only " : "", list);
 }
 
 struct baseline *baseline_read(const char *path, const char *test, const char *likely_test, GError **error) {

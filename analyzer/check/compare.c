@@ -71,11 +71,13 @@ static void compare_figure(const struct comparison *comparison, enum compared in
     if (!comparison->before->figures[COMPARED_PEAK_RSS_BYTES].known)
         verdict_warn(comparison->verdict, doubts_of_heap_share(comparison->view, first_run, result->metric));
     if (result->outcome != OUTCOME_PASSED && comparison->runs == 1 && programs_are_threaded(first_run))
-        verdict_warn(comparison->verdict, g_strdup_printf("%s " BASELINE_ONE_RUN_ADVICE ".", comparison->program->name));
+        verdict_warn(comparison->verdict,
+                     g_strdup_printf("%s " BASELINE_ONE_RUN_ADVICE ".", comparison->program->name));
     if (result->outcome != OUTCOME_FAILED)
         return;
     g_autoptr(GArray) samples = culprits_samples(comparison->view, result->metric, &figure);
-    blame_growth(result, comparison->view, result->metric->is_total ? &comparison->before->figures[COMPARED_PEAK_TOTAL_BYTES] : before, samples);
+    blame_growth(result, comparison->view,
+                 result->metric->is_total ? &comparison->before->figures[COMPARED_PEAK_TOTAL_BYTES] : before, samples);
 }
 
 /* A rebuild may change a known leak's callers and lines, as by a tail call. Then its function leaks no more than it
@@ -114,7 +116,8 @@ static int64_t find_new_sites(const struct comparison *comparison, const GPtrArr
         char *line = g_strdup_printf("%d %s", found.location->line, found.name);
         unsigned row = GPOINTER_TO_UINT(g_hash_table_lookup(rows, line));
         if (!row) {
-            const struct culprit culprit = {{.name = found.function, .location = found.location}, .caller = found.caller};
+            const struct culprit culprit = {{.name = found.function, .location = found.location},
+                                            .caller = found.caller};
             row = g_array_append_val(culprits, culprit)->len;
         }
         g_hash_table_insert(rows, line, GUINT_TO_POINTER(row));

@@ -44,7 +44,8 @@ static bool is_culprits(const struct result *result, const struct culprit *culpr
            (site->line == culprit->change.location->line && programs_leak_site(view, sample).caller == culprit->caller);
 }
 
-static void find_callers(const struct result *result, struct culprit *culprit, struct view *view, const GArray *samples) {
+static void find_callers(const struct result *result, struct culprit *culprit, struct view *view,
+                         const GArray *samples) {
     g_auto(Changes) paths = {0};
     SAMPLES_EACH (samples, sample) {
         const char *path = is_culprits(result, culprit, view, sample) ? describe_path(view, sample) : NULL;

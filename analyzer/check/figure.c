@@ -25,7 +25,9 @@ static double sample_weight(const struct process *process, const struct metric *
         bool is_wait = row && (uintptr_t)row - (uintptr_t)cpu->rows >= cpu->count * sizeof(*row);
         return is_wait ? 0 : 1e9 / (double)MAX(process->settings.cpu_hz, 1);
     }
-    double sample_bytes = table == TABLE_HEAP || table == TABLE_LEAKS || table == TABLE_JOINT_PEAK ? (double)process->settings.sample_bytes : 0;
+    double sample_bytes = table == TABLE_HEAP || table == TABLE_LEAKS || table == TABLE_JOINT_PEAK
+                              ? (double)process->settings.sample_bytes
+                              : 0;
     if (metric->unit == UNIT_BYTES)
         return sample_bytes;
     if (!row || table != TABLE_HEAP || !row->heap.alloc_count)
@@ -64,7 +66,8 @@ static struct figure measure_sum(struct view *view, void *const *processes, unsi
     struct figure figure = {sum.value, MAX(sum.value - either_way, 0),
                             quantity_add(sum.value, quantity_add(either_way, above)), NULL, sum.samples};
     if (sum.unseen)
-        figure.error_cause = metric->has_no_threads ? "only the largest stacks of that moment are kept" : "some stacks were cut short";
+        figure.error_cause =
+            metric->has_no_threads ? "only the largest stacks of that moment are kept" : "some stacks were cut short";
     else if (sum.least_weight > 0)
         figure.error_cause = "the figure is sampled";
     else if (sum.bound)

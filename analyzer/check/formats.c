@@ -97,7 +97,8 @@ struct check_row check_result_row(const struct result *result) {
 struct check_row check_culprit_row(const struct result *result, const struct culprit *culprit) {
     bool compared = result->kind == RESULT_BASELINE;
     if (!culprit)
-        return compared ? (struct check_row){{"baseline", "actual", "growth", result->metric->is_total ? "function, by peak-total-bytes" : "function"}}
+        return compared ? (struct check_row){{"baseline", "actual", "growth",
+                                              result->metric->is_total ? "function, by peak-total-bytes" : "function"}}
                         : (struct check_row){{culprits_metric(result->metric)->name, "function"}};
     const struct change *change = &culprit->change;
     enum unit unit = result->metric->unit;
@@ -116,5 +117,6 @@ struct check_row check_path_row(const struct result *result, const struct culpri
     const struct caller_path *path = &culprit->paths[index];
     const char *value = path->value == culprit->change.values[NEW] ? "" : amount(result->metric->unit, path->value);
     const char *text = phrase("  from %s", path->text);
-    return result->kind == RESULT_BASELINE ? (struct check_row){{"", value, "", text}} : (struct check_row){{value, text}};
+    return result->kind == RESULT_BASELINE ? (struct check_row){{"", value, "", text}}
+                                           : (struct check_row){{value, text}};
 }

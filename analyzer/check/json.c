@@ -23,7 +23,8 @@ static json_t *describe_culprits(const struct result *result) {
         json_object_set_new(row, "caller", culprit->caller ? json_string(culprit->caller) : json_null());
         json_t *paths = json_array();
         for (unsigned i = 0; i < culprit->path_count; i++)
-            json_array_append_new(paths, json_pack("{ss sI}", "path", culprit->paths[i].text, "value", (json_int_t)culprit->paths[i].value));
+            json_array_append_new(paths, json_pack("{ss sI}", "path", culprit->paths[i].text, "value",
+                                                   (json_int_t)culprit->paths[i].value));
         json_object_set_new(row, "callers", paths);
         json_array_append_new(list, row);
     }

@@ -34,8 +34,7 @@ GPtrArray *programs_group(const struct profile *profile, bool by_command) {
         const char *name = name_of(process, by_command);
         if (!program || program->name != name) {
             program = g_new(struct program, 1);
-            *program =
-                (struct program){name, g_ptr_array_new_with_free_func((GDestroyNotify)g_ptr_array_unref)};
+            *program = (struct program){name, g_ptr_array_new_with_free_func((GDestroyNotify)g_ptr_array_unref)};
             g_ptr_array_add(programs, program);
         }
         if (i == 0 || compare_processes(&sorted->pdata[i - 1], &sorted->pdata[i], &by_command) != 0)

@@ -123,8 +123,10 @@ static char *doubt_function(const struct limit *limit, struct view *view, const 
 
 char *scope_doubt(const struct limit *limit, struct view *view, const GPtrArray *processes) {
     const struct scope *scope = &limit->scope;
-    if (!view_can_show(view, limit->metric) || (limit->metric->has_no_threads && scope->thread) || (limit->metric->is_total && scope->function))
-        return g_strdup_printf("%s is not kept by %s", limit->metric->name, limit->metric->is_total ? "thread or function" : "thread");
+    if (!view_can_show(view, limit->metric) || (limit->metric->has_no_threads && scope->thread) ||
+        (limit->metric->is_total && scope->function))
+        return g_strdup_printf("%s is not kept by %s", limit->metric->name,
+                               limit->metric->is_total ? "thread or function" : "thread");
     if (!processes->len)
         return limit->optional || !scope->process ? NULL : doubt_process(scope, view->profile);
     char *doubt = scope->thread && !limit->optional ? doubt_thread(scope, processes) : NULL;

@@ -29,7 +29,8 @@ static bool parse(struct tolerances *tolerances, const char *text, GError **erro
     for (enum compared index = 0; metric && index < COMPARED; index++)
         if (baseline_metric(index) == metric)
             return parse_value(metric->unit, value, &tolerances->own[index], error);
-    return metric && error_set(error, "a baseline has only peak-bytes, leak-bytes, alloc-bytes, alloc-count, peak-total-bytes and peak-rss-bytes");
+    return metric && error_set(error, "a baseline has only peak-bytes, leak-bytes, alloc-bytes, alloc-count, "
+                                      "peak-total-bytes and peak-rss-bytes");
 }
 
 bool tolerances_add(struct tolerances *tolerances, const char *text, GError **error) {

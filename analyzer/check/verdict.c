@@ -87,7 +87,8 @@ void result_judge(struct result *result, const struct figure *figure) {
                                           quantity_format(unit, figure->high).text, cure ?: ""));
 }
 
-static void judge_limit(struct verdict *verdict, struct view *view, const struct limit *limit, bool has_limit_on_total) {
+static void judge_limit(struct verdict *verdict, struct view *view, const struct limit *limit,
+                        bool has_limit_on_total) {
     struct result *result = verdict_add(
         verdict, &(struct result){RESULT_LIMIT, .metric = limit->metric, .scope = limit->scope, .limit = limit->max});
     g_autoptr(GPtrArray) processes = scope_processes(&limit->scope, view->profile);

@@ -17,8 +17,8 @@ struct caller_path {
 };
 
 struct culprit {
-    struct change change; /* it has an old amount only in a comparison with a baseline */
-    const char *caller;   /* of a leak site; or NULL */
+    struct change change;                    /* it has an old amount only in a comparison with a baseline */
+    const char *caller;                      /* of a leak site; or NULL */
     struct caller_path paths[CULPRIT_PATHS]; /* the largest */
     unsigned path_count;
 };
@@ -44,8 +44,8 @@ struct verdict {
     bool partial;               /* as in doubts.h */
 };
 
-#define RESULTS_EACH(verdict, each) ARRAY_EACH(const struct result, (verdict)->results, each)
-#define CULPRITS_EACH(result, each) ARRAY_EACH(const struct culprit, (result)->culprits, each)
+#define RESULTS_EACH(verdict, each) ARRAY_EACH (const struct result, (verdict)->results, each)
+#define CULPRITS_EACH(result, each) ARRAY_EACH (const struct culprit, (result)->culprits, each)
 
 struct verdict *verdict_create(void);
 void verdict_destroy(struct verdict *verdict);

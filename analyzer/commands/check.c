@@ -72,7 +72,8 @@ static bool read_limits(struct job *job, GError **error) {
         return error_set(error, "there is no baseline %s; make one with --save-baseline", path);
     if (request->test && user_file_is_profile(path))
         return error_set(error, "--test needs a file from --save-baseline, and %s is a profile", path);
-    job->baseline = user_file_is_profile(path) ? baseline_of_profile(job, path, error) : baseline_read(path, request->test, request->command_name, error);
+    job->baseline = user_file_is_profile(path) ? baseline_of_profile(job, path, error)
+                                               : baseline_read(path, request->test, request->command_name, error);
     if (!job->baseline)
         g_prefix_error(error, "--baseline: ");
     return job->baseline != NULL;
@@ -146,7 +147,9 @@ static GPtrArray *collect_warnings(const struct job *job, const struct metric *m
 
 static int save(struct job *job, GError **error) {
     const char *path = job->request.save_baseline;
-    job->baseline = open_profile(job, error) ? baseline_of_view(job->view, job->request.partial, job->request.by_command, error) : NULL;
+    job->baseline = open_profile(job, error)
+                        ? baseline_of_view(job->view, job->request.partial, job->request.by_command, error)
+                        : NULL;
     if (!job->baseline) {
         g_prefix_error(error, "no baseline was saved: ");
         return STATUS_ERROR;

@@ -14,7 +14,7 @@ struct check_request {
     struct tolerances tolerances;
     char **budgets; /* NULL-terminated, or NULL */
     char *baseline, *save_baseline;
-    char *test; /* with %c filled in; or NULL */
+    char *test;               /* with %c filled in; or NULL */
     const char *command_name; /* what %c stands for; empty without a command */
     int runs;
     gboolean partial, by_command;

@@ -12,7 +12,7 @@ struct view_options {
     GRegex *focus, *ignore, *wrapper, *idle, *not_idle;
     gboolean per_thread, lines, full_names, reverse, no_idle;
     bool about_memory; /* so warnings about time are left out */
-    int top; /* 0 when the user chose none */
+    int top;           /* 0 when the user chose none */
     enum distribution histogram;
     const char *inputs; /* the profile arguments, quoted for a shell, for suggesting commands; or NULL */
 };

@@ -26,7 +26,8 @@ static void write_point(struct render *render, const struct ledger_point *point)
     json_writer_number(json, "file_bytes",
                        render_amount(render, point->resident.shared_bytes - point->resident.ledger_bytes));
     if (point->resident.memory_file_bytes > point->resident.ledger_bytes)
-        json_writer_number(json, "shared_bytes", render_amount(render, point->resident.memory_file_bytes - point->resident.ledger_bytes));
+        json_writer_number(json, "shared_bytes",
+                           render_amount(render, point->resident.memory_file_bytes - point->resident.ledger_bytes));
     json_writer_number(json, "profiler_bytes",
                        render_amount(render, point->resident.ledger_bytes + point->resident.arena_bytes));
     for (uint32_t mapped = 0; mapped <= 1; mapped++) {

@@ -100,8 +100,8 @@
     ROW(rss_bytes)                                                                                                     \
     ROW(child_faults)                                                                                                  \
     ROW(child_rss_bytes)                                                                                               \
-    ROW(page_bytes) ROW(static_bytes) ROW(file_map_bytes) ROW(allocator_extra_bytes) ROW(namespace_loads)              \
-        ROW(unread_bytes)
+    ROW(page_bytes)                                                                                                    \
+    ROW(static_bytes) ROW(file_map_bytes) ROW(allocator_extra_bytes) ROW(namespace_loads) ROW(unread_bytes)
 
 /* How a lock got its group. */
 #define SCHEMA_ORIGINS(ROW)                                                                                            \

@@ -123,9 +123,9 @@ static long run_shell(const struct caller *caller, const struct real *real, ANY_
     return wait_call(caller, real, WAIT_CHILD, ANY_ARGUMENTS);
 }
 
-#define RUNS_SHELL(name) \
-    ANY_WRAPPER(name) { \
-        return run_shell(CALLER(#name), &real_##name, ANY_ARGUMENTS); \
+#define RUNS_SHELL(name)                                                                                               \
+    ANY_WRAPPER(name) {                                                                                                \
+        return run_shell(CALLER(#name), &real_##name, ANY_ARGUMENTS);                                                  \
     }
 
 RUNS_SHELL(system)

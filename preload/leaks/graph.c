@@ -22,7 +22,8 @@ static bool points_to(const struct graph *graph, const struct node *node, uintpt
     uintptr_t offset = pointer - node->address;
     if (offset != node->size || offset == 0)
         return offset < node->size || offset == 0;
-    bool is_array = stacks_at(((const struct ledger_record *)ledger_at(node->site))->stack)->frame == graph->array_frame;
+    bool is_array =
+        stacks_at(((const struct ledger_record *)ledger_at(node->site))->stack)->frame == graph->array_frame;
     return (offset <= 2 * (size_t)WORD_BYTES || (is_array && !((offset | node->address) & (offset - 1)))) &&
            offset % WORD_BYTES == 0 && node->plain && ((const any_word *)pointer)[-1] == 0;
 }

@@ -6,7 +6,7 @@
 struct graph {
     struct space space;
     struct nodes nodes;
-    bool uses_slack; /* the program may write past the size that it asked for */
+    bool uses_slack;      /* the program may write past the size that it asked for */
     uint32_t array_frame; /* the label of new[] */
     uint8_t color;
     uint32_t pending; /* a node's index plus one, or 0 */

@@ -111,7 +111,8 @@ static bool reach_modules(struct graph *graph) {
     for (size_t i = 0; i < graph->space.area_count; i++) {
         uintptr_t address = graph->space.areas[i].range.start;
         struct object object;
-        if (!graph->space.areas[i].readable || self_contains(address) || !objects_find(address, &object) || object.map == previous)
+        if (!graph->space.areas[i].readable || self_contains(address) || !objects_find(address, &object) ||
+            object.map == previous)
             continue;
         const struct link_map *map = previous = object.map;
         bool is_libc = range_contains(&host.libc, address);
@@ -180,7 +181,8 @@ static struct range first_left_out(const struct roots *roots, struct range range
 static void reach_areas(const struct roots *roots, bool only_shared) {
     const struct space *space = &roots->graph->space;
     for (const struct area *area = space->areas; area < space->areas + space->area_count; area++) {
-        for (struct range rest = area->range; area->writable && (area->shared || !only_shared) && rest.start < rest.end;) {
+        for (struct range rest = area->range;
+             area->writable && (area->shared || !only_shared) && rest.start < rest.end;) {
             struct range left_out = first_left_out(roots, rest);
             graph_reach_from(roots->graph, (struct range){rest.start, left_out.start}, false);
             rest.start = left_out.end;

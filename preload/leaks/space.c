@@ -186,8 +186,9 @@ struct range space_next_piece(struct space *space, struct range *rest) {
             rest->start = piece.end;
             if (space_is_blank(space, piece.start))
                 rest->start = skip_blank(space, (struct range){piece.end, MIN(rest->end, area->range.end)});
-            else if (area->readable ? arena_is_readable(piece.start) /* it may have a guard, a key, or a file cut short */
-                                    : (piece = copy_sealed(space, piece)).end != 0)
+            else if (area->readable
+                         ? arena_is_readable(piece.start) /* it may have a guard, a key, or a file cut short */
+                         : (piece = copy_sealed(space, piece)).end != 0)
                 return piece;
         }
     }

@@ -18,9 +18,9 @@ struct space {
     uintptr_t page_bytes;
     int pagemap_fd;         /* negative where there is none to trust: every page is then taken as written */
     struct range unskipped; /* where mincore was of no help */
-    int memory_fd; /* once there is a `copy` */
-    char *copy; /* of a page that the program has sealed */
-    uint64_t unread_bytes; /* of such pages */
+    int memory_fd;          /* once there is a `copy` */
+    char *copy;             /* of a page that the program has sealed */
+    uint64_t unread_bytes;  /* of such pages */
     struct range window;
     uint64_t window_pages[SPACE_WINDOW_PAGES];
 };

@@ -26,8 +26,8 @@ static bool has_name_of(const char *entry, const char *other) {
 
 static void keep(const char *entry) {
     size_t size = strlen(entry) + 1;
-    if (settings.children != CHILDREN_ALL || strncmp(entry, PREFIX, strlen(PREFIX)) != 0 || !strcmp(entry, ENVIRONMENT_LENT) ||
-        kept.count == MAX_KEPT || size > sizeof(kept.text) - kept.used_bytes)
+    if (settings.children != CHILDREN_ALL || strncmp(entry, PREFIX, strlen(PREFIX)) != 0 ||
+        !strcmp(entry, ENVIRONMENT_LENT) || kept.count == MAX_KEPT || size > sizeof(kept.text) - kept.used_bytes)
         return;
     kept.entries[kept.count++] = memcpy(kept.text + kept.used_bytes, entry, size);
     kept.used_bytes += size;

@@ -97,14 +97,16 @@ size_t foreign_inspect(struct foreign *program, bool may_change) {
     if (!has_us && (!settings.children || !host.is_preloaded))
         return 0;
     enum program_kind kind = inspect(program);
-    bool is_set_up = has_us && (find_entry(environment, RUN_VARIABLE "=") || find_entry(environment, "LIBPROF_OUTPUT="));
+    bool is_set_up =
+        has_us && (find_entry(environment, RUN_VARIABLE "=") || find_entry(environment, "LIBPROF_OUTPUT="));
     if (may_change && has_us && kind > PROGRAM_STATIC)
         program->change = FOREIGN_WITHDRAW;
     else if (may_change && !is_set_up && kind == PROGRAM_USUAL && can_lend())
         program->change = FOREIGN_LEND;
     program->is_unprofiled = kind != PROGRAM_USUAL || (!has_us && program->change != FOREIGN_LEND);
     program->cause = causes[kind];
-    size_t lent_bytes = room_bytes(environment_to_lend()) + 2 * sizeof(char *) + sizeof(PRELOAD ":") + strlen(host.library_path);
+    size_t lent_bytes =
+        room_bytes(environment_to_lend()) + 2 * sizeof(char *) + sizeof(PRELOAD ":") + strlen(host.library_path);
     return program->change ? room_bytes(environment) + lent_bytes : 0;
 }
 
@@ -143,7 +145,8 @@ static void lend(char *const *environment, char **entries) {
     size_t own_count = count_entries(environment);
     size_t lent_count = find_entry(environment, RUN_VARIABLE "=") ? 0 : count_entries(environment_to_lend());
     const char *preload = find_entry(environment, PRELOAD) ?: PRELOAD;
-    struct text text = text_over((char *)(entries + own_count + lent_count + 3), strlen(preload) + strlen(host.library_path) + 2);
+    struct text text =
+        text_over((char *)(entries + own_count + lent_count + 3), strlen(preload) + strlen(host.library_path) + 2);
     text_add(&text, PRELOAD);
     text_add(&text, foreign_preloads_us(preload) ? "" : host.library_path);
     text_add(&text, ":");

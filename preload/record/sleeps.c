@@ -53,7 +53,8 @@ static bool is_anothers(const struct sleeps *sleeps, struct usage usage) {
 
 static OUT_OF_LINE void catch_up(struct sleeps *sleeps, uint64_t now_ns, bool after_gap, uint64_t *ran_ns) {
     struct usage usage = sleeps_read_usage(false);
-    if (is_anothers(sleeps, usage) || (audit(sleeps, usage.switches, after_gap) <= 0 && usage.switches != SWITCHES_UNKNOWN))
+    if (is_anothers(sleeps, usage) ||
+        (audit(sleeps, usage.switches, after_gap) <= 0 && usage.switches != SWITCHES_UNKNOWN))
         return;
     usage = sleeps_read_usage(true);
     *ran_ns += sleeps->guessed_blocked_ns ? 0 : usage.cpu_ns - sleeps->usage.cpu_ns;

@@ -62,7 +62,8 @@ struct usage sleeps_read_usage(bool current);
 
 void sleeps_init(struct sleeps *sleeps, uint64_t now_ns);
 
-/* A call begins. Returns whether that took a system call. Adds to `ran_ns` what came before a sleep that no wrapper saw. */
+/* A call begins. Returns whether that took a system call. Adds to `ran_ns` what came before a sleep that no wrapper
+ * saw. */
 bool sleeps_begin(struct sleeps *sleeps, uint32_t stack, enum call_sort sort, uint64_t now_ns, uint64_t *ran_ns);
 
 struct sleep sleeps_end(struct sleeps *sleeps, uint32_t stack, enum call_sort sort, uint64_t since_ns, uint64_t now_ns);

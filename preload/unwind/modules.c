@@ -140,7 +140,8 @@ static struct range find_unwind_tables(const struct object *object) {
         if (segment->p_type != PT_LOAD || !range_contains(&whole, (uintptr_t)index))
             continue;
         uintptr_t table = (uintptr_t)&index[1] + (uintptr_t)(intptr_t)index[1];
-        return (struct range){range_contains(&whole, table) ? MIN(table, (uintptr_t)index) : (uintptr_t)index, whole.end};
+        return (struct range){range_contains(&whole, table) ? MIN(table, (uintptr_t)index) : (uintptr_t)index,
+                              whole.end};
     }
     return (struct range){0};
 }

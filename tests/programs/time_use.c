@@ -85,8 +85,8 @@ FRAME void ticks(void) {
     int64_t began = time_asleep_ns(), queued = time_queued_ns();
     CHECK(getrusage(RUSAGE_THREAD, &before) == 0);
     for (int i = 0; i < 4000; i++) {
-        CHECK(timerfd_settime(fd, 0, &(struct itimerspec){.it_value.tv_nsec = opaque(i == 3000) ? 50000000 : 100000}, NULL) ==
-              0);
+        CHECK(timerfd_settime(fd, 0, &(struct itimerspec){.it_value.tv_nsec = opaque(i == 3000) ? 50000000 : 100000},
+                              NULL) == 0);
         read_tick(fd);
     }
     CHECK(getrusage(RUSAGE_THREAD, &after) == 0);

@@ -200,7 +200,7 @@ json_t *html_data(struct view *view, const struct diff *diff) {
     json_t *metric_list = json_array();
     for (const struct metric *metric = metrics; metric < metrics + METRICS; metric++)
         if (!metric->is_total)
-        json_array_append_new(metric_list, metric_data(&page, metric));
+            json_array_append_new(metric_list, metric_data(&page, metric));
     return json_pack("{ss ss ss sb so so so s{so so} so}", "program", export_process(view)->program, "command",
                      export_process(view)->command, "metric", opening_metric(&page)->name, "reverse",
                      view->options.reverse, "origins", page.origin_list, "functions", page.function_list, "threads",

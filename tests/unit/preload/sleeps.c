@@ -123,6 +123,7 @@ TEST(a_vfork_childs_figures_are_not_taken_for_the_parents) {
     assert_in_range(call(OTHER, 2000000, 0).ran_ns, 0, 1000000);
 }
 
-UNIT_MAIN(UNIT(a_vfork_childs_figures_are_not_taken_for_the_parents), UNIT(steady_calls_need_few_readings), UNIT(the_total_holds_however_rare_the_sleeps_are),
-          UNIT(preemption_does_not_pass_for_sleep), UNIT(a_stack_that_stops_sleeping_is_soon_found_out),
-          UNIT(a_long_wait_is_measured_even_after_a_wrong_guess), UNIT(a_long_preemption_amid_guesses_is_no_wait))
+UNIT_MAIN(UNIT(a_vfork_childs_figures_are_not_taken_for_the_parents), UNIT(steady_calls_need_few_readings),
+          UNIT(the_total_holds_however_rare_the_sleeps_are), UNIT(preemption_does_not_pass_for_sleep),
+          UNIT(a_stack_that_stops_sleeping_is_soon_found_out), UNIT(a_long_wait_is_measured_even_after_a_wrong_guess),
+          UNIT(a_long_preemption_amid_guesses_is_no_wait))
