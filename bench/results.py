@@ -16,15 +16,17 @@ class Results:
     """For each case, its rounds' samples by tool."""
     rounds: dict[str, list[dict[str, Sample]]] = field(default_factory=dict)
 
-    def figure(self, case: str, tools: Sequence[str], formula: Callable[..., float]) -> Estimate:
-        """The mean of a formula of the tools' samples within one round. KeyError if no round has them all."""
+    def figure(self, case: str, tools: Sequence[str], formula: Callable[[Sample, Sample], float]) -> Estimate:
+        """The mean of a formula of the first and the last tool's samples within one round.
+
+        KeyError if no round has them all."""
         rounds = [samples for samples in self.rounds[case] if {*tools} <= {*samples}]
         if not rounds:
             raise KeyError(tools)
-        return Estimate.mean([formula(*(samples[tool] for tool in tools)) for samples in rounds])
+        return Estimate.mean([formula(samples[tools[0]], samples[tools[-1]]) for samples in rounds])
 
     def seconds(self, case: str, tool: str = "libprof") -> Estimate:
-        return self.figure(case, [tool], lambda sample: sample.seconds)
+        return self.figure(case, [tool], lambda sample, _: sample.seconds)
 
     def ratio(self, case: str, tool: str = "libprof", baseline: str = "native") -> Estimate:
         return self.figure(case, [tool, baseline], lambda ours, theirs: ours.seconds / theirs.seconds)
@@ -37,7 +39,7 @@ class Results:
         return self.ratio(case).linear(offset=-1) / self.ratio(case, "heaptrack").linear(offset=-1)
 
     def peak_bytes(self, case: str, tool: str) -> Estimate:
-        return self.figure(case, [tool], lambda sample: sample.peak_bytes)
+        return self.figure(case, [tool], lambda sample, _: sample.peak_bytes)
 
     def added_bytes(self, case: str, tool: str = "libprof") -> Estimate:
         return self.figure(case, [tool, "native"], lambda ours, native: ours.peak_bytes - native.peak_bytes)

@@ -26,16 +26,19 @@ def each(cases: Sequence[str], text: str, limit: float, figure: Figure) -> Itera
 
 
 def overall(cases: Sequence[str], text: str, limit: float, figure: Figure, lowest: float = -math.inf) -> Target:
-    return Target(f"real programs, geometric mean: {text}", limit, lambda: geometric_mean([*map(figure, cases)]), lowest)
+    title = f"real programs, geometric mean: {text}"
+    return Target(title, limit, lambda: geometric_mean([*map(figure, cases)]), lowest)
 
 
 def real_programs(results: Results) -> Iterator[Target]:
     sampled = partial(results.ratio, tool="libprof-sampled")
     yield overall(REAL_PROGRAMS, "control, 0.99 at least", 1.01, partial(results.ratio, tool=CONTROL), 0.99)
     yield overall(REAL_PROGRAMS, "time / other build's", 1.01, partial(results.ratio, baseline=OTHER_BUILD))
-    for cases, text, mean, worst, figure in [(REAL_PROGRAMS, "time / native", 1.10, 1.18, results.ratio),
-                                             (ONE_PROCESS, "added time / heaptrack's", 1 / 20, 1 / 10, results.share),
-                                             (REAL_PROGRAMS, "sampled time / native", 1.02, 1.04, sampled)]:
+    measures: list[tuple[Sequence[str], str, float, float, Figure]] = [
+        (REAL_PROGRAMS, "time / native", 1.10, 1.18, results.ratio),
+        (ONE_PROCESS, "added time / heaptrack's", 1 / 20, 1 / 10, results.share),
+        (REAL_PROGRAMS, "sampled time / native", 1.02, 1.04, sampled)]
+    for cases, text, mean, worst, figure in measures:
         yield overall(cases, text, mean, figure)
         yield from each(cases, text, worst, figure)
     yield from each(REAL_PROGRAMS, "time with leaks / native", 2, partial(results.ratio, tool="libprof-leaks"))
@@ -75,7 +78,7 @@ def scale(results: Results) -> Iterator[Target]:
     yield from each(["burst-10x"], "added KB for each thread", 12, lambda case: results.added_bytes(case).linear(1e-7))
     yield from each(["turns-10x"], "added MB", 68, lambda case: results.added_bytes(case).linear(1e-6))
     yield from each(["turns-10x"], "MB of profile", 24,
-                    lambda case: results.figure(case, ["libprof"], lambda sample: sample.file_bytes / 1e6))
+                    lambda case: results.figure(case, ["libprof"], lambda sample, _: sample.file_bytes / 1e6))
     yield from each(["turns-10x"], "MB in the analyzer", 450,
                     lambda case: results.peak_bytes(case, "report").linear(1e-6))
     yield from each(["pairs-10x"], "added memory / pairs-1x's", 12,
@@ -92,4 +95,5 @@ def target_rows(results: Results) -> Iterator[str]:
             figure = target.figure()
         except KeyError:
             continue  # a case or tool that it needs was not chosen
-        yield row([target.text, str(figure), f"{target.limit:.3g}", figure.verdict(target.lowest, target.limit)], WIDTHS)
+        verdict = figure.verdict(target.lowest, target.limit)
+        yield row([target.text, str(figure), f"{target.limit:.3g}", verdict], WIDTHS)

@@ -57,6 +57,10 @@ static void read_waiting(struct reader *reader, json_t *item, struct thread *thr
     thread->waiting.stack = field_stack(reader, KEY(waiting, "stack"));
     thread->waiting.lock = field_index(reader, KEY(waiting, "lock"), reader->process->lock_count);
     thread->waiting.since_ns = field_amount(reader, KEY(waiting, "since_ns"));
+    int64_t since_ns = field_integer(reader, KEY(waiting, "kept_since_ns"), thread->waiting.since_ns);
+    int64_t kept_ns = field_integer(reader, KEY(waiting, "kept_ns"), INT64_MAX);
+    thread->waiting.kept_since_ns = CLAMP(since_ns, 0, reader->process->to_ns);
+    thread->waiting.kept_ns = CLAMP(kept_ns, 0, reader->process->to_ns - thread->waiting.kept_since_ns);
     thread->waiting.address = field_integer(reader, KEY(waiting, "address"), 0);
     thread->waiting.owner_tid = field_integer(reader, KEY(waiting, "owner_tid"), 0);
     thread->waiting.timed = json_is_true(json_object_get(waiting, "timed"));

@@ -27,6 +27,7 @@ static void cut_thread(struct thread *thread) {
     int64_t within_ns = MAX(MIN(end_ns, process->to_ns) - MAX(thread->start_ns, process->from_ns), 0);
     if (within_ns < end_ns - thread->start_ns) {
         thread->lifetime_ns = quantity_scale(thread->lifetime_ns, within_ns, end_ns - thread->start_ns);
+        thread->most_runqueue_ns = MAX(thread->runqueue_ns, 0);
         thread->cpu_ns = thread->runqueue_ns = -1;
     }
     if (process->to_ns < process->duration_ns) {
@@ -50,12 +51,27 @@ static int64_t cut_process(struct process *process) {
 
 static int64_t longest_step_ns(const struct process *process) {
     int64_t step_ns = 0;
-    for (size_t i = 1; i < process->point_count; i++) {
-        const struct point *point = &process->points[i];
-        if (point->time_ns > process->from_ns && point[-1].time_ns < process->to_ns)
-            step_ns = MAX(step_ns, point->time_ns - point[-1].time_ns);
+    for (size_t i = 0; i < process->point_count; i++) {
+        int64_t before_ns = i ? process->points[i - 1].time_ns : 0;
+        if (process->points[i].time_ns > process->from_ns && before_ns < process->to_ns)
+            step_ns = MAX(step_ns, process->points[i].time_ns - before_ns);
     }
     return step_ns;
+}
+
+static void warn_of_coarse_rows(struct profile *profile) {
+    int64_t wait_ns[2] = {0}, bytes[2] = {0}; /* with a thread, and with none */
+    PROCESSES_EACH (profile, process) {
+        ROWS_EACH (process, TABLE_WAITS, row)
+            wait_ns[row->thread == NONE] += row->waits.wait_ns;
+        ROWS_EACH (process, TABLE_HEAP, row)
+            bytes[row->thread == NONE] += row->heap.alloc_bytes;
+    }
+    if (wait_ns[1] > wait_ns[0] / 20 || bytes[1] > bytes[0] / 20)
+        profile_warn(profile,
+                     "In this stretch %s of the waiting and %s of the allocated bytes are under " SMALLER_STACKS
+                     ", with no callers and in no thread's figures; the trace event keeps more.",
+                     SHARE_TEXT(wait_ns[1], wait_ns[0] + wait_ns[1]), SHARE_TEXT(bytes[1], bytes[0] + bytes[1]));
 }
 
 bool cut_to_stretch(struct profile *profile, int64_t from_ns, int64_t to_ns, GError **error) {
@@ -83,6 +99,7 @@ bool cut_to_stretch(struct profile *profile, int64_t from_ns, int64_t to_ns, GEr
         "Leaks, histograms, acquisitions, counters and pools are not cut.",
         MOMENT_TEXT(from_ns), MOMENT_TEXT(to_ns ? MIN(to_ns, run_ns) : run_ns), TIME_TEXT(MAX(split_ns, 1000000)),
         TIME_TEXT(MAX(step_ns, 1000000)));
+    warn_of_coarse_rows(profile);
     return true;
 }
 

@@ -33,7 +33,7 @@ static void set_level(struct process *process, enum table table, size_t offset, 
         if (share && share->mapped != mapped)
             continue;
         struct row *row = &rows->rows[rows->count++];
-        *row = (struct row){NONE, share ? share->stack : derive_marker_stack(process, "[smaller stacks]"),
+        *row = (struct row){NONE, share ? share->stack : derive_marker_stack(process, SMALLER_STACKS),
                             NONE, KIND_OTHER,
                             NONE, .other_stack = NONE};
         G_STRUCT_MEMBER(int64_t, row, offset) = share ? MIN(share->bytes, rest_bytes) : rest_bytes;

@@ -90,8 +90,8 @@ static void set_gain(enum flow flow, struct row *row, struct gain gain, int64_t 
         row->waits.blocked_ns = old.amount ? scale(row->waits.blocked_ns, gain.amount, old.amount) : gain.amount;
         row->waits.holding_ns = scale(row->waits.holding_ns, gain.amount, old.amount);
         row->waits.estimated_ns = scale(row->waits.estimated_ns, gain.amount, old.amount);
-        row->waits.max_ns =
-            gain.amount == old.amount ? row->waits.max_ns : CLAMP(longest_ns, gain.amount / MAX(count, 1), gain.amount);
+        row->waits.max_ns = gain.amount == old.amount ? row->waits.max_ns
+                                                      : MAX(gain.amount ? longest_ns : 0, gain.amount / MAX(count, 1));
         row->waits.wait_ns = gain.amount;
         row->waits.count = count;
     } else {
@@ -135,6 +135,7 @@ struct dating {
     GHashTable *accounts;
     struct gain undated;         /* of the flow's total */
     struct gain rest, rest_kept; /* what periods have beyond their rows */
+    bool has_sites;
     int64_t split_ns;
 };
 
@@ -153,7 +154,7 @@ static void date_row(struct dating *dating, const struct period *period, struct 
 /* A period in which no call ended is filled by long waits alone, and splits without error. */
 static void date_rest(struct dating *dating, const struct period *period, struct gain rest) {
     struct gain kept = part_within(dating->process, period, period->total);
-    if (kept.amount && kept.amount != period->total.amount && period->total.count > 1)
+    if (kept.amount && kept.amount != period->total.amount && (period->total.count > 1 || period->flow == FLOW_HEAP))
         dating->split_ns = MAX(dating->split_ns, period->end_ns - period->start_ns);
     dating->undated = less(dating->undated, period->total);
     add_gain(&dating->rest, rest);
@@ -165,6 +166,7 @@ static void date_period(struct dating *dating, const struct period *period) {
     ARRAY_EACH (const struct row_gain, period->rows, row) {
         date_row(dating, period, find_account(dating->accounts, row->thread, row->stack, row->key), row->gain);
         rest = less(rest, row->gain);
+        dating->has_sites |= row->thread == NONE;
     }
     date_rest(dating, period, rest);
 }
@@ -178,9 +180,10 @@ static void date_unfinished_waits(struct dating *dating, enum flow flow) {
         struct account *account =
             find_account(dating->accounts, (int32_t)(thread - process->threads), thread->waiting.stack,
                          key_of(flow, thread->waiting.lock, kind_has_waker(kind) ? MARKER_STILL_WAITING : NONE));
-        struct period period = {flow, thread->waiting.since_ns, process->duration_ns,
+        struct period period = {flow, thread->waiting.kept_since_ns,
+                                thread->waiting.kept_since_ns + thread->waiting.kept_ns,
                                 less(account->total, account->dated), NULL};
-        period.total = (struct gain){MIN(period.total.amount, thread_waiting_ns(thread)), MIN(period.total.count, 1)};
+        period.total = (struct gain){MIN(period.total.amount, thread->waiting.kept_ns), MIN(period.total.count, 1)};
         date_row(dating, &period, account, period.total);
         date_rest(dating, &period, (struct gain){0});
     }
@@ -195,7 +198,7 @@ static void date_tail(struct dating *dating, enum flow flow) {
         if ((period->flow == FLOW_WALL) == (flow == FLOW_WALL))
             tail.start_ns =
                 MAX(tail.start_ns, period->end_ns < tail.end_ns ? period->end_ns : MIN(period->start_ns, tail.end_ns));
-    bool has_rows = !dating->rest.amount;
+    bool has_rows = !dating->rest.amount && !dating->has_sites;
     GHashTableIter at;
     g_hash_table_iter_init(&at, dating->accounts);
     for (void *key; has_rows && g_hash_table_iter_next(&at, &key, NULL);) {
@@ -205,16 +208,47 @@ static void date_tail(struct dating *dating, enum flow flow) {
     date_rest(dating, &tail, has_rows ? (struct gain){0} : tail.total);
 }
 
-static void add_rest(struct process *process, enum flow flow, struct gain rest) {
-    if (!rest.amount || flow == FLOW_BLAME)
-        return;
+/* Takes the gain from `room`, so that a damaged history cannot make a total grow. */
+static void add_row(struct process *process, enum flow flow, struct row row, struct gain gain, struct gain *room) {
     struct rows *rows = &process->tables[flow_tables[flow]];
-    struct row row = {NONE, derive_marker_stack(process, "[smaller stacks]"),
-                      NONE, flow == FLOW_LOCK_WAITS ? KIND_MUTEX : KIND_OTHER,
-                      NONE, .other_stack = NONE};
-    set_gain(flow, &row, rest, 0);
+    gain = less(gain, less(gain, *room));
+    *room = less(*room, gain);
+    if (!gain.amount)
+        return;
+    set_gain(flow, &row, gain, 0);
     rows->rows = g_renew(struct row, rows->rows, rows->count + 1);
     rows->rows[rows->count++] = row;
+}
+
+/* A site's row has the two innermost frames of the stack that stands for it, and no thread. */
+static void add_sites(struct process *process, enum flow flow, GHashTable *accounts, struct gain *room) {
+    g_autoptr(GHashTable) kinds_by_stack = g_hash_table_new(NULL, NULL);
+    FLOW_EACH (process, flow, row)
+        g_hash_table_insert(kinds_by_stack, GINT_TO_POINTER(row->stack), GINT_TO_POINTER(row->kind));
+    GHashTableIter at;
+    g_hash_table_iter_init(&at, accounts);
+    for (void *key, *kind; g_hash_table_iter_next(&at, &key, NULL);) {
+        const struct account *site = key;
+        if (site->thread != NONE || !site->kept.amount ||
+            !g_hash_table_lookup_extended(kinds_by_stack, GINT_TO_POINTER(site->stack), NULL, &kind))
+            continue;
+        struct row row = {NONE,
+                          derive_inner_frames(process, SMALLER_STACKS, site->stack),
+                          flow == FLOW_WAITS ? NONE : site->key,
+                          GPOINTER_TO_INT(kind),
+                          NONE,
+                          .other_stack = NONE};
+        add_row(process, flow, row, site->kept, room);
+    }
+}
+
+/* What is left of blame becomes that of an unknown holder. */
+static void add_rest(struct process *process, enum flow flow, struct gain rest, struct gain *room) {
+    if (rest.amount && flow != FLOW_BLAME)
+        add_row(process, flow,
+                (struct row){NONE, derive_marker_stack(process, SMALLER_STACKS), NONE,
+                             flow == FLOW_LOCK_WAITS ? KIND_MUTEX : KIND_OTHER, NONE, .other_stack = NONE},
+                rest, room);
 }
 
 int64_t cut_rows_by_history(struct process *process) {
@@ -232,8 +266,8 @@ int64_t cut_rows_by_history(struct process *process) {
         keep_accounted(process, flow, accounts);
         FLOW_EACH (process, flow, row)
             total = less(total, gain_of(flow, row));
-        add_rest(process, flow,
-                 (struct gain){MIN(dating.rest_kept.amount, total.amount), MIN(dating.rest_kept.count, total.count)});
+        add_sites(process, flow, accounts, &total);
+        add_rest(process, flow, dating.rest_kept, &total);
         split_ns = MAX(split_ns, dating.split_ns);
     }
     return split_ns;

@@ -13,6 +13,17 @@ int32_t derive_leaves(struct process *process, const char *marker, const GArray 
     return first;
 }
 
+int32_t derive_inner_frames(struct process *process, const char *marker, int32_t stack) {
+    struct stack inner = process->stacks[stack];
+    if (inner.parent == NONE)
+        return stack;
+    int32_t outer = derive_marker_stack(process, marker);
+    process->stacks = g_renew(struct stack, process->stacks, process->stack_count + 2);
+    process->stacks[process->stack_count++] = (struct stack){outer, process->stacks[inner.parent].frame};
+    process->stacks[process->stack_count++] = (struct stack){outer + 1, inner.frame};
+    return outer + 2;
+}
+
 int32_t derive_marker_stack(struct process *process, const char *marker) {
     process->frames = g_renew(struct frame, process->frames, process->frame_count + 1);
     process->stacks = g_renew(struct stack, process->stacks, process->stack_count + 1);
@@ -101,7 +112,7 @@ static void derive_joint_peak(struct process *process) {
         add_peak(rows, share->stack, bytes);
         rest_bytes -= bytes;
     }
-    add_peak(rows, derive_marker_stack(process, "[smaller stacks]"), rest_bytes);
+    add_peak(rows, derive_marker_stack(process, SMALLER_STACKS), rest_bytes);
     set_rows(process, TABLE_JOINT_PEAK, rows);
 }
 

@@ -3,6 +3,11 @@
 
 #include "analyzer/model/profile.h"
 
+#define SMALLER_STACKS "[smaller stacks]"
+
+/* Adds a stack of the marker and the two innermost frames of another, and returns it. */
+int32_t derive_inner_frames(struct process *process, const char *marker, int32_t stack);
+
 /* Adds a stack of one marker, and returns it. */
 int32_t derive_marker_stack(struct process *process, const char *marker);
 

@@ -26,7 +26,8 @@ static void accuse_site(struct findings *findings, const struct site *site) {
 /* "backend_handler slept in flush_work (blocky.c:31)" */
 static void say_deed(struct findings *findings, const struct site *site, const char *deed, const char *preposition) {
     const char *actor = site_actor(findings->view, site);
-    if (actor == view_brief_name(findings->view, site->location->function))
+    const struct thread *thread = site_heaviest(site)->thread;
+    if (actor == view_brief_name(findings->view, site->location->function) || thread == &thread->process->nobody)
         SAY(findings, "%s %s", site->place, deed);
     else
         SAY(findings, "%s %s %s %s", actor, deed, preposition, site->place);
@@ -36,7 +37,7 @@ static void say_holder(struct findings *findings, const struct site *holder) {
     const struct thread *thread = site_heaviest(holder)->thread;
     if (holder->kind == KIND_HAND_OFF) {
         SAY(findings, "while the lock passed from one thread to the next");
-    } else if (thread == &thread->process->nobody) {
+    } else if (thread == &thread->process->nobody && holder->location->function->kind == FUNCTION_MARKER) {
         SAY(findings, "has no known holder");
     } else if (holder->location->function->kind == FUNCTION_MARKER) {
         SAY(findings, "while thread %s held it and ran", view_thread_label(findings->view, thread));
@@ -55,6 +56,8 @@ static void find_locks(struct findings *findings) {
         const struct lock_summary *lock = locks->pdata[i];
         if (!matters(findings, lock->wait_ns, 1))
             break;
+        if (findings->view->profile->is_cut && g_str_equal(lock->origin, "other"))
+            continue;
         SAY(findings, "%s: threads waited %s", lock->name, TIME_TEXT(lock->wait_ns));
         g_autoptr(GPtrArray) holders = sites_rank(findings->view, lock->holders);
         int64_t blame_ns = sites_total(holders), told_ns = 0;
@@ -94,7 +97,8 @@ static void find_stalls(struct findings *findings) {
         const struct site *site = sites->pdata[i];
         if (!matters(findings, site->value, 5))
             break;
-        if (kind_is_lock(site->kind) || g_ptr_array_find(findings->explained, site->place, NULL))
+        if (kind_is_lock(site->kind) || site->location->function->kind == FUNCTION_MARKER ||
+            g_ptr_array_find(findings->explained, site->place, NULL))
             continue;
         say_stall(findings, site);
         conclude(findings, "stall", &metrics[kind_has_waker(site->kind) ? METRIC_WAKE_BLAME : METRIC_BLOCKED]);

@@ -87,9 +87,12 @@ static void survey_process(struct view *view, const struct process *process, GHa
         spot->paced_ns += wait->waits.blocked_ns;
         spot->paced_count += wait->waits.count;
     }
+    g_autofree bool *is_blamed = g_new0(bool, process->stack_count);
+    ROWS_EACH (process, TABLE_BLAME, blame)
+        is_blamed[blame->stack] |= blame->blame.blame_ns > 0;
     ROWS_EACH (process, TABLE_WAITS, wait)
         if (is_idle(&survey, wait))
-            g_hash_table_add(idle_waits, wait);
+            g_hash_table_insert(idle_waits, wait, GINT_TO_POINTER(is_blamed[wait->stack]));
     MAP_DESTROY(survey.spots, g_free);
 }
 
@@ -103,8 +106,9 @@ int64_t idle_ns(struct view *view, const struct process *process, const struct r
         PROCESSES_EACH (view->profile, each)
             survey_process(view, each, view->cache->idle_waits);
     }
-    bool idle = g_hash_table_contains(view->cache->idle_waits, wait);
-    return idle ? MAX(wait->waits.blocked_ns - wait->waits.holding_ns, 0) : 0;
+    void *holds_others_up = NULL;
+    bool idle = g_hash_table_lookup_extended(view->cache->idle_waits, wait, NULL, &holds_others_up);
+    return idle ? MAX(wait->waits.blocked_ns - (holds_others_up ? wait->waits.holding_ns : 0), 0) : 0;
 }
 
 GArray *idle_samples(struct view *view, bool idle) {

@@ -84,12 +84,14 @@ struct thread {
     const char *exact_name; /* valid UTF-8, but not printable: for JSON */
     int64_t tid, count, start_ns, lifetime_ns;
     int64_t cpu_ns, runqueue_ns; /* -1 when not known */
+    int64_t most_runqueue_ns;    /* once a cut has made that unknown, the figure of its whole life */
     int64_t dropped_slices;
     bool ended;
     struct {
         int32_t kind; /* KIND_RUNNING when it is not waiting */
         int32_t stack, lock;
         int64_t since_ns, address, owner_tid;
+        int64_t kept_since_ns, kept_ns; /* the part that the settings keep */
         bool timed;
     } waiting;
     struct held_lock *holds;

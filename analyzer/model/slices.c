@@ -4,8 +4,6 @@
 #include "analyzer/base/words.h"
 #include "analyzer/model/idle.h"
 
-#include <string.h>
-
 enum {
     SPIKE_LEAST_NS = 10000000,
     SPIKE_PER_USUAL = 20,
@@ -20,9 +18,9 @@ static int compare_starts(const void *left, const void *right) {
 }
 
 static struct slice unfinished_wait(const struct thread *thread) {
-    const struct process *process = thread->process;
-    struct slice slice = {thread,
-                          MIN(thread->waiting.since_ns, process->to_ns),
+    return (struct slice){thread,
+                          thread->waiting.kept_since_ns,
+                          thread->waiting.kept_ns,
                           .kind = thread->waiting.kind,
                           .stack = thread->waiting.stack,
                           .lock = thread->waiting.lock,
@@ -30,8 +28,6 @@ static struct slice unfinished_wait(const struct thread *thread) {
                           .cause_stack = NONE,
                           .holding = thread->hold_count > 0,
                           .unfinished = true};
-    slice.duration_ns = process->to_ns - slice.start_ns;
-    return slice;
 }
 
 static void blame_holder(struct slice *slice, GHashTable *holders) {
@@ -43,11 +39,6 @@ static void blame_holder(struct slice *slice, GHashTable *holders) {
     slice->cause_ns = MIN(slice->duration_ns, thread_waiting_ns(holder));
 }
 
-static bool is_kept(const struct process *process, int64_t wait_ns) {
-    return wait_ns && wait_ns >= process->settings.min_wait_ns &&
-           (!process->settings.max_wait_ns || wait_ns <= process->settings.max_wait_ns);
-}
-
 void slices_complete(struct process *process) {
     GArray *slices = process->slices;
     g_autoptr(GHashTable) holders = g_hash_table_new(g_int64_hash, g_int64_equal);
@@ -57,7 +48,7 @@ void slices_complete(struct process *process) {
     THREADS_EACH (process, thread) {
         struct slice slice = unfinished_wait(thread);
         blame_holder(&slice, holders);
-        if (slice_is_wait(&slice) && is_kept(process, slice.duration_ns))
+        if (slice_is_wait(&slice) && slice.duration_ns)
             g_array_append_val(slices, slice);
     }
     g_array_sort(slices, compare_starts);
@@ -93,21 +84,26 @@ static const struct slice *find_meanwhile(const struct thread *thread, const str
     return best;
 }
 
+/* A holder is charged where it unlocks or in a wait of its own, and the blame tells which. */
+static int state_of_holder(const struct process *process, int32_t stack) {
+    const struct rows *blame = &process->tables[TABLE_BLAME];
+    for (size_t i = 0; i < MIN(blame->count, MOST_SEARCHED); i++)
+        if (blame->rows[i].stack == stack)
+            return blame->rows[i].kind;
+    return g_str_has_suffix(view_wrapped_call(process, stack) ?: "", "unlock") ? KIND_RUNNING : KIND_OTHER;
+}
+
 struct cause slices_cause(const struct slice *slice) {
     const struct process *process = slice->thread->process;
     if (slice->cause_thread == NONE || slice->cause_stack == NONE)
         return (struct cause){0};
     struct cause cause = {process_thread(process, slice->cause_thread), slice->cause_stack, KIND_RUNNING,
                           slice->cause_ns};
-    if (cause.stack == MARKER_HAND_OFF)
+    if (cause.stack == MARKER_HAND_OFF || cause.time_ns < slice->duration_ns / 10)
         return (struct cause){0};
     const struct slice *meanwhile = find_meanwhile(cause.thread, slice);
     if (kind_is_lock(slice->kind)) {
-        /* A holder is charged where it unlocks, or in a wait of its own. */
-        if (meanwhile && meanwhile->stack == cause.stack)
-            cause.kind = meanwhile->kind;
-        else if (!strstr(view_wrapped_call(process, cause.stack) ?: "unlock", "unlock"))
-            cause.kind = KIND_OTHER;
+        cause.kind = state_of_holder(process, cause.stack);
     } else if (meanwhile && slice_is_wait(meanwhile) && overlap_ns(meanwhile, slice) > slice->duration_ns / 2) {
         cause = (struct cause){cause.thread, meanwhile->stack, meanwhile->kind, overlap_ns(meanwhile, slice)};
     }

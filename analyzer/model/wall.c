@@ -5,7 +5,7 @@
 
 struct split {
     int64_t blocked_ns, sampled_cpu_ns, sampled_off_ns;
-    int64_t cpu_ns, runqueue_ns, off_ns; /* with the first, these make up the lifetime */
+    int64_t cpu_ns, runqueue_ns, off_ns, unknown_ns; /* with the first, these make up the lifetime */
 };
 
 bool wall_has_every_wait(const struct process *process) {
@@ -25,8 +25,12 @@ static void divide(struct split *split, const struct thread *thread) {
     int64_t rest_ns = MAX(thread->lifetime_ns - split->blocked_ns, 0);
     split->cpu_ns = split->sampled_cpu_ns;
     split->off_ns = split->sampled_off_ns;
-    if (thread->cpu_ns < 0 || thread->runqueue_ns < 0)
+    if (thread->cpu_ns < 0 || thread->runqueue_ns < 0) {
+        rest_ns = MAX(rest_ns - split->cpu_ns - split->off_ns, 0);
+        split->runqueue_ns = MIN(rest_ns, thread->most_runqueue_ns);
+        split->unknown_ns = process_span_ns(thread->process) == thread->process->duration_ns ? rest_ns : 0;
         return;
+    }
     split->cpu_ns = MIN(thread->cpu_ns, rest_ns);
     rest_ns -= split->cpu_ns;
     split->off_ns = CLAMP(split->sampled_off_ns, rest_ns - thread->runqueue_ns, rest_ns);
@@ -69,7 +73,8 @@ static struct split *divide_all(const struct process *process) {
         splits[row->thread + 1].sampled_off_ns += row->wall.off_cpu_ns;
     for (int32_t i = NONE; i < (int32_t)process->thread_count; i++) {
         struct thread thread = *process_thread(process, i);
-        thread.cpu_ns = i == NONE || thread.lifetime_ns > most_ns ? -1 : thread.cpu_ns;
+        thread.lifetime_ns = MIN(thread.lifetime_ns, most_ns);
+        thread.cpu_ns = i == NONE ? -1 : thread.cpu_ns;
         divide(&splits[i + 1], &thread);
     }
     return splits;
@@ -98,7 +103,8 @@ void wall_reconcile(struct process *process) {
     for (int32_t i = 0; i < (int32_t)process->thread_count; i++) {
         const struct split *split = &splits[i + 1];
         add_row(&additions, i, NONE,
-                (split->sampled_cpu_ns ? 0 : split->cpu_ns) + (split->sampled_off_ns ? 0 : split->off_ns));
+                split->unknown_ns + (split->sampled_cpu_ns ? 0 : split->cpu_ns) +
+                    (split->sampled_off_ns ? 0 : split->off_ns));
     }
     commit(&additions, process, WALL_NOT_SAMPLED);
 }

@@ -18,7 +18,7 @@ enum { FP = 29, SP = 31, CAN_FIND_FP = false };
 enum { PAGE_BYTES = 4096, MAX_FRAMES = 1024, MAX_SEARCHED_BYTES = 1 << 16, REPORT_US = 1000000 };
 
 struct remote {
-    int pid;
+    int tid; /* through which the process is read, since its first thread may have ended */
     Dwfl *modules;
     int64_t reported_us;
     uint64_t page_address; /* of the copy; 0 if there is none */
@@ -38,11 +38,10 @@ static int find_no_debug_file(Dwfl_Module *module G_GNUC_UNUSED, void **data G_G
     return -1;
 }
 
-struct remote *remote_create(int pid) {
+struct remote *remote_create(void) {
     static const Dwfl_Callbacks callbacks = {.find_elf = dwfl_linux_proc_find_elf,
                                              .find_debuginfo = find_no_debug_file};
     struct remote *remote = g_new0(struct remote, 1);
-    remote->pid = pid;
     remote->modules = dwfl_begin(&callbacks);
     return remote;
 }
@@ -54,7 +53,7 @@ void remote_destroy(struct remote *remote) {
 
 static void report_modules(struct remote *remote) {
     dwfl_report_begin(remote->modules);
-    dwfl_linux_proc_report(remote->modules, remote->pid);
+    dwfl_linux_proc_report(remote->modules, remote->tid);
     dwfl_report_end(remote->modules, NULL, NULL);
     remote->reported_us = g_get_monotonic_time();
 }
@@ -68,7 +67,7 @@ static Dwfl_Module *module_at(const struct remote *remote, uint64_t address) {
 }
 
 static bool read_bytes(const struct remote *remote, uint64_t address, void *bytes, size_t size) {
-    return process_vm_readv(remote->pid, &(struct iovec){bytes, size}, 1, &(struct iovec){(void *)address, size}, 1,
+    return process_vm_readv(remote->tid, &(struct iovec){bytes, size}, 1, &(struct iovec){(void *)address, size}, 1,
                             0) == (ssize_t)size;
 }
 
@@ -93,7 +92,7 @@ static Dwarf_Frame *find_rule(Dwfl_Module *module, uint64_t address) {
     return table && dwarf_cfi_addrframe(table, address - bias, &rule) == 0 ? rule : NULL;
 }
 
-enum saving { SAVED, UNCHANGED, UNDEFINED, ELSEWHERE };
+enum saving { SAVED, UNCHANGED, UNDEFINED, ELSEWHERE, NEEDS_FP };
 
 static enum saving read_saved(struct remote *remote, Dwarf_Frame *rule, int number, uint64_t cfa, uint64_t *value) {
     Dwarf_Op room[3], *operations = NULL;
@@ -105,6 +104,19 @@ static enum saving read_saved(struct remote *remote, Dwarf_Frame *rule, int numb
     bool is_at_cfa = operations[0].atom == DW_OP_call_frame_cfa &&
                      (count == 1 || (count == 2 && operations[1].atom == DW_OP_plus_uconst));
     return is_at_cfa && read_word(remote, cfa + (count == 2 ? operations[1].number : 0), value) ? SAVED : ELSEWHERE;
+}
+
+/* Where a stub of the linkage table leads; any other address as it is. */
+static uint64_t follow_stub(const struct remote *remote, uint64_t address) {
+    unsigned char code[12];
+    const unsigned char *jump = read_bytes(remote, address, code, sizeof(code)) ? memmem(code, 8, "\xff\x25", 2) : NULL;
+    int32_t distance = 0;
+    uint64_t target = address;
+    if (!jump)
+        return address;
+    memcpy(&distance, jump + 2, sizeof(distance));
+    read_bytes(remote, address + (uint64_t)(jump + 6 - code + distance), &target, sizeof(target));
+    return target;
 }
 
 /* Whether the x86-64 instruction before `address` is a call that may have entered the function at `pc`. */
@@ -121,23 +133,12 @@ static bool may_return_from(const struct remote *remote, uint64_t address, uint6
     }
     int32_t distance;
     memcpy(&distance, code + 4, sizeof(distance));
-    uint64_t target = address + (uint64_t)(int64_t)distance;
+    uint64_t target = follow_stub(remote, address + (uint64_t)(int64_t)distance);
     Dwfl_Module *module = module_at(remote, pc);
     if (module_at(remote, target) != module)
-        return true; /* through the caller's linkage table */
+        return false;
     const char *name = dwfl_module_addrname(module, pc);
     return name ? name == dwfl_module_addrname(module, target) : target <= pc;
-}
-
-/* No frame so far has saved the frame pointer, so this searches for the function's own frame record: a pointer, and a
- * return address that follows a call of that function. */
-static uint64_t find_fp(struct remote *remote, const struct cursor *cursor) {
-    uint64_t address = 0;
-    for (uint64_t fp = (cursor->sp + 15) / 16 * 16;
-         CAN_FIND_FP && fp < cursor->sp + MAX_SEARCHED_BYTES && read_word(remote, fp + 8, &address); fp += 16)
-        if (may_return_from(remote, address, cursor->pc))
-            return fp;
-    return 0;
 }
 
 /* ELSEWHERE if the caller cannot be found, and UNDEFINED if there is none. */
@@ -147,7 +148,7 @@ static enum saving step(struct remote *remote, Dwarf_Frame *rule, struct cursor 
     if (dwarf_frame_cfa(rule, &cfa_rule, &count) != 0 || count != 1 || cfa_rule->atom != DW_OP_bregx)
         return ELSEWHERE;
     if (cfa_rule->number == FP && !cursor->fp)
-        cursor->fp = find_fp(remote, cursor);
+        return NEEDS_FP;
     uint64_t base = cfa_rule->number == SP ? cursor->sp : cfa_rule->number == FP ? cursor->fp : 0;
     uint64_t cfa = base + cfa_rule->number2;
     enum saving saving =
@@ -155,7 +156,7 @@ static enum saving step(struct remote *remote, Dwarf_Frame *rule, struct cursor 
     if (read_saved(remote, rule, FP, cfa, &cursor->fp) == ELSEWHERE)
         cursor->fp = 0;
     cursor->sp = cfa;
-    return saving == SAVED && !cursor->pc ? UNDEFINED : saving;
+    return saving == SAVED && !cursor->pc ? ELSEWHERE : saving;
 }
 
 static void add_frame(Dwfl_Module *module, uint64_t address, GArray *frames) {
@@ -169,27 +170,76 @@ static void add_frame(Dwfl_Module *module, uint64_t address, GArray *frames) {
         frame.build_id = *build_id = *build_id ?: (void *)words_intern_exact(text);
         frame.offset -= bias;
     }
-    if (!frame.path || !g_str_has_prefix(words_base_name(frame.path), "libprof.so"))
-        g_array_append_val(frames, frame);
+    g_array_append_val(frames, frame);
 }
 
-bool remote_unwind(struct remote *remote, uint64_t pc, uint64_t sp, bool after_call, GArray *frames) {
-    struct cursor cursor = {pc, sp, 0};
+static enum saving step_at(struct remote *remote, uint64_t address, struct cursor *cursor) {
+    Dwfl_Module *module = module_at(remote, address);
+    Dwarf_Frame *rule = module ? find_rule(module, address) : NULL;
+    enum saving saving = rule ? step(remote, rule, cursor) : ELSEWHERE;
+    free(rule);
+    return saving;
+}
+
+static bool reaches_outermost(struct remote *remote, uint64_t address, struct cursor cursor) {
+    enum saving saving = SAVED;
+    for (unsigned count = 0; saving == SAVED && count < MAX_FRAMES; count++, address = cursor.pc - 1)
+        saving = step_at(remote, address, &cursor);
+    return saving == UNDEFINED;
+}
+
+/* What the prologue of the function at this address takes off the stack pointer; 0 if that is not known. */
+static uint64_t locals_bytes(const struct remote *remote, uint64_t address) {
+    unsigned char code[32];
+    GElf_Off offset = 0;
+    GElf_Sym symbol;
+    if (!dwfl_module_addrinfo(module_at(remote, address), address, &offset, &symbol, NULL, NULL, NULL) ||
+        !read_bytes(remote, address - offset, code, sizeof(code)))
+        return 0;
+    for (size_t at = 0; at + 7 <= MIN(sizeof(code), offset); at++) {
+        int32_t bytes = code[at + 3] < 0x80 ? code[at + 3] : 0;
+        if (code[at] != 0x48 || (code[at + 1] != 0x83 && code[at + 1] != 0x81) ||
+            code[at + 2] != 0xec) /* sub $N,%rsp */
+            continue;
+        if (code[at + 1] == 0x81)
+            memcpy(&bytes, code + at + 3, sizeof(bytes));
+        return (uint64_t)MAX(bytes, 0);
+    }
+    return 0;
+}
+
+/* No frame so far has saved the frame pointer, so this searches for the function's own frame record. Its locals may
+ * hold dead ones, so the return address must follow a call of that function, and the walk from there must reach the
+ * thread's start. */
+static bool find_fp(struct remote *remote, uint64_t address, struct cursor *cursor) {
+    uint64_t caller = 0;
+    for (cursor->fp = (cursor->sp + locals_bytes(remote, address) + 15) / 16 * 16;
+         CAN_FIND_FP && cursor->fp < cursor->sp + MAX_SEARCHED_BYTES && read_word(remote, cursor->fp + 8, &caller);
+         cursor->fp += 16)
+        if (may_return_from(remote, caller, address) && reaches_outermost(remote, address, *cursor))
+            return true;
+    return false;
+}
+
+bool remote_unwind(struct remote *remote, const struct remote_start *start, GArray *frames) {
+    struct cursor cursor = {start->pc, start->sp, 0};
+    uint64_t address = start->pc - start->after_call;
     enum saving saving = SAVED;
     bool is_fresh = false;
+    remote->tid = start->tid;
     remote->page_address = 0;
-    for (unsigned count = 0; saving == SAVED && count < MAX_FRAMES; count++) {
-        uint64_t address = cursor.pc - (count || after_call);
+    for (unsigned count = 0; saving == SAVED && count < MAX_FRAMES; count++, address = cursor.pc - 1) {
         if (!is_fresh && (!module_at(remote, address) || g_get_monotonic_time() > remote->reported_us + REPORT_US)) {
             report_modules(remote);
             is_fresh = true;
         }
-        Dwfl_Module *module = module_at(remote, address);
-        Dwarf_Frame *rule = module ? find_rule(module, address) : NULL;
-        if (module || !count)
-            add_frame(module, address, frames);
-        saving = rule ? step(remote, rule, &cursor) : ELSEWHERE;
-        free(rule);
+        if (module_at(remote, address) || !count)
+            add_frame(module_at(remote, address), address, frames);
+        saving = step_at(remote, address, &cursor);
+        if (saving == NEEDS_FP && find_fp(remote, address, &cursor))
+            saving = step_at(remote, address, &cursor);
+        if (saving == SAVED && start->may_be_torn && !(CAN_FIND_FP && may_return_from(remote, cursor.pc, address)))
+            saving = ELSEWHERE;
     }
     return saving == UNDEFINED;
 }

@@ -14,9 +14,15 @@ struct remote_frame {
 
 struct remote;
 
-struct remote *remote_create(int pid);
+struct remote *remote_create(void);
 void remote_destroy(struct remote *remote);
 
-/* Adds the frames to an array of struct remote_frame, innermost first and without libprof's own. `after_call` says that
- * the pc follows a system call. Returns whether it reached the outermost. */
-bool remote_unwind(struct remote *remote, uint64_t pc, uint64_t sp, bool after_call, GArray *frames);
+struct remote_start {
+    int tid;
+    uint64_t pc, sp;
+    bool after_call;  /* the pc follows a system call */
+    bool may_be_torn; /* the thread has moved on, so each frame must be one that the next has called */
+};
+
+/* Adds the frames to an array of struct remote_frame, innermost first. Returns whether it reached the outermost. */
+bool remote_unwind(struct remote *remote, const struct remote_start *start, GArray *frames);

@@ -9,6 +9,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -44,6 +45,7 @@ struct sampler {
     GPtrArray *running;
     int64_t period_ns, rounds;
     uint64_t start_ns, due_ns, paid_ns;
+    struct rlimit old_files;
 };
 
 static void destroy_sleeps(void *data) {
@@ -86,10 +88,14 @@ struct sampler *sampler_create(const char *folder, const char *run_id, int64_t h
                                 g_ptr_array_new(),
                                 (int64_t)SECOND_NS / hertz,
                                 .start_ns = snapshot_now_ns()};
+    /* Each process takes a descriptor, and one for each module that is walked. */
+    getrlimit(RLIMIT_NOFILE, &sampler->old_files);
+    setrlimit(RLIMIT_NOFILE, &(struct rlimit){sampler->old_files.rlim_max, sampler->old_files.rlim_max});
     return sampler;
 }
 
 void sampler_destroy(struct sampler *sampler) {
+    setrlimit(RLIMIT_NOFILE, &sampler->old_files);
     g_free(sampler->folder);
     g_free(sampler->run_id);
     g_hash_table_unref(sampler->images);
@@ -104,11 +110,12 @@ const struct samples *sampler_samples_of(const struct sampler *sampler, const ch
     return image ? &image->samples : NULL;
 }
 
-/* In another pid namespace, the pid in a ledger is somebody else's here. */
+/* In another pid namespace, the pid in a ledger is somebody else's here. Once the first thread has ended the maps are
+ * empty. */
 static bool has_ledger(int pid, const char *name) {
     g_autofree char *path = g_strdup_printf("/proc/%d/maps", pid);
     g_autofree char *maps = NULL;
-    return g_file_get_contents(path, &maps, NULL, NULL) && strstr(maps, name);
+    return g_file_get_contents(path, &maps, NULL, NULL) && (!*maps || strstr(maps, name));
 }
 
 static void follow_if_of_run(const struct scanned_ledger *ledger, void *context) {
@@ -183,6 +190,18 @@ static bool is_stopped(int pid, int tid) {
     return end && end[1] && g_ascii_toupper(end[2]) == 'T';
 }
 
+/* Returns whether the innermost was one. */
+static bool drop_own_frames(GArray *frames) {
+    bool is_own = false;
+    for (unsigned i = frames->len; i-- > 0;) {
+        is_own =
+            g_str_has_prefix(words_base_name(g_array_index(frames, struct remote_frame, i).path ?: ""), "libprof.so");
+        if (is_own)
+            g_array_remove_index(frames, i);
+    }
+    return is_own;
+}
+
 /* The kernel's line is "running", or the call's number or -1, its arguments if any, the stack pointer and the pc. */
 static struct sleeps *look_at(struct image *image, const struct followed_thread *thread, int tid) {
     char line[LINE_BYTES], again[LINE_BYTES];
@@ -193,15 +212,17 @@ static struct sleeps *look_at(struct image *image, const struct followed_thread 
         return NULL;
     long number = strtol(line, NULL, 10);
     g_autoptr(GArray) frames = g_array_new(FALSE, FALSE, sizeof(struct remote_frame));
-    image->remote = image->remote ?: remote_create(image->pid);
-    bool is_whole = remote_unwind(image->remote, pc, g_ascii_strtoull(sp_text, NULL, 16), number >= 0, frames);
+    struct remote_start start = {tid, pc, g_ascii_strtoull(sp_text, NULL, 16), number >= 0, false};
     const char *call =
         number < 0 && is_stopped(image->pid, tid) ? words_intern_exact("stopped") : samples_call_name(number);
-    /* If it has moved on meanwhile, the stack may be torn. */
-    if (task_read_file(image->pid, tid, "/syscall", again, sizeof(again)) <= 0 || strcmp(line, again) != 0) {
-        g_array_set_size(frames, MIN(frames->len, 1));
-        is_whole = false;
-    }
+    image->remote = image->remote ?: remote_create();
+    bool is_whole = remote_unwind(image->remote, &start, frames);
+    start.may_be_torn =
+        task_read_file(image->pid, tid, "/syscall", again, sizeof(again)) <= 0 || strcmp(line, again) != 0;
+    if (start.may_be_torn)
+        is_whole = remote_unwind(image->remote, &start, g_array_set_size(frames, 0));
+    if (drop_own_frames(frames))
+        call = words_intern_exact("[libprof]");
     return tid_to_sample(image, thread)
                ? find_sleeps(&image->samples, &(struct sleeps){thread->index, call, frames, .is_cut = !is_whole})
                : NULL;

@@ -7,7 +7,7 @@
 
 struct sampler;
 
-/* `folder` is the run's LIBPROF_LEDGER_DIR, or NULL. */
+/* `folder` is the run's LIBPROF_LEDGER_DIR, or NULL. Call it once the command has started, since it raises a limit. */
 struct sampler *sampler_create(const char *folder, const char *run_id, int64_t hertz);
 void sampler_destroy(struct sampler *sampler);
 typedef struct sampler Sampler;

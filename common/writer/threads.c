@@ -15,6 +15,13 @@ static void write_waiting(struct render *render, const struct ledger_thread *thr
     json_writer_number(json, "lock", render_lock_group(render, wait.lock_group));
     json_writer_number(json, "address", render_amount(render, wait.address));
     json_writer_number(json, "owner_tid", wait.owner_tid > 0 ? wait.owner_tid : 0);
+    uint64_t kept_ns = ledger_wait_kept_ns(render->header, wait.since_ns, render->header->end_ns);
+    if (kept_ns != render->header->end_ns - wait.since_ns) {
+        json_writer_number(
+            json, "kept_since_ns",
+            render_time_ns(render, kept_ns ? ledger_clamp_to_window(render->header, wait.since_ns) : wait.since_ns));
+        json_writer_number(json, "kept_ns", render_amount(render, kept_ns));
+    }
     if (wait.timed)
         json_writer_bool(json, "timed", true);
     json_writer_close(json, '}');

@@ -78,11 +78,11 @@ static void write_gain(struct render *render, const struct ledger_row_gain *entr
     uint32_t thread = flow == FLOW_BLAME && blame->holder_thread ? blame->holder_thread - 1 : row->thread;
     int64_t key = -1;
     if (flow == FLOW_WAITS)
-        key = render_stack(render, waits->waker_stack) ?: -1;
+        key = entry->is_site ? -1 : render_stack(render, waits->waker_stack) ?: -1;
     else if (flow == FLOW_LOCK_WAITS || flow == FLOW_BLAME)
         key = render_lock_group(render, flow == FLOW_BLAME ? blame->lock : waits->lock);
     if (thread < render->thread_count)
-        JSON_WRITER_ROW(&render->json, thread, render_stack(render, row->stack), key,
+        JSON_WRITER_ROW(&render->json, entry->is_site ? -1 : (int64_t)thread, render_stack(render, row->stack), key,
                         render_amount(render, entry->gain.amount), render_amount(render, entry->gain.count));
 }
 

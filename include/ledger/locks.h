@@ -37,7 +37,7 @@ struct ledger_lock {
     _Alignas(LEDGER_CELL_BYTES) uint64_t queue; /* waiters, and the integral of waiters over time */
     uint64_t charged;                           /* the integral up to which blame is given */
     uint64_t reader_share;                      /* the integral of waiters divided by readers */
-    uint64_t charged_ns;                        /* when a holder last took all that there was */
+    uint64_t charged_ns; /* when a holder last took all that there was, or the first waiter came */
     uint32_t readers;
     uint32_t share_busy;
     uint32_t holder; /* as last seen: a thread's index plus one, LOCK_RELEASED, or 0 */

@@ -36,7 +36,8 @@ struct ledger_period {
     uint64_t start_ns, end_ns; /* the end is 0 while it is being written */
     struct ledger_gain totals[FLOWS];
     struct ledger_row_gain {
-        uint32_t row; /* ref; 0 in a spare entry */
+        uint32_t row;     /* ref; 0 in a spare entry */
+        uint32_t is_site; /* it stands for the other rows with that call, caller and lock too */
         struct ledger_gain gain;
     } rows[];
 };

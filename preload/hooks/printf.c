@@ -8,8 +8,17 @@
 
 enum { USUAL_MOST_BYTES = 256 };
 
+/* What recent calls have written at most. Threads race for it, which only moves the guess. */
+static int most_bytes = USUAL_MOST_BYTES;
+
 static bool may_block(long stream) {
-    return stdio_may_block((const FILE *)stream, USUAL_MOST_BYTES);
+    return stdio_may_block((const FILE *)stream, NULL, (size_t)PEEK(most_bytes));
+}
+
+static void note_length(int bytes) {
+    int old_bytes = PEEK(most_bytes);
+    if (UNLIKELY(bytes > old_bytes || old_bytes > USUAL_MOST_BYTES))
+        STORE(most_bytes, MAX(MIN(bytes, BUFSIZ), old_bytes - 1));
 }
 
 WAITS_IF(vfprintf, vfprintf, WAIT_WRITE, may_block(a))
@@ -33,6 +42,7 @@ WAITS_AS(__vdprintf_chk, vdprintf, WAIT_WRITE)
         va_start(list, format);                                                                                        \
         int result = ((int (*)(UNPACK parameters, va_list))real_function(&real_##twin))(UNPACK arguments, list);       \
         va_end(list);                                                                                                  \
+        note_length(result);                                                                                           \
         return result;                                                                                                 \
     }                                                                                                                  \
     __attribute__((used)) HIDDEN void *target_##name = wrap_##name;                                                    \

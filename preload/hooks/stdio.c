@@ -37,12 +37,16 @@ static bool has_output(long stream) {
     return !file || PEEK(file->_IO_write_ptr) != PEEK(file->_IO_write_base) || stdio_is_taken(file);
 }
 
-static bool lacks_room(long stream, long size, long count) {
-    return stdio_may_block((const FILE *)stream, (size_t)size * (size_t)count);
+static bool lacks_room(long stream, long bytes, long size, long count) {
+    return stdio_may_block((const FILE *)stream, (const void *)bytes, (size_t)size * (size_t)count);
 }
 
 static bool lacks_room_for_text(long stream, long text) {
-    return stdio_may_block((const FILE *)stream, strlen((const char *)text) + 1);
+    return stdio_may_block((const FILE *)stream, (const void *)text, strlen((const char *)text));
+}
+
+INLINE bool lacks_room_for(long stream, long character) {
+    return stdio_may_block((const FILE *)stream, (char)character == '\n' ? NULL : " ", 1);
 }
 
 WAITS_IF(fgets, fgets, WAIT_READ, lacks_text(c, b))
@@ -60,14 +64,14 @@ WAITS_IF(fgetc, fgetc, WAIT_READ, !buffered(a))
 WAITS_IF(getc, getc, WAIT_READ, !buffered(a))
 WAITS_IF(getchar, getchar, WAIT_READ, !buffered((long)stdin))
 
-WAITS_IF(fwrite, fwrite, WAIT_WRITE, lacks_room(d, b, c))
-WAITS_IF(fwrite_unlocked, fwrite, WAIT_WRITE, lacks_room(d, b, c))
+WAITS_IF(fwrite, fwrite, WAIT_WRITE, lacks_room(d, a, b, c))
+WAITS_IF(fwrite_unlocked, fwrite, WAIT_WRITE, lacks_room(d, a, b, c))
 WAITS_IF(fputs, fputs, WAIT_WRITE, lacks_room_for_text(b, a))
 WAITS_IF(fputs_unlocked, fputs, WAIT_WRITE, lacks_room_for_text(b, a))
-WAITS_IF(puts, puts, WAIT_WRITE, lacks_room_for_text((long)stdout, a))
-WAITS_IF(fputc, fputc, WAIT_WRITE, lacks_room(b, 1, 1))
-WAITS_IF(putc, putc, WAIT_WRITE, lacks_room(b, 1, 1))
-WAITS_IF(putchar, putchar, WAIT_WRITE, lacks_room((long)stdout, 1, 1))
+WAITS_IF(puts, puts, WAIT_WRITE, stdio_may_block(stdout, NULL, strlen((const char *)a) + 1))
+WAITS_IF(fputc, fputc, WAIT_WRITE, lacks_room_for(b, a))
+WAITS_IF(putc, putc, WAIT_WRITE, lacks_room_for(b, a))
+WAITS_IF(putchar, putchar, WAIT_WRITE, lacks_room_for((long)stdout, a))
 WAITS_IF(fflush, fflush, WAIT_WRITE, has_output(a))
 WAITS_IF(fflush_unlocked, fflush, WAIT_WRITE, has_output(a))
 WAITS_IF(fclose, fclose, WAIT_WRITE, has_output(a))

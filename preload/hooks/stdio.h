@@ -7,6 +7,7 @@
 #include <pthread.h>
 #include <stdbool.h>
 #include <stdio.h>
+#include <string.h>
 
 /* Whether another thread has the stream's lock. */
 INLINE bool stdio_is_taken(const FILE *file) {
@@ -17,6 +18,12 @@ INLINE bool stdio_is_taken(const FILE *file) {
     return lock && UNLIKELY(PEEK(lock->word)) && PEEK(lock->owner) != pthread_self();
 }
 
-INLINE bool stdio_may_block(const FILE *file, size_t size) {
-    return PEEK(file->_IO_write_end) - PEEK(file->_IO_write_ptr) < (long)size || stdio_is_taken(file);
+/* A stream that is flushed by lines never seems to have room, and needs a look at the bytes. They may be NULL. */
+INLINE bool stdio_may_block(const FILE *file, const void *bytes, size_t size) {
+    enum { BY_LINES = 0x200 };
+    const char *next = PEEK(file->_IO_write_ptr);
+    bool fits =
+        PEEK(file->_IO_write_end) - next >= (long)size ||
+        (file->_flags & BY_LINES && bytes && PEEK(file->_IO_buf_end) - next > (long)size && !memchr(bytes, '\n', size));
+    return !fits || stdio_is_taken(file);
 }

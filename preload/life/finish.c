@@ -4,6 +4,7 @@
 #include "common/task.h"
 #include "preload/leaks/scan.h"
 #include "preload/leaks/stop.h"
+#include "preload/life/gate.h"
 #include "preload/life/image.h"
 #include "preload/life/run.h"
 #include "preload/life/threads.h"
@@ -11,6 +12,7 @@
 #include "preload/record/epoch.h"
 #include "preload/record/history.h"
 #include "preload/record/host.h"
+#include "preload/record/slices.h"
 #include "preload/record/timeline.h"
 #include "preload/record/unprofiled.h"
 #include "preload/sys/clock.h"
@@ -124,11 +126,19 @@ static void write_out_coldly(void *ending) {
     cold_run(write_out, ending);
 }
 
+static void note_last_gap(void) {
+    GATE_SCOPE(GATE_BLOCKING);
+    if (thread && thread->entry->wait.kind == WAIT_NONE)
+        slices_add_gap(thread, clock_now_ns());
+}
+
 static void finish_as(struct ending ending, bool in_exit) {
     if (!image_is_own())
         return;
     if (ending.kind == ENDING_SIGNAL)
         STORE(finish.dying, true);
+    if (ending.kind == ENDING_EXIT)
+        note_last_gap();
     bool scans = (ending.kind == ENDING_EXIT || ending.may_scan) && ledger.header->settings.events & EVENT_LEAKS &&
                  !LOAD(finish.is_final);
     if (scans)

@@ -8,6 +8,7 @@
 #include "preload/record/host.h"
 #include "preload/record/peak.h"
 #include "preload/record/sampler.h"
+#include "preload/record/slices.h"
 #include "preload/record/waits.h"
 #include "preload/sys/clock.h"
 #include "preload/sys/cold.h"
@@ -71,6 +72,7 @@ static void keep_for_reuse(struct thread *thread) {
 static void end(struct thread *thread) {
     struct ledger_thread *entry = thread->entry;
     waits_close(thread, WAIT_ABANDONED);
+    slices_add_gap(thread, clock_now_ns());
     peak_rest(thread);
     counters_end_thread(thread);
     SYS(prctl, PR_GET_NAME, entry->name);

@@ -24,7 +24,8 @@ void blame_enqueue(struct ledger_lock *lock, uint64_t now_ns, bool process_share
         lock->process_shared = process_shared;
         watch(lock);
     }
-    ADD(lock->queue, 1 - (in_window(now_ns) << LEDGER_WAITER_BITS));
+    if (ledger_queue_waiters(ADD(lock->queue, 1 - (in_window(now_ns) << LEDGER_WAITER_BITS))) == 1)
+        STORE(lock->charged_ns, now_ns);
 }
 
 void blame_dequeue(struct ledger_lock *lock, uint64_t now_ns) {
@@ -78,16 +79,14 @@ static void log_and_charge(struct thread *thread, const struct ledger_lock *lock
 
 struct holds_share blame_look_back(struct thread *thread, uint64_t since_ns, uint64_t until_ns, bool acquired) {
     struct holds_shares shares;
-    struct holds_share cause = {0};
     holds_divide(thread->waiting.lock, since_ns, until_ns, acquired, &shares);
     for (const struct holds_share *share = shares.shares; share < shares.shares + shares.count; share++) {
-        cause = share->time_ns > cause.time_ns ? *share : cause;
         if (ledger_filters_waits(ledger.header))
             add_to_row(thread, thread->entry->wait.lock_group,
                        &(struct hold){since_ns, until_ns, share->stack, 0, share->state},
                        share->thread ?: thread->tallies.thread + 1U, share->time_ns);
     }
-    return cause;
+    return holds_main_share(&shares);
 }
 
 /* Gives the readers what has been gained, and returns it if there are none. A reader that finds another stuck in here

@@ -7,7 +7,7 @@
 #include "preload/record/history.h"
 #include "preload/record/peak.h"
 
-enum { HEAP_BYTES_PER_LOOK = 1 << 18 }; /* of one site, at the clock */
+enum { HEAP_BYTES_PER_LOOK = 1 << 15 }; /* of one site, at the clock */
 
 extern HIDDEN const char heap_array_label[];
 

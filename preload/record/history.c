@@ -1,14 +1,18 @@
 #include "preload/record/history.h"
 
-#include "preload/sys/arena.h"
+#include "common/sys.h"
+#include "preload/record/state.h"
+#include "preload/record/tally.h"
 #include "preload/sys/clock.h"
 #include "preload/sys/cold.h"
+#include "preload/unwind/stacks.h"
 
 #include <string.h>
 
 enum {
     PERIODS = 56,
-    ROWS = 56,
+    ROWS = 64,
+    SPILL_BITS = 11,
     TRACED_ROWS = 512,
     SHORTEST_NS = 20000000,
     TIME_PER_COST = 500,
@@ -20,7 +24,10 @@ WIPED struct history_times history_times;
 static WIPED struct {
     struct ledger_period *periods[PERIODS]; /* by time */
     unsigned count;
-    struct ledger_gain *marks[LEDGER_MAX_CHUNKS]; /* by cell: how much of a row the periods have */
+    struct ledger_gain *marks[LEDGER_MAX_CHUNKS];   /* by cell: how much of a row the periods have */
+    struct ledger_row_gain spills[1 << SPILL_BITS]; /* by site, during a survey */
+    uint16_t spill_places[1 << SPILL_BITS >> 1];
+    unsigned spill_count;
 } history;
 
 void history_init(void) {
@@ -61,24 +68,67 @@ static uint64_t weight_of(struct ledger_gain gain) {
     return gain.amount + gain.count * BYTES_PER_CALL;
 }
 
-/* Bytes and times have each their part of the list. Returns a weight below which the next row of that part is lost. */
-static uint64_t keep_row(struct ledger_period *period, uint32_t ref, struct ledger_gain gain) {
-    unsigned count = ledger_period_rows(&period->head), heap_count = count * 3 / 8;
-    bool is_heap = ledger_flow_of(ledger_at(ref)) == FLOW_HEAP;
-    struct ledger_row_gain *least = period->rows + (is_heap ? 0 : heap_count);
-    for (struct ledger_row_gain *entry = least; entry < period->rows + (is_heap ? heap_count : count); entry++) {
-        if (entry->row == ref) {
-            add_gain(&entry->gain, gain);
-            return 0;
+/* The wrapped call, its caller, and the lock. */
+static uint64_t site_of(uint32_t ref) {
+    const struct ledger_record *row = ledger_at(ref);
+    const struct ledger_stack *stack = stacks_at(row->stack);
+    uint64_t lock = row->kind == RECORD_WAITS   ? ((const struct waits_row *)row)->lock
+                    : row->kind == RECORD_BLAME ? ((const struct blame_row *)row)->lock
+                                                : 0;
+    return ((lock << 8 | row->kind) * HASH_MULTIPLIER +
+            ((uint64_t)stack->frame << 32 | stacks_at(stack->parent)->frame)) *
+           HASH_MULTIPLIER;
+}
+
+/* Bytes and times, and rows and sites, have each their part of the list. Returns the entry that has no place in it. */
+static struct ledger_row_gain keep(struct ledger_period *period, struct ledger_row_gain entry) {
+    static const unsigned sixty_fourths[] = {0, 14, 40, 48, 64};
+    unsigned part = (entry.is_site ? 2 : 0) + (ledger_flow_of(ledger_at(entry.row)) != FLOW_HEAP);
+    unsigned count = ledger_period_rows(&period->head);
+    uint64_t site = entry.is_site ? site_of(entry.row) : 0;
+    struct ledger_row_gain *least = period->rows + count * sixty_fourths[part] / 64;
+    for (struct ledger_row_gain *other = least; other < period->rows + count * sixty_fourths[part + 1] / 64; other++) {
+        if (other->row == entry.row || (other->row && entry.is_site && site_of(other->row) == site)) {
+            add_gain(&other->gain, entry.gain);
+            return (struct ledger_row_gain){0};
         }
-        least = weight_of(entry->gain) < weight_of(least->gain) ? entry : least;
-        if (!entry->row)
+        least = weight_of(other->gain) < weight_of(least->gain) ? other : least;
+        if (!other->row)
             break;
     }
-    uint64_t floor = weight_of(least->gain);
-    if (weight_of(gain) > floor)
-        *least = (struct ledger_row_gain){ref, gain};
-    return floor;
+    struct ledger_row_gain left_out = weight_of(entry.gain) > weight_of(least->gain) ? *least : entry;
+    if (left_out.row != entry.row)
+        *least = entry;
+    return left_out;
+}
+
+static void keep_or_add_to_site(struct ledger_period *period, struct ledger_row_gain entry) {
+    struct ledger_row_gain left_out = keep(period, entry);
+    if (left_out.row && !left_out.is_site)
+        keep(period, (struct ledger_row_gain){left_out.row, true, left_out.gain});
+}
+
+/* A site may be large by many small rows, so those are added up before they compete. */
+static void spill(struct ledger_row_gain entry) {
+    uint64_t site = site_of(entry.row);
+    size_t at = site >> (64 - SPILL_BITS);
+    while (history.spills[at].row && site_of(history.spills[at].row) != site)
+        at = (at + 1) % COUNT_OF(history.spills);
+    if (!history.spills[at].row) {
+        if (history.spill_count == COUNT_OF(history.spill_places))
+            return;
+        history.spill_places[history.spill_count++] = (uint16_t)at;
+        history.spills[at] = (struct ledger_row_gain){entry.row, .is_site = true};
+    }
+    add_gain(&history.spills[at].gain, entry.gain);
+}
+
+static void keep_spills(struct ledger_period *period) {
+    while (history.spill_count) {
+        struct ledger_row_gain *entry = &history.spills[history.spill_places[--history.spill_count]];
+        keep(period, *entry);
+        entry->row = 0;
+    }
 }
 
 static struct ledger_period *merge_shortest(void) {
@@ -94,7 +144,7 @@ static struct ledger_period *merge_shortest(void) {
         add_gain(&kept->totals[flow], spare->totals[flow]);
     for (unsigned i = 0; i < ledger_period_rows(&spare->head); i++)
         if (spare->rows[i].row)
-            keep_row(kept, spare->rows[i].row, spare->rows[i].gain);
+            keep_or_add_to_site(kept, spare->rows[i]);
     memset(spare->totals, 0, (size_t)spare->head.cells * LEDGER_CELL_BYTES - offsetof(struct ledger_period, totals));
     history.count--;
     for (unsigned i = first + 1; i < history.count; i++)
@@ -115,11 +165,29 @@ static void survey(struct ledger_period *period) {
             enum flow flow = ledger_flow_of(row);
             *mark = total;
             add_gain(&period->totals[flow], gain);
-            if (weight_of(gain) > floors[flow == FLOW_HEAP])
-                floors[flow == FLOW_HEAP] = keep_row(period, ref, gain);
+            uint64_t *floor = &floors[flow == FLOW_HEAP];
+            struct ledger_row_gain left_out = {ref, false, gain};
+            if (weight_of(gain) > *floor)
+                left_out = keep(period, left_out);
+            if (left_out.row) {
+                *floor = MAX(*floor, weight_of(left_out.gain));
+                spill(left_out);
+            }
         }
-        ref += PEEK(row->cells) ?: 1;
+        /* The rest of a slab is empty, or its thread is just now making a row there. */
+        ref += PEEK(row->cells) ?: TALLY_SLAB_CELLS - ref % TALLY_SLAB_CELLS;
     }
+    keep_spills(period);
+}
+
+static bool are_all_threads_waiting(void) {
+    for (uint32_t ref = ledger.header->last_thread; ref;
+         ref = ((const struct ledger_thread *)ledger_at(ref))->previous) {
+        const struct ledger_thread *entry = ledger_at(ref);
+        if (entry != local.entry && !PEEK(entry->end_ns) && PEEK(entry->wait.kind) == WAIT_NONE)
+            return false;
+    }
+    return true;
 }
 
 static void add_period(uint64_t end_ns, bool is_empty) {
@@ -150,7 +218,7 @@ void history_close_slowly(uint64_t idle_since_ns) {
     }
     /* No thread has passed since the period was due, so what it gained came before this one's long sleep. */
     bool has_lull = idle_since_ns > history_times.start_ns && idle_since_ns + length_ns < now_ns &&
-                    history_times.due_ns + length_ns < now_ns;
+                    history_times.due_ns + length_ns < now_ns && are_all_threads_waiting();
     if (has_lull)
         add_period(idle_since_ns, false);
     add_period(now_ns, has_lull);
@@ -184,7 +252,7 @@ void history_spread_slowly(const struct ledger_record *row, uint64_t amount, uin
                                    0};
         add_gain(mark, part);
         add_gain(&period->totals[ledger_flow_of(row)], part);
-        keep_row(period, ref, part);
+        keep_or_add_to_site(period, (struct ledger_row_gain){ref, false, part});
     }
 }
 

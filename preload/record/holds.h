@@ -36,3 +36,6 @@ struct holds_shares {
 /* Divides a stretch of waiting among the holders of that time. `acquired` says that it ended with the lock. */
 void holds_divide(const struct ledger_lock *lock, uint64_t since_ns, uint64_t until_ns, bool acquired,
                   struct holds_shares *shares);
+
+/* The stack that has most, over all threads, with the thread that has most of that. */
+struct holds_share holds_main_share(const struct holds_shares *shares);

@@ -12,6 +12,7 @@ enum {
     HEAD_START_NS = 200000000, /* of that time, so that a short run gets some points */
     LEAST_INTERVAL_NS = 2000000,
     LEAST_CHANGE_BYTES = 64 << 10,
+    LARGE_CHANGE_BYTES = 4 << 20, /* may be the last for long, so it does not wait until a point is due */
     HIGHEST_PER_CHANGE = 64,
     JOINT_PEAK_PER_MOVE = 256,
     LEAST_MOVE_BYTES = 1 << 10,
@@ -145,8 +146,11 @@ void timeline_note_change(void) {
     uint64_t now_ns = clock_read_ns(CLOCK_MONOTONIC_COARSE);
     if (now_ns != PEEK(timeline.changed_ns))
         STORE(timeline.changed_ns, now_ns);
-    if (now_ns >= MAX(PEEK(timeline.due_ns), ledger.header->start_ns + LEAST_INTERVAL_NS) &&
-        timeline_is_affordable(now_ns))
+    bool is_large =
+        labs(rough_total_bytes() - PEEK(timeline.seen_bytes)) >= MAX(PEEK(timeline.seen_bytes), LARGE_CHANGE_BYTES);
+    if (is_large ? timeline_is_affordable(clock_now_ns())
+                 : now_ns >= MAX(PEEK(timeline.due_ns), ledger.header->start_ns + LEAST_INTERVAL_NS) &&
+                       timeline_is_affordable(now_ns))
         cold_run(take_point, NULL);
 }
 

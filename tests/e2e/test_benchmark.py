@@ -19,7 +19,8 @@ def test_intervals_hold_the_true_value_nineteen_times_in_twenty():
 
     for truth, figure in [(1.1, lambda: measure(1.1, 4)), (1 / 40, lambda: measure(0.1, 8) / measure(4, 3)),
                           (2, lambda: geometric_mean([measure(1, 8), measure(4, 8)]))]:
-        assert 0.93 < sum(low <= truth <= high for low, high in (figure().interval() for _ in range(1000))) / 1000 < 0.98
+        intervals = (figure().interval() for _ in range(1000))
+        assert 930 < sum(low <= truth <= high for low, high in intervals) < 980
 
 
 @pytest.mark.parametrize("limit, verdict", [(1.0, "MISSED"), (1.09, "undecided"), (1.11, "undecided"), (1.2, "met")])

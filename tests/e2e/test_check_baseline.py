@@ -73,7 +73,8 @@ def test_a_new_leak_site_fails_whatever_the_tolerance(box):
 def test_a_rebuild_gives_the_same_file(box, compiler, flags):
     first = rebuilt(box, *flags.split(), compiler=compiler)
     box.analyzer("check", "--save-baseline", "memory.json", "--", first, "leak")
-    saved, stored = (json.loads(path.read_text())["programs"] for path in (box.path / "memory.json", SAMPLES / "baseline-2.json"))
+    saved, stored = (json.loads(path.read_text())["programs"]
+                     for path in (box.path / "memory.json", SAMPLES / "baseline-2.json"))
     resident = [programs["growing"].pop("peak-rss-bytes")["high"] for programs in (saved, stored)]
     assert saved == stored and resident[0] == pytest.approx(resident[1], abs=1 << 20)
 

@@ -67,7 +67,8 @@ def test_an_image_that_ends_by_exec_has_no_leaks_to_judge(box):
     # What it became was not seen, so there is nothing to pass.
     cleared = box.profile("env", "-i", GROWING, "leak", EVENTS="+leaks")
     assert "growing was not profiled" in refusal(box, "--max", "leak-bytes=0", cleared.output)
-    assert "a program that left no profile" in refusal(box, "--max", "leak-bytes=0", edited(box, cleared, unprofiled=[]))
+    unnamed = edited(box, cleared, unprofiled=[])
+    assert "a program that left no profile" in refusal(box, "--max", "leak-bytes=0", unnamed)
 
 
 @pytest.mark.parametrize("kind, judged", [

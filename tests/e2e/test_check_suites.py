@@ -1,4 +1,4 @@
-"""`analyzer check` on a suite of tests: a baseline for each, callers in a failure, and only the events that it needs."""
+"""`analyzer check` on a suite of tests: a baseline for each, callers in a failure, and only the events needed."""
 import json
 
 import pytest
@@ -37,7 +37,8 @@ def test_parallel_tests_save_into_one_file(box):
             for count in range(1, 17)]
     for job in jobs:
         job.finish()
-    assert set(json.loads((box.path / "memory.json").read_text())["tests"]) == {f"heap rounds {n}" for n in range(1, 17)}
+    tests = json.loads((box.path / "memory.json").read_text())["tests"]
+    assert set(tests) == {f"heap rounds {n}" for n in range(1, 17)}
     check(box, *BASELINE, "--", HEAP, "rounds", 7)
 
 
@@ -72,7 +73,8 @@ def test_one_run_of_a_threaded_program_is_said_to_be_too_few(box):
         stored = json.loads((box.path / "memory.json").read_text())
         stored["programs"]["heap"]["alloc-count"] = {"high": 0}
         (box.path / "memory.json").write_text(json.dumps(stored))
-        return any("--runs 5" in text for text in check(box, *BASELINE, "--tolerance=50%", *threaded, status=1)["warnings"])
+        verdict = check(box, *BASELINE, "--tolerance=50%", *threaded, status=1)
+        return any("--runs 5" in text for text in verdict["warnings"])
 
     threaded = ("--", HEAP, "joint_peak")
     assert not save("--", GROWING)
@@ -85,7 +87,8 @@ def test_a_memory_check_neither_records_waits_nor_speaks_of_them(box):
     assert read_profile(next((box.path / "kept").iterdir()))[0]["settings"]["events"] == ["heap", "mmap"]
     lossy = edited(box, box.profile(GROWING), lost={"waits": 3, "wakers": 1})
     assert check(box, "--max", "peak-bytes=1GiB", lossy)["warnings"] == []
-    assert any("waits could not be recorded" in text for text in check(box, "--max", "blocked=1h", lossy, status=2)["warnings"])
+    verdict = check(box, "--max", "blocked=1h", lossy, status=2)
+    assert any("waits could not be recorded" in text for text in verdict["warnings"])
 
 
 def test_a_thread_that_rests_leaves_the_peak_exact_without_the_waits(box):

@@ -20,7 +20,8 @@ def actual(verdict):
 
 @pytest.mark.parametrize("way", [
     ("spawn", UNSEEN), ("spawn", UNSEEN, "A=1", f"LD_PRELOAD={PLUGIN}"), ("spawn", UNSEEN, f"LD_PRELOAD={LIBRARY}"),
-    ("fork_and_exec",), ("by_system",), ("by_popen",)], ids=["empty", "own-preload", "only-ours", "fork", "system", "popen"])
+    ("fork_and_exec",), ("by_system",), ("by_popen",)],
+    ids=["empty", "own-preload", "only-ours", "fork", "system", "popen"])
 def test_a_child_is_followed_and_sees_only_its_own_environment(box, way):
     verdict = check(box, *NO_LEAKS, "--process", "^unseen$", "--", UNSEEN, *way, status=1)
     assert actual(verdict) == 8 * MIB
@@ -37,7 +38,8 @@ def test_asking_the_allocator_does_not_crash_a_program_with_a_spoilt_heap(box):
 
 
 def test_grandchildren_are_followed_too(box):
-    verdict = check(box, *NO_LEAKS, "--process", "^unseen$", "--", "env", "-i", "sh", "-c", f"{UNSEEN} child; :", status=1)
+    command = ("env", "-i", "sh", "-c", f"{UNSEEN} child; :")
+    verdict = check(box, *NO_LEAKS, "--process", "^unseen$", "--", *command, status=1)
     assert actual(verdict) == 8 * MIB
 
 
@@ -178,7 +180,8 @@ def test_peak_rss_is_that_of_a_run_without_libprof(box, command):
 
 def test_a_new_baseline_catches_growth_outside_the_heap(box):
     save_baseline(box, "--", UNSEEN, "idle")
-    assert check(box, "--baseline", "memory.json", "--", UNSEEN, "globals", status=1).failed == ["peak-rss-bytes of unseen"]
+    verdict = check(box, "--baseline", "memory.json", "--", UNSEEN, "globals", status=1)
+    assert verdict.failed == ["peak-rss-bytes of unseen"]
 
 
 @pytest.mark.parametrize("kind", ["script", "make", "pytest", "rust"])

@@ -18,7 +18,8 @@ def test_a_spike_is_the_first_finding(box, busy, holder, state):
     assert (finding["kind"], finding["function"], finding["thread"]) == ("spike", holder, "moments")
     assert f"At {wait['start_ns'] // MS / 1000:.3f} s" in finding["text"]
     assert wait["start_ns"] == pytest.approx(moments(run)["spike"], abs=100 * MS) and wait["duration_ns"] > 500 * MS
-    assert (wait["thread"], wait["lock"], wait["functions"][-2:]) == ("server", "table", ["serve", "pthread_mutex_lock"])
+    assert (wait["thread"], wait["lock"]) == ("server", "table")
+    assert wait["functions"][-2:] == ["serve", "pthread_mutex_lock"]
     assert wait["cause"]["functions"][-2] == holder and wait["cause"]["state"] == state
     assert not any(each["functions"][-2:] == ["serve", "usleep"] for each in report["slowest_waits"]), "that is idle"
     assert holder in box.analyzer(run.output).stdout.partition("Slowest waits")[2].splitlines()[3]
@@ -39,6 +40,17 @@ def test_the_cause_of_a_wake_is_what_the_waker_was_doing(box):
     wait = report["slowest_waits"][0]
     assert wait["call"] == "pthread_cond_wait" and wait["cause"]["functions"][-2:] == ["fetch", "usleep"]
     assert (report["findings"][0]["kind"], report["findings"][0]["function"]) == ("spike", "fetch")
+
+
+def test_a_hold_of_very_many_waits_is_not_taken_for_running(box):
+    waits = box.profile(MOMENTS, "convoy", 0).report()["slowest_waits"]
+    causes = [wait["cause"] for wait in waits if wait["lock"] and wait["cause"]]
+    assert causes and all(cause["functions"][-2:] == ["nap_often", "usleep"] for cause in causes)
+
+
+def test_a_lock_that_nobody_wants_makes_no_stall_of_an_event_loop(box):
+    report = box.profile(MOMENTS, "listen_with_lock").report()
+    assert report["slowest_waits"] == report["stalls"] == [] and report["idle"][0]["function"] == "listen_with_lock"
 
 
 def test_the_last_waits_survive_a_kill(box):

@@ -1,6 +1,7 @@
 """--from, --to and --duration."""
 import json
 import signal
+import time
 
 import pytest
 from harness import MS
@@ -55,6 +56,32 @@ def test_every_format_takes_a_stretch(box, run, flag):
     assert (box.path / "whole").read_bytes() != (box.path / "part").read_bytes() != b""
 
 
+def test_the_blame_of_a_convoy_is_dated_within_it(box):
+    run = box.profile(MOMENTS, "convoy", 1)
+    late = run.folded("lock-blame", "--from", f"{moments(run)['convoy'] - 100 * MS}ns")
+    assert late.total("convoy") == pytest.approx(run.folded("lock-blame").total("convoy"), rel=0.05)
+
+
+def test_a_level_that_was_reached_at_once(box):
+    run = box.profile(MOMENTS, "fill_then_compute")
+    assert run.folded("live-bytes", "--from", "200ms", "--to", "400ms").total("fill_then_compute") == 10 * MIB
+
+
+def test_a_crowd_keeps_its_sites_and_says_what_it_lost(box):
+    run = box.profile(MOMENTS, "crowd", 1500)
+    options = ("--from", "700ms", "--to", "1200ms")
+    blocked = run.folded("blocked", *options)
+    assert blocked.total("many_stacks", "usleep") > 0.95 * blocked.total()
+    assert any("are under [smaller stacks]" in warning for warning in run.report(*options)["warnings"])
+
+
+def test_a_wait_that_outlasts_the_recording(box):
+    job = box.start_profiled("sleep", 100, DURATION="200ms")
+    time.sleep(1)
+    run = job.stop()
+    assert run.folded("blocked", "--to", "200ms").total() > 100_000 and run.folded("blocked", "--from", "300ms") == {}
+
+
 def test_times_count_from_the_first_process(box):
     run = box.profile("sh", "-c", f"sleep 1; {MOMENTS} phases; :")
     assert "moments" not in [process["program"] for process in run.report("--to", "900ms")["processes"]]
@@ -78,13 +105,14 @@ def test_the_next_moments_of_a_live_process(box):
     (thread,), (site,) = report["threads"], report["sites"]["alloc-bytes"]
     assert site["function"] == "tick" and site["value"] == 100 * site["count"]
     assert 500 * MS <= thread["lifetime_ns"] < report["processes"][0]["duration_ns"] - 150 * MS
-    assert thread["blocked_ns"] + thread["cpu_ns"] + thread["runqueue_ns"] == pytest.approx(thread["lifetime_ns"], rel=0.05)
+    known_ns = thread["blocked_ns"] + thread["cpu_ns"] + thread["runqueue_ns"]
+    assert known_ns == pytest.approx(thread["lifetime_ns"], rel=0.05)
     assert report["histograms"]["off-cpu"]["count"] == pytest.approx(site["count"], abs=2)
     assert report["totals"]["live-bytes"] > MIB
 
 
 @pytest.mark.parametrize("options, message", [
-    (("--from", "2"), "--from '2'"), (("--from", "2s", "--to", "1s"), "later than --from"), (("--to", "0"), "later than 0"),
-    (("--from", "1min"), "the run took"), (("--duration", "1s"), "goes with --pid")])
+    (("--from", "2"), "--from '2'"), (("--from", "2s", "--to", "1s"), "later than --from"),
+    (("--to", "0"), "later than 0"), (("--from", "1min"), "the run took"), (("--duration", "1s"), "goes with --pid")])
 def test_a_bad_stretch(box, run, options, message):
     assert message in box.analyzer(*options, run.output, status=2).stderr

@@ -47,8 +47,16 @@ def test_system_calls_faults_and_the_run_queue(box, flags):
     assert wall.total("start_thread", "touch_page", "page fault") > 900_000
     queued = wall.total("compute", "[run queue]")
     assert queued > 2_000_000 and wall.total("compute") - queued == pytest.approx(1_200_000, rel=0.05)
+    assert box.folded("out.json", "wall", "--to", "1s").total("compute") == pytest.approx(3_000_000, rel=0.1)
     late = box.folded("out.json", "wall", "--from", "700ms", "--thread", "raw")
     assert late.total("futex") == 0 < late.total("usleep")
+
+
+def test_dead_frames_and_an_ended_first_thread(box):
+    box.run(*RUN, box.compile("moments.c", "-O0"), "main_leaves")
+    wall = explained(box)
+    assert wall.total("start_thread", "outlive_main", "sleep_over_litter", "ppoll") > 500_000
+    assert wall.total("litter") == 0
 
 
 def test_without_run_the_report_says_what_is_missing(box):
@@ -83,5 +91,6 @@ def test_redis(box):
 
 
 def test_rocksdb(box):
-    box.run(*RUN, tool("db_bench"), "--benchmarks=fillrandom,readwhilewriting", "--threads=4", "--duration=1", "--db=db")
+    box.run(*RUN, tool("db_bench"), "--benchmarks=fillrandom,readwhilewriting", "--threads=4", "--duration=1",
+            "--db=db")
     explained(box)

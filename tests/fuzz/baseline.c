@@ -2,19 +2,16 @@
 #include "tests/fuzz/fuzz.h"
 
 static void write_and_read(const struct baseline *baseline) {
-    g_autofree char *text = NULL;
-    size_t size = 0;
-    FILE *out = open_memstream(&text, &size);
-    baseline_write(baseline, out);
-    fclose(out);
-    g_autoptr(Baseline) again = baseline_read(fuzz_write_file("again.json", text, size), NULL);
+    const char *path = fuzz_write_file("again.json", "", 0);
+    g_assert_true(baseline_save(baseline, path, NULL, NULL));
+    g_autoptr(Baseline) again = baseline_read(path, NULL, "test", NULL);
     g_assert_nonnull(again);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     const char *path = fuzz_write_file("baseline.json", data, size);
     g_autoptr(GError) error = NULL;
-    g_autoptr(Baseline) baseline = baseline_read(path, &error);
+    g_autoptr(Baseline) baseline = baseline_read(path, NULL, "test", &error);
     if (!baseline) {
         g_assert_true(g_str_has_prefix(error->message, path));
         return 0;

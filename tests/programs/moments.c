@@ -8,6 +8,7 @@
 #include <linux/futex.h>
 #include <linux/userfaultfd.h>
 #include <sched.h>
+#include <sys/epoll.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 
@@ -62,6 +63,55 @@ FRAME void spike(void) {
     }
     done = 1;
     join(server);
+}
+
+FRAME void *queue_up(void *unused) {
+    pthread_mutex_lock(&table);
+    pthread_mutex_unlock(&table);
+    return unused;
+}
+
+FRAME void *poll_slowly(void *unused) {
+    while (!done)
+        usleep(5 * MS);
+    return unused;
+}
+
+FRAME void nap_often(void) {
+    for (int i = 0; i < 3000; i++)
+        usleep(100);
+}
+
+/* After a quiet second, eight threads wait for one hold: busy, or of more waits than the log of holds has room for. */
+FRAME void convoy(void) {
+    pthread_t threads[9] = {start(poll_slowly, NULL)};
+    usleep(1000 * MS);
+    say_time("convoy");
+    pthread_mutex_lock(&table);
+    for (size_t i = 1; i < COUNT(threads); i++)
+        threads[i] = start(queue_up, NULL);
+    if (number_argument(0))
+        burn_ms(300);
+    else
+        nap_often();
+    pthread_mutex_unlock(&table);
+    done = 1;
+    for (size_t i = 0; i < COUNT(threads); i++)
+        join(threads[i]);
+}
+
+FRAME void listen_with_lock(void) {
+    int fd = epoll_create1(0);
+    pthread_mutex_lock(&table);
+    for (int i = 0; i < 100; i++)
+        epoll_wait(fd, &(struct epoll_event){0}, 1, i == 50 ? 300 : 1);
+    pthread_mutex_unlock(&table);
+}
+
+FRAME void fill_then_compute(void) {
+    void *held = keep(malloc(10L * MIB));
+    burn_ms(600);
+    free(held);
 }
 
 static int items;
@@ -244,6 +294,33 @@ FRAME void *sleep_unseen(void *unused) {
     return unused;
 }
 
+FRAME void litter(int depth) {
+    if (depth)
+        litter(depth - 1);
+    keep(&depth);
+    getppid();
+}
+
+/* Its buffer lies over dead frames. */
+FRAME void sleep_over_litter(void) {
+    char buffer[4096];
+    keep(buffer);
+    struct timespec time = to_timespec(600000000);
+    inline_call(SYS_ppoll, 0, 0, (long)&time, 0);
+}
+
+FRAME void *outlive_main(void *unused) {
+    void (*volatile indirect)(int) = litter;
+    indirect(50);
+    sleep_over_litter();
+    return unused;
+}
+
+FRAME void main_leaves(void) {
+    start(outlive_main, NULL);
+    pthread_exit(NULL);
+}
+
 FRAME void *touch_page(void *page) {
     name_thread("faulting");
     *(volatile char *)page = 1;
@@ -277,5 +354,5 @@ FRAME void unwrapped(void) {
     join(faulting);
 }
 
-MAIN(CASE(spike), CASE(slow_waker), CASE(phases), CASE(ticking), CASE(crowd), CASE(brief_scopes), CASE(full_pipe),
-     CASE(stream_lock), CASE(unwrapped))
+MAIN(CASE(spike), CASE(convoy), CASE(listen_with_lock), CASE(fill_then_compute), CASE(main_leaves), CASE(slow_waker),
+     CASE(phases), CASE(ticking), CASE(crowd), CASE(brief_scopes), CASE(full_pipe), CASE(stream_lock), CASE(unwrapped))

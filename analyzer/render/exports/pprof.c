@@ -187,8 +187,8 @@ static void add_types(struct pprof *pprof) {
 static void put_times(struct pprof *pprof) {
     int64_t start_ns = INT64_MAX, end_ns = 0;
     PROCESSES_EACH (pprof->view->profile, process) {
-        start_ns = MIN(start_ns, MAX(process->start_unix_ns, 0));
-        end_ns = MAX(end_ns, quantity_add(process->start_unix_ns, process->duration_ns));
+        start_ns = MIN(start_ns, quantity_add(process->start_unix_ns, process->from_ns));
+        end_ns = MAX(end_ns, quantity_add(process->start_unix_ns, process->to_ns));
     }
     if (start_ns > end_ns)
         return;
