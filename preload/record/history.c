@@ -15,8 +15,11 @@ enum {
     SPILL_BITS = 11,
     TRACED_ROWS = 512,
     SHORTEST_NS = 20000000,
-    TIME_PER_COST = 500,
-    BYTES_PER_CALL = 64, /* so that a site of many small blocks is kept too */
+    TIME_PER_COST = 700,
+    TRACED_TIME_PER_COST = 50,
+    MOST_COST_OF_CELL_NS = 10,
+    FLOOR_PER_SPILL = 64, /* a smaller gain is not worth the look at its stack */
+    BYTES_PER_CALL = 64,  /* so that a site of many small blocks is kept too */
 };
 
 WIPED struct history_times history_times;
@@ -169,7 +172,7 @@ static void survey(struct ledger_period *period) {
             struct ledger_row_gain left_out = {ref, false, gain};
             if (weight_of(gain) > *floor)
                 left_out = keep(period, left_out);
-            if (left_out.row) {
+            if (left_out.row && weight_of(left_out.gain) >= *floor / FLOOR_PER_SPILL) {
                 *floor = MAX(*floor, weight_of(left_out.gain));
                 spill(left_out);
             }
@@ -223,8 +226,8 @@ void history_close_slowly(uint64_t idle_since_ns) {
         add_period(idle_since_ns, false);
     add_period(now_ns, has_lull);
     /* Time lost to preemption is no cost of ours, and must not leave a long gap. */
-    uint64_t price_ns =
-        MIN((clock_now_ns() - now_ns) * TIME_PER_COST, MAX(age_ns / 8, ledger.header->cells * UINT64_C(2000)));
+    uint64_t cost_ns = MIN(clock_now_ns() - now_ns, (uint64_t)ledger.header->cells * MOST_COST_OF_CELL_NS);
+    uint64_t price_ns = cost_ns * (ledger.header->settings.events & EVENT_TRACE ? TRACED_TIME_PER_COST : TIME_PER_COST);
     STORE(history_times.due_ns, now_ns + MAX(length_ns, price_ns));
 }
 

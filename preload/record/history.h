@@ -2,7 +2,7 @@
  *
  * A period has each flow's total and the rows that gained most, and of the others the largest sums by site. As with the
  * timeline there is no thread to end one, so the host's threads do as they pass, and only while that has taken under
- * 1/500 of the time. When the periods run out, the two shortest neighbours become one. */
+ * 1/700 of the time. When the periods run out, the two shortest neighbours become one. */
 #pragma once
 
 #include "preload/sys/ledger.h"
