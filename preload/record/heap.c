@@ -1,9 +1,10 @@
 #include "preload/record/heap.h"
 
+#include "preload/record/history.h"
 #include "preload/record/sampler.h"
 #include "preload/unwind/stacks.h"
 
-enum { MAX_PRIVATE_FREES = 1 << 16 };
+enum { MAX_PRIVATE_FREES = 1 << 16, BYTES_PER_LOOK = 64 << 10 };
 enum foreign_frees { FREES_PRIVATE = 1, FREES_SHARED }; /* in the record's `alloc_count` */
 
 const char heap_array_label[] = "operator new[]";
@@ -70,6 +71,11 @@ void heap_subtract_foreign(struct thread *thread, uint32_t ref, int64_t bytes, u
         thread->foreign_hints[ref % THREAD_FOREIGN_HINTS] = (struct foreign_hint){ref, frees};
         peak_subtract(thread, frees, bytes, count);
     }
+}
+
+void heap_look_at_clock(struct thread *thread) {
+    thread->until_look_bytes = BYTES_PER_LOOK;
+    history_note_activity();
 }
 
 void heap_add_slowly(struct thread *thread, const struct caller *caller, const void *address, size_t size) {

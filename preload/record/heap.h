@@ -4,10 +4,7 @@
 #pragma once
 
 #include "preload/record/blocks.h"
-#include "preload/record/history.h"
 #include "preload/record/peak.h"
-
-enum { HEAP_BYTES_PER_LOOK = 1 << 15 }; /* of one site, at the clock */
 
 extern HIDDEN const char heap_array_label[];
 
@@ -16,6 +13,9 @@ struct ledger_site *heap_find_site(struct thread *thread, struct recalled *stack
 
 /* Counts a free at another thread's site. */
 void heap_subtract_foreign(struct thread *thread, uint32_t ref, int64_t bytes, uint32_t count);
+
+/* Lets the history end a period, every so many bytes. */
+void heap_look_at_clock(struct thread *thread);
 
 /* These two also serve when allocations are sampled. */
 void heap_add_slowly(struct thread *thread, const struct caller *caller, const void *address, size_t size);
@@ -68,11 +68,10 @@ INLINE void heap_add(struct thread *thread, const struct caller *caller, const v
     struct ledger_site *site = heap_enter_block(thread, caller, (uintptr_t)address, size);
     if (UNLIKELY(!site))
         return;
-    uint64_t old_bytes = site->alloc_bytes;
     site->alloc_count++;
-    site->alloc_bytes = old_bytes + size;
+    site->alloc_bytes += size;
     histogram_add_to(thread->sizes, size, 1);
     peak_add(thread, site, (int64_t)size, 1);
-    if (UNLIKELY((old_bytes ^ (old_bytes + size)) >= HEAP_BYTES_PER_LOOK))
-        history_note_activity();
+    if (UNLIKELY((thread->until_look_bytes -= (int64_t)size) < 0))
+        heap_look_at_clock(thread);
 }

@@ -31,6 +31,7 @@ struct thread {
     struct ledger_thread *entry;
 
     int64_t balance_bytes, batch_bytes; /* see peak.h */
+    int64_t until_look_bytes;           /* see heap.h */
     const void *last_block;
     struct ledger_histogram *sizes;
     struct tallies tallies;
