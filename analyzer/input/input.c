@@ -209,8 +209,8 @@ bool input_keeps_process(const struct input_options *options, const struct proce
 
 static void gather_unprofiled(struct profile *profile, const struct input_options *options) {
     PROCESSES_EACH (profile, process) {
-        for (const struct unprofiled *row = process->unprofiled; row < process->unprofiled + process->unprofiled_count;
-             row++) {
+        for (size_t i = 0; i < process->unprofiled_count; i++) {
+            const struct unprofiled *row = &process->unprofiled[i];
             if (input_keeps_process(
                     options, &(struct process){.program = words_base_name(row->program), .command = row->program}))
                 g_array_append_vals(profile->unprofiled, row, 1);

@@ -6,7 +6,7 @@
 enum { MAX_LAYERS = 1000 };
 
 const struct point *memory_joint_peak(const struct process *process) {
-    const struct point *peak = process->points;
+    const struct point *peak = process->point_count ? process->points : NULL;
     for (size_t i = 1; i < process->point_count; i++)
         if (memory_total_bytes(&process->points[i]) > memory_total_bytes(peak))
             peak = &process->points[i];

@@ -83,7 +83,8 @@ static void find_blocks(GArray *all, const struct process *process) {
 /* A heap may well take twice its size in overhead and free memory, and tiny blocks more. */
 static void find_resident(GArray *all, const struct process *process) {
     int64_t most_bytes = 0, file_bytes = 0, mapped_bytes = 0, heap_bytes = 0, blocks = 0;
-    for (const struct point *point = process->points; point < process->points + process->point_count; point++) {
+    for (size_t i = 0; i < process->point_count; i++) {
+        const struct point *point = &process->points[i];
         most_bytes =
             MAX(most_bytes, point->rss_bytes - point->profiler_bytes - point->file_bytes + point->shared_bytes);
         mapped_bytes = MAX(mapped_bytes, point->mapped_bytes);

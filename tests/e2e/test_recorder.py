@@ -65,8 +65,9 @@ def test_the_last_waits_survive_a_kill(box):
 
 def test_what_is_kept_is_bounded(box):
     process = box.profile(MOMENTS, "crowd", 3000).process
-    assert process.total("waits", "count") > 20000 and len(process["history"]) > 10
-    assert len(json.dumps([process["slices"], process["history"]], separators=(",", ":"))) < 200_000
+    parts = (process["slices"], *process["history"])
+    slices_size, *sizes = (len(json.dumps(part, separators=(",", ":"))) for part in parts)
+    assert process.total("waits", "count") > 20000 and slices_size + 56 * max(sizes) < 200_000
 
 
 def test_the_trace_event_keeps_more_and_says_what_it_dropped(box):

@@ -5,13 +5,13 @@ from moments import MOMENTS, start_redis
 
 RUN = (ANALYZER, "run", "--events", "+wall", "-o", "out.json", "--")
 OPENMP = """
-__attribute__((noipa)) static void relax(void) {
+__attribute__((noipa)) static void relax(int step) {
 #pragma omp parallel for num_threads(2) schedule(static)
     for (int row = 0; row < 2; row++)
-        for (volatile long i = 0; i < row * 300000000L; i++) {}
+        for (volatile long i = 0; i < (row + step) % 2 * 300000000L; i++) {}
     __asm__ volatile("");
 }
-int main(void) { for (int step = 0; step < 4; step++) relax(); }
+int main(void) { for (int step = 0; step < 4; step++) relax(step); }
 """
 CGO = """package main
 // #include <unistd.h>
@@ -70,8 +70,10 @@ def test_openmp(box):
     (box.path / "uneven.c").write_text(OPENMP)
     box.run(*RUN, box.compile(box.path / "uneven.c", "-O2", "-fopenmp"), env={"OMP_WAIT_POLICY": "passive"})
     wall = explained(box)
-    assert wall.total("main", "relax", "futex") > 0.4 * wall.total()
-    (finding,) = [finding for finding in box.report("out.json")["findings"] if finding["kind"] == "unexplained"]
+    assert wall.total("main", "relax", "futex") > 0.15 * wall.total()
+    main = min(thread["tid"] for thread in box.report("out.json")["threads"])
+    findings = box.report("out.json", "--thread", main)["findings"]
+    (finding,) = [finding for finding in findings if finding["kind"] == "unexplained"]
     assert "in futex" in finding["text"] and finding["function"].startswith(("relax", "gomp_", "futex_wait"))
 
 

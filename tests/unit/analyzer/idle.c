@@ -49,10 +49,15 @@ TEST(one_wait_is_judged_by_its_kind_its_length_and_its_depth) {
     }
 }
 
-TEST(time_with_a_lock_held_is_never_idle) {
+TEST(time_with_a_wanted_lock_held_is_never_idle) {
     g_autoptr(Scene) scene = scene_create(10000, "exit");
     SCENE_WAIT(scene, scene_thread(scene, "one"), .stack = "main;usleep", .kind = "sleep", .ms = 9000,
                .holding_ms = 2000);
+    assert_int_equal(idle_ms(scene, NULL), 9000);
+    int lock = scene_lock(scene, "table");
+    SCENE_WAIT(scene, scene_thread(scene, "two"), .stack = "work;pthread_mutex_lock", .kind = "mutex", .ms = 10,
+               .lock = lock);
+    scene_blame(scene, 0, "main;usleep", lock, "sleep", 10);
     assert_int_equal(idle_ms(scene, NULL), 7000);
 }
 
@@ -93,6 +98,7 @@ TEST(the_user_has_the_last_word) {
     assert_int_equal(idle_ms(idle, &(struct view_options){.no_idle = TRUE}), 0);
 }
 
-UNIT_MAIN(UNIT(one_wait_is_judged_by_its_kind_its_length_and_its_depth), UNIT(time_with_a_lock_held_is_never_idle),
-          UNIT(following_the_pace_of_a_busy_thread_is_a_stall), UNIT(workers_fed_by_an_idle_thread_are_idle),
-          UNIT(threads_that_take_turns_at_one_site_hold_each_other_up), UNIT(the_user_has_the_last_word))
+UNIT_MAIN(UNIT(one_wait_is_judged_by_its_kind_its_length_and_its_depth),
+          UNIT(time_with_a_wanted_lock_held_is_never_idle), UNIT(following_the_pace_of_a_busy_thread_is_a_stall),
+          UNIT(workers_fed_by_an_idle_thread_are_idle), UNIT(threads_that_take_turns_at_one_site_hold_each_other_up),
+          UNIT(the_user_has_the_last_word))

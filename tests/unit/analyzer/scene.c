@@ -26,6 +26,7 @@ void scene_destroy(struct scene *scene) {
     view_destroy(scene->view);
     profile_destroy(scene->profile);
     json_decref(scene->process);
+    json_decref(scene->stacks);
     g_free(scene);
 }
 
@@ -47,13 +48,19 @@ static int add_named_frame(struct scene *scene, const char *name) {
     return frame;
 }
 
+/* As in a real profile, a stack is there once. */
 static int add_stack(struct scene *scene, const char *text) {
+    json_t *known = json_object_get(scene->stacks, text ?: "");
+    if (known)
+        return (int)json_integer_value(known);
     int stack = NONE;
     g_auto(GStrv) names = g_strsplit(text ?: "", ";", 0);
     for (char **name = names; *name; name++) {
         int frame = name[1] ? add_named_frame(scene, *name) : append(scene->process, "frames", json_string(*name));
         stack = append(scene->process, "stacks", json_pack("[ii]", stack, frame));
     }
+    scene->stacks = scene->stacks ?: json_object();
+    json_object_set_new(scene->stacks, text ?: "", json_integer(stack));
     return stack;
 }
 

@@ -9,7 +9,7 @@
 #define MS INT64_C(1000000)
 
 struct scene {
-    json_t *process;
+    json_t *process, *stacks;
     struct profile *profile;
     struct view *view;
 };
