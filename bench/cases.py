@@ -1,12 +1,13 @@
 """What the benchmark runs. A case is a set of variants that take turns, so that each round gives paired times."""
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from measure import LIBPROF, ONE_CPU, TOOLS, Command, Tool, Variant, measure
 
 WORKLOADS = Path(__file__).resolve().parent / "workloads"
 OURS = ("native", "libprof")
+WALL = "libprof-wall"
 FLOOR = (*OURS, "floor")
 PEERS = (*FLOOR, "libprof-sampled", "libprof-leaks", "heaptrack", "jemalloc", "jemalloc-sampled")
 # heaptrack does not follow children, so `make` has no share of its time.
@@ -62,7 +63,7 @@ class Cases:
             "tables": profiled(python("tables.py"), PEERS),
             "clang": profiled(CLANG, PEERS),
             "containers": profiled(on_one_cpu(build / "bench/containers"), PEERS),
-            "redis": profiled(REDIS, PEERS),
+            "redis": profiled(REDIS, (*PEERS, WALL)),
             "rocksdb": profiled(ROCKSDB, PEERS),
             "make": profiled(Command(["make", "-s", "-j2", "-f", WORKLOADS / "objects.mk"]),
                              (*FLOOR, "libprof-sampled", "libprof-leaks")),
@@ -81,7 +82,8 @@ class Cases:
             "count": profiled(self.small("scopes count 20000000", ONE_CPU), OURS),
             "http": profiled(under_wrk(build / "examples/http_server", "0"), OURS),
             "http-1cpu": profiled(under_wrk(build / "examples/http_server", "0", launcher=ONE_CPU), FLOOR, 2),
-            "http-blocking": profiled(under_wrk(build / "bench/blocking_server", launcher=ONE_CPU), FLOOR, 2),
+            "http-blocking": profiled(under_wrk(build / "bench/blocking_server", launcher=ONE_CPU),
+                                      (*FLOOR, WALL), 2),
             "true": profiled(Command(["/bin/true"], launcher=[*ONE_CPU, build / "bench/repeat", "100"],
                                      self_timed=True), FLOOR),
             "report": Case(lambda folder: self.readers(folder, python("objects.py"), [], []), 0.25),
@@ -90,7 +92,8 @@ class Cases:
             "many-stacks": Case(lambda folder: self.tenfold(folder, lambda n: self.small(f"stacks {20000 * n}")), 0.25),
             "many-profiles": Case(lambda folder: self.tenfold(folder, lambda n: Command(
                 ["sh", "-c", f'for i in $(seq {100 * n}); do "$0" 100; done', build / "bench/stacks"])), 0.25),
-            **self.scaled("burst", 1000, lambda n: profiled(self.small(f"crowds burst {n}"), OURS, 0.5)),
+            **self.scaled("burst", 1000, lambda n: profiled(
+                replace(self.small(f"crowds burst {n}"), pace=n / 50), OURS, 0.5)),
             **self.scaled("turns", 110, lambda n: Case(lambda folder: self.turns(folder, n), 0.25)),
             **self.scaled("pairs", 100, lambda n: profiled(self.small(f"crowds pairs {n}"), OURS, 0.25)),
             **self.scaled("reserve", 410, lambda n: profiled(

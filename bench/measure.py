@@ -19,6 +19,7 @@ class Tool:
     env: Mapping[str, str] = field(default_factory=dict)
     baseline: str = "native"  # a profiler inside an allocator is compared with that allocator
     helper: str = ""  # a shell pipeline that takes in {pipe}; {time} goes before each of its commands
+    runner: Sequence[str] = ()  # a command that starts the program
 
 
 LIBPROF = {"LD_PRELOAD": "{build}/preload/libprof.so", "LIBPROF_OUTPUT": "{out}/"}
@@ -31,6 +32,9 @@ TOOLS = {tool.name: tool for tool in [
     Tool("libprof", LIBPROF),
     Tool("libprof-sampled", {**LIBPROF, "LIBPROF_SAMPLE_BYTES": "512KiB"}),
     Tool("libprof-leaks", {**LIBPROF, "LIBPROF_EVENTS": "+leaks"}),
+    # For commands that time themselves, since `run` goes on to a report.
+    Tool("libprof-wall", {"LIBPROF_OUTPUT": "{out}/", "LIBPROF_EVENTS": "+wall"}, "libprof",
+         runner=("{build}/analyzer/analyzer", "run", "--")),
     Tool("floor", {"LD_PRELOAD": "{build}/bench/libfloor.so", "FLOOR_OUTPUT": "{out}"}),
     # The three processes that the `heaptrack` script starts, each measured, without the script's own start-up.
     Tool("heaptrack", {"LD_PRELOAD": f"{HEAPTRACK}/libheaptrack_preload.so", "DUMP_HEAPTRACK_OUTPUT": "{pipe}"},
@@ -52,6 +56,7 @@ class Command:
     launcher: Sequence[str | Path] = ()
     load: Sequence[str | Path] = ()  # drives and stops a server
     self_timed: bool = False  # it or its load ends by printing a start, an end and the operations in between
+    pace: float = 1  # lengthens its turns, where stopping it takes long
 
 
 @dataclass(frozen=True)
@@ -81,9 +86,11 @@ def prepare(variant: Variant, build: Path, folder: Path, pace: float) -> Copy:
     timer = "/usr/bin/time --quiet --append --output=usage --format=%M,%U,%S"
     places = {"build": build, "out": folder / "out", "pipe": folder / "pipe", "time": timer}
     env = {**command.env, **{name: value.format(**places) for name, value in tool.env.items()}}
-    argv = [*command.launcher, "env", *(f"{name}={value}" for name, value in env.items()), *command.argv]
+    argv = [*command.launcher, "env", *(f"{name}={value}" for name, value in env.items()),
+            *(word.format(**places) for word in tool.runner), *command.argv]
     jobs = [tool.helper.format(**places), f"{timer} {words(argv)} < {words([command.stdin])}", words(command.load)]
-    return Copy("".join(f"{{ {job} || kill -KILL 0; }} & " for job in jobs if job) + "wait", folder, pace)
+    return Copy("".join(f"{{ {job} || kill -KILL 0; }} & " for job in jobs if job) + "wait", folder,
+                pace * command.pace)
 
 
 def read_sample(variant: Variant, copy: Copy) -> Sample:

@@ -61,6 +61,8 @@ def small_workloads(results: Results) -> Iterator[Target]:
                     lambda case: results.added_seconds(case, "two-clocks").linear(1e9))
     yield from each(["http", "http-1cpu"], "percent of requests a second lost", 2, percent_lost)
     yield from each(["http-blocking"], "percent of requests a second lost", 3, percent_lost)
+    yield from each(["redis", "http-blocking"], "time with wall / libprof's", 1.03,
+                    partial(results.ratio, tool="libprof-wall", baseline="libprof"))
     yield from each(["true"], "added milliseconds", 1, lambda case: results.added_seconds(case).linear(1e3))
     yield from each(["large-blocks"], "added MiB, for a heap of 512", 512 / 100 + 4,
                     lambda case: results.added_bytes(case).linear(1 / MIB))

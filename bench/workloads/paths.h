@@ -3,8 +3,6 @@
 
 #include "timing.h"
 
-static void *volatile block;
-
 FRAME void descend(long path, int level);
 
 FRAME void left(long path, int level) {
@@ -19,7 +17,7 @@ FRAME void right(long path, int level) {
 
 FRAME void descend(long path, int level) {
     if (level == 0) {
-        block = malloc(32);
+        void *volatile block = malloc(32);
         free(block);
     } else {
         (path >> (level - 1) & 1 ? right : left)(path, level - 1);

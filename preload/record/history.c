@@ -27,7 +27,7 @@ WIPED struct history_times history_times;
 static WIPED struct {
     struct ledger_period *periods[PERIODS]; /* by time */
     unsigned count;
-    struct ledger_gain *marks[LEDGER_MAX_CHUNKS];   /* by cell: how much of a row the periods have */
+    struct ledger_gain **marks[LEDGER_MAX_CHUNKS];  /* by slab and cell: how much of a row the periods have */
     struct ledger_row_gain spills[1 << SPILL_BITS]; /* by site, during a survey */
     uint16_t spill_places[1 << SPILL_BITS >> 1];
     unsigned spill_count;
@@ -39,9 +39,13 @@ void history_init(void) {
 }
 
 static struct ledger_gain *mark_of(uint32_t ref) {
-    struct ledger_gain **marks = &history.marks[ref / LEDGER_CHUNK_CELLS];
-    *marks = *marks ?: arena_allocate(LEDGER_CHUNK_CELLS * sizeof(**marks));
-    return *marks ? *marks + ref % LEDGER_CHUNK_CELLS : NULL;
+    struct ledger_gain ***slabs = &history.marks[ref / LEDGER_CHUNK_CELLS];
+    *slabs = *slabs ?: arena_allocate(LEDGER_CHUNK_CELLS / TALLY_SLAB_CELLS * sizeof(void *));
+    if (!*slabs)
+        return NULL;
+    struct ledger_gain **marks = *slabs + ref % LEDGER_CHUNK_CELLS / TALLY_SLAB_CELLS;
+    *marks = *marks ?: arena_allocate(TALLY_SLAB_CELLS * sizeof(**marks));
+    return *marks ? *marks + ref % TALLY_SLAB_CELLS : NULL;
 }
 
 static struct ledger_gain total_of(const struct ledger_record *row) {

@@ -37,3 +37,12 @@ def test_version_1_keeps_its_names_without_binaries(box):
     assert report["locks"][0]["name"] == "q_lock" and report["counters"]
     assert box.folded(saved, "leak-bytes", "--lines").total("open_session (leaky.c:31)") == 25600
     assert 45 << 20 in [memory["joint_peak"]["bytes"] for memory in report["memory"]]
+
+
+def test_slices_history_and_wall_samples_are_read(box):
+    saved = SAMPLES / "profile-1-times.json"
+    (finding, *_) = box.report(saved)["findings"]
+    assert (finding["kind"], finding["function"]) == ("spike", "rotate_log")
+    assert box.folded(saved, "wall").total("sleep_unseen", "ppoll") > 300_000
+    early, whole = (box.folded(saved, "lock-blame", *options) for options in (("--to", "200ms"), ()))
+    assert early.total("rotate_log") == 0 < early.total("update_stats") < whole.total("update_stats")
