@@ -10,6 +10,7 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/file.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -134,12 +135,23 @@ static void announce(struct search *search, const struct scanned_ledger *ledger,
     search->written += path != NULL;
 }
 
+/* A process's pipes may close a moment before its ledger's lock goes, so whoever waited for those can be here first. */
+static bool has_ended(const struct ledger_file *file) {
+    enum { TRIES = 200, PAUSE_US = 5000 };
+    bool is_ending = !file->refusal && !file->header.written &&
+                     (file->header.ending == ENDING_EXIT || file->header.ending == ENDING_SIGNAL);
+    for (int tries = 0; file->live && is_ending && tries < TRIES; tries++, g_usleep(PAUSE_US))
+        if (flock(file->fd, LOCK_SH | LOCK_NB) == 0)
+            return true;
+    return !file->live;
+}
+
 static void recover_if_meant(const struct scanned_ledger *ledger, void *context) {
     struct search *search = context;
     const char *cause = why_unusable(ledger);
     if (cause && !search->unusable)
         search->unusable = g_strdup_printf("%s%s was not read: %s", ledger->folder, ledger->name, cause);
-    if (!cause && !ledger->file.live && is_meant_for(ledger, search->path))
+    if (!cause && is_meant_for(ledger, search->path) && has_ended(&ledger->file))
         announce(search, ledger, NULL);
 }
 

@@ -6,6 +6,7 @@ from harness import ROOT
 
 SAMPLES = ROOT / "tests/samples"
 PROFILES = sorted(SAMPLES.glob("profile-*.json"))
+TIMES = SAMPLES / "times-1.json"  # with the wall event, whose totals are scaled to the kernel's as they are read
 
 
 def stored_total(profile, table, column):
@@ -24,8 +25,8 @@ def test_every_table_is_read_and_survives_saving(box, profile):
         assert report["locks"][0]["contended"] > 0 and report["memory"] and report["histograms"]["off-cpu"]["count"]
 
 
-@pytest.mark.parametrize("profile", PROFILES, ids=lambda path: path.name)
-@pytest.mark.parametrize("format", ["text", "folded", "html", "svg", "pprof", "speedscope", "callgrind"])
+@pytest.mark.parametrize("profile", [*PROFILES, TIMES], ids=lambda path: path.name)
+@pytest.mark.parametrize("format", ["text", "trace", "folded", "html", "svg", "pprof", "speedscope", "callgrind"])
 def test_every_format_is_written(box, profile, format):
     box.analyzer(f"--{format}", "-o", "out", profile)
     assert (box.path / "out").stat().st_size > 200
@@ -40,7 +41,7 @@ def test_version_1_keeps_its_names_without_binaries(box):
 
 
 def test_slices_history_and_wall_samples_are_read(box):
-    saved = SAMPLES / "profile-1-times.json"
+    saved = TIMES
     (finding, *_) = box.report(saved)["findings"]
     assert (finding["kind"], finding["function"]) == ("spike", "rotate_log")
     assert box.folded(saved, "wall").total("sleep_unseen", "ppoll") > 300_000
