@@ -87,10 +87,14 @@ void wall_reconcile(struct process *process) {
     g_autoptr(GArray) rows = g_array_new(FALSE, FALSE, sizeof(struct row));
     g_autoptr(GArray) parents = g_array_new(FALSE, FALSE, sizeof(int32_t));
     struct additions additions = {rows, parents};
-    ROWS_EACH (process, TABLE_WALL, row)
-        row->wall.off_cpu_ns = quantity_scale(splits[row->thread + 1].off_ns, row->wall.off_cpu_ns,
-                                              splits[row->thread + 1].sampled_off_ns);
-    /* A thread is preempted where it runs. */
+    /* A thread is preempted where it runs. One that hardly runs waits for a CPU where it wakes. */
+    ROWS_EACH (process, TABLE_WALL, row) {
+        const struct split *split = &splits[row->thread + 1];
+        if (!split->sampled_cpu_ns)
+            add_row(&additions, row->thread, row->stack,
+                    quantity_scale(split->runqueue_ns, row->wall.off_cpu_ns, split->sampled_off_ns));
+        row->wall.off_cpu_ns = quantity_scale(split->off_ns, row->wall.off_cpu_ns, split->sampled_off_ns);
+    }
     ROWS_EACH (process, TABLE_CPU, row) {
         const struct split *split = &splits[row->thread + 1];
         add_row(&additions, row->thread, row->stack,
@@ -98,7 +102,8 @@ void wall_reconcile(struct process *process) {
         row->cpu.cpu_ns = quantity_scale(split->cpu_ns, row->cpu.cpu_ns, split->sampled_cpu_ns);
     }
     for (int32_t i = 0; i < (int32_t)process->thread_count; i++)
-        add_row(&additions, i, NONE, splits[i + 1].sampled_cpu_ns ? 0 : splits[i + 1].runqueue_ns);
+        add_row(&additions, i, NONE,
+                splits[i + 1].sampled_cpu_ns || splits[i + 1].sampled_off_ns ? 0 : splits[i + 1].runqueue_ns);
     commit(&additions, process, "[run queue]");
     for (int32_t i = 0; i < (int32_t)process->thread_count; i++) {
         const struct split *split = &splits[i + 1];

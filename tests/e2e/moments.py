@@ -26,7 +26,8 @@ def import_trace(box, profile, *options):
     box.analyzer("--trace", "-o", "trace.json", *options, profile)
     run = box.run(tool("node"), "--input-type=module", "-e", IMPORTER, cwd=ROOT, env={"TRACE": box.path / "trace.json"})
     trace = json.loads(run.stdout)
-    assert all(each["depth"] is not None for track in trace["tracks"] for each in track["slices"])
+    loose = [each for track in trace["tracks"] for each in track["slices"] if each["depth"] is None]
+    assert not loose, loose
     return trace
 
 

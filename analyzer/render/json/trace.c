@@ -86,15 +86,16 @@ static bool is_gap(const struct slice *slice) {
  * by much, so the end of a slice is cut to that of the one around it, and a gap also where a scope begins that outlasts
  * it. */
 static int64_t fit_end_ns(const struct slice *slice, const struct slice *after_last, GArray *open_ends) {
-    int64_t end_ns = slice_end_ns(slice);
-    while (open_ends->len && g_array_index(open_ends, int64_t, open_ends->len - 1) <= slice->start_ns)
+    int64_t end_ns = slice_end_ns(slice) - 1; /* no two edges meet, since a reader adds in floating point */
+    while (open_ends->len && g_array_index(open_ends, int64_t, open_ends->len - 1) < slice->start_ns)
         g_array_set_size(open_ends, open_ends->len - 1);
     if (open_ends->len)
-        end_ns = MIN(end_ns, g_array_index(open_ends, int64_t, open_ends->len - 1));
+        end_ns = MIN(end_ns, g_array_index(open_ends, int64_t, open_ends->len - 1) - 1);
     for (const struct slice *next = slice + 1;
          !slice->scope && next < after_last && next->thread == slice->thread && next->start_ns < end_ns; next++)
         if (slice_end_ns(next) > end_ns && (is_gap(slice) || !is_gap(next)))
-            end_ns = next->start_ns;
+            end_ns = next->start_ns - 1;
+    end_ns = MAX(end_ns, slice->start_ns);
     g_array_append_val(open_ends, end_ns);
     return end_ns;
 }
