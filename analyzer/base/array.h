@@ -2,6 +2,7 @@
 
 #include <glib.h>
 
+/* `each` points to every element of a GArray in turn. */
 #define ARRAY_EACH(type, array, each)                                                                                  \
     for (__typeof__(type) *(each) = (__typeof__(type) *)(void *)(array)->data,                                         \
                           *each##_end = (each) ? (each) + (array)->len : (each);                                       \

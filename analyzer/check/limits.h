@@ -17,7 +17,6 @@ struct limit {
 
 #define LIMITS_EACH(array, each) ARRAY_EACH (const struct limit, array, each)
 
-/* `each` points to every element of a GArray in turn. */
 /* A size, a count or a time, as the unit asks. */
 bool limits_parse_amount(enum unit unit, const char *text, int64_t *amount, GError **error);
 

@@ -1,6 +1,7 @@
 #include "analyzer/check/scope.h"
 
 #include "analyzer/base/words.h"
+#include "analyzer/model/derive.h"
 
 #include <string.h>
 
@@ -25,7 +26,7 @@ bool scope_keeps_thread(const struct scope *scope, const struct thread *thread) 
 }
 
 static uint8_t frame_flags(const char *pattern, const struct frame_names *names) {
-    static const char *const gaps[] = {"[cut]", "[too many stacks]", "[smaller stacks]", NULL};
+    static const char *const gaps[] = {"[cut]", "[too many stacks]", SMALLER_STACKS, NULL};
     for (size_t i = 0; i < names->count; i++) {
         const struct function *function = names->locations[i]->function;
         if (g_pattern_match_simple(pattern, function->name) || g_pattern_match_simple(pattern, function->full_name))

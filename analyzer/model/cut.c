@@ -4,6 +4,7 @@
 #include "analyzer/base/words.h"
 #include "analyzer/model/cut_rows.h"
 #include "analyzer/model/derive.h"
+#include "analyzer/model/memory.h"
 
 /* One that lies across an edge keeps its true time and length. */
 static void cut_slices(struct process *process) {
@@ -12,13 +13,6 @@ static void cut_slices(struct process *process) {
         if (slice_end_ns(slice) > process->from_ns && slice->start_ns < process->to_ns)
             g_array_index(process->slices, struct slice, count++) = *slice;
     g_array_set_size(process->slices, count);
-}
-
-static int64_t peak_bytes_of(const struct process *process) {
-    int64_t bytes = 0;
-    ROWS_EACH (process, TABLE_HEAP, row)
-        bytes += row->heap.peak_bytes;
-    return bytes;
 }
 
 static void cut_thread(struct thread *thread) {
@@ -42,7 +36,7 @@ static int64_t cut_process(struct process *process) {
         return 0;
     cut_slices(process);
     int64_t split_ns = cut_rows_by_history(process);
-    cut_levels(process, peak_bytes_of(process));
+    cut_levels(process, memory_heap_peak_bytes(process));
     for (size_t i = 0; i < process->thread_count; i++)
         cut_thread(&process->threads[i]);
     derive_tables(process);
@@ -138,7 +132,7 @@ void cut_since(struct profile *profile, struct process *process, const struct pr
     int64_t step_ns = longest_step_ns(process);
     cut_slices(process);
     cut_rows_since(process, before);
-    cut_levels(process, peak_bytes_of(process));
+    cut_levels(process, memory_heap_peak_bytes(process));
     for (size_t i = 0; i < before->thread_count; i++)
         subtract_thread(&process->threads[i], &before->threads[i]);
     for (size_t i = 0; i < MIN(before->lock_count, process->lock_count); i++) {

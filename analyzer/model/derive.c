@@ -95,9 +95,7 @@ static void derive_joint_peak(struct process *process) {
     const struct point *peak = memory_joint_peak(process);
     if (!peak || !process_has_event(process, "heap") || !process_has_event(process, "mmap"))
         return;
-    int64_t heap_bytes = 0;
-    ROWS_EACH (process, TABLE_HEAP, row)
-        heap_bytes += row->heap.peak_bytes;
+    int64_t heap_bytes = memory_heap_peak_bytes(process);
     int64_t rest_bytes = MAX(MAX(memory_total_bytes(peak), process->joint_peak_bytes), heap_bytes);
     bool is_heap_peak =
         heap_bytes == rest_bytes || (heap_bytes == peak->heap_bytes && peak->mapped_bytes <= rest_bytes / 100);

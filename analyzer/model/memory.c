@@ -78,3 +78,10 @@ GPtrArray *memory_layers(struct view *view, const struct process *process, const
     g_ptr_array_sort(layers, compare_layers);
     return layers;
 }
+
+int64_t memory_heap_peak_bytes(const struct process *process) {
+    int64_t bytes = 0;
+    ROWS_EACH (process, TABLE_HEAP, row)
+        bytes += row->heap.peak_bytes;
+    return bytes;
+}

@@ -37,3 +37,6 @@ struct residence memory_residence(const struct process *process);
 
 /* A new array of struct layer pointers: by their largest value, or with `at` by their value at that point. */
 GPtrArray *memory_layers(struct view *view, const struct process *process, const struct point *at);
+
+/* The sum over the heap's rows. */
+int64_t memory_heap_peak_bytes(const struct process *process);

@@ -212,7 +212,7 @@ struct process {
         SCHEMA_USAGE(SCHEMA_SIGNED_AMOUNT)
     } usage;
     bool own_malloc;
-    bool has_slices;       /* which came in the release that made blame follow a filter on waits */
+    bool has_slices;       /* with them, blame follows a filter on waits */
     const char *leak_scan; /* its status; "" without the event */
     bool leak_scan_wide;
     struct {
