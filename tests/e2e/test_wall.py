@@ -5,10 +5,12 @@ from moments import MOMENTS, start_redis
 
 RUN = (ANALYZER, "run", "--events", "+wall", "-o", "out.json", "--")
 OPENMP = """
+#include <omp.h>
 __attribute__((noipa)) static void relax(int step) {
 #pragma omp parallel for num_threads(2) schedule(static)
     for (int row = 0; row < 2; row++)
-        for (volatile long i = 0; i < (row + step) % 2 * 300000000L; i++) {}
+        for (double end = omp_get_wtime() + (row + step) % 2 * 0.25; omp_get_wtime() < end;)
+            for (volatile long i = 0; i < 1000000; i++) {}
     __asm__ volatile("");
 }
 int main(void) { for (int step = 0; step < 4; step++) relax(step); }
