@@ -117,6 +117,12 @@ static void write_usage(struct render *render) {
 #define WRITE_USAGE(name) json_writer_number(&render->json, #name, render_amount(render, header->usage.name));
     SCHEMA_USAGE(WRITE_USAGE)
     json_writer_close(&render->json, '}');
+    if (!header->quota.quota_us)
+        return;
+    json_writer_open(&render->json, "cpu_quota", '{');
+#define WRITE_QUOTA(name) json_writer_number(&render->json, #name, render_amount(render, header->quota.name));
+    SCHEMA_QUOTA(WRITE_QUOTA)
+    json_writer_close(&render->json, '}');
 }
 
 static bool is_never_present(const struct render *render) {
@@ -180,6 +186,8 @@ int ledger_json_write(const struct ledger_view *plain_view, int fd) {
     write_usage(&render);
     render_threads(&render);
     render_locks(&render);
+    if (view->header->settings.events & EVENT_LOCK_ORDER)
+        render_lock_orders(&render);
     render_peak_error(&render);
     for (unsigned table = 0; table < STORED_TABLES; table++)
         write_table(&render, table);

@@ -1,5 +1,6 @@
 #include "common/task.h"
 
+#include "common/cpu_limits.h"
 #include "common/files.h"
 #include "common/sys.h"
 #include "common/text.h"
@@ -75,7 +76,9 @@ void task_refresh_all(const struct ledger_view *view, int pid) {
         struct task_times times = task_read_times(pid, thread->tid);
         thread->cpu_ns = times.cpu_ns;
         thread->runqueue_ns = times.runqueue_ns;
+        cpu_limits_read_thread(pid, thread);
     }
+    cpu_limits_read_quota(view, pid);
 }
 
 void task_forget_all(const struct ledger_view *view) {

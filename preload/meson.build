@@ -12,13 +12,16 @@ preload_sources = files(
 
   'leaks/graph.c', 'leaks/nodes.c', 'leaks/roots.c', 'leaks/scan.c', 'leaks/space.c', 'leaks/stop.c',
 
-  'record/blame.c', 'record/blocks.c', 'record/counter_names.c', 'record/counters.c', 'record/cpu_sampler.c',
+  'record/blame.c', 'record/blocks.c', 'record/causes.c', 'record/channels.c',
+  'record/counter_names.c', 'record/counters.c', 'record/cpu_sampler.c',
   'record/epoch.c', 'record/heap.c', 'record/histogram.c', 'record/history.c', 'record/holds.c', 'record/host.c',
-  'record/lock_groups.c', 'record/locks.c', 'record/mappings.c', 'record/peak.c', 'record/pool_blocks.c',
+  'record/lock_groups.c', 'record/locks.c', 'record/mappings.c', 'record/orders.c', 'record/peak.c',
+  'record/pool_blocks.c',
   'record/pools.c', 'record/resident.c',
   'record/sampler.c', 'record/shadow.c', 'record/sleeps.c', 'record/slices.c', 'record/spans.c',
   'record/state.c', 'record/tally.c',
-  'record/thread.c', 'record/timeline.c', 'record/unprofiled.c', 'record/waits.c', 'record/wakers.c',
+  'record/thread.c', 'record/timeline.c', 'record/trail.c', 'record/unprofiled.c',
+  'record/waits.c', 'record/wakers.c',
 
   'unwind/code.c', 'unwind/jit_maps.c', 'unwind/modules.c', 'unwind/objects.c', 'unwind/rules.c', 'unwind/signing.c',
   'unwind/stacks.c', 'unwind/stand_ins.c', 'unwind/unwinder.c', 'unwind/walk.c',

@@ -48,6 +48,7 @@ static struct baseline *baseline_of_profile(struct job *job, const char *path, G
     struct options options = job->request.options;
     options.input.pid = 0;
     g_autoptr(Profile) profile = NULL;
+    options.view.fixed_wrappers = true;
     g_autoptr(View) view = options_open_view(&options, (const char *[]){path, NULL}, &profile, error);
     bool partial = job->request.partial;
     if (!view || !(partial || is_beyond(doubts_of_endings(profile), error)))
@@ -126,6 +127,7 @@ static bool open_profile(struct job *job, GError **error) {
     job->view = paths ? options_open_view(options, paths, &job->profile, error) : NULL;
     if (!job->view)
         return false;
+    job->view->options.fixed_wrappers = true;
     job->view->options.about_memory = is_about_memory(request);
     bool is_whole_run = options->command || (paths[0] && g_file_test(paths[0], G_FILE_TEST_IS_DIR));
     bool is_whole = !request->partial && !options->input.process && !options->input.ignore_process;

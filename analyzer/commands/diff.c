@@ -82,6 +82,7 @@ int command_diff(int argc, char **argv, GError **error) {
     const struct diff_format *format = parse(&options, argc, argv, error);
     if (!format || !destination_spares(options.output, options.arguments, error))
         return STATUS_ERROR;
+    options.view.fixed_wrappers = true;
     g_autoptr(Profile) old_profile = NULL;
     g_autoptr(Profile) new_profile = NULL;
     g_autoptr(View) old_view =

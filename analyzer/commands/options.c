@@ -8,7 +8,7 @@
 #include <string.h>
 
 /* Options as they were typed, before they are checked. */
-enum { PROCESS, IGNORE_PROCESS, FOCUS, IGNORE, WRAPPER, IDLE, NOT_IDLE, PATTERNS };
+enum { PROCESS, IGNORE_PROCESS, FOCUS, IGNORE, WRAPPER, NOT_WRAPPER, IDLE, NOT_IDLE, PATTERNS };
 
 struct typed {
     struct options *options;
@@ -52,6 +52,7 @@ static void add_view_entries(GOptionGroup *group, struct typed *typed) {
         TEXTS("focus", &typed->patterns[FOCUS], "REGEX", "Keep the stacks with a function that matches"),
         TEXTS("ignore", &typed->patterns[IGNORE], "REGEX", "Drop them"),
         TEXTS("wrapper", &typed->patterns[WRAPPER], "REGEX", "Charge a function's cost to its caller"),
+        TEXTS("not-wrapper", &typed->patterns[NOT_WRAPPER], "REGEX", "Let a function that matches be a site"),
         TEXTS("idle", &typed->patterns[IDLE], "REGEX", "Rank waits under a function that matches as idle"),
         TEXTS("not-idle", &typed->patterns[NOT_IDLE], "REGEX", "Rank them as stalls"),
         FLAG("no-idle", &view->no_idle, "Rank waits by time alone"),
@@ -147,6 +148,7 @@ static bool compile_patterns(struct typed *typed, GError **error) {
         [FOCUS] = {"focus", &options->view.focus},
         [IGNORE] = {"ignore", &options->view.ignore},
         [WRAPPER] = {"wrapper", &options->view.wrapper},
+        [NOT_WRAPPER] = {"not-wrapper", &options->view.not_wrapper},
         [IDLE] = {"idle", &options->view.idle},
         [NOT_IDLE] = {"not-idle", &options->view.not_idle},
     };
@@ -269,7 +271,7 @@ bool options_parse(struct options *options, const struct usage *usage, int argc,
 void options_deinit(struct options *options) {
     GRegex *regexes[] = {options->input.process, options->input.ignore_process, options->view.focus,
                          options->view.ignore,   options->view.wrapper,         options->view.idle,
-                         options->view.not_idle};
+                         options->view.not_idle, options->view.not_wrapper};
     for (size_t i = 0; i < G_N_ELEMENTS(regexes); i++)
         g_clear_pointer(&regexes[i], g_regex_unref);
     g_free(options->output);

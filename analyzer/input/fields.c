@@ -105,3 +105,7 @@ json_t *field_table(struct reader *reader, json_t *table, const char *const *col
             field_fail(reader, "the row does not have one value for each column");
     return reader->failed ? NULL : rows;
 }
+
+int32_t field_channel(struct reader *reader, json_t *value, const char *name) {
+    return (int32_t)(field_amount(reader, value, name) & INT32_MAX);
+}

@@ -30,6 +30,7 @@ int64_t field_amount(struct reader *reader, json_t *value, const char *name); /*
 int64_t field_bytes(struct reader *reader, json_t *value, const char *name);  /* and cut to 2^50, so as to add up */
 int32_t field_index(struct reader *reader, json_t *value, const char *name, size_t count); /* or NONE */
 const char *field_string(struct reader *reader, json_t *value, const char *name);          /* exact; "" when absent */
+int32_t field_channel(struct reader *reader, json_t *value, const char *name);             /* or 0 */
 int32_t field_kind(struct reader *reader, json_t *value, const char *name);
 int32_t field_stack(struct reader *reader, json_t *value, const char *name); /* never NONE */
 
@@ -46,6 +47,7 @@ void read_frames(struct reader *reader, json_t *source);
 void read_saved_names(struct reader *reader, json_t *source);
 void read_locks(struct reader *reader, json_t *source);
 void read_threads(struct reader *reader, json_t *source);
+void read_lock_orders(struct reader *reader, json_t *source);
 void read_tables(struct reader *reader, json_t *source);
 void read_timeline(struct reader *reader, json_t *source);
 void read_counters(struct reader *reader, json_t *source);

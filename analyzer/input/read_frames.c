@@ -70,7 +70,7 @@ void read_frames(struct reader *reader, json_t *source) {
     process->unknown_stack = derive_marker_stack(process, "[unknown]");
 }
 
-enum { FRAME, FUNCTION, FULL_NAME, FILE_NAME, LINE, NAMED, NAME_COLUMNS };
+enum { FRAME, FUNCTION, FULL_NAME, FILE_NAME, LINE, NAMED, CODE_BYTES, NAME_COLUMNS };
 
 struct name_table {
     json_t *strings;
@@ -96,6 +96,7 @@ static const struct location *read_location(struct reader *reader, const struct 
     location.function =
         names_intern_function(reader->profile->names, name, full_name, named ? FUNCTION_NAMED : FUNCTION_UNNAMED);
     location.file = read_string_index(reader, table, row, FILE_NAME);
+    location.code_bytes = field_amount(reader, json_array_get(row, table->positions[CODE_BYTES]), "bytes");
     location.line = (int)MIN(line, INT_MAX);
     return names_intern_location(reader->profile->names, &location);
 }
@@ -114,7 +115,7 @@ static void limit_inlining(struct reader *reader) {
 }
 
 void read_saved_names(struct reader *reader, json_t *source) {
-    static const char *const columns[] = {"frame", "function", "full_name", "file", "line", "named", NULL};
+    static const char *const columns[] = {"frame", "function", "full_name", "file", "line", "named", "bytes", NULL};
     struct process *process = reader->process;
     json_t *names = field_enter(reader, source, "names", JSON_OBJECT);
     struct name_table table = {field_typed(reader, KEY(names, "strings"), JSON_ARRAY), {0}};

@@ -40,6 +40,7 @@ static struct row read_row(struct reader *reader, json_t *values, const struct c
         .kind = has_kind ? field_kind(reader, CELL(FIRST_KEY + KEY_WAIT)) : KIND_OTHER,
         .other_thread = field_index(reader, CELL(FIRST_KEY + KEY_THREAD), process->thread_count),
         .other_stack = field_index(reader, CELL(FIRST_KEY + KEY_STACK), (size_t)process->unknown_stack),
+        .channel = field_channel(reader, CELL(FIRST_KEY + KEY_NUMBER)),
     };
     for (int i = 0; columns->names[FIRST_AMOUNT + i]; i++) {
         row.amounts[i] = field_amount(reader, CELL(FIRST_AMOUNT + i));

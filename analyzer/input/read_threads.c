@@ -2,7 +2,7 @@
 #include "analyzer/base/words.h"
 #include "analyzer/input/fields.h"
 
-enum { MAX_THREADS = 1000000, MAX_LOCKS = 1000000, MAX_BUCKETS = 1000, MAX_HELD = 1000 };
+enum { MAX_THREADS = 1000000, MAX_LOCKS = 1000000, MAX_BUCKETS = 1000, MAX_HELD = 1000, MAX_NESTED = 64 };
 
 /* The length of a list whose entries take far more memory than their text. */
 static size_t limited_size(struct reader *reader, const json_t *list, const char *what, size_t limit) {
@@ -63,6 +63,7 @@ static void read_waiting(struct reader *reader, json_t *item, struct thread *thr
     thread->waiting.kept_ns = CLAMP(kept_ns, 0, reader->process->to_ns - thread->waiting.kept_since_ns);
     thread->waiting.address = field_integer(reader, KEY(waiting, "address"), 0);
     thread->waiting.owner_tid = field_integer(reader, KEY(waiting, "owner_tid"), 0);
+    thread->waiting.channel = field_channel(reader, KEY(waiting, "channel"));
     thread->waiting.timed = json_is_true(json_object_get(waiting, "timed"));
 }
 
@@ -72,9 +73,10 @@ static void read_holds(struct reader *reader, json_t *item, struct thread *threa
     thread->holds = g_new(struct held_lock, thread->hold_count);
     for (size_t i = 0; i < thread->hold_count; i++) {
         json_t *held = field_typed(reader, json_array_get(holds, i), "a held lock", JSON_OBJECT);
-        thread->holds[i] = (struct held_lock){field_index(reader, KEY(held, "lock"), reader->process->lock_count),
-                                              field_integer(reader, KEY(held, "address"), 0),
-                                              json_is_true(json_object_get(held, "shared"))};
+        thread->holds[i] = (struct held_lock){
+            field_index(reader, KEY(held, "lock"), reader->process->lock_count),
+            field_index(reader, KEY(held, "stack"), (size_t)reader->process->unknown_stack),
+            field_integer(reader, KEY(held, "address"), 0), json_is_true(json_object_get(held, "shared"))};
     }
 }
 
@@ -90,6 +92,8 @@ static void read_thread(struct reader *reader, json_t *item, struct thread *thre
     thread->cpu_ns = field_integer(reader, KEY(item, "cpu_ns"), -1);
     thread->runqueue_ns = field_integer(reader, KEY(item, "runqueue_ns"), -1);
     thread->dropped_slices = field_amount(reader, KEY(item, "dropped_slices"));
+    thread->cpus = field_amount(reader, KEY(item, "cpus"));
+    thread->routine = field_index(reader, KEY(item, "routine"), reader->process->frame_count - 1);
     thread->ended = json_is_true(json_object_get(item, "ended"));
     read_waiting(reader, item, thread);
     read_holds(reader, item, thread);
@@ -101,10 +105,37 @@ static void read_thread(struct reader *reader, json_t *item, struct thread *thre
 void read_threads(struct reader *reader, json_t *source) {
     struct process *process = reader->process;
     const char *nobody = words_intern_exact("[no thread]");
-    process->nobody = (struct thread){.process = process, .name = nobody, .exact_name = nobody};
+    process->nobody = (struct thread){.process = process, .name = nobody, .exact_name = nobody, .routine = NONE};
     json_t *list = field_enter(reader, source, "threads", JSON_ARRAY);
     process->threads = g_new0(struct thread, limited_size(reader, list, "threads", MAX_THREADS));
     FIELDS_EACH (reader, list, item)
         read_thread(reader, field_typed(reader, item, "the thread", JSON_OBJECT),
                     &process->threads[process->thread_count++]);
+}
+
+static struct nested read_nested(struct reader *reader, json_t *values) {
+    return (struct nested){
+        field_amount(reader, json_array_get(values, 0), "the lock's serial"),
+        field_index(reader, json_array_get(values, 1), "lock", reader->process->lock_count),
+        field_stack(reader, json_array_get(values, 2), "stack"),
+        field_amount(reader, json_array_get(values, 3), "shared") != 0,
+    };
+}
+
+void read_lock_orders(struct reader *reader, json_t *source) {
+    json_t *list = field_enter(reader, source, "lock_orders", JSON_ARRAY);
+    FIELDS_EACH (reader, list, item) {
+        if (json_array_size(item) < 3 || json_array_size(item) > MAX_NESTED + 1) {
+            field_fail(reader, "a nest is a thread and 2 to %d locks", MAX_NESTED);
+            break;
+        }
+        struct nest nest = {field_index(reader, json_array_get(item, 0), "thread", reader->process->thread_count),
+                            g_array_sized_new(FALSE, FALSE, sizeof(struct nested), json_array_size(item) - 1)};
+        for (size_t i = 1; i < json_array_size(item); i++) {
+            struct nested lock =
+                read_nested(reader, field_typed(reader, json_array_get(item, i), "a lock", JSON_ARRAY));
+            g_array_append_val(nest.locks, lock);
+        }
+        g_array_append_val(reader->process->nests, nest);
+    }
 }

@@ -4,6 +4,7 @@
 #include "analyzer/base/words.h"
 #include "analyzer/input/fields.h"
 #include "analyzer/model/derive.h"
+#include "analyzer/model/lock_order.h"
 #include "analyzer/model/slices.h"
 #include "common/profile_format.h"
 
@@ -77,6 +78,9 @@ static void read_usage(struct reader *reader, json_t *source) {
     json_t *usage = field_enter(reader, source, "usage", JSON_OBJECT);
 #define READ_USAGE(name) process->usage.name = field_bytes(reader, KEY(usage, #name));
     SCHEMA_USAGE(READ_USAGE)
+    json_t *quota = field_enter(reader, source, "cpu_quota", JSON_OBJECT);
+#define READ_QUOTA(name) process->cpu_quota.name = field_bytes(reader, KEY(quota, #name));
+    SCHEMA_QUOTA(READ_QUOTA)
 }
 
 static void read_losses(struct reader *reader, json_t *source) {
@@ -111,6 +115,7 @@ static bool add_process(struct profile *profile, json_t *original, const char *f
     process->folder = g_path_get_dirname(file);
     process->slices = g_array_new(FALSE, FALSE, sizeof(struct slice));
     process->periods = g_array_new(FALSE, FALSE, sizeof(struct period));
+    process->nests = g_array_new(FALSE, FALSE, sizeof(struct nest));
     struct reader reader = {profile, process, NULL, SIZE_MAX, false, error};
     field_typed(&reader, source, "a process", JSON_OBJECT);
     read_identity(&reader, source);
@@ -125,6 +130,7 @@ static bool add_process(struct profile *profile, json_t *original, const char *f
         process->source_text = json_dumps(source, JSON_COMPACT | JSON_ENSURE_ASCII);
     read_locks(&reader, source);
     read_threads(&reader, source);
+    read_lock_orders(&reader, source);
     read_tables(&reader, source);
     read_timeline(&reader, source);
     read_counters(&reader, source);
@@ -134,11 +140,12 @@ static bool add_process(struct profile *profile, json_t *original, const char *f
         process_destroy(process);
         return false;
     }
-    static const char *const lists[] = {"modules", "frames", "stacks", "locks", "threads"};
+    static const char *const lists[] = {"modules", "frames", "stacks", "locks", "threads", "lock_orders"};
     for (size_t i = 0; i < G_N_ELEMENTS(lists); i++)
         json_object_del(source, lists[i]);
     process->source = json_deep_copy(source);
     slices_complete(process);
+    lock_order_find_cycles(process);
     derive_tables(process);
     profile_add_process(profile, process);
     return true;

@@ -1,6 +1,7 @@
 #include "analyzer/model/derive.h"
 
 #include "analyzer/base/words.h"
+#include "analyzer/model/lock_order.h"
 #include "analyzer/model/memory.h"
 
 int32_t derive_leaves(struct process *process, const char *marker, const GArray *parents) {
@@ -57,7 +58,7 @@ static void complete_blame(struct process *process) {
     }
 
     struct rows *blame = &process->tables[TABLE_BLAME];
-    int32_t stack = derive_marker_stack(process, "[unknown holder]");
+    int32_t stack = process->unknown_holder_stack = derive_marker_stack(process, "[unknown holder]");
     blame->rows = g_renew(struct row, blame->rows, blame->count + count);
     for (size_t i = 0; i < count; i++)
         if (wait_ns[i] > 0)
@@ -123,6 +124,16 @@ void derive_resident(struct process *process) {
     set_rows(process, TABLE_RESIDENT, rows);
 }
 
+static void derive_cycles(struct process *process) {
+    GArray *rows = g_array_new(FALSE, FALSE, sizeof(struct row));
+    POINTERS_EACH (const GArray, process->cycles, cycle) {
+        const struct order *last = &g_array_index(cycle, struct order, cycle->len - 1);
+        struct row row = {last->nest->thread, last->taken->stack, NONE, KIND_OTHER, NONE, NONE, .waits.count = 1};
+        g_array_append_val(rows, row);
+    }
+    set_rows(process, TABLE_CYCLES, rows);
+}
+
 void derive_tables(struct process *process) {
     for (int table = STORED_TABLES; table < TABLES; table++) {
         g_free(process->tables[table].rows);
@@ -132,4 +143,5 @@ void derive_tables(struct process *process) {
     derive_wakes(process);
     derive_joint_peak(process);
     derive_resident(process);
+    derive_cycles(process);
 }

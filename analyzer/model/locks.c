@@ -24,10 +24,19 @@ struct gathering {
     GPtrArray *summaries;
 };
 
+/* glibc's "_IO_2_1_stdout_" */
+static const char *name_stream(const char *symbol) {
+    static const char prefix[] = "_IO_2_1_";
+    g_autofree char *stream = g_str_has_prefix(symbol, prefix) ? g_strdup(symbol + strlen(prefix)) : NULL;
+    return stream && *stream ? words_intern_exact(g_strchomp(g_strdelimit(stream, "_", ' '))) : symbol;
+}
+
 const char *locks_name(struct view *view, const struct process *process, int32_t index) {
     const struct lock *lock = index == NONE ? NULL : &process->locks[index];
+    if (lock && lock->name)
+        return lock->name;
     if (lock && lock->frame != NONE)
-        return names_of_data(view->profile->names, process, lock->frame)->locations[0]->function->name;
+        return name_stream(names_of_data(view->profile->names, process, lock->frame)->locations[0]->function->name);
     if (!lock || strcmp(lock->origin, "other") == 0)
         return words_intern_exact("[other locks]");
     g_autofree char *origin = g_strdelimit(g_strdup(lock->origin), "-", ' ');
@@ -50,7 +59,7 @@ static struct lock_summary *find_summary(struct gathering *gathering, const stru
     struct lock_key key;
     memset(&key, 0, sizeof(key)); /* it is hashed as bytes */
     key.name = locks_name(gathering->view, process, index);
-    if (lock && lock->frame != NONE) {
+    if (lock && lock->frame != NONE && !lock->name) {
         key.module = process->frames[lock->frame].module;
         key.address = process->frames[lock->frame].address;
     }
@@ -94,11 +103,15 @@ static void gather_process(struct gathering *gathering, const struct process *pr
     }
     /* Another lock from the same site may be the contended one, so all are added up. */
     for (int32_t i = 0; (waits->len || !contended_only) && i < (int32_t)process->lock_count; i++) {
+        if (!kind_is_lock(process->locks[i].kind) && !process->locks[i].name)
+            continue;
         summaries[i + 1] = summaries[i + 1] ?: find_summary(gathering, process, i);
         add_lock(summaries[i + 1], &process->locks[i]);
     }
     ROWS_EACH (process, TABLE_BLAME, row) {
         struct sample sample = {process_thread(process, row->thread), row, row->stack, row->blame.blame_ns};
+        if (!summaries[row->lock + 1] && row->lock != NONE && process->locks[row->lock].name)
+            summaries[row->lock + 1] = find_summary(gathering, process, row->lock);
         if (summaries[row->lock + 1] && sample.value)
             g_array_append_val(summaries[row->lock + 1]->holders, sample);
     }

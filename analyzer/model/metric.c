@@ -57,6 +57,8 @@ const struct metric metrics[METRICS] = {
         "The greatest resident size, less libprof's own; it has no stacks", "mmap", UNIT_BYTES,
         .sources = {FROM(TABLE_RESIDENT, heap.peak_bytes)}, .largest_process = true, .has_no_threads = true,
         .is_total = true},
+    [METRIC_LOCK_ORDER_CYCLES] = {"lock-order-cycles", "Cycles in the lock order", "Deadlocks that could happen",
+        "lock-order", UNIT_COUNT, .sources = {FROM(TABLE_CYCLES, waits.count)}},
 };
 /* clang-format on */
 
@@ -72,7 +74,7 @@ const struct metric *metric_find(const char *name, GError **error) {
 }
 
 int64_t metric_row_value(const struct metric_source *source, const struct row *row) {
-    if (row->suppressed || (source->locks_only && !kind_is_lock(row->kind)))
+    if (row->suppressed || (source->locks_only && !row_is_lock_wait(row)))
         return 0;
     return G_STRUCT_MEMBER(int64_t, row, source->offset);
 }

@@ -24,6 +24,7 @@ enum metric_id {
     METRIC_POOL_LIVE_BYTES,
     METRIC_PEAK_TOTAL_BYTES,
     METRIC_PEAK_RSS_BYTES,
+    METRIC_LOCK_ORDER_CYCLES,
     METRICS
 };
 
@@ -60,7 +61,8 @@ static inline bool metric_is_of_pools(const struct metric *metric) {
 }
 
 static inline bool metric_is_of_memory(const struct metric *metric) {
-    return metric->unit != UNIT_NS && metric->sources[0].table != TABLE_WAITS;
+    return metric->unit != UNIT_NS && metric->sources[0].table != TABLE_WAITS &&
+           metric->sources[0].table != TABLE_CYCLES;
 }
 
 /* Whether the process recorded the metric's event; or whether any process did. */

@@ -143,7 +143,8 @@ static const struct frame_names *name_place(struct names *names, const struct sy
         const struct function *function = names_intern_function(names, frame->name, frame->full_name,
                                                                 place->named ? FUNCTION_NAMED : FUNCTION_UNNAMED);
         locations[i] = names_intern_location(
-            names, &(struct location){function, frame->file, (int)MIN(frame->line, INT_MAX), i > 0, module, 0});
+            names, &(struct location){function, frame->file, (int)MIN(frame->line, INT_MAX), i > 0, module, 0,
+                                      i ? 0 : (int64_t)MIN(place->code_bytes, INT_MAX)});
     }
     answer = names_keep(names, locations, place->count);
     g_hash_table_insert(names->answers, (void *)place, (void *)answer);

@@ -26,6 +26,7 @@ struct location {
     bool inlined;                /* into the location outside it */
     const struct module *module; /* or NULL */
     uint32_t id;                 /* dense, from 0 */
+    int64_t code_bytes;          /* of its function; 0 when not known, or inlined */
 };
 
 struct frame_names {

@@ -118,11 +118,15 @@ int64_t profile_sample_bytes(const struct profile *profile) {
     return sample_bytes;
 }
 
-bool profile_time_matters(const struct profile *profile, int64_t time_ns, int least_per_mille) {
-    int64_t least_ns = 1000000;
+int64_t profile_span_ns(const struct profile *profile) {
+    int64_t span_ns = 0;
     PROCESSES_EACH (profile, process)
-        least_ns = MAX(least_ns, process_span_ns(process) / 1000 * least_per_mille);
-    return time_ns >= least_ns;
+        span_ns = MAX(span_ns, process_span_ns(process));
+    return span_ns;
+}
+
+bool profile_time_matters(const struct profile *profile, int64_t time_ns, int least_per_mille) {
+    return time_ns >= MAX(profile_span_ns(profile) / 1000 * least_per_mille, 1000000);
 }
 
 void process_destroy(struct process *process) {
@@ -144,6 +148,10 @@ void process_destroy(struct process *process) {
     ARRAY_EACH (struct period, process->periods, period)
         g_array_unref(period->rows);
     g_array_unref(process->periods);
+    ARRAY_EACH (struct nest, process->nests, nest)
+        g_array_unref(nest->locks);
+    g_array_unref(process->nests);
+    g_clear_pointer(&process->cycles, g_ptr_array_unref);
     g_free(process->settings.events);
     g_free(process->losses);
     g_free(process->unprofiled);

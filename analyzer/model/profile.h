@@ -73,7 +73,8 @@ static inline bool kind_has_waker(int kind) {
 }
 
 struct held_lock {
-    int32_t lock; /* or NONE */
+    int32_t lock;  /* or NONE */
+    int32_t stack; /* that took it, or NONE */
     int64_t address;
     bool shared;
 };
@@ -86,10 +87,12 @@ struct thread {
     int64_t cpu_ns, runqueue_ns; /* -1 when not known */
     int64_t most_runqueue_ns;    /* once a cut has made that unknown, the figure of its whole life */
     int64_t dropped_slices;
+    int64_t cpus;    /* that it may run on; 0 when not known */
+    int32_t routine; /* a frame, or NONE */
     bool ended;
     struct {
         int32_t kind; /* KIND_RUNNING when it is not waiting */
-        int32_t stack, lock;
+        int32_t stack, lock, channel;
         int64_t since_ns, address, owner_tid;
         int64_t kept_since_ns, kept_ns; /* the part that the settings keep */
         bool timed;
@@ -106,6 +109,19 @@ struct lock {
     int32_t stack;
     int64_t instances, acquired;
     struct histogram wait, hold;
+    const char *name; /* given by the analyzer to what behaves as a lock, see locks_inferred.h; else NULL */
+};
+
+/* One lock of a nest: those that a thread held, and last the one that it asked for. */
+struct nested {
+    int64_t serial;      /* which lock of the process it is */
+    int32_t lock, stack; /* the lock may be NONE */
+    bool shared;
+};
+
+struct nest {
+    int32_t thread; /* or NONE */
+    GArray *locks;  /* struct nested; two or more */
 };
 
 /* A row of any table. Amounts are not negative, and the sum of a column over a profile fits an int64_t.
@@ -115,8 +131,9 @@ struct row {
     int32_t stack;                     /* never NONE */
     int32_t lock;                      /* or NONE */
     int32_t kind;                      /* of a wait; the state of blame */
-    int32_t other_thread, other_stack; /* a wait's waker, a wake's waiter, a leak's root; or NONE */
+    int32_t other_thread, other_stack; /* a wait's waker or cause, a wake's waiter, a leak's root; or NONE */
     bool suppressed;                   /* no metric counts it */
+    int32_t channel;                   /* or 0 */
     union {
         SCHEMA_TABLES(TABLE_AMOUNTS)
         int64_t amounts[ROW_AMOUNTS];
@@ -211,7 +228,11 @@ struct process {
     struct {
         SCHEMA_USAGE(SCHEMA_SIGNED_AMOUNT)
     } usage;
+    struct {
+        SCHEMA_QUOTA(SCHEMA_SIGNED_AMOUNT)
+    } cpu_quota;
     bool own_malloc;
+    bool has_inferred_locks;
     bool has_slices;       /* with them, blame follows a filter on waits */
     const char *leak_scan; /* its status; "" without the event */
     bool leak_scan_wide;
@@ -235,9 +256,13 @@ struct process {
     struct point *points; /* by time */
     GArray *slices;       /* by thread and start; the waits that are going on are among them */
     GArray *periods;
+    GArray *nests;
+    GPtrArray *cycles;         /* see lock_order.h */
+    bool may_have_more_cycles; /* the search was cut short */
     size_t loss_count, module_count, frame_count, stack_count, thread_count, lock_count, counter_count, point_count;
     int32_t unknown_stack; /* "[unknown]" */
-    struct thread nobody;  /* stands for thread NONE */
+    int32_t unknown_holder_stack;
+    struct thread nobody; /* stands for thread NONE */
     struct rows tables[TABLES];
     /* The process as it was read, less the lists and tables above.
      * The indexes in it are this process's, and are unchecked. */
@@ -264,11 +289,7 @@ struct profile {
     int64_t column_sums[TABLES][ROW_AMOUNTS];
 };
 
-#define PROCESSES_EACH(owner, each)                                                                                    \
-    for (struct process **each##_at = (struct process **)(owner)->processes->pdata, *(each);                           \
-         each##_at && each##_at != (struct process **)(owner)->processes->pdata + (owner)->processes->len &&           \
-         ((each) = *each##_at);                                                                                        \
-         each##_at++)
+#define PROCESSES_EACH(owner, each) POINTERS_EACH (struct process, (owner)->processes, each)
 
 #define THREADS_EACH(owner, each)                                                                                      \
     for (const struct thread *(each) = (owner)->threads; (each) && (each) != (owner)->threads + (owner)->thread_count; \
@@ -293,6 +314,9 @@ size_t profile_count_runs(const struct profile *profile);
 /* The coarsest sampling of any process's heap; 0 when all are exact. */
 int64_t profile_sample_bytes(const struct profile *profile);
 
+/* Of the longest process. */
+int64_t profile_span_ns(const struct profile *profile);
+
 /* Whether a time is a millisecond or more, and at least this share of the longest process's. */
 bool profile_time_matters(const struct profile *profile, int64_t time_ns, int least_per_mille);
 
@@ -311,6 +335,22 @@ const char *process_ending_text(const struct process *process);
 
 static inline const struct thread *process_thread(const struct process *process, int32_t thread) {
     return thread == NONE ? &process->nobody : &process->threads[thread];
+}
+
+/* On the clock that the processes of a host share. */
+static inline int64_t process_clock_ns(const struct process *process, int64_t time_ns) {
+    return MIN(process->start_monotonic_ns, PROFILE_MAX_TIME_NS) + MIN(time_ns, 2 * PROFILE_MAX_TIME_NS);
+}
+
+/* Whether two processes ran on one host at one time, and so may have waited for each other. */
+static inline bool process_meets(const struct process *a, const struct process *b) {
+    return a == b || (a->host == b->host && process_clock_ns(a, 0) <= process_clock_ns(b, b->duration_ns) &&
+                      process_clock_ns(b, 0) <= process_clock_ns(a, a->duration_ns));
+}
+
+/* A wait for a lock, or for what behaves as one. */
+static inline bool row_is_lock_wait(const struct row *wait) {
+    return kind_is_lock(wait->kind) || wait->lock != NONE;
 }
 
 static inline int64_t process_span_ns(const struct process *process) {

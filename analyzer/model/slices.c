@@ -2,7 +2,7 @@
 
 #include "analyzer/base/hash.h"
 #include "analyzer/base/words.h"
-#include "analyzer/model/idle.h"
+#include "analyzer/causes/idle.h"
 
 enum {
     SPIKE_LEAST_NS = 10000000,
@@ -65,20 +65,31 @@ static int64_t overlap_ns(const struct slice *a, const struct slice *b) {
     return MIN(slice_end_ns(a), slice_end_ns(b)) - MAX(a->start_ns, b->start_ns);
 }
 
-/* The slice of `thread`, other than a scope, that has most in common with this one; or NULL. */
-static const struct slice *find_meanwhile(const struct thread *thread, const struct slice *slice) {
+const struct slice *slices_last_before(const struct thread *thread, int64_t time_ns) {
     const GArray *slices = thread->process->slices;
-    const struct slice end = {thread, .start_ns = slice_end_ns(slice)};
-    const struct slice *first = &g_array_index(slices, struct slice, 0), *after = first, *best = NULL;
+    const struct slice end = {thread, .start_ns = time_ns, .duration_ns = INT64_MAX};
+    unsigned after = 0;
     for (unsigned left = slices->len; left > 0;) {
-        bool is_before = compare_starts(&after[left / 2], &end) < 0;
+        bool is_before = compare_starts(&g_array_index(slices, struct slice, after + left / 2), &end) < 0;
         after += is_before ? left / 2 + 1 : 0;
         left = is_before ? (left - 1) / 2 : left / 2;
     }
-    for (unsigned seen = 0; after-- > first && after->thread == thread && seen < MOST_SEARCHED; seen++) {
-        if (!after->scope && overlap_ns(after, slice) > (best ? overlap_ns(best, slice) : 0))
-            best = after;
-        if (slice_is_wait(after) && after->start_ns < slice->start_ns)
+    const struct slice *last = after ? &g_array_index(slices, struct slice, after - 1) : NULL;
+    return last && last->thread == thread ? last : NULL;
+}
+
+const struct slice *slices_previous(const struct slice *slice) {
+    bool is_first = slice == (const void *)slice->thread->process->slices->data || slice[-1].thread != slice->thread;
+    return is_first ? NULL : slice - 1;
+}
+
+/* The slice of `thread`, other than a scope, that has most in common with this one; or NULL. */
+static const struct slice *find_meanwhile(const struct thread *thread, const struct slice *slice) {
+    const struct slice *other = slices_last_before(thread, slice_end_ns(slice)), *best = NULL;
+    for (unsigned seen = 0; other && seen < MOST_SEARCHED; seen++, other = slices_previous(other)) {
+        if (!other->scope && overlap_ns(other, slice) > (best ? overlap_ns(best, slice) : 0))
+            best = other;
+        if (slice_is_wait(other) && other->start_ns < slice->start_ns)
             break;
     }
     return best;
@@ -121,7 +132,7 @@ const char *slices_cause_text(struct view *view, const struct slice *slice, cons
     g_autofree char *deed = cause->kind != KIND_RUNNING
                                 ? g_strconcat(is_lock ? "held it and " : "", kinds[cause->kind].past, " in", NULL)
                                 : g_strdup(is_lock ? "held it and ran up to the unlock in" : "had yet to wake it from");
-    g_autofree char *text = g_strdup_printf("thread %s %s %s", view_thread_label(view, cause->thread), deed,
+    g_autofree char *text = g_strdup_printf("thread %s %s %s", view_role_label(view, cause->thread), deed,
                                             view_place(view, view_site(view, cause->thread->process, cause->stack)));
     return words_intern_exact(text);
 }

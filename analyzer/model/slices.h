@@ -6,6 +6,10 @@
 /* Adds the waits that are going on, puts the slices in order, and drops those that were recorded twice. */
 void slices_complete(struct process *process);
 
+/* The thread's last slice that began before that time, and the one before a slice; or NULL. */
+const struct slice *slices_last_before(const struct thread *thread, int64_t time_ns);
+const struct slice *slices_previous(const struct slice *slice);
+
 /* What the holder or the waker was doing during a wait. */
 struct cause {
     const struct thread *thread; /* NULL when it is not known */

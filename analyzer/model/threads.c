@@ -1,6 +1,6 @@
 #include "analyzer/model/threads.h"
 
-#include "analyzer/model/idle.h"
+#include "analyzer/causes/idle.h"
 
 /* A thread that has been woken waits for a CPU while it is still in its call, so the kernel's run-queue time and
  * the blocked time overlap. What exceeds the lifetime is taken to be that. */
@@ -22,7 +22,7 @@ static void summarise_process(struct view *view, const struct process *process, 
         summary->blocked_ns += row->waits.blocked_ns;
         summary->estimated_ns += row->waits.estimated_ns;
         summary->idle_ns += idle_part_ns;
-        summary->lock_ns += kind_is_lock(row->kind) ? row->waits.blocked_ns - idle_part_ns : 0;
+        summary->lock_ns += row_is_lock_wait(row) ? row->waits.blocked_ns - idle_part_ns : 0;
     }
     for (int metric = 0; metric < METRICS; metric++) {
         g_autoptr(GArray) samples = view_process_samples(view, process, &metrics[metric]);
@@ -72,17 +72,17 @@ static void add_summary(struct thread_summary *group, const struct thread_summar
         group->totals[metric] += summary->totals[metric];
 }
 
-GArray *threads_group(const GArray *summaries) {
+GArray *threads_group(struct view *view, const GArray *summaries) {
     GArray *groups = g_array_new(FALSE, FALSE, sizeof(struct thread_summary));
     g_autoptr(GHashTable) places = g_hash_table_new(NULL, NULL); /* index plus one, by name */
     for (unsigned i = 0; i < summaries->len; i++) {
         const struct thread_summary *summary = &g_array_index(summaries, struct thread_summary, i);
-        unsigned place = GPOINTER_TO_UINT(g_hash_table_lookup(places, summary->thread->name));
+        unsigned place = GPOINTER_TO_UINT(g_hash_table_lookup(places, view_thread_role(view, summary->thread)));
         if (place) {
             add_summary(&g_array_index(groups, struct thread_summary, place - 1), summary);
         } else {
             g_array_append_vals(groups, summary, 1);
-            g_hash_table_insert(places, (void *)summary->thread->name, GUINT_TO_POINTER(groups->len));
+            g_hash_table_insert(places, (void *)view_thread_role(view, summary->thread), GUINT_TO_POINTER(groups->len));
         }
     }
     return groups;

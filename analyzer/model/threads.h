@@ -19,5 +19,5 @@ struct thread_summary {
 /* A new array of struct thread_summary: the threads that pass --thread, in the profile's order. */
 GArray *threads_summarise(struct view *view);
 
-/* A new array with the threads of one name added up. */
-GArray *threads_group(const GArray *summaries);
+/* A new array with the threads of one role added up. */
+GArray *threads_group(struct view *view, const GArray *summaries);

@@ -1,5 +1,6 @@
 /* The view's life, and its filtered samples. */
 #include "analyzer/base/hash.h"
+#include "analyzer/causes/graph.h"
 #include "analyzer/model/view_cache.h"
 
 #include <inttypes.h>
@@ -20,6 +21,7 @@ struct view *view_create(struct profile *profile, const struct view_options *opt
     struct view_cache *cache = g_new0(struct view_cache, 1);
     cache->locations = g_array_new(FALSE, TRUE, sizeof(struct location_cache));
     cache->calls = g_hash_table_new(hash_call, equal_calls);
+    cache->is_inferred = g_hash_table_new(NULL, NULL);
     cache->pending = g_array_new(FALSE, FALSE, sizeof(int32_t));
     struct view *view = g_new(struct view, 1);
     *view = (struct view){profile, *options, options->metric ?: &metrics[METRIC_BLOCKED], cache};
@@ -30,6 +32,7 @@ static void destroy_process(struct process_cache *process) {
     g_free(process->matches);
     g_free(process->calls);
     g_free(process->site_stacks);
+    g_free(process->roles);
     g_free(process);
 }
 
@@ -40,7 +43,9 @@ void view_destroy(struct view *view) {
     g_array_unref(view->cache->locations);
     g_hash_table_unref(view->cache->calls);
     arena_deinit(&view->cache->call_arena);
-    g_clear_pointer(&view->cache->idle_waits, g_hash_table_unref);
+    g_clear_pointer(&view->cache->graph, graph_destroy);
+    g_clear_pointer(&view->cache->inferred, g_ptr_array_unref);
+    g_hash_table_unref(view->cache->is_inferred);
     g_array_unref(view->cache->pending);
     g_free(view->cache);
     g_free(view);
@@ -83,6 +88,8 @@ bool view_keeps_stack(struct view *view, const struct process *process, int32_t 
 /* Returns the total. `samples` may be NULL. */
 static int64_t collect(struct view *view, const struct process *process, const struct metric *metric, GArray *samples) {
     int64_t total = 0;
+    if (strcmp(metric->event, "locks") == 0)
+        graph_of(view); /* finds what else behaves as a lock */
     for (size_t i = 0; i < G_N_ELEMENTS(metric->sources) && metric->sources[i].offset; i++) {
         ROWS_EACH (process, metric->sources[i].table, row) {
             struct sample sample = {process_thread(process, row->thread), row, row->stack,

@@ -9,10 +9,11 @@
 struct view_options {
     const struct metric *metric; /* NULL when the user chose none */
     char **threads;              /* names or ids; NULL-terminated, or NULL for all */
-    GRegex *focus, *ignore, *wrapper, *idle, *not_idle;
+    GRegex *focus, *ignore, *wrapper, *not_wrapper, *idle, *not_idle;
     gboolean per_thread, lines, full_names, reverse, no_idle;
-    bool about_memory; /* so warnings about time are left out */
-    int top;           /* 0 when the user chose none */
+    bool fixed_wrappers; /* none are inferred, so that two runs have the same sites */
+    bool about_memory;   /* so warnings about time are left out */
+    int top;             /* 0 when the user chose none */
     enum distribution histogram;
     const char *inputs; /* the profile arguments, quoted for a shell, for suggesting commands; or NULL */
 };
@@ -83,6 +84,9 @@ static inline const struct call *view_sample_call(struct view *view, const struc
 /* The innermost location that is no wrapped call and no wrapper. Never NULL. */
 const struct location *view_site(struct view *view, const struct process *process, int32_t stack);
 
+/* The outermost one that is no wrapper and no closure, if it has a name; else NULL. */
+const struct location *view_entry(struct view *view, const struct process *process, int32_t stack);
+
 /* The wrapped call or marker at the inner end of a stack, or NULL. */
 const char *view_wrapped_call(const struct process *process, int32_t stack);
 
@@ -93,6 +97,10 @@ const char *view_label(struct view *view, const struct location *location);     
 const char *view_place(struct view *view, const struct location *location);    /* "flush_work (blocky.c:31)" */
 const char *view_thread_label(struct view *view, const struct thread *thread); /* "name", or "name/tid" */
 
+/* What reports call a thread: its name, or if it was given none, the function that it started in. */
+const char *view_thread_role(struct view *view, const struct thread *thread);
+const char *view_role_label(struct view *view, const struct thread *thread); /* and --per-thread */
+
 /* The patterns that a function matches; a stack has the matches of all its functions. */
 enum view_match {
     MATCH_FOCUS = 1,
@@ -100,12 +108,19 @@ enum view_match {
     MATCH_IDLE = 4,
     MATCH_NOT_IDLE = 8,
     MATCH_USER_WRAPPER = 16,
+    MATCH_NOT_WRAPPER = 32,
 };
 
 unsigned view_stack_matches(struct view *view, const struct process *process, int32_t stack);
 
 /* Whether a location is passed over in the search for a site. */
 bool view_is_wrapper(struct view *view, const struct location *location);
+
+/* The functions that are wrappers by their behaviour alone, in no order. Belongs to the view. */
+const GPtrArray *view_inferred_wrappers(struct view *view);
+
+/* A new array of their names, sorted. */
+GPtrArray *view_inferred_names(struct view *view);
 
 /* Fills `path` with a stack's site and then its callers, passing over wrappers. Returns how many: at least 1. */
 size_t view_site_path(struct view *view, const struct process *process, int32_t stack, const struct location **path,

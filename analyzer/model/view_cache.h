@@ -22,6 +22,7 @@ struct process_cache {
     uint8_t *matches;
     const struct call **calls;
     int32_t *site_stacks;
+    const char **roles; /* by thread */
     UT_hash_handle hh;
 };
 
@@ -30,10 +31,18 @@ struct view_cache {
     struct process_cache *processes;
     struct arena call_arena;
     uint32_t call_count;
-    GHashTable *calls;      /* all but the first callee of each call */
-    GHashTable *idle_waits; /* rows; NULL until idle.c needs it */
-    GArray *pending;        /* scratch: stacks on the way to a known one */
+    GHashTable *calls;   /* all but the first callee of each call */
+    GPtrArray *inferred; /* functions that behave as wrappers; NULL until a site is asked for */
+    GHashTable *is_inferred;
+    struct graph *graph; /* see graph.h */
+    GArray *pending;     /* scratch: stacks on the way to a known one */
 };
 
 /* Valid until the next call. */
 struct location_cache *view_cache_location(struct view *view, const struct location *location);
+
+struct process_cache *view_cache_process(struct view *view, const struct process *process);
+
+/* Adds to the view's inferred wrappers. Sites found before it are void. */
+void view_add_wrapper(struct view *view, const struct function *function);
+void view_forget_sites(struct view *view);

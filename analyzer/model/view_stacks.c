@@ -1,10 +1,13 @@
 /* Named stacks. Each answer is kept by stack, so the work follows the number of stacks and not their depth. */
 #include "analyzer/model/view_cache.h"
 #include "analyzer/model/wrappers.h"
+#include "analyzer/model/wrappers_inferred.h"
+
+#include <string.h>
 
 enum { MATCHES_KNOWN = 128 };
 
-static struct process_cache *find_process(struct view *view, const struct process *process) {
+struct process_cache *view_cache_process(struct view *view, const struct process *process) {
     struct process_cache *cache;
     HASH_FIND_PTR(view->cache->processes, &process, cache);
     if (!cache) {
@@ -31,7 +34,8 @@ static unsigned location_matches(struct view *view, const struct location *locat
     const char *name = view_function_label(view, location->function);
     cache->matches = match_if(options->focus, name, MATCH_FOCUS) | match_if(options->ignore, name, MATCH_IGNORE) |
                      match_if(options->idle, name, MATCH_IDLE) | match_if(options->not_idle, name, MATCH_NOT_IDLE) |
-                     match_if(options->wrapper, name, MATCH_USER_WRAPPER);
+                     (match_if(options->not_wrapper, name, MATCH_NOT_WRAPPER)
+                          ?: match_if(options->wrapper, name, MATCH_USER_WRAPPER));
     cache->matches_known = true;
     return cache->matches;
 }
@@ -43,7 +47,7 @@ static int32_t pop(GArray *pending) {
 }
 
 unsigned view_stack_matches(struct view *view, const struct process *process, int32_t stack) {
-    struct process_cache *cache = find_process(view, process);
+    struct process_cache *cache = view_cache_process(view, process);
     if (!cache->matches)
         cache->matches = g_new0(uint8_t, process->stack_count);
     GArray *pending = view->cache->pending;
@@ -81,7 +85,7 @@ static const struct call *intern_call(struct view *view, const struct call *call
 }
 
 const struct call *view_call(struct view *view, const struct process *process, int32_t stack) {
-    struct process_cache *cache = find_process(view, process);
+    struct process_cache *cache = view_cache_process(view, process);
     if (!cache->calls)
         cache->calls = g_new0(const struct call *, process->stack_count);
     GArray *pending = view->cache->pending;
@@ -103,20 +107,43 @@ const struct call *view_call(struct view *view, const struct process *process, i
     return call;
 }
 
+const GPtrArray *view_inferred_wrappers(struct view *view) {
+    if (!view->cache->inferred) {
+        view->cache->inferred = g_ptr_array_new();
+        if (!view->options.fixed_wrappers)
+            wrappers_infer(view);
+    }
+    return view->cache->inferred;
+}
+
+void view_add_wrapper(struct view *view, const struct function *function) {
+    if (g_hash_table_add(view->cache->is_inferred, (void *)function))
+        g_ptr_array_add(view->cache->inferred, (void *)function);
+}
+
+void view_forget_sites(struct view *view) {
+    for (struct process_cache *cache = view->cache->processes; cache; cache = cache->hh.next)
+        g_clear_pointer(&cache->site_stacks, g_free);
+}
+
 bool view_is_wrapper(struct view *view, const struct location *location) {
-    bool named_by_user = location_matches(view, location) & MATCH_USER_WRAPPER;
+    view_inferred_wrappers(view);
+    unsigned matches = location_matches(view, location);
     struct location_cache *cache = view_cache_location(view, location);
     if (!cache->wrapper_known) {
-        cache->wrapper = named_by_user || location->function->kind == FUNCTION_CALL || wrappers_include(location);
+        cache->wrapper = matches & MATCH_USER_WRAPPER || wrappers_include(location) ||
+                         (!view->options.fixed_wrappers && wrappers_include_library(location));
         cache->wrapper_known = true;
     }
-    return cache->wrapper;
+    return location->function->kind == FUNCTION_CALL ||
+           (!(matches & MATCH_NOT_WRAPPER) &&
+            (cache->wrapper || g_hash_table_contains(view->cache->is_inferred, location->function)));
 }
 
 static bool has_own_code(struct view *view, const struct process *process, int32_t stack) {
     /* Deciding by module spares the reading of the runtime's debug information. */
     const struct frame *frame = &process->frames[process->stacks[stack].frame];
-    if (!frame->names && wrappers_include_module(frame->module))
+    if (!frame->names && !view->options.not_wrapper && wrappers_include_module(frame->module))
         return false;
     const struct frame_names *names = names_at(view, process, stack);
     for (size_t i = 0; i < names->count; i++)
@@ -142,7 +169,8 @@ static int32_t skip_wrappers(struct view *view, struct process_cache *cache, int
 
 size_t view_site_path(struct view *view, const struct process *process, int32_t stack, const struct location **path,
                       size_t capacity) {
-    struct process_cache *cache = find_process(view, process);
+    view_inferred_wrappers(view);
+    struct process_cache *cache = view_cache_process(view, process);
     if (!cache->site_stacks)
         cache->site_stacks = g_new0(int32_t, process->stack_count);
     size_t count = 0;
@@ -168,6 +196,20 @@ const struct location *view_site(struct view *view, const struct process *proces
     const struct location *site;
     view_site_path(view, process, stack, &site, 1);
     return site;
+}
+
+static bool is_closure(const char *name) {
+    return strstr(name, "lambda") || strstr(name, "closure") || strstr(name, "operator()");
+}
+
+const struct location *view_entry(struct view *view, const struct process *process, int32_t stack) {
+    enum { MAX_DEPTH = 256 };
+    const struct location *path[MAX_DEPTH];
+    size_t count = view_site_path(view, process, stack, path, MAX_DEPTH), outer = count - 1;
+    while (outer > 0 && is_closure(path[outer]->function->name))
+        outer--;
+    bool is_own = path[outer]->function->kind == FUNCTION_NAMED && !view_is_wrapper(view, path[outer]);
+    return count < MAX_DEPTH && is_own ? path[outer] : NULL;
 }
 
 const char *view_wrapped_call(const struct process *process, int32_t stack) {

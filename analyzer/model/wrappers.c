@@ -20,6 +20,16 @@ static const char header_pattern[] = "^/usr/include/(c\\+\\+|(\\w+-linux-gnu/)?b
 static const char module_pattern[] =
     "^(ld-linux.*|lib(c|m|pthread|gcc_s|stdc\\+\\+|c\\+\\+|c\\+\\+abi|jemalloc|tcmalloc\\w*|mimalloc))\\.so";
 
+static const char library_pattern[] =
+    "^<?(absl|tbb|oneapi::tbb|boost|folly|parking_lot\\w*|lock_api|crossbeam\\w*)::|^AbslInternal"
+    "|^<(&|\\[|(str|T|I|char|[iu]\\d+|usize) as "
+    ")|(^|::)(m|u|nano)sleep(_\\w+)?$|(^|::)sleep_?(ms|us|ns|for|until|millis)$";
+
+static const char library_file_pattern[] =
+    "^/(rustc/\\w+|usr/src/rustc-[\\d.]+|build/rustc-[^/]+/rustc-[^/]+)/library/";
+
+static const char library_module_pattern[] = "^(linux-vdso|\\[vdso|lib(absl_\\w+|tbb\\w*|boost_thread|std-\\w+)\\.so)";
+
 static bool matches(GRegex **regex, const char *pattern, const char *text) {
     if (!*regex)
         *regex = g_regex_new(pattern, 0, 0, NULL);
@@ -39,4 +49,11 @@ bool wrappers_include(const struct location *location) {
     if ((!file || g_str_has_suffix(file, ".rs")) && matches(&rust, rust_pattern, name))
         return true;
     return location->function->kind == FUNCTION_NAMED && matches(&functions, function_pattern, name);
+}
+
+bool wrappers_include_library(const struct location *location) {
+    static GRegex *functions, *files, *modules;
+    return matches(&functions, library_pattern, location->function->name) ||
+           (location->file && matches(&files, library_file_pattern, location->file)) ||
+           (location->module && matches(&modules, library_module_pattern, location->module->name));
 }

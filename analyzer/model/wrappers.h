@@ -5,5 +5,8 @@
 
 bool wrappers_include(const struct location *location);
 
+/* More of them, which stored baselines do not know: the insides of well-known libraries of locks, and of Rust's. */
+bool wrappers_include_library(const struct location *location);
+
 /* The C and C++ runtimes, the loader and the allocators. */
 bool wrappers_include_module(const struct module *module);

@@ -52,14 +52,15 @@ static json_t *name_frames(struct names *names, const struct process *process) {
             bool named = location->function->kind == FUNCTION_NAMED;
             int name = string_index(&strings, location->function->name);
             int full_name = string_index(&strings, location->function->full_name);
-            json_array_append_new(rows, json_pack("[iiiiii]", frame, name, full_name,
-                                                  string_index(&strings, location->file), location->line, named));
+            json_array_append_new(rows,
+                                  json_pack("[iiiiiiI]", frame, name, full_name, string_index(&strings, location->file),
+                                            location->line, named, (json_int_t)location->code_bytes));
             if (!named)
                 g_hash_table_add(unnamed, (void *)process->frames[frame].module);
         }
     }
-    return json_pack("{so s{s[ssssss] so} so}", "strings", strings.list, "frames", "columns", "frame", "function",
-                     "full_name", "file", "line", "named", "rows", rows, "problems",
+    return json_pack("{so s{s[sssssss] so} so}", "strings", strings.list, "frames", "columns", "frame", "function",
+                     "full_name", "file", "line", "named", "bytes", "rows", rows, "problems",
                      list_problems(names, process, unnamed));
 }
 

@@ -77,12 +77,14 @@ static bool is_in_plt(Elf *elf, uint64_t address) {
 }
 
 /* For code that neither a sized symbol nor DWARF covers. Returns whether it found a real name. */
-static bool name_bare_code(struct symbols_module *module, uint64_t address, struct symbols_frame *frame) {
+static bool name_bare_code(struct symbols_module *module, uint64_t address, struct symbols_frame *frame,
+                           uint64_t *code_bytes) {
     if (!module->unwind.starts)
         unwind_table_init(&module->unwind, module->binary);
     struct unwind_function function = unwind_table_find(&module->unwind, address);
     struct symbol label = symbol_table_find_label(&module->code, address);
     const char *name = NULL;
+    *code_bytes = function.end - function.start;
     if (function.returns_from_signal)
         name = "[signal handler]";
     else if (is_in_plt(module->binary, address))
@@ -111,8 +113,11 @@ static struct symbols_place *describe(struct symbols_module *module, uint64_t ad
     if (module->debug_info)
         debug_info_describe(module->debug_info, address, frames);
     struct symbols_frame *outermost = &g_array_index(frames, struct symbols_frame, 0);
-    bool named = outermost->name || name_bare_code(module, address, outermost);
-    return symbol_names_make_place(outermost, named ? frames->len : 1, named);
+    uint64_t code_bytes = symbol.end - symbol.start;
+    bool named = outermost->name || name_bare_code(module, address, outermost, &code_bytes);
+    struct symbols_place *place = symbol_names_make_place(outermost, named ? frames->len : 1, named);
+    place->code_bytes = code_bytes;
+    return place;
 }
 
 const struct symbols_place *symbols_lookup(struct symbols_module *module, uint64_t address) {

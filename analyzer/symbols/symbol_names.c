@@ -104,6 +104,7 @@ struct symbols_place *symbol_names_make_place(const struct symbols_frame *frames
     struct symbols_place *place = g_malloc(sizeof(*place) + count * sizeof(*frames));
     place->named = named;
     place->count = count;
+    place->code_bytes = 0;
     memcpy(place->frames, frames, count * sizeof(*frames));
     return place;
 }

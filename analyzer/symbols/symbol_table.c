@@ -60,7 +60,7 @@ static bool is_better(const struct symbol_table *table, const struct range *alia
 
 static struct symbol symbol_of(const struct symbol_table *table, const struct range *range) {
     const char *name = range ? name_of(table, range) : "";
-    return *name ? (struct symbol){name, range->start} : (struct symbol){0};
+    return *name ? (struct symbol){name, range->start, range->end} : (struct symbol){0};
 }
 
 struct symbol symbol_table_find(const struct symbol_table *table, uint64_t address) {

@@ -15,7 +15,7 @@ struct symbol_table {
 
 struct symbol {
     const char *name; /* NULL for none */
-    uint64_t start;
+    uint64_t start, end;
 };
 
 /* Indexes the code symbols, or else the data symbols. `elf` may be NULL, and must outlive the table. */

@@ -29,8 +29,9 @@ struct symbols_frame {
 
 /* What is at one address. */
 struct symbols_place {
-    bool named;     /* if not, the one frame is called like "libfoo.so+0x1a40", after the start of its function */
-    unsigned count; /* at least 1 */
+    bool named;          /* if not, the one frame is called like "libfoo.so+0x1a40", after the start of its function */
+    unsigned count;      /* at least 1 */
+    uint64_t code_bytes; /* of the real function; 0 when not known */
     struct symbols_frame frames[]; /* outermost first: the real function, then those inlined into it */
 };
 

@@ -55,6 +55,7 @@ struct unwind_function unwind_table_find(const struct unwind_table *table, uint6
     if (nearest && dwarf_cfi_addrframe(table->rules, address, &frame) == 0) {
         function.found = true;
         function.start = nearest->start;
+        function.end = nearest[nearest != &g_array_index(table->starts, struct range, table->starts->len - 1)].start;
         dwarf_frame_info(frame, NULL, NULL, &function.returns_from_signal);
         free(frame);
     }

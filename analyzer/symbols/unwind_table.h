@@ -13,7 +13,7 @@ struct unwind_table {
 struct unwind_function {
     bool found;
     bool returns_from_signal;
-    uint64_t start;
+    uint64_t start, end; /* the end is the next one's start, or its own for the last */
 };
 
 /* `elf` may be NULL, and must outlive the table. */

@@ -1,6 +1,7 @@
 #include "analyzer/top/board.h"
 
 #include "analyzer/base/words.h"
+#include "analyzer/findings/findings.h"
 #include "analyzer/model/locks.h"
 #include "common/sys.h"
 
@@ -74,7 +75,7 @@ static void add_threads(struct builder *builder) {
         const struct thread *thread = &builder->process->threads[i];
         if (thread->ended || !view_keeps_thread(builder->view, thread))
             continue;
-        struct board_row *row = add_row(builder, LIST_THREADS, i, thread->name);
+        struct board_row *row = add_row(builder, LIST_THREADS, i, view_thread_role(builder->view, thread));
         row->tid = thread->tid;
         row->state = describe_wait(builder, thread);
         row->mood = thread->waiting.kind == KIND_RUNNING ? MOOD_BUSY
@@ -106,7 +107,7 @@ static void add_amounts(struct builder *builder) {
     }
 }
 
-static void describe_lock(const struct process *process, struct board_row *row) {
+static void describe_lock(struct view *view, const struct process *process, struct board_row *row) {
     g_autoptr(GPtrArray) holders = g_ptr_array_new();
     unsigned waiters = 0;
     for (size_t i = 0; i < process->thread_count; i++) {
@@ -114,7 +115,7 @@ static void describe_lock(const struct process *process, struct board_row *row) 
         waiters += thread->waiting.kind != KIND_RUNNING && thread->waiting.lock == (int32_t)row->key;
         for (size_t j = 0; j < thread->hold_count; j++)
             if (thread->holds[j].lock == (int32_t)row->key)
-                g_ptr_array_add(holders, (void *)thread->name);
+                g_ptr_array_add(holders, (void *)view_thread_role(view, thread));
     }
     g_autofree char *names = holders->len ? words_list(holders, 2) : NULL;
     g_autofree char *held = names ? g_strconcat("held by ", names, NULL) : g_strdup("free");
@@ -151,6 +152,7 @@ struct board *board_create(struct view *view, const struct board *before) {
     struct board *board = g_new(struct board, 1);
     *board = (struct board){.id = process->id,
                             .command = process->command,
+                            .alarm = findings_of_hang(view),
                             .pid = process->pid,
                             .duration_ns = process->duration_ns,
                             .peak_bytes = view_total(view, &metrics[METRIC_PEAK_BYTES])};
@@ -160,7 +162,7 @@ struct board *board_create(struct view *view, const struct board *before) {
     add_threads(&builder);
     add_amounts(&builder);
     for (unsigned i = 0; i < board->lists[LIST_LOCKS]->len; i++)
-        describe_lock(process, board->lists[LIST_LOCKS]->pdata[i]);
+        describe_lock(view, process, board->lists[LIST_LOCKS]->pdata[i]);
     add_rates(&builder, before && before->id == board->id ? before : NULL); /* an exec starts afresh */
     for (int list = 0; list < LISTS; list++)
         HASH_CLEAR(hh, builder.by_key[list]);

@@ -31,6 +31,7 @@ struct board_row {
 
 struct board {
     const char *id, *command;
+    const char *alarm; /* a deadlock or a hang; or NULL */
     int64_t pid, duration_ns, peak_bytes;
     struct board_row whole;
     GPtrArray *lists[LISTS];

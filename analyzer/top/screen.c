@@ -222,6 +222,9 @@ static void draw_title(const struct top_screen *screen, const struct board *boar
                         BYTES_TEXT(board->peak_bytes), BYTES_TEXT(whole->rates[AMOUNT_ALLOC_BYTES]),
                         COUNT_TEXT(whole->rates[AMOUNT_ALLOC_COUNT]));
     put_start(1, 0, heap);
+    color_set(MOOD_CONTENDED, NULL);
+    put_start(TITLE_ROWS, 0, board->alarm ?: "");
+    color_set(MOOD_PLAIN, NULL);
 }
 
 void screen_draw(const struct top_screen *screen, struct board *board) {
@@ -230,7 +233,8 @@ void screen_draw(const struct top_screen *screen, struct board *board) {
     /* The lists take a line each in turn, so a short one leaves its share to the others. */
     int heights[LISTS] = {0};
     int gap = LINES >= 20;
-    int room = LINES - TITLE_ROWS - 1 - LISTS * (1 + gap);
+    int first = TITLE_ROWS + (gap || board->alarm);
+    int room = LINES - first - 1 - LISTS * (1 + gap) + gap;
     for (int turn = 0; turn < LINES * LISTS && room > 0; turn++) {
         int list = turn % LISTS;
         if (heights[list] < MAX((int)board->lists[list]->len, 1)) {
@@ -238,7 +242,7 @@ void screen_draw(const struct top_screen *screen, struct board *board) {
             room--;
         }
     }
-    for (int list = 0, y = TITLE_ROWS + gap; list < LISTS; y += 1 + heights[list++] + gap)
+    for (int list = 0, y = first; list < LISTS; y += 1 + heights[list++] + gap)
         if (heights[list] > 0)
             draw_list(screen, &layouts[list], board->lists[list], y, heights[list]);
     if (LINES > TITLE_ROWS)

@@ -7,6 +7,7 @@ void render_count_stacks(struct render *render);
 void render_stacks(struct render *render);
 void render_threads(struct render *render);
 void render_locks(struct render *render);
+void render_lock_orders(struct render *render);
 void render_timeline(struct render *render);
 void render_slices(struct render *render);
 void render_history(struct render *render);

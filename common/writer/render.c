@@ -45,6 +45,9 @@ static void write_key(struct render *render, enum key_type type, uint32_t key) {
     case KEY_STACK:
         json_writer_number(json, NULL, render_stack(render, key) ?: -1);
         break;
+    case KEY_NUMBER:
+        json_writer_number(json, NULL, key & INT32_MAX);
+        break;
     default:
         render_text_at(render, NULL, key);
     }

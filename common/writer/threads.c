@@ -22,6 +22,8 @@ static void write_waiting(struct render *render, const struct ledger_thread *thr
             render_time_ns(render, kept_ns ? ledger_clamp_to_window(render->header, wait.since_ns) : wait.since_ns));
         json_writer_number(json, "kept_ns", render_amount(render, kept_ns));
     }
+    if (wait.channel)
+        json_writer_number(json, "channel", wait.channel & INT32_MAX);
     if (wait.timed)
         json_writer_bool(json, "timed", true);
     json_writer_close(json, '}');
@@ -39,6 +41,8 @@ static void write_holds(struct render *render, const struct ledger_thread *threa
         json_writer_number(json, "lock", lock ? render_lock_group(render, lock->group) : -1);
         json_writer_number(json, "address", render_amount(render, held->address));
         json_writer_bool(json, "shared", held->shared);
+        if (lock && lock->taken_at && !held->shared)
+            json_writer_number(json, "stack", render_stack(render, lock->taken_at));
         json_writer_close(json, '}');
     }
     json_writer_close(json, ']');
@@ -62,6 +66,10 @@ static void write_thread(struct render *render, const struct ledger_thread *thre
     json_writer_bool(json, "ended", thread->end_ns);
     json_writer_number(json, "cpu_ns", add_base(render, thread->cpu_ns, thread->base.cpu_ns));
     json_writer_number(json, "runqueue_ns", add_base(render, thread->runqueue_ns, thread->base.runqueue_ns));
+    if (thread->cpus)
+        json_writer_number(json, "cpus", thread->cpus);
+    if (thread->routine && thread->routine < render->frame_count)
+        json_writer_number(json, "routine", thread->routine);
     if (thread->dropped_slices)
         json_writer_number(json, "dropped_slices", thread->dropped_slices);
     write_waiting(render, thread);

@@ -6,7 +6,8 @@ static void write_lock_group(struct render *render, const struct ledger_lock_gro
     struct json_writer *json = &render->json;
     uint32_t origin = group->origin < ORIGINS ? group->origin : ORIGIN_OTHER;
     json_writer_open(json, NULL, '{');
-    json_writer_string(json, "kind", render_wait_kind(ledger_wait_is_lock(group->kind) ? group->kind : WAIT_MUTEX));
+    json_writer_string(json, "kind",
+                       render_wait_kind(group->kind && group->kind <= WAIT_FUTEX ? group->kind : WAIT_MUTEX));
     json_writer_string(json, "origin", origins[origin]);
     if (origin == ORIGIN_GLOBAL)
         json_writer_number(json, "frame", group->place < render->frame_count ? group->place : MARKER_UNKNOWN);
@@ -35,6 +36,23 @@ void render_locks(struct render *render) {
         if (index < count)
             write_lock_group(render, group, acquired[index++]);
     json_writer_close(&render->json, ']');
+}
+
+void render_lock_orders(struct render *render) {
+    struct json_writer *json = &render->json;
+    json_writer_open(json, "lock_orders", '[');
+    LEDGER_EACH (render->view, RECORD_NEST, const struct ledger_nest, nest) {
+        uint32_t count = __atomic_load_n(&nest->count, __ATOMIC_ACQUIRE);
+        if (count < 2 || sizeof(*nest) + count * sizeof(*nest->locks) > nest->head.cells * (size_t)LEDGER_CELL_BYTES)
+            continue;
+        json_writer_open(json, NULL, '[');
+        json_writer_number(json, NULL, nest->head.thread < render->thread_count ? nest->head.thread : -1);
+        for (const struct ledger_nested *lock = nest->locks; lock < nest->locks + count; lock++)
+            JSON_WRITER_ROW(json, lock->serial, render_lock_group(render, lock->group),
+                            render_stack(render, lock->stack), lock->shared != 0);
+        json_writer_close(json, ']');
+    }
+    json_writer_close(json, ']');
 }
 
 void render_unfinished_waits(struct render *render) {

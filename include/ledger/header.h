@@ -42,6 +42,10 @@ struct ledger_usage {
     SCHEMA_USAGE(LEDGER_USAGE_FIELD)
 };
 
+struct ledger_quota {
+    SCHEMA_QUOTA(LEDGER_USAGE_FIELD)
+};
+
 struct ledger_header {
     char magic[16];
     uint32_t layout;
@@ -66,6 +70,7 @@ struct ledger_header {
     int64_t joint_peak_bytes; /* of heap and mappings */
     uint64_t peak_rss_bytes;  /* less libprof's own */
     struct ledger_usage usage;
+    struct ledger_quota quota;
     struct ledger_resident resident; /* as last read */
     uint64_t resident_ns;            /* equal to end_ns if that was for the end */
 

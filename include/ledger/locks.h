@@ -40,7 +40,17 @@ struct ledger_lock {
     uint64_t charged_ns; /* when a holder last took all that there was, or the first waiter came */
     uint32_t readers;
     uint32_t share_busy;
-    uint32_t holder; /* as last seen: a thread's index plus one, LOCK_RELEASED, or 0 */
+    uint32_t holder;           /* as last seen: a thread's index plus one, LOCK_RELEASED, or 0 */
+    uint32_t serial, taken_at; /* with the lock-order event: which lock it is, or 0; the stack that took it last */
+};
+
+/* The locks that a thread held, and last the one that it then asked for. */
+struct ledger_nest {
+    struct ledger_record head;
+    uint32_t count; /* stored last */
+    struct ledger_nested {
+        uint32_t serial, group, stack, shared;
+    } locks[];
 };
 
 enum { LEDGER_WAITER_BITS = 16 };

@@ -11,6 +11,7 @@ struct ledger_wait {
     uint32_t lock_group; /* ref */
     int32_t owner_tid;
     uint64_t address, since_ns;
+    uint32_t channel;    /* see preload/record/channels.h; or 0 */
     uint8_t timed;       /* it has a timeout that the call's name does not show */
     uint8_t on_cpu;      /* the kernel was asked, and the thread was running */
     uint8_t interrupted; /* it had been asleep, and runs only to write the profile */
@@ -39,6 +40,8 @@ struct ledger_thread {
     uint64_t first_ns, start_ns, end_ns; /* end_ns is 0 while it runs */
     int64_t cpu_ns, runqueue_ns;         /* as last read from the kernel, or -1 */
     struct ledger_times base;            /* to add: earlier threads of this entry, less what came before it was seen */
+    uint32_t cpus;                       /* that it may run on; read only once it has waited for one, and else 0 */
+    uint32_t routine;                    /* the frame that it started in, or 0 */
     uint32_t histograms[HISTOGRAM_KINDS];
     struct ledger_wait wait;
     uint32_t held_count;
@@ -57,7 +60,7 @@ static inline bool ledger_wait_is_rest(uint32_t kind) {
 }
 
 static inline bool ledger_wait_has_waker(uint32_t kind) {
-    return kind >= WAIT_CONDITION && kind <= WAIT_FUTEX;
+    return kind >= WAIT_CONDITION && kind <= WAIT_BARRIER;
 }
 
 /* The thread's unfinished wait; its kind is WAIT_NONE if there is none. */

@@ -11,7 +11,8 @@
     ROW(CPU, "cpu")                                                                                                    \
     ROW(ALLOC_LATENCY, "alloc-latency")                                                                                \
     ROW(WALL, "wall")                                                                                                  \
-    ROW(TRACE, "trace")
+    ROW(TRACE, "trace")                                                                                                \
+    ROW(LOCK_ORDER, "lock-order")
 
 #define SCHEMA_ENDINGS(ROW)                                                                                            \
     ROW(RUNNING, "running")                                                                                            \
@@ -59,6 +60,8 @@
         "waits could not be told from preemption, since getrusage was denied, so blocked time may be too high")        \
     ROW(WAKERS, "wakers",                                                                                              \
         "wakes came past the limit on pairs of threads; they have the waker's stack but not its thread")               \
+    ROW(LOCK_ORDERS, "lock_orders",                                                                                    \
+        "nested acquisitions came past the limit, so cycles in the lock order may be missed")                          \
     ROW(LEDGER_BYTES, "ledger_bytes", "bytes of the ledger were missing, so any total may be too low")
 
 /* Each thread's histograms: the name, what a value is, the event that records it, and its unit. */
@@ -102,6 +105,9 @@
     ROW(child_rss_bytes)                                                                                               \
     ROW(page_bytes)                                                                                                    \
     ROW(static_bytes) ROW(file_map_bytes) ROW(allocator_extra_bytes) ROW(namespace_loads) ROW(unread_bytes)
+
+/* What the process's cgroup allows of the CPUs, and has taken from it; see docs/format.md. */
+#define SCHEMA_QUOTA(ROW) ROW(quota_us) ROW(period_us) ROW(periods) ROW(throttled_periods)
 
 /* How a lock got its group. */
 #define SCHEMA_ORIGINS(ROW)                                                                                            \

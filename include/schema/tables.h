@@ -15,7 +15,10 @@
     TABLE(BLAME, blame)                                                                                                \
     TABLE(CPU, cpu)                                                                                                    \
     TABLE(POOLS, pools)                                                                                                \
-    TABLE(WALL, wall)
+    TABLE(WALL, wall)                                                                                                  \
+    TABLE(CAUSES, causes)                                                                                              \
+    TABLE(RELEASES, releases)                                                                                          \
+    TABLE(CHANNELS, channels)
 
 // clang-format off
 #define HEAP_COLUMNS(KEY, AMOUNT) \
@@ -32,6 +35,17 @@
 
 /* Under a filter on waits the waiter writes the row, and `holder_thread` is the one to blame. */
 #define BLAME_COLUMNS(KEY, AMOUNT) KEY(lock, LOCK) KEY(state, WAIT) KEY(holder_thread, THREAD) AMOUNT(blame_ns)
+
+/* What the waker or the holder did during the waits at a stack; see preload/record/causes.h. */
+#define CAUSES_COLUMNS(KEY, AMOUNT) \
+    KEY(lock, LOCK) KEY(state, WAIT) KEY(cause_thread, THREAD) KEY(cause_stack, STACK) \
+    AMOUNT(count) AMOUNT(cause_ns) AMOUNT(samples)
+
+/* After a wait at this stack, the thread signalled the same object itself, as one does with a lock. */
+#define RELEASES_COLUMNS(KEY, AMOUNT) KEY(lock, LOCK) KEY(release_stack, STACK) AMOUNT(count)
+
+/* See preload/record/channels.h. */
+#define CHANNELS_COLUMNS(KEY, AMOUNT) KEY(kind, WAIT) KEY(channel, NUMBER) AMOUNT(count) AMOUNT(wait_ns)
 
 #define CPU_COLUMNS(KEY, AMOUNT) AMOUNT(samples) AMOUNT(cpu_ns)
 
@@ -54,9 +68,13 @@ enum key_type {
     KEY_WAIT,   /* an enum wait_kind */
     KEY_THREAD, /* a thread's index plus one */
     KEY_STACK,
+    KEY_NUMBER,
     KEY_TEXT, /* a ref */
     KEY_TYPES
 };
+
+/* A channel below this is the id of a thread or a process. */
+enum { FIRST_OBJECT_CHANNEL = 1 << 30 };
 
 /* What the history divides among its periods: the name, and the table that has the totals. */
 #define SCHEMA_FLOWS(FLOW)                                                                                             \
@@ -83,5 +101,6 @@ enum table {
     TABLE_WAKES = STORED_TABLES, /* the waits that have a waker, with the two swapped */
     TABLE_JOINT_PEAK,            /* heap and mappings then, as `peak_bytes` */
     TABLE_RESIDENT,              /* one row, with the peak of RSS as `peak_bytes` */
+    TABLE_CYCLES,                /* a row for each cycle in the order of locks, with a `count` of 1 */
     TABLES
 };

@@ -1,7 +1,9 @@
 #include "preload/calls/lock.h"
 
 #include "common/sys.h"
+#include "preload/record/channels.h"
 #include "preload/record/host.h"
+#include "preload/record/orders.h"
 
 typedef int lock_function(void *, long, long);
 
@@ -10,7 +12,23 @@ static int forward(const struct lock_call *call) {
 }
 
 static bool is_acquired(const struct lock_family *family, int result) {
-    return result == 0 || (family->is_acquired && family->is_acquired(result));
+    return result == 0 || family->has_no_result || (family->is_acquired && family->is_acquired(result));
+}
+
+/* With the lock-order event every lock needs a record, and the stack that took it. */
+static struct lock_id get_taken(struct thread *thread, const struct caller *caller, const void *lock,
+                                enum wait_kind kind) {
+    struct lock_id id = locks_get(thread, caller, (uintptr_t)lock, kind, orders_are_recorded());
+    if (orders_are_recorded() && id.lock)
+        STORE(id.lock->taken_at, thread_stack(thread, caller));
+    return id;
+}
+
+static OUT_OF_LINE void note_request(const struct caller *caller, const void *lock, enum wait_kind kind, bool shared) {
+    GATE_SCOPE(GATE_LOCKS);
+    if (thread && thread->entry->held_count)
+        orders_note_request(thread, locks_get(thread, caller, (uintptr_t)lock, kind, true),
+                            thread_stack(thread, caller), shared);
 }
 
 void lock_note_acquired(const struct caller *caller, const struct lock_family *family, const void *lock,
@@ -18,7 +36,7 @@ void lock_note_acquired(const struct caller *caller, const struct lock_family *f
     GATE_SCOPE(GATE_LOCKS);
     if (!thread)
         return;
-    struct lock_id id = locks_get(thread, caller, (uintptr_t)lock, family->kind, false);
+    struct lock_id id = get_taken(thread, caller, lock, family->kind);
     bool again = family->is_reentered && family->is_reentered(lock);
     lock_record(thread, id, (uintptr_t)lock, family->shared, again ? ACQUIRED_AGAIN : ACQUIRED, now_ns);
 }
@@ -32,6 +50,9 @@ static void begin_wait(struct wait *wait, const struct caller *caller, const str
     struct ledger_wait what = {.kind = family->kind, .lock_group = id.group, .address = (uintptr_t)lock};
     what.owner_tid = family->owner_of ? family->owner_of(lock) : 0;
     bool process_shared = family->is_process_shared && family->is_process_shared(lock);
+    if (process_shared)
+        what.channel = (uint32_t)what.owner_tid < FIRST_OBJECT_CHANNEL && what.owner_tid ? (uint32_t)what.owner_tid
+                                                                                         : channels_of_address(lock);
     wait_open(wait, thread, caller, what, (struct waiting){.lock = id.lock, .process_shared = process_shared});
 }
 
@@ -53,7 +74,7 @@ static bool is_recorded(void) {
     return thread;
 }
 
-int lock_acquire(const struct caller *caller, const struct lock_family *family, const struct lock_call *call) {
+static int acquire(const struct caller *caller, const struct lock_family *family, const struct lock_call *call) {
     if (!is_recorded())
         return forward(call);
     /* A race detector leaves a lock that was only tried out of its search for deadlocks. */
@@ -68,10 +89,16 @@ int lock_acquire(const struct caller *caller, const struct lock_family *family, 
     return result;
 }
 
+int lock_acquire(const struct caller *caller, const struct lock_family *family, const struct lock_call *call) {
+    if (orders_are_recorded())
+        note_request(caller, call->lock, family->kind, family->shared);
+    return acquire(caller, family, call);
+}
+
 int lock_acquire_until(const struct caller *caller, const struct lock_family *family, const struct lock_call *call,
                        clockid_t clock, const struct timespec *until) {
     bool valid = (clock == CLOCK_REALTIME || clock == CLOCK_MONOTONIC) && until && (uint64_t)until->tv_nsec < SECOND_NS;
-    return valid ? lock_acquire(caller, family, call) : lock_try(caller, family, call);
+    return valid ? acquire(caller, family, call) : lock_try(caller, family, call);
 }
 
 int lock_try(const struct caller *caller, const struct lock_family *family, const struct lock_call *call) {
@@ -120,11 +147,12 @@ bool lock_note_released(const struct caller *caller, const void *lock) {
 }
 
 void lock_note_regained(const struct caller *caller, const void *lock) {
+    if (orders_are_recorded())
+        note_request(caller, lock, WAIT_MUTEX, false);
     GATE_SCOPE(GATE_LOCKS);
     if (!thread)
         return;
-    struct lock_id id = locks_get(thread, caller, (uintptr_t)lock, WAIT_MUTEX, false);
-    lock_record(thread, id, (uintptr_t)lock, false, REGAINED, 0);
+    lock_record(thread, get_taken(thread, caller, lock, WAIT_MUTEX), (uintptr_t)lock, false, REGAINED, 0);
 }
 
 int lock_initialise(const struct caller *caller, enum wait_kind kind, const struct lock_call *call) {

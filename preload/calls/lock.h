@@ -18,6 +18,7 @@ struct lock_family {
     bool (*is_process_shared)(const void *lock);
     int (*owner_of)(const void *lock);
     bool (*looks_busy)(const void *lock);
+    bool has_no_result; /* its calls return nothing, and never fail */
 };
 
 /* A real function that takes the lock and up to two more arguments. */

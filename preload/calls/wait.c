@@ -1,7 +1,8 @@
 #include "preload/calls/wait.h"
 
+#include "preload/record/causes.h"
+#include "preload/record/channels.h"
 #include "preload/record/peak.h"
-#include "preload/record/wakers.h"
 #include "preload/sys/cold.h"
 
 /* A wait whose frame is no longer outside ours was left by a jump that no wrapper saw. */
@@ -48,10 +49,10 @@ static OUT_OF_LINE void rest_unrecorded(void) {
         peak_rest(thread);
 }
 
-INLINE void begin(struct wait *wait, const struct caller *caller, struct ledger_wait what) {
+INLINE void begin(struct wait *wait, const struct caller *caller, struct ledger_wait what, int descriptor) {
     GATE_SCOPE(GATE_BLOCKING);
     if (thread)
-        open_wait(wait, thread, caller, what, (struct waiting){0});
+        open_wait(wait, thread, caller, what, (struct waiting){.descriptor = (int32_t)(descriptor + 1U)});
     else if (local.gate == THREAD_BUSY && PEEK(process.events) & EVENT_BLOCKING && !cold_is_held())
         *wait =
             (struct wait){.image = process.image, .is_unrecorded = true, .switches = sleeps_read_usage(false).switches};
@@ -59,12 +60,12 @@ INLINE void begin(struct wait *wait, const struct caller *caller, struct ledger_
         rest_unrecorded();
 }
 
-void wait_begin(struct wait *wait, const struct caller *caller, enum wait_kind kind, const void *object) {
-    begin(wait, caller, (struct ledger_wait){.kind = kind, .address = (uintptr_t)object});
+void wait_begin(struct wait *wait, const struct caller *caller, enum wait_kind kind, struct wait_target target) {
+    begin(wait, caller, (struct ledger_wait){.kind = kind, .address = (uintptr_t)target.object}, target.descriptor);
 }
 
 void wait_begin_as(struct wait *wait, const struct caller *caller, struct ledger_wait what) {
-    begin(wait, caller, what);
+    begin(wait, caller, what, -1);
 }
 
 static OUT_OF_LINE void resume_outer(struct wait *wait, struct thread *thread) {
@@ -95,10 +96,24 @@ uint64_t wait_end(struct wait *wait) {
 }
 
 void wait_signal(const struct caller *caller, const void *object, bool all) {
-    if (!wakers_are_awaited((uintptr_t)object))
+    bool is_awaited = wakers_are_awaited((uintptr_t)object);
+    if (!is_awaited &&
+        !(local.image == process.image && local.thread && local.thread->causes.taken == (uintptr_t)object))
+        return;
+    GATE_SCOPE(GATE_ALWAYS);
+    if (!thread)
+        return;
+    uint32_t stack = thread_stack(thread, caller);
+    if (object && thread->causes.taken == (uintptr_t)object)
+        causes_note_release(thread, stack);
+    if (is_awaited)
+        waits_signal(thread, (uintptr_t)object, stack, all);
+}
+
+void wait_signal_channel(const struct caller *caller, uint32_t channel) {
+    if (!(PEEK(process.events) & EVENT_BLOCKING))
         return;
     GATE_SCOPE(GATE_ALWAYS);
     if (thread)
-        wakers_signal((uintptr_t)object, (struct waker){thread->tallies.thread + 1U, thread_stack(thread, caller)},
-                      all);
+        channels_use(thread, thread_stack(thread, caller), WAIT_NONE, channel);
 }

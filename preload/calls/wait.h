@@ -19,7 +19,16 @@ struct wait {
 void wait_open(struct wait *wait, struct thread *thread, const struct caller *caller, struct ledger_wait what,
                struct waiting how);
 
-void wait_begin(struct wait *wait, const struct caller *caller, enum wait_kind kind, const void *object);
+/* What a call waits on. */
+struct wait_target {
+    const void *object; /* or NULL */
+    int descriptor;     /* or -1 */
+};
+
+#define ON_NOTHING ((struct wait_target){NULL, -1})
+#define ON_DESCRIPTOR(descriptor) ((struct wait_target){NULL, (int)(descriptor)})
+
+void wait_begin(struct wait *wait, const struct caller *caller, enum wait_kind kind, struct wait_target target);
 void wait_begin_as(struct wait *wait, const struct caller *caller, struct ledger_wait what);
 
 /* Returns the time of the end, or 0. A second call does nothing. Keeps errno. */
@@ -30,15 +39,18 @@ uint64_t wait_end(struct wait *wait);
     __attribute__((cleanup(wait_end))) struct wait wait;                                                               \
     wait.image = 0
 
-#define WAIT_SCOPE(label, kind, object)                                                                                \
-    WAIT_DECLARE();                                                                                                    \
-    wait_begin(&wait, CALLER(label), kind, object)
-
 /* Notes the caller's stack for whoever waits on `object`. */
 void wait_signal(const struct caller *caller, const void *object, bool all);
 
-INLINE long wait_call(const struct caller *caller, const struct real *real, enum wait_kind kind, ANY_PARAMETERS) {
+/* The same for a waiter in another process. */
+void wait_signal_channel(const struct caller *caller, uint32_t channel);
+
+INLINE long wait_call(const struct caller *caller, const struct real *real, enum wait_kind kind,
+                      struct wait_target target, ANY_PARAMETERS) {
     WAIT_DECLARE();
-    wait_begin(&wait, caller, kind, NULL);
-    return ((any_function *)real_function(real))(ANY_ARGUMENTS);
+    wait_begin(&wait, caller, kind, target);
+    long result = ((any_function *)real_function(real))(ANY_ARGUMENTS);
+    if (kind == WAIT_POLL)
+        wait.outcome = (int)result > 0 ? WAIT_DONE : (int)result ? WAIT_ABANDONED : WAIT_TIMED_OUT;
+    return result;
 }

@@ -1,8 +1,34 @@
 /* Conditions, semaphores and barriers. `a` is the object. */
 #include "preload/hooks/lock.h"
+#include "preload/record/channels.h"
 
 #include <errno.h>
 #include <threads.h>
+
+/* glibc's layouts, which have stood since 2.25. A wrong guess would cost only a link between two threads. */
+struct semaphore {
+    uint32_t value, waiters;
+    int shared;
+};
+
+struct barrier {
+    uint32_t arrived, round, count;
+};
+
+enum { CONDITION_SHARED = 1, CONDITION_WAITER = 8 };
+
+/* The channel of an object that processes share, or 0. With `awaited`, also 0 while nobody waits on it. */
+static uint32_t condition_channel(long object, bool awaited) {
+    unsigned flags = PEEK(((const pthread_cond_t *)object)->__data.__wrefs);
+    return UNLIKELY(flags & CONDITION_SHARED) && (!awaited || flags >= CONDITION_WAITER)
+               ? channels_of_address((const void *)object)
+               : 0;
+}
+
+static uint32_t semaphore_channel(long object, bool awaited) {
+    const struct semaphore *semaphore = (const struct semaphore *)object;
+    return UNLIKELY(semaphore->shared) && (!awaited || PEEK(semaphore->waiters)) ? channels_of_address(semaphore) : 0;
+}
 
 struct lent_mutex {
     const struct caller *caller;
@@ -21,7 +47,9 @@ static int wait_on_condition(const struct caller *caller, const struct real *rea
     __attribute__((cleanup(regain), unused))
     const struct lent_mutex lent = {caller, lock_note_released(caller, mutex) ? mutex : NULL};
     WAIT_DECLARE();
-    wait_begin(&wait, caller, WAIT_CONDITION, (const void *)arguments[0]);
+    wait_begin_as(&wait, caller,
+                  (struct ledger_wait){WAIT_CONDITION, .address = (uintptr_t)arguments[0],
+                                       .channel = condition_channel(arguments[0], false)});
     int result =
         (int)((any_function *)real_function(real))(arguments[0], arguments[1], arguments[2], arguments[3], 0, 0);
     wait.outcome = result == timed_out ? WAIT_TIMED_OUT : WAIT_DONE;
@@ -36,15 +64,20 @@ static int wait_on_condition(const struct caller *caller, const struct real *rea
 
 #define WAITS_ON_SEMAPHORE(name)                                                                                       \
     ANY_WRAPPER(name) {                                                                                                \
-        WAIT_SCOPE(#name, WAIT_SEMAPHORE, (const void *)a);                                                            \
+        WAIT_DECLARE();                                                                                                \
+        wait_begin_as(                                                                                                 \
+            &wait, CALLER(#name),                                                                                      \
+            (struct ledger_wait){WAIT_SEMAPHORE, .address = (uintptr_t)a, .channel = semaphore_channel(a, false)});    \
         int result = (int)ANY_REAL(name)(ANY_ARGUMENTS);                                                               \
         wait.outcome = result == 0 ? WAIT_DONE : errno == ETIMEDOUT ? WAIT_TIMED_OUT : WAIT_ABANDONED;                 \
         return result;                                                                                                 \
     }
 
-#define SIGNALS(name, all)                                                                                             \
+#define SIGNALS(name, all, channel_of)                                                                                 \
     ANY_WRAPPER(name) {                                                                                                \
         wait_signal(CALLER(#name), (const void *)a, all);                                                              \
+        if (channel_of(a, true))                                                                                       \
+            wait_signal_channel(CALLER(#name), channels_of_address((const void *)a));                                  \
         return ANY_REAL(name)(ANY_ARGUMENTS);                                                                          \
     }
 
@@ -52,8 +85,8 @@ WAITS_ON_CONDITION(pthread_cond_wait, ETIMEDOUT)
 WAITS_ON_CONDITION(pthread_cond_timedwait, ETIMEDOUT)
 WAITS_ON_CONDITION(pthread_cond_clockwait, ETIMEDOUT)
 THREADS_SINCE(pthread_cond_clockwait, 30)
-SIGNALS(pthread_cond_signal, false)
-SIGNALS(pthread_cond_broadcast, true)
+SIGNALS(pthread_cond_signal, false, condition_channel)
+SIGNALS(pthread_cond_broadcast, true, condition_channel)
 
 /* On x86-64, code that names no version gets the conditions of LinuxThreads, and must not reach these wrappers. */
 VERSIONED_AS(pthread_cond_wait, nptl, CPU_CONDITIONS_VERSION)
@@ -63,15 +96,25 @@ VERSIONED_AS(pthread_cond_broadcast, nptl, CPU_CONDITIONS_VERSION)
 
 WAITS_ON_CONDITION(cnd_wait, thrd_timedout)
 WAITS_ON_CONDITION(cnd_timedwait, thrd_timedout)
-SIGNALS(cnd_signal, false)
-SIGNALS(cnd_broadcast, true)
+SIGNALS(cnd_signal, false, condition_channel)
+SIGNALS(cnd_broadcast, true, condition_channel)
 
 WAITS_ON_SEMAPHORE(sem_wait)
 WAITS_ON_SEMAPHORE(sem_timedwait)
 WAITS_ON_SEMAPHORE(sem_clockwait)
 THREADS_SINCE(sem_clockwait, 30)
-SIGNALS(sem_post, false)
+SIGNALS(sem_post, false, semaphore_channel)
 
 WAITS(semop, WAIT_SEMAPHORE)
 WAITS(semtimedop, WAIT_SEMAPHORE)
-WAITS(pthread_barrier_wait, WAIT_BARRIER)
+
+/* The last to arrive wakes the others. */
+ANY_WRAPPER(pthread_barrier_wait) {
+    const struct barrier *barrier = (const struct barrier *)a;
+    if (barrier->count && (PEEK(barrier->arrived) + 1) % barrier->count == 0)
+        wait_signal(CALLER("pthread_barrier_wait"), barrier, true);
+    WAIT_DECLARE();
+    wait_begin(&wait, CALLER("pthread_barrier_wait"), WAIT_BARRIER, (struct wait_target){barrier, -1});
+    wait.outcome = WAIT_DONE;
+    return ANY_REAL(pthread_barrier_wait)(ANY_ARGUMENTS);
+}

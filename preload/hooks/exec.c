@@ -120,7 +120,7 @@ static long run_shell(const struct caller *caller, const struct real *real, ANY_
     if (shell.room_bytes && (shell.room = arena_map(shell.room_bytes)))
         environ = (char **)foreign_environment(&shell.program, shell.room);
     foreign_count(&shell.program, 1);
-    return wait_call(caller, real, WAIT_CHILD, ANY_ARGUMENTS);
+    return wait_call(caller, real, WAIT_CHILD, ON_NOTHING, ANY_ARGUMENTS);
 }
 
 #define RUNS_SHELL(name)                                                                                               \

@@ -1,5 +1,6 @@
 /* Calls that may wait for a descriptor, a file or a name, with their fortified and 64-bit names. */
 #include "preload/hooks/wrapper.h"
+#include "preload/record/channels.h"
 
 #include <fcntl.h>
 
@@ -18,9 +19,16 @@ WAITS(accept, WAIT_ACCEPT)
 WAITS(accept4, WAIT_ACCEPT)
 WAITS(connect, WAIT_CONNECT)
 
-WAITS(read, WAIT_READ)
-WAITS_AS(__read_chk, read, WAIT_READ)
-WAITS(readv, WAIT_READ)
+ANY_WRAPPER(socketpair) {
+    long result = ANY_REAL(socketpair)(ANY_ARGUMENTS);
+    if ((int)result == 0 && PEEK(process.events) & EVENT_BLOCKING)
+        channels_note_pair((const int *)d);
+    return result;
+}
+
+TRANSFERS(read, WAIT_READ)
+TRANSFERS_AS(__read_chk, read, WAIT_READ)
+TRANSFERS(readv, WAIT_READ)
 WAITS(pread, WAIT_READ)
 WAITS_AS(pread64, pread, WAIT_READ)
 WAITS_AS(__pread_chk, pread, WAIT_READ)
@@ -29,32 +37,32 @@ WAITS(preadv, WAIT_READ)
 WAITS_AS(preadv64, preadv, WAIT_READ)
 WAITS(preadv2, WAIT_READ)
 WAITS_AS(preadv64v2, preadv2, WAIT_READ)
-WAITS(recv, WAIT_READ)
-WAITS_AS(__recv_chk, recv, WAIT_READ)
-WAITS(recvfrom, WAIT_READ)
-WAITS_AS(__recvfrom_chk, recvfrom, WAIT_READ)
-WAITS(recvmsg, WAIT_READ)
-WAITS(recvmmsg, WAIT_READ)
-WAITS(eventfd_read, WAIT_READ)
+TRANSFERS(recv, WAIT_READ)
+TRANSFERS_AS(__recv_chk, recv, WAIT_READ)
+TRANSFERS(recvfrom, WAIT_READ)
+TRANSFERS_AS(__recvfrom_chk, recvfrom, WAIT_READ)
+TRANSFERS(recvmsg, WAIT_READ)
+TRANSFERS(recvmmsg, WAIT_READ)
+TRANSFERS(eventfd_read, WAIT_READ)
 WAITS(mq_receive, WAIT_READ)
 WAITS(mq_timedreceive, WAIT_READ)
 WAITS(msgrcv, WAIT_READ)
 
-WAITS(write, WAIT_WRITE)
-WAITS(writev, WAIT_WRITE)
+TRANSFERS(write, WAIT_WRITE)
+TRANSFERS(writev, WAIT_WRITE)
 WAITS(pwrite, WAIT_WRITE)
 WAITS_AS(pwrite64, pwrite, WAIT_WRITE)
 WAITS(pwritev, WAIT_WRITE)
 WAITS_AS(pwritev64, pwritev, WAIT_WRITE)
 WAITS(pwritev2, WAIT_WRITE)
 WAITS_AS(pwritev64v2, pwritev2, WAIT_WRITE)
-WAITS(send, WAIT_WRITE)
-WAITS(sendto, WAIT_WRITE)
-WAITS(sendmsg, WAIT_WRITE)
-WAITS(sendmmsg, WAIT_WRITE)
-WAITS(sendfile, WAIT_WRITE)
-WAITS_AS(sendfile64, sendfile, WAIT_WRITE)
-WAITS(splice, WAIT_WRITE)
+TRANSFERS(send, WAIT_WRITE)
+TRANSFERS(sendto, WAIT_WRITE)
+TRANSFERS(sendmsg, WAIT_WRITE)
+TRANSFERS(sendmmsg, WAIT_WRITE)
+TRANSFERS(sendfile, WAIT_WRITE)
+TRANSFERS_AS(sendfile64, sendfile, WAIT_WRITE)
+WAITS_IF(splice, splice, WAIT_WRITE, ON_DESCRIPTOR(c), true)
 WAITS(copy_file_range, WAIT_WRITE)
 WAITS(mq_send, WAIT_WRITE)
 WAITS(mq_timedsend, WAIT_WRITE)
@@ -85,11 +93,11 @@ static bool waits_for_lock(long command) {
     return (int)command == F_SETLKW || (int)command == F_OFD_SETLKW;
 }
 
-WAITS(flock, WAIT_FILE_LOCK)
-WAITS(lockf, WAIT_FILE_LOCK)
-WAITS_AS(lockf64, lockf, WAIT_FILE_LOCK)
-WAITS_IF(fcntl, fcntl, WAIT_FILE_LOCK, waits_for_lock(b))
-WAITS_IF(fcntl64, fcntl, WAIT_FILE_LOCK, waits_for_lock(b))
+TRANSFERS(flock, WAIT_FILE_LOCK)
+TRANSFERS(lockf, WAIT_FILE_LOCK)
+TRANSFERS_AS(lockf64, lockf, WAIT_FILE_LOCK)
+WAITS_IF(fcntl, fcntl, WAIT_FILE_LOCK, ON_DESCRIPTOR(a), waits_for_lock(b))
+WAITS_IF(fcntl64, fcntl, WAIT_FILE_LOCK, ON_DESCRIPTOR(a), waits_for_lock(b))
 
 WAITS(getaddrinfo, WAIT_RESOLVE)
 WAITS(getnameinfo, WAIT_RESOLVE)

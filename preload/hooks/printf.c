@@ -21,24 +21,24 @@ static void note_length(int bytes) {
         STORE(most_bytes, MAX(MIN(bytes, BUFSIZ), old_bytes - 1));
 }
 
-WAITS_IF(vfprintf, vfprintf, WAIT_WRITE, may_block(a))
-WAITS_IF(__vfprintf_chk, vfprintf, WAIT_WRITE, may_block(a))
-WAITS_IF(vprintf, vprintf, WAIT_WRITE, may_block((long)stdout))
-WAITS_IF(__vprintf_chk, vprintf, WAIT_WRITE, may_block((long)stdout))
-WAITS(vdprintf, WAIT_WRITE)
-WAITS_AS(__vdprintf_chk, vdprintf, WAIT_WRITE)
+WAITS_IF(vfprintf, vfprintf, WAIT_WRITE, ON_STREAM(a), may_block(a))
+WAITS_IF(__vfprintf_chk, vfprintf, WAIT_WRITE, ON_STREAM(a), may_block(a))
+WAITS_IF(vprintf, vprintf, WAIT_WRITE, ON_STREAM(stdout), may_block((long)stdout))
+WAITS_IF(__vprintf_chk, vprintf, WAIT_WRITE, ON_STREAM(stdout), may_block((long)stdout))
+TRANSFERS(vdprintf, WAIT_WRITE)
+TRANSFERS_AS(__vdprintf_chk, vdprintf, WAIT_WRITE)
 
 #define UNPACK(...) __VA_ARGS__
 
 /* Variable arguments cannot be passed on, so the wrapper calls the function's twin that takes a list. The exported name
  * is a jump, which can be pointed past the wrapper at a library that replaces the function itself. */
-#define PRINTS(name, label, twin, condition, parameters, arguments)                                                    \
+#define PRINTS(name, label, twin, on, condition, parameters, arguments)                                                \
     REAL_DECLARE(name);                                                                                                \
     static int wrap_##name(UNPACK parameters, ...) {                                                                   \
         va_list list;                                                                                                  \
         WAIT_DECLARE();                                                                                                \
         if (condition)                                                                                                 \
-            wait_begin(&wait, CALLER(#label), WAIT_WRITE, NULL);                                                       \
+            wait_begin(&wait, CALLER(#label), WAIT_WRITE, on);                                                         \
         va_start(list, format);                                                                                        \
         int result = ((int (*)(UNPACK parameters, va_list))real_function(&real_##twin))(UNPACK arguments, list);       \
         va_end(list);                                                                                                  \
@@ -49,13 +49,16 @@ WAITS_AS(__vdprintf_chk, vdprintf, WAIT_WRITE)
     CPU_EXPORT_JUMP(name, target_##name);
 
 #define PRINTERS(ROW)                                                                                                  \
-    ROW(fprintf, fprintf, vfprintf, may_block((long)file), (FILE * file, const char *format), (file, format))          \
-    ROW(__fprintf_chk, fprintf, __vfprintf_chk, may_block((long)file), (FILE * file, int flag, const char *format),    \
-        (file, flag, format))                                                                                          \
-    ROW(printf, printf, vprintf, may_block((long)stdout), (const char *format), (format))                              \
-    ROW(__printf_chk, printf, __vprintf_chk, may_block((long)stdout), (int flag, const char *format), (flag, format))  \
-    ROW(dprintf, dprintf, vdprintf, true, (int fd, const char *format), (fd, format))                                  \
-    ROW(__dprintf_chk, dprintf, __vdprintf_chk, true, (int fd, int flag, const char *format), (fd, flag, format))
+    ROW(fprintf, fprintf, vfprintf, ON_STREAM(file), may_block((long)file), (FILE * file, const char *format),         \
+        (file, format))                                                                                                \
+    ROW(__fprintf_chk, fprintf, __vfprintf_chk, ON_STREAM(file), may_block((long)file),                                \
+        (FILE * file, int flag, const char *format), (file, flag, format))                                             \
+    ROW(printf, printf, vprintf, ON_STREAM(stdout), may_block((long)stdout), (const char *format), (format))           \
+    ROW(__printf_chk, printf, __vprintf_chk, ON_STREAM(stdout), may_block((long)stdout),                               \
+        (int flag, const char *format), (flag, format))                                                                \
+    ROW(dprintf, dprintf, vdprintf, ON_DESCRIPTOR(fd), true, (int fd, const char *format), (fd, format))               \
+    ROW(__dprintf_chk, dprintf, __vdprintf_chk, ON_DESCRIPTOR(fd), true, (int fd, int flag, const char *format),       \
+        (fd, flag, format))
 
 PRINTERS(PRINTS)
 

@@ -24,11 +24,11 @@ static bool has_holder(const void *lock) {
     return has_writer(lock) || PEEK(((const pthread_rwlock_t *)lock)->__data.__readers) >> READER_SHIFT;
 }
 
-static const struct lock_family reading = {WAIT_RWLOCK,       true,      EBUSY,     attempt_reading, NULL, NULL,
-                                           is_process_shared, writer_of, has_writer};
-static const struct lock_family writing = {WAIT_RWLOCK,       false,     EBUSY,     attempt_writing, NULL, NULL,
-                                           is_process_shared, writer_of, has_holder};
-static const struct lock_family spinning = {WAIT_SPIN, false, EBUSY, attempt_spinning, NULL, NULL, NULL, NULL, NULL};
+static const struct lock_family reading = {
+    WAIT_RWLOCK, true, EBUSY, attempt_reading, NULL, NULL, is_process_shared, writer_of, .looks_busy = has_writer};
+static const struct lock_family writing = {
+    WAIT_RWLOCK, false, EBUSY, attempt_writing, NULL, NULL, is_process_shared, writer_of, .looks_busy = has_holder};
+static const struct lock_family spinning = {WAIT_SPIN, false, EBUSY, .attempt = attempt_spinning};
 
 LOCKS(pthread_rwlock_rdlock, reading)
 LOCKS_TIMED(pthread_rwlock_timedrdlock, reading)

@@ -1,4 +1,4 @@
-/* Calls that wait for a time, a child or a signal. */
+/* Calls that wait for a time, a child or a signal, and the one that sends a signal. */
 #include "preload/hooks/wrapper.h"
 
 WAITS(nanosleep, WAIT_SLEEP)
@@ -19,3 +19,9 @@ WAITS(sigsuspend, WAIT_SIGNAL)
 WAITS(sigwait, WAIT_SIGNAL)
 WAITS(sigwaitinfo, WAIT_SIGNAL)
 WAITS(sigtimedwait, WAIT_SIGNAL)
+
+ANY_WRAPPER(kill) {
+    if ((int)a > 0 && (int)a < FIRST_OBJECT_CHANNEL && (int)a != process.pid && (int)b)
+        wait_signal_channel(CALLER("kill"), (uint32_t)a);
+    return ANY_REAL(kill)(ANY_ARGUMENTS);
+}

@@ -2,10 +2,25 @@
  * record only a call that it cannot serve. */
 #include "preload/hooks/stdio.h"
 
-#include "preload/hooks/wrapper.h"
+#include "preload/hooks/lock.h"
 
+#include <errno.h>
 #include <stdio.h>
 #include <string.h>
+
+static int attempt(void *stream);
+
+/* flockfile returns nothing, and never fails. */
+static const struct lock_family streams = {WAIT_MUTEX, .busy = EBUSY, .attempt = attempt, .has_no_result = true};
+static const struct lock_family tried_streams = {.kind = WAIT_MUTEX};
+
+LOCKS(flockfile, streams)
+TRIES(ftrylockfile, tried_streams)
+UNLOCKS(funlockfile)
+
+static int attempt(void *stream) {
+    return REAL(ftrylockfile)(stream) ? EBUSY : 0;
+}
 
 /* Another thread may be using the stream, so these go by the numbers and never follow its pointers without its lock. */
 static size_t buffered(long stream) {
@@ -21,10 +36,10 @@ static bool lacks_line(long stream, long delimiter, size_t limit) {
     FILE *file = (FILE *)stream;
     if (buffered(stream) >= limit)
         return false;
-    if (!buffered(stream) || ftrylockfile(file) != 0)
+    if (!buffered(stream) || REAL(ftrylockfile)(file) != 0)
         return true;
     bool found = memchr(file->_IO_read_ptr, (int)delimiter, buffered(stream));
-    funlockfile(file);
+    REAL(funlockfile)(file);
     return !found;
 }
 
@@ -49,38 +64,36 @@ INLINE bool lacks_room_for(long stream, long character) {
     return stdio_may_block((const FILE *)stream, (char)character == '\n' ? NULL : " ", 1);
 }
 
-WAITS_IF(fgets, fgets, WAIT_READ, lacks_text(c, b))
-WAITS_IF(fgets_unlocked, fgets, WAIT_READ, lacks_text(c, b))
-WAITS_IF(__fgets_chk, fgets, WAIT_READ, lacks_text(d, c))
-WAITS_IF(__fgets_unlocked_chk, fgets, WAIT_READ, lacks_text(d, c))
-WAITS_IF(getline, getline, WAIT_READ, lacks_line(c, '\n', SIZE_MAX))
-WAITS_IF(getdelim, getdelim, WAIT_READ, lacks_line(d, c, SIZE_MAX))
-WAITS_IF(__getdelim, getline, WAIT_READ, lacks_line(d, c, SIZE_MAX))
-WAITS_IF(fread, fread, WAIT_READ, lacks_bytes(d, b, c))
-WAITS_IF(fread_unlocked, fread, WAIT_READ, lacks_bytes(d, b, c))
-WAITS_IF(__fread_chk, fread, WAIT_READ, lacks_bytes(e, c, d))
-WAITS_IF(__fread_unlocked_chk, fread, WAIT_READ, lacks_bytes(e, c, d))
-WAITS_IF(fgetc, fgetc, WAIT_READ, !buffered(a))
-WAITS_IF(getc, getc, WAIT_READ, !buffered(a))
-WAITS_IF(getchar, getchar, WAIT_READ, !buffered((long)stdin))
+WAITS_IF(fgets, fgets, WAIT_READ, ON_STREAM(c), lacks_text(c, b))
+WAITS_IF(fgets_unlocked, fgets, WAIT_READ, ON_STREAM(c), lacks_text(c, b))
+WAITS_IF(__fgets_chk, fgets, WAIT_READ, ON_STREAM(d), lacks_text(d, c))
+WAITS_IF(__fgets_unlocked_chk, fgets, WAIT_READ, ON_STREAM(d), lacks_text(d, c))
+WAITS_IF(getline, getline, WAIT_READ, ON_STREAM(c), lacks_line(c, '\n', SIZE_MAX))
+WAITS_IF(getdelim, getdelim, WAIT_READ, ON_STREAM(d), lacks_line(d, c, SIZE_MAX))
+WAITS_IF(__getdelim, getline, WAIT_READ, ON_STREAM(d), lacks_line(d, c, SIZE_MAX))
+WAITS_IF(fread, fread, WAIT_READ, ON_STREAM(d), lacks_bytes(d, b, c))
+WAITS_IF(fread_unlocked, fread, WAIT_READ, ON_STREAM(d), lacks_bytes(d, b, c))
+WAITS_IF(__fread_chk, fread, WAIT_READ, ON_STREAM(e), lacks_bytes(e, c, d))
+WAITS_IF(__fread_unlocked_chk, fread, WAIT_READ, ON_STREAM(e), lacks_bytes(e, c, d))
+WAITS_IF(fgetc, fgetc, WAIT_READ, ON_STREAM(a), !buffered(a))
+WAITS_IF(getc, getc, WAIT_READ, ON_STREAM(a), !buffered(a))
+WAITS_IF(getchar, getchar, WAIT_READ, ON_STREAM(stdin), !buffered((long)stdin))
 
-WAITS_IF(fwrite, fwrite, WAIT_WRITE, lacks_room(d, a, b, c))
-WAITS_IF(fwrite_unlocked, fwrite, WAIT_WRITE, lacks_room(d, a, b, c))
-WAITS_IF(fputs, fputs, WAIT_WRITE, lacks_room_for_text(b, a))
-WAITS_IF(fputs_unlocked, fputs, WAIT_WRITE, lacks_room_for_text(b, a))
-WAITS_IF(puts, puts, WAIT_WRITE, stdio_may_block(stdout, NULL, strlen((const char *)a) + 1))
-WAITS_IF(fputc, fputc, WAIT_WRITE, lacks_room_for(b, a))
-WAITS_IF(putc, putc, WAIT_WRITE, lacks_room_for(b, a))
-WAITS_IF(putchar, putchar, WAIT_WRITE, lacks_room_for((long)stdout, a))
-WAITS_IF(fflush, fflush, WAIT_WRITE, has_output(a))
-WAITS_IF(fflush_unlocked, fflush, WAIT_WRITE, has_output(a))
-WAITS_IF(fclose, fclose, WAIT_WRITE, has_output(a))
+WAITS_IF(fwrite, fwrite, WAIT_WRITE, ON_STREAM(d), lacks_room(d, a, b, c))
+WAITS_IF(fwrite_unlocked, fwrite, WAIT_WRITE, ON_STREAM(d), lacks_room(d, a, b, c))
+WAITS_IF(fputs, fputs, WAIT_WRITE, ON_STREAM(b), lacks_room_for_text(b, a))
+WAITS_IF(fputs_unlocked, fputs, WAIT_WRITE, ON_STREAM(b), lacks_room_for_text(b, a))
+WAITS_IF(puts, puts, WAIT_WRITE, ON_STREAM(stdout), stdio_may_block(stdout, NULL, strlen((const char *)a) + 1))
+WAITS_IF(fputc, fputc, WAIT_WRITE, ON_STREAM(b), lacks_room_for(b, a))
+WAITS_IF(putc, putc, WAIT_WRITE, ON_STREAM(b), lacks_room_for(b, a))
+WAITS_IF(putchar, putchar, WAIT_WRITE, ON_STREAM(stdout), lacks_room_for((long)stdout, a))
+WAITS_IF(fflush, fflush, WAIT_WRITE, ON_STREAM(a), has_output(a))
+WAITS_IF(fflush_unlocked, fflush, WAIT_WRITE, ON_STREAM(a), has_output(a))
+WAITS_IF(fclose, fclose, WAIT_WRITE, ON_STREAM(a), has_output(a))
 
 /* The inline forms of getc_unlocked and putc_unlocked call these. */
-WAITS_AS(__uflow, getc, WAIT_READ)
-WAITS_AS(__overflow, putc, WAIT_WRITE)
-
-WAITS_IF(flockfile, flockfile, WAIT_FILE_LOCK, stdio_is_taken((const FILE *)a))
+WAITS_IF(__uflow, getc, WAIT_READ, ON_STREAM(a), true)
+WAITS_IF(__overflow, putc, WAIT_WRITE, ON_STREAM(a), true)
 
 WAITS(fopen, WAIT_FILE)
 WAITS_AS(fopen64, fopen, WAIT_FILE)

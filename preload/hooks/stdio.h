@@ -2,7 +2,7 @@
  */
 #pragma once
 
-#include "preload/sys/compiler.h"
+#include "preload/calls/wait.h"
 
 #include <pthread.h>
 #include <stdbool.h>
@@ -17,6 +17,13 @@ INLINE bool stdio_is_taken(const FILE *file) {
     } *lock = file->_flags & _IO_USER_LOCK ? NULL : (const void *)file->_lock;
     return lock && UNLIKELY(PEEK(lock->word)) && PEEK(lock->owner) != pthread_self();
 }
+
+/* A call on a stream waits for its lock, or else for its descriptor. */
+INLINE struct wait_target stdio_target(const FILE *file) {
+    return !file ? ON_NOTHING : stdio_is_taken(file) ? (struct wait_target){file, -1} : ON_DESCRIPTOR(file->_fileno);
+}
+
+#define ON_STREAM(stream) stdio_target((const FILE *)(stream))
 
 /* A stream that is flushed by lines never seems to have room, and needs a look at the bytes. They may be NULL. */
 INLINE bool stdio_may_block(const FILE *file, const void *bytes, size_t size) {

@@ -4,6 +4,7 @@
 #include "preload/hooks/wrapper.h"
 #include "preload/life/child.h"
 #include "preload/life/finish.h"
+#include "preload/record/channels.h"
 #include "preload/sys/clock.h"
 
 #include <errno.h>
@@ -23,14 +24,16 @@
 REAL_DECLARE(syscall);
 
 static OUT_OF_LINE long futex(const struct caller *caller, ANY_PARAMETERS) {
+    uint32_t channel = b & FUTEX_PRIVATE_FLAG ? 0 : channels_of_address((const void *)a);
     WAIT_DECLARE();
     switch ((int)b & FUTEX_CMD_MASK) {
     case FUTEX_WAIT:
     case FUTEX_WAIT_BITSET:
     case FUTEX_WAIT_REQUEUE_PI:
     case FUTEX_LOCK_PI:
-        wait_begin_as(&wait, caller,
-                      (struct ledger_wait){.kind = WAIT_FUTEX, .address = (uintptr_t)a, .timed = d != 0});
+        wait_begin_as(
+            &wait, caller,
+            (struct ledger_wait){.kind = WAIT_FUTEX, .address = (uintptr_t)a, .channel = channel, .timed = d != 0});
         break;
     case FUTEX_UNLOCK_PI:
         wait_signal(caller, (const void *)a, false);
@@ -38,6 +41,8 @@ static OUT_OF_LINE long futex(const struct caller *caller, ANY_PARAMETERS) {
     case FUTEX_WAKE:
     case FUTEX_WAKE_BITSET:
         wait_signal(caller, (const void *)a, (int)c != 1);
+        if (channel)
+            wait_signal_channel(caller, channel);
         break;
     default:
         wait_signal(caller, (const void *)a, true);
@@ -74,8 +79,9 @@ long wrap_syscall(long number, ANY_PARAMETERS) {
         clock_give_up_counter();
     WAIT_DECLARE();
     if (number == SYS_epoll_pwait || number == SYS_io_uring_enter || number == SYS_io_getevents)
-        wait_begin(&wait, CALLER("syscall"), WAIT_POLL, NULL);
+        wait_begin(&wait, CALLER("syscall"), WAIT_POLL, ON_NOTHING);
     long result = REAL(syscall)(number, ANY_ARGUMENTS);
+    wait.outcome = result > 0 ? WAIT_DONE : WAIT_TIMED_OUT;
     if (result == 0 && number == SYS_rt_sigaction)
         signal_note_action((int)a, b, (struct kernel_action *)c);
     if (result == 0 && has_forked(number, a))

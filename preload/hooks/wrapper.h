@@ -16,10 +16,14 @@
 #define ANY_REAL(name) ((any_function *)real_function(&real_##name))
 
 /* A wrapper that records `name` under `label`, the name in the program's source, when `condition` holds. */
-#define WAITS_IF(name, label, kind, condition)                                                                         \
+#define WAITS_IF(name, label, kind, target, condition)                                                                 \
     ANY_WRAPPER(name) {                                                                                                \
-        return (condition) ? wait_call(CALLER(#label), &real_##name, kind, ANY_ARGUMENTS)                              \
+        return (condition) ? wait_call(CALLER(#label), &real_##name, kind, target, ANY_ARGUMENTS)                      \
                            : ANY_REAL(name)(ANY_ARGUMENTS);                                                            \
     }
-#define WAITS_AS(name, label, kind) WAITS_IF(name, label, kind, true)
-#define WAITS(name, kind) WAITS_IF(name, name, kind, true)
+#define WAITS_AS(name, label, kind) WAITS_IF(name, label, kind, ON_NOTHING, true)
+#define WAITS(name, kind) WAITS_AS(name, name, kind)
+
+/* The same for a call whose first argument is a descriptor. */
+#define TRANSFERS_AS(name, label, kind) WAITS_IF(name, label, kind, ON_DESCRIPTOR(a), true)
+#define TRANSFERS(name, kind) TRANSFERS_AS(name, name, kind)

@@ -1,5 +1,6 @@
 #include "preload/life/threads.h"
 
+#include "common/cpu_limits.h"
 #include "common/task.h"
 #include "common/text.h"
 #include "preload/life/settings.h"
@@ -13,6 +14,8 @@
 #include "preload/sys/clock.h"
 #include "preload/sys/cold.h"
 #include "preload/sys/signal_stack.h"
+#include "preload/unwind/modules.h"
+#include "preload/unwind/stacks.h"
 
 #include <errno.h>
 #include <limits.h>
@@ -36,7 +39,7 @@ LIST_HEAD(ended_threads, thread);
 static WIPED struct {
     struct thread *first;
     struct ended_threads ended;
-    struct map ended_by_routine, by_handle;
+    struct map ended_by_routine, by_handle, routine_frames;
     uint32_t entry_count;
     uint64_t adopted, branch;
 } threads;
@@ -81,6 +84,7 @@ static void end(struct thread *thread) {
     COLD_SCOPE();
     entry->cpu_ns = cpu_ns;
     entry->runqueue_ns = runqueue_ns;
+    cpu_limits_read_thread(0, entry);
     cpu_sampler_stop(thread);
     STORE(entry->end_ns, clock_now_ns());
     keep_for_reuse(thread);
@@ -205,6 +209,20 @@ static void start_entry(struct ledger_thread *entry, int tid, uint64_t start_ns,
     STORE(entry->end_ns, 0);
 }
 
+static void name_routine(void *argument) {
+    struct thread *thread = argument;
+    uintptr_t address = (uintptr_t)thread->routine;
+    struct object object;
+    const struct module *module = objects_find(address, &object) ? modules_get(&object) : NULL;
+    if (!module)
+        return;
+    uint64_t key = (uint64_t)(module->id + 1) << 40 | (address - module->bias);
+    uint32_t frame = (uint32_t)(uintptr_t)map_get(&threads.routine_frames, key);
+    if (!frame && (frame = stacks_add_frame(module->id, address - module->bias)))
+        map_put(&threads.routine_frames, key, (void *)(uintptr_t)frame);
+    thread->entry->routine = frame;
+}
+
 void threads_adopt(uint64_t created_ns, const void *routine) {
     COLD_SCOPE();
     /* A signal handler, or a sanitizer's start of the thread, may have made a wrapped call already. */
@@ -225,6 +243,10 @@ void threads_adopt(uint64_t created_ns, const void *routine) {
     local.entry = thread->entry;
     thread->tid = tid;
     thread->routine = routine;
+    if (routine)
+        cold_run(name_routine, thread);
+    thread->causes = (struct causes){0};
+    memset(&thread->channels, 0, sizeof(thread->channels));
     local.epoch = local.gate = THREAD_NEW;
     thread->context = 0;
     thread->last_block = NULL;

@@ -1,6 +1,7 @@
 #include "preload/record/cpu_sampler.h"
 
 #include "preload/record/history.h"
+#include "preload/record/trail.h"
 #include "preload/sys/clock.h"
 #include "preload/sys/cold.h"
 #include "preload/sys/signal_stack.h"
@@ -42,6 +43,7 @@ static void record(struct thread *thread, const ucontext_t *context, uint64_t pe
     row->cpu_ns += periods * period_ns();
     thread->slices.sampled_stack = stack;
     thread->slices.sampled_ns = clock_now_ns();
+    trail_add_sample(thread, (struct trail_sample){thread->slices.sampled_ns, stack});
     history_note_time(0, thread->slices.sampled_ns);
 }
 

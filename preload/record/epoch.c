@@ -27,8 +27,9 @@ static void note_pause(struct ledger_header *header, uint64_t now_ns) {
 }
 
 void epoch_update_gates(bool forget) {
+    bool inlines_mutexes = host.plain_mutexes && !(ledger.header->settings.events & EVENT_LOCK_ORDER);
     const uint32_t gate_events[GATE_ALWAYS] = {
-        EVENT_HEAP, EVENT_MMAP, EVENT_LOCKS, EVENT_BLOCKING, host.plain_mutexes ? EVENT_LOCKS : 0, EVENT_COUNTERS};
+        EVENT_HEAP, EVENT_MMAP, EVENT_LOCKS, EVENT_BLOCKING, inlines_mutexes ? EVENT_LOCKS : 0, EVENT_COUNTERS};
     COLD_SCOPE();
     struct ledger_header *header = ledger.header;
     uint64_t now_ns = clock_now_ns();

@@ -4,12 +4,12 @@
 #include "preload/unwind/modules.h"
 #include "preload/unwind/stacks.h"
 
-enum { MAX_NAMED_GROUPS = LEDGER_MAX_LOCK_GROUPS - WAIT_SPIN };
+enum { MAX_NAMED_GROUPS = LEDGER_MAX_LOCK_GROUPS - WAIT_FUTEX };
 
 static WIPED struct {
     struct map by_key;
     uint32_t count;
-    uint32_t others[WAIT_SPIN + 1];
+    uint32_t others[WAIT_FUTEX + 1];
 } groups;
 
 static uint32_t add(enum wait_kind kind, enum lock_origin origin, uint32_t place) {
@@ -48,7 +48,7 @@ uint32_t lock_groups_of_stack(struct thread *thread, enum wait_kind kind, enum l
         return ref;
     COLD_SCOPE();
     ref = known(&groups.by_key, key);
-    if (!ref && groups.count < MAX_NAMED_GROUPS)
+    if (!ref && groups.count < (ledger_wait_is_lock(kind) ? MAX_NAMED_GROUPS : MAX_NAMED_GROUPS / 2))
         ref = note(&groups.by_key, key, add(kind, origin, stack));
     return note(&thread->tallies.rows, key, ref ?: lock_groups_other(kind));
 }

@@ -142,7 +142,7 @@ static void fill(struct ledger_lock *lock, const struct request *request, struct
     lock->group = identity.group;
     lock->kind = request->kind;
     lock->watched = lock->handed_over = false;
-    lock->timed_from = lock->holder = lock->brevity = 0;
+    lock->timed_from = lock->holder = lock->serial = lock->taken_at = lock->brevity = 0;
     lock->charged = ledger_queue_integral(lock->queue, 0);
     STORE(lock->address, request->address);
 }
@@ -242,6 +242,14 @@ struct lock_id locks_get(struct thread *thread, const struct caller *caller, uin
         count_instance(id.group);
     }
     return id;
+}
+
+uint32_t locks_group_of_object(struct thread *thread, uintptr_t address, enum wait_kind kind, uint32_t stack) {
+    if (objects_range_of(address).start)
+        return lock_groups_of_global(address, kind, false);
+    uint32_t site = process.sparse ? 0 : blocks_find_around(address).site;
+    return site ? lock_groups_of_stack(thread, kind, ORIGIN_ALLOCATED, ((struct ledger_record *)ledger_at(site))->stack)
+                : lock_groups_of_stack(thread, kind, ORIGIN_FIRST_USED, stack);
 }
 
 void locks_begin(struct thread *thread, const struct caller *caller, uintptr_t address, enum wait_kind kind) {

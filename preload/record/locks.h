@@ -28,6 +28,9 @@ struct ledger_lock *locks_find(struct thread *thread, uintptr_t address);
 struct lock_id locks_get(struct thread *thread, const struct caller *caller, uintptr_t address, enum wait_kind kind,
                          bool contended);
 
+/* The group of a condition, semaphore or futex that was waited on at `stack`. It has no record, and may be gone. */
+uint32_t locks_group_of_object(struct thread *thread, uintptr_t address, enum wait_kind kind, uint32_t stack);
+
 /* A lock has been initialised here. */
 void locks_begin(struct thread *thread, const struct caller *caller, uintptr_t address, enum wait_kind kind);
 

@@ -77,3 +77,8 @@ void *tally_row(struct tallies *tallies, const struct ledger_record *key, bool m
     map_put(&tallies->rows, hash | apart, row);
     return row;
 }
+
+void *tally_limited_row(struct tallies *tallies, const struct ledger_record *key, uint32_t *count, uint32_t limit) {
+    void *row = tally_row(tallies, key, false);
+    return !row && PEEK(*count) < limit && ADD(*count, 1) ? tally_row(tallies, key, true) : row;
+}

@@ -36,3 +36,6 @@ uint32_t tally_find_ref(const struct tallies *tallies, enum record_kind kind, ui
 /* For a table that has keys: this thread's row with the record kind, stack and keys of `key`, which is the head of such
  * a row. NULL when there is none, and no room or no leave to add it. */
 void *tally_row(struct tallies *tallies, const struct ledger_record *key, bool may_add);
+
+/* The same for a table that could grow without bound: `*count` rows have been added by all threads. */
+void *tally_limited_row(struct tallies *tallies, const struct ledger_record *key, uint32_t *count, uint32_t limit);

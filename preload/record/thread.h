@@ -1,6 +1,7 @@
 /* What the library keeps for each thread. Only that thread writes it, and only while its gate is THREAD_BUSY. */
 #pragma once
 
+#include "preload/record/causes_state.h"
 #include "preload/record/counters_state.h"
 #include "preload/record/histogram.h"
 #include "preload/record/sleeps.h"
@@ -17,7 +18,9 @@ enum { THREAD_LOCK_HINTS = 128, THREAD_FOREIGN_HINTS = 64, THREAD_PAGE_BYTES = 4
 /* The part of the current wait that the ledger does not need. */
 struct waiting {
     struct ledger_lock *lock; /* in whose queue it stands */
+    struct channels_row *channel;
     uintptr_t sp;
+    int32_t descriptor;    /* plus one */
     uint32_t signals_seen; /* see wakers.h */
     bool counted;          /* a nested wait split it, and a part has been recorded */
     bool process_shared;
@@ -49,6 +52,8 @@ struct thread {
     uint32_t spare_lock; /* ref */
     struct ledger_lock *lock_hints[THREAD_LOCK_HINTS];
 
+    struct causes causes;
+    struct channels channels;
     struct slices slices;
     struct cpu_sampler *cpu;
     struct counters counters;

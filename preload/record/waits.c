@@ -1,12 +1,14 @@
 #include "preload/record/waits.h"
 
 #include "preload/record/blame.h"
+#include "preload/record/causes.h"
+#include "preload/record/channels.h"
 #include "preload/record/history.h"
 #include "preload/record/lock_groups.h"
 #include "preload/record/peak.h"
 #include "preload/record/slices.h"
 #include "preload/record/timeline.h"
-#include "preload/record/wakers.h"
+#include "preload/record/trail.h"
 #include "preload/sys/clock.h"
 
 #include <sys/resource.h>
@@ -34,6 +36,10 @@ static uint64_t read_clock(struct thread *thread, uint32_t kind) {
                                                                 : clock_now_ns();
 }
 
+void waits_signal(struct thread *thread, uintptr_t address, uint32_t stack, bool all) {
+    wakers_signal(address, (struct waker){thread->tallies.thread + 1U, stack, read_clock(thread, WAIT_NONE)}, all);
+}
+
 void waits_open(struct thread *thread, uint32_t kind) {
     struct ledger_thread *entry = thread->entry;
     struct waiting *waiting = &thread->waiting;
@@ -41,7 +47,13 @@ void waits_open(struct thread *thread, uint32_t kind) {
         peak_rest(thread);
     if (ledger_wait_has_waker(kind))
         waiting->signals_seen = wakers_enter(entry->wait.address);
+    if (thread->causes.taken == entry->wait.address)
+        thread->causes.taken = 0;
     uint64_t now_ns = read_clock(thread, kind);
+    if (waiting->descriptor > 0)
+        channels_begin(thread, kind, now_ns);
+    else if (UNLIKELY(entry->wait.channel))
+        waiting->channel = channels_use(thread, entry->wait.stack, kind, entry->wait.channel);
     if (UNLIKELY(now_ns > thread->sleeps.last_call_ns + slices_limits.long_gap_ns) && kind != WAIT_SPIN)
         slices_add_gap(thread, now_ns);
     if (sleeps_begin(&thread->sleeps, entry->wait.stack, sort_of(kind), now_ns, &thread->unrecorded_cpu_ns))
@@ -91,22 +103,25 @@ static struct waits_row *find_row(struct thread *thread, const struct ended_wait
         .waker_thread = ended->waker.thread,
         .waker_stack = ended->waker.stack,
     };
-    struct waits_row *row = tally_row(&thread->tallies, &key.head, !key.waker_thread);
-    if (row || !key.waker_thread)
+    struct waits_row *row =
+        key.waker_thread ? tally_limited_row(&thread->tallies, &key.head, &pair_count, MAX_PAIRS) : NULL;
+    if (row)
         return row;
-    if (PEEK(pair_count) < MAX_PAIRS) {
-        ADD(pair_count, 1);
-    } else {
-        key.waker_thread = 0;
+    if (key.waker_thread)
         ledger_lose(LOST_WAKERS);
-    }
+    key.waker_thread = 0;
     return tally_row(&thread->tallies, &key.head, true);
 }
 
 static OUT_OF_LINE void record_moment(struct thread *thread, const struct ended_wait *ended, bool is_slice) {
-    struct holds_share cause = {ended->waker.stack, (uint16_t)ended->waker.thread, 0, (int64_t)ended->wait_ns};
-    if (thread->waiting.lock)
-        cause = blame_look_back(thread, ended->since_ns, ended->since_ns + ended->wait_ns, ended->is_done);
+    uint64_t until_ns = ended->since_ns + ended->wait_ns;
+    uint64_t signal_ns = ended->waker.thread ? MIN(MAX(ended->waker.time_ns, ended->since_ns), until_ns) : until_ns;
+    struct holds_share cause = {ended->waker.stack, (uint16_t)ended->waker.thread, 0,
+                                (int64_t)(signal_ns - ended->since_ns)};
+    if (thread->waiting.lock) {
+        cause = blame_look_back(thread, ended->since_ns, until_ns, ended->is_done);
+        causes_add_samples(thread, ended->wait->lock_group, cause.thread, ended->since_ns, until_ns);
+    }
     if (is_slice)
         slices_add(thread, (struct ledger_slice){.head.stack = ended->wait->stack,
                                                  .kind = (uint8_t)ended->kind,
@@ -118,6 +133,28 @@ static OUT_OF_LINE void record_moment(struct thread *thread, const struct ended_
                                                  .cause_thread = cause.thread,
                                                  .cause_per_mille =
                                                      (uint16_t)((uint64_t)cause.time_ns * 1000 / ended->wait_ns)});
+}
+
+/* What the chains of causes are made of. */
+static void link_up(struct thread *thread, const struct ended_wait *ended, enum wait_outcome outcome) {
+    uint32_t kind = ended->kind;
+    uint32_t stack = ended->wait->stack;
+    uint64_t until_ns = ended->since_ns + ended->wait_ns;
+    struct channels_row *channel = thread->waiting.channel;
+    trail_add_wait(thread,
+                   (struct trail_wait){ended->since_ns, until_ns, stack, (uint8_t)kind, thread->entry->held_count > 0});
+    if (ledger_wait_has_waker(kind) && outcome == WAIT_DONE) {
+        causes_look_back(thread, &ended->waker, kind, ended->since_ns, until_ns);
+    } else if (ledger_wait_has_waker(kind) && outcome == WAIT_TIMED_OUT) {
+        causes_note_timeout(thread, ended->since_ns, until_ns);
+    } else if (kind == WAIT_POLL && outcome == WAIT_DONE) {
+        thread->channels.poll_stack = stack;
+        thread->channels.poll_ns = ended->blocked_ns;
+    } else if (kind == WAIT_SIGNAL || (kind == WAIT_POLL && outcome == WAIT_ABANDONED)) {
+        channel = channels_use(thread, stack, kind, (uint32_t)process.pid);
+    }
+    if (channel)
+        channel->wait_ns += ended->blocked_ns;
 }
 
 static void record(struct thread *thread, const struct ended_wait *ended) {
@@ -179,7 +216,9 @@ uint64_t waits_close(struct thread *thread, enum wait_outcome outcome) {
     ended.wait_ns = ledger_wait_kept_ns(header, wait->since_ns, now_ns);
     ended.since_ns = ledger_clamp_to_window(header, wait->since_ns);
     ended.blocked_ns = MIN(blocked_ns, ended.wait_ns);
-    if (ended.wait_ns)
-        record(thread, &ended);
+    if (!ended.wait_ns)
+        return now_ns;
+    record(thread, &ended);
+    link_up(thread, &ended, outcome);
     return now_ns;
 }

@@ -11,3 +11,6 @@ void waits_open(struct thread *thread, uint32_t kind);
 
 /* Records the current wait, if there is one, and returns the time of its end, else 0. */
 uint64_t waits_close(struct thread *thread, enum wait_outcome outcome);
+
+/* The thread is about to wake one waiter on the address, or all. */
+void waits_signal(struct thread *thread, uintptr_t address, uint32_t stack, bool all);

@@ -39,7 +39,7 @@ struct waker wakers_leave(uintptr_t address, uint32_t seen, bool woken) {
         struct signal *signal = &slot->signals[number % SIGNALS_KEPT];
         if (LOAD(signal->number) != number || PEEK(signal->address) != address)
             continue;
-        struct waker waker = {PEEK(signal->waker.thread), PEEK(signal->waker.stack)};
+        struct waker waker = {PEEK(signal->waker.thread), PEEK(signal->waker.stack), PEEK(signal->waker.time_ns)};
         uint32_t claim = CLAIM_ONE;
         __atomic_thread_fence(__ATOMIC_ACQUIRE);
         if (PEEK(signal->number) != number)

@@ -1,4 +1,4 @@
-/* Matches a wait on a condition, semaphore or futex with the call that ended it. Takes no lock.
+/* Matches a wait on a condition, semaphore, futex or barrier with the call that ended it. Takes no lock.
  *
  * Addresses hash to slots. A slot counts its waiters, so a signal that nobody waits for takes no stack, and keeps its
  * last few signals. A waiter that wakes claims the oldest signal for its address that came after it began. */
@@ -9,6 +9,7 @@
 struct waker {
     uint32_t thread; /* index plus one; 0 if not known */
     uint32_t stack;
+    uint64_t time_ns;
 };
 
 /* Returns the signals seen so far, for wakers_leave. */

@@ -58,6 +58,7 @@ static const struct sample_type sample_types[] = {
     {METRIC_WALL, "wall", "wall"},
     {METRIC_PEAK_TOTAL_BYTES, "peak_total_space", "peak_total"},
     {METRIC_PEAK_RSS_BYTES, "peak_rss", "peak_rss"},
+    {METRIC_LOCK_ORDER_CYCLES, "lock_order_cycles", "lock_order"},
 };
 G_STATIC_ASSERT(G_N_ELEMENTS(sample_types) == METRICS);
 

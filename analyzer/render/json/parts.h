@@ -1,7 +1,7 @@
 /* The parts of --json. docs/analyzer.md describes every key; a key that has been released keeps its meaning. */
 #pragma once
 
-#include "analyzer/model/hangs.h"
+#include "analyzer/causes/hangs.h"
 #include "analyzer/model/sites.h"
 #include "analyzer/model/slices.h"
 
@@ -26,6 +26,7 @@ json_t *json_part_cause(struct view *view, const struct cause *cause);
 
 json_t *json_part_threads(struct view *view, const struct hangs *hangs);
 json_t *json_part_deadlocks(struct view *view, const struct hangs *hangs);
+json_t *json_part_lock_order_cycles(struct view *view);
 json_t *json_part_locks(struct view *view);
 json_t *json_part_slowest_waits(struct view *view);
 json_t *json_part_memory(struct view *view);

@@ -1,7 +1,7 @@
 /* --json: the report for scripts. */
+#include "analyzer/causes/idle.h"
+#include "analyzer/findings/findings.h"
 #include "analyzer/model/distribution.h"
-#include "analyzer/model/findings.h"
-#include "analyzer/model/idle.h"
 #include "analyzer/model/warnings.h"
 #include "analyzer/render/formats.h"
 #include "analyzer/render/json/parts.h"
@@ -100,6 +100,7 @@ json_t *render_json_report(struct view *view) {
     json_object_set_new(report, "threads", json_part_threads(view, hangs));
     json_object_set_new(report, "locks", json_part_locks(view));
     json_object_set_new(report, "deadlocks", json_part_deadlocks(view, hangs));
+    json_object_set_new(report, "lock_order_cycles", json_part_lock_order_cycles(view));
     json_object_set_new(report, "stalls", list_waits(view, false));
     json_object_set_new(report, "idle", list_waits(view, true));
     json_object_set_new(report, "slowest_waits", json_part_slowest_waits(view));
@@ -107,6 +108,8 @@ json_t *render_json_report(struct view *view) {
     json_object_set_new(report, "memory", json_part_memory(view));
     json_object_set_new(report, "histograms", list_histograms(view));
     json_object_set_new(report, "counters", json_part_counters(view));
+    g_autoptr(GPtrArray) wrappers = view_inferred_names(view);
+    json_object_set_new(report, "inferred_wrappers", json_part_strings(wrappers));
     /* Last, since they cover the frames that the rest has named. */
     json_object_set_new(report, "warnings", list_warnings(view));
     return report;

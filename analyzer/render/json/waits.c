@@ -1,14 +1,11 @@
 /* Threads, locks and deadlocks, as --json shows them. */
+#include "analyzer/model/lock_order.h"
 #include "analyzer/model/locks.h"
 #include "analyzer/model/threads.h"
 #include "analyzer/render/json/parts.h"
 
 static json_t *known_or_null(int64_t value) {
     return value < 0 ? json_null() : json_integer(value);
-}
-
-static const char *awaited_lock(struct view *view, const struct thread *thread) {
-    return kind_is_lock(thread->waiting.kind) ? locks_name(view, thread->process, thread->waiting.lock) : NULL;
 }
 
 static json_t *describe_wait(struct view *view, const struct hangs *hangs, const struct thread *thread) {
@@ -20,8 +17,9 @@ static json_t *describe_wait(struct view *view, const struct hangs *hangs, const
     return json_pack("{ss ss? ss sI sI ss? so so}", "kind", kinds[thread->waiting.kind].name, "call",
                      view_wrapped_call(process, stack), "site", view_place(view, view_site(view, process, stack)),
                      "since_ns", (json_int_t)thread->waiting.since_ns, "for_ns", (json_int_t)thread_waiting_ns(thread),
-                     "lock", awaited_lock(view, thread), "blocked_by", known_or_null(blocker ? blocker->tid : -1),
-                     "functions", json_part_functions(view, process, stack));
+                     "lock", hangs_awaited(hangs, view, thread), "blocked_by",
+                     known_or_null(blocker ? blocker->tid : -1), "functions",
+                     json_part_functions(view, process, stack));
 }
 
 static json_t *describe_holds(struct view *view, const struct hangs *hangs, const struct thread *thread) {
@@ -39,6 +37,7 @@ static json_t *identify(const struct thread *thread) {
 static json_t *describe_thread(struct view *view, const struct hangs *hangs, const struct thread_summary *summary) {
     const struct thread *thread = summary->thread;
     json_t *object = identify(thread), *totals = json_object(), *histograms = json_object();
+    json_object_set_new(object, "role", json_string(view_thread_role(view, thread)));
     json_part_set_integer(object, "count", summary->count);
     json_object_set_new(object, "ended", json_boolean(thread->ended));
     json_part_set_integer(object, "lifetime_ns", summary->lifetime_ns);
@@ -79,8 +78,8 @@ static json_t *describe_deadlock(struct view *view, const struct hangs *hangs, c
         json_object_update_new(object, describe_wait(view, hangs, thread));
         json_object_set_new(object, "holds", describe_holds(view, hangs, thread));
         json_array_append_new(threads, object);
-        if (awaited_lock(view, thread))
-            json_array_append_new(locks, json_string(awaited_lock(view, thread)));
+        if (hangs_awaited(hangs, view, thread))
+            json_array_append_new(locks, json_string(hangs_awaited(hangs, view, thread)));
     }
     return json_pack("{so so}", "locks", locks, "threads", threads);
 }
@@ -89,6 +88,29 @@ json_t *json_part_deadlocks(struct view *view, const struct hangs *hangs) {
     json_t *list = json_array();
     for (unsigned i = 0; i < hangs->deadlocks->len; i++)
         json_array_append_new(list, describe_deadlock(view, hangs, hangs->deadlocks->pdata[i]));
+    return list;
+}
+
+static json_t *describe_cycle(struct view *view, const struct process *process, const GArray *cycle) {
+    json_t *locks = json_array(), *orders = json_array();
+    ARRAY_EACH (const struct order, cycle, order) {
+        const char *held = locks_name(view, process, order->held->lock);
+        json_t *object = identify(process_thread(process, order->nest->thread));
+        json_array_append_new(locks, json_string(held));
+        json_object_update_new(object, json_pack("{ss so ss so}", "held", held, "held_functions",
+                                                 json_part_functions(view, process, order->held->stack), "taken",
+                                                 locks_name(view, process, order->taken->lock), "functions",
+                                                 json_part_functions(view, process, order->taken->stack)));
+        json_array_append_new(orders, object);
+    }
+    return json_pack("{so so}", "locks", locks, "stacks", orders);
+}
+
+json_t *json_part_lock_order_cycles(struct view *view) {
+    json_t *list = json_array();
+    PROCESSES_EACH (view->profile, process)
+        POINTERS_EACH (const GArray, process->cycles, cycle)
+            json_array_append_new(list, describe_cycle(view, process, cycle));
     return list;
 }
 

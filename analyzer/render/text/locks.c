@@ -7,7 +7,7 @@
 static void add_lock(struct grid *grid, const struct lock_summary *lock) {
     grid_row(grid, STYLE_PLAIN);
     grid_text(grid, TIME_TEXT(lock->wait_ns));
-    grid_text(grid, COUNT_TEXT(lock->acquired));
+    grid_text(grid, kind_is_lock(lock->kind) ? COUNT_TEXT(lock->acquired) : "?");
     grid_text(grid, COUNT_TEXT(lock->contended));
     grid_text(grid, TIME_TEXT(lock->wait_ns / MAX(lock->contended, 1)));
     static const int percents[] = {50, 95, 99};

@@ -1,5 +1,6 @@
 /* The text report: which sections it has, and the sentences around them. */
-#include "analyzer/model/findings.h"
+#include "analyzer/base/words.h"
+#include "analyzer/findings/findings.h"
 #include "analyzer/model/sites.h"
 #include "analyzer/model/warnings.h"
 #include "analyzer/render/formats.h"
@@ -68,6 +69,15 @@ static void print_overview(struct view *view, const struct printer *printer) {
     text_counters(view, printer);
 }
 
+static void print_wrappers(struct view *view, const struct printer *printer) {
+    g_autoptr(GPtrArray) names = view_inferred_names(view);
+    if (!names->len)
+        return;
+    g_autofree char *list = words_list(names, view->options.top ?: 12);
+    printer_heading(printer, "Taken for wrappers", "they only pass on; --not-wrapper makes one a site");
+    printer_sentence(printer, STYLE_PLAIN, list);
+}
+
 static void print_warnings(struct view *view, const struct printer *printer) {
     g_autoptr(GPtrArray) warnings = warnings_collect(view, view->options.metric);
     if (warnings->len)
@@ -120,6 +130,7 @@ bool render_text(struct view *view, FILE *out, GError **error G_GNUC_UNUSED) {
     } else {
         print_overview(view, &printer);
     }
+    print_wrappers(view, &printer);
     print_warnings(view, &printer);
     print_next_commands(view, findings, &printer);
     return true;

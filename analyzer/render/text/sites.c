@@ -1,7 +1,7 @@
 /* The text report's lists of top sites, each with a pruned tree of its callers. */
 #include "analyzer/model/sites.h"
 #include "analyzer/base/words.h"
-#include "analyzer/model/idle.h"
+#include "analyzer/causes/idle.h"
 #include "analyzer/render/text/sections.h"
 
 /* How much of a list is shown: little in the overview, more under --metric. */

@@ -1,7 +1,7 @@
 /* The text report's lists of single waits: the slowest, and the last before a process stopped. */
 #include "analyzer/model/slices.h"
 #include "analyzer/base/words.h"
-#include "analyzer/model/hangs.h"
+#include "analyzer/causes/hangs.h"
 #include "analyzer/model/locks.h"
 #include "analyzer/render/text/limit.h"
 #include "analyzer/render/text/sections.h"
@@ -16,7 +16,7 @@ static void add_wait(struct view *view, struct grid *grid, const struct slice *s
     grid_row(grid, STYLE_PLAIN);
     grid_text(grid, MOMENT_TEXT(slices_start_ns(slice)));
     grid_cell(grid, "%s%s", slice->unfinished ? "over " : "", TIME_TEXT(slice->duration_ns));
-    grid_text(grid, view_thread_label(view, slice->thread));
+    grid_text(grid, view_role_label(view, slice->thread));
     grid_cell(grid, "%s %s %s", view_place(view, view_site(view, process, slice->stack)), is_lock ? "for" : "in",
               is_lock ? locks_name(view, process, slice->lock) : slices_call(slice));
 }

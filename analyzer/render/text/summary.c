@@ -1,6 +1,6 @@
 /* The text report's title, totals and table of processes. */
 #include "analyzer/base/words.h"
-#include "analyzer/model/idle.h"
+#include "analyzer/causes/idle.h"
 #include "analyzer/render/text/limit.h"
 #include "analyzer/render/text/sections.h"
 

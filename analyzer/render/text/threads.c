@@ -1,7 +1,7 @@
 /* The text report's tables of threads: where their time went, and what they wait in now. */
 #include "analyzer/model/threads.h"
 #include "analyzer/base/words.h"
-#include "analyzer/model/hangs.h"
+#include "analyzer/causes/hangs.h"
 #include "analyzer/model/locks.h"
 #include "analyzer/render/text/limit.h"
 #include "analyzer/render/text/sections.h"
@@ -20,12 +20,12 @@ static void add_time(struct grid *grid, int64_t time_ns) {
     grid_text(grid, time_ns < 0 ? "?" : TIME_TEXT(time_ns));
 }
 
-static void add_thread(struct grid *grid, const struct thread_summary *summary, bool has_heap) {
+static void add_thread(struct view *view, struct grid *grid, const struct thread_summary *summary, bool has_heap) {
     grid_row(grid, STYLE_PLAIN);
     if (summary->count > 1)
-        grid_cell(grid, "%s x%" PRId64, summary->thread->name, summary->count);
+        grid_cell(grid, "%s x%" PRId64, view_thread_role(view, summary->thread), summary->count);
     else
-        grid_cell(grid, "%s/%" PRId64, summary->thread->name, summary->thread->tid);
+        grid_cell(grid, "%s/%" PRId64, view_thread_role(view, summary->thread), summary->thread->tid);
     add_time(grid, summary->lifetime_ns);
     add_time(grid, summary->cpu_ns);
     add_time(grid, summary->runqueue_ns);
@@ -43,7 +43,7 @@ void text_threads(struct view *view, const struct printer *printer) {
     g_autoptr(GArray) threads = threads_summarise(view);
     unsigned limit = text_limit(view, USUAL_ROWS);
     g_autoptr(GArray) rows =
-        threads->len > limit && !view->options.per_thread ? threads_group(threads) : g_array_ref(threads);
+        threads->len > limit && !view->options.per_thread ? threads_group(view, threads) : g_array_ref(threads);
     if (!rows->len)
         return;
     g_autofree char *remark = NULL;
@@ -56,7 +56,7 @@ void text_threads(struct view *view, const struct printer *printer) {
     grid_header(grid, titles);
     bool has_heap = view_total(view, &metrics[METRIC_ALLOC_BYTES]);
     for (unsigned i = 0; i < MIN(rows->len, limit); i++)
-        add_thread(grid, &g_array_index(rows, struct thread_summary, i), has_heap);
+        add_thread(view, grid, &g_array_index(rows, struct thread_summary, i), has_heap);
     grid_finish(grid, printer);
 }
 
@@ -80,11 +80,12 @@ static void add_relations(struct view *view, struct grid *grid, const struct han
                           const struct thread *thread) {
     g_autoptr(GString) text = g_string_new(NULL);
     const struct thread *blocker = hangs_blocker(hangs, thread);
-    if (kind_is_lock(thread->waiting.kind))
-        g_string_printf(text, "waits for %s%s", locks_name(view, thread->process, thread->waiting.lock),
-                        blocker ? ", held by " : "");
+    const char *lock = hangs_awaited(hangs, view, thread);
+    bool awaits_end = thread->waiting.kind == KIND_JOIN || thread->waiting.kind == KIND_CHILD;
+    if (lock || blocker)
+        g_string_printf(text, "waits for %s", lock ?: awaits_end ? "the end of " : "");
     if (blocker)
-        g_string_append_printf(text, "%s%s/%" PRId64, text->len ? "" : "waits for the end of ", blocker->name,
+        g_string_append_printf(text, "%s%s/%" PRId64, lock ? ", held by " : "", view_thread_role(view, blocker),
                                blocker->tid);
     if (text->len)
         add_detail(grid, text->str);
@@ -100,7 +101,7 @@ static void add_relations(struct view *view, struct grid *grid, const struct han
 
 static void add_waiting_thread(struct view *view, struct grid *grid, const struct thread *thread) {
     grid_row(grid, STYLE_PLAIN);
-    grid_cell(grid, "%s/%" PRId64, thread->name, thread->tid);
+    grid_cell(grid, "%s/%" PRId64, view_thread_role(view, thread), thread->tid);
     if (thread->waiting.kind == KIND_RUNNING) {
         grid_text(grid, "");
         grid_text(grid, thread->ended ? "ended" : "running");

@@ -1,4 +1,4 @@
-#include "analyzer/model/findings.h"
+#include "analyzer/findings/findings.h"
 
 #include "analyzer/model/threads.h"
 #include "tests/unit/analyzer/scene.h"

@@ -1,5 +1,5 @@
 /* The rule in docs/waits.md, a clause at a time. Each process runs for 10 s. */
-#include "analyzer/model/idle.h"
+#include "analyzer/causes/idle.h"
 
 #include "tests/unit/analyzer/scene.h"
 

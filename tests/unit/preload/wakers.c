@@ -3,7 +3,7 @@
 #include "tests/unit/unit.h"
 
 static void signal_from(uint32_t thread, uintptr_t address, bool all) {
-    wakers_signal(address, (struct waker){thread, thread * 10}, all);
+    wakers_signal(address, (struct waker){thread, thread * 10, 0}, all);
 }
 
 TEST(a_signal_costs_nothing_while_nobody_waits) {

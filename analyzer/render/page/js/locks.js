@@ -16,7 +16,7 @@ function lockFigures(lock) {
     const share = lock.acquired >= lock.contended ? ` (${formatShare(lock.contended, lock.acquired)})` : "";
     return figures([
         ["waited", time(lock.wait_ns)],
-        ["acquired", formatValue(lock.acquired, "count")],
+        ["acquired", lock.acquired ? formatValue(lock.acquired, "count") : "–"],
         ["contended", formatValue(lock.contended, "count") + share],
         ["mean wait", time(lock.mean_wait_ns)],
         ["p95", time(lock.p95_wait_ns)],

@@ -1,12 +1,14 @@
 /* Findings about single slow waits, and about time that no wrapper saw. */
-#include "analyzer/model/findings_draft.h"
+#include "analyzer/findings/findings_draft.h"
 #include "analyzer/model/locks.h"
 #include "analyzer/model/sites.h"
 #include "analyzer/model/slices.h"
 #include "analyzer/model/threads.h"
 #include "analyzer/model/wall.h"
 
-enum { LEADING_SPIKE_NS = 100000000, SITE_PER_LEADING_SPIKE = 20, LEAST_UNEXPLAINED_NS = 100000000, MOST_UNNAMED = 8 };
+/* One request feels all of a spike, so it ranks above as much time in small waits. */
+enum { SPIKE_WEIGHT = 3 };
+enum { LARGE_SPIKE_NS = 100000000, SITE_PER_LARGE_SPIKE = 20, LEAST_UNEXPLAINED_NS = 100000000, MOST_UNNAMED = 8 };
 
 static void say_spike(struct findings *findings, const struct slow_wait *wait) {
     struct view *view = findings->view;
@@ -20,12 +22,10 @@ static void say_spike(struct findings *findings, const struct slow_wait *wait) {
     const char *cause = slices_cause_text(view, slice, &wait->cause);
     if (cause)
         SAY(findings, "; %s of it while %s", SHARE_TEXT(wait->cause.time_ns, slice->duration_ns), cause);
-    if (cause && wait->cause.time_ns >= slice->duration_ns / 2) {
+    if (cause && wait->cause.time_ns >= slice->duration_ns / 2)
         accuse(findings, wait->cause.thread, wait->cause.stack);
-        g_ptr_array_add(findings->explained, (void *)view_place(view, view_site(view, process, wait->cause.stack)));
-    } else if (!kind_is_lock(slice->kind) && !kind_has_waker(slice->kind)) {
+    else if (!kind_is_lock(slice->kind) && !kind_has_waker(slice->kind))
         accuse(findings, slice->thread, slice->stack);
-    }
 }
 
 /* One stall holds many threads up, and is told once. */
@@ -40,16 +40,17 @@ static bool is_told(const GPtrArray *told, const struct slice *slice) {
     return false;
 }
 
-void findings_add_spikes(struct findings *findings, const GArray *slowest, bool leading) {
+void findings_add_spikes(struct findings *findings) {
+    g_autoptr(GArray) slowest = slices_slowest(findings->view);
     g_autoptr(GPtrArray) told = g_ptr_array_new();
     ARRAY_EACH (const struct slow_wait, slowest, wait) {
         int64_t duration_ns = wait->slice->duration_ns;
         if (!slices_is_spike(wait) || told->len == 2 || is_told(told, wait->slice))
             continue;
         g_ptr_array_add(told, (void *)wait->slice);
-        if (leading != (duration_ns >= LEADING_SPIKE_NS && duration_ns >= wait->site_ns / SITE_PER_LEADING_SPIKE))
-            continue;
         say_spike(findings, wait);
+        bool is_large = duration_ns >= LARGE_SPIKE_NS && duration_ns >= wait->site_ns / SITE_PER_LARGE_SPIKE;
+        findings->saving_ns = is_large ? MIN(duration_ns, PROFILE_MAX_TIME_NS / SPIKE_WEIGHT) * SPIKE_WEIGHT : 1;
         conclude(findings, "spike", NULL);
     }
 }
@@ -90,7 +91,7 @@ void findings_add_unwrapped(struct findings *findings) {
         !profile_time_matters(findings->view->profile, worst->unexplained_ns, 250))
         return;
     SAY(findings, "Thread %s was off the CPU for %s outside any call that libprof sees",
-        view_thread_label(findings->view, worst->thread), TIME_TEXT(worst->unexplained_ns));
+        view_role_label(findings->view, worst->thread), TIME_TEXT(worst->unexplained_ns));
     bool has_wall = process_has_event(worst->thread->process, "wall");
     if (has_wall)
         say_where(findings, worst->thread);

@@ -8,7 +8,11 @@ struct finding {
     const struct metric *metric;   /* that shows more of it, or NULL */
     const char *text;              /* interned */
     const char *function, *thread; /* the code to change; NULL when none is named */
+    int64_t saving_ns;             /* of the run, for a finding that is ranked by it; else 0 */
 };
 
 /* A new array of struct finding, the gravest first. */
 GArray *findings_collect(struct view *view);
+
+/* The text of the first finding about a deadlock or a hang, or NULL. */
+const char *findings_of_hang(struct view *view);

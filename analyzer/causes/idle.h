@@ -1,5 +1,5 @@
 /* Tells a thread that waits for work from one that is held up in its work. docs/waits.md states the rule.
- * It uses the shape of the waits and no program's names, and it changes ranking only. */
+ * It changes ranking only. */
 #pragma once
 
 #include "analyzer/model/view.h"

@@ -2,7 +2,8 @@
 #pragma once
 
 #include "analyzer/base/words.h"
-#include "analyzer/model/findings.h"
+#include "analyzer/findings/findings.h"
+#include "analyzer/model/sites.h"
 
 enum { MAX_OF_A_KIND = 3 };
 
@@ -11,7 +12,7 @@ struct findings {
     GArray *list;
     GString *text;                 /* the sentence being written */
     const char *function, *thread; /* its culprit */
-    GPtrArray *explained;          /* places that a finding has named as a cause */
+    int64_t saving_ns;             /* and what its cure could save */
 };
 
 #define SAY(findings, ...) g_string_append_printf((findings)->text, __VA_ARGS__)
@@ -19,22 +20,32 @@ struct findings {
 static inline void accuse(struct findings *findings, const struct thread *thread, int32_t stack) {
     const struct function *function = view_site(findings->view, thread->process, stack)->function;
     findings->function = function->kind == FUNCTION_MARKER ? NULL : view_function_label(findings->view, function);
-    findings->thread = thread == &thread->process->nobody ? NULL : view_thread_label(findings->view, thread);
+    findings->thread = thread == &thread->process->nobody ? NULL : view_role_label(findings->view, thread);
 }
 
 static inline void conclude(struct findings *findings, const char *kind, const struct metric *metric) {
-    g_array_append_vals(
-        findings->list,
-        &(struct finding){kind, metric, words_intern_exact(findings->text->str), findings->function, findings->thread},
-        1);
+    g_array_append_vals(findings->list,
+                        &(struct finding){kind, metric, words_intern_exact(findings->text->str), findings->function,
+                                          findings->thread, findings->saving_ns},
+                        1);
     findings->function = findings->thread = NULL;
+    findings->saving_ns = 0;
     g_string_truncate(findings->text, 0);
 }
 
-void findings_add_hangs(struct findings *findings);
+static inline void accuse_site(struct findings *findings, const struct site *site) {
+    accuse(findings, site_heaviest(site)->thread, site_heaviest(site)->stack);
+}
 
-/* The spikes that are large enough to lead the report, or the others. */
-void findings_add_spikes(struct findings *findings, const GArray *slowest, bool leading);
+void findings_add_hangs(struct findings *findings);
+void findings_add_cycles(struct findings *findings);
+
+/* These two set `saving_ns`. */
+void findings_add_spikes(struct findings *findings);
+void findings_add_causes(struct findings *findings);
+
+/* A program that hardly ran was slow because of what looks idle. */
+void findings_add_idleness(struct findings *findings);
 
 /* Time off the CPU outside wrapped calls. */
 void findings_add_unwrapped(struct findings *findings);

@@ -6,7 +6,7 @@
 struct hangs {
     /* Each is a GPtrArray of threads, in which each waits for the next and the last for the first. */
     GPtrArray *deadlocks;
-    GHashTable *blockers, *waiter_by_held;
+    GHashTable *blockers, *waiter_by_held, *waiters;
 };
 
 struct hangs *hangs_find(struct view *view);
@@ -14,8 +14,16 @@ void hangs_destroy(struct hangs *hangs);
 typedef struct hangs Hangs;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Hangs, hangs_destroy)
 
-/* The thread that holds the lock for which this one waits, or that it joins; or NULL. */
+/* The thread that holds the lock for which this one waits, that it joins, or that alone can end its wait; or NULL. */
 const struct thread *hangs_blocker(const struct hangs *hangs, const struct thread *thread);
+
+bool hangs_awaits_lock(const struct thread *thread);
+
+/* The name of that lock, interned; or NULL. */
+const char *hangs_awaited(const struct hangs *hangs, struct view *view, const struct thread *thread);
+
+/* Whether it has waited for long, with no time limit, in a process that was seen from outside. */
+bool hangs_has_stood_still(const struct thread *thread);
 
 /* Whether the thread's wait is in a timed or clock form of its call. */
 bool hangs_can_time_out(const struct thread *thread);

@@ -1,0 +1,225 @@
+/* The graph's nodes, and the edges that the library recorded. */
+#include "analyzer/causes/graph.h"
+
+#include "analyzer/causes/locks_inferred.h"
+#include "analyzer/causes/origins.h"
+#include "analyzer/causes/peers.h"
+#include "analyzer/causes/standing.h"
+#include "analyzer/model/locks.h"
+#include "analyzer/model/view_cache.h"
+
+enum { MOST_EDGES = 64, MOST_HOLDERS = 32, MOST_DEPTH = 64 };
+
+static struct team *find_team(struct graph *graph, const struct thread *thread) {
+    struct team key = {thread->process->program, .role = view_thread_role(graph->view, thread)}, *team;
+    HASH_FIND(hh, graph->teams, &key.program, MAP_KEY_BYTES(team, program, role), team);
+    if (!team) {
+        key.actors = g_ptr_array_new();
+        team = g_memdup2(&key, sizeof(key));
+        HASH_ADD(hh, graph->teams, program, MAP_KEY_BYTES(team, program, role), team);
+    }
+    return team;
+}
+
+static struct node *find_node(const struct graph *graph, struct actor *actor, int32_t stack) {
+    struct node key = {actor, .stack = stack}, *node;
+    HASH_FIND(hh, graph->nodes, &key.actor, MAP_KEY_BYTES(node, actor, stack), node);
+    return node;
+}
+
+static struct node *get_node(struct graph *graph, struct actor *actor, int32_t stack, int kind) {
+    struct node *node = find_node(graph, actor, stack);
+    if (node)
+        return node;
+    node = g_memdup2(
+        &(struct node){actor, stack, kind, .object = NONE, .edges = g_array_new(FALSE, FALSE, sizeof(struct edge))},
+        sizeof(*node));
+    HASH_ADD(hh, graph->nodes, actor, MAP_KEY_BYTES(node, actor, stack), node);
+    return node;
+}
+
+struct actor *graph_actor(struct graph *graph, const struct thread *thread) {
+    struct actor *actor;
+    HASH_FIND_PTR(graph->actors, &thread, actor);
+    if (actor)
+        return actor;
+    actor = g_memdup2(&(struct actor){thread, find_team(graph, thread), .waits = g_ptr_array_new()}, sizeof(*actor));
+    HASH_ADD_PTR(graph->actors, thread, actor);
+    actor->running = get_node(graph, actor, NONE, KIND_RUNNING);
+    g_ptr_array_add(actor->team->actors, actor);
+    actor->team->lifetime_ns += (double)thread->lifetime_ns;
+    return actor;
+}
+
+struct node *graph_find(const struct graph *graph, const struct thread *thread, int32_t stack) {
+    struct actor *actor;
+    HASH_FIND_PTR(graph->actors, &thread, actor);
+    return actor ? find_node(graph, actor, stack) : NULL;
+}
+
+/* Past the limit, an edge takes the place and the time of the smallest, so that no time is lost. */
+void graph_link(struct node *from, struct node *to, double time_ns, const char *lock) {
+    struct edge *least = NULL;
+    if (time_ns <= 0 || to == from)
+        return;
+    ARRAY_EACH (struct edge, from->edges, edge) {
+        if (edge->to == to && edge->lock == lock) {
+            edge->time_ns += time_ns;
+            return;
+        }
+        least = least && least->time_ns <= edge->time_ns ? least : edge;
+    }
+    if (!least || from->edges->len < MOST_EDGES)
+        g_array_append_vals(from->edges, &(struct edge){to, time_ns, lock}, 1);
+    else if (least->time_ns < time_ns)
+        *least = (struct edge){to, time_ns + least->time_ns, lock};
+    else
+        least->time_ns += time_ns;
+}
+
+static struct node *node_of_row(struct graph *graph, const struct process *process, int32_t thread, int32_t stack,
+                                int kind) {
+    return get_node(graph, graph_actor(graph, process_thread(process, thread)), stack, kind);
+}
+
+static void add_waits(struct graph *graph, const struct process *process) {
+    THREADS_EACH (process, thread)
+        graph_actor(graph, thread)->running->time_ns = (double)thread->lifetime_ns;
+    ROWS_EACH (process, TABLE_WAITS, row) {
+        const struct location *path[MOST_DEPTH];
+        struct node *node = node_of_row(graph, process, row->thread, row->stack, row->kind);
+        double time_ns = (double)(kind_is_lock(row->kind) ? row->waits.wait_ns : row->waits.blocked_ns);
+        if (!node->depth) {
+            node->depth = view_site_path(graph->view, process, row->stack, path, MOST_DEPTH);
+            g_ptr_array_add(node->actor->waits, node);
+        }
+        if (kind_is_lock(row->kind) && time_ns >= node->time_ns) {
+            node->object = row->lock;
+            node->lock = locks_name(graph->view, process, row->lock);
+        }
+        node->time_ns += time_ns;
+        node->count += row->waits.count;
+        node->woken_ns += row->other_thread == NONE ? 0 : time_ns;
+        node->woken_count += row->other_thread == NONE ? 0 : row->waits.count;
+        node->holding_ns += (double)row->waits.holding_ns;
+        node->longest_ns = MAX(node->longest_ns, row->other_stack == MARKER_STILL_WAITING ? 0 : row->waits.max_ns);
+        node->actor->running->time_ns = MAX(node->actor->running->time_ns - time_ns, 0);
+    }
+}
+
+static int compare_blame(const void *left, const void *right) {
+    const struct row *a = *(const struct row *const *)left, *b = *(const struct row *const *)right;
+    return a->lock - b->lock ?: quantity_descending(a->blame.blame_ns, b->blame.blame_ns);
+}
+
+/* A thread does not wait for its own holds. What no thread is blamed for stays with the wait. */
+static void link_to_holders(struct graph *graph, const struct process *process, const struct row *wait,
+                            void *const *blame, size_t count) {
+    struct node *node = node_of_row(graph, process, wait->thread, wait->stack, wait->kind);
+    const char *name = locks_name(graph->view, process, wait->lock);
+    double total_ns = 0;
+    for (size_t i = 0; i < count; i++) {
+        const struct row *row = blame[i];
+        total_ns += row->thread == wait->thread && row->kind != KIND_HAND_OFF ? 0 : (double)row->blame.blame_ns;
+    }
+    for (size_t i = 0; i < count && total_ns > 0; i++) {
+        const struct row *row = blame[i];
+        double time_ns = (double)wait->waits.wait_ns * (double)row->blame.blame_ns / total_ns;
+        if (row->thread != NONE && row->thread != wait->thread && row->kind != KIND_HAND_OFF)
+            graph_link(node, node_of_row(graph, process, row->thread, row->stack, row->kind), time_ns, name);
+    }
+}
+
+static void link_locks(struct graph *graph, const struct process *process) {
+    g_autoptr(GPtrArray) blame = g_ptr_array_new();
+    g_autofree size_t *firsts = g_new0(size_t, process->lock_count + 1); /* by lock plus one, like `counts` */
+    g_autofree size_t *counts = g_new0(size_t, process->lock_count + 1);
+    ROWS_EACH (process, TABLE_BLAME, row)
+        g_ptr_array_add(blame, row);
+    g_ptr_array_sort(blame, compare_blame);
+    for (size_t i = blame->len; i-- > 0;) {
+        int32_t lock = ((const struct row *)blame->pdata[i])->lock;
+        firsts[lock + 1] = i;
+        counts[lock + 1]++;
+    }
+    ROWS_EACH (process, TABLE_WAITS, row)
+        if (kind_is_lock(row->kind) && counts[row->lock + 1])
+            link_to_holders(graph, process, row, blame->pdata + firsts[row->lock + 1],
+                            MIN(counts[row->lock + 1], MOST_HOLDERS));
+}
+
+/* The table is of the whole run, so in a stretch of it the slices have to serve. */
+static void link_causes(struct graph *graph, const struct process *process) {
+    ROWS_EACH (process, TABLE_CAUSES, row) {
+        struct node *node = graph_find(graph, process_thread(process, row->thread), row->stack);
+        if (!node || kind_is_lock(node->kind))
+            continue;
+        if (row->causes.count && node->object == NONE)
+            node->object = row->lock;
+        if (graph->view->profile->is_cut || row->other_thread == NONE)
+            continue;
+        if (row->other_stack == NONE) {
+            peers_add(node, graph_actor(graph, &process->threads[row->other_thread]), (double)row->causes.cause_ns);
+        } else if (row->causes.cause_ns) {
+            struct node *to = node_of_row(graph, process, row->other_thread, row->other_stack, row->kind);
+            graph_link(node, to, (double)row->causes.cause_ns, NULL);
+        }
+    }
+}
+
+/* Brief waits were sampled, so what their causes come to is only near their time. */
+static void fit_causes(struct node *node) {
+    double known_ns = node_linked_ns(node) + node->peers_ns;
+    if (kind_is_lock(node->kind) || known_ns <= 0)
+        return;
+    double scale = CLAMP(known_ns, node->woken_ns, node->time_ns) / known_ns;
+    ARRAY_EACH (struct edge, node->edges, edge)
+        edge->time_ns *= scale;
+    node->peers_ns *= scale;
+}
+
+struct graph *graph_of(struct view *view) {
+    if (view->cache->graph)
+        return view->cache->graph;
+    struct graph *graph = view->cache->graph = g_new0(struct graph, 1);
+    graph->view = view;
+    graph->span_ns = MAX((double)profile_span_ns(view->profile), 1);
+    graph->users = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref);
+    PROCESSES_EACH (view->profile, process) {
+        add_waits(graph, process);
+        link_locks(graph, process);
+        link_causes(graph, process);
+    }
+    GRAPH_EACH (graph->nodes, node)
+        fit_causes(node);
+    peers_link(graph);
+    locks_infer(graph);
+    standing_decide(graph);
+    origins_trace(graph);
+    return graph;
+}
+
+static void destroy_node(struct node *node) {
+    g_array_unref(node->edges);
+    g_clear_pointer(&node->peers, g_array_unref);
+    g_free(node);
+}
+
+static void destroy_actor(struct actor *actor) {
+    g_ptr_array_unref(actor->waits);
+    g_free(actor);
+}
+
+static void destroy_team(struct team *team) {
+    g_ptr_array_unref(team->actors);
+    g_free(team);
+}
+
+void graph_destroy(struct graph *graph) {
+    MAP_DESTROY(graph->nodes, destroy_node);
+    MAP_DESTROY(graph->actors, destroy_actor);
+    MAP_DESTROY(graph->teams, destroy_team);
+    MAP_DESTROY(graph->origins, g_free);
+    g_hash_table_unref(graph->users);
+    g_free(graph);
+}

@@ -1,0 +1,125 @@
+/* Who waited for whom: a node is what one thread did at one stack, and an edge leads from a wait to what its holder,
+ * waker or peer did meanwhile. Filters do not apply to it. Times are nanoseconds, as doubles, since they are divided.
+ */
+#pragma once
+
+#include "analyzer/base/map.h"
+#include "analyzer/model/view.h"
+
+enum { NODE_PORTIONS = 8 };
+
+/* Whether the end of a chain is worth waiting for. */
+enum standing { STANDING_IDLE, STANDING_UNSURE, STANDING_WORK };
+
+enum origin_type { ORIGIN_IS_WAIT, ORIGIN_IS_LOCK, ORIGIN_IS_RUNNING, ORIGIN_IS_RUN_QUEUE };
+
+/* Where chains end: the waits at one site, the holds of one lock, the running of one team, or the run queue. */
+struct origin {
+    const void *name; /* the key, up to `standing`: a place, a lock's name, a team, or NULL */
+    enum origin_type type;
+    int kind;
+    enum standing standing;
+    UT_hash_handle hh;
+};
+
+struct portion {
+    const struct origin *origin;
+    double part;
+};
+
+struct edge {
+    struct node *to;
+    double time_ns;
+    const char *lock; /* whose holder this is; or NULL */
+};
+
+/* A thread that may have ended a node's waits. */
+struct peer {
+    struct actor *actor;
+    double weight;
+};
+
+struct node {
+    struct actor *actor; /* the key, with `stack` */
+    int32_t stack;       /* of a wait, or where a running thread woke or unlocked; NONE for all its running */
+    int kind;
+    double time_ns, woken_ns; /* blocked; the part that another thread ended */
+    int64_t count, woken_count, longest_ns;
+    int32_t object;    /* its entry among the locks: what it mostly waited on; or NONE */
+    const char *lock;  /* the name, if that is or behaves as a lock */
+    const char *keeps; /* the lock from which it kept others longest, or NULL */
+    double kept_ns;
+    double holding_ns;
+    size_t depth;                           /* of its site, in functions that are no wrappers */
+    GArray *edges;                          /* they sum to `time_ns` at most, and the rest ends here */
+    GArray *peers;                          /* or NULL */
+    double peers_ns;                        /* the time that is theirs to explain */
+    bool has_channel;                       /* it waits on a pipe or a socket, */
+    bool is_request;                        /* for the answer to what the thread sent */
+    bool awaits_ends;                       /* of threads or of children */
+    bool is_uneven;                         /* and one of those had much more to do than the others */
+    bool is_parked;                         /* on a lock that its holder keeps so as to leave it idle */
+    bool is_mid_work;                       /* it cannot be a wait for work */
+    enum standing standing;                 /* of what ends here */
+    struct portion portions[NODE_PORTIONS]; /* where its time ends, largest first; the parts sum to 1 */
+    UT_hash_handle hh;
+};
+
+/* The threads of one program that have one role. */
+struct team {
+    const char *program, *role; /* the key */
+    GPtrArray *actors;
+    double lifetime_ns;
+    bool is_awaited; /* a main thread is in it, or waits for it */
+    UT_hash_handle hh;
+};
+
+struct actor {
+    const struct thread *thread; /* the key */
+    struct team *team;
+    GPtrArray *waits; /* its nodes, but for running ones */
+    struct node *running;
+    bool asks; /* on a connection, it spoke first */
+    UT_hash_handle hh;
+};
+
+struct graph {
+    struct view *view;
+    double span_ns;
+    struct node *nodes;
+    struct actor *actors;
+    struct team *teams;
+    struct origin *origins;
+    GHashTable *users; /* by channel, a GArray of struct sample: the rows of `channels` */
+};
+
+#define GRAPH_EACH(head, each) for (__typeof__(*(head)) *(each) = (head); (each); (each) = (each)->hh.next)
+
+/* The view's, made when first asked for. That also completes the profile's locks: see locks_inferred.h. */
+struct graph *graph_of(struct view *view);
+void graph_destroy(struct graph *graph);
+
+/* Makes it if need be. */
+struct actor *graph_actor(struct graph *graph, const struct thread *thread);
+
+/* NULL if the thread has no node there. */
+struct node *graph_find(const struct graph *graph, const struct thread *thread, int32_t stack);
+
+/* Adds to the edge if there is one. */
+void graph_link(struct node *from, struct node *to, double time_ns, const char *lock);
+
+static inline const struct process *node_process(const struct node *node) {
+    return node->actor->thread->process;
+}
+
+static inline double node_linked_ns(const struct node *node) {
+    double time_ns = 0;
+    ARRAY_EACH (const struct edge, node->edges, edge)
+        time_ns += edge->time_ns;
+    return time_ns;
+}
+
+/* For a figure that a damaged profile may have made too large. */
+static inline int64_t graph_whole_ns(double time_ns) {
+    return (int64_t)CLAMP(time_ns, 0, (double)PROFILE_MAX_TIME_NS);
+}

@@ -1,0 +1,48 @@
+#include "analyzer/causes/idle.h"
+
+#include "analyzer/causes/graph.h"
+#include "analyzer/causes/standing.h"
+
+/* A thread that waits for work is held up only if something needs it, or if it has a steady flow of work to finish. */
+static bool is_needed(const struct graph *graph, const struct node *node) {
+    return !standing_is_dismissed(graph, node) &&
+           (node->actor->team->is_awaited || (node->actor->thread->ended && standing_is_paced(node)));
+}
+
+static bool is_stalled(const struct graph *graph, const struct node *node) {
+    if (node->standing == STANDING_WORK || node->is_mid_work)
+        return node->edges->len || node->standing == STANDING_WORK;
+    if (node->awaits_ends || node->is_parked || !node->edges->len || !is_needed(graph, node))
+        return false;
+    double part = 0;
+    for (int i = 0; i < NODE_PORTIONS && node->portions[i].origin; i++)
+        part += node->portions[i].origin->standing == STANDING_WORK ? node->portions[i].part : 0;
+    return part >= 0.5;
+}
+
+int64_t idle_ns(struct view *view, const struct process *process, const struct row *wait) {
+    const struct view_options *options = &view->options;
+    unsigned matches = options->idle || options->not_idle ? view_stack_matches(view, process, wait->stack) : 0;
+    if (matches & (MATCH_IDLE | MATCH_NOT_IDLE) || options->no_idle)
+        return matches & MATCH_IDLE && !(matches & MATCH_NOT_IDLE) ? wait->waits.blocked_ns : 0;
+    const struct graph *graph = graph_of(view);
+    const struct node *node = graph_find(graph, process_thread(process, wait->thread), wait->stack);
+    if (is_stalled(graph, node))
+        return 0;
+    /* Only waits with a real lock held are counted apart. */
+    int64_t holding_ns = wait->waits.holding_ns ?: node->kept_ns >= node->time_ns / 4 ? wait->waits.blocked_ns : 0;
+    return MAX(wait->waits.blocked_ns - (node->keeps ? holding_ns : 0), 0);
+}
+
+GArray *idle_samples(struct view *view, bool idle) {
+    g_autoptr(GArray) blocked = view_samples(view, &metrics[METRIC_BLOCKED]);
+    GArray *samples = g_array_new(FALSE, FALSE, sizeof(struct sample));
+    SAMPLES_EACH (blocked, sample) {
+        struct sample part = *sample;
+        int64_t idle_part_ns = idle_ns(view, sample->thread->process, sample->row);
+        part.value = idle ? idle_part_ns : sample->value - idle_part_ns;
+        if (part.value)
+            g_array_append_val(samples, part);
+    }
+    return samples;
+}

@@ -1,0 +1,173 @@
+#include "analyzer/causes/meanwhile.h"
+
+#include "analyzer/model/slices.h"
+
+#include <stdlib.h>
+
+enum {
+    MOST_SLICES = 32, /* of one node */
+    MOST_WAITS = 64,  /* of one peer */
+    MOST_SEARCHED = 256,
+    WAKING_NS = 5000000,
+    SLICE_NS = 1000000, /* a shorter wait is a slice only by chance */
+};
+
+struct linker {
+    struct graph *graph;
+    GHashTable *sliced_ns; /* by node: its time that slices cover */
+    struct node *node;
+};
+
+static int64_t clock_start_ns(const struct slice *slice) {
+    return process_clock_ns(slice->thread->process, slice->start_ns);
+}
+
+static struct node *node_of_slice(const struct graph *graph, const struct slice *slice) {
+    if (slice->scope || slice->kind == KIND_OTHER)
+        return NULL;
+    return graph_find(graph, slice->thread, slice->kind == KIND_RUNNING ? NONE : slice->stack);
+}
+
+static double unsliced_ns(const struct linker *linker, const struct node *node) {
+    return MAX(node->time_ns - (double)GPOINTER_TO_SIZE(g_hash_table_lookup(linker->sliced_ns, node)), 0);
+}
+
+static bool is_peer(const struct node *node, const struct actor *actor) {
+    for (unsigned i = 0; node->peers && i < node->peers->len; i++)
+        if (g_array_index(node->peers, struct peer, i).actor == actor)
+            return true;
+    return node->edges->len && g_array_index(node->edges, struct edge, 0).to->actor == actor;
+}
+
+/* While one thread waits for another, that one does not wait for it. */
+static double weight_of(const struct linker *linker, const struct node *other, bool only_unsliced) {
+    if (is_peer(other, linker->node->actor))
+        return 0;
+    return only_unsliced ? unsliced_ns(linker, other) : other->time_ns;
+}
+
+static void spread(const struct linker *linker, const struct actor *peer, double time_ns, bool only_unsliced) {
+    double running_ns = weight_of(linker, peer->running, only_unsliced) + 1, total_ns = running_ns;
+    unsigned count = MIN(peer->waits->len, MOST_WAITS);
+    for (unsigned i = 0; i < count; i++)
+        total_ns += weight_of(linker, peer->waits->pdata[i], only_unsliced);
+    graph_link(linker->node, peer->running, time_ns * running_ns / total_ns, linker->node->lock);
+    for (unsigned i = 0; i < count; i++)
+        graph_link(linker->node, peer->waits->pdata[i],
+                   time_ns * weight_of(linker, peer->waits->pdata[i], only_unsliced) / total_ns, linker->node->lock);
+}
+
+/* `scale` is how much of the node's time one nanosecond of the stretch stands for. */
+static void lay_over(const struct linker *linker, const struct actor *peer, int64_t since_ns, int64_t until_ns,
+                     double scale) {
+    const struct thread *thread = peer->thread;
+    int64_t zero_ns = process_clock_ns(thread->process, 0);
+    double left_ns = (double)(until_ns - since_ns);
+    const struct slice *slice = slices_last_before(thread, until_ns - zero_ns);
+    for (unsigned seen = 0; slice && seen < MOST_SEARCHED; seen++, slice = slices_previous(slice)) {
+        int64_t start_ns = clock_start_ns(slice), end_ns = start_ns + slice->duration_ns;
+        struct node *other = node_of_slice(linker->graph, slice);
+        double shared_ns = CLAMP((double)(MIN(end_ns, until_ns) - MAX(start_ns, since_ns)), 0, left_ns);
+        if (other && end_ns <= since_ns)
+            break;
+        if (!other)
+            continue;
+        graph_link(linker->node, other, shared_ns * scale, linker->node->lock);
+        left_ns -= shared_ns;
+    }
+    spread(linker, peer, left_ns * scale, true);
+}
+
+static int64_t clock_end_ns(const struct thread *thread, bool of_process) {
+    const struct process *process = thread->process;
+    return process_clock_ns(process, of_process || thread->count > 1
+                                         ? process->duration_ns
+                                         : quantity_add(thread->start_ns, thread->lifetime_ns));
+}
+
+/* Whether the peer can have ended a wait then: by its own end, or else by being awake just before. */
+static bool can_have_ended(const struct node *node, const struct actor *peer, const struct slice *wait) {
+    const struct thread *thread = peer->thread;
+    int64_t until_ns = clock_start_ns(wait) + wait->duration_ns;
+    int64_t end_ns = clock_end_ns(thread, node->awaits_ends && node->kind != KIND_JOIN);
+    if (wait->unfinished)
+        return !thread->ended && end_ns >= until_ns - wait->duration_ns / 2;
+    if (node->awaits_ends)
+        return llabs(end_ns - until_ns) <= MAX(WAKING_NS, wait->duration_ns / 20);
+    if (wait->cause_thread != NONE)
+        return thread == &wait->thread->process->threads[wait->cause_thread];
+    int64_t from_ns = until_ns - MIN(WAKING_NS, wait->duration_ns / 4), zero_ns = process_clock_ns(thread->process, 0);
+    const struct slice *last = slices_last_before(thread, from_ns - zero_ns);
+    return end_ns >= from_ns && process_clock_ns(thread->process, thread->start_ns) < until_ns &&
+           !(last && slice_is_wait(last) && clock_start_ns(last) + last->duration_ns > until_ns);
+}
+
+/* False if no peer fits. */
+static bool link_slice(const struct linker *linker, const struct slice *wait, double scale) {
+    const struct node *node = linker->node;
+    g_autoptr(GPtrArray) chosen = g_ptr_array_new();
+    ARRAY_EACH (const struct peer, node->peers, peer)
+        if (can_have_ended(node, peer->actor, wait))
+            g_ptr_array_add(chosen, peer->actor);
+    int64_t since_ns = clock_start_ns(wait), until_ns = since_ns + wait->duration_ns;
+    POINTERS_EACH (const struct actor, chosen, peer) {
+        /* What a peer did before it began is not known, so its life stands for the whole wait. */
+        int64_t start_ns = process_clock_ns(peer->thread->process, peer->thread->start_ns);
+        start_ns = CLAMP(start_ns, since_ns, until_ns - 1);
+        lay_over(linker, peer, start_ns, until_ns,
+                 scale / chosen->len * (double)wait->duration_ns / (double)(until_ns - start_ns));
+    }
+    return chosen->len;
+}
+
+static int compare_lengths(const void *left, const void *right) {
+    return quantity_descending((*(const struct slice *const *)left)->duration_ns,
+                               (*(const struct slice *const *)right)->duration_ns);
+}
+
+static void link_node(const struct linker *linker, GPtrArray *slices) {
+    const struct node *node = linker->node;
+    double left_ns = node->peers_ns, sliced_ns = 0, total = 0;
+    g_ptr_array_sort(slices, compare_lengths);
+    g_ptr_array_set_size(slices, (int)MIN(slices->len, MOST_SLICES));
+    POINTERS_EACH (const struct slice, slices, slice)
+        sliced_ns += (double)slice->duration_ns;
+    /* Where most waits are slices, those at hand stand for the others. */
+    double stands_for_ns = node->time_ns >= (double)node->count * SLICE_NS ? sliced_ns : MAX(node->time_ns, sliced_ns);
+    POINTERS_EACH (const struct slice, slices, slice) {
+        double scale = node->peers_ns / stands_for_ns;
+        if (link_slice(linker, slice, scale))
+            left_ns -= (double)slice->duration_ns * scale;
+    }
+    ARRAY_EACH (const struct peer, node->peers, peer)
+        total += peer->weight;
+    ARRAY_EACH (const struct peer, node->peers, peer)
+        spread(linker, peer->actor, left_ns * peer->weight / total, false);
+}
+
+static int compare_times(const void *left, const void *right) {
+    double a = (*(const struct node *const *)left)->time_ns, b = (*(const struct node *const *)right)->time_ns;
+    return (a < b) - (a > b);
+}
+
+void meanwhile_link(struct graph *graph) {
+    g_autoptr(GHashTable) sliced_ns = g_hash_table_new(NULL, NULL);
+    g_autoptr(GHashTable) slices = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_ptr_array_unref);
+    GRAPH_EACH (graph->actors, actor)
+        g_ptr_array_sort(actor->waits, compare_times);
+    GRAPH_EACH (graph->nodes, node)
+        if (node->peers && node->peers_ns > 0)
+            g_hash_table_insert(slices, node, g_ptr_array_new());
+    PROCESSES_EACH (graph->view->profile, process) {
+        ARRAY_EACH (struct slice, process->slices, slice) {
+            struct node *node = slice->duration_ns ? node_of_slice(graph, slice) : NULL;
+            int64_t known_ns = (int64_t)GPOINTER_TO_SIZE(g_hash_table_lookup(sliced_ns, node));
+            g_hash_table_insert(sliced_ns, node, GSIZE_TO_POINTER(quantity_add(known_ns, slice->duration_ns)));
+            if (g_hash_table_contains(slices, node))
+                g_ptr_array_add(g_hash_table_lookup(slices, node), slice);
+        }
+    }
+    GRAPH_EACH (graph->nodes, node)
+        if (g_hash_table_contains(slices, node))
+            link_node(&(struct linker){graph, sliced_ns, node}, g_hash_table_lookup(slices, node));
+}

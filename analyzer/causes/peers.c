@@ -1,0 +1,192 @@
+#include "analyzer/causes/peers.h"
+
+#include "analyzer/causes/meanwhile.h"
+
+enum { MOST_PEERS = 64, MOST_USERS = 4096, SPAN_PER_LEAST_NODE = 2000 };
+
+static GArray *new_peers(void) {
+    return g_array_new(FALSE, FALSE, sizeof(struct peer));
+}
+
+/* Keeps the heaviest. */
+static void add_peer(GArray *peers, struct actor *actor, double weight) {
+    struct peer *least = NULL;
+    ARRAY_EACH (struct peer, peers, peer) {
+        if (peer->actor == actor) {
+            peer->weight += weight;
+            return;
+        }
+        least = least && least->weight <= peer->weight ? least : peer;
+    }
+    if (!least || peers->len < MOST_PEERS)
+        g_array_append_vals(peers, &(struct peer){actor, weight}, 1);
+    else if (least->weight < weight)
+        *least = (struct peer){actor, weight};
+}
+
+void peers_add(struct node *node, struct actor *actor, double time_ns) {
+    if (time_ns <= 0 || actor == node->actor)
+        return;
+    node->peers = node->peers ?: new_peers();
+    add_peer(node->peers, actor, time_ns);
+    node->peers_ns += time_ns;
+}
+
+static void share_out(struct node *node, const GArray *peers, double time_ns) {
+    double total = 0;
+    ARRAY_EACH (const struct peer, peers, peer)
+        total += peer->weight;
+    ARRAY_EACH (const struct peer, peers, peer)
+        peers_add(node, peer->actor, total > 0 ? time_ns * peer->weight / total : 0);
+}
+
+static void add_user(struct graph *graph, int64_t channel, const struct thread *thread, const struct row *row) {
+    GArray *users = g_hash_table_lookup(graph->users, GSIZE_TO_POINTER(channel));
+    if (!users)
+        g_hash_table_insert(graph->users, GSIZE_TO_POINTER(channel),
+                            users = g_array_new(FALSE, FALSE, sizeof(struct sample)));
+    if (users->len < MOST_USERS)
+        g_array_append_vals(users, &(struct sample){thread, row, NONE, row ? row->channels.count : thread->lifetime_ns},
+                            1);
+}
+
+/* With no row, a thread is listed under its own id, and a first thread also under its parent's, negated. */
+static void list_users(struct graph *graph, const struct process *process) {
+    ROWS_EACH (process, TABLE_CHANNELS, row)
+        if (row->thread != NONE && row->channel)
+            add_user(graph, row->channel, &process->threads[row->thread], row);
+    THREADS_EACH (process, thread)
+        if (thread->tid < FIRST_OBJECT_CHANNEL)
+            add_user(graph, thread->tid, thread, NULL);
+    if (process->thread_count && process->ppid > 0)
+        add_user(graph, -process->ppid, process->threads, NULL);
+}
+
+static bool answers(int kind, int32_t channel, const struct row *use) {
+    if (kind_is_lock(kind) && channel < FIRST_OBJECT_CHANNEL)
+        return !use;
+    if (!use)
+        return false;
+    if (channel < FIRST_OBJECT_CHANNEL || kind_has_waker(kind))
+        return use->kind == KIND_RUNNING;
+    return use->kind == (kind == KIND_READ ? KIND_WRITE : kind == KIND_WRITE ? KIND_READ : kind);
+}
+
+static GArray *find_users(struct graph *graph, const struct thread *thread, int kind, int64_t channel) {
+    GArray *peers = new_peers();
+    const GArray *users = channel ? g_hash_table_lookup(graph->users, GSIZE_TO_POINTER(channel)) : NULL;
+    if (users)
+        SAMPLES_EACH (users, user)
+            if (user->thread != thread && process_meets(thread->process, user->thread->process) &&
+                (channel < 0 || answers(kind, (int32_t)channel, user->row)))
+                add_peer(peers, graph_actor(graph, user->thread), (double)user->value);
+    return peers;
+}
+
+GArray *peers_on_channel(struct graph *graph, const struct thread *thread, int kind, int32_t channel) {
+    return find_users(graph, thread, kind, channel);
+}
+
+GArray *peers_in_children(struct graph *graph, const struct process *process) {
+    return find_users(graph, &process->nobody, KIND_CHILD, -process->pid);
+}
+
+static double busy_ns(const struct actor *actor, bool of_process) {
+    double time_ns = of_process ? 0 : (double)MAX(actor->thread->cpu_ns, 0);
+    if (of_process)
+        THREADS_EACH (actor->thread->process, thread)
+            time_ns += (double)MAX(thread->cpu_ns, 0);
+    return time_ns;
+}
+
+static void await_ends(struct node *node, const GArray *peers, double time_ns) {
+    double most_ns = 0, next_ns = 0;
+    ARRAY_EACH (const struct peer, peers, peer) {
+        double own_ns = busy_ns(peer->actor, node->kind != KIND_JOIN);
+        next_ns = MAX(next_ns, MIN(own_ns, most_ns));
+        most_ns = MAX(most_ns, own_ns);
+    }
+    node->awaits_ends = peers->len;
+    node->is_uneven = peers->len > 1 && most_ns >= 1.5 * next_ns;
+    share_out(node, peers, time_ns);
+}
+
+static GArray *joinable(struct graph *graph, const struct thread *joiner) {
+    GArray *peers = new_peers();
+    THREADS_EACH (joiner->process, thread)
+        if (thread != joiner && (thread->ended || thread->tid == joiner->waiting.owner_tid))
+            add_peer(peers, graph_actor(graph, thread), (double)thread->lifetime_ns);
+    return peers;
+}
+
+static void follow_channel(struct graph *graph, const struct process *process, const struct row *row) {
+    struct actor *actor = graph_actor(graph, &process->threads[row->thread]);
+    struct node *node = graph_find(graph, actor->thread, row->stack);
+    if (!node || row->kind == KIND_RUNNING)
+        return;
+    const struct thread *thread = actor->thread;
+    bool is_current = thread->waiting.kind != KIND_RUNNING && thread->waiting.stack == row->stack &&
+                      thread->waiting.channel == row->channel;
+    double time_ns = (double)row->channels.wait_ns + (is_current ? (double)thread->waiting.kept_ns : 0);
+    node->has_channel |= row->channel >= FIRST_OBJECT_CHANNEL;
+    if (time_ns < graph->span_ns / SPAN_PER_LEAST_NODE / MOST_PEERS)
+        return;
+    g_autoptr(GArray) peers = peers_on_channel(graph, thread, row->kind, row->channel);
+    if (peers->len || row->channel != process->pid || kind_is_lock(row->kind)) {
+        share_out(node, peers, time_ns);
+        return;
+    }
+    /* A signal that no thread of the run sent is taken to be a child's end. */
+    g_autoptr(GArray) children = peers_in_children(graph, process);
+    await_ends(node, children, time_ns);
+}
+
+static void find_peers(struct graph *graph, const struct process *process) {
+    ROWS_EACH (process, TABLE_CHANNELS, row)
+        if (row->thread != NONE)
+            follow_channel(graph, process, row);
+    ROWS_EACH (process, TABLE_WAITS, row) {
+        struct node *node = graph_find(graph, process_thread(process, row->thread), row->stack);
+        if (row->thread == NONE || node->time_ns < graph->span_ns / SPAN_PER_LEAST_NODE)
+            continue;
+        if (row->kind == KIND_JOIN || row->kind == KIND_CHILD) {
+            g_autoptr(GArray) peers =
+                row->kind == KIND_JOIN ? joinable(graph, node->actor->thread) : peers_in_children(graph, process);
+            await_ends(node, peers, (double)row->waits.blocked_ns);
+        } else if (row->other_thread != NONE && !node->edges->len) {
+            peers_add(node, graph_actor(graph, &process->threads[row->other_thread]), (double)row->waits.blocked_ns);
+        }
+    }
+}
+
+/* A thread asks if it writes to a channel before it reads from any. The rows are in the order of their first use. */
+static void find_askers(struct graph *graph, const struct process *process) {
+    g_autofree int *first_kinds = g_new0(int, process->thread_count + 1);
+    ROWS_EACH (process, TABLE_CHANNELS, row) {
+        bool transfers = row->channel >= FIRST_OBJECT_CHANNEL && (row->kind == KIND_READ || row->kind == KIND_WRITE);
+        if (row->thread == NONE || !transfers)
+            continue;
+        g_autoptr(GArray) peers = peers_on_channel(graph, &process->threads[row->thread], row->kind, row->channel);
+        if (peers->len && !first_kinds[row->thread])
+            first_kinds[row->thread] = row->kind;
+        struct node *node = graph_find(graph, &process->threads[row->thread], row->stack);
+        if (node && peers->len && row->kind == KIND_READ && first_kinds[row->thread] == KIND_WRITE)
+            node->is_request = node->actor->asks = true;
+    }
+}
+
+void peers_link(struct graph *graph) {
+    PROCESSES_EACH (graph->view->profile, process)
+        list_users(graph, process);
+    PROCESSES_EACH (graph->view->profile, process) {
+        find_askers(graph, process);
+        find_peers(graph, process);
+    }
+    GRAPH_EACH (graph->nodes, node) {
+        double left_ns = MAX(node->time_ns - node_linked_ns(node), 0);
+        /* Questions about descriptors are rationed, so the rows are a sample of such a node's waits. */
+        bool is_sampled = node->kind == KIND_READ || node->kind == KIND_WRITE;
+        node->peers_ns = is_sampled && node->peers_ns > node->time_ns / 10 ? left_ns : MIN(node->peers_ns, left_ns);
+    }
+    meanwhile_link(graph);
+}

@@ -1,0 +1,185 @@
+#include "analyzer/causes/ranking.h"
+
+#include "analyzer/causes/origins.h"
+#include "analyzer/causes/standing.h"
+
+enum { MOST_HOPS = 200 };
+
+/* What a loss counts for when the first thread is busy with other things, and a loss that may be no loss. */
+static const double off_path_weight = 0.4, unsure_weight = 0.25;
+
+struct ranking {
+    struct graph *graph;
+    struct problem *problems;
+    GPtrArray *list;
+    double idle_part; /* of the first threads' lives, the least */
+};
+
+static struct problem *problem_of(struct ranking *ranking, const struct origin *origin) {
+    struct problem *problem;
+    HASH_FIND_PTR(ranking->problems, &origin, problem);
+    if (!problem) {
+        problem = g_memdup2(&(struct problem){origin, .losses = g_array_new(FALSE, FALSE, sizeof(struct loss_of_team))},
+                            sizeof(*problem));
+        HASH_ADD_PTR(ranking->problems, origin, problem);
+        g_ptr_array_add(ranking->list, problem);
+    }
+    return problem;
+}
+
+static void destroy_problem(void *problem) {
+    g_array_unref(((struct problem *)problem)->losses);
+    g_free(problem);
+}
+
+static bool is_kept(struct view *view, const struct node *node) {
+    return view_keeps_thread(view, node->actor->thread) && view_keeps_stack(view, node_process(node), node->stack);
+}
+
+/* Teams come one after the other, so a team's entry is the last. */
+static void add_loss(struct problem *problem, const struct team *team, double time_ns) {
+    GArray *losses = problem->losses;
+    if (!losses->len || g_array_index(losses, struct loss_of_team, losses->len - 1).team != team)
+        g_array_append_vals(losses, &(struct loss_of_team){team, 0}, 1);
+    g_array_index(losses, struct loss_of_team, losses->len - 1).time_ns += time_ns;
+}
+
+/* To wait for the end of threads that share the work evenly, or for the end of the run, is no loss. */
+static bool can_lose(const struct graph *graph, const struct node *node, const struct origin *origin) {
+    if (origin->standing == STANDING_IDLE || origin->type == ORIGIN_IS_RUN_QUEUE || standing_is_dismissed(graph, node))
+        return false;
+    return !node->awaits_ends ||
+           (origin->type == ORIGIN_IS_RUNNING ? node->is_uneven
+                                              : origin->type == ORIGIN_IS_WAIT && origin->standing == STANDING_WORK);
+}
+
+static void add_waits(struct ranking *ranking, const struct actor *actor, double share) {
+    POINTERS_EACH (const struct node, actor->waits, node) {
+        for (int i = 0; i < NODE_PORTIONS && node->portions[i].origin && is_kept(ranking->graph->view, node); i++) {
+            const struct origin *origin = node->portions[i].origin;
+            double time_ns = node->time_ns * node->portions[i].part * share;
+            /* A holder's own wait is lost to nobody else. */
+            if (!can_lose(ranking->graph, node, origin) ||
+                (origin->type == ORIGIN_IS_LOCK && !node->lock && !node->edges->len))
+                continue;
+            struct problem *problem = problem_of(ranking, origin);
+            add_loss(problem, actor->team, time_ns);
+            /* A chain is told from a thread that has more to do than to wait for the others' end. */
+            time_ns *= node->awaits_ends ? 0.01 : 1 / share;
+            if (node->edges->len && time_ns > problem->victim_ns) {
+                problem->victim = node;
+                problem->victim_ns = time_ns;
+            }
+        }
+    }
+}
+
+/* Forty threads that wait side by side lose the time once. */
+static void add_team(struct ranking *ranking, const struct team *team) {
+    double share = MIN(ranking->graph->span_ns / MAX(team->lifetime_ns, 1), 1);
+    POINTERS_EACH (const struct actor, team->actors, actor) {
+        add_waits(ranking, actor, share);
+        if (actor->thread->runqueue_ns > 0 && view_keeps_thread(ranking->graph->view, actor->thread))
+            add_loss(problem_of(ranking, origins_run_queue(ranking->graph)), team,
+                     (double)actor->thread->runqueue_ns * share);
+    }
+}
+
+/* Returns the part that is idle. */
+static double add_critical(struct ranking *ranking, const struct node *node, double share) {
+    double idle_ns = 0;
+    for (int i = 0; i < NODE_PORTIONS && node->portions[i].origin; i++) {
+        const struct origin *origin = node->portions[i].origin;
+        problem_of(ranking, origin)->critical_ns += node->time_ns * node->portions[i].part * share;
+        idle_ns += origin->standing == STANDING_WORK ? 0 : node->time_ns * node->portions[i].part;
+    }
+    return idle_ns;
+}
+
+/* The run takes as long as the first threads of the processes that nobody in it started. */
+static void follow_critical_path(struct ranking *ranking) {
+    struct graph *graph = ranking->graph;
+    g_autoptr(GHashTable) pids = g_hash_table_new(NULL, NULL);
+    g_autoptr(GPtrArray) firsts = g_ptr_array_new();
+    double lifetime_ns = 0, busy_ns = 0;
+    PROCESSES_EACH (graph->view->profile, process)
+        g_hash_table_add(pids, GSIZE_TO_POINTER(process->pid));
+    PROCESSES_EACH (graph->view->profile, process) {
+        if (process->thread_count && !g_hash_table_contains(pids, GSIZE_TO_POINTER(process->ppid))) {
+            g_ptr_array_add(firsts, graph_actor(graph, process->threads));
+            lifetime_ns += (double)process->threads[0].lifetime_ns;
+        }
+    }
+    double share = MIN(graph->span_ns / MAX(lifetime_ns, 1), 1);
+    POINTERS_EACH (const struct actor, firsts, first) {
+        busy_ns += (first->running->time_ns - add_critical(ranking, first->running, share)) * share;
+        POINTERS_EACH (const struct node, first->waits, node)
+            busy_ns += (node->time_ns - add_critical(ranking, node, share)) * share;
+    }
+    ranking->idle_part = CLAMP(1 - busy_ns / graph->span_ns, 0, 1);
+}
+
+static int compare_losses(const void *left, const void *right) {
+    double a = ((const struct loss_of_team *)left)->time_ns, b = ((const struct loss_of_team *)right)->time_ns;
+    return (a < b) - (a > b);
+}
+
+static int compare_savings(const void *left, const void *right) {
+    double a = (*(const struct problem *const *)left)->saving_ns,
+           b = (*(const struct problem *const *)right)->saving_ns;
+    return (a < b) - (a > b);
+}
+
+static void estimate(const struct ranking *ranking, struct problem *problem) {
+    g_array_sort(problem->losses, compare_losses);
+    problem->worst_ns = problem->losses->len ? g_array_index(problem->losses, struct loss_of_team, 0).time_ns : 0;
+    double on_path_ns = MIN(problem->critical_ns, problem->worst_ns);
+    problem->saving_ns = on_path_ns + (problem->worst_ns - on_path_ns) * MAX(ranking->idle_part, off_path_weight);
+    problem->saving_ns *= problem->origin->standing == STANDING_UNSURE ? unsure_weight : 1;
+}
+
+GPtrArray *ranking_of_problems(struct graph *graph) {
+    struct ranking ranking = {graph, .list = g_ptr_array_new_with_free_func(destroy_problem)};
+    GRAPH_EACH (graph->teams, team)
+        add_team(&ranking, team);
+    follow_critical_path(&ranking);
+    POINTERS_EACH (struct problem, ranking.list, problem)
+        estimate(&ranking, problem);
+    HASH_CLEAR(hh, ranking.problems);
+    g_ptr_array_sort(ranking.list, compare_savings);
+    return ranking.list;
+}
+
+static const struct node *next_hop(struct graph *graph, const struct node *node, const struct origin *origin,
+                                   GHashTable *seen) {
+    const struct node *best = NULL;
+    double own_ns = node->time_ns - node_linked_ns(node);
+    double most_ns = origins_own(graph, node, origin->standing) == origin ? own_ns : 0;
+    ARRAY_EACH (const struct edge, node->edges, edge) {
+        double time_ns = edge->time_ns * origins_part_along(graph, node, edge, origin);
+        if (time_ns > most_ns && !g_hash_table_contains(seen, edge->to)) {
+            most_ns = time_ns;
+            best = edge->to;
+        }
+    }
+    return best;
+}
+
+GPtrArray *ranking_chain(struct graph *graph, const struct problem *problem) {
+    g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
+    GPtrArray *chain = g_ptr_array_new();
+    for (const struct node *node = problem->victim; node && g_hash_table_size(seen) < MOST_HOPS;) {
+        g_hash_table_add(seen, (void *)node);
+        /* Those that only passed the wait on are left out. */
+        unsigned length = 0;
+        while (length < chain->len && !(((const struct node *)chain->pdata[length])->actor->team == node->actor->team &&
+                                        ((const struct node *)chain->pdata[length])->stack == node->stack))
+            length++;
+        g_ptr_array_set_size(chain, (int)length);
+        g_ptr_array_add(chain, (void *)node);
+        bool has_arrived =
+            length && !node->lock && origins_own(graph, node, problem->origin->standing) == problem->origin;
+        node = has_arrived ? NULL : next_hop(graph, node, problem->origin, seen);
+    }
+    return chain;
+}

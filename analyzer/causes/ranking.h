@@ -1,0 +1,26 @@
+/* The origins that cost time, ranked by what a fix could save. docs/waits.md states the method. */
+#pragma once
+
+#include "analyzer/causes/graph.h"
+
+struct loss_of_team {
+    const struct team *team;
+    double time_ns; /* that one of its threads waited for the origin, on average */
+};
+
+struct problem {
+    const struct origin *origin; /* the key */
+    double saving_ns;
+    double critical_ns;        /* of a first thread's life that ends at the origin */
+    double worst_ns;           /* the largest of `losses`, or what the origin's own threads lose to it */
+    GArray *losses;            /* of the teams that waited for it, largest first */
+    const struct node *victim; /* the wait that lost most to another thread; or NULL */
+    double victim_ns;
+    UT_hash_handle hh;
+};
+
+/* A new array of struct problem pointers, the largest saving first. Filters choose the waits that count. */
+GPtrArray *ranking_of_problems(struct graph *graph);
+
+/* A new array of nodes: the heaviest way from the problem's victim to its origin, with one node for each site. */
+GPtrArray *ranking_chain(struct graph *graph, const struct problem *problem);

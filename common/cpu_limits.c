@@ -1,0 +1,83 @@
+#include "common/cpu_limits.h"
+
+#include "common/files.h"
+#include "common/task.h"
+#include "common/text.h"
+
+#include <string.h>
+
+enum { LEAST_RUNQUEUE_NS = 20000000, PATH_BYTES = 512 };
+
+void cpu_limits_read_thread(int pid, struct ledger_thread *thread) {
+    static const char key[] = "\nCpus_allowed:\t";
+    char status[2048]; /* a thread's stack may be small */
+    if (thread->runqueue_ns < LEAST_RUNQUEUE_NS ||
+        task_read_file(pid, thread->tid, "/status", status, sizeof(status)) <= 0)
+        return;
+    const char *cursor = strstr(status, key);
+    uint32_t cpus = 0;
+    for (cursor = cursor ? cursor + strlen(key) : NULL; cursor; cursor = *cursor == ',' ? cursor + 1 : NULL)
+        cpus += (uint32_t)__builtin_popcountll(text_read_number(&cursor, 16));
+    thread->cpus = cpus;
+}
+
+static const char *read_in(struct text folder, const char *name, char *buffer, size_t capacity) {
+    size_t length = folder.length;
+    text_add(&folder, name);
+    bool is_read = !folder.cut && files_read(folder.bytes, buffer, capacity) > 0;
+    folder.bytes[length] = '\0';
+    return is_read ? buffer : "";
+}
+
+/* 0 for "max" and "-1", which are no limit. */
+static uint64_t number_after(const char *text, const char *key) {
+    const char *cursor = strstr(text, key);
+    if (!cursor)
+        return 0;
+    cursor += strlen(key);
+    return text_read_number(&cursor, 10);
+}
+
+static struct ledger_quota read_group(struct text folder, bool is_unified) {
+    char bytes[512];
+    const char *limit = read_in(folder, is_unified ? "/cpu.max" : "/cpu.cfs_quota_us", bytes, sizeof(bytes));
+    struct ledger_quota quota = {.quota_us = number_after(limit, ""), .period_us = number_after(limit, " ")};
+    if (!quota.quota_us)
+        return quota;
+    if (!is_unified)
+        quota.period_us = number_after(read_in(folder, "/cpu.cfs_period_us", bytes, sizeof(bytes)), "");
+    const char *figures = read_in(folder, "/cpu.stat", bytes, sizeof(bytes));
+    quota.periods = number_after(figures, "nr_periods ");
+    quota.throttled_periods = number_after(figures, "nr_throttled ");
+    return quota;
+}
+
+/* The nearest group that has a quota. A container often sees its own as the root, whatever /proc calls it. */
+static struct ledger_quota find_quota(int pid, int tid) {
+    char groups[2048];
+    char path[PATH_BYTES];
+    if (task_read_file(pid, tid, "/cgroup", groups, sizeof(groups)) <= 0)
+        return (struct ledger_quota){0};
+    const char *old = strstr(groups, ":cpu:") ?: strstr(groups, ":cpu,");
+    const char *group = strchr(old ?: strstr(groups, "0::") ?: "", '/') ?: "";
+    struct text folder = TEXT_OVER(path);
+    text_add(&folder, old ? "/sys/fs/cgroup/cpu" : "/sys/fs/cgroup");
+    size_t root_length = folder.length;
+    text_add_bytes(&folder, group, strcspn(group, "\n"));
+    for (;; folder.length = (size_t)(strrchr(path, '/') - path), path[folder.length] = '\0') {
+        struct ledger_quota quota = read_group(folder, !old);
+        if (quota.quota_us || folder.length <= root_length)
+            return quota;
+    }
+}
+
+void cpu_limits_read_quota(const struct ledger_view *view, int pid) {
+    int tid = 0;
+    bool is_wanted = false;
+    LEDGER_EACH (view, RECORD_THREAD, const struct ledger_thread, thread) {
+        is_wanted |= thread->cpus;
+        tid = thread->end_ns ? tid : thread->tid;
+    }
+    if (is_wanted)
+        view->header->quota = find_quota(pid, tid ?: view->header->pid);
+}
