@@ -8,6 +8,19 @@
 
 enum { LEAST_RUNQUEUE_NS = 20000000, PATH_BYTES = 512 };
 
+/* From a list such as "0-3,8". A thread's mask may name CPUs that the machine does not have now. */
+static uint32_t count_online(char *buffer, size_t capacity) {
+    uint64_t count = 0;
+    if (files_read("/sys/devices/system/cpu/online", buffer, capacity) <= 0)
+        return UINT32_MAX;
+    for (const char *cursor = buffer; cursor; cursor = *cursor == ',' ? cursor + 1 : NULL) {
+        uint64_t first = text_read_number(&cursor, 10);
+        bool is_range = *cursor == '-' && cursor++;
+        count += is_range ? text_read_number(&cursor, 10) - first + 1 : 1;
+    }
+    return (uint32_t)count;
+}
+
 void cpu_limits_read_thread(int pid, struct ledger_thread *thread) {
     static const char key[] = "\nCpus_allowed:\t";
     char status[2048]; /* a thread's stack may be small */
@@ -18,7 +31,8 @@ void cpu_limits_read_thread(int pid, struct ledger_thread *thread) {
     uint32_t cpus = 0;
     for (cursor = cursor ? cursor + strlen(key) : NULL; cursor; cursor = *cursor == ',' ? cursor + 1 : NULL)
         cpus += (uint32_t)__builtin_popcountll(text_read_number(&cursor, 16));
-    thread->cpus = cpus;
+    uint32_t online = count_online(status, sizeof(status));
+    thread->cpus = cpus < online ? cpus : online;
 }
 
 static const char *read_in(struct text folder, const char *name, char *buffer, size_t capacity) {

@@ -82,15 +82,28 @@ static struct node *node_of_row(struct graph *graph, const struct process *proce
     return get_node(graph, graph_actor(graph, process_thread(process, thread)), stack, kind);
 }
 
+/* A closure that only starts another is no depth. */
+static size_t depth_of(struct view *view, const struct process *process, int32_t stack) {
+    const struct location *path[MOST_DEPTH];
+    size_t depth = view_site_path(view, process, stack, path, MOST_DEPTH);
+    while (depth > 1 && view_is_closure(path[depth - 1]->function) && view_is_closure(path[depth - 2]->function))
+        depth--;
+    return depth;
+}
+
+static bool is_unfinished(const struct thread *thread, const struct row *wait) {
+    return thread->waiting.kind == wait->kind && thread->waiting.stack == wait->stack && wait->waits.count == 1 &&
+           wait->waits.wait_ns >= thread->waiting.kept_ns;
+}
+
 static void add_waits(struct graph *graph, const struct process *process) {
     THREADS_EACH (process, thread)
         graph_actor(graph, thread)->running->time_ns = (double)thread->lifetime_ns;
     ROWS_EACH (process, TABLE_WAITS, row) {
-        const struct location *path[MOST_DEPTH];
         struct node *node = node_of_row(graph, process, row->thread, row->stack, row->kind);
         double time_ns = (double)(kind_is_lock(row->kind) ? row->waits.wait_ns : row->waits.blocked_ns);
         if (!node->depth) {
-            node->depth = view_site_path(graph->view, process, row->stack, path, MOST_DEPTH);
+            node->depth = depth_of(graph->view, process, row->stack);
             g_ptr_array_add(node->actor->waits, node);
         }
         if (kind_is_lock(row->kind) && time_ns >= node->time_ns) {
@@ -102,7 +115,7 @@ static void add_waits(struct graph *graph, const struct process *process) {
         node->woken_ns += row->other_thread == NONE ? 0 : time_ns;
         node->woken_count += row->other_thread == NONE ? 0 : row->waits.count;
         node->holding_ns += (double)row->waits.holding_ns;
-        node->longest_ns = MAX(node->longest_ns, row->other_stack == MARKER_STILL_WAITING ? 0 : row->waits.max_ns);
+        node->longest_ns = MAX(node->longest_ns, is_unfinished(node->actor->thread, row) ? 0 : row->waits.max_ns);
         node->actor->running->time_ns = MAX(node->actor->running->time_ns - time_ns, 0);
     }
 }
@@ -174,7 +187,9 @@ static void fit_causes(struct node *node) {
         return;
     double scale = CLAMP(known_ns, node->woken_ns, node->time_ns) / known_ns;
     ARRAY_EACH (struct edge, node->edges, edge)
-        edge->time_ns *= scale;
+        /* A waker that began after the wait did not run before. */
+        edge->time_ns = MIN(edge->time_ns * scale,
+                            edge->to->kind == KIND_RUNNING ? edge->to->actor->running->time_ns : G_MAXDOUBLE);
     node->peers_ns *= scale;
 }
 

@@ -44,10 +44,11 @@ struct node {
     int32_t stack;       /* of a wait, or where a running thread woke or unlocked; NONE for all its running */
     int kind;
     double time_ns, woken_ns; /* blocked; the part that another thread ended */
-    int64_t count, woken_count, longest_ns;
-    int32_t object;    /* its entry among the locks: what it mostly waited on; or NONE */
-    const char *lock;  /* the name, if that is or behaves as a lock */
-    const char *keeps; /* the lock from which it kept others longest, or NULL */
+    int64_t count, woken_count;
+    int64_t longest_ns; /* of those that have ended */
+    int32_t object;     /* its entry among the locks: what it mostly waited on; or NONE */
+    const char *lock;   /* the name, if that is or behaves as a lock */
+    const char *keeps;  /* the lock from which it kept others longest, or NULL */
     double kept_ns;
     double holding_ns;
     size_t depth;                           /* of its site, in functions that are no wrappers */
@@ -57,8 +58,8 @@ struct node {
     bool has_channel;                       /* it waits on a pipe or a socket, */
     bool is_request;                        /* for the answer to what the thread sent */
     bool awaits_ends;                       /* of threads or of children */
-    bool is_uneven;                         /* and one of those had much more to do than the others */
-    bool is_parked;                         /* on a lock that its holder keeps so as to leave it idle */
+    bool is_uneven;                         /* and one of those took much longer than most */
+    bool is_parked;                         /* on a lock that is its way of waiting for work */
     bool is_mid_work;                       /* it cannot be a wait for work */
     enum standing standing;                 /* of what ends here */
     struct portion portions[NODE_PORTIONS]; /* where its time ends, largest first; the parts sum to 1 */
@@ -79,6 +80,8 @@ struct actor {
     struct team *team;
     GPtrArray *waits; /* its nodes, but for running ones */
     struct node *running;
+    const char *keeps; /* the lock that it held longest while it ran and a thread waited; or NULL */
+    double kept_ns;
     bool asks; /* on a connection, it spoke first */
     UT_hash_handle hh;
 };

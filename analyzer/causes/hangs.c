@@ -192,11 +192,14 @@ struct hangs *hangs_find(struct view *view) {
     *hangs =
         (struct hangs){g_ptr_array_new_with_free_func((GDestroyNotify)g_ptr_array_unref), g_hash_table_new(NULL, NULL),
                        g_hash_table_new(NULL, NULL), g_hash_table_new_full(NULL, NULL, NULL, destroy_waiter)};
-    PROCESSES_EACH (view->profile, process)
+    g_autoptr(GPtrArray) all = g_ptr_array_new();
+    g_ptr_array_extend(all, view->profile->processes, NULL, NULL);
+    g_ptr_array_extend(all, view->profile->partners, NULL, NULL);
+    POINTERS_EACH (const struct process, all, process)
         THREADS_EACH (process, thread)
             for (size_t i = 0; i < thread->hold_count; i++)
                 add_to_list(holders, thread->holds[i].address, thread);
-    PROCESSES_EACH (view->profile, process)
+    POINTERS_EACH (const struct process, all, process)
         link_waiters(hangs, graph_of(view), process, holders);
     PROCESSES_EACH (view->profile, process) {
         THREADS_EACH (process, thread) {

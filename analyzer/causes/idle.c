@@ -12,7 +12,7 @@ static bool is_needed(const struct graph *graph, const struct node *node) {
 static bool is_stalled(const struct graph *graph, const struct node *node) {
     if (node->standing == STANDING_WORK || node->is_mid_work)
         return node->edges->len || node->standing == STANDING_WORK;
-    if (node->awaits_ends || node->is_parked || !node->edges->len || !is_needed(graph, node))
+    if (node->awaits_ends || !node->edges->len || !is_needed(graph, node))
         return false;
     double part = 0;
     for (int i = 0; i < NODE_PORTIONS && node->portions[i].origin; i++)

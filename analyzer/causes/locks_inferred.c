@@ -161,7 +161,8 @@ static void merge_names(struct graph *graph) {
 struct debt {
     const char *name; /* the key */
     const struct node *waiter;
-    double wait_ns, known_ns; /* the latter is the sum of `edges` */
+    int64_t wait_ns;
+    double known_ns; /* the sum of `edges` */
     GPtrArray *edges;
     UT_hash_handle hh;
 };
@@ -181,12 +182,11 @@ static int32_t entry_in(struct process *process, const struct debt *debt) {
     return (int32_t)process->lock_count++;
 }
 
-static void add_blame(const struct debt *debt, const struct thread *thread, int32_t stack, int kind, double time_ns) {
+static void add_blame(const struct debt *debt, const struct thread *thread, int32_t stack, int kind, int64_t time_ns) {
     struct process *process = (struct process *)thread->process;
     struct rows *blame = &process->tables[TABLE_BLAME];
     int32_t index = thread == &process->nobody ? NONE : (int32_t)(thread - process->threads);
-    struct row row = {
-        index, stack, entry_in(process, debt), kind, NONE, NONE, .blame.blame_ns = graph_whole_ns(time_ns + 0.5)};
+    struct row row = {index, stack, entry_in(process, debt), kind, NONE, NONE, .blame.blame_ns = time_ns};
     blame->rows = g_renew(struct row, blame->rows, blame->count + 1);
     blame->rows[blame->count++] = row;
 }
@@ -194,14 +194,21 @@ static void add_blame(const struct debt *debt, const struct thread *thread, int3
 /* The first waiter's time shows what the holders did, and those behind it waited for the same. */
 static void settle(const struct debt *debt) {
     const struct process *home = node_process(debt->waiter);
+    int64_t left_ns = debt->wait_ns;
+    double unshared_ns = debt->known_ns;
     POINTERS_EACH (const struct edge, debt->edges, edge) {
         const struct node *holder = edge->to;
         int32_t stack =
             holder->stack == NONE ? MIN(MARKER_STILL_HOLDING, node_process(holder)->unknown_stack) : holder->stack;
-        add_blame(debt, holder->actor->thread, stack, holder->kind, debt->wait_ns * edge->time_ns / debt->known_ns);
+        bool is_last = edge == debt->edges->pdata[debt->edges->len - 1] || unshared_ns <= edge->time_ns;
+        int64_t time_ns =
+            is_last ? left_ns : MIN(graph_whole_ns((double)left_ns * edge->time_ns / unshared_ns), left_ns);
+        add_blame(debt, holder->actor->thread, stack, holder->kind, time_ns);
+        left_ns -= time_ns;
+        unshared_ns -= edge->time_ns;
     }
-    if (!debt->edges->len)
-        add_blame(debt, &home->nobody, home->unknown_holder_stack, KIND_OTHER, debt->wait_ns);
+    if (left_ns)
+        add_blame(debt, &home->nobody, home->unknown_holder_stack, KIND_OTHER, left_ns);
 }
 
 static struct debt *debt_of(struct debt **debts, const struct node *node) {
@@ -231,7 +238,7 @@ static void open_debts(struct graph *graph, struct process *process, struct debt
             continue;
         row->lock = node->object;
         process->locks[row->lock].name = node->lock;
-        debt_of(debts, node)->wait_ns += (double)row->waits.wait_ns;
+        debt_of(debts, node)->wait_ns += row->waits.wait_ns;
     }
     THREADS_EACH (process, thread) {
         POINTERS_EACH (const struct node, graph_actor(graph, thread)->waits, node) {
@@ -244,7 +251,7 @@ static void open_debts(struct graph *graph, struct process *process, struct debt
     }
     ROWS_EACH (process, TABLE_BLAME, row) {
         if (row->stack == process->unknown_holder_stack && abroad[row->lock + 1]) {
-            abroad[row->lock + 1]->wait_ns += (double)row->blame.blame_ns;
+            abroad[row->lock + 1]->wait_ns += row->blame.blame_ns;
             row->blame.blame_ns = 0;
         }
     }

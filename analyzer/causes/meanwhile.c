@@ -94,12 +94,19 @@ static bool can_have_ended(const struct node *node, const struct actor *peer, co
         return !thread->ended && end_ns >= until_ns - wait->duration_ns / 2;
     if (node->awaits_ends)
         return llabs(end_ns - until_ns) <= MAX(WAKING_NS, wait->duration_ns / 20);
+    if (node->peers->len == 1 && node->lock)
+        return true;
     if (wait->cause_thread != NONE)
         return thread == &wait->thread->process->threads[wait->cause_thread];
     int64_t from_ns = until_ns - MIN(WAKING_NS, wait->duration_ns / 4), zero_ns = process_clock_ns(thread->process, 0);
     const struct slice *last = slices_last_before(thread, from_ns - zero_ns);
     return end_ns >= from_ns && process_clock_ns(thread->process, thread->start_ns) < until_ns &&
            !(last && slice_is_wait(last) && clock_start_ns(last) + last->duration_ns > until_ns);
+}
+
+static int64_t arrival_ns(const struct actor *peer, const struct slice *wait) {
+    int64_t start_ns = process_clock_ns(peer->thread->process, peer->thread->start_ns);
+    return CLAMP(start_ns, clock_start_ns(wait), clock_start_ns(wait) + wait->duration_ns - 1);
 }
 
 /* False if no peer fits. */
@@ -109,14 +116,13 @@ static bool link_slice(const struct linker *linker, const struct slice *wait, do
     ARRAY_EACH (const struct peer, node->peers, peer)
         if (can_have_ended(node, peer->actor, wait))
             g_ptr_array_add(chosen, peer->actor);
-    int64_t since_ns = clock_start_ns(wait), until_ns = since_ns + wait->duration_ns;
-    POINTERS_EACH (const struct actor, chosen, peer) {
-        /* What a peer did before it began is not known, so its life stands for the whole wait. */
-        int64_t start_ns = process_clock_ns(peer->thread->process, peer->thread->start_ns);
-        start_ns = CLAMP(start_ns, since_ns, until_ns - 1);
-        lay_over(linker, peer, start_ns, until_ns,
-                 scale / chosen->len * (double)wait->duration_ns / (double)(until_ns - start_ns));
-    }
+    int64_t until_ns = clock_start_ns(wait) + wait->duration_ns;
+    double present_ns = 0;
+    POINTERS_EACH (const struct actor, chosen, peer)
+        present_ns += (double)(until_ns - arrival_ns(peer, wait));
+    /* What came before a peer began is not known, so its life stands for its share of the whole wait. */
+    POINTERS_EACH (const struct actor, chosen, peer)
+        lay_over(linker, peer, arrival_ns(peer, wait), until_ns, scale * (double)wait->duration_ns / present_ns);
     return chosen->len;
 }
 

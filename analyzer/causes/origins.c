@@ -25,6 +25,11 @@ const struct origin *origins_run_queue(struct graph *graph) {
     return find_origin(graph, (struct origin){NULL, ORIGIN_IS_RUN_QUEUE, .standing = STANDING_WORK});
 }
 
+/* Time that no code is to blame for, such as that from a wake until the waiter runs. */
+static const struct origin *origin_unknown(struct graph *graph) {
+    return find_origin(graph, (struct origin){NULL, ORIGIN_IS_WAIT, KIND_HAND_OFF, .standing = STANDING_IDLE});
+}
+
 static const struct origin *origin_of_lock(struct graph *graph, const char *name) {
     return find_origin(graph, (struct origin){name, ORIGIN_IS_LOCK, .standing = STANDING_WORK});
 }
@@ -38,7 +43,7 @@ const struct origin *origins_own(struct graph *graph, const struct node *node, e
     if (node->kind == KIND_RUNNING)
         return find_origin(graph, (struct origin){node->actor->team, ORIGIN_IS_RUNNING, .standing = STANDING_WORK});
     if (node->kind == KIND_HAND_OFF)
-        return find_origin(graph, (struct origin){NULL, ORIGIN_IS_WAIT, KIND_HAND_OFF, .standing = STANDING_IDLE});
+        return origin_unknown(graph);
     const char *place = view_place(graph->view, view_site(graph->view, node_process(node), node->stack));
     return find_origin(graph, (struct origin){place, ORIGIN_IS_WAIT, node->kind, .standing = standing});
 }
@@ -61,10 +66,9 @@ static void add(struct mix *mix, const struct origin *origin, double part) {
 }
 
 /* Who waits decides too. One that is in the midst of work is held up by whatever the other does, even if that is to be
- * idle; and a sleep that might be a timer's is work if a supplier, or the main thread, waits for it again and again. */
+ * idle; and a sleep that might be a timer's is work if a supplier waits for it. */
 static const struct origin *seen_from(struct graph *graph, const struct node *node, const struct edge *edge,
                                       const struct origin *origin) {
-    const struct thread *thread = node->actor->thread;
     const struct node *to = edge->to;
     bool ends_there = !to->edges->len || origin->standing == STANDING_IDLE;
     if (edge->lock && !node->is_parked && ends_there && origin->type != ORIGIN_IS_RUN_QUEUE)
@@ -76,7 +80,7 @@ static const struct origin *seen_from(struct graph *graph, const struct node *no
         return is_held_up && to->kind != KIND_HAND_OFF && (node->is_mid_work || to->kind == KIND_SLEEP)
                    ? origins_own(graph, to, STANDING_WORK)
                    : origin;
-    if (is_held_up || (thread == thread->process->threads && kind_has_waker(node->kind)))
+    if (is_held_up)
         return find_origin(graph, (struct origin){origin->name, origin->type, origin->kind, .standing = STANDING_WORK});
     return origin;
 }
@@ -92,22 +96,30 @@ static int compare_parts(const void *left, const void *right) {
     return (a < b) - (a > b);
 }
 
+/* A thread outside wrapped calls runs, waits for a CPU, or sleeps where nothing is known. */
+static void mix_running(struct graph *graph, struct mix *mix, const struct node *node) {
+    const struct actor *actor = node->actor;
+    double all_ns = actor->running->time_ns,
+           cpu_ns = actor->thread->cpu_ns < 0 ? all_ns : (double)actor->thread->cpu_ns;
+    double queued_ns = CLAMP(all_ns - cpu_ns, 0, (double)MAX(actor->thread->runqueue_ns, 0));
+    double kept_ns = actor->keeps && !node->keeps ? actor->kept_ns * cpu_ns / MAX(all_ns, cpu_ns) : 0;
+    add(mix, origins_run_queue(graph), queued_ns);
+    add(mix, origin_unknown(graph), all_ns - cpu_ns - queued_ns);
+    if (kept_ns > 0)
+        add(mix, origin_of_lock(graph, actor->keeps), MIN(kept_ns, cpu_ns));
+    add(mix, origins_own(graph, node, STANDING_WORK), MAX(cpu_ns - kept_ns, 1));
+}
+
 static void trace(struct graph *graph, struct node *node) {
-    const struct thread *thread = node->actor->thread;
     struct mix mix = {.count = 0};
-    double own_ns = node->time_ns, total = 0;
-    if (node->kind == KIND_RUNNING) {
-        /* What it waited for a CPU as it woke is not running, so the rest of its life is the bound. */
-        double cpu_ns = (double)MAX(thread->cpu_ns, 0);
-        double queued_ns = CLAMP(node->actor->running->time_ns - cpu_ns, 0, (double)MAX(thread->runqueue_ns, 0));
-        add(&mix, origins_run_queue(graph), queued_ns);
-        own_ns = cpu_ns;
-    } else if (!node->is_parked) {
-        ARRAY_EACH (const struct edge, node->edges, edge)
-            add_edge(graph, &mix, node, edge);
-        own_ns -= node_linked_ns(node);
-    }
-    add(&mix, origins_own(graph, node, node->standing), node->edges->len && !node->is_parked ? own_ns : MAX(own_ns, 1));
+    double total = 0;
+    ARRAY_EACH (const struct edge, node->edges, edge)
+        add_edge(graph, &mix, node, edge);
+    if (node->kind == KIND_RUNNING)
+        mix_running(graph, &mix, node);
+    else
+        add(&mix, origins_own(graph, node, node->standing),
+            node->edges->len ? node->time_ns - node_linked_ns(node) : 1);
     qsort(mix.portions, mix.count, sizeof(*mix.portions), compare_parts);
     for (unsigned i = 0; i < MIN(mix.count, NODE_PORTIONS); i++)
         total += mix.portions[i].part;

@@ -91,23 +91,15 @@ GArray *peers_in_children(struct graph *graph, const struct process *process) {
     return find_users(graph, &process->nobody, KIND_CHILD, -process->pid);
 }
 
-static double busy_ns(const struct actor *actor, bool of_process) {
-    double time_ns = of_process ? 0 : (double)MAX(actor->thread->cpu_ns, 0);
-    if (of_process)
-        THREADS_EACH (actor->thread->process, thread)
-            time_ns += (double)MAX(thread->cpu_ns, 0);
-    return time_ns;
-}
-
 static void await_ends(struct node *node, const GArray *peers, double time_ns) {
-    double most_ns = 0, next_ns = 0;
-    ARRAY_EACH (const struct peer, peers, peer) {
-        double own_ns = busy_ns(peer->actor, node->kind != KIND_JOIN);
-        next_ns = MAX(next_ns, MIN(own_ns, most_ns));
-        most_ns = MAX(most_ns, own_ns);
-    }
+    double most_ns = 0;
+    unsigned shorter = 0;
+    ARRAY_EACH (const struct peer, peers, peer)
+        most_ns = MAX(most_ns, peer->weight);
+    ARRAY_EACH (const struct peer, peers, peer)
+        shorter += peer->weight * 1.5 <= most_ns;
     node->awaits_ends = peers->len;
-    node->is_uneven = peers->len > 1 && most_ns >= 1.5 * next_ns;
+    node->is_uneven = shorter && shorter >= peers->len / 2;
     share_out(node, peers, time_ns);
 }
 
@@ -177,6 +169,8 @@ static void find_askers(struct graph *graph, const struct process *process) {
 
 void peers_link(struct graph *graph) {
     PROCESSES_EACH (graph->view->profile, process)
+        list_users(graph, process);
+    POINTERS_EACH (const struct process, graph->view->profile->partners, process)
         list_users(graph, process);
     PROCESSES_EACH (graph->view->profile, process) {
         find_askers(graph, process);

@@ -36,36 +36,44 @@ static bool is_kept(struct view *view, const struct node *node) {
     return view_keeps_thread(view, node->actor->thread) && view_keeps_stack(view, node_process(node), node->stack);
 }
 
-/* Teams come one after the other, so a team's entry is the last. */
-static void add_loss(struct problem *problem, const struct team *team, double time_ns) {
+/* Teams come one after the other, and so do their threads, so a team's entry is the last. */
+static void add_loss(struct problem *problem, const struct actor *actor, double time_ns, double share) {
     GArray *losses = problem->losses;
-    if (!losses->len || g_array_index(losses, struct loss_of_team, losses->len - 1).team != team)
-        g_array_append_vals(losses, &(struct loss_of_team){team, 0}, 1);
-    g_array_index(losses, struct loss_of_team, losses->len - 1).time_ns += time_ns;
+    if (!losses->len || g_array_index(losses, struct loss_of_team, losses->len - 1).team != actor->team)
+        g_array_append_vals(losses, &(struct loss_of_team){.team = actor->team}, 1);
+    struct loss_of_team *loss = &g_array_index(losses, struct loss_of_team, losses->len - 1);
+    loss->own_ns = (loss->actor == actor ? loss->own_ns : 0) + (actor->thread->count > 1 ? time_ns * share : time_ns);
+    loss->actor = actor;
+    loss->mean_ns += time_ns * share;
+    loss->time_ns = MAX(loss->time_ns, MAX(loss->own_ns, loss->mean_ns));
 }
 
 /* To wait for the end of threads that share the work evenly, or for the end of the run, is no loss. */
-static bool can_lose(const struct graph *graph, const struct node *node, const struct origin *origin) {
+static bool can_lose(const struct graph *graph, const struct node *node, struct portion portion) {
+    const struct origin *origin = portion.origin;
+    /* A thread that is seldom given work does not wait for whatever its waker happens to do. */
+    if (node->edges->len && !node->is_mid_work && !node->awaits_ends &&
+        node->time_ns > (double)node->count * graph->span_ns / 20 && portion.part < 0.6)
+        return false;
     if (origin->standing == STANDING_IDLE || origin->type == ORIGIN_IS_RUN_QUEUE || standing_is_dismissed(graph, node))
         return false;
-    return !node->awaits_ends ||
-           (origin->type == ORIGIN_IS_RUNNING ? node->is_uneven
-                                              : origin->type == ORIGIN_IS_WAIT && origin->standing == STANDING_WORK);
+    return !node->awaits_ends || (origin->type != ORIGIN_IS_LOCK && node->is_uneven) ||
+           (origin->type == ORIGIN_IS_WAIT && origin->standing == STANDING_WORK);
 }
 
 static void add_waits(struct ranking *ranking, const struct actor *actor, double share) {
     POINTERS_EACH (const struct node, actor->waits, node) {
         for (int i = 0; i < NODE_PORTIONS && node->portions[i].origin && is_kept(ranking->graph->view, node); i++) {
             const struct origin *origin = node->portions[i].origin;
-            double time_ns = node->time_ns * node->portions[i].part * share;
+            double time_ns = node->time_ns * node->portions[i].part;
             /* A holder's own wait is lost to nobody else. */
-            if (!can_lose(ranking->graph, node, origin) ||
+            if (!can_lose(ranking->graph, node, node->portions[i]) ||
                 (origin->type == ORIGIN_IS_LOCK && !node->lock && !node->edges->len))
                 continue;
             struct problem *problem = problem_of(ranking, origin);
-            add_loss(problem, actor->team, time_ns);
+            add_loss(problem, actor, time_ns, share);
             /* A chain is told from a thread that has more to do than to wait for the others' end. */
-            time_ns *= node->awaits_ends ? 0.01 : 1 / share;
+            time_ns *= node->awaits_ends ? 0.01 : 1;
             if (node->edges->len && time_ns > problem->victim_ns) {
                 problem->victim = node;
                 problem->victim_ns = time_ns;
@@ -80,8 +88,8 @@ static void add_team(struct ranking *ranking, const struct team *team) {
     POINTERS_EACH (const struct actor, team->actors, actor) {
         add_waits(ranking, actor, share);
         if (actor->thread->runqueue_ns > 0 && view_keeps_thread(ranking->graph->view, actor->thread))
-            add_loss(problem_of(ranking, origins_run_queue(ranking->graph)), team,
-                     (double)actor->thread->runqueue_ns * share);
+            add_loss(problem_of(ranking, origins_run_queue(ranking->graph)), actor, (double)actor->thread->runqueue_ns,
+                     share);
     }
 }
 

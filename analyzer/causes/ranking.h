@@ -1,18 +1,20 @@
-/* The origins that cost time, ranked by what a fix could save. docs/waits.md states the method. */
+/* The origins that cost time, ranked by what a fix could save. docs/causes.md states the method. */
 #pragma once
 
 #include "analyzer/causes/graph.h"
 
 struct loss_of_team {
     const struct team *team;
-    double time_ns; /* that one of its threads waited for the origin, on average */
+    double time_ns;            /* the most that one of its threads waited for the origin, or one after the other */
+    const struct actor *actor; /* these are for adding that up */
+    double own_ns, mean_ns;
 };
 
 struct problem {
     const struct origin *origin; /* the key */
     double saving_ns;
     double critical_ns;        /* of a first thread's life that ends at the origin */
-    double worst_ns;           /* the largest of `losses`, or what the origin's own threads lose to it */
+    double worst_ns;           /* the largest of `losses` */
     GArray *losses;            /* of the teams that waited for it, largest first */
     const struct node *victim; /* the wait that lost most to another thread; or NULL */
     double victim_ns;

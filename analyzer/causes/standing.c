@@ -19,22 +19,35 @@ static bool listens(const struct node *node) {
     return !node->lock && (kind_has_waker(node->kind) || (listens_outside(node->kind) && !node->is_request));
 }
 
-/* The depth of the thread's main loop, where it waits for work; 0 if it has none. One wait at its start is no loop. */
-static size_t home_depth(const struct actor *actor) {
-    size_t depth = 0;
-    POINTERS_EACH (const struct node, actor->waits, node) {
-        bool is_loop = node->kind == KIND_READ ? node->has_channel : listens_outside(node->kind) || node->count > 1;
-        if (listens(node) && is_loop && (!depth || node->depth < depth))
-            depth = node->depth;
-    }
-    return depth;
+/* Where a thread waits for work: the least depths of its loops, each 0 if it has none. */
+struct home {
+    size_t depth;
+    size_t outer_depth; /* of those that read or poll */
+    size_t any_depth;   /* of all its waits for work, however few */
+    bool is_fed;        /* others give it work */
+};
+
+static size_t least_depth(size_t known, const struct node *node) {
+    return known && known < node->depth ? known : node->depth;
 }
 
-static bool has_listened(const struct actor *actor) {
-    for (unsigned i = 0; i < MIN(actor->waits->len, MOST_WAITS); i++)
-        if (listens(actor->waits->pdata[i]))
-            return true;
-    return false;
+/* One wait at a thread's start is no loop. A first thread also waits for others that only start or end. */
+static struct home find_home(const struct actor *actor) {
+    bool is_first = actor->thread == actor->thread->process->threads;
+    struct home home = {0};
+    POINTERS_EACH (const struct node, actor->waits, node) {
+        if (!listens(node) || (node->kind == KIND_READ && !node->has_channel))
+            continue;
+        if (listens_outside(node->kind) ||
+            (node->count > 1 && node->time_ns >= (double)actor->thread->lifetime_ns / 50))
+            home.depth = least_depth(home.depth, node);
+        home.any_depth = least_depth(home.any_depth, node);
+        if (node->kind == KIND_READ || node->kind == KIND_POLL)
+            home.outer_depth = least_depth(home.outer_depth, node);
+        home.is_fed |=
+            kind_has_waker(node->kind) ? node->woken_count && !is_first : node->kind != KIND_READ || node->count == 1;
+    }
+    return home;
 }
 
 static bool holds_over_its_loop(const struct actor *actor) {
@@ -46,32 +59,46 @@ static bool holds_over_its_loop(const struct actor *actor) {
     return false;
 }
 
-/* A thread that has nothing else to wait for, kept out by an event loop that hardly ever lets go. */
-static bool is_parked(const struct node *node) {
-    if (!node->lock || node->depth > 1 || !node->edges->len || has_listened(node->actor))
+/* A thread with no other loop, kept out by an event loop that hardly ever lets go, or by a fellow that waits for work.
+ */
+static bool is_parked(const struct node *node, const struct home *home) {
+    if (!node->lock || !node->edges->len || (home->depth && home->depth < node->depth))
         return false;
-    const struct edge *heaviest = &g_array_index(node->edges, struct edge, 0);
+    const struct edge *heaviest = NULL;
     ARRAY_EACH (const struct edge, node->edges, edge)
-        heaviest = edge->time_ns > heaviest->time_ns ? edge : heaviest;
-    return holds_over_its_loop(heaviest->to->actor) &&
-           (heaviest->to->kind != KIND_POLL || heaviest->to->count >= 4 * node->count);
+        if (edge->to->lock != node->lock && (!heaviest || edge->time_ns > heaviest->time_ns))
+            heaviest = edge;
+    if (!heaviest)
+        return false;
+    const struct node *holder = heaviest->to;
+    if (holder->actor->team == node->actor->team)
+        return listens(holder) && holder->kind != KIND_READ && holder->depth <= node->depth + 1;
+    return node->depth == 1 && !home->depth && holds_over_its_loop(holder->actor) &&
+           (holder->kind != KIND_POLL || holder->count >= 4 * node->count);
 }
 
-static bool is_mid_work(const struct node *node, size_t home) {
+static bool is_mid_work(const struct node *node, const struct home *home) {
     if (node->lock)
         return !node->is_parked;
     if (node->awaits_ends || node->kind == KIND_JOIN || node->kind == KIND_CHILD || node->kind == KIND_SLEEP ||
         node->kind == KIND_SIGNAL || node->kind == KIND_ACCEPT)
         return false;
-    return !listens(node) || (home && node->depth >= home + DEEPER && node->depth > home * 3 / 2);
+    if (!listens(node))
+        return true;
+    /* Who asked tells more than depth does, and a poll that nothing is known to end may be for any request. */
+    if (node->has_channel ? node->peers != NULL : !kind_has_waker(node->kind) && !node->edges->len)
+        return false;
+    bool times_out = node->count > 1 && node->woken_ns < node->time_ns / 2 && !node->edges->len;
+    size_t depth = node->has_channel ? home->outer_depth : times_out ? home->any_depth : home->depth;
+    return depth && node->depth >= depth + DEEPER && node->depth > depth * 3 / 2;
 }
 
-static enum standing standing_of(const struct node *node, size_t home) {
+static enum standing standing_of(const struct node *node, const struct home *home) {
     const struct thread *thread = node->actor->thread;
     bool is_most_of_life = node->time_ns >= (double)thread->lifetime_ns / 2;
     bool is_deep = node->depth > LOOP_DEPTH && !is_most_of_life;
     if (node->kind == KIND_SLEEP) {
-        if (node->depth > 1 && has_listened(node->actor) && !node->actor->asks && (!home || node->depth >= home))
+        if (node->depth > 1 && home->is_fed && !node->actor->asks && node->depth >= home->depth)
             return STANDING_WORK;
         if (is_deep && thread == thread->process->threads)
             return STANDING_WORK;
@@ -98,7 +125,13 @@ static enum standing overridden(struct view *view, const struct node *node, enum
 static void note_holds(const struct node *waiter) {
     ARRAY_EACH (const struct edge, waiter->edges, edge) {
         struct node *holder = edge->to;
-        if (!edge->lock || waiter->is_parked || holder->lock == edge->lock || holder->stack == NONE)
+        if (!edge->lock || waiter->is_parked || holder->lock == edge->lock)
+            continue;
+        if (holder->kind == KIND_RUNNING && edge->time_ns > holder->actor->kept_ns) {
+            holder->actor->keeps = edge->lock;
+            holder->actor->kept_ns = edge->time_ns;
+        }
+        if (holder->stack == NONE)
             continue;
         if (holder->keeps != edge->lock && edge->time_ns <= holder->kept_ns)
             continue;
@@ -140,11 +173,11 @@ static void find_awaited(struct graph *graph) {
 void standing_decide(struct graph *graph) {
     find_awaited(graph);
     GRAPH_EACH (graph->actors, actor) {
-        size_t home = home_depth(actor);
+        struct home home = find_home(actor);
         POINTERS_EACH (struct node, actor->waits, node) {
-            node->is_parked = is_parked(node) && overridden(graph->view, node, STANDING_IDLE) == STANDING_IDLE;
-            node->is_mid_work = is_mid_work(node, home);
-            node->standing = overridden(graph->view, node, standing_of(node, home));
+            node->is_parked = is_parked(node, &home) && overridden(graph->view, node, STANDING_IDLE) == STANDING_IDLE;
+            node->is_mid_work = is_mid_work(node, &home);
+            node->standing = overridden(graph->view, node, standing_of(node, &home));
             node->is_mid_work =
                 overridden(graph->view, node, node->is_mid_work ? STANDING_WORK : STANDING_IDLE) == STANDING_WORK;
             node->is_parked |= node->lock && !node->is_mid_work;

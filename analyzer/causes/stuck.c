@@ -91,11 +91,11 @@ static bool is_left_behind(struct graph *graph, const struct thread *thread, con
            (held_in && !held_in->is_mid_work && held_in->standing == STANDING_IDLE);
 }
 
-/* The last of the threads that wait for each other from this one on. */
-static const struct thread *end_of_line(const struct hangs *hangs, const struct thread *thread) {
+/* The last of the threads that wait for each other from this one on, or the first that its holder has left behind. */
+static const struct thread *end_of_line(struct graph *graph, const struct hangs *hangs, const struct thread *thread) {
     for (int i = 0; i < MOST_HOPS; i++) {
         const struct thread *blocker = hangs_blocker(hangs, thread);
-        if (!blocker || !hangs_has_stood_still(blocker) ||
+        if (!blocker || is_left_behind(graph, thread, blocker) || !hangs_has_stood_still(blocker) ||
             !(waits_for_a_thread(blocker) || blocker->waiting.kind == KIND_WRITE))
             break;
         thread = blocker;
@@ -124,14 +124,15 @@ struct stuck stuck_in_process(struct view *view, const struct hangs *hangs, cons
     unsigned tried = 0;
     if (last)
         return (struct stuck){last, STUCK_WITH_ALL};
+    struct stuck stuck = {0};
     THREADS_EACH (process, thread) {
         if (!hangs_has_stood_still(thread) || tried++ > MOST_HOPS)
             continue;
-        const struct thread *end = end_of_line(hangs, thread), *holder = hangs_blocker(hangs, end);
+        const struct thread *end = end_of_line(graph, hangs, thread), *holder = hangs_blocker(hangs, end);
         if (holder && is_left_behind(graph, end, holder))
             return (struct stuck){end, STUCK_BEHIND_HOLDER};
-        if (!holder && is_unattended(graph, end, end != thread || thread == process->threads))
-            return (struct stuck){end, STUCK_UNATTENDED};
+        if (!holder && !stuck.thread && is_unattended(graph, end, end != thread || thread == process->threads))
+            stuck = (struct stuck){end, STUCK_UNATTENDED};
     }
-    return (struct stuck){0};
+    return stuck;
 }

@@ -2,6 +2,7 @@
 #include "analyzer/base/progress.h"
 #include "analyzer/commands/commands.h"
 #include "analyzer/commands/options.h"
+#include "analyzer/input/partners.h"
 #include "analyzer/top/screen.h"
 #include "common/units.h"
 
@@ -66,6 +67,7 @@ static bool read_board(struct top *top, GError **error) {
         profile_remove_process(top->profile, 0);
     if (!input_read_live(top->profile, top->pid, error))
         return false;
+    partners_read(top->profile);
     g_autoptr(View) view = view_create(top->profile, &top->options.view);
     struct board *board = board_create(view, top->board);
     g_clear_pointer(&top->board, board_destroy);

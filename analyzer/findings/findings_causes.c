@@ -7,6 +7,7 @@
 #include "analyzer/model/locks.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 enum { MOST_FINDINGS = 4, MOST_TEAMS = 3, MOST_LINKS = 5, LEAST_QUEUED_NS = 50000000 };
 
@@ -18,8 +19,24 @@ static const char *place_of(struct view *view, const struct node *node) {
     return view_place(view, view_site(view, node_process(node), node->stack));
 }
 
+/* An address tells a reader little. */
+static void say_place(struct findings *findings, const struct process *process, int32_t stack) {
+    const struct location *site = view_site(findings->view, process, stack),
+                          *named = view_named_site(findings->view, process, stack);
+    SAY(findings, "%s", view_place(findings->view, site));
+    if (named != site)
+        SAY(findings, " under %s", view_place(findings->view, named));
+}
+
 static const struct thread *first_of(const struct team *team) {
     return ((const struct actor *)team->actors->pdata[0])->thread;
+}
+
+/* The kernel keeps only the start of a program's name. */
+static const char *name_of(const struct team *team) {
+    return first_of(team)->name == team->role && g_str_has_prefix(team->program, team->role) && strlen(team->role) == 15
+               ? team->program
+               : team->role;
 }
 
 /* "reader x3", or among several programs "reader x3 of server" */
@@ -27,35 +44,38 @@ static void say_team(struct findings *findings, const struct team *team) {
     int64_t count = 0;
     POINTERS_EACH (const struct actor, team->actors, actor)
         count = quantity_add(count, actor->thread->count);
-    SAY(findings, "%s", team->role);
+    SAY(findings, "%s", name_of(team));
     if (count > 1)
         SAY(findings, " x%" PRId64, count);
     if (findings->view->profile->processes->len > 1 && !g_str_has_prefix(team->program, team->role))
         SAY(findings, " of %s", team->program);
 }
 
-/* Those who waited, less the culprit's own team unless it has others. */
+/* The culprit's own team is among them only if its threads waited for each other. */
 static void say_waiters(struct findings *findings, const struct problem *problem, const struct team *culprit) {
     unsigned told = 0;
     ARRAY_EACH (const struct loss_of_team, problem->losses, loss) {
         if (told == MOST_TEAMS || loss->time_ns < problem->worst_ns / 10 ||
-            (loss->team == culprit && problem->origin->type != ORIGIN_IS_RUNNING))
+            (loss->team == culprit && !(problem->victim && problem->victim->actor->team == culprit)))
             continue;
         SAY(findings, told++ ? ", " : "; waiting for it: ");
         say_team(findings, loss->team);
-        SAY(findings, " %s%s", NS_TEXT(loss->time_ns),
-            loss->team->actors->len > 1 && loss->team->lifetime_ns > graph_of(findings->view)->span_ns ? " each" : "");
+        SAY(findings, " %s%s", loss->team->actors->len > 1 ? "up to " : "", NS_TEXT(loss->time_ns));
     }
 }
 
 static void say_chain(struct findings *findings, const GPtrArray *chain) {
     for (unsigned i = 0; i + 1 < MIN(chain->len, MOST_LINKS + 1); i++) {
         const struct node *node = chain->pdata[i], *next = chain->pdata[i + 1];
-        SAY(findings, i ? ", which" : ". Chain: %s", node->actor->team->role);
-        SAY(findings, " waits in %s for ", place_of(findings->view, node));
+        SAY(findings, i ? ", which" : ". Chain: %s", name_of(node->actor->team));
+        SAY(findings, " waits in ");
+        say_place(findings, node_process(node), node->stack);
+        SAY(findings, " for ");
         if (node->lock)
-            SAY(findings, "%s, held by ", node->lock);
-        SAY(findings, "%s", next->actor->team->role);
+            SAY(findings, "%s, held by ", strstr(node->lock, place_of(findings->view, node)) ? "a lock" : node->lock);
+        else if (node->awaits_ends)
+            SAY(findings, "the end of ");
+        SAY(findings, "%s", name_of(next->actor->team));
         if (node_process(next)->pid != node_process(node)->pid)
             SAY(findings, " in process %" PRId64, node_process(next)->pid);
     }
@@ -113,18 +133,27 @@ static void accuse_holder(struct findings *findings, const struct lock_summary *
     if (!running.location && !findings->function)
         running = running_find(graph, team, NULL);
     if (running.location) {
-        SAY(findings, "; meanwhile %s had ", team->role);
+        SAY(findings, "; meanwhile %s had ", name_of(team));
         say_running(findings, &running);
     } else if (!findings->function && !process_has_event(thread->process, "cpu")) {
         SAY(findings, "; " CPU_COMMAND " would name the function");
     }
 }
 
+/* A lock whose holders mostly wait in turn is a link in another finding's chain. */
+static bool is_passed_through(struct graph *graph, const struct lock_summary *lock, const struct origin *origin) {
+    double ending_ns = 0;
+    SAMPLES_EACH (lock->waiters, sample)
+        ending_ns += (double)sample->value * origins_part(graph_find(graph, sample->thread, sample->stack), origin);
+    return ending_ns < (double)lock->wait_ns / 4;
+}
+
 static void find_lock(struct findings *findings, const struct problem *problem, const GPtrArray *locks) {
     const struct lock_summary *lock = NULL;
     POINTERS_EACH (const struct lock_summary, locks, each)
         lock = lock ?: each->name == problem->origin->name ? each : NULL;
-    if (!lock || (findings->view->profile->is_cut && g_str_equal(lock->origin, "other")))
+    if (!lock || is_passed_through(graph_of(findings->view), lock, problem->origin) ||
+        (findings->view->profile->is_cut && g_str_equal(lock->origin, "other")))
         return;
     SAY(findings, "%s: threads waited %s", lock->name, TIME_TEXT(lock->wait_ns));
     g_autoptr(GPtrArray) holders = sites_rank(findings->view, lock->holders);
@@ -143,9 +172,10 @@ static void find_lock(struct findings *findings, const struct problem *problem, 
     conclude(findings, "lock", &metrics[METRIC_LOCK_BLAME]);
 }
 
-static void say_blocked(struct findings *findings, const char *place, const struct thread *thread, int32_t stack,
-                        int64_t time_ns, int64_t count) {
-    SAY(findings, "%s: threads were blocked %s in %s (%s wait%s)", place, TIME_TEXT(time_ns),
+static void say_blocked(struct findings *findings, const struct thread *thread, int32_t stack, int64_t time_ns,
+                        int64_t count) {
+    say_place(findings, thread->process, stack);
+    SAY(findings, ": threads were blocked %s in %s (%s wait%s)", TIME_TEXT(time_ns),
         view_wrapped_call(thread->process, stack) ?: "a call", COUNT_TEXT(count), words_plural(count));
     accuse(findings, thread, stack);
 }
@@ -177,7 +207,7 @@ static void find_stall(struct findings *findings, const struct problem *problem)
     if (!heaviest ||
         view_site(findings->view, node_process(heaviest), heaviest->stack)->function->kind == FUNCTION_MARKER)
         return;
-    say_blocked(findings, origin->name, heaviest->actor->thread, heaviest->stack, graph_whole_ns(time_ns), count);
+    say_blocked(findings, heaviest->actor->thread, heaviest->stack, graph_whole_ns(time_ns), count);
     say_waiters(findings, problem, heaviest->actor->team);
     if (origin->standing == STANDING_UNSURE)
         say_undecided(findings);
@@ -205,9 +235,12 @@ static void find_bottleneck(struct findings *findings, const struct problem *pro
     }
     say_waiters(findings, problem, team);
     bool has_samples = process_has_event(first_of(team)->process, "cpu");
+    g_autoptr(GPtrArray) chain = ranking_chain(graph, problem);
+    const struct node *end = chain->len > 1 ? chain->pdata[chain->len - 1] : NULL;
+    if (!running.location && end && end->kind == KIND_RUNNING && end->stack != NONE)
+        SAY(findings, "; it ran up to a wake from %s", place_of(findings->view, end));
     if (!has_samples)
         SAY(findings, "; " CPU_COMMAND " would name the function");
-    g_autoptr(GPtrArray) chain = ranking_chain(graph, problem);
     say_chain(findings, chain);
     findings->thread = team->actors->len > 1 ? team->role : view_role_label(findings->view, first_of(team));
     conclude(findings, "bottleneck", has_samples ? &metrics[METRIC_CPU] : NULL);
@@ -245,7 +278,8 @@ static void find_starvation(struct findings *findings, const struct problem *pro
     if (demand.cpus)
         SAY(findings, ", with %s CPU%s allowed", COUNT_TEXT(demand.cpus), words_plural(demand.cpus));
     if (demand.limited)
-        SAY(findings, "; their cgroup has a quota of %.3g CPUs, and has been throttled in %s of its periods",
+        SAY(findings,
+            "; their cgroup has a quota of %.3g CPUs, and since it was made has been throttled in %s of its periods",
             (double)demand.limited->cpu_quota.quota_us / (double)MAX(demand.limited->cpu_quota.period_us, 1),
             PART_TEXT((double)demand.limited->cpu_quota.throttled_periods, (double)demand.limited->cpu_quota.periods));
     else if (demand.threads <= demand.cpus)
@@ -300,7 +334,7 @@ void findings_add_idleness(struct findings *findings) {
             cpu_ns = quantity_add(cpu_ns, MAX(thread->cpu_ns, 0));
         if (profile_time_matters(findings->view->profile, site->value, 250) &&
             cpu_ns < process_span_ns(heaviest->thread->process) / 2) {
-            say_blocked(findings, site->place, heaviest->thread, heaviest->stack, site->value,
+            say_blocked(findings, heaviest->thread, heaviest->stack, site->value,
                         site_count(site, &metrics[METRIC_BLOCKED]));
             say_undecided(findings);
             conclude(findings, "idle", &metrics[METRIC_BLOCKED]);

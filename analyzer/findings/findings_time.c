@@ -1,4 +1,5 @@
 /* Findings about single slow waits, and about time that no wrapper saw. */
+#include "analyzer/causes/graph.h"
 #include "analyzer/findings/findings_draft.h"
 #include "analyzer/model/locks.h"
 #include "analyzer/model/sites.h"
@@ -8,7 +9,7 @@
 
 /* One request feels all of a spike, so it ranks above as much time in small waits. */
 enum { SPIKE_WEIGHT = 3 };
-enum { LARGE_SPIKE_NS = 100000000, SITE_PER_LARGE_SPIKE = 20, LEAST_UNEXPLAINED_NS = 100000000, MOST_UNNAMED = 8 };
+enum { LARGE_SPIKE_NS = 100000000, SITE_PER_LARGE_SPIKE = 20, LEAST_UNEXPLAINED_NS = 100000000 };
 
 static void say_spike(struct findings *findings, const struct slow_wait *wait) {
     struct view *view = findings->view;
@@ -50,7 +51,12 @@ void findings_add_spikes(struct findings *findings) {
         g_ptr_array_add(told, (void *)wait->slice);
         say_spike(findings, wait);
         bool is_large = duration_ns >= LARGE_SPIKE_NS && duration_ns >= wait->site_ns / SITE_PER_LARGE_SPIKE;
-        findings->saving_ns = is_large ? MIN(duration_ns, PROFILE_MAX_TIME_NS / SPIKE_WEIGHT) * SPIKE_WEIGHT : 1;
+        /* One whose chain goes on is told after the finding on where that ends. */
+        const struct node *node = graph_find(graph_of(findings->view), wait->slice->thread, wait->slice->stack);
+        double weight = node->edges->len && !wait->cause.thread ? 1.0 / SPIKE_WEIGHT : SPIKE_WEIGHT;
+        if (node->edges->len && !wait->cause.thread)
+            findings->function = findings->thread = NULL;
+        findings->saving_ns = is_large ? graph_whole_ns((double)duration_ns * weight) : 1;
         conclude(findings, "spike", NULL);
     }
 }
@@ -69,14 +75,10 @@ static void say_where(struct findings *findings, const struct thread *thread) {
         view_wrapped_call(thread->process, site_heaviest(top)->stack) ?: "the kernel", top->place);
     accuse(findings, thread, site_heaviest(top)->stack);
     /* Such calls are mostly made deep in a stripped runtime. */
-    const struct location *path[MOST_UNNAMED];
-    size_t count = view_site_path(findings->view, thread->process, site_heaviest(top)->stack, path, MOST_UNNAMED),
-           named = 0;
-    while (named < count && path[named]->function->kind == FUNCTION_UNNAMED)
-        named++;
-    if (named && named < count && path[named]->function->kind == FUNCTION_NAMED) {
-        SAY(findings, ", under %s", view_place(findings->view, path[named]));
-        findings->function = view_function_label(findings->view, path[named]->function);
+    const struct location *named = view_named_site(findings->view, thread->process, site_heaviest(top)->stack);
+    if (named->function != top->location->function) {
+        SAY(findings, ", under %s", view_place(findings->view, named));
+        findings->function = view_function_label(findings->view, named->function);
     }
 }
 

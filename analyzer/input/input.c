@@ -4,6 +4,7 @@
 #include "analyzer/base/progress.h"
 #include "analyzer/base/words.h"
 #include "analyzer/input/document.h"
+#include "analyzer/input/partners.h"
 #include "analyzer/input/reader.h"
 #include "analyzer/input/siblings.h"
 #include "analyzer/ledger/recover.h"
@@ -241,6 +242,8 @@ struct profile *input_load(const char *const *paths, const struct input_options 
     if (options->pid && !(options->duration_ns ? read_live_stretch(profile, options, error)
                                                : input_read_live(profile, options->pid, error)))
         return NULL;
+    if (options->pid && profile->processes->len == 1)
+        partners_read(profile);
     g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     for (; *paths; paths++)
         if (!read_argument(&(struct loading){profile, options, seen}, *paths, error))

@@ -17,6 +17,7 @@ struct module_entry {
 struct profile *profile_create(struct names *names) {
     struct profile *profile = g_new0(struct profile, 1);
     profile->processes = g_ptr_array_new_with_free_func((GDestroyNotify)process_destroy);
+    profile->partners = g_ptr_array_new_with_free_func((GDestroyNotify)process_destroy);
     profile->warnings = g_ptr_array_new_with_free_func(g_free);
     profile->unprofiled = g_array_new(FALSE, FALSE, sizeof(struct unprofiled));
     profile->names = names;
@@ -28,6 +29,7 @@ void profile_destroy(struct profile *profile) {
     if (!profile)
         return;
     g_ptr_array_unref(profile->processes);
+    g_ptr_array_unref(profile->partners);
     g_ptr_array_unref(profile->warnings);
     g_array_unref(profile->unprofiled);
     MAP_DESTROY(profile->modules, g_free);
@@ -65,6 +67,12 @@ void profile_remove_process(struct profile *profile, unsigned index) {
     const struct process *process = profile->processes->pdata[index];
     g_hash_table_remove(profile->process_by_id, process->id);
     g_ptr_array_remove_index(profile->processes, index);
+}
+
+void profile_set_aside(struct profile *profile, unsigned index) {
+    struct process *process = g_ptr_array_steal_index(profile->processes, index);
+    g_hash_table_remove(profile->process_by_id, process->id);
+    g_ptr_array_add(profile->partners, process);
 }
 
 static int compare_starts(const void *left, const void *right) {

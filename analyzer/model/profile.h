@@ -276,7 +276,8 @@ struct names;
 
 struct profile {
     GPtrArray *processes; /* no two with one id; in order of their start */
-    GPtrArray *warnings;  /* strings, from reading */
+    GPtrArray *partners; /* running processes that one of those may be stuck on; only the search for hangs reads them */
+    GPtrArray *warnings; /* strings, from reading */
     struct names *names;
     int64_t discarded;          /* processes whose ledgers were removed before their profiles were written */
     int64_t unseen_child_bytes; /* see unseen.h */
@@ -304,6 +305,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Profile, profile_destroy)
 /* Takes the process. Of two with one id, the later moment stays. */
 void profile_add_process(struct profile *profile, struct process *process);
 void profile_remove_process(struct profile *profile, unsigned index);
+void profile_set_aside(struct profile *profile, unsigned index); /* as a partner */
 
 /* Also sets each process's offset. */
 void profile_sort(struct profile *profile);

@@ -104,10 +104,15 @@ struct call_tree *site_callers(struct view *view, const struct site *site, size_
 }
 
 const char *site_actor(struct view *view, const struct site *site) {
+    enum { MAX_DEPTH = 256 };
+    const struct location *path[MAX_DEPTH];
     const struct sample *sample = site_heaviest(site);
-    const struct location *entry = view_entry(view, sample->thread->process, sample->stack);
-    if (entry)
-        return view_brief_name(view, entry->function);
+    size_t count = view_site_path(view, sample->thread->process, sample->stack, path, MAX_DEPTH);
+    size_t outer = count - 1;
+    while (outer > 0 && view_is_closure(path[outer]->function))
+        outer--;
+    if (count < MAX_DEPTH && path[outer]->function->kind == FUNCTION_NAMED && !view_is_wrapper(view, path[outer]))
+        return view_brief_name(view, path[outer]->function);
     g_autofree char *actor = g_strconcat("thread ", view_role_label(view, sample->thread), NULL);
     return words_intern_exact(actor);
 }

@@ -84,8 +84,10 @@ static inline const struct call *view_sample_call(struct view *view, const struc
 /* The innermost location that is no wrapped call and no wrapper. Never NULL. */
 const struct location *view_site(struct view *view, const struct process *process, int32_t stack);
 
-/* The outermost one that is no wrapper and no closure, if it has a name; else NULL. */
-const struct location *view_entry(struct view *view, const struct process *process, int32_t stack);
+/* The site, or if that has no name, a near caller that has. */
+const struct location *view_named_site(struct view *view, const struct process *process, int32_t stack);
+
+bool view_is_closure(const struct function *function);
 
 /* The wrapped call or marker at the inner end of a stack, or NULL. */
 const char *view_wrapped_call(const struct process *process, int32_t stack);

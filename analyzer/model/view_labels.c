@@ -70,52 +70,6 @@ const char *view_thread_label(struct view *view, const struct thread *thread) {
     return add_tid(view, thread->name, thread);
 }
 
-/* A thread starts with its creator's name. */
-static bool is_unnamed(const struct thread *thread) {
-    const struct process *process = thread->process;
-    enum { KEPT_BYTES = 15 };
-    return thread != process->threads && thread != &process->nobody &&
-           (thread->name == process->threads[0].name || strncmp(thread->name, process->program, KEPT_BYTES) == 0);
-}
-
-/* A runtime starts all its threads in one function of its own, so then the thread's stacks have to tell. */
-static const char *find_routine(struct view *view, const struct thread *thread, int32_t stack) {
-    const struct location *routine = NULL;
-    if (thread->routine != NONE)
-        routine = names_of_frame(view->profile->names, thread->process, thread->routine)->locations[0];
-    if (!routine || routine->function->kind != FUNCTION_NAMED || view_is_wrapper(view, routine))
-        routine = stack == NONE ? NULL : view_entry(view, thread->process, stack);
-    return routine ? view_brief_name(view, routine->function) : thread->name;
-}
-
-static const char **find_roles(struct view *view, const struct process *process) {
-    static const enum table tables[] = {TABLE_CPU, TABLE_WAITS, TABLE_BLAME, TABLE_WAKES, TABLE_HEAP};
-    const char **roles = g_new0(const char *, process->thread_count);
-    for (size_t i = 0; i < G_N_ELEMENTS(tables); i++) {
-        ROWS_EACH (process, tables[i], row) {
-            const struct thread *thread = process_thread(process, row->thread);
-            const char *role =
-                is_unnamed(thread) && !roles[row->thread] ? find_routine(view, thread, row->stack) : NULL;
-            if (role && role != thread->name)
-                roles[row->thread] = role;
-        }
-    }
-    for (size_t i = 0; i < process->thread_count; i++) {
-        const struct thread *thread = &process->threads[i];
-        roles[i] = roles[i] ?: is_unnamed(thread) ? find_routine(view, thread, NONE) : thread->name;
-    }
-    return roles;
-}
-
-const char *view_thread_role(struct view *view, const struct thread *thread) {
-    if (!is_unnamed(thread))
-        return thread->name;
-    struct process_cache *cache = view_cache_process(view, thread->process);
-    if (!cache->roles)
-        cache->roles = find_roles(view, thread->process);
-    return cache->roles[thread - thread->process->threads];
-}
-
 const char *view_role_label(struct view *view, const struct thread *thread) {
     return add_tid(view, view_thread_role(view, thread), thread);
 }

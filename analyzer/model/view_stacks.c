@@ -198,18 +198,18 @@ const struct location *view_site(struct view *view, const struct process *proces
     return site;
 }
 
-static bool is_closure(const char *name) {
-    return strstr(name, "lambda") || strstr(name, "closure") || strstr(name, "operator()");
+const struct location *view_named_site(struct view *view, const struct process *process, int32_t stack) {
+    enum { MOST_UNNAMED = 8 };
+    const struct location *path[MOST_UNNAMED];
+    size_t count = view_site_path(view, process, stack, path, MOST_UNNAMED), at = 0;
+    while (at < count && path[at]->function->kind == FUNCTION_UNNAMED)
+        at++;
+    return path[at < count && path[at]->function->kind == FUNCTION_NAMED ? at : 0];
 }
 
-const struct location *view_entry(struct view *view, const struct process *process, int32_t stack) {
-    enum { MAX_DEPTH = 256 };
-    const struct location *path[MAX_DEPTH];
-    size_t count = view_site_path(view, process, stack, path, MAX_DEPTH), outer = count - 1;
-    while (outer > 0 && is_closure(path[outer]->function->name))
-        outer--;
-    bool is_own = path[outer]->function->kind == FUNCTION_NAMED && !view_is_wrapper(view, path[outer]);
-    return count < MAX_DEPTH && is_own ? path[outer] : NULL;
+bool view_is_closure(const struct function *function) {
+    return strstr(function->name, "lambda") || strstr(function->name, "closure") ||
+           strstr(function->name, "operator()");
 }
 
 const char *view_wrapped_call(const struct process *process, int32_t stack) {

@@ -5,6 +5,7 @@
 enum {
     ROUNDS = 3, /* wrappers of wrappers */
     SMALL_BYTES = 384,
+    LAYER_BYTES = 3072,
     MANY_CALLERS = 3,
     MOST_LAYERS = 8, /* of a lock or a queue, above its futex */
     MAIN_PER_OTHER_USE = 10,
@@ -20,7 +21,7 @@ struct conduct {
     double amounts[USES]; /* calls of the allocator, or else nanoseconds */
     double waits;
     double least_mean, most_mean; /* of the sizes or the sleeps that stacks ask for */
-    bool is_small, is_outermost;
+    bool is_small, is_large, is_outermost, fills;
     UT_hash_handle hh;
 };
 
@@ -52,6 +53,22 @@ static bool is_small(const struct location *location) {
     return location->inlined || (location->code_bytes > 0 && location->code_bytes <= SMALL_BYTES);
 }
 
+/* A function that fills a string or a vector does more than pass a size on. */
+static bool fills_container(struct view *view, const struct process *process, int32_t stack,
+                            const struct location *site) {
+    for (int i = 0; i < MOST_LAYERS && (stack = process->stacks[stack].parent) != NONE; i++) {
+        const struct frame_names *names = names_of_frame(view->profile->names, process, process->stacks[stack].frame);
+        for (size_t j = names->count; j-- > 0;) {
+            const char *name = names->locations[j]->function->name;
+            if (names->locations[j] == site)
+                return false;
+            if (g_str_has_prefix(name, "std::") || g_str_has_prefix(name, "alloc::raw_vec"))
+                return true;
+        }
+    }
+    return false;
+}
+
 /* Naming frames can be slow, so an allocation's caller is looked at only where it may matter. */
 static void observe(struct view *view, struct conduct **conducts, const struct process *process,
                     struct observation seen) {
@@ -65,11 +82,14 @@ static void observe(struct view *view, struct conduct **conducts, const struct p
         struct conduct *conduct = conduct_of(conducts, path[i]->function);
         conduct->amounts[seen.use] += seen.amount;
         conduct->waits += seen.use == ALLOCATES ? 0 : seen.count;
+        conduct->is_large |= path[i]->code_bytes > LAYER_BYTES;
         conduct->is_outermost |= i + 1 == count && count < wanted;
         if (i + 1 < count && path[i + 1]->function != conduct->function)
             add_caller(conduct, path[i + 1]->function);
         if (i == 0 && seen.mean > 0) {
             conduct->is_small |= is_small(path[0]);
+            conduct->fills |=
+                seen.use == ALLOCATES && conduct->is_small && fills_container(view, process, seen.stack, path[0]);
             conduct->least_mean = MIN(conduct->least_mean, seen.mean);
             conduct->most_mean = MAX(conduct->most_mean, seen.mean);
         }
@@ -115,16 +135,17 @@ static enum use only_use(const struct conduct *conduct) {
     return (sum - conduct->amounts[main]) * MAIN_PER_OTHER_USE <= conduct->amounts[main] ? main : USES;
 }
 
-/* A lock or a queue may have large layers, each called only by the next. Its callers are those of the outermost. */
-static bool is_layer(struct conduct *conducts, const struct conduct *conduct) {
-    enum use use = only_use(conduct);
-    for (int i = 0; conduct && i < MOST_LAYERS && !conduct->is_outermost && only_use(conduct) == use; i++) {
-        if (conduct->caller_count != 1)
-            return conduct->caller_count == MANY_CALLERS;
-        const void *caller = conduct->callers[0];
-        HASH_FIND_PTR(conducts, &caller, conduct);
+/* A lock or a queue may have large layers, each called only by the next. This counts the callers of the outer ones. */
+static unsigned count_users(struct conduct *conducts, const struct conduct *conduct, enum use use, int layers) {
+    if (!conduct || !layers || conduct->is_large || conduct->is_outermost || only_use(conduct) != use)
+        return 1;
+    unsigned count = 0;
+    for (unsigned i = 0; i < conduct->caller_count && count < MANY_CALLERS; i++) {
+        const struct conduct *caller;
+        HASH_FIND_PTR(conducts, &conduct->callers[i], caller);
+        count += count_users(conducts, caller, use, layers - 1);
     }
-    return false;
+    return MAX(count, 1);
 }
 
 /* One that always asks for the same size, or the same sleep, has decided that itself. */
@@ -134,12 +155,12 @@ static bool is_wrapper(struct conduct *conducts, const struct conduct *conduct) 
         return false;
     switch (only_use(conduct)) {
     case ALLOCATES:
-        return passes_on && conduct->caller_count == MANY_CALLERS;
+        return passes_on && !conduct->fills && conduct->caller_count == MANY_CALLERS;
     case SLEEPS:
         return passes_on && conduct->caller_count >= 2;
     case AWAITS:
     case RELEASES:
-        return conduct->most_mean > 0 && is_layer(conducts, conduct);
+        return conduct->most_mean > 0 && count_users(conducts, conduct, only_use(conduct), MOST_LAYERS) >= MANY_CALLERS;
     case LOCKS:
     case TRANSFERS:
         return conduct->is_small && conduct->caller_count == MANY_CALLERS;

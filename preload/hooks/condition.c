@@ -3,9 +3,10 @@
 #include "preload/record/channels.h"
 
 #include <errno.h>
+#include <string.h>
 #include <threads.h>
 
-/* glibc's layouts, which have stood since 2.25. A wrong guess would cost only a link between two threads. */
+/* glibc's layouts, which have stood since 2.23. A wrong guess would cost only a link between two threads. */
 struct semaphore {
     uint32_t value, waiters;
     int shared;
@@ -17,9 +18,25 @@ struct barrier {
 
 enum { CONDITION_SHARED = 1, CONDITION_WAITER = 8 };
 
+/* Which word of a condition has those; -1 if not known. It moved in glibc 2.41. */
+static int flags_word = -1;
+
+__attribute__((constructor)) static void find_flags_word(void) {
+    pthread_condattr_t shared;
+    pthread_cond_t condition;
+    uint32_t words[sizeof(condition) / sizeof(uint32_t)];
+    if (pthread_condattr_init(&shared) || pthread_condattr_setpshared(&shared, PTHREAD_PROCESS_SHARED) ||
+        pthread_cond_init(&condition, &shared))
+        return;
+    memcpy(words, &condition, sizeof(words));
+    for (int i = 0; i < (int)(sizeof(words) / sizeof(*words)); i++)
+        flags_word = words[i] == CONDITION_SHARED ? i : flags_word;
+    pthread_cond_destroy(&condition);
+}
+
 /* The channel of an object that processes share, or 0. With `awaited`, also 0 while nobody waits on it. */
 static uint32_t condition_channel(long object, bool awaited) {
-    unsigned flags = PEEK(((const pthread_cond_t *)object)->__data.__wrefs);
+    unsigned flags = flags_word < 0 ? 0 : PEEK(((const uint32_t *)object)[flags_word]);
     return UNLIKELY(flags & CONDITION_SHARED) && (!awaited || flags >= CONDITION_WAITER)
                ? channels_of_address((const void *)object)
                : 0;

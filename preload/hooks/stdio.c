@@ -89,7 +89,14 @@ WAITS_IF(putc, putc, WAIT_WRITE, ON_STREAM(b), lacks_room_for(b, a))
 WAITS_IF(putchar, putchar, WAIT_WRITE, ON_STREAM(stdout), lacks_room_for((long)stdout, a))
 WAITS_IF(fflush, fflush, WAIT_WRITE, ON_STREAM(a), has_output(a))
 WAITS_IF(fflush_unlocked, fflush, WAIT_WRITE, ON_STREAM(a), has_output(a))
-WAITS_IF(fclose, fclose, WAIT_WRITE, ON_STREAM(a), has_output(a))
+
+/* A stream may be closed while it is locked. */
+ANY_WRAPPER(fclose) {
+    if (process.recording && local.image == process.image && local.thread && local.entry->held_count)
+        locks_end((uintptr_t)a);
+    return has_output(a) ? wait_call(CALLER("fclose"), &real_fclose, WAIT_WRITE, ON_STREAM(a), ANY_ARGUMENTS)
+                         : ANY_REAL(fclose)(ANY_ARGUMENTS);
+}
 
 /* The inline forms of getc_unlocked and putc_unlocked call these. */
 WAITS_IF(__uflow, getc, WAIT_READ, ON_STREAM(a), true)

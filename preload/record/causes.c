@@ -4,7 +4,7 @@
 #include "preload/record/locks.h"
 #include "preload/record/trail.h"
 
-enum { MAX_ROWS = 1 << 14, RETRY_NS = 200000, TRAIL_MARGIN = 2 };
+enum { MAX_ROWS = 1 << 14, TRAIL_MARGIN = 2 };
 
 struct look {
     struct thread *thread;
@@ -79,17 +79,13 @@ static void divide(const struct look *look, const struct waker *waker, uint64_t 
 }
 
 static uint64_t start_of_retries(const struct thread *thread, uint64_t since_ns) {
-    const struct causes *causes = &thread->causes;
-    bool is_retry =
-        causes->timeouts.stack == thread->entry->wait.stack && since_ns - causes->timeouts.until_ns < RETRY_NS;
-    return is_retry ? causes->timeouts.since_ns : since_ns;
+    return causes_is_retry(thread, since_ns) ? thread->causes.timeouts.since_ns : since_ns;
 }
 
 void causes_note_timeout(struct thread *thread, uint64_t since_ns, uint64_t until_ns) {
     thread->causes.timeouts.since_ns = start_of_retries(thread, since_ns);
     thread->causes.timeouts.until_ns = until_ns;
     thread->causes.timeouts.stack = thread->entry->wait.stack;
-    thread->causes.unexamined_ns = CAUSES_EVERY_NS;
 }
 
 void causes_look_back_slowly(struct thread *thread, const struct waker *waker, uint32_t kind, uint64_t since_ns,
@@ -107,7 +103,9 @@ void causes_look_back_slowly(struct thread *thread, const struct waker *waker, u
     }
     causes->taken = wait->address;
     uint64_t wait_ns = MAX(until_ns - since_ns, 1);
-    struct look look = {thread, causes->object.group, waker->thread, MAX((CAUSES_EVERY_NS + wait_ns / 2) / wait_ns, 1)};
+    /* The time that is left over is as good as a random number, and rounds the weight without bias. */
+    uint64_t weight = wait_ns < CAUSES_EVERY_NS ? (CAUSES_EVERY_NS + causes->unexamined_ns % wait_ns) / wait_ns : 1;
+    struct look look = {thread, causes->object.group, waker->thread, weight};
     struct causes_row *row = find_row(&look, WAIT_HAND_OFF, MARKER_HAND_OFF);
     if (row)
         row->count++;

@@ -7,7 +7,13 @@
 
 #include "preload/record/wakers.h"
 
-enum { CAUSES_EVERY_NS = 500000 };
+enum { CAUSES_EVERY_NS = 500000, CAUSES_RETRY_NS = 200000 };
+
+INLINE bool causes_is_retry(const struct thread *thread, uint64_t since_ns) {
+    const struct causes *causes = &thread->causes;
+    return causes->timeouts.stack == thread->entry->wait.stack &&
+           since_ns - causes->timeouts.until_ns < CAUSES_RETRY_NS;
+}
 
 void causes_look_back_slowly(struct thread *thread, const struct waker *waker, uint32_t kind, uint64_t since_ns,
                              uint64_t until_ns);
@@ -16,7 +22,7 @@ void causes_look_back_slowly(struct thread *thread, const struct waker *waker, u
 INLINE void causes_look_back(struct thread *thread, const struct waker *waker, uint32_t kind, uint64_t since_ns,
                              uint64_t until_ns) {
     thread->causes.unexamined_ns += until_ns - since_ns;
-    if (UNLIKELY(thread->causes.unexamined_ns >= CAUSES_EVERY_NS))
+    if (UNLIKELY(thread->causes.unexamined_ns >= CAUSES_EVERY_NS || causes_is_retry(thread, since_ns)))
         causes_look_back_slowly(thread, waker, kind, since_ns, until_ns);
 }
 

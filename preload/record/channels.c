@@ -11,7 +11,7 @@
 #include <sys/un.h>
 
 enum {
-    MAX_ROWS = 1024,
+    MAX_ROWS = 4096,
     PAIRS_KEPT = 128,
     LEAST_TRUSTED_NS = 4000000,
     MOST_TRUSTED_NS = 256000000,
@@ -37,8 +37,9 @@ uint32_t channels_of_address(const void *address) {
     return number_of(SHARED_MEMORY, (uintptr_t)address, 0);
 }
 
+/* Without the second flag, a file system on a network would first write the file out. */
 static bool describe(int descriptor, struct stat *status) {
-    return SYS(newfstatat, descriptor, "", status, AT_EMPTY_PATH) == 0;
+    return SYS(newfstatat, descriptor, "", status, AT_EMPTY_PATH | AT_STATX_DONT_SYNC) == 0;
 }
 
 void channels_note_pair(const int descriptors[2]) {

@@ -4,12 +4,12 @@
 #include "preload/unwind/modules.h"
 #include "preload/unwind/stacks.h"
 
-enum { MAX_NAMED_GROUPS = LEDGER_MAX_LOCK_GROUPS - WAIT_FUTEX };
+enum { MAX_NAMED_GROUPS = LEDGER_MAX_LOCK_GROUPS - WAIT_SPIN };
 
 static WIPED struct {
     struct map by_key;
     uint32_t count;
-    uint32_t others[WAIT_FUTEX + 1];
+    uint32_t others[WAIT_SPIN + 1];
 } groups;
 
 static uint32_t add(enum wait_kind kind, enum lock_origin origin, uint32_t place) {
@@ -44,13 +44,13 @@ static uint32_t note(struct map *map, uint64_t key, uint32_t ref) {
 uint32_t lock_groups_of_stack(struct thread *thread, enum wait_kind kind, enum lock_origin origin, uint32_t stack) {
     uint64_t key = (uint64_t)origin << 48 | (uint64_t)kind << 40 | (uint64_t)RECORD_LOCK_GROUP << 32 | stack;
     uint32_t ref = known(&thread->tallies.rows, key);
-    if (ref)
+    if (ref || (!ledger_wait_is_lock(kind) && PEEK(groups.count) >= MAX_NAMED_GROUPS / 2))
         return ref;
     COLD_SCOPE();
     ref = known(&groups.by_key, key);
-    if (!ref && groups.count < (ledger_wait_is_lock(kind) ? MAX_NAMED_GROUPS : MAX_NAMED_GROUPS / 2))
+    if (!ref && groups.count < MAX_NAMED_GROUPS)
         ref = note(&groups.by_key, key, add(kind, origin, stack));
-    return note(&thread->tallies.rows, key, ref ?: lock_groups_other(kind));
+    return note(&thread->tallies.rows, key, ref || !ledger_wait_is_lock(kind) ? ref : lock_groups_other(kind));
 }
 
 struct naming {
@@ -77,4 +77,13 @@ uint32_t lock_groups_of_global(uintptr_t address, enum wait_kind kind, bool cont
     struct naming naming = {address, kind, contended, 0};
     cold_run(name_global, &naming);
     return naming.ref || !contended ? naming.ref : lock_groups_other(kind);
+}
+
+uint32_t lock_groups_of_global_object(struct thread *thread, uintptr_t address, enum wait_kind kind) {
+    /* The epoch changes when a module is unloaded. */
+    uint64_t key = UINT64_C(1) << 61 | (uint64_t)(local.epoch % 8192) << 48 | address;
+    uint32_t ref = known(&thread->tallies.rows, key);
+    if (!ref && PEEK(groups.count) < MAX_NAMED_GROUPS / 2)
+        ref = note(&thread->tallies.rows, key, lock_groups_of_global(address, kind, false));
+    return ref;
 }

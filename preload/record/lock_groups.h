@@ -11,6 +11,9 @@ uint32_t lock_groups_of_stack(struct thread *thread, enum wait_kind kind, enum l
  * contended lock gets its own, and for the others this returns 0. */
 uint32_t lock_groups_of_global(uintptr_t address, enum wait_kind kind, bool contended);
 
+/* The same for a condition, semaphore or futex, which has no record to remember the answer. */
+uint32_t lock_groups_of_global_object(struct thread *thread, uintptr_t address, enum wait_kind kind);
+
 uint32_t lock_groups_other(enum wait_kind kind);
 
 INLINE struct ledger_lock_group *lock_groups_at(uint32_t ref) {

@@ -246,7 +246,7 @@ struct lock_id locks_get(struct thread *thread, const struct caller *caller, uin
 
 uint32_t locks_group_of_object(struct thread *thread, uintptr_t address, enum wait_kind kind, uint32_t stack) {
     if (objects_range_of(address).start)
-        return lock_groups_of_global(address, kind, false);
+        return lock_groups_of_global_object(thread, address, kind);
     uint32_t site = process.sparse ? 0 : blocks_find_around(address).site;
     return site ? lock_groups_of_stack(thread, kind, ORIGIN_ALLOCATED, ((struct ledger_record *)ledger_at(site))->stack)
                 : lock_groups_of_stack(thread, kind, ORIGIN_FIRST_USED, stack);

@@ -59,7 +59,7 @@ void orders_note_request(struct thread *thread, struct lock_id id, uint32_t stac
     key = key >> 2 | UINT64_C(1) << 62; /* apart from the keys of the thread's rows */
     if (map_get(&thread->tallies.rows, key))
         return;
-    if (add_nest(thread, key, locks, count))
+    if (PEEK(nests.count) < MAX_NESTS && add_nest(thread, key, locks, count))
         map_put(&thread->tallies.rows, key, thread);
     else
         ledger_lose(LOST_LOCK_ORDERS);

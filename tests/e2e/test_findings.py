@@ -77,9 +77,9 @@ def test_a_stall_ranks_above_a_pool_that_waits_longer(box):
     stall = report["stalls"][0]
     assert (stall["function"], stall["waker"]["function"]) == ("await_result", "publish_result")
     assert report["idle"][0]["function"] == plain["stalls"][0]["function"] == "pool_worker"
-    assert re.fullmatch(rf"await_result \(stalls\.c:\d+\): threads were blocked {TIME} in pthread_cond_wait "
-                        r"\(40 waits\); 100% of it until main woke them from publish_result \(stalls\.c:\d+\)",
-                        findings(report, "stall")[0])
+    assert re.fullmatch(rf"Thread stalls limits the run: .*; waiting for it: client {TIME}; it ran up to a wake from "
+                        r"publish_result \(stalls\.c:\d+\); .*\+cpu.* Chain: client waits in await_result .*",
+                        findings(report, "bottleneck")[0])
     swapped = run.report("--idle", "await_result", "--not-idle", "^pool_")
     assert (swapped["stalls"][0]["function"], swapped["idle"][0]["function"]) == ("pool_worker", "await_result")
     assert report["totals"] == plain["totals"] == swapped["totals"]
@@ -90,7 +90,7 @@ def test_rocksdb_s_writers_rank_above_its_sleeping_pool(box):
     run = box.profile(tool("db_bench"), "--benchmarks=fillrandom,readwhilewriting", "--threads=4", "--num=40000",
                       "--db=db")
     report = run.report("--top", 100)
-    (stall,) = [site for site in report["stalls"] if "WriteThread" in site["function"] and site["kind"] == "condition"]
+    stall, *_ = [site for site in report["stalls"] if "WriteThread" in site["function"] and site["kind"] == "condition"]
     assert "WriteThread" in stall["waker"]["function"]
     assert not any("BGThread" in site["function"] and site["kind"] == "condition" for site in report["stalls"])
     assert any("BGThread" in site["function"] for site in report["idle"])
@@ -135,7 +135,11 @@ def test_a_wake_up_that_never_comes(box):
     assert re.search("may be hung: .* for at least .* in await_result", findings(box.report(job.output), "hang")[0])
 
 
-def test_a_holder_in_another_process_is_unknown(box):
-    report = box.profile(program("mutexes"), "process_shared").report()
-    assert report["locks"][0]["holders"][0]["function"] == "[unknown holder]"
+def test_a_holder_in_another_process(box):
+    run = box.profile(program("mutexes"), "process_shared")
+    report = run.report()
+    assert (report["locks"][0]["holders"][0]["function"], report["locks"][0]["holders"][0]["kind"]) == (
+        "process_shared", "child")
     assert report["totals"]["lock-blame"] == report["totals"]["lock-wait"] > 0
+    (child,) = [path for path in run.files if "forked_from" in path.read_text()]
+    assert box.report(child, "--alone")["locks"][0]["holders"][0]["function"] == "[unknown holder]"

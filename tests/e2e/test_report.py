@@ -143,7 +143,7 @@ def test_text_report(box, mixed):
 
 
 def test_top_sets_the_length_of_lists(box, mixed):
-    text = box.analyzer("--metric", "alloc-bytes", "--top", 1, mixed.output).stdout
+    text = box.analyzer("--metric", "alloc-bytes", "--top", 1, "--not-wrapper", "^allocate$", mixed.output).stdout
     assert "2 more sites" in text
     assert len(mixed.report("--top", 1)["sites"]["alloc-bytes"]) == 1
 

@@ -8,9 +8,9 @@ from harness import LIBRARY, MS, PRELOADED, ROOT, allocated, assert_sound, progr
 
 SANDBOX = program("sandbox")
 TABLE = (ROOT / "docs/recording.md").read_text().partition("### System calls")[2].partition("\n## ")[0]
-ALWAYS, AT_THE_ENDS, WITH_SIGNALS = (re.findall(r"`(\w+)`", row)
-                                     for row in re.findall(r"^\|.*\| (`.*) \|$", TABLE, re.M))
-LISTED = {*ALWAYS, *AT_THE_ENDS, *WITH_SIGNALS}
+ALWAYS, AT_THE_ENDS, WITH_SIGNALS, UNFILTERED = (re.findall(r"`(\w+)`", row)
+                                                 for row in re.findall(r"^\|.*\| (`.*) \|$", TABLE, re.M))
+LISTED = {*ALWAYS, *AT_THE_ENDS, *WITH_SIGNALS, *UNFILTERED}
 
 
 @pytest.fixture(scope="module")

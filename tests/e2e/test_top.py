@@ -106,3 +106,15 @@ def test_it_refuses_what_it_cannot_watch(box, job):
     assert "needs a terminal" in box.analyzer("top", job.pid, status=2).stderr
     assert "needs one pid" in box.analyzer("top", status=2).stderr
     assert "does not run under libprof" in box.analyzer("top", os.getpid(), status=2).stderr
+
+
+def test_it_shows_a_deadlock_with_another_process(box):
+    job = box.start_profiled(program("causes"), "shared_deadlock")
+    wait_until(lambda: box.analyzer("--pid", job.pid, status=None).status == 0, "its ledger")
+    with tempfile.TemporaryDirectory() as folder:
+        terminal = Terminal(box, f"{folder}/tmux")
+        terminal.open(job.pid)
+        try:
+            terminal.shows(r"^Found a deadlock: causes/\d+ waits in shared_deadlock")
+        finally:
+            terminal.tmux("kill-server", status=None)

@@ -184,16 +184,40 @@ FRAME void spawning(void) {
     start_all(spawner, 2);
 }
 
+/* As it runs destructors, glibc changes the count of each loaded library's users with no lock, and dlclose then fails
+ * about once in a thousand runs. So the loaders rest while it makes that list, and go on for the scan. */
+static int loaders_rest, loaders_busy;
+
+static void rest_loaders(void) {
+    __atomic_store_n(&loaders_rest, 1, __ATOMIC_SEQ_CST);
+    while (__atomic_load_n(&loaders_busy, __ATOMIC_SEQ_CST))
+        sched_yield();
+}
+
+__attribute__((destructor)) static void resume_loaders(void) {
+    if (!__atomic_exchange_n(&loaders_rest, 0, __ATOMIC_SEQ_CST))
+        return;
+    while (!__atomic_load_n(&loaders_busy, __ATOMIC_SEQ_CST))
+        sched_yield();
+}
+
 FRAME void *loader(void *unused) {
     sem_post(&ready);
     while (opaque(1)) {
-        void *library = dlopen("libanl.so.1", RTLD_NOW);
-        CHECK(library && dlclose(library) == 0);
+        while (__atomic_load_n(&loaders_rest, __ATOMIC_SEQ_CST))
+            sched_yield();
+        __atomic_add_fetch(&loaders_busy, 1, __ATOMIC_SEQ_CST);
+        if (!__atomic_load_n(&loaders_rest, __ATOMIC_SEQ_CST)) {
+            void *library = dlopen("libanl.so.1", RTLD_NOW);
+            CHECK(library && dlclose(library) == 0);
+        }
+        __atomic_sub_fetch(&loaders_busy, 1, __ATOMIC_SEQ_CST);
     }
     return unused;
 }
 
 FRAME void loading(void) {
+    CHECK(atexit(rest_loaders) == 0);
     start_all(loader, 2);
 }
 

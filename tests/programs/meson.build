@@ -1,5 +1,6 @@
 # Programs whose answers are known. NAME.c or NAME.cpp becomes BUILD/tests/programs/NAME.
 programs = [
+  'causes.c',
   'contention.c',
   'counted.c',
   'counted_cxx.cpp',
@@ -21,6 +22,7 @@ programs = [
   'naming.c',
   'naming_cxx.cpp',
   'operators.cpp',
+  'orders.c',
   'phases.c',
   'pools.c',
   'processes.c',

@@ -10,6 +10,7 @@
 #include <stddef.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sys/socket.h>
 #include <sys/wait.h>
 
 #define LOAD(field, plus) BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, field) + (plus))
@@ -91,6 +92,8 @@ FRAME void work(void) {
     CHECK(pipe2(ends, O_NONBLOCK) == 0);
     for (int i = 0; i < 100; i++)
         CHECK(write(ends[1], &byte, 1) == 1 && read(ends[0], &byte, 1) == 1);
+    int unnamed = socket(AF_UNIX, SOCK_DGRAM | SOCK_NONBLOCK, 0);
+    CHECK(read(unnamed, &byte, 1) == -1);
     signal(SIGINT, SIG_DFL);
     burn_ms(30);
     puts("done");

@@ -1,0 +1,125 @@
+"""The first finding is the cause: chains, locks made of other things, starvation, hangs and wrappers."""
+import json
+import re
+import signal
+import sys
+
+import pytest
+
+from harness import ROOT, program, read_profile
+from test_findings import findings, wait_for_report
+
+sys.path.insert(0, str(ROOT / "tests/corpus"))
+import corpus  # noqa: E402
+
+CAUSES = program("causes")
+# Those that need no CPU to themselves, since other tests run meanwhile.
+QUICK = {"absl_convoy", "allocation_wrapper", "boost_shared_mutex", "channel_middle_stage", "condition_lock",
+         "future_chain", "hang_open_channel", "lock_chain", "rust_mutex_convoy", "semaphore_last_stage",
+         "shared_mutex_processes", "socket_backend", "burst_then_idle", "gated_inversion", "idle_server",
+         "paced_pipeline", "prefork_server", "rust_idle_pool", "python_idle", "redis_idle"}
+
+
+def first(report, *keys):
+    return tuple(report["findings"][0][key] for key in keys)
+
+
+@pytest.mark.parametrize("name", sorted(QUICK))
+def test_corpus(tmp_path, name):
+    (entry,) = [entry for folder in corpus.FOLDERS for entry in corpus.entries(folder) if entry.name == name]
+    assert corpus.judge(entry, corpus.run(entry, tmp_path)) is None
+
+
+def test_a_lock_made_of_a_futex(box):
+    run = box.profile(CAUSES, "futex_convoy")
+    report = run.report()
+    (lock,) = [lock for lock in report["locks"] if lock["contended"]]
+    assert (lock["name"], lock["kind"]) == ("state_lock", "futex")
+    assert run.folded("lock-blame").total("save_state") > 0.9 * run.folded("lock-wait").total()
+    assert report["totals"]["lock-blame"] == report["totals"]["lock-wait"] == lock["wait_ns"]
+    assert first(report, "kind", "function") == ("lock", "save_state")
+    assert first(run.report("--from", "300ms"), "kind", "function") == ("lock", "save_state")
+
+
+@pytest.mark.parametrize("events, function", [("+cpu", "compress_block"), (None, None)])
+def test_a_pipeline_has_one_finding(box, events, function):
+    report = box.profile(CAUSES, "pipeline", EVENTS=events).report()
+    # A busy machine may starve it too.
+    (finding,) = [each for each in report["findings"] if each["kind"] in ("bottleneck", "stall", "lock", "idle")]
+    assert (finding["kind"], finding["function"], finding["thread"]) == ("bottleneck", function, "compressor")
+    assert "reader x3" in finding["text"] and ("--events +cpu" in finding["text"]) == (not events)
+    assert not any(lock["kind"] == "condition" for lock in report["locks"])
+
+
+def test_unnamed_threads_go_by_their_routine(box):
+    run = box.profile(CAUSES, "starved")
+    assert [(thread["name"], thread["role"]) for thread in run.report()["threads"]] == [
+        ("causes", "causes"), *[("causes", "crunch")] * 8]
+    assert re.search(r"^  crunch x8 ", box.analyzer(run.output).stdout, re.M)
+    assert {stack[0] for stack in box.profile(CAUSES, "pipeline").folded("blocked", "--thread", "causes")} == {"causes"}
+
+
+def test_starvation(box):
+    run = box.profile(CAUSES, "starved")
+    assert first(run.report(), "kind", "function", "thread") == ("starvation", None, "crunch")
+    assert re.match(r"Too few CPUs: 8 threads waited .* with 1 CPU allowed;", first(run.report(), "text")[0])
+    (process,) = read_profile(run.files[0])
+    process["cpu_quota"] = {"quota_us": 50000, "period_us": 100000, "periods": 40, "throttled_periods": 30}
+    run.files[0].write_text(json.dumps({"format": "libprof", "version": 1, "processes": [process]}))
+    assert re.search("a quota of 0.5 CPUs, .* throttled in 75% of", first(run.report(), "text")[0])
+
+
+@pytest.mark.parametrize("case", ["slow_reader", "small_lock_beside_stall"])
+def test_a_chain_crosses_a_pipe_and_outranks_a_small_lock(box, case):
+    report = box.profile(CAUSES, case).report()
+    assert first(report, "kind", "function") == ("stall", "store_record")
+    assert re.search(r"Chain: causes waits in slow_reader .* in process \d+", first(report, "text")[0])
+    assert len(findings(report, "stall")) == 1
+
+
+@pytest.mark.parametrize("by_printing", [0, 1])
+def test_a_deadlock_through_a_stream(box, by_printing):
+    job = box.start_profiled(CAUSES, "stream_deadlock", by_printing)
+    report = wait_for_report(box, job, lambda report: report["deadlocks"])
+    (deadlock,) = report["deadlocks"]
+    assert sorted(deadlock["locks"]) == ["accounts", "stdout"]
+    assert {thread["functions"][-2] for thread in deadlock["threads"]} == {"report", "audit"}
+    assert first(report, "kind") == ("deadlock",)
+
+
+@pytest.mark.parametrize("case", ["shared_deadlock", "file_deadlock"])
+def test_a_deadlock_across_processes(box, case):
+    job = box.start_profiled(CAUSES, case)
+    live = wait_for_report(box, job, lambda report: report["deadlocks"])
+    assert len(live["processes"]) == 1
+    job.kill_group()
+    job.finish(-signal.SIGKILL)
+    for report in (live, box.report(job.output)):
+        (deadlock,) = report["deadlocks"]
+        assert len({thread["pid"] for thread in deadlock["threads"]}) == 2
+
+
+@pytest.mark.parametrize("case, events, functions", [
+    ("hang_beside_timer", None, ["move"]), ("forgotten_unlock", None, [None]),
+    ("forgotten_unlock", "+lock-order", ["forget_to_unlock"])])
+def test_a_hang_while_a_timer_ticks(box, case, events, functions):
+    job = box.start_profiled(CAUSES, case, EVENTS=events)
+    report = wait_for_report(box, job, lambda report: findings(report, "hang"))
+    assert first(report, "kind", "function") == ("hang", *functions)
+
+
+def test_wrappers_by_behaviour(box):
+    run = box.profile(CAUSES, "wrappers")
+    report = run.report()
+    assert report["inferred_wrappers"] == ["grab"]
+    assert [site["function"] for site in report["sites"]["peak-bytes"][:2]] == ["load_images", "new_node"]
+    assert re.search(r"Taken for wrappers .*\n  - grab\n", box.analyzer(run.output).stdout)
+    assert first(run.report("--not-wrapper", "^grab$"), "function") == ("grab",)
+    box.analyzer("save", "-o", "saved.json", run.output)
+    assert box.report("saved.json")["inferred_wrappers"] == ["grab"]
+
+
+def test_a_baseline_s_sites_do_not_depend_on_what_is_inferred(box):
+    box.analyzer("check", "--save-baseline", "base.json", "--", CAUSES, "wrappers")
+    assert '"grab"' in (box.path / "base.json").read_text()
+    box.analyzer("check", "--baseline", "base.json", "--", CAUSES, "wrappers")
