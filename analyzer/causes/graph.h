@@ -59,6 +59,7 @@ struct node {
     bool is_request;                        /* for the answer to what the thread sent */
     bool awaits_ends;                       /* of threads or of children */
     bool is_uneven;                         /* and one of those took much longer than most */
+    bool is_named_lock;                     /* the wrappers around it say so */
     bool is_parked;                         /* on a lock that is its way of waiting for work */
     bool is_mid_work;                       /* it cannot be a wait for work */
     enum standing standing;                 /* of what ends here */

@@ -12,7 +12,9 @@ static bool is_needed(const struct graph *graph, const struct node *node) {
 static bool is_stalled(const struct graph *graph, const struct node *node) {
     if (node->standing == STANDING_WORK || node->is_mid_work)
         return node->edges->len || node->standing == STANDING_WORK;
-    if (node->awaits_ends || !node->edges->len || !is_needed(graph, node))
+    /* A first thread that waits only a few times waits for its workers to finish. */
+    bool is_first = node->actor->thread == node_process(node)->threads;
+    if (node->awaits_ends || (is_first && node->count < 5) || !node->edges->len || !is_needed(graph, node))
         return false;
     double part = 0;
     for (int i = 0; i < NODE_PORTIONS && node->portions[i].origin; i++)

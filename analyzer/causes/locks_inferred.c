@@ -268,6 +268,10 @@ void locks_infer(struct graph *graph) {
     PROCESSES_EACH (profile, process)
         find_in_process(graph, process);
     merge_names(graph);
+    /* A wait that has never ended has no object. */
+    GRAPH_EACH (graph->nodes, node)
+        node->is_named_lock = node->kind == KIND_FUTEX && node->object == NONE && node->longest_ns == 0 &&
+                              node->time_ns > graph->span_ns / 10 && hint_of(graph->view, node) == HINT_LOCK;
     PROCESSES_EACH (profile, process)
         if (!process->has_inferred_locks)
             open_debts(graph, process, &debts);

@@ -207,6 +207,8 @@ bool standing_is_dismissed(const struct graph *graph, const struct node *node) {
     if (node->woken_count >= PACED_WAITS || !kind_has_waker(node->kind) || node->is_mid_work ||
         thread == thread->process->threads)
         return false;
+    if (node->count > 2 * node->woken_count + 1)
+        return true; /* its other waits timed out */
     for (int i = 0; slice && i < MOST_WAITS &&
                     !(slice_is_wait(slice) && slice->stack == node->stack && slice->duration_ns >= node->longest_ns);
          i++)

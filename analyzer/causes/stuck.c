@@ -66,7 +66,7 @@ static bool has_prospects(struct graph *graph, const struct process *process, in
 
 static bool is_unattended(struct graph *graph, const struct thread *thread, bool is_awaited) {
     const struct node *node = current_node(graph, thread);
-    bool is_mid_work = (node && node->is_mid_work) || thread->hold_count;
+    bool is_mid_work = (node && (node->is_mid_work || node->is_named_lock)) || thread->hold_count;
     int kind = thread->waiting.kind;
     if (kind == KIND_WRITE && thread->waiting.channel)
         return is_awaited && node && !node->peers;
@@ -131,7 +131,9 @@ struct stuck stuck_in_process(struct view *view, const struct hangs *hangs, cons
         const struct thread *end = end_of_line(graph, hangs, thread), *holder = hangs_blocker(hangs, end);
         if (holder && is_left_behind(graph, end, holder))
             return (struct stuck){end, STUCK_BEHIND_HOLDER};
-        if (!holder && !stuck.thread && is_unattended(graph, end, end != thread || thread == process->threads))
+        const struct node *node = current_node(graph, end);
+        bool tells_more = !stuck.thread || (node && (node->lock || node->is_named_lock));
+        if (!holder && tells_more && is_unattended(graph, end, end != thread || thread == process->threads))
             stuck = (struct stuck){end, STUCK_UNATTENDED};
     }
     return stuck;

@@ -75,14 +75,14 @@ static void observe(struct view *view, struct conduct **conducts, const struct p
     const struct location *path[MOST_LAYERS + 1];
     if (seen.stack == NONE || seen.amount <= 0)
         return;
-    size_t layers = seen.use == ALLOCATES ? 1 : MOST_LAYERS;
-    size_t wanted = layers + (seen.use != ALLOCATES || is_small(view_site(view, process, seen.stack)));
+    bool is_near = seen.use == ALLOCATES && !is_small(view_site(view, process, seen.stack));
+    size_t layers = is_near ? 1 : seen.use == ALLOCATES ? 2 : MOST_LAYERS, wanted = layers + !is_near;
     size_t count = view_site_path(view, process, seen.stack, path, wanted);
     for (size_t i = 0; i < MIN(count, layers); i++) {
         struct conduct *conduct = conduct_of(conducts, path[i]->function);
         conduct->amounts[seen.use] += seen.amount;
         conduct->waits += seen.use == ALLOCATES ? 0 : seen.count;
-        conduct->is_large |= path[i]->code_bytes > LAYER_BYTES;
+        conduct->is_large |= seen.use == ALLOCATES ? !is_small(path[i]) : path[i]->code_bytes > LAYER_BYTES;
         conduct->is_outermost |= i + 1 == count && count < wanted;
         if (i + 1 < count && path[i + 1]->function != conduct->function)
             add_caller(conduct, path[i + 1]->function);
@@ -155,7 +155,8 @@ static bool is_wrapper(struct conduct *conducts, const struct conduct *conduct) 
         return false;
     switch (only_use(conduct)) {
     case ALLOCATES:
-        return passes_on && !conduct->fills && conduct->caller_count == MANY_CALLERS;
+        return passes_on && !conduct->fills &&
+               count_users(conducts, conduct, ALLOCATES, conduct->caller_count == 1 ? 2 : 1) >= MANY_CALLERS;
     case SLEEPS:
         return passes_on && conduct->caller_count >= 2;
     case AWAITS:
