@@ -9,7 +9,8 @@ WORKLOADS = Path(__file__).resolve().parent / "workloads"
 OURS = ("native", "libprof")
 WALL = "libprof-wall"
 FLOOR = (*OURS, "floor")
-PEERS = (*FLOOR, "libprof-sampled", "libprof-leaks", "heaptrack", "jemalloc", "jemalloc-sampled")
+PEERS = (*FLOOR, "libprof-sampled", "libprof-leaks", "libprof-lifetimes", "heaptrack", "jemalloc",
+         "jemalloc-sampled")
 # heaptrack does not follow children, so `make` has no share of its time.
 ONE_PROCESS = ("perl", "jq", "sqlite", "python", "tables", "clang", "containers", "redis", "rocksdb")
 REAL_PROGRAMS = (*ONE_PROCESS, "make")
@@ -98,6 +99,7 @@ class Cases:
             **self.scaled("pairs", 100, lambda n: profiled(self.small(f"crowds pairs {n}"), OURS, 0.25)),
             **self.scaled("reserve", 410, lambda n: profiled(
                 Command([build / "bench/crowds", "reserve", str(n)]), ("native", "libprof-leaks"), 0.25)),
+            **self.scaled("scans", 5_000_000, lambda n: Case(lambda _: self.scans(n), 0.25)),
             **self.scaled("diff", 52400, lambda n: Case(lambda folder: self.diff(folder, n), 0.25)),
         }
 
@@ -113,6 +115,11 @@ class Cases:
         command = self.small(f"crowds turns {threads}")
         report = Command([self.analyzer, self.record(command, "libprof", folder)])
         return [*(Variant(TOOLS[name], command) for name in OURS), Variant(Tool("report", baseline="report"), report)]
+
+    def scans(self, blocks: int) -> list[Variant]:
+        return [Variant(Tool(event, {**LIBPROF, "LIBPROF_EVENTS": f"+{event}"}, "heap"),
+                        Command([self.build / "bench/crowds", "table", str(blocks)]))
+                for event in ("heap", "leaks", "retention")]
 
     def diff(self, folder: Path, stacks: int) -> list[Variant]:
         old, new = (self.record(self.small(f"stacks {count}"), "libprof", folder / str(count))

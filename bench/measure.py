@@ -32,6 +32,7 @@ TOOLS = {tool.name: tool for tool in [
     Tool("libprof", LIBPROF),
     Tool("libprof-sampled", {**LIBPROF, "LIBPROF_SAMPLE_BYTES": "512KiB"}),
     Tool("libprof-leaks", {**LIBPROF, "LIBPROF_EVENTS": "+leaks"}),
+    Tool("libprof-lifetimes", {**LIBPROF, "LIBPROF_EVENTS": "+lifetimes"}, "libprof"),
     # For commands that time themselves, since `run` goes on to a report.
     Tool("libprof-wall", {"LIBPROF_OUTPUT": "{out}/", "LIBPROF_EVENTS": "+wall"}, "libprof",
          runner=("{build}/analyzer/analyzer", "run", "--")),

@@ -42,6 +42,8 @@ def real_programs(results: Results) -> Iterator[Target]:
         yield overall(cases, text, mean, figure)
         yield from each(cases, text, worst, figure)
     yield from each(REAL_PROGRAMS, "time with leaks / native", 2, partial(results.ratio, tool="libprof-leaks"))
+    yield from each(ONE_PROCESS, "time with lifetimes / libprof's", 1.15,
+                    partial(results.ratio, tool="libprof-lifetimes", baseline="libprof"))
     yield from each(ONE_PROCESS, "added peak memory / heaptrack's", 1,
                     lambda case: results.added_bytes(case) / results.added_bytes(case, "heaptrack"))
 
@@ -69,6 +71,14 @@ def small_workloads(results: Results) -> Iterator[Target]:
 
 
 def scale(results: Results) -> Iterator[Target]:
+    def scan(case: str, tool: str) -> Estimate:
+        return results.figure(case, [tool, "heap"], lambda ours, plain: ours.seconds - plain.seconds)
+
+    yield from each(["scans-1x", "scans-10x"], "time of retention / the leak scan's", 3,
+                    lambda case: scan(case, "retention") / scan(case, "leaks"))
+    for event in "leaks", "retention":
+        yield Target(f"scans-10x: time of {event} / scans-1x's", 15,
+                     partial(lambda tool: scan("scans-10x", tool) / scan("scans-1x", tool), event))
     for name, limit in [("report", 1 / 5), ("folded", 1)]:
         yield from each([name], "time / heaptrack_print's", limit,
                         lambda case: results.ratio(case, "analyzer", "heaptrack_print"))

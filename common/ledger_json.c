@@ -130,6 +130,10 @@ static bool is_never_present(const struct render *render) {
     return false;
 }
 
+static bool has_lifetimes(const struct render *render) {
+    return render->header->settings.events & EVENT_LIFETIMES;
+}
+
 /* A table that is not listed is always written, and has just the rows that the ledger holds. */
 static const struct {
     bool (*is_present)(const struct render *render);
@@ -137,6 +141,8 @@ static const struct {
 } special_tables[STORED_TABLES] = {
     [TABLE_HEAP] = {NULL, render_heap_rows},
     [TABLE_LEAKS] = {render_has_leaks, NULL},
+    [TABLE_RETAINED] = {render_has_retention, NULL},
+    [TABLE_LIFETIMES] = {has_lifetimes, NULL},
     [TABLE_WAITS] = {NULL, render_unfinished_waits},
     [TABLE_BLAME] = {NULL, render_unsettled_blame},
     [TABLE_POOLS] = {render_has_counters, render_pool_rows},
@@ -164,7 +170,7 @@ int ledger_json_write(const struct ledger_view *plain_view, int fd) {
     ledger_view_index(&indexed, &index);
     render.view = view;
     render.header = view->header;
-    render.clamped = render.thread_count = render.group_count = 0;
+    render.clamped = render.root_count = render.thread_count = render.group_count = 0;
     LEDGER_EACH (view, RECORD_THREAD, const struct ledger_thread, thread)
         render.thread_count += render.thread_count < LEDGER_MAX_THREADS;
     LEDGER_EACH (view, RECORD_LOCK_GROUP, const struct ledger_lock_group, group)
@@ -193,8 +199,7 @@ int ledger_json_write(const struct ledger_view *plain_view, int fd) {
         write_table(&render, table);
     if (view->header->settings.events & (EVENT_HEAP | EVENT_MMAP))
         render_timeline(&render);
-    if (view->header->settings.events & EVENT_LEAKS)
-        render_leak_scan(&render);
+    render_leak_scan(&render);
     render_counters(&render);
     render_slices(&render);
     render_history(&render);

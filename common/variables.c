@@ -33,7 +33,8 @@ static const char *parse_events(const char *text, uint64_t *value) {
         size_t length = strcspn(text, ", \t\r\n+");
         uint64_t event = event_named(text, length);
         if (!event)
-            return "the events are heap, mmap, locks, blocking, leaks, cpu, wall, trace, lock-order and alloc-latency";
+            return "the events are heap, mmap, locks, blocking, leaks, cpu, wall, trace, lock-order, retention, "
+                   "lifetimes and alloc-latency";
         events = without ? events & ~event : events | event;
         text += length + strspn(text + length, separators);
     }
@@ -41,7 +42,8 @@ static const char *parse_events(const char *text, uint64_t *value) {
         return "it leaves no event to record";
     events |= (events & EVENT_WALL ? EVENT_CPU : 0) | (events & (EVENT_WALL | EVENT_TRACE) ? EVENT_BLOCKING : 0);
     events |= events & EVENT_LOCK_ORDER ? EVENT_LOCKS : 0;
-    *value = events & (EVENT_LEAKS | EVENT_ALLOC_LATENCY) ? events | EVENT_HEAP : events;
+    events |= events & EVENT_RETENTION ? EVENT_LEAKS : 0;
+    *value = events & (EVENT_LEAKS | EVENT_ALLOC_LATENCY | EVENT_LIFETIMES) ? events | EVENT_HEAP : events;
     return NULL;
 }
 

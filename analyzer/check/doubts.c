@@ -115,7 +115,7 @@ static bool uses_table(const struct metric *metric, enum table table) {
 }
 
 static bool is_of_heap(const struct metric *metric) {
-    return uses_table(metric, TABLE_HEAP) || uses_table(metric, TABLE_LEAKS) || uses_table(metric, TABLE_JOINT_PEAK);
+    return metric_is_of_blocks(metric) || uses_table(metric, TABLE_JOINT_PEAK);
 }
 
 static bool is_of_waits(const struct metric *metric) {
@@ -218,7 +218,7 @@ char *doubts_of_metric(const GPtrArray *processes, const struct metric *metric, 
     }
     if (metric_is_of_pools(metric))
         return doubt_pools(processes, metric);
-    return uses_table(metric, TABLE_LEAKS) ? doubt_scans(processes, partial) : NULL;
+    return metric_is_of_scan(metric) ? doubt_scans(processes, partial) : NULL;
 }
 
 char *doubts_of_unseen(struct view *view, const GPtrArray *processes, const struct metric *metric, int64_t room) {

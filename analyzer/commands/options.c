@@ -106,6 +106,8 @@ static GOptionContext *create_context(const struct usage *usage, struct typed *t
         {0}};
     const GOptionEntry watch[] = {
         TEXT("duration", &typed->duration, "TIME", "With --pid: only what happens from now on, for this long"), {0}};
+    const GOptionEntry scan[] = {
+        FLAG("scan", &typed->options->input.scan, "With --pid: find its leaks, and what keeps the rest"), {0}};
     GOptionGroup *group = g_option_group_new(NULL, NULL, NULL, typed, NULL);
     if (usage->entries)
         add_entries(group, typed, usage->entries);
@@ -121,6 +123,8 @@ static GOptionContext *create_context(const struct usage *usage, struct typed *t
         add_entries(group, typed, stretch);
     if (usage->groups & OPTIONS_WATCH)
         add_entries(group, typed, watch);
+    if (usage->groups & OPTIONS_SCAN)
+        add_entries(group, typed, scan);
     GOptionContext *context = g_option_context_new(NULL);
     g_option_context_set_main_group(context, group);
     g_option_context_set_help_enabled(context, FALSE);
@@ -191,6 +195,9 @@ static bool check_stretch(const struct typed *typed, GError **error) {
     if (typed->duration && (!typed->pid || typed->from || typed->to))
         return error_set(error,
                          "--duration watches a running process, so it goes with --pid and without --from and --to");
+    if (input->scan && (!typed->pid || typed->duration))
+        return error_set(
+            error, "--scan looks at a running process as it is now, so it goes with --pid and without --duration");
     return !typed->duration || input->duration_ns || error_set(error, "--duration must be above zero");
 }
 

@@ -11,6 +11,7 @@ enum option_group {
     OPTIONS_FORMATS = 8,  /* a flag for each row of formats[] */
     OPTIONS_STRETCH = 16, /* --from, --to */
     OPTIONS_WATCH = 32,   /* --duration, which is a setting where a command is run */
+    OPTIONS_SCAN = 64,    /* --scan */
 };
 
 struct usage {

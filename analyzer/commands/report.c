@@ -64,6 +64,7 @@ static char *describe_choices(void) {
                           "  analyzer prof.server.4242.json              What it allocated and waited for\n"
                           "  analyzer --metric peak-bytes profiles/      More about one metric\n"
                           "  analyzer --pid 4242                         What a hung process waits for\n"
+                          "  analyzer --pid 4242 --scan                  What a fat one has lost, and what it keeps\n"
                           "  analyzer --from 2s --to 5s profiles/        Only a stretch of the run\n"
                           "  analyzer --trace -o trace.json profiles/    The waits on a timeline, for Perfetto\n"
                           "  analyzer --html -o report.html profiles/    A page with flame graphs\n"
@@ -82,7 +83,8 @@ int command_report(int argc, char **argv, GError **error) {
                     "       analyzer COMMAND ...",
         .summary = summary,
         .examples = examples,
-        .groups = OPTIONS_FORMATS | OPTIONS_OUTPUT | OPTIONS_VIEW | OPTIONS_INPUT | OPTIONS_STRETCH | OPTIONS_WATCH,
+        .groups = OPTIONS_FORMATS | OPTIONS_OUTPUT | OPTIONS_VIEW | OPTIONS_INPUT | OPTIONS_STRETCH | OPTIONS_WATCH |
+                  OPTIONS_SCAN,
     };
     g_auto(Options) options = {0};
     if (!options_parse(&options, &usage, argc, argv, error) ||

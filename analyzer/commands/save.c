@@ -33,7 +33,7 @@ int command_save(int argc, char **argv, GError **error) {
         .examples = "Examples:\n"
                     "  analyzer save -o nightly.json profiles/\n"
                     "  analyzer save -o noon.json --pid 4242",
-        .groups = OPTIONS_OUTPUT | OPTIONS_INPUT,
+        .groups = OPTIONS_OUTPUT | OPTIONS_INPUT | OPTIONS_SCAN,
     };
     g_auto(Options) options = {.input.keep_sources = true};
     if (!options_parse(&options, &usage, argc, argv, error))

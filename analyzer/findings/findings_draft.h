@@ -37,6 +37,15 @@ static inline void accuse_site(struct findings *findings, const struct site *sit
     accuse(findings, site_heaviest(site)->thread, site_heaviest(site)->stack);
 }
 
+/* Ends a sentence with the top site of a metric that has data. */
+void conclude_with_site(struct findings *findings, const char *kind, const struct metric *metric, const char *link);
+
+/* " in redis-server (pid 12)", if the profile has several. */
+static inline void say_process(struct findings *findings, const struct process *process) {
+    if (findings->view->profile->processes->len > 1)
+        SAY(findings, " in %s (pid %" G_GINT64_FORMAT ")", process->program, process->pid);
+}
+
 void findings_add_hangs(struct findings *findings);
 void findings_add_cycles(struct findings *findings);
 
@@ -49,3 +58,11 @@ void findings_add_idleness(struct findings *findings);
 
 /* Time off the CPU outside wrapped calls. */
 void findings_add_unwrapped(struct findings *findings);
+
+void findings_add_memory_faults(struct findings *findings);
+void findings_add_memory_costs(struct findings *findings);
+void findings_add_peak(struct findings *findings, int64_t least_bytes);
+
+/* These two are of one whole process, and return whether they found any. */
+bool findings_add_growth(struct findings *findings, const struct process *process);
+bool findings_add_fragmentation(struct findings *findings, const struct process *process);

@@ -4,6 +4,7 @@
 #include "analyzer/base/words.h"
 #include "analyzer/input/fields.h"
 #include "analyzer/model/derive.h"
+#include "analyzer/model/distribution.h"
 #include "analyzer/model/lock_order.h"
 #include "analyzer/model/slices.h"
 #include "common/profile_format.h"
@@ -53,6 +54,8 @@ static void read_identity(struct reader *reader, json_t *source) {
     json_t *leak_scan = field_enter(reader, source, "leak_scan", JSON_OBJECT);
     process->leak_scan = read_text(reader, KEY(leak_scan, "status"));
     process->leak_scan_wide = json_is_true(json_object_get(leak_scan, "wide"));
+    process->scan_ns = field_amount(reader, KEY(leak_scan, "time_ns"));
+    process->scan_pause_ns = field_amount(reader, KEY(leak_scan, "pause_ns"));
 }
 
 static void read_settings(struct reader *reader, json_t *source) {
@@ -66,9 +69,14 @@ static void read_settings(struct reader *reader, json_t *source) {
     process->settings.duration_ns = field_amount(reader, KEY(settings, "duration_ns"));
     process->settings.depth = field_amount(reader, KEY(settings, "depth"));
     json_t *events = field_typed(reader, KEY(settings, "events"), JSON_ARRAY);
-    process->settings.events = g_new0(const char *, json_array_size(events) + 1);
+    process->settings.events = g_new0(const char *, json_array_size(events) + 3);
     FIELDS_EACH (reader, events, event)
         process->settings.events[reader->index] = read_text(reader, event, "the event");
+    /* A scan that was asked for stands for these. */
+    const char *const scanned[] = {"leaks", "retention"};
+    for (size_t i = 0, count = json_array_size(events); process->scan_ns && i < G_N_ELEMENTS(scanned); i++)
+        if (!process_has_event(process, scanned[i]))
+            process->settings.events[count++] = words_intern(scanned[i]);
 }
 
 static void read_usage(struct reader *reader, json_t *source) {
@@ -116,6 +124,9 @@ static bool add_process(struct profile *profile, json_t *original, const char *f
     process->slices = g_array_new(FALSE, FALSE, sizeof(struct slice));
     process->periods = g_array_new(FALSE, FALSE, sizeof(struct period));
     process->nests = g_array_new(FALSE, FALSE, sizeof(struct nest));
+    process->censuses = g_array_new(FALSE, FALSE, sizeof(struct census));
+    process->retainers = g_array_new(FALSE, FALSE, sizeof(struct retainer));
+    process->has_sizes = json_object_get(source, "sizes");
     struct reader reader = {profile, process, NULL, SIZE_MAX, false, error};
     field_typed(&reader, source, "a process", JSON_OBJECT);
     read_identity(&reader, source);
@@ -133,6 +144,8 @@ static bool add_process(struct profile *profile, json_t *original, const char *f
     read_lock_orders(&reader, source);
     read_tables(&reader, source);
     read_timeline(&reader, source);
+    read_censuses(&reader, source);
+    read_retainers(&reader, source);
     read_counters(&reader, source);
     read_slices(&reader, source);
     read_history(&reader, source);
@@ -146,6 +159,7 @@ static bool add_process(struct profile *profile, json_t *original, const char *f
     process->source = json_deep_copy(source);
     slices_complete(process);
     lock_order_find_cycles(process);
+    distribution_complete(process);
     derive_tables(process);
     profile_add_process(profile, process);
     return true;

@@ -148,7 +148,7 @@ static GBytes *render(const struct ledger_view *view, GError **error) {
     return file ? g_mapped_file_get_bytes(file) : NULL;
 }
 
-GBytes *recover_live(int pid, GError **error) {
+struct snapshot *snapshot_of_process(int pid, GError **error) {
     struct hunt hunt;
     for (int64_t end_us = g_get_monotonic_time() + PATIENCE_US;; g_usleep(RETRY_US)) {
         hunt = (struct hunt){0};
@@ -156,18 +156,21 @@ GBytes *recover_live(int pid, GError **error) {
         if (hunt.snapshot || g_get_monotonic_time() > end_us || !may_be_between_images(&hunt, pid))
             break;
     }
-    g_autoptr(Snapshot) snapshot = hunt.snapshot;
-    GBytes *json = NULL;
-    if (snapshot) {
-        struct ledger_header *header = snapshot->view.header;
-        header->ending = ENDING_RUNNING;
-        header->end_ns = header->resident_ns = snapshot_now_ns();
-        task_read_resident(pid, &header->resident);
-        task_refresh_all(&snapshot->view, pid);
-        json = render(&snapshot->view, error);
-    } else {
-        error_set(error, "%s", explain_failure(&hunt));
-    }
+    if (!hunt.snapshot)
+        error_set(error, "pid %d: %s", pid, explain_failure(&hunt));
+    return hunt.snapshot;
+}
+
+GBytes *recover_live(int pid, GError **error) {
+    g_autoptr(Snapshot) snapshot = snapshot_of_process(pid, error);
+    if (!snapshot)
+        return NULL;
+    struct ledger_header *header = snapshot->view.header;
+    header->ending = ENDING_RUNNING;
+    header->end_ns = header->resident_ns = snapshot_now_ns();
+    task_read_resident(pid, &header->resident);
+    task_refresh_all(&snapshot->view, pid);
+    GBytes *json = render(&snapshot->view, error);
     if (!json)
         g_prefix_error(error, "pid %d: ", pid);
     return json;

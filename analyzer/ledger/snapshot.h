@@ -14,6 +14,9 @@ struct snapshot {
 
 /* NULL on failure, with `cause` set to a static phrase. */
 struct snapshot *snapshot_create(const struct ledger_file *file, const char **cause);
+
+/* Of a running process. The error names the pid and the cause. */
+struct snapshot *snapshot_of_process(int pid, GError **error);
 void snapshot_destroy(struct snapshot *snapshot);
 typedef struct snapshot Snapshot;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Snapshot, snapshot_destroy)

@@ -134,6 +134,24 @@ static void derive_cycles(struct process *process) {
     set_rows(process, TABLE_CYCLES, rows);
 }
 
+/* From the last census that went through the blocks. */
+static void derive_pinned(struct process *process) {
+    const struct census *last = NULL;
+    ARRAY_EACH (const struct census, process->censuses, census)
+        if (census->thorough && (!last || census->time_ns > last->time_ns))
+            last = census;
+    if (!last || (last->time_ns > process->to_ns && process->to_ns < process->duration_ns))
+        return;
+    GArray *rows = g_array_new(FALSE, FALSE, sizeof(struct row));
+    int64_t rest_bytes = last->pinned_bytes;
+    ARRAY_EACH (const struct share, last->shares[SHARE_PINNED], share) {
+        add_peak(rows, share->stack, MIN(share->bytes, rest_bytes));
+        rest_bytes -= MIN(share->bytes, rest_bytes);
+    }
+    add_peak(rows, derive_marker_stack(process, SMALLER_STACKS), rest_bytes);
+    set_rows(process, TABLE_PINNED, rows);
+}
+
 void derive_tables(struct process *process) {
     for (int table = STORED_TABLES; table < TABLES; table++) {
         g_free(process->tables[table].rows);
@@ -144,4 +162,5 @@ void derive_tables(struct process *process) {
     derive_joint_peak(process);
     derive_resident(process);
     derive_cycles(process);
+    derive_pinned(process);
 }

@@ -27,25 +27,6 @@ GPtrArray *memory_processes(const struct profile *profile) {
     return processes;
 }
 
-struct residence memory_residence(const struct process *process) {
-    struct residence residence = {0};
-    int64_t most_bytes = 0;
-    for (size_t i = 0; i < process->point_count; i++) {
-        const struct point *point = &process->points[i];
-        if (point->rss_bytes - point->profiler_bytes > most_bytes) {
-            most_bytes = point->rss_bytes - point->profiler_bytes;
-            residence.point = point;
-        }
-    }
-    if (residence.point) {
-        int64_t private_bytes = MAX(most_bytes - residence.point->file_bytes, 0);
-        residence.held_bytes = MIN(memory_total_bytes(residence.point), private_bytes);
-        residence.untouched_bytes = memory_total_bytes(residence.point) - residence.held_bytes;
-        residence.other_bytes = private_bytes - residence.held_bytes;
-    }
-    return residence;
-}
-
 static int compare_layers(const void *left, const void *right) {
     const struct layer *a = *(struct layer *const *)left, *b = *(struct layer *const *)right;
     return quantity_descending(a->largest_bytes, b->largest_bytes) ?: strcmp(a->place, b->place) ?: a->mapped - b->mapped;
@@ -59,7 +40,10 @@ GPtrArray *memory_layers(struct view *view, const struct process *process, const
         for (unsigned j = 0; (!at || at == point) && j < point->shares->len; j++) {
             const struct share *share = &g_array_index(point->shares, struct share, j);
             const struct location *location = view_site(view, process, share->stack);
-            struct layer key = {.location = location, .place = view_place(view, location), .mapped = share->mapped};
+            struct layer key = {.location = location,
+                                .place = view_place(view, location),
+                                .mapped = share->mapped,
+                                .stack = share->stack};
             struct layer *layer;
             HASH_FIND(hh, known, &key.place, MAP_KEY_BYTES(layer, place, mapped), layer);
             if (!layer && layers->len == MAX_LAYERS)

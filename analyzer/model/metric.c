@@ -59,6 +59,15 @@ const struct metric metrics[METRICS] = {
         .is_total = true},
     [METRIC_LOCK_ORDER_CYCLES] = {"lock-order-cycles", "Cycles in the lock order", "Deadlocks that could happen",
         "lock-order", UNIT_COUNT, .sources = {FROM(TABLE_CYCLES, waits.count)}},
+    [METRIC_LEAK_ROOT_BYTES] = {"leak-root-bytes", "Leaks by their root",
+        "Leaked bytes, at the lost block that leads to them", "leaks", UNIT_BYTES,
+        .sources = {FROM(TABLE_LEAKS, leaks.bytes)}, COUNTED("block", leaks.count), .at_root = true},
+    [METRIC_RETAINED_BYTES] = {"retained-bytes", "Retained bytes",
+        "Reachable bytes, at the outermost block that alone keeps them", "retention", UNIT_BYTES,
+        .sources = {FROM(TABLE_RETAINED, retained.bytes)}, COUNTED("block", retained.count)},
+    [METRIC_PINNED_BYTES] = {"pinned-bytes", "Free memory that is pinned",
+        "Free but resident, at the live blocks that share its pages", "retention", UNIT_BYTES,
+        .sources = {FROM(TABLE_PINNED, heap.peak_bytes)}, .has_no_threads = true},
 };
 /* clang-format on */
 
@@ -88,7 +97,7 @@ bool metric_recorded_by(const struct metric *metric, const struct process *proce
 const char *metric_recording_advice(const struct metric *metric) {
     if (metric_is_of_pools(metric))
         return "record it with PROF_MEM_ALLOC from prof.h, and -DPROF_ENABLE";
-    if (metric->has_no_threads)
+    if (metric->has_no_threads && !metric_is_of_blocks(metric))
         return "record it with this release, /proc, and the events heap and mmap";
     g_autofree char *advice = g_strconcat("record it with LIBPROF_EVENTS=+", metric->event, NULL);
     return words_intern_exact(advice);

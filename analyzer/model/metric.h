@@ -25,6 +25,9 @@ enum metric_id {
     METRIC_PEAK_TOTAL_BYTES,
     METRIC_PEAK_RSS_BYTES,
     METRIC_LOCK_ORDER_CYCLES,
+    METRIC_LEAK_ROOT_BYTES,
+    METRIC_RETAINED_BYTES,
+    METRIC_PINNED_BYTES,
     METRICS
 };
 
@@ -40,6 +43,7 @@ struct metric {
     enum unit unit;
     struct metric_source sources[3];
     bool largest_process; /* processes do not add up: the largest one stands for all */
+    bool at_root;         /* a row counts at its other stack, if it has one */
     bool has_no_threads;
     bool is_total; /* it has no stacks either */
     struct {
@@ -63,6 +67,17 @@ static inline bool metric_is_of_pools(const struct metric *metric) {
 static inline bool metric_is_of_memory(const struct metric *metric) {
     return metric->unit != UNIT_NS && metric->sources[0].table != TABLE_WAITS &&
            metric->sources[0].table != TABLE_CYCLES;
+}
+
+/* Whether the leak scan finds it. */
+static inline bool metric_is_of_scan(const struct metric *metric) {
+    return metric->sources[0].table == TABLE_LEAKS || metric->sources[0].table == TABLE_RETAINED;
+}
+
+/* Whether it counts blocks of the heap, or memory that goes with them. */
+static inline bool metric_is_of_blocks(const struct metric *metric) {
+    return metric->sources[0].table == TABLE_HEAP || metric->sources[0].table == TABLE_PINNED ||
+           metric_is_of_scan(metric);
 }
 
 /* Whether the process recorded the metric's event; or whether any process did. */

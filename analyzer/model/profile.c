@@ -159,6 +159,11 @@ void process_destroy(struct process *process) {
     ARRAY_EACH (struct nest, process->nests, nest)
         g_array_unref(nest->locks);
     g_array_unref(process->nests);
+    ARRAY_EACH (struct census, process->censuses, census)
+        for (int kind = 0; kind < SHARE_KINDS; kind++)
+            g_array_unref(census->shares[kind]);
+    g_array_unref(process->censuses);
+    g_array_unref(process->retainers);
     g_clear_pointer(&process->cycles, g_ptr_array_unref);
     g_free(process->settings.events);
     g_free(process->losses);

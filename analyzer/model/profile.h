@@ -133,7 +133,10 @@ struct row {
     int32_t kind;                      /* of a wait; the state of blame */
     int32_t other_thread, other_stack; /* a wait's waker or cause, a wake's waiter, a leak's root; or NONE */
     bool suppressed;                   /* no metric counts it */
-    int32_t channel;                   /* or 0 */
+    union {
+        int32_t channel; /* or 0 */
+        int32_t bucket;
+    };
     union {
         SCHEMA_TABLES(TABLE_AMOUNTS)
         int64_t amounts[ROW_AMOUNTS];
@@ -172,6 +175,21 @@ struct point {
     int64_t rss_bytes, file_bytes, profiler_bytes; /* the first is 0 when they are not known */
     int64_t shared_bytes;                          /* the part of `file_bytes` that is on no disk */
     GArray *shares;                                /* of the largest stacks */
+};
+
+/* Where the private part of resident memory lay at one moment. No figure is above 2^50. */
+struct census {
+    int64_t time_ns;
+    SCHEMA_CENSUS(SCHEMA_SIGNED_AMOUNT)
+    GArray *shares[SHARE_KINDS];
+};
+
+/* A root, or the blocks from one stack that are kept through `parent`. No figure is above 2^50. */
+struct retainer {
+    int32_t parent;        /* an earlier one, or NONE for a root */
+    int32_t stack;         /* never NONE */
+    int32_t frame, thread; /* a root's global or thread, or NONE */
+    int64_t count, bytes;
 };
 
 /* One stretch of a thread's time: a wait, a scope, or the time between two wrapped calls. No figure is above 2^60. */
@@ -236,6 +254,8 @@ struct process {
     bool has_slices;       /* with them, blame follows a filter on waits */
     const char *leak_scan; /* its status; "" without the event */
     bool leak_scan_wide;
+    bool has_sizes;                 /* by stack */
+    int64_t scan_ns, scan_pause_ns; /* of a scan while it ran; else 0 */
     struct {
         const char *kind;
         int64_t status, signal;
@@ -257,6 +277,7 @@ struct process {
     GArray *slices;       /* by thread and start; the waits that are going on are among them */
     GArray *periods;
     GArray *nests;
+    GArray *censuses, *retainers;
     GPtrArray *cycles;         /* see lock_order.h */
     bool may_have_more_cycles; /* the search was cut short */
     size_t loss_count, module_count, frame_count, stack_count, thread_count, lock_count, counter_count, point_count;

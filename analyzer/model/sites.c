@@ -67,6 +67,13 @@ int64_t site_count(const struct site *site, const struct metric *metric) {
     return count;
 }
 
+int64_t sites_direct_bytes(const GArray *samples) {
+    int64_t bytes = 0;
+    SAMPLES_EACH (samples, sample)
+        bytes += sample->row->other_stack == NONE ? sample->value : 0;
+    return bytes;
+}
+
 /* Addresses tell a reader little, so they give way to a named caller that is near. */
 static size_t skip_unnamed(const struct location *const *path, size_t from, size_t count) {
     for (size_t i = from; i < MIN(count, from + MAX_SKIPPED + 1); i++)

@@ -24,6 +24,9 @@ const struct sample *site_heaviest(const struct site *site);
 /* Allocations, blocks or waits behind the site's value; 0 for a metric that has no such count. */
 int64_t site_count(const struct site *site, const struct metric *metric);
 
+/* Of samples of leaks, the bytes that no other lost block points to. */
+int64_t sites_direct_bytes(const GArray *samples);
+
 /* The site's callers, nearest first and at most `depth` deep, sorted by total. Wrappers are passed over,
  * and so are a few unnamed frames before a named one, whose label then starts with "... ". */
 struct call_tree *site_callers(struct view *view, const struct site *site, size_t depth);

@@ -125,7 +125,7 @@ GArray *unseen_in_process(struct view *view, const struct process *process) {
 int64_t unseen_reach(const struct unseen *unseen, const struct metric *metric) {
     enum table table = metric->sources[0].table;
     bool is_amount_held = metric->unit == UNIT_BYTES && metric != &metrics[METRIC_ALLOC_BYTES];
-    if (table == TABLE_HEAP || table == TABLE_LEAKS)
+    if (metric_is_of_blocks(metric))
         return unseen->kind == UNSEEN_RESIDENT ? 0 : is_amount_held ? unseen->bytes : INT64_MAX;
     if (table == TABLE_JOINT_PEAK)
         return unseen->kind == UNSEEN_ALLOCATOR ? 0 : unseen->bytes;

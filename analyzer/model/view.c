@@ -92,10 +92,11 @@ static int64_t collect(struct view *view, const struct process *process, const s
         graph_of(view); /* finds what else behaves as a lock */
     for (size_t i = 0; i < G_N_ELEMENTS(metric->sources) && metric->sources[i].offset; i++) {
         ROWS_EACH (process, metric->sources[i].table, row) {
-            struct sample sample = {process_thread(process, row->thread), row, row->stack,
+            struct sample sample = {process_thread(process, row->thread), row,
+                                    metric->at_root && row->other_stack != NONE ? row->other_stack : row->stack,
                                     metric_row_value(&metric->sources[i], row)};
             if (!sample.value || !view_keeps_thread(view, sample.thread) ||
-                !view_keeps_stack(view, process, row->stack))
+                !view_keeps_stack(view, process, sample.stack))
                 continue;
             total = quantity_add(total, sample.value);
             if (samples)

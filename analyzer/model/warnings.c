@@ -68,6 +68,11 @@ static void warn_of_leak_scans(const struct profile *profile, GPtrArray *warning
     g_autoptr(GPtrArray) reasons = g_ptr_array_new();
     PROCESSES_EACH (profile, process) {
         const char *reason = process_leak_scan_failure(process);
+        if (process->scan_ns && !reason)
+            WARN(warnings,
+                 "Leaks and retention are as scanned at %s, %s before this report; pid %" PRId64 " stood still for %s.",
+                 MOMENT_TEXT(process->scan_ns), TIME_TEXT(MAX(process->duration_ns - process->scan_ns, 0)),
+                 process->pid, TIME_TEXT(process->scan_pause_ns));
         if (!reason || g_ptr_array_find(reasons, reason, NULL))
             continue;
         g_ptr_array_add(reasons, (void *)reason);

@@ -30,19 +30,29 @@ static const char library_file_pattern[] =
 
 static const char library_module_pattern[] = "^(linux-vdso|\\[vdso|lib(absl_\\w+|tbb\\w*|boost_thread|std-\\w+)\\.so)";
 
-static bool matches(GRegex **regex, const char *pattern, const char *text) {
-    if (!*regex)
-        *regex = g_regex_new(pattern, 0, 0, NULL);
-    return g_regex_match(*regex, text, 0, NULL);
+/* Many locations share a file or a module, and each match allocates. */
+struct matcher {
+    GRegex *regex;
+    GHashTable *answers;
+};
+
+static bool matches(struct matcher *matcher, const char *pattern, const char *text) {
+    if (!matcher->regex)
+        *matcher = (struct matcher){g_regex_new(pattern, 0, 0, NULL), g_hash_table_new(g_str_hash, g_str_equal)};
+    void *answer;
+    if (!g_hash_table_lookup_extended(matcher->answers, text, NULL, &answer))
+        g_hash_table_insert(matcher->answers, g_strdup(text),
+                            answer = GINT_TO_POINTER(g_regex_match(matcher->regex, text, 0, NULL)));
+    return answer;
 }
 
 bool wrappers_include_module(const struct module *module) {
-    static GRegex *modules;
+    static struct matcher modules;
     return module && matches(&modules, module_pattern, module->name);
 }
 
 bool wrappers_include(const struct location *location) {
-    static GRegex *functions, *rust, *headers;
+    static struct matcher functions, rust, headers;
     const char *name = location->function->name, *file = location->file;
     if (wrappers_include_module(location->module) || (file && matches(&headers, header_pattern, file)))
         return true;
@@ -52,7 +62,7 @@ bool wrappers_include(const struct location *location) {
 }
 
 bool wrappers_include_library(const struct location *location) {
-    static GRegex *functions, *files, *modules;
+    static struct matcher functions, files, modules;
     return matches(&functions, library_pattern, location->function->name) ||
            (location->file && matches(&files, library_file_pattern, location->file)) ||
            (location->module && matches(&modules, library_module_pattern, location->module->name));

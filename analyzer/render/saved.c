@@ -39,6 +39,9 @@ static json_t *name_frames(struct names *names, const struct process *process) {
     for (size_t i = 0; i < process->lock_count; i++)
         if (process->locks[i].frame != NONE)
             names_of_data(names, process, process->locks[i].frame);
+    ARRAY_EACH (const struct retainer, process->retainers, root)
+        if (root->frame != NONE)
+            names_of_data(names, process, root->frame);
     g_autoptr(GHashTable) indexes = g_hash_table_new(NULL, NULL);
     g_autoptr(GHashTable) unnamed = g_hash_table_new(NULL, NULL);
     struct strings strings = {json_array(), indexes};

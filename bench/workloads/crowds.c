@@ -1,11 +1,13 @@
-/* Very many threads, and a very large mapping.
+/* Very many threads or blocks, and a very large mapping.
  * usage: crowds burst N      N threads live at once and end; then times the start and join of one more
  *        crowds turns N      N threads, one after another, allocate at the same 4,096 stacks
  *        crowds pairs N      each of N threads frees a block of every other, and is woken by many
+ *        crowds table N      keeps N blocks in a hash table, and each value points to some other entry
  *        crowds reserve GIB  maps that much, and keeps a block's only pointer in the middle of it */
 #include "paths.h"
 
 #include <semaphore.h>
+#include <stdint.h>
 #include <string.h>
 #include <sys/mman.h>
 
@@ -99,10 +101,24 @@ static void *reserve(void *unused) {
     return unused;
 }
 
+static void fill_table(void) {
+    uint64_t buckets = (uint64_t)count / 8 + 1, random = 1;
+    blocks = calloc(buckets, sizeof(*blocks));
+    for (long i = 0; i < count / 2; i++) {
+        void **entry = malloc(3 * sizeof(void *)), **value = malloc(3 * sizeof(void *));
+        random = random * UINT64_C(6364136223846793005) + 1;
+        void **bucket = &blocks[(random >> 32) % buckets];
+        value[0] = blocks[(random >> 16) % buckets];
+        entry[0] = *bucket;
+        entry[1] = value;
+        *bucket = entry;
+    }
+}
+
 int main(int argc, char **argv) {
     count = argc == 3 ? number(argv[2]) : 0;
     if (count < 2)
-        return fprintf(stderr, "usage: crowds burst|turns|pairs|reserve N\n"), 2;
+        return fprintf(stderr, "usage: crowds burst|turns|pairs|table|reserve N\n"), 2;
     pthread_barrier_init(&everyone, NULL, (unsigned)count);
     if (strcmp(argv[1], "burst") == 0) {
         run_at_once(count, meet);
@@ -111,6 +127,8 @@ int main(int argc, char **argv) {
         time_threads(0, take_turns, count);
     } else if (strcmp(argv[1], "pairs") == 0) {
         time_threads(0, trade_in_pairs, count * count);
+    } else if (strcmp(argv[1], "table") == 0) {
+        fill_table();
     } else {
         time_threads(1, reserve, 1);
     }

@@ -17,6 +17,7 @@ void render_leak_scan(struct render *render);
 
 /* These say whether a table is written at all. */
 bool render_has_leaks(const struct render *render);
+bool render_has_retention(const struct render *render);
 bool render_has_counters(const struct render *render);
 
 /* These add the rows that the ledger does not hold as such. */

@@ -12,6 +12,7 @@ struct render {
     const struct ledger_header *header;
     /* Counted first. The process may be running, so whatever refers past these is written as unknown. */
     uint32_t module_count, frame_count, stack_count, thread_count, group_count;
+    uint32_t root_count; /* frames of globals that the retainers refer to */
     bool peak_is_now;
     int64_t for_peak;
     uint64_t clamped;                  /* figures that were negative or too large, and became 0 */

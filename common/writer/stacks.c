@@ -64,6 +64,12 @@ void render_stacks(struct render *render) {
         for (uint32_t i = id % LEDGER_FRAMES_PER_RECORD; i < LEDGER_FRAMES_PER_RECORD && id < render->frame_count;
              i++, id++)
             write_frame(render, &record->frames[i]);
+    uint32_t roots = 0;
+    LEDGER_EACH (render->view, RECORD_RETAINER, const struct ledger_retainer, root)
+        if (root->global.module && roots < render->root_count && ++roots)
+            write_frame(render, &root->global);
+    for (; roots < render->root_count; roots++) /* another scan has begun meanwhile */
+        json_writer_string(json, NULL, "[unknown]");
     json_writer_close(json, ']');
 
     json_writer_open(json, "stacks", '[');

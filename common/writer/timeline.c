@@ -40,6 +40,23 @@ static void write_point(struct render *render, const struct ledger_point *point)
     json_writer_close(json, '}');
 }
 
+static void write_census(struct render *render, const struct ledger_census *census) {
+    static const char *const lists[] = {SCHEMA_SHARES(SCHEMA_NAME)};
+    struct json_writer *json = &render->json;
+    json_writer_open(json, NULL, '{');
+    json_writer_number(json, "time_ns", render_time_ns(render, census->time_ns));
+#define WRITE_FIGURE(name) json_writer_number(json, #name, render_amount(render, census->name));
+    SCHEMA_CENSUS(WRITE_FIGURE)
+    for (uint32_t kind = 0; kind < SHARE_KINDS; kind++) {
+        json_writer_open(json, lists[kind], '[');
+        for (const struct ledger_share *share = census->shares; share < census->shares + LEDGER_CENSUS_SHARES; share++)
+            if (share->bytes > 0 && share->mapped == kind)
+                JSON_WRITER_ROW(json, render_stack(render, share->stack), share->bytes);
+        json_writer_close(json, ']');
+    }
+    json_writer_close(json, '}');
+}
+
 void render_timeline(struct render *render) {
     unsigned count = 0;
     json_writer_open(&render->json, "timeline", '[');
@@ -55,5 +72,11 @@ void render_timeline(struct render *render) {
     }
     struct ledger_point last = last_point(render);
     write_point(render, &last);
+    json_writer_close(&render->json, ']');
+    count = 0;
+    json_writer_open(&render->json, "censuses", '[');
+    LEDGER_EACH (render->view, RECORD_CENSUS, const struct ledger_census, census)
+        if (census->time_ns && count++ < LEDGER_POINTS)
+            write_census(render, census);
     json_writer_close(&render->json, ']');
 }

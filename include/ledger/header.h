@@ -7,6 +7,9 @@
 
 enum { LEDGER_ID_BYTES = 33 };
 
+/* The analyzer queues this signal, which glibc keeps for itself, with one of these as its value. */
+enum { LEDGER_REQUEST_SIGNAL = 32, LEDGER_REQUEST_SCAN = 0x6c700001, LEDGER_REQUEST_REAP };
+
 struct ledger_settings {
     uint64_t events; /* enum ledger_event */
     uint64_t sample_bytes, cpu_hz, min_wait_ns, max_wait_ns, delay_ns, duration_ns, depth;
@@ -58,6 +61,8 @@ struct ledger_header {
     uint32_t naming, own_malloc;
     uint32_t leak_scan; /* enum ledger_scan */
     uint32_t leak_scan_wide;
+    uint64_t scan_ns, scan_pause_ns; /* of the last scan while it ran; the first is 0 if there was none */
+    int32_t scan_pid;                /* its copy of the process, until that has been waited for */
     uint32_t program, command, host, arch, allocator, output; /* refs of texts */
     char id[LEDGER_ID_BYTES], run[LEDGER_ID_BYTES], forked_from[LEDGER_ID_BYTES];
     uint64_t start_unix_ns, start_ns, end_ns;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "include/ledger/header.h"
+#include "include/ledger/stacks.h"
 
 enum { LEDGER_POINTS = 128, LEDGER_SHARES = 48 };
 
@@ -37,3 +38,24 @@ struct ledger_point {
     struct ledger_resident resident;
     struct ledger_share shares[LEDGER_SHARES];
 };
+
+enum { LEDGER_CENSUS_SHARES = 96 };
+
+/* Where resident memory lay at one moment; see preload/record/census.h. */
+struct ledger_census {
+    struct ledger_record head;
+    uint64_t time_ns; /* 0 while it is being written */
+    SCHEMA_CENSUS(LEDGER_USAGE_FIELD)
+    struct ledger_share shares[LEDGER_CENSUS_SHARES]; /* `mapped` is an enum share_kind */
+};
+
+/* A root, or the blocks from one stack that are kept through `parent`. Parents come first. */
+struct ledger_retainer {
+    struct ledger_record head;  /* a root's stack is that of a thread's frame or of a mapping, or 0 */
+    uint32_t parent;            /* its place among these records, plus one; 0 for a root */
+    uint32_t thread;            /* a root's: index plus one, or 0 */
+    struct ledger_frame global; /* a root's; `module` is 0 if it is none */
+    uint64_t count, bytes;
+};
+
+_Static_assert(sizeof(struct ledger_retainer) <= LEDGER_CELL_BYTES, "the scan's records take one cell each");

@@ -12,7 +12,9 @@
     ROW(ALLOC_LATENCY, "alloc-latency")                                                                                \
     ROW(WALL, "wall")                                                                                                  \
     ROW(TRACE, "trace")                                                                                                \
-    ROW(LOCK_ORDER, "lock-order")
+    ROW(LOCK_ORDER, "lock-order")                                                                                      \
+    ROW(RETENTION, "retention")                                                                                        \
+    ROW(LIFETIMES, "lifetimes")
 
 #define SCHEMA_ENDINGS(ROW)                                                                                            \
     ROW(RUNNING, "running")                                                                                            \
@@ -71,7 +73,8 @@
     ROW(LOCK_WAIT, "lock-wait", "time to get a contended lock", "locks", NS)                                           \
     ROW(LOCK_HOLD, "lock-hold", "time for which a contended lock was held", "locks", NS)                               \
     ROW(ALLOC_SIZE, "alloc-size", "bytes in one allocation", "heap", BYTES)                                            \
-    ROW(ALLOC_LATENCY, "alloc-latency", "time in the allocator for one call", "alloc-latency", NS)
+    ROW(ALLOC_LATENCY, "alloc-latency", "time in the allocator for one call", "alloc-latency", NS)                     \
+    ROW(ALLOC_LIFETIME, "alloc-lifetime", "time from an allocation to its free", "lifetimes", NS)
 
 /* The leak scan was made, or why it was not. */
 #define SCHEMA_SCANS(ROW)                                                                                              \
@@ -83,6 +86,8 @@
     ROW(ALLOCATOR_CALLS, "allocator-calls",                                                                            \
         "it calls its allocator by names that libprof does not wrap, such as mallocx or mi_free")                      \
     ROW(THREADS, "threads", "one of its threads could not be stopped")                                                 \
+    ROW(BUSY, "busy", "the scan had not ended")                                                                        \
+    ROW(SANDBOX, "sandbox", "its seccomp filter may forbid the copy that is scanned")                                  \
     ROW(NO_PROC, "no-proc", "it could not read /proc")                                                                 \
     ROW(NO_MEMORY, "no-memory", "there was no memory for the scan")                                                    \
     ROW(UNKNOWN_LIBC, "unknown-libc", "its C library does not say where thread-local variables are")
@@ -108,6 +113,17 @@
 
 /* What the process's cgroup allows of the CPUs, and has taken from it; see docs/format.md. */
 #define SCHEMA_QUOTA(ROW) ROW(quota_us) ROW(period_us) ROW(periods) ROW(throttled_periods)
+
+/* The figures of a census of resident memory, and what a stack's share of one is; see docs/format.md. */
+// clang-format off
+#define SCHEMA_CENSUS(ROW) \
+    ROW(heap_bytes) ROW(mapped_bytes) ROW(private_bytes) ROW(allocator_bytes) ROW(absent_bytes) ROW(unrecorded_bytes) \
+    ROW(mapped_resident_bytes) ROW(stack_bytes) ROW(global_bytes) ROW(arenas) ROW(thorough) ROW(overhead_bytes) \
+    ROW(pinned_bytes) ROW(free_page_bytes) ROW(arena_top_bytes) ROW(arena_free_bytes) ROW(largest_arena_free_bytes)
+
+#define SCHEMA_SHARES(ROW) \
+    ROW(ABSENT, "absent_stacks") ROW(MAPPED, "mapped_stacks") ROW(SHARED, "shared_stacks") ROW(PINNED, "pinned_stacks")
+// clang-format on
 
 /* How a lock got its group. */
 #define SCHEMA_ORIGINS(ROW)                                                                                            \
@@ -140,6 +156,7 @@
 #define SCHEMA_SCAN(id, ...) SCAN_##id,
 #define SCHEMA_CAUSE(id, ...) UNPROFILED_##id,
 #define SCHEMA_ORIGIN(id, ...) ORIGIN_##id,
+#define SCHEMA_SHARE(id, ...) SHARE_##id,
 #define SCHEMA_MARKER(id, ...) MARKER_##id,
 
 enum { SCHEMA_EVENTS(SCHEMA_EVENT_BIT) EVENT_BITS };
@@ -152,3 +169,4 @@ enum ledger_scan { SCHEMA_SCANS(SCHEMA_SCAN) SCANS };
 enum unprofiled_cause { SCHEMA_UNPROFILED(SCHEMA_CAUSE) UNPROFILED_CAUSES };
 enum lock_origin { SCHEMA_ORIGINS(SCHEMA_ORIGIN) ORIGINS };
 enum ledger_marker { SCHEMA_MARKERS(SCHEMA_MARKER) MARKERS };
+enum share_kind { SCHEMA_SHARES(SCHEMA_SHARE) SHARE_KINDS };

@@ -18,7 +18,11 @@
     TABLE(WALL, wall)                                                                                                  \
     TABLE(CAUSES, causes)                                                                                              \
     TABLE(RELEASES, releases)                                                                                          \
-    TABLE(CHANNELS, channels)
+    TABLE(CHANNELS, channels)                                                                                          \
+    TABLE(RETAINED, retained)                                                                                          \
+    TABLE(SIZES, sizes)                                                                                                \
+    TABLE(LIFETIMES, lifetimes)                                                                                        \
+    TABLE(REGROWTH, regrowth)
 
 // clang-format off
 #define HEAP_COLUMNS(KEY, AMOUNT) \
@@ -26,6 +30,16 @@
 
 /* `root` is the stack of the directly lost block that leads to these, if they are not lost directly themselves. */
 #define LEAKS_COLUMNS(KEY, AMOUNT) KEY(root, STACK) AMOUNT(count) AMOUNT(bytes)
+
+/* Reachable blocks, each at the stack of the outermost block that alone keeps it. */
+#define RETAINED_COLUMNS(KEY, AMOUNT) AMOUNT(count) AMOUNT(bytes)
+
+/* See preload/record/samples.h. A `bucket` is a histogram's, and the thread that frees a block writes its lifetime. */
+#define SIZES_COLUMNS(KEY, AMOUNT) KEY(bucket, NUMBER) AMOUNT(count) AMOUNT(bytes)
+#define LIFETIMES_COLUMNS(KEY, AMOUNT) KEY(bucket, NUMBER) KEY(allocating_thread, THREAD) AMOUNT(count) AMOUNT(time_ns)
+
+/* Calls of realloc that grew a block by little. */
+#define REGROWTH_COLUMNS(KEY, AMOUNT) AMOUNT(count) AMOUNT(moves) AMOUNT(copied_bytes) AMOUNT(added_bytes)
 
 #define MAPPINGS_COLUMNS(KEY, AMOUNT) AMOUNT(map_count) AMOUNT(mapped_bytes)
 
@@ -102,5 +116,6 @@ enum table {
     TABLE_JOINT_PEAK,            /* heap and mappings then, as `peak_bytes` */
     TABLE_RESIDENT,              /* one row, with the peak of RSS as `peak_bytes` */
     TABLE_CYCLES,                /* a row for each cycle in the order of locks, with a `count` of 1 */
+    TABLE_PINNED,                /* as `peak_bytes` */
     TABLES
 };

@@ -54,6 +54,8 @@ INLINE void allocation_end(struct allocation allocation, const struct caller *ca
         heap_remove(thread, allocation.replaced);
     if (LIKELY(block))
         heap_add(thread, caller, block, size);
+    if (allocation.replaced.site && block && UNLIKELY(samples_is_regrowth(allocation.replaced, size)))
+        samples_add_regrowth(thread, allocation.replaced, (uintptr_t)block, size);
     gate_leave();
 }
 

@@ -120,6 +120,12 @@ long mapping_serve(const struct mapping_call *call, ANY_PARAMETERS) {
     return note_jit(call, result, ANY_ARGUMENTS);
 }
 
+void mapping_note_attached(const struct caller *caller, uintptr_t address, size_t size) {
+    if (is_the_programs(caller))
+        note_mapping(caller, pages((long)address, (long)size),
+                     (struct mapping_kind){.shared = true, .accessible = true});
+}
+
 void mapping_note_break(const struct caller *caller, uintptr_t old, uintptr_t new) {
     if (new == old || !is_the_programs(caller))
         return;

@@ -5,6 +5,8 @@
 #include "preload/record/waits.h"
 #include "preload/sys/real.h"
 
+#include <errno.h>
+
 /* Lives in the wrapper's frame. The gate is open during the real call, so signal handlers are recorded too. */
 struct wait {
     uint32_t image; /* 0 when there is nothing to do at its end */
@@ -45,11 +47,30 @@ void wait_signal(const struct caller *caller, const void *object, bool all);
 /* The same for a waiter in another process. */
 void wait_signal_channel(const struct caller *caller, uint32_t channel);
 
+/* Whether a call that began with `local.is_cut_short` clear was ended by a signal of ours alone, and is to be made
+ * again. */
+INLINE bool wait_is_cut_short(enum wait_kind kind, long result) {
+    if (LIKELY(!PEEK(local.is_cut_short)) || kind == WAIT_CONNECT ||
+        (kind != WAIT_SLEEP && ((int)result != -1 || errno != EINTR)))
+        return false;
+    errno = local.errno_before_cut;
+    return true;
+}
+
+INLINE long wait_call_again_if_cut(any_function *function, enum wait_kind kind, ANY_PARAMETERS) {
+    long result;
+    do {
+        local.is_cut_short = false;
+        result = function(ANY_ARGUMENTS);
+    } while (wait_is_cut_short(kind, result));
+    return result;
+}
+
 INLINE long wait_call(const struct caller *caller, const struct real *real, enum wait_kind kind,
                       struct wait_target target, ANY_PARAMETERS) {
     WAIT_DECLARE();
     wait_begin(&wait, caller, kind, target);
-    long result = ((any_function *)real_function(real))(ANY_ARGUMENTS);
+    long result = wait_call_again_if_cut((any_function *)real_function(real), kind, ANY_ARGUMENTS);
     if (kind == WAIT_POLL)
         wait.outcome = (int)result > 0 ? WAIT_DONE : (int)result ? WAIT_ABANDONED : WAIT_TIMED_OUT;
     return result;

@@ -85,7 +85,7 @@ static int wait_on_condition(const struct caller *caller, const struct real *rea
         wait_begin_as(                                                                                                 \
             &wait, CALLER(#name),                                                                                      \
             (struct ledger_wait){WAIT_SEMAPHORE, .address = (uintptr_t)a, .channel = semaphore_channel(a, false)});    \
-        int result = (int)ANY_REAL(name)(ANY_ARGUMENTS);                                                               \
+        int result = (int)wait_call_again_if_cut(ANY_REAL(name), WAIT_SEMAPHORE, ANY_ARGUMENTS);                       \
         wait.outcome = result == 0 ? WAIT_DONE : errno == ETIMEDOUT ? WAIT_TIMED_OUT : WAIT_ABANDONED;                 \
         return result;                                                                                                 \
     }

@@ -3,6 +3,8 @@
 #include "preload/hooks/heap.h"
 #include "preload/hooks/wrapper.h"
 #include "preload/record/host.h"
+#include "preload/record/mappings.h"
+#include "preload/sys/areas.h"
 
 #include <unistd.h>
 
@@ -37,5 +39,40 @@ EXPORT int brk(void *end) {
     int result = REAL(brk)(end);
     if (result == 0 && !is_libcs)
         mapping_note_break(CALLER("brk"), (uintptr_t)old, (uintptr_t)REAL(sbrk)(0));
+    return result;
+}
+
+static bool find_end(const struct area *area, void *range) {
+    if (area->range.start == ((struct range *)range)->start)
+        *(struct range *)range = area->range;
+    return area->range.start < ((struct range *)range)->start;
+}
+
+static void measure(void *range) {
+    areas_visit(find_end, range);
+}
+
+/* shmctl would tell the size too, but a sandbox may forbid it. */
+static struct range segment_at(long address) {
+    struct range range = {(uintptr_t)address, (uintptr_t)address};
+    if (process.recording && !cold_is_held())
+        cold_run(measure, &range);
+    return range;
+}
+
+ANY_WRAPPER(shmat) {
+    long address = ANY_REAL(shmat)(ANY_ARGUMENTS);
+    struct range range = address == -1 ? (struct range){0} : segment_at(address);
+    if (range.end > range.start)
+        mapping_note_attached(CALLER("shmat"), range.start, range.end - range.start);
+    return address;
+}
+
+ANY_WRAPPER(shmdt) {
+    uint64_t serial = mappings_serial();
+    struct range range = segment_at(a);
+    long result = ANY_REAL(shmdt)(ANY_ARGUMENTS);
+    if ((int)result == 0)
+        mappings_remove(range, serial);
     return result;
 }

@@ -80,7 +80,11 @@ long wrap_syscall(long number, ANY_PARAMETERS) {
     WAIT_DECLARE();
     if (number == SYS_epoll_pwait || number == SYS_io_uring_enter || number == SYS_io_getevents)
         wait_begin(&wait, CALLER("syscall"), WAIT_POLL, ON_NOTHING);
-    long result = REAL(syscall)(number, ANY_ARGUMENTS);
+    long result;
+    do {
+        local.is_cut_short = false;
+        result = REAL(syscall)(number, ANY_ARGUMENTS);
+    } while (wait_is_cut_short(number == SYS_connect ? WAIT_CONNECT : WAIT_POLL, result));
     wait.outcome = result > 0 ? WAIT_DONE : WAIT_TIMED_OUT;
     if (result == 0 && number == SYS_rt_sigaction)
         signal_note_action((int)a, b, (struct kernel_action *)c);

@@ -1,8 +1,9 @@
 /* Making, naming, joining and cancelling threads. */
 #include "preload/hooks/wrapper.h"
+#include "preload/leaks/request.h"
 #include "preload/leaks/roots.h"
 #include "preload/life/threads.h"
-#include "preload/record/cpu_sampler.h"
+#include "preload/record/host.h"
 #include "preload/record/peak.h"
 #include "preload/sys/clock.h"
 
@@ -123,15 +124,14 @@ ANY_WRAPPER(prctl) {
     return result;
 }
 
-static void reinstall_sampler(const bool *sampling) {
-    if (*sampling)
-        cpu_sampler_install();
+static void reinstall_handler(const bool *is_ours) {
+    if (*is_ours)
+        request_install();
 }
 
-/* glibc installs its handler for the sampler's signal at the first cancellation. */
+/* glibc installs its handler for that signal at the first cancellation. */
 EXPORT int pthread_cancel(pthread_t handle) {
-    __attribute__((cleanup(reinstall_sampler), unused)) const bool sampling =
-        process.recording && ledger.header->settings.events & EVENT_CPU;
+    __attribute__((cleanup(reinstall_handler), unused)) const bool is_ours = process.recording && !host.under_valgrind;
     return REAL(pthread_cancel)(handle);
 }
 

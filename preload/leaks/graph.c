@@ -33,23 +33,33 @@ static bool is_next_chunk(const struct node *node, uintptr_t pointer) {
     return pointer % 16 == 0 && pointer > node->address && node->address + node->size - pointer <= WORD_BYTES;
 }
 
-INLINE void follow(struct graph *graph, uintptr_t pointer, bool from_arena) {
+/* `address` is where the pointer lies, or 0. */
+INLINE void take(struct graph *graph, struct node *node, uintptr_t address) {
+    if (!graph->retention) {
+        enqueue(graph, node);
+        return;
+    }
+    node->color = REACHABLE;
+    retention_add_edge(graph->retention, &graph->nodes, node, address);
+}
+
+INLINE void follow(struct graph *graph, uintptr_t pointer, uintptr_t address, bool from_arena) {
     uint32_t count = range_contains(&graph->nodes.span, pointer) ? nodes_count_up_to(&graph->nodes, pointer) : 0;
     if (!count)
         return;
     struct node *node = &graph->nodes.all[count - 1];
-    uint32_t color = graph->color ?: REACHABLE;
+    uint32_t color = graph->retention ? REACHABLE + 1 : graph->color ?: REACHABLE;
     if (node->color < color && points_to(graph, node, pointer) && !(from_arena && is_next_chunk(node, pointer)))
-        enqueue(graph, node);
+        take(graph, node, address);
     /* Other allocators put the next block just where an empty array is known by. */
     if (process.foreign_allocator && pointer == node->address && count > 1 && node[-1].color < color &&
         points_to(graph, &node[-1], pointer))
-        enqueue(graph, &node[-1]);
+        take(graph, &node[-1], address);
 }
 
 static void follow_words(struct graph *graph, struct range range, bool from_arena) {
     for (uintptr_t at = ROUND_UP(range.start, WORD_BYTES); at + WORD_BYTES <= range.end; at += WORD_BYTES)
-        follow(graph, *(const any_word *)at, from_arena);
+        follow(graph, *(const any_word *)at, at, from_arena);
 }
 
 static void follow_readable(struct graph *graph, struct range range, bool from_arena) {
@@ -58,7 +68,7 @@ static void follow_readable(struct graph *graph, struct range range, bool from_a
 }
 
 void graph_reach(struct graph *graph, uintptr_t pointer) {
-    follow(graph, pointer, false);
+    follow(graph, pointer, 0, false);
 }
 
 void graph_reach_from_words(struct graph *graph, const void *words, size_t size) {
@@ -88,10 +98,12 @@ static uintptr_t usable_end(const struct graph *graph, const struct node *node) 
 
 /* Takes the next pending block and follows its pointers; NULL when there is none. */
 static struct node *advance(struct graph *graph) {
-    if (!graph->pending)
+    struct node *node = graph->retention ? retention_next(graph->retention, &graph->nodes)
+                        : graph->pending ? &graph->nodes.all[graph->pending - 1]
+                                         : NULL;
+    if (!node)
         return NULL;
-    struct node *node = &graph->nodes.all[graph->pending - 1];
-    graph->pending = node->link;
+    graph->pending = graph->retention ? 0 : node->link;
     uintptr_t end = node->address + node->size;
     struct range range = {node->address, graph->uses_slack ? MAX(usable_end(graph, node), end) : end};
     if (node->plain && ((range.end - 1) ^ (end - 1)) < graph->space.page_bytes)
@@ -101,21 +113,25 @@ static struct node *advance(struct graph *graph) {
     return node;
 }
 
+void graph_flood(struct graph *graph) {
+    while (advance(graph))
+        continue;
+}
+
 /* A flood from each unseen block in turn finds the leaders. An earlier leader cannot reach a later one, so when the
  * floods are repeated from the last leader to the first, those that are still left have nothing pointing to them. */
 void graph_find_lost(struct graph *graph, graph_report *report, void *context) {
     struct node *first = graph->nodes.all;
     struct node *end = first + graph->nodes.count;
-    while (advance(graph))
-        continue;
+    graph_flood(graph);
+    graph->retention = NULL;
     graph->color = SURVEYED;
     for (struct node *node = first; node < end; node++) {
         if (node->color != UNSEEN)
             continue;
         node->leader = true;
         enqueue(graph, node);
-        while (advance(graph))
-            continue;
+        graph_flood(graph);
     }
     graph->color = REPORTED;
     for (struct node *root = end; root-- > first;) {

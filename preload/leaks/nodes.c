@@ -6,8 +6,6 @@ enum {
     BIN_SHIFT = 10,
     BINS = 1 << (SHADOW_LEAF_BITS - BIN_SHIFT),
     PLANES = 1 << SHADOW_FINEST_SHIFT,
-    LEAF_WORDS = 1 << (SHADOW_LEAF_BITS - SHADOW_FINEST_SHIFT),
-    PAGE_WORDS = 1 << (SHADOW_PAGE_BITS - SHADOW_FINEST_SHIFT),
     STRETCH_WORDS = 1024, /* no more than a page of the shadow */
     MAX_PLAIN_BYTES = 64 << 10,
 };
@@ -19,6 +17,10 @@ struct node_region {
     unsigned planes_in_use;
     uint32_t *firsts; /* for each bin and one more, the first block that starts there or later */
 };
+
+static size_t page_words(void) {
+    return (size_t)1 << (SHADOW_PAGE_BITS - process.granule_shift);
+}
 
 static void add_leaf(struct nodes *nodes, const struct shadow_leaf *leaf) {
     uintptr_t start = leaf->key >> SHADOW_LEAF_BITS << SHADOW_LEAF_BITS;
@@ -59,20 +61,22 @@ INLINE void visit_block(struct nodes *nodes, struct block block) {
 
 /* Only `planes` have small blocks here. A big one is the last to start in its page. */
 static void visit_page(struct nodes *nodes, const struct node_region *region, size_t first, unsigned planes) {
-    for (size_t at = first; planes && at < first + PAGE_WORDS; at++) {
+    for (size_t at = first; planes && at < first + page_words(); at++) {
         for (unsigned rest = planes; rest; rest &= rest - 1) {
             size_t plane = (size_t)__builtin_ctz(rest);
-            visit_block(nodes, blocks_read(&region->planes[plane][at], region->start + at * PLANES + plane * 2));
+            visit_block(nodes, blocks_read(&region->planes[plane][at],
+                                           region->start + (at << process.granule_shift) + plane * 2));
         }
     }
     for (unsigned rest = region->planes_in_use; rest; rest &= rest - 1)
-        visit_block(nodes, blocks_read_slot(region->planes[__builtin_ctz(rest)], region->start + first * PLANES));
+        visit_block(nodes, blocks_read_slot(region->planes[__builtin_ctz(rest)],
+                                            region->start + (first << process.granule_shift)));
 }
 
 static void visit_blocks(struct nodes *nodes, struct space *space) {
     nodes->count = 0;
     for (const struct node_region *region = nodes->regions; region < nodes->regions + nodes->region_count; region++) {
-        for (size_t first = 0; first < LEAF_WORDS; first += STRETCH_WORDS) {
+        for (size_t first = 0; first < page_words() << (SHADOW_LEAF_BITS - SHADOW_PAGE_BITS); first += STRETCH_WORDS) {
             unsigned planes = 0;
             for (unsigned plane = 0; plane < PLANES / 2; plane++) {
                 const uint32_t *words = region->planes[plane];
@@ -80,7 +84,7 @@ static void visit_blocks(struct nodes *nodes, struct space *space) {
                                space_is_blank(space, (uintptr_t)&words[first + STRETCH_WORDS - 1])))
                     planes |= 1U << plane;
             }
-            for (size_t page = first; page < first + STRETCH_WORDS; page += PAGE_WORDS)
+            for (size_t page = first; page < first + STRETCH_WORDS; page += page_words())
                 visit_page(nodes, region, page, planes);
         }
     }
@@ -111,7 +115,9 @@ static void find_plain(struct nodes *nodes, uintptr_t page_bytes) {
             node->plain = page == readable_page || arena_is_readable(page);
             readable_page = node->plain ? page : 0;
         }
-        nodes->span = (struct range){nodes->all->address, MAX(nodes->span.end, end + 1)};
+        if (node->plain)
+            node->address = blocks_true_start((struct block){node->address, node->size, node->site});
+        nodes->span = (struct range){nodes->all->address, MAX(nodes->span.end, node->address + node->size + 1)};
     }
 }
 

@@ -76,17 +76,25 @@ static void reach_thread(struct roots *roots, uintptr_t handle, struct range sta
     graph_reach_from(graph, stack, false);
 }
 
+static void read_as(struct graph *graph, uintptr_t handle) {
+    if (graph->retention)
+        graph->retention->thread = handle;
+}
+
 static void reach_threads(struct roots *roots, const struct last_frame *last) {
     struct graph *graph = roots->graph;
+    read_as(graph, pthread_self());
     graph_reach_from_words(graph, last->registers, sizeof(last->registers));
     reach_thread(roots, (uintptr_t)pthread_self(), local.stack, signal_stack_range(), last->sp);
     for (const struct stopped *thread = NULL; (thread = stop_next(thread));) {
         struct cpu_saved saved = cpu_saved_in(thread->context, thread->at_system_call);
+        read_as(graph, thread->handle);
         graph_reach_from_words(graph, saved.general, saved.general_bytes);
         graph_reach_from_words(graph, saved.vector, saved.vector_bytes);
         reach_thread(roots, thread->handle, thread->stack, thread->signal_stack,
                      cpu_registers_of(thread->context).sp - CPU_RED_ZONE_BYTES);
     }
+    read_as(graph, 0);
     /* These outlive the first thread. */
     reach_thread_locals(graph, known.first_thread);
     uintptr_t top = host.main_stack.end;
@@ -136,17 +144,31 @@ static const struct module *module_at(uintptr_t address) {
     return objects_find(address, &object) ? modules_get(&object) : NULL;
 }
 
+static bool note_module(const struct area *area, void *unused) {
+    (void)unused;
+    if (area->writable && area->backing == AREA_FILE && !self_contains(area->range.start))
+        module_at(area->range.start);
+    return true;
+}
+
+void roots_note_modules(void) {
+    areas_visit(note_module, NULL);
+    module_at(host.loader.start);
+    module_at(host.allocator.start);
+}
+
 /* The loader keeps its blocks from memory that it got before malloc worked, and from the stacks of ended threads.
  * What an allocator takes for itself is not the program's to free. */
 static bool reach_runtime_blocks(struct graph *graph) {
     const struct module *loader = module_at(host.loader.start);
     const struct module *allocator = module_at(host.allocator.start) ?: loader;
-    bool *in_runtime = arena_allocate(ROUND_UP(ledger.header->frame_count + 1, LEDGER_FRAMES_PER_RECORD));
+    size_t room = ROUND_UP(ledger.header->frame_count + 1, LEDGER_FRAMES_PER_RECORD);
+    bool *in_runtime = arena_allocate(room);
     if (!loader || !in_runtime)
         return false;
     size_t frame = 0;
-    LEDGER_EACH (ledger_view(), RECORD_FRAMES, const struct ledger_frames, record)
-        for (size_t i = 0; i < LEDGER_FRAMES_PER_RECORD; i++)
+    LEDGER_EACH (&ledger, RECORD_FRAMES, const struct ledger_frames, record)
+        for (size_t i = 0; i < LEDGER_FRAMES_PER_RECORD && frame < room; i++)
             in_runtime[frame++] = record->frames[i].module == loader->id || record->frames[i].module == allocator->id;
     for (const struct node *node = graph->nodes.all; node < graph->nodes.all + graph->nodes.count; node++) {
         const struct ledger_record *site = ledger_at(node->site);
@@ -197,13 +219,18 @@ enum ledger_scan roots_reach(struct graph *graph, const struct last_frame *last,
     for (const struct stopped *thread = NULL; (thread = stop_next(thread));)
         thread_count++;
     struct roots roots = {graph, wide ? arena_allocate(2 * thread_count * sizeof(struct range)) : NULL, 0};
-    if ((wide && !roots.dead_stacks) || !reach_runtime_blocks(graph))
+    if (wide && !roots.dead_stacks)
         return SCAN_NO_MEMORY;
+    /* A stack has many stale copies, so what a global leads to is the global's. */
     if (!reach_modules(graph))
         return SCAN_ALLOCATOR_CALLS;
+    graph_flood(graph);
     reach_threads(&roots, last);
+    graph_flood(graph);
     for (const struct span *span = mappings_from(0); span; span = mappings_from(span->range.end))
         graph_reach_from(graph, span->range, false);
+    if (!reach_runtime_blocks(graph))
+        return SCAN_NO_MEMORY;
     graph_reach_from(graph, known.included, false);
     graph_reach_from(graph, (struct range){(uintptr_t)bootstrap_heap, (uintptr_t)bootstrap_heap + BOOTSTRAP_BYTES},
                      false);

@@ -17,6 +17,9 @@ void roots_init(void);
 /* Makes a root of a table of the library's that holds pointers for the program. There is room for one. */
 void roots_include(const void *table, size_t size);
 
+/* Enters every module that has data in the ledger, which a copy of the process could not do. */
+void roots_note_modules(void);
+
 /* Returns SCAN_DONE, or why the roots are not known. With `wide`, some blocks have no record and could point to those
  * that have, so all writable memory is a root, but for the recorded blocks and the library's own. */
 enum ledger_scan roots_reach(struct graph *graph, const struct last_frame *last, bool wide);

@@ -1,22 +1,34 @@
 #include "preload/leaks/scan.h"
 
+#include "common/files.h"
 #include "common/sys.h"
+#include "common/text.h"
+#include "preload/leaks/places.h"
+#include "preload/leaks/records.h"
 #include "preload/leaks/roots.h"
 #include "preload/leaks/stop.h"
+#include "preload/life/usage.h"
+#include "preload/record/census.h"
 #include "preload/record/epoch.h"
 #include "preload/record/heap.h"
 #include "preload/record/host.h"
 #include "preload/record/resident.h"
 #include "preload/record/thread.h"
+#include "preload/sys/clock.h"
 #include "preload/sys/cold.h"
 #include "preload/sys/real.h"
+#include "preload/sys/self.h"
 #include "preload/unwind/code.h"
+#include "preload/unwind/stacks.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <limits.h>
 #include <linux/futex.h>
 #include <signal.h>
 #include <stdlib.h>
+#include <sys/mman.h>
+#include <sys/wait.h>
 #include <unwind.h>
 
 enum { STACK_BYTES = 128 << 10, MAX_FRAMES_TO_EXIT = 12 };
@@ -25,7 +37,8 @@ REAL_DECLARE(exit);
 
 struct scan {
     struct last_frame last;
-    void (*finish)(void *);
+    const struct caller *caller;
+    void (*finish)(void *); /* NULL for a process that goes on */
     void *argument;
     enum ledger_scan outcome;
     struct map rows;
@@ -33,16 +46,17 @@ struct scan {
     bool past_exit;
 };
 
+static WIPED char *scan_stack;
+
 static void count_lost(const struct node *lost, const struct node *root, void *context) {
     struct scan *scan = context;
+    const struct ledger_record *site = ledger_at(lost->site);
     uint32_t root_stack = root ? ((const struct ledger_record *)ledger_at(root->site))->stack : 0;
-    uint64_t key = (uint64_t)lost->site << 32 | root_stack;
+    uint64_t key = ((uint64_t)site->thread << 2 * STACK_BITS | (uint64_t)site->stack << STACK_BITS | root_stack) + 1;
     struct leaks_row *row = map_get(&scan->rows, key);
     if (!row) {
-        struct ledger_record head = *(const struct ledger_record *)ledger_at(lost->site);
-        head.kind = RECORD_LEAKS;
-        uint32_t ref = ledger_add(head, sizeof(*row));
-        if (!ref || !map_put(&scan->rows, key, row = ledger_at(ref))) {
+        row = records_add(RECORD_LEAKS, site->thread, site->stack);
+        if (!row || !map_put(&scan->rows, key, row)) {
             scan->outcome = SCAN_NO_MEMORY;
             return;
         }
@@ -57,15 +71,17 @@ static bool needs_wide_scan(void) {
     const struct ledger_header *header = ledger.header;
     return header->forked_from[0] || header->settings.delay_ns || header->settings.duration_ns || process.was_paused ||
            header->lost[LOST_HEAP] || header->lost[LOST_MAPPINGS] || header->lost[LOST_STACKS] || local.in_allocator ||
-           local.gate == THREAD_BUSY;
+           local.gate == THREAD_BUSY || !(header->settings.events & (EVENT_MMAP | EVENT_LEAKS));
 }
 
-static void search(struct scan *scan) {
-    COLD_SCOPE();
-    struct graph graph = {.array_frame = code_label(heap_array_label)};
-    resident_read(false); /* before the scan's own memory hides a peak */
-    LEDGER_EACH (ledger_view(), RECORD_LEAKS, struct leaks_row, row)
-        row->count = row->bytes = 0; /* from before a daemon call that failed */
+static bool wants_retention(const struct scan *scan) {
+    return !scan->finish || ledger.header->settings.events & EVENT_RETENTION;
+}
+
+static void search(struct scan *scan, uint32_t array_frame) {
+    struct graph graph = {.array_frame = array_frame};
+    struct retention retention;
+    records_begin(!scan->finish);
     int error = space_init(&graph.space);
     if (error) {
         scan->outcome = error == -ENOMEM ? SCAN_NO_MEMORY : SCAN_NO_PROC;
@@ -73,22 +89,95 @@ static void search(struct scan *scan) {
     }
     bool wide = needs_wide_scan();
     ledger.header->leak_scan_wide = wide;
-    scan->outcome = nodes_init(&graph.nodes, &graph.space) ? roots_reach(&graph, &scan->last, wide) : SCAN_NO_MEMORY;
+    graph.space.is_copy = !scan->finish;
+    graph.retention = wants_retention(scan) ? &retention : NULL;
+    bool has_room =
+        nodes_init(&graph.nodes, &graph.space) && (!graph.retention || retention_init(&retention, &graph.nodes));
+    scan->outcome = has_room ? roots_reach(&graph, &scan->last, wide) : SCAN_NO_MEMORY;
     if (scan->outcome == SCAN_DONE)
         graph_find_lost(&graph, count_lost, scan);
+    if (scan->outcome == SCAN_DONE && wants_retention(scan) && !retention_record(&retention, &graph.nodes))
+        scan->outcome = SCAN_NO_MEMORY;
     ledger.header->usage.unread_bytes = graph.space.unread_bytes;
     space_deinit(&graph.space);
 }
 
+/* A copy that kept the program's sockets open would keep its peers waiting. */
+static void close_descriptor(const char *name, void *folder_fd) {
+    long fd = (long)text_read_number(&name, 10);
+    if (fd != *(const long *)folder_fd)
+        SYS(close, fd);
+}
+
+static void advise_all(int advice) {
+    arena_advise(advice);
+    SYS(madvise, wiped_start, wiped_end - wiped_start, advice);
+}
+
+/* The others then need to stand still only while the kernel copies the page tables. The copy sends no SIGCHLD. */
+static void search_in_copy(struct scan *scan, uint32_t array_frame) {
+    enum { SPARE_CELLS = 16384 };
+    struct ledger_resident resident = ledger.header->resident;
+    struct ledger_census *census = census_reserve();
+    records_reserve(SPARE_CELLS + MIN(ledger.header->stack_count, 16U * SPARE_CELLS));
+    advise_all(MADV_KEEPONFORK);
+    long pid = SYS(clone, 0);
+    if (pid) {
+        advise_all(MADV_WIPEONFORK);
+        STORE(ledger.header->scan_pid, (int32_t)MAX(pid, 0));
+        scan->outcome = pid > 0 ? SCAN_BUSY : SCAN_NO_MEMORY;
+        return;
+    }
+    long folder_fd = SYS(openat, AT_FDCWD, "/proc/self/fd", O_RDONLY | O_DIRECTORY);
+    if (folder_fd >= 0)
+        files_list((int)folder_fd, close_descriptor, &folder_fd);
+    census_take_thoroughly(census, &resident);
+    search(scan, array_frame);
+    STORE(ledger.header->leak_scan, scan->outcome);
+    SYS(exit_group, 0);
+}
+
+static void prepare_and_search(struct scan *scan) {
+    COLD_SCOPE();
+    uint32_t array_frame = code_label(heap_array_label);
+    resident_read(false); /* before the scan's own memory hides a peak */
+    if (wants_retention(scan)) {
+        roots_note_modules();
+        places_note_threads(scan->caller);
+    }
+    ledger_view();
+    (scan->finish ? search : search_in_copy)(scan, array_frame);
+}
+
+/* The program may have waited for it, and the pid be another's by now. What it used is not the program's. */
+void scan_reap(bool by_force) {
+    int32_t pid = LOAD(ledger.header->scan_pid);
+    struct rusage usage = {0};
+    long result = pid ? SYS(wait4, pid, NULL, __WCLONE | WNOHANG, &usage) : 0;
+    if (pid && !result && by_force && SYS(tgkill, pid, pid, SIGKILL) == 0)
+        result = SYS(wait4, pid, NULL, __WCLONE, &usage);
+    if (result && SWAP_IF(ledger.header->scan_pid, pid, 0))
+        usage_disown_child(&usage);
+}
+
 static void stop_and_search(void *argument) {
     struct scan *scan = argument;
+    struct ledger_header *header = ledger.header;
+    uint64_t start_ns = clock_now_ns();
+    scan_reap(true);
+    STORE(header->leak_scan, scan->finish ? SCAN_NOT_BEGUN : SCAN_BUSY);
+    STORE(header->scan_ns, scan->finish ? 0 : start_ns);
+    header->scan_pause_ns = 0;
     epoch_update_gates(false); /* so that every allocation sees process.scanning */
-    scan->outcome = stop_others();
+    scan->outcome = stop_others(!scan->finish);
     if (scan->outcome == SCAN_DONE)
-        search(scan);
-    ledger.header->leak_scan = scan->outcome;
-    scan->finish(scan->argument);
+        prepare_and_search(scan);
+    if (scan->outcome != SCAN_BUSY)
+        STORE(header->leak_scan, scan->outcome);
+    if (scan->finish)
+        scan->finish(scan->argument);
     stop_release();
+    header->scan_pause_ns = clock_now_ns() - start_ns;
 }
 
 static _Unwind_Reason_Code find_caller_of_exit(struct _Unwind_Context *context, void *argument) {
@@ -105,7 +194,8 @@ static _Unwind_Reason_Code find_caller_of_exit(struct _Unwind_Context *context, 
 }
 
 /* The stack is read from this frame on, so the caller's saved registers are part of it. */
-static OUT_OF_LINE void scan_from_here(struct scan *scan, bool in_exit, char *stack) {
+static OUT_OF_LINE void scan_from_here(struct scan *scan, bool in_exit) {
+    scan->caller = CALLER(NULL);
     scan->last.sp = (uintptr_t)__builtin_frame_address(0);
     /* The frames of exit lie over dead ones, whose pointers show through their gaps and would hide leaks. */
     if (in_exit)
@@ -118,10 +208,14 @@ static OUT_OF_LINE void scan_from_here(struct scan *scan, bool in_exit, char *st
         if (SWAP_IF(process.scanning, idle, 1))
             break;
         SYS(rt_sigprocmask, SIG_SETMASK, &mask, NULL, sizeof(mask));
+        if (!scan->finish) /* in a handler, where it could not be stopped */
+            return;
     }
-    if (!ledger.header->leak_scan)
-        cpu_call_on_stack(scan, stop_and_search, stack + STACK_BYTES);
+    if (!ledger.header->written && (!ledger.header->leak_scan || ledger.header->scan_ns))
+        cpu_call_on_stack(scan, stop_and_search, scan_stack + STACK_BYTES);
     STORE(process.scanning, 0);
+    if (!scan->finish)
+        epoch_update_gates(false);
     SYS(futex, &process.scanning, FUTEX_WAKE_PRIVATE, INT_MAX);
     SYS(rt_sigprocmask, SIG_SETMASK, &mask, NULL, sizeof(mask));
 }
@@ -132,14 +226,33 @@ static enum ledger_scan obstacle(void) {
     return process.sparse ? SCAN_SAMPLED : SCAN_NO_MEMORY;
 }
 
+static bool has_stack(void) {
+    COLD_SCOPE();
+    return !host.own_malloc && !process.sparse && (scan_stack = scan_stack ?: arena_allocate(STACK_BYTES));
+}
+
 void scan_leaks(bool in_exit, void (*finish)(void *), void *argument) {
     __builtin_unwind_init();
     struct scan scan = {.finish = finish, .argument = argument};
-    char *stack = host.own_malloc || process.sparse ? NULL : arena_allocate(STACK_BYTES);
-    if (stack)
-        scan_from_here(&scan, in_exit, stack);
-    else
+    if (has_stack()) {
+        scan_from_here(&scan, in_exit);
+    } else {
+        ledger.header->scan_ns = 0;
         ledger.header->leak_scan = obstacle();
+    }
     finish(argument);
     BARRIER(); /* no tail call */
+}
+
+void scan_running(void) {
+    __builtin_unwind_init();
+    struct scan scan = {0};
+    bool is_sandboxed = host_is_sandboxed();
+    if (!is_sandboxed && has_stack()) {
+        scan_from_here(&scan, false);
+    } else {
+        STORE(ledger.header->leak_scan, is_sandboxed ? SCAN_SANDBOX : obstacle());
+        STORE(ledger.header->scan_ns, clock_now_ns());
+    }
+    BARRIER();
 }

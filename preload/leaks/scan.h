@@ -6,3 +6,10 @@
 /* `in_exit` says that the caller is one of exit's handlers. A signal handler may call it, with `in_exit` false.
  * `finish` is called while the other threads are still stopped, and perhaps again after. Keeps errno. */
 void scan_leaks(bool in_exit, void (*finish)(void *), void *argument);
+
+/* The same, with retention and a census, for a process that goes on. A copy of it does the search. For a handler that
+ * has not interrupted a record. */
+void scan_running(void);
+
+/* Waits for that copy if it has ended, or by force ends it. */
+void scan_reap(bool by_force);

@@ -2,7 +2,6 @@
 
 #include "common/files.h"
 #include "common/sys.h"
-#include "common/text.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -14,15 +13,8 @@
 
 enum { FIRST_CAPACITY = 256, MIN_SKIPPED_BYTES = 256 << 20, PROBE_PAGES = 1 << 15 };
 
-/* `line` begins "START-END rwxp". */
-static bool add_area(struct space *space, const char *line) {
-    struct area area;
-    area.range.start = text_read_number(&line, 16);
-    line++;
-    area.range.end = text_read_number(&line, 16);
-    area.writable = line[2] == 'w';
-    area.readable = line[1] == 'r' || area.writable;
-    area.shared = line[4] == 's';
+static bool add_area(const struct area *area, void *context) {
+    struct space *space = context;
     size_t count = space->area_count;
     if (count == 0 || (count >= FIRST_CAPACITY && !(count & (count - 1)))) {
         struct area *areas = arena_allocate(MAX(2 * count, (size_t)FIRST_CAPACITY) * sizeof(*areas));
@@ -32,38 +24,13 @@ static bool add_area(struct space *space, const char *line) {
             memcpy(areas, space->areas, count * sizeof(*areas));
         space->areas = areas;
     }
-    space->areas[space->area_count++] = area;
+    space->areas[space->area_count++] = *area;
     return true;
-}
-
-static int read_areas(struct space *space, long fd) {
-    char buffer[4096] = {0};
-    char line[48] = {0};
-    size_t line_length = 0;
-    long length;
-    while ((length = SYS(read, fd, buffer, sizeof(buffer))) > 0) {
-        for (long at = 0; at < length; at++) {
-            if (line_length < sizeof(line) - 1)
-                line[line_length++] = buffer[at];
-            if (buffer[at] != '\n')
-                continue;
-            if (!add_area(space, line))
-                return -ENOMEM;
-            line_length = 0;
-        }
-    }
-    return (int)length;
 }
 
 int space_init(struct space *space) {
     *space = (struct space){.page_bytes = getauxval(AT_PAGESZ), .pagemap_fd = -1};
-    /* /proc/self is empty once the first thread has ended, and is the only one that an emulator translates. */
-    bool is_first = SYS(gettid) == SYS(getpid);
-    long fd = SYS(openat, AT_FDCWD, is_first ? "/proc/self/maps" : "/proc/thread-self/maps", O_RDONLY | O_CLOEXEC);
-    if (fd < 0)
-        return (int)fd;
-    int error = read_areas(space, fd);
-    SYS(close, fd);
+    int error = areas_visit(add_area, space);
     if (error)
         return error;
     space->pagemap_fd = (int)SYS(openat, AT_FDCWD, "/proc/thread-self/pagemap", O_RDONLY | O_CLOEXEC);
@@ -184,7 +151,11 @@ struct range space_next_piece(struct space *space, struct range *rest) {
         while (rest->start < MIN(rest->end, area->range.end)) {
             struct range piece = {rest->start, MIN((rest->start | (space->page_bytes - 1)) + 1, rest->end)};
             rest->start = piece.end;
-            if (space_is_blank(space, piece.start))
+            /* A copy has none of the shared pages mapped yet. */
+            if (space->is_copy && area->shared
+                    ? !arena_count_resident_bytes((struct range){piece.start & ~(space->page_bytes - 1),
+                                                                 ROUND_UP(piece.end, space->page_bytes)})
+                    : space_is_blank(space, piece.start))
                 rest->start = skip_blank(space, (struct range){piece.end, MIN(rest->end, area->range.end)});
             else if (area->readable
                          ? arena_is_readable(piece.start) /* it may have a guard, a key, or a file cut short */

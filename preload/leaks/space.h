@@ -2,13 +2,7 @@
  * written. For use while the other threads are stopped, under the cold lock. */
 #pragma once
 
-#include "preload/sys/arena.h"
-
-/* A line of /proc/self/maps. */
-struct area {
-    struct range range;
-    bool readable, writable, shared;
-};
+#include "preload/sys/areas.h"
 
 enum { SPACE_WINDOW_PAGES = 512 };
 
@@ -16,6 +10,7 @@ struct space {
     struct area *areas; /* in order */
     size_t area_count;
     uintptr_t page_bytes;
+    bool is_copy;           /* the process is a fork, made for the scan */
     int pagemap_fd;         /* negative where there is none to trust: every page is then taken as written */
     struct range unskipped; /* where mincore was of no help */
     int memory_fd;          /* once there is a `copy` */

@@ -19,13 +19,14 @@
 #include <sys/socket.h>
 
 enum { STOP_SIGNAL = __SIGRTMIN + 1, PATIENCE_SECONDS = 10, GRACE_SECONDS = 1, POLL_NS = 100000 };
+enum { BRIEF_ANSWER_NS = 2000000000, BRIEF_REFUSAL_NS = 200000000 }; /* the patience with a process that goes on */
 enum { KERNEL_IO_WORKER = 0x10, STAT_FIELDS_BEFORE_FLAGS = 7 };
 
 enum state {
     RUNNING,
     ASKED,
     ANSWERING,
-    DECLINED, /* it was in the middle of a record */
+    DECLINED, /* it was in the middle of a record, or of a transfer that a signal would cut short */
     STOPPED,
     HELD,   /* stopped, and its system call was cut short */
     ABSENT, /* it has ended, or runs only in the kernel */
@@ -34,7 +35,7 @@ enum state {
 static WIPED struct {
     struct stopped *first;
     struct map by_tid;
-    bool installed, saw_self, added;
+    bool installed, saw_self, added, goes_on;
     enum ledger_scan failure;
 } stop;
 
@@ -70,6 +71,25 @@ static bool is_short_transfer(const struct sleeping_call *call, long result) {
     return wants_all && result > 0 && (uintptr_t)result < call->arguments[2];
 }
 
+/* Whether a signal of the host's is about to be handled, which would have interrupted the call too. */
+static bool is_host_signal_due(const ucontext_t *context) {
+    uint64_t pending = 0, blocked;
+    memcpy(&blocked, &context->uc_sigmask, sizeof(blocked));
+    SYS(rt_sigpending, &pending, sizeof(pending));
+    for (pending &= ~blocked; pending; pending &= pending - 1) {
+        int number = __builtin_ctzll(pending) + 1;
+        struct kernel_action action = {0};
+        SYS(rt_sigaction, number, NULL, &action, sizeof(action.mask));
+        if (number != LEDGER_REQUEST_SIGNAL && number != STOP_SIGNAL && (uintptr_t)action.handler > (uintptr_t)SIG_IGN)
+            return true;
+    }
+    return false;
+}
+
+static bool is_after_call(const ucontext_t *context) {
+    return is_system_call(cpu_registers_of(context).pc - CPU_SYSTEM_CALL_BYTES);
+}
+
 /* The kernel does not restart poll, nanosleep and their like after a handler, so that is done here.
  * Returns false if the call was cut short and cannot be made again. */
 static bool hide_interruption(const struct sleeping_call *call, ucontext_t *context) {
@@ -82,19 +102,21 @@ static bool hide_interruption(const struct sleeping_call *call, ucontext_t *cont
     return is_known;
 }
 
-static void handle(int number, siginfo_t *info, void *argument) {
-    if (info->si_code != SI_QUEUE || info->si_pid != process.pid) {
-        signal_stack_pass_on(CALLER(NULL), &glibc_action, number, info, argument);
+void stop_resume_call(const struct sleeping_call *call, ucontext_t *context) {
+    if (cpu_call_result(context) != -EINTR || !is_after_call(context))
         return;
-    }
-    ucontext_t *context = argument;
-    struct stopped *thread = info->si_value.sival_ptr;
+    local.errno_before_cut = (uint8_t)errno;
+    local.is_cut_short = !is_host_signal_due(context) && !(call && hide_interruption(call, context));
+}
+
+/* Returns whether the system call stays cut short. */
+static bool stand_still(struct stopped *thread, ucontext_t *context, bool goes_on) {
     uintptr_t pc = cpu_registers_of(context).pc;
-    bool after_call = is_system_call(pc - CPU_SYSTEM_CALL_BYTES);
-    bool cut_short = after_call && !hide_interruption(&thread->call, context);
+    bool after_call = is_after_call(context);
+    bool cut_short = after_call && !goes_on && !hide_interruption(&thread->call, context);
     uint32_t state = ASKED;
     if (!SWAP_IF(thread->state, state, ANSWERING))
-        return;
+        return false;
     thread->context = context;
     thread->at_system_call = after_call || is_system_call(pc);
     thread->handle = (uintptr_t)pthread_self();
@@ -104,12 +126,24 @@ static void handle(int number, siginfo_t *info, void *argument) {
     answer = stop_is_mid_record(pc) ? DECLINED : answer;
     state = ANSWERING;
     if (!SWAP_IF(thread->state, state, answer) || answer == DECLINED)
-        return;
+        return false;
     while (LOAD(thread->state) == answer)
         SYS(futex, &thread->state, FUTEX_WAIT_PRIVATE, answer);
+    return cut_short;
+}
+
+static void handle(int number, siginfo_t *info, void *context) {
+    if (info->si_code != SI_QUEUE || info->si_pid != process.pid) {
+        signal_stack_pass_on(CALLER(NULL), &glibc_action, number, info, context);
+        return;
+    }
+    struct stopped *thread = info->si_value.sival_ptr;
+    bool goes_on = stop.goes_on;
     /* The process ends first, unless its last flush depends on this thread. */
-    if (cut_short)
+    if (stand_still(thread, context, goes_on))
         SYS(nanosleep, (&(struct timespec){.tv_sec = GRACE_SECONDS}), NULL);
+    if (goes_on)
+        stop_resume_call(&thread->call, context);
 }
 
 /* glibc has set its own handler, with the way back from it, before it started a thread. */
@@ -166,6 +200,10 @@ static void ask(struct stopped *thread) {
     info.si_pid = process.pid;
     info.si_value.sival_ptr = thread;
     thread->call = read_call(thread->tid);
+    if (stop.goes_on && thread->call.pc && is_short_transfer(&thread->call, 1)) {
+        STORE(thread->state, DECLINED);
+        return;
+    }
     STORE(thread->state, ASKED);
     long error = SYS(rt_tgsigqueueinfo, process.pid, thread->tid, STOP_SIGNAL, &info);
     if (error)
@@ -224,8 +262,9 @@ static struct poll poll_threads(void) {
     return poll;
 }
 
-enum ledger_scan stop_others(void) {
-    uint64_t deadline_ns = clock_now_ns() + PATIENCE_SECONDS * SECOND_NS;
+enum ledger_scan stop_others(bool goes_on) {
+    stop.goes_on = goes_on;
+    uint64_t start_ns = clock_now_ns();
     stop.failure = SCAN_DONE;
     if (*host.single_threaded) /* any other task is the kernel's or an emulator's */
         return SCAN_DONE;
@@ -235,7 +274,8 @@ enum ledger_scan stop_others(void) {
         /* Until all have stopped, one may start another. */
         if (!poll.unanswered && !poll.declined && !list_threads())
             break;
-        if (clock_now_ns() > deadline_ns)
+        uint64_t brief_ns = poll.declined ? BRIEF_REFUSAL_NS : BRIEF_ANSWER_NS;
+        if (clock_now_ns() - start_ns > (goes_on ? brief_ns : PATIENCE_SECONDS * SECOND_NS))
             return SCAN_THREADS;
         /* A thread that keeps declining may be waiting for a lock that a stopped one holds. */
         refusals += poll.declined;

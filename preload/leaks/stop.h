@@ -29,7 +29,7 @@ struct stopped {
 
 /* Returns SCAN_DONE, or why not all could be stopped. The caller has blocked its signals and does not hold the cold
  * lock, whose waiters cannot be stopped. Only one thread may call it, and stop_release must follow either way. */
-enum ledger_scan stop_others(void);
+enum ledger_scan stop_others(bool goes_on);
 
 /* The next stopped thread, or with NULL the first. */
 const struct stopped *stop_next(const struct stopped *previous);
@@ -42,3 +42,7 @@ void stop_await_scan(void);
 /* Whether this thread, interrupted at `pc`, must go on before a scan. While realloc runs, say, the block that it moves
  * has no record, and so what that block points to would look lost. */
 bool stop_is_mid_record(uintptr_t pc);
+
+/* For the end of a handler in a process that goes on: has the system call that it interrupted made again. If that is
+ * not known, `call` is NULL, and it is left to the wrapper. */
+void stop_resume_call(const struct sleeping_call *call, ucontext_t *context);

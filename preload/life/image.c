@@ -1,5 +1,6 @@
 #include "preload/life/image.h"
 
+#include "preload/leaks/request.h"
 #include "preload/leaks/roots.h"
 #include "preload/life/foreign.h"
 #include "preload/life/identity.h"
@@ -7,7 +8,7 @@
 #include "preload/life/settings.h"
 #include "preload/life/sweep.h"
 #include "preload/life/threads.h"
-#include "preload/record/cpu_sampler.h"
+#include "preload/record/census.h"
 #include "preload/record/epoch.h"
 #include "preload/record/history.h"
 #include "preload/record/host.h"
@@ -54,8 +55,7 @@ static void prepare(void) {
         settings.recording.events = 0;
     rules_init();
     threads_init();
-    if (settings.recording.events & EVENT_LEAKS)
-        roots_init();
+    roots_init();
 }
 
 static bool open_ledger(void) {
@@ -75,6 +75,7 @@ static void start(void *unused) {
     process.pid = (int)SYS(getpid);
     if (prepared) {
         arena_forget();
+        census_begin_child();
         ledger_forget();
     } else {
         prepare();
@@ -82,7 +83,7 @@ static void start(void *unused) {
     SYS(madvise, wiped_start, wiped_end - wiped_start, MADV_WIPEONFORK);
     epoch_begin_image();
     process.foreign_allocator = host.allocator.start;
-    /* The leak scan needs to know just where each block starts. */
+    /* So the leak scan knows just where each block starts, and need not go by the allocator's headers. */
     bool is_fine = process.foreign_allocator || settings.recording.events & EVENT_LEAKS;
     process.granule_shift = is_fine ? OTHER_GRANULE_SHIFT : GLIBC_GRANULE_SHIFT;
     process.sparse = true;
@@ -97,8 +98,8 @@ static void start(void *unused) {
         process.sparse = settings.recording.sample_bytes || !(settings.recording.events & EVENT_HEAP);
         slices_init();
         history_init();
-        if (settings.recording.events & EVENT_CPU)
-            cpu_sampler_install();
+        if (!host.under_valgrind)
+            request_install();
         if (host.under_valgrind)
             unprofiled_count(identity_program(), UNPROFILED_VALGRIND, 1);
         epoch_update_gates(true);

@@ -4,6 +4,7 @@
 #include "common/task.h"
 #include "common/text.h"
 #include "preload/life/settings.h"
+#include "preload/record/census.h"
 #include "preload/record/counters.h"
 #include "preload/record/cpu_sampler.h"
 #include "preload/record/host.h"
@@ -37,7 +38,6 @@ static bool has_end_key;
 LIST_HEAD(ended_threads, thread);
 
 static WIPED struct {
-    struct thread *first;
     struct ended_threads ended;
     struct map ended_by_routine, by_handle, routine_frames;
     uint32_t entry_count;
@@ -49,6 +49,7 @@ static uint64_t fork_path;
 
 void threads_note_fork(void) {
     __atomic_fetch_add(&fork_path, 1, __ATOMIC_RELAXED);
+    census_note_fork();
 }
 
 bool threads_have_signal_stacks(void) {
@@ -56,7 +57,7 @@ bool threads_have_signal_stacks(void) {
 }
 
 struct thread *threads_first(void) {
-    return LOAD(threads.first);
+    return LOAD(process.threads);
 }
 
 static uint64_t routine_key(const void *routine) {
@@ -160,8 +161,8 @@ static bool give_entry(struct thread *thread, uint64_t start_ns) {
     STORE(ledger.header->last_thread, ref);
     thread->slices.before = (struct slices_sums){0};
     if (is_new) {
-        thread->next = threads.first;
-        STORE(threads.first, thread);
+        thread->next = process.threads;
+        STORE(process.threads, thread);
     }
     return true;
 }

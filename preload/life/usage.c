@@ -19,6 +19,13 @@
 
 enum { PATIENCE_S = 2 };
 
+static WIPED struct { long faults, rss_kib; } disowned;
+
+void usage_disown_child(const struct rusage *usage) {
+    disowned.faults += usage->ru_minflt + usage->ru_majflt;
+    disowned.rss_kib = MAX(disowned.rss_kib, usage->ru_maxrss);
+}
+
 /* Before glibc 2.33 the figures have 32 bits. */
 static uint64_t read_handed_out_bytes(void) {
     if (host.read_allocator) {
@@ -88,8 +95,8 @@ void usage_ask_kernel(void) {
         SYS(getrusage, RUSAGE_CHILDREN, &children);
     usage->faults = (uint64_t)(own.ru_minflt + own.ru_majflt);
     usage->rss_bytes = (uint64_t)own.ru_maxrss * 1024;
-    usage->child_faults = (uint64_t)(children.ru_minflt + children.ru_majflt);
-    usage->child_rss_bytes = (uint64_t)children.ru_maxrss * 1024;
+    usage->child_faults = (uint64_t)MAX(children.ru_minflt + children.ru_majflt - disowned.faults, 0);
+    usage->child_rss_bytes = children.ru_maxrss > disowned.rss_kib ? (uint64_t)children.ru_maxrss * 1024 : 0;
     usage->page_bytes = getauxval(AT_PAGESZ);
     usage->static_bytes = host.static_bytes - count_untouched_bytes(host.largest_segment, usage->page_bytes);
 }

@@ -93,3 +93,16 @@ struct block blocks_find_around(uintptr_t address) {
         block = find_small(address);
     return block.site ? block : find_big(address);
 }
+
+/* glibc has the size of a chunk in the word before it. */
+static bool has_header(uintptr_t start, size_t size) {
+    enum { FLAGS = 7, MOST_SLACK_BYTES = 48 };
+    size_t chunk_bytes = ((const size_t *)start)[-1] & ~(size_t)FLAGS;
+    return chunk_bytes % 16 == 0 && chunk_bytes - size - sizeof(size_t) < MOST_SLACK_BYTES;
+}
+
+uintptr_t blocks_true_start(struct block block) {
+    uintptr_t later = block.address + 16;
+    bool may_be_later = process.granule_shift > SHADOW_FINEST_SHIFT && block.size < BLOCK_BIG_BYTES;
+    return may_be_later && has_header(later, block.size) ? later : block.address;
+}

@@ -89,5 +89,8 @@ struct block blocks_read_slot(uint32_t *words, uintptr_t address);
 /* Takes a record that a new block would overwrite, which can only be of one whose free was not seen. */
 struct block blocks_take_overlaid(uintptr_t address, size_t size);
 
+/* For a block whose address has been read from its word's place: where in that granule it really starts. */
+uintptr_t blocks_true_start(struct block block);
+
 /* The recorded block that holds this address. */
 struct block blocks_find_around(uintptr_t address);

@@ -2,11 +2,11 @@
 
 #include "common/sys.h"
 #include "common/text.h"
+#include "preload/record/host.h"
 
 #include <fcntl.h>
 #include <netinet/in.h>
 #include <string.h>
-#include <sys/prctl.h>
 #include <sys/stat.h>
 #include <sys/un.h>
 
@@ -74,13 +74,11 @@ static uint32_t of_named_socket(int descriptor, const union address *server, boo
     return number_of(is_server == reads ? TO_SERVER : TO_CLIENT, hash, (uint64_t)client.pid);
 }
 
-/* A sandbox that a program chose for itself may kill for these calls, where a container's allows them. */
 static uint32_t of_socket(int descriptor, bool reads) {
     union address own = {0};
     union address peer = {0};
     socklen_t own_bytes = sizeof(own);
-    if ((SYS(prctl, PR_GET_SECCOMP) != 0 && SYS(prctl, PR_GET_NO_NEW_PRIVS) != 0) ||
-        SYS(getpeername, descriptor, &peer, &(socklen_t){sizeof(peer)}) < 0 ||
+    if (host_is_sandboxed() || SYS(getpeername, descriptor, &peer, &(socklen_t){sizeof(peer)}) < 0 ||
         SYS(getsockname, descriptor, &own, &own_bytes) < 0)
         return 0;
     bool has_name = own_bytes > sizeof(sa_family_t);

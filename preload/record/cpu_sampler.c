@@ -4,13 +4,10 @@
 #include "preload/record/trail.h"
 #include "preload/sys/clock.h"
 #include "preload/sys/cold.h"
-#include "preload/sys/signal_stack.h"
 #include "preload/unwind/stacks.h"
 
 #include <signal.h>
 #include <time.h>
-
-enum { SAMPLE_SIGNAL = __SIGRTMIN, KERNEL_SA_RESTORER = 0x04000000 };
 
 /* Apart from the thread's own walker and rows, so that a sample may interrupt a wrapper. */
 struct cpu_sampler {
@@ -20,8 +17,6 @@ struct cpu_sampler {
     int timer;
     bool running;
 };
-
-static struct kernel_action glibc_action;
 
 static uint64_t period_ns(void) {
     return SECOND_NS / ledger.header->settings.cpu_hz;
@@ -53,14 +48,10 @@ static bool is_wanted(void) {
     return !process.paused && !header->written && ledger_clamp_to_window(header, now_ns) == now_ns;
 }
 
-static void handle(int number, siginfo_t *info, void *context) {
-    if (info->si_code != SI_TIMER) {
-        if (glibc_action.flags & SA_SIGINFO)
-            signal_stack_pass_on(CALLER(NULL), &glibc_action, number, info, context);
-        return;
-    }
+void cpu_sampler_take(const siginfo_t *info, const ucontext_t *context) {
     struct thread *thread = local.thread;
-    if (!process.recording || local.image != process.image || info->si_value.sival_ptr != thread || !is_wanted())
+    if (!process.recording || local.image != process.image || info->si_value.sival_ptr != thread || !thread ||
+        !thread->cpu || !is_wanted())
         return;
     if (cold_is_held()) { /* only where signals cannot be blocked */
         ledger_lose(LOST_SAMPLES);
@@ -75,35 +66,6 @@ static void handle(int number, siginfo_t *info, void *context) {
     local.gate = gate;
 }
 
-/* glibc's own way back from a handler, which unwinders know. It shows in any action that glibc has set. */
-static void find_restorer(struct kernel_action *action) {
-    struct kernel_action saved = {0};
-    struct kernel_action set = {0};
-    struct sigaction same;
-    SYS(rt_sigaction, SIGSTKFLT, NULL, &saved, sizeof(saved.mask));
-    __sigaction(SIGSTKFLT, NULL, &same);
-    __sigaction(SIGSTKFLT, &same, NULL);
-    SYS(rt_sigaction, SIGSTKFLT, &saved, &set, sizeof(saved.mask));
-    action->restorer = set.restorer;
-    action->flags |= set.flags & KERNEL_SA_RESTORER;
-}
-
-void cpu_sampler_install(void) {
-    static struct kernel_action ours;
-    COLD_SCOPE();
-    if (!ours.handler) {
-        /* With the host's signals blocked, none of its handlers can leave ours by longjmp. */
-        ours = (struct kernel_action){handle, SA_SIGINFO | SA_RESTART | SA_ONSTACK, NULL, UINT64_MAX};
-        find_restorer(&ours);
-    }
-    struct kernel_action current = {0};
-    SYS(rt_sigaction, SAMPLE_SIGNAL, NULL, &current, sizeof(current.mask));
-    if (current.handler == handle)
-        return;
-    glibc_action = current;
-    SYS(rt_sigaction, SAMPLE_SIGNAL, &ours, NULL, sizeof(ours.mask));
-}
-
 static struct timespec timespec_of(uint64_t time_ns) {
     return (struct timespec){(time_t)(time_ns / SECOND_NS), (long)(time_ns % SECOND_NS)};
 }
@@ -111,7 +73,7 @@ static struct timespec timespec_of(uint64_t time_ns) {
 void cpu_sampler_start(struct thread *thread) {
     struct cpu_sampler *sampler = thread->cpu = thread->cpu ?: arena_allocate(sizeof(*sampler));
     struct sigevent event = {
-        .sigev_notify = SIGEV_THREAD_ID, .sigev_signo = SAMPLE_SIGNAL, .sigev_value.sival_ptr = thread};
+        .sigev_notify = SIGEV_THREAD_ID, .sigev_signo = LEDGER_REQUEST_SIGNAL, .sigev_value.sival_ptr = thread};
     event._sigev_un._tid = thread->tid;
     if (!sampler || !walk_init(&sampler->walker, (uint32_t)ledger.header->settings.depth) ||
         SYS(timer_create, CLOCK_THREAD_CPUTIME_ID, &event, &sampler->timer) < 0) {

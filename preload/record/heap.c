@@ -4,7 +4,7 @@
 #include "preload/record/sampler.h"
 #include "preload/unwind/stacks.h"
 
-enum { MAX_PRIVATE_FREES = 1 << 16, BYTES_PER_LOOK = 64 << 10 };
+enum { MAX_PRIVATE_FREES = 1 << 16, BYTES_PER_LOOK = SAMPLES_LARGE_BYTES };
 enum foreign_frees { FREES_PRIVATE = 1, FREES_SHARED }; /* in the record's `alloc_count` */
 
 const char heap_array_label[] = "operator new[]";
@@ -61,7 +61,11 @@ static struct ledger_site *find_frees(struct tallies *tallies, uint32_t site_ref
     return link_frees(site, tally_add(tallies, RECORD_FOREIGN_FREES, site_ref), FREES_SHARED);
 }
 
-void heap_subtract_foreign(struct thread *thread, uint32_t ref, int64_t bytes, uint32_t count) {
+void heap_subtract_foreign(struct thread *thread, uint32_t ref, int64_t bytes, uint32_t count, uint64_t temp_count) {
+    if (tally_owners[ref / TALLY_SLAB_CELLS] == LEDGER_MAX_THREADS) {
+        heap_subtract(thread, samples_end(thread, ref), bytes, count, temp_count);
+        return;
+    }
     struct ledger_site *frees = find_frees(&thread->tallies, ref);
     if (!frees) {
         ledger_lose(LOST_HEAP);
@@ -73,7 +77,9 @@ void heap_subtract_foreign(struct thread *thread, uint32_t ref, int64_t bytes, u
     }
 }
 
-void heap_look_at_clock(struct thread *thread) {
+void heap_look_at_clock(struct thread *thread, const struct ledger_site *site, const void *address, size_t size) {
+    if (size > SAMPLES_LARGE_BYTES)
+        samples_add(thread, site, (uintptr_t)address, size, 1);
     thread->until_look_bytes = BYTES_PER_LOOK;
     history_note_activity();
 }
@@ -95,6 +101,7 @@ void heap_add_slowly(struct thread *thread, const struct caller *caller, const v
     site->alloc_count += count;
     site->alloc_bytes += (uint64_t)weight.bytes;
     histogram_add_to(thread->sizes, size, count);
+    samples_add(thread, site, (uintptr_t)address, size, count);
     peak_add(thread, site, weight.bytes, weight.live_count);
 }
 

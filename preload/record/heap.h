@@ -5,17 +5,18 @@
 
 #include "preload/record/blocks.h"
 #include "preload/record/peak.h"
+#include "preload/record/samples.h"
 
 extern HIDDEN const char heap_array_label[];
 
 /* Sets the stack's note to this thread's site for it. NULL when there is no room. */
 struct ledger_site *heap_find_site(struct thread *thread, struct recalled *stack);
 
-/* Counts a free at another thread's site. */
-void heap_subtract_foreign(struct thread *thread, uint32_t ref, int64_t bytes, uint32_t count);
+/* Counts a free at another thread's site, or that of a timed block. */
+void heap_subtract_foreign(struct thread *thread, uint32_t ref, int64_t bytes, uint32_t count, uint64_t temp_count);
 
-/* Lets the history end a period, every so many bytes. */
-void heap_look_at_clock(struct thread *thread);
+/* Lets the history end a period, every so many bytes. Each large block comes this way. */
+void heap_look_at_clock(struct thread *thread, const struct ledger_site *site, const void *address, size_t size);
 
 /* These two also serve when allocations are sampled. */
 void heap_add_slowly(struct thread *thread, const struct caller *caller, const void *address, size_t size);
@@ -30,7 +31,7 @@ INLINE void heap_subtract(struct thread *thread, uint32_t ref, int64_t bytes, ui
     } else if (LIKELY(hint->ref == ref)) {
         site = hint->frees;
     } else {
-        heap_subtract_foreign(thread, ref, bytes, count);
+        heap_subtract_foreign(thread, ref, bytes, count, temp_count);
         return;
     }
     peak_subtract(thread, site, bytes, count);
@@ -73,5 +74,7 @@ INLINE void heap_add(struct thread *thread, const struct caller *caller, const v
     histogram_add_to(thread->sizes, size, 1);
     peak_add(thread, site, (int64_t)size, 1);
     if (UNLIKELY((thread->until_look_bytes -= (int64_t)size) < 0))
-        heap_look_at_clock(thread);
+        heap_look_at_clock(thread, site, address, size);
+    if (UNLIKELY(samples_is_due(site->alloc_count)))
+        samples_add_due(thread, site, (uintptr_t)address, size);
 }

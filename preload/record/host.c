@@ -10,6 +10,7 @@
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/prctl.h>
 #include <sys/resource.h>
 
 REAL_DECLARE(malloc);
@@ -105,4 +106,8 @@ void host_inspect(void) {
     host.watched_locks = !in_glibc(REAL(pthread_mutex_lock)) || !in_glibc(REAL(pthread_mutex_unlock));
     host.plain_mutexes = !host.watched_locks && has_plain_mutexes();
     real_clear_error();
+}
+
+bool host_is_sandboxed(void) {
+    return SYS(prctl, PR_GET_SECCOMP) != 0 && SYS(prctl, PR_GET_NO_NEW_PRIVS) != 0;
 }

@@ -32,5 +32,9 @@ struct host {
 
 extern HIDDEN struct host host;
 
+/* Whether it runs under a seccomp filter that it, or what started it, chose. Such a one may kill for any call that
+ * docs/recording.md does not list for any time, where a container's allows the usual ones. */
+bool host_is_sandboxed(void);
+
 /* Needs the cold lock, and takes the loader's. */
 void host_inspect(void);

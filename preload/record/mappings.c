@@ -37,6 +37,7 @@ static void charge(struct span *span, uint32_t row) {
         ((struct mappings_row *)ledger_at(row))->mapped_bytes += bytes;
     STORE(ledger.header->mapped_bytes, ledger.header->mapped_bytes + (int64_t)bytes * (!!row - !!span->row));
     span->row = row;
+    span->stack = row ? ((struct mappings_row *)ledger_at(row))->head.stack : span->stack;
 }
 
 static struct span *first_in(struct range range) {
@@ -64,17 +65,13 @@ static void erase(struct range range, uint64_t serial) {
 }
 
 void mappings_add(struct mapper mapper, struct range range, struct mapping_kind kind) {
-    bool is_kept = kind.anonymous || ledger.header->settings.events & EVENT_LEAKS;
-    if (!is_kept && !mappings_serial())
-        return;
     uint32_t row = kind.anonymous && kind.accessible ? count_call(mapper) : 0;
+    uint32_t stack = mapper.thread && !row && kind.accessible ? thread_stack(mapper.thread, mapper.caller) : 0;
     COLD_SCOPE();
     erase(range, UINT64_MAX);
-    if (!is_kept)
-        return;
     STORE(mappings.serial, mappings.serial + 1);
-    struct span *span =
-        spans_add(&mappings.spans, &(struct span){.range = range, .kind = kind, .serial = mappings.serial});
+    struct span *span = spans_add(
+        &mappings.spans, &(struct span){.range = range, .kind = kind, .stack = stack, .serial = mappings.serial});
     if (span)
         charge(span, row);
     else

@@ -1,5 +1,5 @@
 /* The program's own mappings. Anonymous ones count in `mapped-bytes` while they are accessible, so a PROT_NONE
- * reservation counts only as it is committed. Others are kept for the leak scan alone.
+ * reservation counts only as it is committed. Others are kept for the census and the leak scan.
  *
  * The real call runs under no lock of ours, so another thread may reuse an address before its release is noted.
  * A release therefore applies only to what is not newer than the serial number read before the call. */

@@ -1,13 +1,16 @@
 #include "preload/record/resident.h"
 
+#include "common/files.h"
 #include "common/sys.h"
 #include "common/task.h"
+#include "common/text.h"
 #include "preload/record/host.h"
 #include "preload/sys/self.h"
 #include "preload/unwind/modules.h"
 
 #include <fcntl.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/auxv.h>
 
 enum { TOTAL_PER_COUNT = 16, LEAST_TOTAL_BYTES = 4 << 20, PAGE_PRESENT_BIT = 63 };
@@ -63,4 +66,13 @@ struct ledger_resident resident_read(bool roughly) {
     if (counts)
         header->peak_rss_bytes = MAX(header->peak_rss_bytes, ledger_own_peak_bytes(resident));
     return *resident;
+}
+
+uint64_t resident_read_total(void) {
+    char line[96]; /* "SIZE RESIDENT ...", in pages */
+    const char *cursor = files_read("/proc/thread-self/statm", line, sizeof(line)) > 0 ? strchr(line, ' ') : NULL;
+    if (!cursor)
+        return 0;
+    cursor++;
+    return text_read_number(&cursor, 10) * getauxval(AT_PAGESZ);
 }

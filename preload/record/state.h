@@ -21,6 +21,8 @@ struct local {
     struct ledger_thread *entry; /* the thread's, one load nearer */
     size_t until_sample;         /* see sampler.h */
     bool in_allocator;
+    bool is_cut_short; /* by a signal of ours, so the wrapper of the wait makes the call again */
+    uint8_t errno_before_cut;
     struct range stack; /* kept here, since a forked child needs it again */
 };
 
@@ -31,6 +33,7 @@ struct process {
     uint32_t image;
     uint32_t events; /* those being recorded now */
     int pid;
+    struct thread *threads; /* the newest of all that were ever made; may be read without the lock */
     uint32_t granule_shift; /* of the heap's shadow */
     bool sparse;            /* few blocks or none have a record; see sampler.h */
     bool foreign_allocator; /* not glibc's, so it has ways to free a block that no wrapper sees */

@@ -1,6 +1,7 @@
 #include "preload/record/timeline.h"
 
 #include "common/holdings.h"
+#include "preload/record/census.h"
 #include "preload/record/resident.h"
 #include "preload/sys/clock.h"
 #include "preload/sys/cold.h"
@@ -19,6 +20,9 @@ enum {
     JOINT_PEAK_PER_SURVEY = 50,
     LEAST_SURVEY_BYTES = 256 << 10,
     TOTAL_PER_FEW_MAPPINGS = 100,
+    LEAST_PLATEAU_NS = 4000000,
+    PLATEAU_PER_COST = 20,
+    RESIDENT_PER_CHANGE = 50,
 };
 
 WIPED struct timeline_limits timeline_limits;
@@ -27,6 +31,9 @@ static WIPED struct {
     struct ledger_point *points[LEDGER_POINTS]; /* by time */
     unsigned count;
     uint64_t due_ns;
+    uint64_t cost_ns;                  /* of the last point */
+    uint64_t compared_ns;              /* when a thread that woke last compared the resident size; not under the lock */
+    uint64_t resident_bytes;           /* at the last look */
     uint64_t changed_ns;               /* roughly; not under the lock */
     int64_t seen_bytes, highest_bytes; /* the rough total at the last look, and at any */
     struct ledger_point *joint_peak;
@@ -86,7 +93,8 @@ static bool is_news(const struct ledger_point *point) {
     int64_t change_bytes = distance_bytes(point, last);
     for (const struct ledger_share *share = point->shares; share < point->shares + LEDGER_SHARES; share++)
         change_bytes = share->bytes ? MAX(change_bytes, share->bytes - share_of(last, share)) : change_bytes;
-    return change_bytes >= least_change_bytes() / 2;
+    return change_bytes >= least_change_bytes() / 2 || labs((int64_t)(point->resident.bytes - last->resident.bytes)) >
+                                                           (int64_t)last->resident.bytes / RESIDENT_PER_CHANGE;
 }
 
 /* Takes out the point whose loss changes the area under the graph least. */
@@ -111,10 +119,10 @@ static struct ledger_point *evict(void) {
     return slot;
 }
 
-/* With a time, it shows the memory as it has been since then. */
+/* With a time, it shows the memory as it has been since then, and the sleep that followed has paid for it. */
 static void take_point(void *since_ns) {
     uint64_t now_ns = clock_now_ns();
-    if (!timeline_is_affordable(now_ns))
+    if (!since_ns && !timeline_is_affordable(now_ns))
         return;
     if (!is_wanted()) {
         STORE(timeline_limits.affordable_ns, UINT64_MAX);
@@ -122,7 +130,8 @@ static void take_point(void *since_ns) {
     }
     STORE(timeline.seen_bytes, rough_total_bytes());
     STORE(timeline.highest_bytes, MAX(timeline.highest_bytes, timeline.seen_bytes));
-    struct ledger_point point = {.time_ns = now_ns, .resident = resident_read(false)};
+    struct ledger_point point = {.time_ns = now_ns, .resident = resident_read(!since_ns)};
+    STORE(timeline.resident_bytes, point.resident.bytes);
     if (since_ns) {
         uint64_t last_ns = timeline.count ? timeline.points[timeline.count - 1]->time_ns : 0;
         point.time_ns =
@@ -138,8 +147,10 @@ static void take_point(void *since_ns) {
     uint64_t paid_ns = MAX(timeline_limits.affordable_ns, now_ns - MIN(now_ns, (uint64_t)HEAD_START_NS));
     /* Time lost to preemption is no cost of ours, and must not leave a long gap. */
     uint64_t price_ns = MIN((clock_now_ns() - now_ns) * TIME_PER_COST, HEAD_START_NS + age_ns / 8);
-    STORE(timeline_limits.affordable_ns, paid_ns + price_ns);
+    STORE(timeline.cost_ns, price_ns / TIME_PER_COST);
+    STORE(timeline_limits.affordable_ns, paid_ns + (since_ns ? 0 : price_ns));
     STORE(timeline.due_ns, now_ns + MAX(age_ns / LEDGER_POINTS, (uint64_t)LEAST_INTERVAL_NS));
+    census_consider(&point.resident, since_ns);
 }
 
 void timeline_note_change(void) {
@@ -162,11 +173,22 @@ bool timeline_note_sleep(uint64_t now_ns) {
     return true;
 }
 
+/* A program touches its memory with no call, so only the kernel knows. */
+static bool has_resident_moved(uint64_t now_ns) {
+    if (now_ns < PEEK(timeline.compared_ns) + LEAST_PLATEAU_NS)
+        return false;
+    STORE(timeline.compared_ns, now_ns);
+    int64_t bytes = (int64_t)resident_read_total();
+    return bytes && labs(bytes - (int64_t)PEEK(timeline.resident_bytes)) > bytes / RESIDENT_PER_CHANGE;
+}
+
 void timeline_note_wake(uint64_t since_ns, uint64_t now_ns) {
-    if (now_ns >= since_ns + LEAST_INTERVAL_NS && timeline_is_affordable(now_ns) &&
-        PEEK(timeline.changed_ns) < since_ns &&
-        labs(rough_total_bytes() - PEEK(timeline.seen_bytes)) >= least_change_bytes())
-        cold_run(take_point, &since_ns);
+    if (now_ns < since_ns + MAX((uint64_t)LEAST_PLATEAU_NS, PEEK(timeline.cost_ns) * PLATEAU_PER_COST) || !is_wanted())
+        return;
+    if (labs(rough_total_bytes() - PEEK(timeline.seen_bytes)) < least_change_bytes() && !has_resident_moved(now_ns))
+        return;
+    uint64_t from_ns = MAX(since_ns, PEEK(timeline.changed_ns));
+    cold_run(take_point, &from_ns);
 }
 
 /* With next to no mappings the joint peak is the heap's peak, whose stacks the ledger has anyway. Otherwise they are
@@ -199,6 +221,7 @@ static void move_joint_peak(void *argument) {
     if (!point.is_heap_peak)
         survey(&point, total_bytes);
     store(joint_peak, point);
+    census_consider(&point.resident, false);
 }
 
 void timeline_move_joint_peak(int64_t heap_bytes) {
@@ -209,6 +232,7 @@ void timeline_move_joint_peak(int64_t heap_bytes) {
 void timeline_note_end(void) {
     if (!is_wanted())
         return;
-    resident_read(false);
+    struct ledger_resident resident = resident_read(false);
+    census_take_last(&resident);
     ledger.header->resident_ns = ledger.header->end_ns;
 }

@@ -20,7 +20,8 @@ void timeline_note_change(void);
 /* The thread is about to sleep, so a change since the last point may last long. True if a point was taken. */
 bool timeline_note_sleep(uint64_t now_ns);
 
-/* The thread has slept. If a change just before that could not be paid for, it gets its point now. */
+/* The thread has slept. If memory has changed since the last point, that plateau gets one, at a twentieth of its time.
+ */
 void timeline_note_wake(uint64_t since_ns, uint64_t now_ns);
 
 INLINE bool timeline_is_affordable(uint64_t now_ns) {

@@ -1,19 +1,27 @@
 #include "preload/record/trail.h"
 
-enum { WAIT_PER_GAP = 32 };
+enum { WAIT_PER_GAP = 32, GROUP_THREADS = 128 };
 
-static WIPED struct trail *trails[LEDGER_MAX_THREADS];
+/* In groups, since a slot for every thread would take much of a small limit on address space. */
+static WIPED struct trail **groups[LEDGER_MAX_THREADS / GROUP_THREADS + 1];
 
 const struct trail *trail_of(uint32_t thread) {
-    return LOAD(trails[thread]);
+    struct trail **group = LOAD(groups[thread / GROUP_THREADS]);
+    return group ? LOAD(group[thread % GROUP_THREADS]) : NULL;
+}
+
+static OUT_OF_LINE struct trail *add_trail(uint32_t thread) {
+    struct trail ***group = &groups[thread / GROUP_THREADS];
+    struct trail **no_group = NULL, *none = NULL;
+    if (!PEEK(*group))
+        SWAP_IF(*group, no_group, arena_allocate(GROUP_THREADS * sizeof(void *)));
+    if (PEEK(*group))
+        SWAP_IF(PEEK(*group)[thread % GROUP_THREADS], none, arena_allocate(sizeof(struct trail)));
+    return (struct trail *)trail_of(thread);
 }
 
 INLINE struct trail *own_trail(const struct thread *thread) {
-    struct trail **slot = &trails[thread->tallies.thread];
-    struct trail *none = NULL;
-    if (UNLIKELY(!PEEK(*slot)))
-        SWAP_IF(*slot, none, arena_allocate(sizeof(struct trail)));
-    return PEEK(*slot);
+    return (struct trail *)trail_of(thread->tallies.thread) ?: add_trail(thread->tallies.thread);
 }
 
 /* A thread that does little but wait at one stack takes one entry. */

@@ -79,6 +79,11 @@ void arena_forget(void) {
         SYS(munmap, regions[region_count - 1].start, regions[region_count - 1].end - regions[region_count - 1].start);
 }
 
+void arena_advise(int advice) {
+    for (size_t i = 0; i < region_count; i++)
+        SYS(madvise, regions[i].start, regions[i].end - regions[i].start, advice);
+}
+
 const struct range *arena_regions(size_t *count) {
     *count = region_count;
     return regions;

@@ -16,6 +16,9 @@ void arena_discard(void *piece, size_t size);
 /* In a forked child, unmaps the parent's arena. */
 void arena_forget(void);
 
+/* Gives madvise that advice for all of it. Needs the cold lock. */
+void arena_advise(int advice);
+
 struct range {
     uintptr_t start, end;
 };

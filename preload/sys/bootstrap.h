@@ -7,7 +7,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-enum { BOOTSTRAP_BYTES = 512 << 10 };
+enum { BOOTSTRAP_BYTES = 384 << 10 };
 
 extern HIDDEN char bootstrap_heap[BOOTSTRAP_BYTES];
 

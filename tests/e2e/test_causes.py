@@ -17,7 +17,8 @@ CAUSES = program("causes")
 QUICK = {"absl_convoy", "allocation_wrapper", "boost_shared_mutex", "channel_middle_stage", "condition_lock",
          "future_chain", "hang_open_channel", "lock_chain", "rust_mutex_convoy", "semaphore_last_stage",
          "shared_mutex_processes", "socket_backend", "burst_then_idle", "gated_inversion", "idle_server",
-         "paced_pipeline", "prefork_server", "rust_idle_pool", "python_idle", "redis_idle"}
+         "paced_pipeline", "prefork_server", "rust_idle_pool", "python_idle", "redis_idle",
+         "memory_growth", "memory_lost_owner", "memory_pinned", "memory_retained"}
 
 
 def first(report, *keys):

@@ -89,12 +89,12 @@ def test_a_stall_ranks_above_a_pool_that_waits_longer(box):
 def test_rocksdb_s_writers_rank_above_its_sleeping_pool(box):
     run = box.profile(tool("db_bench"), "--benchmarks=fillrandom,readwhilewriting", "--threads=4", "--num=40000",
                       "--db=db")
-    report = run.report("--top", 100)
+    report = run.report("--top", 100, "--not-wrapper", "WriteThread")
     stall, *_ = [site for site in report["stalls"] if "WriteThread" in site["function"] and site["kind"] == "condition"]
     assert "WriteThread" in stall["waker"]["function"]
     assert not any("BGThread" in site["function"] and site["kind"] == "condition" for site in report["stalls"])
     assert any("BGThread" in site["function"] for site in report["idle"])
-    text = box.analyzer("--top", 100, run.output).stdout
+    text = box.analyzer("--top", 100, "--not-wrapper", "WriteThread", run.output).stdout
     assert text.index(f"{stall['function']} in pthread_cond_wait") < text.index("BGThread in pthread_cond_wait")
 
 

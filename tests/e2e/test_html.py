@@ -190,7 +190,7 @@ def test_a_section_without_data_says_how_to_record_it(box, browser, events, stat
 def test_the_timeline_marks_the_joint_peak_and_names_its_sites(box, browser):
     browser.open(make_page(box, box.profile(program("phases"), "joint", EVENTS="+leaks").output), view="memory")
     assert "peak 45.0 MiB" in browser.texts("#timeline text")
-    assert all(text in browser.text() for text in ("map_slab", "(mapped)", "the profiler", "No leak was found"))
+    assert all(text in browser.text() for text in ("map_slab", "(mapped)", "profiler", "No leak was found"))
     browser.point("#timeline", 0.9, 150)
     assert browser.texts("#tip strong")[0].startswith("At ")
 

@@ -29,7 +29,8 @@ def test_lost_bytes_are_memchecks(box, name):
     summary = box.run(tool("valgrind"), "--run-libc-freeres=no", "--run-cxx-freeres=no", "--undef-value-errors=no",
                       "--read-inline-info=no", *command, env=env).stderr.replace(",", "")
     assert "HEAP SUMMARY" in summary
-    theirs = sum(map(int, re.findall(r"(?:definitely|indirectly) lost: (\d+) bytes", summary)))
-    process = box.compare(*command, EVENTS="+leaks", env=env).process
-    assert process["leak_scan"]["status"] == "done"
-    assert process.total("leaks", "bytes") == theirs
+    theirs = [sum(map(int, re.findall(rf"{way} lost: (\d+) bytes", summary))) for way in ("definitely", "indirectly")]
+    run = box.compare(*command, EVENTS="+retention", env=env)
+    assert run.process["leak_scan"]["status"] == "done"
+    sites = run.report("--top", 1000)["sites"]["leak-root-bytes"]
+    assert [sum(site[f"{way}_bytes"] for site in sites) for way in ("direct", "indirect")] == theirs

@@ -46,7 +46,7 @@ def test_links_lead_somewhere(page):
     ("analyzer ch", {"check"}),
     ("analyzer --spe", {"--speedscope"}),
     ("analyzer check --save", {"--save-baseline"}),
-    ("analyzer --metric leak", {"leak-bytes", "leak-count"}),
+    ("analyzer --metric leak", {"leak-bytes", "leak-count", "leak-root-bytes"}),
     ("analyzer --histogram lock", {"lock-wait", "lock-hold"}),
     ("analyzer check --max peak", {"peak-bytes=", "peak-total-bytes=", "peak-rss-bytes="}),
     ("analyzer diff --html prof", {"prof.1.json"}),

@@ -8,7 +8,7 @@ from harness import LIBRARY, Box, allocated, program, tool
 
 # In glibc 2.28 these are in libpthread or libdl, under an older version.
 MOVED_INTO_LIBC = {"dladdr", "dladdr1", "dlopen", "dlsym", "dlvsym", "pthread_attr_getstacksize", "pthread_key_create",
-                   "pthread_getcpuclockid", "pthread_setspecific"}
+                   "pthread_condattr_setpshared", "pthread_getcpuclockid", "pthread_setspecific"}
 LATER_WRAPPERS = {"_Fork", "epoll_pwait2", "execveat", "pidfd_spawn", "pidfd_spawnp", "pthread_clockjoin_np",
                   "pthread_cond_clockwait", "pthread_mutex_clocklock", "pthread_rwlock_clockrdlock",
                   "pthread_rwlock_clockwrlock", "sem_clockwait"}

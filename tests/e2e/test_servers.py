@@ -3,6 +3,7 @@ import http.client
 import os
 import pwd
 import signal
+import json
 import socket
 from concurrent.futures import ThreadPoolExecutor
 
@@ -53,6 +54,25 @@ def test_redis_under_load_with_a_background_save(box, port):
     polls = run.folded("blocked").under("main", "epoll_wait")
     assert polls.total("aeMain") or polls.total("aeProcessEvents")  # either may be inlined
     assert_sound(run)
+
+
+def test_redis_keeps_its_values_and_is_fragmented_once_most_are_deleted(box, port):
+    def loop(action):
+        box.run(tool("redis-cli"), "-h", LOOPBACK, "-p", port, "eval", f"for i = 1, 200000 do {action} end", 0)
+        report = json.loads(box.analyzer("--json", "--pid", server.pid, "--scan").stdout)
+        rss = report["memory"][0]["last_rss"]
+        assert rss["parts"]["unknown"] <= rss["bytes"] / 20
+        return report, {finding["kind"]: finding["text"] for finding in report["findings"]}
+
+    server = serve(box, port, tool("redis-server"), "--bind", LOOPBACK, "--port", port, "--save", "")
+    report, findings = loop("redis.call('set', 'key' .. i, string.rep('x', 400))")
+    values = report["retainers"][0]
+    assert values["root"] == "server" and values["bytes"] > 400 * 200000 * 0.9 and len(values["path"]) > 2
+    assert "retention" in findings and "fragmentation" not in findings
+    report, findings = loop("if i % 10 ~= 0 then redis.call('del', 'key' .. i) end")
+    assert "is pinned by live blocks" in findings["fragmentation"]
+    assert report["memory"][0]["last_rss"]["parts"]["allocator-free"] > 50 << 20
+    server.stop(status=0)
 
 
 def test_memcached_with_four_threads(box, port):

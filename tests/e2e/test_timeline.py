@@ -1,5 +1,6 @@
 """Memory over time, the joint peak of heap and mappings, and the gap between them and resident memory."""
 import json
+import re
 import signal
 
 import pytest
@@ -44,7 +45,7 @@ def test_the_text_report_shows_the_joint_peak(box):
     text = box.analyzer(box.profile(program("phases"), "joint").output).stdout
     section = text.partition("Heap and mappings at their joint peak  45.0 MiB at ")[2].splitlines()
     assert section[1].split()[:4] == ["25.0", "MiB", "56%", "map_slab"] and section[1].endswith(", mapped")
-    assert "together peaked at 45.0 MiB; 56% of it was mapped in map_slab (phases.c:" in text
+    assert re.search(r"Resident memory peaked at 4[5-9]\.\d MiB; 5\d% of it was mapped in map_slab \(phases.c:", text)
     assert "Memory over time" in text and "libprof's own tables" in text
 
 

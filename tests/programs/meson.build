@@ -6,6 +6,7 @@ programs = [
   'counted_cxx.cpp',
   'cpp_waits.cpp',
   'endings.c',
+  'fat.c',
   'first_abi.c',
   'growing.c',
   'healthy.c',

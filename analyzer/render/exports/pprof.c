@@ -59,6 +59,9 @@ static const struct sample_type sample_types[] = {
     {METRIC_PEAK_TOTAL_BYTES, "peak_total_space", "peak_total"},
     {METRIC_PEAK_RSS_BYTES, "peak_rss", "peak_rss"},
     {METRIC_LOCK_ORDER_CYCLES, "lock_order_cycles", "lock_order"},
+    {METRIC_LEAK_ROOT_BYTES, "leak_root_space", "leak_root"},
+    {METRIC_RETAINED_BYTES, "retained_space", "retained"},
+    {METRIC_PINNED_BYTES, "pinned_space", "pinned"},
 };
 G_STATIC_ASSERT(G_N_ELEMENTS(sample_types) == METRICS);
 
@@ -171,7 +174,8 @@ static void add_types(struct pprof *pprof) {
     while (&metrics[shown->metric] != view->metric)
         shown++;
     for (const struct sample_type *type = sample_types; type < end; type++) {
-        bool recorded = metric_recorded(&metrics[type->metric], view->profile) && !metrics[type->metric].has_no_threads;
+        bool recorded = metric_recorded(&metrics[type->metric], view->profile) &&
+                        !metrics[type->metric].has_no_threads && !metrics[type->metric].at_root;
         if (g_str_equal(type->family, shown->family) || (recorded && !view->options.metric))
             add_type(pprof, type);
     }

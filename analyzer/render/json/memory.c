@@ -1,15 +1,20 @@
-/* Memory over time, as --json shows it. */
+/* Memory over time and what keeps it, as --json shows it. */
 #include "analyzer/model/memory.h"
+#include "analyzer/model/residence.h"
+#include "analyzer/model/retention.h"
 #include "analyzer/render/json/parts.h"
 
-enum { USUAL_PROCESSES = 10, USUAL_LAYERS = 6 };
+enum { USUAL_PROCESSES = 10, USUAL_LAYERS = 6, USUAL_HOLDINGS = 10, USUAL_RETAINERS = 20 };
+
+static json_t *describe_site(const struct view *view, const char *place, const struct location *location,
+                             const char *kind) {
+    return json_pack("{ss ss ss? so ss}", "name", place, "function", view_function_label(view, location->function),
+                     "file", location->file, "line", location->line ? json_integer(location->line) : json_null(),
+                     "kind", kind);
+}
 
 static json_t *describe_layer(const struct view *view, const struct layer *layer) {
-    const struct location *location = layer->location;
-    return json_pack("{ss ss ss? so ss}", "name", layer->place, "function",
-                     view_function_label(view, location->function), "file", location->file, "line",
-                     location->line ? json_integer(location->line) : json_null(), "kind",
-                     layer->mapped ? "mapped" : "heap");
+    return describe_site(view, layer->place, layer->location, layer->mapped ? "mapped" : "heap");
 }
 
 static json_t *describe_point(const struct point *point, int64_t bytes) {
@@ -36,15 +41,27 @@ static json_t *describe_joint_peak(struct view *view, const struct process *proc
     return object;
 }
 
-static json_t *describe_residence(const struct process *process) {
-    struct residence residence = memory_residence(process);
-    if (!residence.point)
+static json_t *describe_residence(struct view *view, struct residence residence) {
+    const struct point *point = residence.point;
+    if (!point)
         return json_null();
-    json_t *object = describe_point(residence.point, residence.point->rss_bytes);
-    json_part_set_integer(object, "untouched_bytes", residence.untouched_bytes);
-    json_part_set_integer(object, "file_bytes", residence.point->file_bytes);
-    json_part_set_integer(object, "profiler_bytes", residence.point->profiler_bytes);
-    json_part_set_integer(object, "other_bytes", residence.other_bytes);
+    int64_t private_bytes = MAX(point->rss_bytes - point->profiler_bytes - point->file_bytes, 0);
+    json_t *object = describe_point(point, point->rss_bytes), *bytes = json_object(), *sites = json_array();
+    json_part_set_integer(object, "untouched_bytes", MAX(memory_total_bytes(point) - private_bytes, 0));
+    json_part_set_integer(object, "file_bytes", point->file_bytes);
+    json_part_set_integer(object, "profiler_bytes", point->profiler_bytes);
+    json_part_set_integer(object, "other_bytes", MAX(private_bytes - memory_total_bytes(point), 0));
+    for (enum part part = 0; part < PARTS; part++)
+        json_part_set_integer(bytes, parts[part].name, residence.bytes[part]);
+    g_autoptr(GArray) holdings = residence_holdings(view, &residence);
+    for (unsigned i = 0; i < MIN(holdings->len, (unsigned)(view->options.top ?: USUAL_HOLDINGS)); i++) {
+        const struct holding *holding = &g_array_index(holdings, struct holding, i);
+        json_t *site = describe_site(view, holding->place, holding->location, parts[holding->part].name);
+        json_part_set_integer(site, "bytes", holding->bytes);
+        json_array_append_new(sites, site);
+    }
+    json_object_set_new(object, "parts", bytes);
+    json_object_set_new(object, "sites", sites);
     return object;
 }
 
@@ -75,11 +92,25 @@ json_t *json_part_memory(struct view *view) {
     json_t *list = json_array();
     for (unsigned i = 0; i < MIN(processes->len, (unsigned)(view->options.top ?: USUAL_PROCESSES)); i++) {
         const struct process *process = processes->pdata[i];
-        json_array_append_new(list,
-                              json_pack("{ss ss sI sI so so so}", "id", process->id, "program", process->program, "pid",
-                                        (json_int_t)process->pid, "duration_ns", (json_int_t)process->duration_ns,
-                                        "joint_peak", describe_joint_peak(view, process), "rss",
-                                        describe_residence(process), "timeline", describe_timeline(view, process)));
+        json_array_append_new(list, json_pack("{ss ss sI sI so so so so}", "id", process->id, "program",
+                                              process->program, "pid", (json_int_t)process->pid, "duration_ns",
+                                              (json_int_t)process->duration_ns, "joint_peak",
+                                              describe_joint_peak(view, process), "rss",
+                                              describe_residence(view, residence_largest(process)), "last_rss",
+                                              describe_residence(view, residence_last(process)), "timeline",
+                                              describe_timeline(view, process)));
+    }
+    return list;
+}
+
+json_t *json_part_retainers(struct view *view) {
+    g_autoptr(GPtrArray) all = retention_rank(view);
+    json_t *list = json_array();
+    for (unsigned i = 0; i < MIN(all->len, (unsigned)(view->options.top ?: USUAL_RETAINERS)); i++) {
+        const struct retention *retention = all->pdata[i];
+        json_array_append_new(list, json_pack("{ss so sI sI}", "root", retention->root, "path",
+                                              json_part_strings(retention->path), "bytes", (json_int_t)retention->bytes,
+                                              "count", (json_int_t)retention->count));
     }
     return list;
 }

@@ -2,6 +2,8 @@
 #include "analyzer/render/json/parts.h"
 
 #include "analyzer/base/progress.h"
+#include "analyzer/model/distribution.h"
+
 enum { USUAL_SITES = 10 };
 
 json_t *json_part_functions(struct view *view, const struct process *process, int32_t stack) {
@@ -12,6 +14,14 @@ json_t *json_part_functions(struct view *view, const struct process *process, in
     for (unsigned i = labels->len; i-- > 0;)
         json_array_append_new(list, json_string(labels->pdata[i]));
     return list;
+}
+
+static void add_distribution(struct view *view, const struct site *site, enum distribution kind, const char *key,
+                             json_t *object) {
+    struct histogram histogram = distribution_of_site(view, site, kind);
+    if (histogram.count)
+        json_object_set_new(object, key, json_part_histogram(&histogram));
+    histogram_deinit(&histogram);
 }
 
 static json_t *describe_site(struct view *view, const struct site *site, const struct metric *metric) {
@@ -25,6 +35,14 @@ static json_t *describe_site(struct view *view, const struct site *site, const s
                   json_part_functions(view, heaviest->thread->process, heaviest->stack));
     if (metric->count.noun)
         json_part_set_integer(object, "count", site_count(site, metric));
+    if (metric->at_root) {
+        json_part_set_integer(object, "direct_bytes", sites_direct_bytes(site->samples));
+        json_part_set_integer(object, "indirect_bytes", site->value - sites_direct_bytes(site->samples));
+    }
+    if (metric == &metrics[METRIC_ALLOC_BYTES] || metric == &metrics[METRIC_ALLOC_COUNT]) {
+        add_distribution(view, site, DISTRIBUTION_ALLOC_SIZE, "sizes", object);
+        add_distribution(view, site, DISTRIBUTION_ALLOC_LIFETIME, "lifetimes", object);
+    }
     if (site->kind != KIND_OTHER)
         json_object_set_new(object, "kind", json_string(kinds[site->kind].name));
     return object;

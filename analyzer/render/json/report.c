@@ -38,9 +38,9 @@ static json_t *describe_process(struct view *view, const struct process *process
     json_t *object = json_pack("{ss ss ss? ss ss ss}", "id", process->id, "run", process->run, "forked_from",
                                *process->forked_from ? process->forked_from : NULL, "program", process->program,
                                "command_line", process->command, "ending_text", process_ending_text(process));
-    static const char *const copied[] = {"pid",           "ppid",        "command", "host",
-                                         "start_unix_ns", "duration_ns", "ending",  "settings",
-                                         "allocator",     "own_malloc",  "lost",    "peak_error_bytes"};
+    static const char *const copied[] = {
+        "pid",      "ppid",      "command",    "host", "start_unix_ns",    "duration_ns", "ending",
+        "settings", "allocator", "own_malloc", "lost", "peak_error_bytes", "leak_scan"};
     for (size_t i = 0; i < G_N_ELEMENTS(copied); i++)
         json_object_set(object, copied[i], json_object_get(process->source, copied[i]) ?: json_null());
     json_t *totals = json_object();
@@ -106,6 +106,7 @@ json_t *render_json_report(struct view *view) {
     json_object_set_new(report, "slowest_waits", json_part_slowest_waits(view));
     json_object_set_new(report, "sites", list_sites(view));
     json_object_set_new(report, "memory", json_part_memory(view));
+    json_object_set_new(report, "retainers", json_part_retainers(view));
     json_object_set_new(report, "histograms", list_histograms(view));
     json_object_set_new(report, "counters", json_part_counters(view));
     g_autoptr(GPtrArray) wrappers = view_inferred_names(view);

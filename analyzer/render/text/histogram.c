@@ -66,10 +66,12 @@ static void print_histogram(const struct histogram *histogram, enum unit unit, F
 static void print_each_thread(struct view *view, const struct distribution_info *info, FILE *out) {
     PROCESSES_EACH (view->profile, process) {
         THREADS_EACH (process, thread) {
-            if (!view_keeps_thread(view, thread) || !thread->histograms[view->options.histogram].count)
-                continue;
-            fprintf(out, "\nThread %s\n", view_thread_label(view, thread));
-            print_histogram(&thread->histograms[view->options.histogram], info->unit, out);
+            struct histogram histogram = distribution_of_thread(view, thread, view->options.histogram);
+            if (histogram.count && view_keeps_thread(view, thread)) {
+                fprintf(out, "\nThread %s\n", view_thread_label(view, thread));
+                print_histogram(&histogram, info->unit, out);
+            }
+            histogram_deinit(&histogram);
         }
     }
 }
@@ -85,9 +87,10 @@ static void explain_no_data(const struct view *view, const struct distribution_i
 }
 
 bool render_histogram_rows(struct view *view, FILE *out, GError **error) {
-    if (view->options.focus || view->options.ignore)
-        return error_set(error, "histograms are kept by thread, not by stack, so --focus and --ignore cannot apply");
     const struct distribution_info *info = &distributions[view->options.histogram];
+    if ((view->options.focus || view->options.ignore) && !distribution_has_stacks(view, view->options.histogram))
+        return error_set(error, "this profile keeps %s by thread, not by stack, so --focus and --ignore cannot apply",
+                         info->name);
     struct histogram histogram = distribution_of_view(view, view->options.histogram);
     progress_clear();
     if (histogram.count) {

@@ -1,11 +1,14 @@
-/* The text report's memory over time: a line for each kind, the joint peak's sites, and what was resident. */
+/* The text report's memory: a line for each kind over time, the joint peak's sites, what was resident and what keeps
+ * it. */
 #include "analyzer/model/memory.h"
+#include "analyzer/model/residence.h"
+#include "analyzer/model/retention.h"
 #include "analyzer/render/text/limit.h"
 #include "analyzer/render/text/sections.h"
 
 #include <inttypes.h>
 
-enum { LEAST_PEAK_BYTES = 1 << 20, COLUMNS = 40 };
+enum { LEAST_PEAK_BYTES = 1 << 20, LEAST_RESIDENT_BYTES = 16 << 20, COLUMNS = 40 };
 
 static int64_t heap_bytes(const struct point *point) {
     return point->heap_bytes;
@@ -75,15 +78,62 @@ static void print_joint_peak(struct view *view, const struct printer *printer, c
     grid_finish(grid, printer);
 }
 
-static void print_residence(const struct printer *printer, struct residence residence) {
-    int64_t total_bytes = residence.point->rss_bytes;
-    g_autofree char *untouched = g_strconcat(", less ", BYTES_TEXT(residence.untouched_bytes), " not in RAM", NULL);
-    struct grid *grid = start_parts(printer, "Resident memory at its largest", total_bytes, residence.point);
-    add_part(grid, residence.held_bytes, total_bytes, "heap and mappings", residence.untouched_bytes ? untouched : "");
-    add_part(grid, residence.other_bytes, total_bytes, "the allocator's overhead and free memory, stacks, globals", "");
-    add_part(grid, residence.point->file_bytes, total_bytes, "code, files and shared memory", "");
-    add_part(grid, residence.point->profiler_bytes, total_bytes, "libprof's own tables", "");
+static void add_holdings(struct view *view, struct grid *grid, const GArray *holdings, enum part part,
+                         int64_t whole_bytes) {
+    unsigned count = 0;
+    ARRAY_EACH (const struct holding, holdings, holding) {
+        if (holding->part != part || holding->bytes < whole_bytes / 100 || count++ >= text_limit(view, 3))
+            continue;
+        grid_row(grid, STYLE_DIM);
+        grid_text(grid, "");
+        grid_text(grid, "");
+        grid_cell(grid, "  %s from %s", BYTES_TEXT(holding->bytes), holding->place);
+    }
+}
+
+static void print_residence(struct view *view, const struct printer *printer, const struct residence *residence,
+                            const char *title) {
+    int64_t total_bytes = residence->point->rss_bytes;
+    g_autoptr(GArray) holdings = residence_holdings(view, residence);
+    struct grid *grid = start_parts(printer, title, total_bytes, residence->point);
+    for (enum part part = 0; part < PARTS; part++) {
+        int64_t absent_bytes = part == PART_HEAP     ? residence->absent_bytes
+                               : part == PART_MAPPED ? residence->point->mapped_bytes - residence->bytes[PART_MAPPED] -
+                                                           residence->bytes[PART_SHARED]
+                                                     : 0;
+        g_autoptr(GString) remark = g_string_new(NULL);
+        g_string_printf(remark, ": %s", parts[part].description);
+        if (absent_bytes >= total_bytes / 100)
+            g_string_append_printf(remark, ", less %s not in RAM", BYTES_TEXT(absent_bytes));
+        if (part == PART_PROFILER || residence->bytes[part] >= total_bytes / 200)
+            add_part(grid, residence->bytes[part], total_bytes, parts[part].name, remark->str);
+        add_holdings(view, grid, holdings, part, total_bytes);
+    }
     grid_finish(grid, printer);
+}
+
+static void print_residences(struct view *view, const struct printer *printer, const struct process *process) {
+    struct residence largest = residence_largest(process), last = residence_last(process);
+    if (!largest.point)
+        return;
+    print_residence(view, printer, &largest, "Resident memory at its largest");
+    int64_t change_bytes = 0;
+    for (enum part part = 0; part < PARTS; part++)
+        change_bytes += part == PART_PROFILER ? 0 : ABS(largest.bytes[part] - last.bytes[part]);
+    bool is_running = g_str_equal(process->ending.kind, "running") && !view->profile->is_cut;
+    if (change_bytes > largest.point->rss_bytes / 10 &&
+        (is_running || residence_own_bytes(&last) > largest.point->rss_bytes / 4))
+        print_residence(view, printer, &last, is_running ? "Resident memory now" : "Resident memory at the end");
+}
+
+void text_retainers(struct view *view, const struct printer *printer) {
+    g_autoptr(GPtrArray) all = retention_rank(view);
+    if (all->len)
+        printer_heading(printer, "What keeps blocks alive", "--metric retained-bytes");
+    for (unsigned i = 0; i < MIN(all->len, text_limit(view, view->options.metric ? 10 : 3)); i++) {
+        g_autofree char *text = retention_describe(all->pdata[i]);
+        printer_sentence(printer, STYLE_PLAIN, text);
+    }
 }
 
 void text_memory(struct view *view, const struct printer *printer) {
@@ -91,7 +141,8 @@ void text_memory(struct view *view, const struct printer *printer) {
     const struct process *process = processes->len ? processes->pdata[0] : NULL;
     const struct point *peak = process ? memory_joint_peak(process) : NULL;
     /* Beside filtered figures, the whole process's would mislead. */
-    if (!peak || memory_total_bytes(peak) < LEAST_PEAK_BYTES || view_is_filtered(view))
+    if (!peak || (memory_total_bytes(peak) < LEAST_PEAK_BYTES && process->peak_rss_bytes < LEAST_RESIDENT_BYTES) ||
+        view_is_filtered(view))
         return;
     g_autofree char *whose =
         g_strdup_printf("of the largest process, %s (pid %" PRId64 ")", process->program, process->pid);
@@ -101,9 +152,7 @@ void text_memory(struct view *view, const struct printer *printer) {
     add_graph(grid, process, "mapped", mapped_bytes);
     add_graph(grid, process, "resident", resident_bytes);
     grid_finish(grid, printer);
-    if (peak->mapped_bytes >= memory_total_bytes(peak) / 10)
+    if (peak->mapped_bytes && peak->mapped_bytes >= memory_total_bytes(peak) / 10)
         print_joint_peak(view, printer, process);
-    struct residence residence = memory_residence(process);
-    if (residence.point)
-        print_residence(printer, residence);
+    print_residences(view, printer, process);
 }

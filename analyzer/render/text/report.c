@@ -32,7 +32,8 @@ static bool repeats_peak(struct view *view) {
 /* A list that would repeat the one before it is left out. */
 static void print_memory(struct view *view, const struct printer *printer) {
     int64_t peak_bytes = total_of(view, METRIC_PEAK_BYTES), live_bytes = total_of(view, METRIC_LIVE_BYTES);
-    text_sites(view, printer, &metrics[METRIC_LEAK_BYTES]);
+    text_sites(view, printer, &metrics[METRIC_LEAK_ROOT_BYTES]);
+    text_retainers(view, printer);
     text_sites(view, printer, &metrics[METRIC_PEAK_BYTES]);
     if (live_bytes >= peak_bytes / 100 && !total_of(view, METRIC_LEAK_BYTES)) {
         if (repeats_peak(view))
@@ -44,6 +45,8 @@ static void print_memory(struct view *view, const struct printer *printer) {
         text_sites(view, printer, &metrics[METRIC_ALLOC_BYTES]);
     if (total_of(view, METRIC_MAPPED_BYTES) >= peak_bytes / 10)
         text_sites(view, printer, &metrics[METRIC_MAPPED_BYTES]);
+    if (total_of(view, METRIC_PINNED_BYTES) >= MAX(peak_bytes / 10, 1 << 20))
+        text_sites(view, printer, &metrics[METRIC_PINNED_BYTES]);
 }
 
 static bool has_wall_event(const struct profile *profile) {
@@ -127,6 +130,8 @@ bool render_text(struct view *view, FILE *out, GError **error G_GNUC_UNUSED) {
         if (strcmp(metric->event, "locks") == 0)
             text_locks(view, &printer);
         text_sites(view, &printer, metric);
+        if (metric == &metrics[METRIC_RETAINED_BYTES])
+            text_retainers(view, &printer);
     } else {
         print_overview(view, &printer);
     }

@@ -2,6 +2,7 @@
 #include "analyzer/model/sites.h"
 #include "analyzer/base/words.h"
 #include "analyzer/causes/idle.h"
+#include "analyzer/model/distribution.h"
 #include "analyzer/render/text/sections.h"
 
 /* How much of a list is shown: little in the overview, more under --metric. */
@@ -81,6 +82,25 @@ static void add_waker(struct list *list, const struct site *site) {
     add_note(list, note);
 }
 
+static void add_blocks(struct list *list, const struct site *site) {
+    struct histogram sizes = distribution_of_site(list->view, site, DISTRIBUTION_ALLOC_SIZE);
+    struct histogram lifetimes = distribution_of_site(list->view, site, DISTRIBUTION_ALLOC_LIFETIME);
+    g_autoptr(GString) note = g_string_new(NULL);
+    if (sizes.bucket_count == 1)
+        g_string_printf(note, "  blocks of %s", BYTES_TEXT(histogram_mean(&sizes)));
+    else if (sizes.count)
+        g_string_printf(note, "  blocks of %s to %s, median %s", BYTES_TEXT(sizes.buckets->low), BYTES_TEXT(sizes.max),
+                        BYTES_TEXT(histogram_percentile(&sizes, 50)));
+    if (sizes.count && lifetimes.count)
+        g_string_append_printf(note, "; those freed lived %s (median), %s (p99)",
+                               TIME_TEXT(histogram_percentile(&lifetimes, 50)),
+                               TIME_TEXT(histogram_percentile(&lifetimes, 99)));
+    if (note->len)
+        add_note(list, note->str);
+    histogram_deinit(&sizes);
+    histogram_deinit(&lifetimes);
+}
+
 static void add_site(struct list *list, const struct site *site) {
     const struct sample *heaviest = site_heaviest(site);
     const char *call = view_wrapped_call(heaviest->thread->process, heaviest->stack);
@@ -90,6 +110,10 @@ static void add_site(struct list *list, const struct site *site) {
         g_string_append_printf(text, " in %s", call);
     if (count)
         g_string_append_printf(text, ", %s %s%s", COUNT_TEXT(count), list->metric->count.noun, words_plural(count));
+    int64_t direct_bytes = list->metric->at_root ? sites_direct_bytes(site->samples) : site->value;
+    if (direct_bytes < site->value)
+        g_string_append_printf(text, ": %s direct, %s indirect", BYTES_TEXT(direct_bytes),
+                               BYTES_TEXT(site->value - direct_bytes));
     grid_row(list->grid, STYLE_PLAIN);
     grid_text(list->grid, quantity_format(list->metric->unit, site->value).text);
     grid_text(list->grid, SHARE_TEXT(site->value, list->total));
@@ -99,6 +123,8 @@ static void add_site(struct list *list, const struct site *site) {
     add_callers(list, &callers->root, site->value, 2, list->detail.caller_lines);
     if (list->metric == &metrics[METRIC_BLOCKED] && list->detail.caller_lines)
         add_waker(list, site);
+    if (list->metric->sources[0].table == TABLE_HEAP)
+        add_blocks(list, site);
 }
 
 static void print_list(struct list list, const struct printer *printer, const GArray *samples, const char *title,

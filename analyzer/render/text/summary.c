@@ -1,6 +1,7 @@
 /* The text report's title, totals and table of processes. */
 #include "analyzer/base/words.h"
 #include "analyzer/causes/idle.h"
+#include "analyzer/model/sites.h"
 #include "analyzer/render/text/limit.h"
 #include "analyzer/render/text/sections.h"
 
@@ -90,8 +91,12 @@ void text_totals(struct view *view, const struct printer *printer) {
         add_heap_totals(view, grid, totals);
     if (shown[METRIC_LEAK_BYTES]) {
         start_total(grid, "leaked", UNIT_BYTES, totals[METRIC_LEAK_BYTES]);
-        grid_cell(grid, "in %s block%s", COUNT_TEXT(totals[METRIC_LEAK_COUNT]),
-                  words_plural(totals[METRIC_LEAK_COUNT]));
+        g_autoptr(GArray) leaks = view_samples(view, &metrics[METRIC_LEAK_BYTES]);
+        int64_t direct_bytes = sites_direct_bytes(leaks), indirect_bytes = totals[METRIC_LEAK_BYTES] - direct_bytes;
+        g_autofree char *split =
+            g_strdup_printf(": %s direct, %s indirect", BYTES_TEXT(direct_bytes), BYTES_TEXT(indirect_bytes));
+        grid_cell(grid, "in %s block%s%s", COUNT_TEXT(totals[METRIC_LEAK_COUNT]),
+                  words_plural(totals[METRIC_LEAK_COUNT]), indirect_bytes ? split : "");
     }
     if (totals[METRIC_MAPPED_BYTES])
         start_total(grid, "mapped", UNIT_BYTES, totals[METRIC_MAPPED_BYTES]);

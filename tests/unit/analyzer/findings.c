@@ -41,13 +41,16 @@ TEST(blame_sums_to_wait_whatever_was_recorded) {
     }
 }
 
-TEST(a_stall_names_its_waker) {
+TEST(a_stall_leads_to_its_busy_waker) {
     g_autoptr(Scene) scene = scene_create(10000, "exit");
     int writer = scene_thread(scene, "writer"), leader = scene_thread(scene, "leader");
     SCENE_WAIT(scene, writer, .stack = "write;await;pthread_cond_wait", .kind = "condition", .count = 2000, .ms = 4000,
                .waker = leader, .waker_stack = "lead;commit;pthread_cond_signal");
-    assert_string_equal(finding_of(scene, "stall"), "await: threads were blocked 4.00 s in pthread_cond_wait "
-                                                    "(2,000 waits); 100% of it until lead woke them from commit");
+    json_object_set_new(scene_thread_json(scene, leader), "cpu_ns", json_integer(10000 * MS));
+    assert_string_equal(
+        finding_of(scene, "bottleneck"),
+        "Thread leader limits the run: it ran for 100% of its life; waiting for it: writer 4.00 s; analyzer run "
+        "--events +cpu -- COMMAND would name the function. Chain: writer waits in await for leader");
     assert_string_equal(finding_of(scene, "idle"), "");
 }
 
@@ -55,7 +58,8 @@ TEST(a_program_that_only_waits_is_told_so) {
     g_autoptr(Scene) scene = scene_create(10000, "exit");
     SCENE_WAIT(scene, scene_thread(scene, "one"), .stack = "main;fetch;recv", .kind = "read", .count = 3, .ms = 9000);
     assert_string_equal(finding_of(scene, "idle"),
-                        "fetch: threads were blocked 9.00 s in recv (3 waits); this is ranked as idle");
+                        "fetch: threads were blocked 9.00 s in recv (3 waits); this is ranked as idle, since nothing "
+                        "shows that work was waiting; if it was, analyzer --not-idle fetch follows its chain");
 }
 
 /* Each thread holds a lock and waits for the next one's. */
@@ -98,7 +102,8 @@ TEST(a_lock_whose_holder_has_ended_is_a_hang) {
     g_autoptr(Scene) scene = ring(2, "f;pthread_mutex_lock");
     json_object_del(scene_thread_json(scene, 1), "waiting");
     json_object_set_new(scene_thread_json(scene, 1), "ended", json_true());
-    assert_string_equal(finding_of(scene, "hang"), "t/100 waits in f for b, held by t/101, which has ended");
+    assert_string_equal(finding_of(scene, "hang"), "t/100 waits in f for b, held by t/101, which has ended; analyzer "
+                                                   "run --events +lock-order -- COMMAND shows where it took the lock");
 }
 
 TEST(threads_that_all_wait_for_each_other_may_be_hung) {
@@ -129,7 +134,7 @@ TEST(a_thread_s_parts_add_up_to_its_lifetime) {
 }
 
 UNIT_MAIN(UNIT(a_lock_s_sentence_names_the_holder_and_its_deed), UNIT(what_has_no_known_holder_is_shown_as_such),
-          UNIT(blame_sums_to_wait_whatever_was_recorded), UNIT(a_stall_names_its_waker),
+          UNIT(blame_sums_to_wait_whatever_was_recorded), UNIT(a_stall_leads_to_its_busy_waker),
           UNIT(a_program_that_only_waits_is_told_so), UNIT(a_cycle_is_a_deadlock), UNIT(a_join_can_close_a_cycle),
           UNIT(a_chain_or_a_wait_that_times_out_is_no_deadlock), UNIT(a_lock_whose_holder_has_ended_is_a_hang),
           UNIT(threads_that_all_wait_for_each_other_may_be_hung), UNIT(a_thread_s_parts_add_up_to_its_lifetime))

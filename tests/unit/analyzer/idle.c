@@ -1,4 +1,4 @@
-/* The rule in docs/waits.md, a clause at a time. Each process runs for 10 s. */
+/* The rule in docs/causes.md, a clause at a time. Each process runs for 10 s. */
 #include "analyzer/causes/idle.h"
 
 #include "tests/unit/analyzer/scene.h"
@@ -27,10 +27,8 @@ TEST(one_wait_is_judged_by_its_kind_its_length_and_its_depth) {
         {DEEP "accept", "accept", 100, 100},
         {DEEP "sigwait", "signal", 100, 100},
         {DEEP "epoll_wait", "poll", 100, 100},
-        {DEEP "poll", "poll", 4999, 0},
-        {DEEP "poll", "poll", 5000, 5000},
-        {DEEP "pthread_cond_wait", "condition", 4999, 0},
-        {DEEP "pthread_cond_wait", "condition", 5000, 5000},
+        {DEEP "poll", "poll", 100, 100},
+        {DEEP "pthread_cond_wait", "condition", 100, 100},
         {DEEP "usleep", "sleep", 100, 0},
         {"start;loop;take;usleep", "sleep", 100, 100},
         {"start;loop;take;std::condition_variable::wait;pthread_cond_wait", "condition", 100, 100},
@@ -47,6 +45,16 @@ TEST(one_wait_is_judged_by_its_kind_its_length_and_its_depth) {
         if (idle_ms(scene, NULL) != cases[i].idle_ms)
             fail_msg("%s for %d ms", cases[i].stack, (int)cases[i].ms);
     }
+}
+
+TEST(a_wait_far_below_the_thread_s_loop_is_in_the_midst_of_work) {
+    g_autoptr(Scene) scene = scene_create(10000, "exit");
+    int one = scene_thread(scene, "one"), two = scene_thread(scene, "two");
+    SCENE_WAIT(scene, one, .stack = "start;epoll_wait", .kind = "poll", .count = 100, .ms = 6000);
+    SCENE_WAIT(scene, one, .stack = DEEP "pthread_cond_wait", .kind = "condition", .count = 10, .ms = 3000,
+               .waker = two, .waker_stack = "start;give;pthread_cond_signal");
+    json_object_set_new(scene_thread_json(scene, two), "cpu_ns", json_integer(10000 * MS));
+    assert_int_equal(idle_ms(scene, NULL), 6000);
 }
 
 TEST(time_with_a_wanted_lock_held_is_never_idle) {
@@ -70,7 +78,9 @@ static struct scene *follow(int64_t wake_ups) {
 }
 
 TEST(following_the_pace_of_a_busy_thread_is_a_stall) {
-    g_autoptr(Scene) often = follow(1000), seldom = follow(8);
+    g_autoptr(Scene) often = follow(1000), seldom = follow(4);
+    json_object_set_new(scene_thread_json(often, 1), "cpu_ns", json_integer(10000 * MS));
+    json_object_set_new(scene_thread_json(seldom, 1), "cpu_ns", json_integer(10000 * MS));
     assert_int_equal(idle_ms(often, NULL), 0);
     assert_int_equal(idle_ms(seldom, NULL), 8000);
 }
@@ -99,6 +109,7 @@ TEST(the_user_has_the_last_word) {
 }
 
 UNIT_MAIN(UNIT(one_wait_is_judged_by_its_kind_its_length_and_its_depth),
+          UNIT(a_wait_far_below_the_thread_s_loop_is_in_the_midst_of_work),
           UNIT(time_with_a_wanted_lock_held_is_never_idle), UNIT(following_the_pace_of_a_busy_thread_is_a_stall),
           UNIT(workers_fed_by_an_idle_thread_are_idle), UNIT(threads_that_take_turns_at_one_site_hold_each_other_up),
           UNIT(the_user_has_the_last_word))

@@ -1,6 +1,6 @@
 # The library's containers, without the wrappers that would take over the test's own malloc.
 parts = []
-foreach name : ['record/epoch', 'life/gate', 'record/blame', 'record/blocks', 'record/histogram',
+foreach name : ['leaks/dominators', 'record/epoch', 'life/gate', 'record/blame', 'record/blocks', 'record/histogram',
                 'record/history', 'record/holds', 'record/locks', 'record/slices', 'record/sampler', 'record/shadow', 'record/sleeps',
                 'record/spans', 'record/state', 'record/thread',
                 'record/wakers', 'sys/arena', 'sys/clock', 'sys/cold', 'sys/cpu_' + host_machine.cpu_family(),
@@ -11,7 +11,7 @@ endforeach
 parts_library = static_library('parts', parts, 'plain_ledger.c', include_directories: root_include,
   c_args: '-ffunction-sections')
 
-foreach name : ['blame', 'blocks', 'containers', 'gate', 'histogram', 'locks', 'sampler', 'sleeps', 'ticker',
+foreach name : ['blame', 'blocks', 'containers', 'dominators', 'gate', 'histogram', 'locks', 'sampler', 'sleeps', 'ticker',
                 'wakers', 'walk']
   test('preload-' + name, executable(name, name + '.c', link_with: parts_library, link_args: '-Wl,--gc-sections',
     dependencies: [common_dep, cmocka_dep, cc.find_library('m')]), kwargs: unit_options)

@@ -23,12 +23,11 @@ function peakFigures({ joint_peak: peak }) {
 function residentCard({ rss }) {
     if (!rss) return null;
     /** @type {[label: string, bytes: number, colour: string][]} */
-    const parts = [
-        ["heap and mapped", rss.heap_bytes + rss.mapped_bytes - rss.untouched_bytes, "var(--series-0)"],
-        ["code and files", rss.file_bytes, "var(--series-1)"],
-        ["stacks, globals, allocator overhead", rss.other_bytes, "var(--series-2)"],
-        ["the profiler", rss.profiler_bytes, "var(--rest)"],
-    ];
+    const parts = Object.entries(rss.parts).map(([name, bytes], index) => [
+        name,
+        bytes,
+        name === "profiler" || name === "unknown" ? "var(--rest)" : `var(--series-${index})`,
+    ]);
     const shown = parts.filter(([, bytes]) => bytes > 0);
     const untouched = `Another ${formatValue(rss.untouched_bytes, "bytes")} was allocated but not in RAM.`;
     return card(

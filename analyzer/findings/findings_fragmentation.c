@@ -1,0 +1,92 @@
+/* Memory that is free and yet resident: why it stays, and what would return it. */
+#include "analyzer/findings/findings_draft.h"
+#include "analyzer/model/residence.h"
+
+enum {
+    LEAST_BYTES = 8 << 20,
+    RESIDENT_PER_LEAST = 4,
+    LEAST_NS = 100000000,
+    FREE_PER_LEAST_CAUSE = 5,
+    LEAST_ARENAS = 3
+};
+
+/* Nearly every program frees much just before it ends, and is none the worse. */
+static bool has_lasted(const struct residence *residence) {
+    const struct process *process = residence->process;
+    const struct point *first = residence->point, *end = first;
+    int64_t most_bytes = first->heap_bytes + residence->bytes[PART_FREE] / 2;
+    while (first > process->points && first[-1].heap_bytes <= most_bytes &&
+           first[-1].rss_bytes >= residence->point->rss_bytes / 2)
+        first--;
+    while (end + 1 < process->points + process->point_count && end->heap_bytes <= most_bytes)
+        end++;
+    return g_str_equal(process->ending.kind, "running") ||
+           end->time_ns - first->time_ns >= MAX(LEAST_NS, process_span_ns(process) / 20);
+}
+
+static bool is_fragmented(const struct residence *residence) {
+    return residence->census &&
+           residence->bytes[PART_FREE] >= MAX(LEAST_BYTES, residence_own_bytes(residence) / RESIDENT_PER_LEAST);
+}
+
+static void say_pinned(struct findings *findings, const struct residence *residence) {
+    struct view *view = findings->view;
+    g_autoptr(GArray) samples = view_process_samples(view, residence->process, &metrics[METRIC_PINNED_BYTES]);
+    g_autoptr(GPtrArray) sites = sites_rank(view, samples);
+    if (!sites->len)
+        return;
+    const struct site *top = sites->pdata[0];
+    int64_t live_bytes = 0;
+    ROWS_EACH (residence->process, TABLE_HEAP, row)
+        if (row->heap.live_bytes && view_place(view, view_site(view, residence->process, row->stack)) == top->place)
+            live_bytes += row->heap.live_bytes;
+    SAY(findings,
+        "; %s is pinned by live blocks on the same pages, %s of that by %s from %s: allocate what lives long apart "
+        "from the rest, or move it",
+        BYTES_TEXT(MIN(sites_total(sites), residence->bytes[PART_FREE])), SHARE_TEXT(top->value, sites_total(sites)),
+        BYTES_TEXT(live_bytes), top->place);
+    accuse_site(findings, top);
+}
+
+/* malloc_trim leaves the top of any arena but the first. */
+static void say_causes(struct findings *findings, const struct residence *residence) {
+    const struct census *census = residence->census;
+    int64_t least_bytes = residence->bytes[PART_FREE] / FREE_PER_LEAST_CAUSE;
+    int64_t whole_bytes = census->free_page_bytes - census->arena_top_bytes;
+    int64_t apart_bytes = census->arena_free_bytes - census->largest_arena_free_bytes;
+    if (census->pinned_bytes >= least_bytes)
+        say_pinned(findings, residence);
+    if (whole_bytes >= least_bytes && residence_is_of_glibc(residence->process))
+        SAY(findings, "; malloc_trim(0) would return about %s", BYTES_TEXT(whole_bytes));
+    else if (whole_bytes >= least_bytes)
+        SAY(findings, "; up to %s is whole pages, which the allocator could purge or release", BYTES_TEXT(whole_bytes));
+    if (census->arenas >= LEAST_ARENAS && apart_bytes >= least_bytes)
+        SAY(findings,
+            "; %s arenas each keep their own, and with MALLOC_ARENA_MAX=1 threads that take turns would reuse up to %s",
+            COUNT_TEXT(census->arenas), BYTES_TEXT(apart_bytes));
+    else if (census->arena_top_bytes >= least_bytes)
+        SAY(findings, "; %s is at the top of threads' arenas, which MALLOC_TRIM_THRESHOLD_=131072 would return",
+            BYTES_TEXT(census->arena_top_bytes));
+}
+
+bool findings_add_fragmentation(struct findings *findings, const struct process *process) {
+    struct residence residence = residence_last(process);
+    bool is_pinned =
+        is_fragmented(&residence) && residence.census->pinned_bytes >= residence_own_bytes(&residence) / 4 * 3;
+    if (!is_pinned && !(is_fragmented(&residence) && has_lasted(&residence))) {
+        residence = residence_largest(process);
+        if (!is_fragmented(&residence) || residence.bytes[PART_FREE] < residence_own_bytes(&residence) / 2 ||
+            !has_lasted(&residence))
+            return false;
+    }
+    SAY(findings, "%s of the %s in RAM", BYTES_TEXT(residence.bytes[PART_FREE]),
+        BYTES_TEXT(residence_own_bytes(&residence)));
+    say_process(findings, process);
+    SAY(findings, " at %s was free but resident", MOMENT_TEXT(residence.point->time_ns));
+    if (residence.census->thorough)
+        say_causes(findings, &residence);
+    else
+        SAY(findings, "; `analyzer --pid PID --scan` at such a time says what pins it and what would return it");
+    conclude(findings, "fragmentation", findings->function ? &metrics[METRIC_PINNED_BYTES] : NULL);
+    return true;
+}

@@ -1,0 +1,117 @@
+#include "analyzer/ledger/request.h"
+
+#include "analyzer/base/error.h"
+#include "analyzer/ledger/snapshot.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+enum {
+    FIRST_STEP_US = 2000,
+    LAST_STEP_US = 100000,
+    RETRY_US = 400000,
+    REAP_US = 2000000,
+    ANSWER_US = 10000000,
+    SCAN_US = 60000000, /* and a microsecond for every few bytes of the heap */
+    BYTES_PER_US = 8,
+};
+
+/* The last word of a line of a thread's status. */
+static uint64_t read_status(int pid, int tid, const char *key, int base) {
+    g_autofree char *path = g_strdup_printf("/proc/%d/task/%d/status", pid, tid);
+    g_autofree char *text = NULL;
+    char *line = g_file_get_contents(path, &text, NULL, NULL) ? strstr(text, key) : NULL;
+    if (!line)
+        return 0;
+    line[1 + strcspn(line + 1, "\n")] = '\0';
+    return strtoull(strrchr(line, '\t') ?: "0", NULL, base);
+}
+
+/* How little a thread minds a signal. glibc goes back to some waits and the library repeats the others, but a sleep
+ * then starts afresh, and a write would come back short. */
+static int calmness(const struct snapshot *snapshot, uint64_t inner_tid) {
+    uint32_t kind = WAIT_NONE;
+    LEDGER_EACH (&snapshot->view, RECORD_THREAD, const struct ledger_thread, thread)
+        if ((uint64_t)thread->tid == inner_tid && !thread->end_ns)
+            kind = ledger_current_wait(thread).kind;
+    if (kind == WAIT_CONDITION || kind == WAIT_JOIN || kind == WAIT_BARRIER || ledger_wait_is_lock(kind))
+        return 5;
+    if (kind == WAIT_ACCEPT || kind == WAIT_CHILD || kind == WAIT_SIGNAL)
+        return 4;
+    if (kind == WAIT_POLL || kind == WAIT_READ)
+        return 3;
+    return kind == WAIT_WRITE ? -1 : kind == WAIT_SLEEP ? 2 : kind == WAIT_NONE;
+}
+
+/* 0 if none has the library's handler ready: without it the signal would kill. */
+static int choose_thread(const struct snapshot *snapshot, int pid) {
+    g_autofree char *folder = g_strdup_printf("/proc/%d/task", pid);
+    g_autoptr(GDir) listing = g_dir_open(folder, 0, NULL);
+    int chosen = 0, best = -1;
+    for (const char *name; listing && (name = g_dir_read_name(listing));) {
+        int tid = (int)strtol(name, NULL, 10);
+        int own = calmness(snapshot, read_status(pid, tid, "\nNSpid:", 10) ?: (uint64_t)tid);
+        uint64_t ready = own > best ? read_status(pid, tid, "\nSigCgt:", 16) & ~read_status(pid, tid, "\nSigBlk:", 16) &
+                                          ~read_status(pid, tid, "\nSigPnd:", 16)
+                                    : 0;
+        if (ready >> (LEDGER_REQUEST_SIGNAL - 1) & 1) {
+            best = own;
+            chosen = tid;
+        }
+    }
+    return chosen;
+}
+
+/* Returns an errno. */
+static int send_request(const struct snapshot *snapshot, int pid, int request) {
+    siginfo_t info = {.si_signo = LEDGER_REQUEST_SIGNAL, .si_code = SI_QUEUE};
+    info.si_value.sival_int = request;
+    int tid = choose_thread(snapshot, pid);
+    return tid && syscall(SYS_rt_tgsigqueueinfo, pid, tid, LEDGER_REQUEST_SIGNAL, &info) != 0 && errno != ESRCH ? errno
+                                                                                                                : 0;
+}
+
+/* Only the process can wait for its copy. */
+static void reap(int pid) {
+    for (gulong step_us = FIRST_STEP_US; step_us < REAP_US; step_us *= 2) {
+        g_usleep(step_us);
+        g_autoptr(Snapshot) snapshot = snapshot_of_process(pid, NULL);
+        if (!snapshot || !snapshot->view.header->scan_pid || send_request(snapshot, pid, LEDGER_REQUEST_REAP))
+            return;
+    }
+}
+
+bool request_scan(int pid, GError **error) {
+    uint64_t asked_ns = snapshot_now_ns();
+    int64_t start_us = g_get_monotonic_time();
+    for (gulong step_us = FIRST_STEP_US;; step_us = MIN(2 * step_us, LAST_STEP_US)) {
+        g_autoptr(Snapshot) snapshot = snapshot_of_process(pid, error);
+        if (!snapshot)
+            return false;
+        const struct ledger_header *header = snapshot->view.header;
+        int64_t waited_us = g_get_monotonic_time() - start_us;
+        bool has_begun = header->scan_ns >= asked_ns;
+        if (has_begun && header->leak_scan == SCAN_THREADS && waited_us < ANSWER_US / 2) {
+            g_usleep(RETRY_US);
+            asked_ns = snapshot_now_ns();
+            continue;
+        }
+        if (has_begun &&
+            (header->leak_scan != SCAN_BUSY || waited_us > SCAN_US + MAX(header->peak.live_bytes, 0) / BYTES_PER_US)) {
+            reap(pid);
+            return true;
+        }
+        if (!has_begun && waited_us > ANSWER_US)
+            return error_set(
+                error, "pid %d: it did not answer --scan; it is stopped, blocked in a write, or no longer recording",
+                pid);
+        int failure = has_begun ? 0 : send_request(snapshot, pid, LEDGER_REQUEST_SCAN);
+        if (failure)
+            return error_set(error, "pid %d: --scan could not signal it: %s", pid, g_strerror(failure));
+        g_usleep(step_us);
+    }
+}

@@ -1,0 +1,15 @@
+/* The lines of /proc/self/maps. Free of malloc, stdio and locks. */
+#pragma once
+
+#include "preload/sys/arena.h"
+
+enum area_backing { AREA_ANONYMOUS, AREA_BREAK, AREA_FIRST_STACK, AREA_MEMORY_FILE, AREA_FILE };
+
+struct area {
+    struct range range;
+    bool readable, writable, executable, shared;
+    enum area_backing backing;
+};
+
+/* Calls `visit` with each, in order, while it returns true. Returns 0 or a negated error number. */
+int areas_visit(bool (*visit)(const struct area *area, void *context), void *context);

@@ -1,0 +1,128 @@
+"""The account of resident memory, fragmentation and its cures, and growth."""
+import bisect
+import re
+
+import pytest
+
+from harness import LIBRARY, PYTHON, WORKLOADS, program, tool
+
+MIB = 1 << 20
+FAT = program("fat")
+ALLOCATORS = ["libc.so.6", "libjemalloc.so.2", "libtcmalloc_minimal.so.4", "libmimalloc.so"]
+PARTS = ["heap", "allocator-overhead", "allocator-free", "mapped", "shared", "stacks", "globals", "files", "profiler",
+         "unknown"]
+
+
+def accounted(report):
+    """The parts of the largest process at its largest. Both of its accounts must be whole."""
+    memory = max(report["memory"], key=lambda memory: memory["rss"]["bytes"])
+    for rss in memory["rss"], memory["last_rss"]:
+        assert list(rss["parts"]) == PARTS and sum(rss["parts"].values()) == rss["bytes"]
+        assert min(rss["parts"].values()) >= 0 and rss["parts"]["unknown"] <= rss["bytes"] / 20, rss["parts"]
+    return memory["rss"]["parts"]
+
+
+def of_kind(report, kind):
+    return [finding for finding in report["findings"] if finding["kind"] == kind]
+
+
+def mib_in(pattern, text):
+    return float(re.search(pattern.replace("#", r"([\d.]+) MiB"), text)[1])
+
+
+def private_mib(run):
+    return int(run.stdout.split()[1]) / 1024
+
+
+def test_every_way_of_asking_has_its_site(box):
+    run = box.compare(FAT, "other_ways")
+    report = run.report()
+    accounted(report)
+    sites = report["memory"][0]["rss"]["sites"]
+    assert [(site["function"], site["kind"], round(site["bytes"] / MIB)) for site in sites] == [
+        ("by_dev_zero", "mapped", 28), ("by_memfd", "shared", 24), ("by_sysv", "shared", 20), ("by_sbrk", "mapped", 16)]
+    assert [finding["function"] for finding in of_kind(report, "mapped")] == ["by_dev_zero"]
+    assert not any("reserve" in finding["text"] for finding in report["findings"])
+    assert "20.0 MiB from by_sysv (fat.c:" in box.analyzer(run.output).stdout
+
+
+def test_a_block_that_was_never_touched_does_not_lead(box):
+    report = box.compare(FAT, "untouched_block").report()
+    assert report["sites"]["peak-bytes"][0]["function"] == "set_aside"
+    assert of_kind(report, "peak")[0]["function"] in ("load_rows", "filled")
+    assert accounted(report)["heap"] == pytest.approx(24 * MIB, abs=3 * MIB)
+
+
+@pytest.mark.parametrize("allocator", ALLOCATORS)
+def test_each_part_has_its_size(box, allocator):
+    parts = accounted(box.profile(FAT, "every_part", preload=(LIBRARY, allocator)).report())
+    for part, size in {"heap": 30, "globals": 12, "stacks": 8, "mapped": 16}.items():
+        assert parts[part] == pytest.approx(size * MIB, abs=2.5 * MIB), parts
+    assert parts["allocator-overhead"] == pytest.approx(2 * MIB, abs=MIB)
+
+
+@pytest.mark.parametrize("command", [
+    [PYTHON, "-c", "import json; kept = [json.loads(json.dumps({'n': [i] * 50})) for i in range(100_000)]"],
+    ["clang++", "-O1", "-c", "-o", "out.o", "-x", "c++", "-include", "regex", "-include", "iostream", "/dev/null"],
+    ["node", "-e", "const kept = Array.from({length: 1e6}, (_, i) => ({i, text: `row ${i}`}))"],
+    [PYTHON, WORKLOADS / "objects.py"],
+], ids=["python", "clang", "node", "objects"])
+def test_real_programs_are_accounted_for(box, command):
+    assert accounted(box.profile(tool(command[0]), *command[1:]).report())["heap"] > 0
+
+
+def test_the_timeline_follows_every_plateau(box):
+    run = box.profile(FAT, "plateaus")
+    points = sorted((point for point in run.process["timeline"] if point["rss_bytes"]), key=lambda p: p["time_ns"])
+    times = [point["time_ns"] + run.process["start_monotonic_ns"] for point in points]
+    lines = [[int(word) for word in line.split()] for line in run.stdout.splitlines()]
+    assert len(lines) == 7
+    for time_ns, kib in lines:
+        point = points[bisect.bisect(times, time_ns) - 1]
+        ours = point["rss_bytes"] - point["file_bytes"] - point["profiler_bytes"]
+        assert ours == pytest.approx(kib << 10, rel=0.05)
+
+
+def test_survivors_that_pin_pages(box):
+    run = box.profile(FAT, "pinned", 0)
+    report = run.report("--wrapper", "filled")
+    first = report["findings"][0]
+    assert (first["kind"], first["function"], first["metric"]) == ("fragmentation", "remember_id", "pinned-bytes")
+    assert "938 KiB from remember_id" in first["text"] and "malloc_trim" not in first["text"]
+    assert run.folded("pinned-bytes").total("remember_id") == pytest.approx(40000 * 2016, rel=0.02)
+    saved = private_mib(box.run(FAT, "pinned", 0)) - private_mib(box.run(FAT, "pinned", 1))
+    assert mib_in("# is pinned", first["text"]) == pytest.approx(saved, rel=0.05)
+    assert not of_kind(box.profile(FAT, "pinned", 1).report(), "fragmentation")
+
+
+def test_free_memory_that_a_trim_would_return(box):
+    (finding,) = of_kind(box.profile(FAT, "untrimmed", 0).report(), "fragmentation")
+    saved = private_mib(box.run(FAT, "untrimmed", 0)) - private_mib(box.run(FAT, "untrimmed", 1))
+    assert mib_in("would return about #", finding["text"]) == pytest.approx(saved, rel=0.05)
+    assert "pinned" not in finding["text"]
+
+
+def test_many_arenas(box):
+    (finding,) = of_kind(box.profile(FAT, "arenas").report(), "fragmentation")
+    saved = private_mib(box.run(FAT, "arenas")) - private_mib(box.run(FAT, "arenas", env={"MALLOC_ARENA_MAX": 1}))
+    assert mib_in("MALLOC_ARENA_MAX=1 .* up to #", finding["text"]) == pytest.approx(saved, rel=0.1)
+
+
+def test_freeing_at_exit_is_no_fragmentation(box):
+    report = box.profile(FAT, "frees_at_exit").report()
+    assert report["memory"][0]["last_rss"]["parts"]["allocator-free"] > 70 * MIB
+    assert not of_kind(report, "fragmentation")
+
+
+def test_blocks_from_before_a_window_are_not_free(box):
+    report = box.profile(FAT, "loads_early", DELAY="1s").report()
+    parts = report["memory"][0]["last_rss"]["parts"]
+    assert parts["heap"] > 75 * MIB and parts["allocator-free"] < MIB and not of_kind(report, "fragmentation")
+
+
+def test_what_keeps_rising_is_growth_and_a_cache_that_fills_is_not(box):
+    first, *others = box.profile(FAT, "rising", 1).report("--wrapper", "filled")["findings"]
+    assert (first["kind"], first["function"]) == ("growth", "log_request")
+    assert mib_in("by #/s", first["text"]) == pytest.approx(4e6 / MIB, rel=0.2)
+    assert "growth" not in [finding["kind"] for finding in others]
+    assert not of_kind(box.profile(FAT, "rising", 0).report(), "growth")
