@@ -67,9 +67,9 @@ GArray *findings_collect(struct view *view) {
     findings_add_hangs(&findings);
     findings_add_cycles(&findings);
     add_ranked(&findings);
+    add_memory_faults(&findings);
     if (!findings.list->len)
         findings_add_idleness(&findings);
-    add_memory_faults(&findings);
     findings_add_unwrapped(&findings);
     findings_add_memory_costs(&findings);
     find_cpu(&findings);

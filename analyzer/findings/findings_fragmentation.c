@@ -1,5 +1,6 @@
 /* Memory that is free and yet resident: why it stays, and what would return it. */
 #include "analyzer/findings/findings_draft.h"
+#include "analyzer/model/memory.h"
 #include "analyzer/model/residence.h"
 
 enum {
@@ -49,10 +50,10 @@ static void say_pinned(struct findings *findings, const struct residence *reside
 }
 
 /* malloc_trim leaves the top of any arena but the first. */
-static void say_causes(struct findings *findings, const struct residence *residence) {
-    const struct census *census = residence->census;
+static void say_causes(struct findings *findings, const struct residence *residence, const struct census *census) {
     int64_t least_bytes = residence->bytes[PART_FREE] / FREE_PER_LEAST_CAUSE;
-    int64_t whole_bytes = census->free_page_bytes - census->arena_top_bytes;
+    int64_t whole_bytes =
+        MIN(census->free_page_bytes - census->arena_top_bytes, residence->bytes[PART_FREE] - census->pinned_bytes);
     int64_t apart_bytes = census->arena_free_bytes - census->largest_arena_free_bytes;
     if (census->pinned_bytes >= least_bytes)
         say_pinned(findings, residence);
@@ -83,8 +84,9 @@ bool findings_add_fragmentation(struct findings *findings, const struct process 
         BYTES_TEXT(residence_own_bytes(&residence)));
     say_process(findings, process);
     SAY(findings, " at %s was free but resident", MOMENT_TEXT(residence.point->time_ns));
-    if (residence.census->thorough)
-        say_causes(findings, &residence);
+    const struct census *thorough = memory_thorough_census(process, residence.point);
+    if (thorough)
+        say_causes(findings, &residence, thorough);
     else
         SAY(findings, "; `analyzer --pid PID --scan` at such a time says what pins it and what would return it");
     conclude(findings, "fragmentation", findings->function ? &metrics[METRIC_PINNED_BYTES] : NULL);

@@ -41,6 +41,8 @@ static void find_retention(struct findings *findings) {
     const struct retention *top = all->len ? all->pdata[0] : NULL;
     if (!top || top->bytes < MAX(total_of(findings, METRIC_PEAK_BYTES) / 20, LEAST_BYTES))
         return;
+    if (top->process->scan_ns && top->bytes / 2 > total_of(findings, METRIC_LIVE_BYTES)) /* freed since the scan */
+        return;
     g_autofree char *text = retention_describe(top);
     SAY(findings, "%s", text);
     accuse(findings, &top->process->nobody, top->stack);

@@ -134,13 +134,10 @@ static void derive_cycles(struct process *process) {
     set_rows(process, TABLE_CYCLES, rows);
 }
 
-/* From the last census that went through the blocks. */
 static void derive_pinned(struct process *process) {
-    const struct census *last = NULL;
-    ARRAY_EACH (const struct census, process->censuses, census)
-        if (census->thorough && (!last || census->time_ns > last->time_ns))
-            last = census;
-    if (!last || (last->time_ns > process->to_ns && process->to_ns < process->duration_ns))
+    const struct census *last =
+        process->point_count ? memory_thorough_census(process, &process->points[process->point_count - 1]) : NULL;
+    if (!last)
         return;
     GArray *rows = g_array_new(FALSE, FALSE, sizeof(struct row));
     int64_t rest_bytes = last->pinned_bytes;

@@ -69,3 +69,11 @@ int64_t memory_heap_peak_bytes(const struct process *process) {
         bytes += row->heap.peak_bytes;
     return bytes;
 }
+
+const struct census *memory_thorough_census(const struct process *process, const struct point *point) {
+    const struct census *last = NULL;
+    ARRAY_EACH (const struct census, process->censuses, census)
+        if (census->thorough && (!last || census->time_ns > last->time_ns))
+            last = census;
+    return last && ABS(last->heap_bytes - point->heap_bytes) <= point->heap_bytes / 10 + (1 << 20) ? last : NULL;
+}

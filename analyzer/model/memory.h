@@ -30,3 +30,6 @@ GPtrArray *memory_layers(struct view *view, const struct process *process, const
 
 /* The sum over the heap's rows. */
 int64_t memory_heap_peak_bytes(const struct process *process);
+
+/* The latest census that went through the blocks, if the heap was then as it is at that point; else NULL. */
+const struct census *memory_thorough_census(const struct process *process, const struct point *point);

@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-enum { MANY_BLOCKS = 8, MOST_STEPS_TOLD = 4 };
+enum { MANY_BLOCKS = 8, MOST_STEPS_TOLD = 6 };
 
 static const struct retainer *retainer_at(const struct process *process, int32_t index) {
     return &g_array_index(process->retainers, struct retainer, index);

@@ -7,6 +7,7 @@
 enum {
     RUN_LENGTH = 8, /* so many roots in a row that lead to one stack's blocks are an array, and the rest count as one */
     RUN_GAP_BYTES = 4096,
+    AHEAD = 16,
     MOST_DEPTH = 12,
     MOST_STEPS = 1 << 21,
     TOTAL_PER_LEAST_STEP = 4096,
@@ -117,6 +118,8 @@ bool retention_record(struct retention *retention, const struct nodes *nodes) {
     uint32_t *top_sites = dominators;
     for (uint32_t vertex = 1, row_site = 0; vertex < retention->edges.vertex_count; vertex++) {
         const struct node *node = &nodes->all[retention->nodes[vertex]];
+        if (vertex + AHEAD < retention->edges.vertex_count)
+            __builtin_prefetch(&nodes->all[retention->nodes[vertex + AHEAD]]);
         uint32_t before = dominators[vertex] ?: retention->finders[vertex];
         top_sites[vertex] = dominators[vertex] ? top_sites[dominators[vertex]] : node->site;
         uint32_t parent = before & RETENTION_ROOT ? step_from(&paths, 0, before & ~RETENTION_ROOT) : steps[before];

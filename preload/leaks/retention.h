@@ -47,6 +47,11 @@ INLINE void retention_add_edge(struct retention *retention, const struct nodes *
 
 /* The next block whose pointers are to be followed, or NULL. */
 INLINE struct node *retention_next(struct retention *retention, const struct nodes *nodes) {
+    enum { AHEAD = 8 };
+    if (retention->followed + 2 * AHEAD < retention->edges.vertex_count) {
+        __builtin_prefetch(&nodes->all[retention->nodes[retention->followed + 2 * AHEAD]]);
+        __builtin_prefetch((const void *)nodes->all[retention->nodes[retention->followed + AHEAD]].address);
+    }
     retention->source = retention->followed + 1 < retention->edges.vertex_count ? ++retention->followed : 0;
     retention->edges.firsts[retention->source ?: retention->followed + 1] = retention->edge_count;
     return retention->source ? &nodes->all[retention->nodes[retention->source]] : NULL;
