@@ -174,6 +174,6 @@ void meanwhile_link(struct graph *graph) {
         }
     }
     GRAPH_EACH (graph->nodes, node)
-        if (g_hash_table_contains(slices, node))
+        if (node->peers && g_hash_table_contains(slices, node))
             link_node(&(struct linker){graph, sliced_ns, node}, g_hash_table_lookup(slices, node));
 }

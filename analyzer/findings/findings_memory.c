@@ -66,7 +66,7 @@ static bool find_regrowth(struct findings *findings, int64_t least_copied_bytes)
             added_bytes = added;
         }
     }
-    if (most_bytes < least_copied_bytes || findings->view->profile->is_cut)
+    if (!worst || most_bytes < least_copied_bytes || findings->view->profile->is_cut)
         return false;
     SAY(findings,
         "%s grew buffers by %s small reallocs of %s on average, which copied %s; doubling the size would take a few",

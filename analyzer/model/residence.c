@@ -31,7 +31,7 @@ static const struct census *choose_census(const struct process *process, const s
                            ABS(census->heap_bytes - point->heap_bytes) / 2 +
                            MIN(ABS(census->mapped_bytes - point->mapped_bytes), private_bytes) / 4;
         distance -= census->thorough ? private_bytes / 50 : 0;
-        if (distance < least ||
+        if (!best || distance < least ||
             (distance == least && ABS(census->time_ns - point->time_ns) < ABS(best->time_ns - point->time_ns))) {
             least = distance;
             best = census;

@@ -37,7 +37,7 @@ REAL_DECLARE(exit);
 
 struct scan {
     struct last_frame last;
-    const struct caller *caller;
+    struct caller caller;
     void (*finish)(void *); /* NULL for a process that goes on */
     void *argument;
     enum ledger_scan outcome;
@@ -143,7 +143,7 @@ static void prepare_and_search(struct scan *scan) {
     resident_read(false); /* before the scan's own memory hides a peak */
     if (wants_retention(scan)) {
         roots_note_modules();
-        places_note_threads(scan->caller);
+        places_note_threads(&scan->caller);
     }
     ledger_view();
     (scan->finish ? search : search_in_copy)(scan, array_frame);
@@ -195,7 +195,7 @@ static _Unwind_Reason_Code find_caller_of_exit(struct _Unwind_Context *context, 
 
 /* The stack is read from this frame on, so the caller's saved registers are part of it. */
 static OUT_OF_LINE void scan_from_here(struct scan *scan, bool in_exit) {
-    scan->caller = CALLER(NULL);
+    scan->caller = *CALLER(NULL);
     scan->last.sp = (uintptr_t)__builtin_frame_address(0);
     /* The frames of exit lie over dead ones, whose pointers show through their gaps and would hide leaks. */
     if (in_exit)

@@ -16,6 +16,8 @@
 enum {
     LEAST_BYTES = 4 << 20,
     LARGE_BYTES = 64 << 20, /* so much takes longer to touch than a census does, however short the run */
+    LEAST_UNKNOWN_BYTES = 512 << 10,
+    TOTAL_PER_UNKNOWN = 25,
     LEAST_AGE_NS = 100000000,
     TIME_PER_COST = 1000,
     TOTAL_PER_CHANGE = 20,
@@ -223,9 +225,12 @@ static struct ledger_census *slot_at(struct ledger_census **slot) {
     return *slot = ref ? ledger_at(ref) : *slot;
 }
 
+static uint64_t held_bytes(void) {
+    return (uint64_t)(MAX(ledger.header->peak.live_bytes, 0) + ledger.header->mapped_bytes);
+}
+
 static bool is_worth_it(const struct ledger_resident *resident, uint64_t now_ns) {
-    uint64_t held_bytes = (uint64_t)(MAX(ledger.header->peak.live_bytes, 0) + ledger.header->mapped_bytes);
-    bool is_mostly_absent = size_of(resident) >= LEAST_BYTES && held_bytes > 2 * size_of(resident);
+    bool is_mostly_absent = size_of(resident) >= LEAST_BYTES && held_bytes() > 2 * size_of(resident);
     return resident->bytes >= LEAST_BYTES &&
            (size_of(resident) >= LARGE_BYTES || is_mostly_absent || now_ns >= ledger.header->start_ns + LEAST_AGE_NS);
 }
@@ -255,7 +260,10 @@ static bool can_be_thorough(void) {
 
 void census_take_last(const struct ledger_resident *resident) {
     bool is_asked = ledger.header->settings.events & EVENT_RETENTION;
-    if (!is_asked && !is_worth_it(resident, clock_now_ns()))
+    bool is_much_unknown = resident->bytes >= 2 * (uint64_t)LEAST_BYTES &&
+                           private_bytes_of(resident) >
+                               held_bytes() + MAX(resident->bytes / TOTAL_PER_UNKNOWN, (uint64_t)LEAST_UNKNOWN_BYTES);
+    if (!is_asked && !is_much_unknown && !is_worth_it(resident, clock_now_ns()))
         return;
     uint64_t in_use_bytes = (uint64_t)(MAX(ledger.header->peak.live_bytes, 0) * 3 / 2 + ledger.header->mapped_bytes);
     struct ledger_census census;

@@ -7,6 +7,7 @@ from harness import ROOT
 SAMPLES = ROOT / "tests/samples"
 PROFILES = sorted(SAMPLES.glob("profile-*.json"))
 TIMES = SAMPLES / "times-1.json"  # with the wall event, whose totals are scaled to the kernel's as they are read
+KEPT = SAMPLES / "kept-1.json"
 
 
 def stored_total(profile, table, column):
@@ -47,3 +48,10 @@ def test_slices_history_and_wall_samples_are_read(box):
     assert box.folded(saved, "wall").total("sleep_unseen", "ppoll") > 300_000
     early, whole = (box.folded(saved, "lock-blame", *options) for options in (("--to", "200ms"), ()))
     assert early.total("rotate_log") == 0 < early.total("update_stats") < whole.total("update_stats")
+
+
+def test_retainers_censuses_and_lifetimes_are_read(box):
+    report = box.report(KEPT, "--wrapper", "filled")
+    assert (report["retainers"][0]["root"], report["retainers"][0]["bytes"]) == ("sessions", 10_000_000)
+    assert report["memory"][0]["rss"]["parts"]["globals"] > 0 and "pinned-bytes" in report["totals"]
+    assert report["sites"]["alloc-bytes"][0]["sizes"]["p50"] == 992

@@ -6,9 +6,9 @@ import pytest
 import variants
 from harness import BUILD, ROOT
 
-FILES = ["report", "report_input", "findings", "lock_order", "diff", "exports", "svg", "names", "jit", "recovery", "ledger_safety",
-         "check_limits", "check_baseline", "check_doubts", "suppressions", "timeline", "counters", "samples",
-         "stretch", "wall"]
+FILES = ["report", "report_input", "findings", "lock_order", "diff", "exports", "svg", "names", "jit", "recovery",
+         "ledger_safety", "check_limits", "check_baseline", "check_doubts", "suppressions", "timeline", "counters",
+         "samples", "stretch", "wall", "blocks", "retention"]
 
 
 @pytest.fixture(scope="module")

@@ -1,5 +1,5 @@
-// A server answers requests at a steady rate. Its cache of pages is far larger than its audit trail, but fills and levels
-// off; the trail is never trimmed.
+// A server answers requests at a steady rate. Its cache of pages is far larger than its audit trail, but fills and
+// levels off; the trail is never trimmed.
 // kind: growth
 // function: audit_request
 #include "../corpus.h"

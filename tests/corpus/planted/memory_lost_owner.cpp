@@ -1,4 +1,5 @@
-// An error path drops a document without deleting it. Its text is a thousand times its size, and would be freed with it.
+// An error path drops a document without deleting it. Its text is a thousand times its size, and would be freed with
+// it.
 // kind: leak
 // function: open_document
 // events: +leaks

@@ -1,5 +1,5 @@
-// An import parses rows, keeps a short key of every other one, and frees the rows. The keys lie among them, so no page is
-// returned. The rows made the peak, and are not the cause.
+// An import parses rows, keeps a short key of every other one, and frees the rows. The keys lie among them, so no
+// page is returned. The rows made the peak, and are not the cause.
 // kind: fragmentation
 // function: intern_key
 #include "../corpus.h"

@@ -84,12 +84,12 @@
  * @property {number} pid
  * @property {number} duration_ns
  * @property {Record<"time_ns" | "bytes" | "heap_bytes" | "mapped_bytes", number>} joint_peak
- * @property {Record<"time_ns" | "bytes" | `${ResidentPart}_bytes`, number> | null} rss
+ * @property {Residence | null} rss
  * @property {Record<"time_ns" | `${"heap" | "mapped" | "rss" | "profiler"}_bytes`, number[]>
  *     & { sites: { name: string, kind: string, bytes: number[] }[] }} timeline
  */
 
-/** @typedef {"heap" | "mapped" | "file" | "profiler" | "other" | "untouched"} ResidentPart */
+/** @typedef {Record<"time_ns" | "bytes" | "untouched_bytes", number> & {parts: Record<string, number>}} Residence */
 
 /**
  * @typedef {Record<"program" | "command_line" | "ending_text", string>
