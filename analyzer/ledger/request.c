@@ -31,7 +31,7 @@ static uint64_t read_status(int pid, int tid, const char *key, int base) {
     return strtoull(strrchr(line, '\t') ?: "0", NULL, base);
 }
 
-/* How little a thread minds a signal. glibc goes back to some waits and the library repeats the others, but a sleep
+/* How little a thread minds a signal. glibc goes back to some waits and the library repeats the others, but a timeout
  * then starts afresh, and a write would come back short. */
 static int calmness(const struct snapshot *snapshot, uint64_t inner_tid) {
     uint32_t kind = WAIT_NONE;
@@ -40,11 +40,11 @@ static int calmness(const struct snapshot *snapshot, uint64_t inner_tid) {
             kind = ledger_current_wait(thread).kind;
     if (kind == WAIT_CONDITION || kind == WAIT_JOIN || kind == WAIT_BARRIER || ledger_wait_is_lock(kind))
         return 5;
-    if (kind == WAIT_ACCEPT || kind == WAIT_CHILD || kind == WAIT_SIGNAL)
+    if (kind == WAIT_SLEEP || kind == WAIT_ACCEPT || kind == WAIT_CHILD || kind == WAIT_SIGNAL)
         return 4;
     if (kind == WAIT_POLL || kind == WAIT_READ)
         return 3;
-    return kind == WAIT_WRITE ? -1 : kind == WAIT_SLEEP ? 2 : kind == WAIT_NONE;
+    return kind == WAIT_WRITE ? -1 : kind == WAIT_NONE;
 }
 
 /* 0 if none has the library's handler ready: without it the signal would kill. */

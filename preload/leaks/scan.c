@@ -156,8 +156,10 @@ void scan_reap(bool by_force) {
     long result = pid ? SYS(wait4, pid, NULL, __WCLONE | WNOHANG, &usage) : 0;
     if (pid && !result && by_force && SYS(tgkill, pid, pid, SIGKILL) == 0)
         result = SYS(wait4, pid, NULL, __WCLONE, &usage);
-    if (result && SWAP_IF(ledger.header->scan_pid, pid, 0))
+    if (result > 0)
         usage_disown_child(&usage);
+    if (result)
+        SWAP_IF(ledger.header->scan_pid, pid, 0);
 }
 
 static void stop_and_search(void *argument) {

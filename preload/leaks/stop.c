@@ -106,6 +106,8 @@ void stop_resume_call(const struct sleeping_call *call, ucontext_t *context) {
     if (cpu_call_result(context) != -EINTR || !is_after_call(context))
         return;
     local.errno_before_cut = (uint8_t)errno;
+    /* Only its wrapper knows how much of a sleep is left. */
+    call = local.image == process.image && local.thread && local.entry->wait.kind == WAIT_SLEEP ? NULL : call;
     local.is_cut_short = !is_host_signal_due(context) && !(call && hide_interruption(call, context));
 }
 

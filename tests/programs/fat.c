@@ -297,6 +297,8 @@ FRAME void rising(void) {
         messages[i % 50] = read_message(400000);
         ids[i] = number_argument(0) ? log_request() : NULL;
     }
+    for (int i = 0; i < 150; i++)
+        free(ids[i]);
 }
 
 FRAME void two_sizes(int count) {
@@ -424,6 +426,8 @@ FRAME void awaiting(void) {
         CHECK(sigprocmask(SIG_BLOCK, &set, NULL) == 0 && puts("ready") && sigwait(&set, &number) == 0);
     else if (strcmp(way, "write") == 0)
         CHECK(puts("ready") && write(fds[1], block, MIB) < MIB);
+    else if (strcmp(way, "nap") == 0)
+        CHECK(puts("ready") && sleep(3) == 0);
     else if (strcmp(way, "sleep") == 0)
         CHECK(puts("ready") && sleep(3600) > 0);
     else

@@ -1,5 +1,5 @@
 /* Everything is allocated through two layers of wrappers, and one caller's unbounded cache makes the peak.
- * kind: peak
+ * kind: peak|growth
  * function: cache_tile
  */
 #include "../corpus.h"

@@ -1,6 +1,6 @@
 // All memory comes through one small wrapper, with a name of the program's own. One of its callers keeps nearly all
 // of the heap; the others call it more often.
-// kind: peak
+// kind: peak|growth
 // function: cache_thumbnail
 #include "../corpus.h"
 #include <string.h>

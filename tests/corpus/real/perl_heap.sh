@@ -1,6 +1,6 @@
 #!/bin/bash
 # A Perl script keeps 200 MB of strings. Perl allocates everything through Perl_safesys*, so those names say nothing.
-# kind: peak
+# kind: peak|growth
 # function: Perl_(?!safesys)\w+
 set -euo pipefail
 
