@@ -11,17 +11,23 @@ enum {
     LEAST_ARENAS = 3
 };
 
-/* Nearly every program frees much just before it ends, and is none the worse. */
+/* Whether at least half as much was free at that point. */
+static bool is_alike(const struct residence *residence, const struct point *point) {
+    int64_t less_bytes = point->heap_bytes - residence->point->heap_bytes +
+                         (point->rss_bytes ? residence->point->rss_bytes - point->rss_bytes : 0);
+    return less_bytes <= residence->bytes[PART_FREE] / 2;
+}
+
+/* Nearly every program frees much just before it ends or trims, and is none the worse. */
 static bool has_lasted(const struct residence *residence) {
     const struct process *process = residence->process;
     const struct point *first = residence->point, *end = first;
-    int64_t most_bytes = first->heap_bytes + residence->bytes[PART_FREE] / 2;
-    while (first > process->points && first[-1].heap_bytes <= most_bytes &&
-           first[-1].rss_bytes >= residence->point->rss_bytes / 2)
+    while (first > process->points && is_alike(residence, first - 1))
         first--;
-    while (end + 1 < process->points + process->point_count && end->heap_bytes <= most_bytes)
+    while (end + 1 < process->points + process->point_count && is_alike(residence, end))
         end++;
-    return g_str_equal(process->ending.kind, "running") ||
+    return (g_str_equal(process->ending.kind, "running") && is_alike(residence, end) &&
+            end + 1 == process->points + process->point_count) ||
            end->time_ns - first->time_ns >= MAX(LEAST_NS, process_span_ns(process) / 20);
 }
 

@@ -32,7 +32,7 @@ static void find_leak(struct findings *findings) {
     SAY(findings, "%s leaked in %s block%s", BYTES_TEXT(bytes), COUNT_TEXT(count), words_plural(count));
     if (direct_bytes < bytes)
         SAY(findings, ", %s of it directly", BYTES_TEXT(direct_bytes));
-    conclude_with_site(findings, "leak", metric,
+    conclude_with_site(findings, "leak", direct_bytes < bytes ? metric : &metrics[METRIC_LEAK_BYTES],
                        direct_bytes < bytes ? "of it hangs on lost blocks from" : "of it was allocated in");
 }
 

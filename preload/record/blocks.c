@@ -87,6 +87,11 @@ static struct block find_small(uintptr_t address) {
     return (struct block){0};
 }
 
+struct block blocks_find_big_around(uintptr_t address) {
+    struct block block = big_in_page(address & ~(uintptr_t)15);
+    return block.site && address >= block.address ? block : find_big(address);
+}
+
 struct block blocks_find_around(uintptr_t address) {
     struct block block = big_in_page(address & ~(uintptr_t)15);
     if (!block.site || address < block.address)

@@ -94,3 +94,6 @@ uintptr_t blocks_true_start(struct block block);
 
 /* The recorded block that holds this address. */
 struct block blocks_find_around(uintptr_t address);
+
+/* The same among big blocks. It leaves the shadow's words unread, whose pages would then count as libprof's own. */
+struct block blocks_find_big_around(uintptr_t address);

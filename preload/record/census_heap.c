@@ -171,7 +171,7 @@ static void add_range(struct census_count *count, struct range range, enum censu
         /* Far from any block, what another allocator seems to have is more likely a raw system call's. */
         bool is_near = place != PLACE_OTHER || process.sparse || pass.free_from > pass.window.start ||
                        !process.foreign_allocator || shadow_words(pass.window.start, process.granule_shift, false) ||
-                       blocks_find_around(pass.window.start).site ||
+                       blocks_find_big_around(pass.window.start).site ||
                        shadow_words(pass.window.end, process.granule_shift, false);
         if (!is_near || SYS(mincore, pass.window.start, pass.window.end - pass.window.start, pass.resident) != 0)
             continue;
@@ -198,7 +198,7 @@ void census_count_heap(struct census_count *count, struct range range, enum cens
     }
     /* Outside its arenas, glibc has only mappings of one block each. */
     for (uintptr_t at = range.start; at < range.end;) {
-        struct block block = blocks_find_around(at + count->page_bytes);
+        struct block block = blocks_find_big_around(at + count->page_bytes);
         uintptr_t start = MAX(block.address & ~(count->page_bytes - 1), range.start);
         uintptr_t end = block.site ? MIN(ROUND_UP(block.address + block.size + 1, count->page_bytes), range.end)
                                    : at + LEAST_MAPPED_BYTES;
