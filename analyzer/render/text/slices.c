@@ -9,14 +9,18 @@
 enum { USUAL_ROWS = 5, LEAST_NS = 1000000, USUAL_OF_STACK = 2 };
 
 static const char *const titles[] = {"at", "for", "thread", "in"};
+static const char *const last_titles[] = {"at", "for", "thread", "after CPU", "and heap", "in"};
 
-static void add_wait(struct view *view, struct grid *grid, const struct slice *slice) {
-    const struct process *process = slice->thread->process;
-    bool is_lock = kind_is_lock(slice->kind);
+static void start_wait(struct view *view, struct grid *grid, const struct slice *slice) {
     grid_row(grid, STYLE_PLAIN);
     grid_text(grid, MOMENT_TEXT(slices_start_ns(slice)));
     grid_cell(grid, "%s%s", slice->unfinished ? "over " : "", TIME_TEXT(slice->duration_ns));
     grid_text(grid, view_role_label(view, slice->thread));
+}
+
+static void add_place(struct view *view, struct grid *grid, const struct slice *slice) {
+    const struct process *process = slice->thread->process;
+    bool is_lock = kind_is_lock(slice->kind);
     grid_cell(grid, "%s %s %s", view_place(view, view_site(view, process, slice->stack)), is_lock ? "for" : "in",
               is_lock ? locks_name(view, process, slice->lock) : slices_call(slice));
 }
@@ -51,7 +55,8 @@ void text_slowest_waits(struct view *view, const struct printer *printer) {
     for (unsigned i = 0; i < shown->len; i++) {
         const struct slow_wait *wait = shown->pdata[i];
         const char *cause = slices_cause_text(view, wait->slice, &wait->cause);
-        add_wait(view, grid, wait->slice);
+        start_wait(view, grid, wait->slice);
+        add_place(view, grid, wait->slice);
         if (!cause)
             continue;
         start_detail(grid);
@@ -88,14 +93,14 @@ void text_last_waits(struct view *view, const struct printer *printer) {
         return;
     g_ptr_array_sort(last, compare_ends);
     printer_heading(printer, "Each thread's last long wait that ended", "--trace shows the ones before");
-    struct grid *grid = grid_create("rrlL");
-    grid_header(grid, titles);
+    struct grid *grid = grid_create("rrlrrL");
+    grid_header(grid, last_titles);
     for (unsigned i = 0; i < MIN(last->len, text_limit(view, USUAL_ROWS)); i++) {
         const struct slice *slice = last->pdata[i];
-        add_wait(view, grid, slice);
-        start_detail(grid);
-        grid_cell(grid, "  after %s on a CPU and %s allocated", TIME_TEXT(slice->ran_ns),
-                  BYTES_TEXT(slice->alloc_bytes));
+        start_wait(view, grid, slice);
+        grid_text(grid, TIME_TEXT(slice->ran_ns));
+        grid_text(grid, BYTES_TEXT(slice->alloc_bytes));
+        add_place(view, grid, slice);
     }
     grid_finish(grid, printer);
 }
