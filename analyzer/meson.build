@@ -1,17 +1,21 @@
 subdir('symbols')
 subdir('ledger')
 subdir('wall')
+subdir('redirect')
 subdir('launch')
+subdir('attach')
 subdir('check')
 subdir('render')
 
-analyzer_sources = symbols_sources + ledger_sources + wall_sources + launch_sources
+analyzer_sources = symbols_sources + ledger_sources + wall_sources + redirect_sources + launch_sources
+analyzer_sources += attach_sources
 analyzer_sources += files('top/board.c', 'top/screen.c')
 analyzer_sources += check_sources + render_sources + files('diff/changes.c', 'diff/diff.c')
 analyzer_sources += files(
   'base/arena.c',
   'base/destination.c',
   'base/error.c',
+  'base/proc.c',
   'base/progress.c',
   'base/quantity.c',
   'base/words.c',
@@ -81,6 +85,7 @@ analyzer_sources += files(
   'input/siblings.c',
 )
 analyzer_sources += files(
+  'commands/attach.c',
   'commands/check.c',
   'commands/check_request.c',
   'commands/commands.c',
@@ -93,7 +98,7 @@ analyzer_sources += files(
   'commands/top.c',
 )
 
-analyzer_deps = symbols_deps + [common_analyzer_dep, cc.find_library('m')]
+analyzer_deps = symbols_deps + redirect_deps + [common_analyzer_dep, cc.find_library('m')]
 analyzer_deps += dependency('glib-2.0', version: '>=2.68', include_type: 'system')
 analyzer_deps += dependency('jansson')
 analyzer_deps += dependency('ncursesw')

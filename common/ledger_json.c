@@ -50,6 +50,27 @@ static void write_identity(struct render *render) {
     json_writer_number(json, "duration_ns", render_time_ns(render, header->end_ns));
     render_text_at(render, "allocator", header->allocator);
     json_writer_bool(json, "own_malloc", header->own_malloc);
+    if (header->attached)
+        json_writer_bool(json, "attached", true);
+    if (header->linked_allocator)
+        json_writer_bool(json, "linked_allocator", true);
+}
+
+static void write_entry_points(struct render *render) {
+    static const char *const statuses[] = {SCHEMA_ENTRIES(SCHEMA_NAME)};
+    bool any = false;
+    LEDGER_EACH (render->view, RECORD_ENTRY_POINT, const struct ledger_entry_point, entry) {
+        if (!any)
+            json_writer_open(&render->json, "entry_points", '[');
+        any = true;
+        json_writer_open(&render->json, NULL, '{');
+        render_text_at(render, "name", entry->name);
+        json_writer_string(&render->json, "status", statuses[entry->status % ENTRY_STATUSES]);
+        json_writer_bool(&render->json, "pool", entry->is_pool);
+        json_writer_close(&render->json, '}');
+    }
+    if (any)
+        json_writer_close(&render->json, ']');
 }
 
 static void write_ending(struct render *render) {
@@ -189,6 +210,7 @@ int ledger_json_write(const struct ledger_view *plain_view, int fd) {
     write_settings(&render);
     write_losses(&render);
     write_unprofiled(&render);
+    write_entry_points(&render);
     write_usage(&render);
     render_threads(&render);
     render_locks(&render);

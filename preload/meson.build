@@ -6,7 +6,7 @@ preload_sources = files(
 
   'calls/allocate.c', 'calls/lock.c', 'calls/mapping.c', 'calls/wait.c',
 
-  'life/child.c', 'life/environment.c', 'life/fatal.c', 'life/finish.c', 'life/foreign.c',
+  'life/bindings.c', 'life/child.c', 'life/environment.c', 'life/fatal.c', 'life/finish.c', 'life/foreign.c',
   'life/gate.c', 'life/go_exit.c', 'life/identity.c', 'life/image.c', 'life/output_name.c', 'life/relay.c',
   'life/run.c', 'life/settings.c', 'life/sweep.c', 'life/threads.c', 'life/usage.c',
 
@@ -31,7 +31,7 @@ preload_sources = files(
 
   'sys/areas.c', 'sys/arena.c', 'sys/bootstrap.c', 'sys/clock.c', 'sys/cold.c', 'sys/dynamic.c',
   'sys/filter.c', 'sys/imports.c', 'sys/ledger.c',
-  'sys/log.c', 'sys/map.c', 'sys/real.c', 'sys/redirect.c', 'sys/signal_stack.c', 'sys/ticker.c',
+  'sys/log.c', 'sys/map.c', 'sys/patches.c', 'sys/real.c', 'sys/redirect.c', 'sys/signal_stack.c', 'sys/ticker.c',
   'sys/cpu_' + host_machine.cpu_family() + '.c',
 )
 
@@ -59,6 +59,10 @@ preload_link_arguments = [
   '-Wl,--version-script,' + meson.current_source_dir() / 'exports.map',
   '-Wl,-z,now,-z,nodelete',
 ]
+if host_machine.cpu_family() == 'x86_64'
+  preload_sources += files('hooks/attach.c', 'hooks/entries.c', 'hooks/plans.c')
+  preload_link_arguments += '-Wl,--entry=attach_serve'
+endif
 preload_deps = [common_dep, libunwind.partial_dependency(compile_args: true, includes: true), dependency('threads'),
   cc.find_library('dl')]
 

@@ -129,6 +129,7 @@ static bool loss_matters(const char *what, const struct metric *metric, const st
         bool matters;
     } losses[] = {
         {"heap", is_of_heap(metric)},
+        {"inlined", is_of_heap(metric)},
         {"mappings", uses_table(metric, TABLE_MAPPINGS) || uses_table(metric, TABLE_JOINT_PEAK)},
         {"wakers", uses_table(metric, TABLE_WAKES) && scope->thread},
         {"waits", is_of_waits(metric) || uses_table(metric, TABLE_CYCLES)},
@@ -158,6 +159,9 @@ static char *doubt_recording(const struct process *process, const struct metric 
         return g_strdup_printf("did not record the %s event; run it with LIBPROF_EVENTS=+%s, or as analyzer check ... "
                                "-- COMMAND",
                                event, event);
+    const struct doubted_entry *entry = &process->doubted_entries[metric_is_of_pools(metric)];
+    if (entry->reason && (metric_is_of_pools(metric) || (process->own_malloc && is_of_heap(metric))))
+        return g_strdup_printf("has an allocator whose %s %s", entry->name, entry->reason);
     if (process->own_malloc && is_of_heap(metric))
         return g_strdup("has its own malloc, so its heap was not seen; peak-rss-bytes covers it, and --ignore-process "
                         "leaves it out");
@@ -175,6 +179,8 @@ static const char *doubt_coverage(const struct process *process, const struct me
         return NULL;
     if (process->settings.delay_ns || process->settings.duration_ns)
         return "was recorded only in a window (LIBPROF_DELAY, LIBPROF_DURATION)" PARTIAL_HINT;
+    if (process->attached)
+        return "was recorded only in the window of an attach" PARTIAL_HINT;
     if (process->paused_ns)
         return "paused the recording (prof_pause)" PARTIAL_HINT;
     if (is_of_waits(metric) && (process->settings.min_wait_ns || process->settings.max_wait_ns))

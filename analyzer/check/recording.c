@@ -19,6 +19,7 @@ static bool launch_aside(const struct recording *recording, struct launch *launc
     int kept = recording->spares_stdout ? fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, STDERR_FILENO + 1) : -1;
     if (kept >= 0)
         dup2(STDERR_FILENO, STDOUT_FILENO);
+    launch->symbols.debug_dirs = (const char *const *)recording->input->names.debug_dirs;
     bool started = launch_run(launch, recording->settings, command, error);
     if (kept >= 0) {
         dup2(kept, STDOUT_FILENO);

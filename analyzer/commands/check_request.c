@@ -58,7 +58,7 @@ static bool parse_options(struct check_request *request, char ***maxima, char **
     g_autoptr(GArray) entries = g_array_new(TRUE, FALSE, sizeof(GOptionEntry));
     add_entries(entries, own);
     add_entries(entries, flags.entries);
-    add_entries(entries, launch_settings_entries(&request->settings, false));
+    add_entries(entries, launch_settings_entries(&request->settings, 1U << SETTING_OUTPUT));
     const struct usage usage = {.synopsis = synopsis,
                                 .summary = summary,
                                 .examples = examples,

@@ -16,6 +16,7 @@ struct command {
 /* Ends in a row of zeros. With no command's name, the arguments are command_report's. */
 extern const struct command commands[];
 
+command_main command_attach;
 command_main command_check;
 command_main command_diff;
 command_main command_report;

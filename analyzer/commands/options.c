@@ -320,3 +320,13 @@ struct view *options_open_view(const struct options *options, const char *const 
     view->options.inputs = describe_inputs(options, paths);
     return view;
 }
+
+int options_take_pid(const struct options *options, const char *command, GError **error) {
+    char **arguments = options->arguments;
+    guint64 pid = (guint64)options->input.pid;
+    if (g_strv_length(arguments) + (pid != 0) != 1)
+        return error_set(error, "%s needs one pid: analyzer %s PID", command, command);
+    if (!pid && !g_ascii_string_to_unsigned(arguments[0], 10, 1, INT_MAX, &pid, NULL))
+        return error_set(error, "%s needs the pid of a running process, not '%s'", command, arguments[0]);
+    return (int)pid;
+}

@@ -44,3 +44,6 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Options, options_deinit)
  * The view is valid as long as `*profile` and the options; destroy it first. */
 struct view *options_open_view(const struct options *options, const char *const *paths, struct profile **profile,
                                GError **error);
+
+/* For a command whose one argument is a pid. 0 on failure. */
+int options_take_pid(const struct options *options, const char *command, GError **error);

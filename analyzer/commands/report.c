@@ -42,6 +42,14 @@ static bool spares_profiles(const char *output, const struct profile *profile, G
     return true;
 }
 
+bool report_print(const struct options *options, const char *const *paths, GError **error) {
+    g_autoptr(Profile) profile = NULL;
+    g_autoptr(View) view = options_open_view(options, paths, &profile, error);
+    struct job job = {view, options->format ?: &formats[0]};
+    return view && spares_profiles(options->output, profile, error) &&
+           destination_write(options->output, job.format->flags & FORMAT_BINARY, write_report, &job, error);
+}
+
 static char *describe_program(void) {
     GString *text = g_string_new("Reads the profiles that libprof.so writes. A PROFILE is a file or a folder of them;\n"
                                  "several are merged.\n\nCommands (each has its own --help):");
@@ -90,10 +98,5 @@ int command_report(int argc, char **argv, GError **error) {
     if (!options_parse(&options, &usage, argc, argv, error) ||
         !destination_spares(options.output, options.arguments, error))
         return STATUS_ERROR;
-    g_autoptr(Profile) profile = NULL;
-    g_autoptr(View) view = options_open_view(&options, (const char *const *)options.arguments, &profile, error);
-    struct job job = {view, options.format ?: &formats[0]};
-    bool done = view && spares_profiles(options.output, profile, error) &&
-                destination_write(options.output, job.format->flags & FORMAT_BINARY, write_report, &job, error);
-    return done ? STATUS_DONE : STATUS_ERROR;
+    return report_print(&options, (const char *const *)options.arguments, error) ? STATUS_DONE : STATUS_ERROR;
 }

@@ -9,6 +9,9 @@ void report_warn(struct view *view, const struct metric *metric);
 /* Writes the view to `out`. Warnings that the format has no place for go to stderr. */
 bool report_render(struct view *view, const struct format *format, FILE *out, GError **error);
 
+/* Reads the NULL-terminated `paths`, and writes the report that the options ask for. */
+bool report_print(const struct options *options, const char *const *paths, GError **error);
+
 /* Writes a self-contained profile to `path`. It must have been loaded with `keep_sources`. */
 bool report_save(struct profile *profile, const char *path, GError **error);
 

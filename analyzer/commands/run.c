@@ -21,7 +21,7 @@ static bool parse(struct options *options, struct launch_settings *settings, int
                     "  analyzer run --events +leaks --metric leak-bytes -- ./tests\n"
                     "  analyzer run --sample-bytes 512KiB --delay 10s --duration 1min -- ./server",
         .groups = OPTIONS_VIEW | OPTIONS_INPUT,
-        .entries = launch_settings_entries(settings, true),
+        .entries = launch_settings_entries(settings, 0),
         .takes_command = true,
     };
     /* With no options, no "--" is needed to tell whose they are. */
@@ -105,6 +105,7 @@ int command_run(int argc, char **argv, GError **error) {
     g_auto(Launch) launch = {0};
     if (!parse(&options, &settings, argc, argv, error))
         return LAUNCH_FAILED;
+    launch.symbols.debug_dirs = (const char *const *)options.input.names.debug_dirs;
     if (!launch_run(&launch, &settings, options.command, error))
         return launch.failure;
     report(&options, &launch, &settings);

@@ -52,14 +52,7 @@ static bool parse(struct top *top, int argc, char **argv, GError **error) {
     if (!options_parse(&top->options, &usage, argc, argv, error) ||
         !parse_interval(interval ?: "1s", &top->interval_ms, error))
         return false;
-    char **arguments = top->options.arguments;
-    guint64 pid = (guint64)top->options.input.pid;
-    if (g_strv_length(arguments) + (pid != 0) != 1)
-        return error_set(error, "top needs one pid: analyzer top PID");
-    if (!pid && !g_ascii_string_to_unsigned(arguments[0], 10, 1, INT_MAX, &pid, NULL))
-        return error_set(error, "top needs the pid of a running process, not '%s'", arguments[0]);
-    top->pid = (int)pid;
-    return true;
+    return (top->pid = options_take_pid(&top->options, "top", error));
 }
 
 static bool read_board(struct top *top, GError **error) {

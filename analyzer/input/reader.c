@@ -35,6 +35,8 @@ static void read_identity(struct reader *reader, json_t *source) {
     process->paused_ns = field_amount(reader, KEY(source, "paused_ns"));
     process->peak_error_bytes = field_amount(reader, KEY(source, "peak_error_bytes"));
     process->own_malloc = json_is_true(json_object_get(source, "own_malloc"));
+    process->linked_allocator = json_is_true(json_object_get(source, "linked_allocator"));
+    process->attached = json_is_true(json_object_get(source, "attached"));
 
     g_autoptr(GString) command = g_string_new(NULL);
     json_t *words = field_enter(reader, source, "command", JSON_ARRAY);
@@ -115,6 +117,18 @@ static void read_unprofiled(struct reader *reader, json_t *source) {
     }
 }
 
+static void read_entry_points(struct reader *reader, json_t *source) {
+    static const char *const reasons[][2] = {SCHEMA_ENTRIES(SCHEMA_TEXT)};
+    json_t *list = field_enter(reader, source, "entry_points", JSON_ARRAY);
+    FIELDS_EACH (reader, list, item) {
+        struct doubted_entry *doubted = &reader->process->doubted_entries[json_is_true(json_object_get(item, "pool"))];
+        const char *status = read_text(reader, KEY(item, "status"));
+        for (size_t i = 0; !doubted->reason && i < G_N_ELEMENTS(reasons); i++)
+            if (g_str_equal(status, reasons[i][0]))
+                *doubted = (struct doubted_entry){read_text(reader, KEY(item, "name")), reasons[i][1]};
+    }
+}
+
 static bool add_process(struct profile *profile, json_t *original, const char *file, GError **error) {
     /* What has been read is taken out of this shallow copy. */
     g_autoptr(json_t) source = json_copy(original);
@@ -134,6 +148,7 @@ static bool add_process(struct profile *profile, json_t *original, const char *f
     read_settings(&reader, source);
     read_losses(&reader, source);
     read_unprofiled(&reader, source);
+    read_entry_points(&reader, source);
     read_frames(&reader, source);
     read_saved_names(&reader, source);
     json_object_del(source, "names");
@@ -141,6 +156,7 @@ static bool add_process(struct profile *profile, json_t *original, const char *f
         process->source_text = json_dumps(source, JSON_COMPACT | JSON_ENSURE_ASCII);
     read_locks(&reader, source);
     read_threads(&reader, source);
+    derive_earlier_holds(process);
     read_lock_orders(&reader, source);
     read_tables(&reader, source);
     read_timeline(&reader, source);

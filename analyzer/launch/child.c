@@ -13,8 +13,8 @@
 
 /* Job control's signals are left alone: they come to the whole group, and should stop the analyzer too. */
 static void hold_signals(struct child *child) {
-    static const int numbers[] = {SIGCHLD, SIGHUP,  SIGINT,   SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2,
-                                  SIGALRM, SIGABRT, SIGWINCH, SIGPIPE, SIGPWR,  SIGSEGV, SIGXCPU};
+    static const int numbers[] = {SIGCHLD, SIGHUP,   SIGINT,  SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGALRM,
+                                  SIGABRT, SIGWINCH, SIGPIPE, SIGPWR,  SIGSEGV, SIGXCPU, SIGIO};
     sigemptyset(&child->handled);
     for (size_t i = 0; i < G_N_ELEMENTS(numbers); i++)
         sigaddset(&child->handled, numbers[i]);
@@ -57,19 +57,23 @@ int child_start(struct child *child, char **command, char **environment) {
 /* The terminal signals the whole group, so the child has those already; but its hang-up goes to the session's leader.
  * What the child sends to its parent or its group must not come back to it. */
 static bool is_for_child(const struct child *child, const siginfo_t *signal) {
+    if (signal->si_signo == SIGIO)
+        return signal->si_code == SI_USER;
     if (signal->si_code == SI_KERNEL)
         return signal->si_signo == SIGALRM || (signal->si_signo == SIGHUP && getsid(0) == getpid()) ||
                getpgid(child->pid) != getpgrp();
     return signal->si_signo != SIGCHLD && signal->si_pid != child->pid && signal->si_pid != getpid();
 }
 
-int child_wait(struct child *child, struct sampler *sampler) {
+int child_wait(struct child *child, struct sampler *sampler, struct plan_server *plans) {
     int status = 0;
     struct rusage usage = {0};
     struct ledger_resident own = {0};
     task_read_resident(0, &own);
     while (wait4(child->pid, &status, WNOHANG, &usage) == 0) {
         siginfo_t signal;
+        if (plans)
+            plan_server_answer(plans);
         int64_t wait_ns = sampler ? sampler_tick(sampler) : 0;
         const struct timespec timeout = {wait_ns / (int64_t)SECOND_NS, wait_ns % (int64_t)SECOND_NS};
         if (sigtimedwait(&child->handled, &signal, sampler ? &timeout : NULL) > 0 && is_for_child(child, &signal))

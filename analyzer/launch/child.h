@@ -1,6 +1,7 @@
 /* Runs a command as a shell would, standing in for it towards whoever sends signals. */
 #pragma once
 
+#include "analyzer/redirect/server.h"
 #include "analyzer/wall/sampler.h"
 
 #include <signal.h>
@@ -18,9 +19,10 @@ struct child {
  * child_release, signals that would end the analyzer are held. */
 int child_start(struct child *child, char **command, char **environment);
 
-/* Passes signals on until it ends, and keeps the sampler going if there is one. Returns the status as waitpid gives it.
+/* Passes signals on until it ends, and keeps the sampler and the server going; each may be NULL. Returns the status as
+ * waitpid gives it.
  */
-int child_wait(struct child *child, struct sampler *sampler);
+int child_wait(struct child *child, struct sampler *sampler, struct plan_server *plans);
 
 /* Drops the signals that were meant for the child, and lets new ones act on the analyzer again. */
 void child_release(struct child *child);

@@ -10,14 +10,14 @@
 #include <errno.h>
 #include <time.h>
 
-static char *make_run_id(void) {
+char *launch_make_run_id(void) {
     return g_strdup_printf("%08x%08x%08x%08x", g_random_int(), g_random_int(), g_random_int(), g_random_int());
 }
 
 bool launch_run(struct launch *launch, const struct launch_settings *settings, char **command, GError **error) {
     launch->failure = LAUNCH_FAILED;
     const char *output = launch_settings_get(settings, SETTING_OUTPUT);
-    g_autofree char *run_id = make_run_id();
+    g_autofree char *run_id = launch_make_run_id();
     if (!launch_settings_check(settings, error) || !outputs_prepare(output, error))
         return false;
     bool is_foreign = false;
@@ -28,10 +28,18 @@ bool launch_run(struct launch *launch, const struct launch_settings *settings, c
     if (launch->obstacle)
         error_print("warning: %s", launch->obstacle);
 
+    g_autoptr(GArray) pools = shapes_parse_pools(settings->allocators, NULL);
+    struct plan_server *plans = is_foreign ? NULL : plan_server_create(run_id, &launch->symbols, pools);
+    if (plans)
+        environment = g_environ_setenv(environment, PLAN_VARIABLE, plan_server_variable(plans), TRUE);
+    else if (pools->len)
+        error_print("warning: --allocator is ignored: functions are redirected on x86-64 only");
+
     int64_t start_unix_s = time(NULL);
     struct child child;
     int failure = child_start(&child, command, environment);
     if (failure) {
+        g_clear_pointer(&plans, plan_server_destroy);
         child_release(&child);
         if (failure > 0)
             launch->failure = failure == ENOENT ? LAUNCH_NOT_FOUND : LAUNCH_CANNOT_EXECUTE;
@@ -41,7 +49,8 @@ bool launch_run(struct launch *launch, const struct launch_settings *settings, c
     int64_t hertz = launch_settings_wall_hertz(settings);
     g_autoptr(Sampler) sampler =
         hertz ? sampler_create(launch_settings_get(settings, SETTING_LEDGER_DIR), run_id, hertz) : NULL;
-    launch->wait_status = child_wait(&child, sampler);
+    launch->wait_status = child_wait(&child, sampler, plans);
+    g_clear_pointer(&plans, plan_server_destroy);
     struct recover_witness witness = {child.pid, launch->wait_status, snapshot_now_ns(), child.peak_rss_bytes};
     launch->running = g_array_new(FALSE, FALSE, sizeof(int));
     struct recover_place place;

@@ -3,6 +3,7 @@
 #include "analyzer/base/error.h"
 #include "analyzer/base/words.h"
 #include "analyzer/launch/config.h"
+#include "analyzer/redirect/shapes.h"
 #include "common/variables.h"
 
 #include <string.h>
@@ -29,24 +30,32 @@ static const struct {
     [SETTING_OUTPUT] = {"output", "LIBPROF_OUTPUT", "PATH", "A file or a folder/; %n program, %p pid, %h host"},
 };
 
-const GOptionEntry *launch_settings_entries(struct launch_settings *settings, bool with_output) {
+const GOptionEntry *launch_settings_entries(struct launch_settings *settings, unsigned left_out) {
     GOptionEntry *entry = settings->entries;
-    for (int i = 0; i < (with_output ? SETTINGS : SETTING_OUTPUT); i++)
-        *entry++ = (GOptionEntry){.long_name = rows[i].option,
-                                  .short_name = i == SETTING_OUTPUT ? 'o' : '\0',
-                                  .arg = G_OPTION_ARG_FILENAME,
-                                  .arg_data = &settings->values[i],
-                                  .description = rows[i].help,
-                                  .arg_description = rows[i].argument};
-    *entry = (GOptionEntry){.long_name = "jit-agents",
-                            .arg_data = &settings->jit_agents,
-                            .description = "Take the names that JITs report to VTune or OProfile"};
+    for (int i = 0; i < SETTINGS; i++)
+        if (!(left_out >> i & 1))
+            *entry++ = (GOptionEntry){.long_name = rows[i].option,
+                                      .short_name = i == SETTING_OUTPUT ? 'o' : '\0',
+                                      .arg = G_OPTION_ARG_FILENAME,
+                                      .arg_data = &settings->values[i],
+                                      .description = rows[i].help,
+                                      .arg_description = rows[i].argument};
+    *entry++ = (GOptionEntry){.long_name = "allocator",
+                              .arg = G_OPTION_ARG_FILENAME_ARRAY,
+                              .arg_data = &settings->allocators,
+                              .description = "Record a pool by its functions: 'get(pool, size), put(pool, block)'",
+                              .arg_description = "FUNCTIONS"};
+    if (!(left_out >> SETTINGS & 1))
+        *entry = (GOptionEntry){.long_name = "jit-agents",
+                                .arg_data = &settings->jit_agents,
+                                .description = "Take the names that JITs report to VTune or OProfile"};
     return settings->entries;
 }
 
 void launch_settings_deinit(struct launch_settings *settings) {
     for (int i = 0; i < SETTINGS; i++)
         g_free(settings->values[i]);
+    g_strfreev(settings->allocators);
 }
 
 const char *launch_settings_get(const struct launch_settings *settings, enum launch_setting setting) {
@@ -81,7 +90,16 @@ bool launch_settings_check(const struct launch_settings *settings, GError **erro
             return false;
     if (parsed.recording.max_wait_ns && parsed.recording.min_wait_ns > parsed.recording.max_wait_ns)
         return error_set(error, "--min-wait is longer than --max-wait, so no wait would be kept");
-    return true;
+    g_autoptr(GArray) pools = shapes_parse_pools(settings->allocators, error);
+    return pools;
+}
+
+GPtrArray *launch_settings_variables(const struct launch_settings *settings) {
+    GPtrArray *entries = g_ptr_array_new_with_free_func(g_free);
+    for (int i = 0; i < SETTINGS; i++)
+        if (launch_settings_get(settings, i))
+            g_ptr_array_add(entries, g_strconcat(rows[i].variable, "=", launch_settings_get(settings, i), NULL));
+    return entries;
 }
 
 /* The analyzer finds its libraries from where it is, so that a build folder or a whole prefix can be moved. */
@@ -100,6 +118,10 @@ static char *find_library(const char *in_build, const char *in_libdir, GError **
         return g_steal_pointer(&built);
     error_set(error, "cannot find %s; the analyzer's installation is not whole", installed);
     return NULL;
+}
+
+char *launch_settings_find_library(GError **error) {
+    return find_library(LIBRARY_NAME, LIBRARY_NAME, error);
 }
 
 static void prepend(char ***environment, const char *variable, const char *first) {
@@ -149,7 +171,7 @@ char **launch_settings_environment(const struct launch_settings *settings, const
     if (!launch_settings_get(settings, SETTING_CHILDREN))
         environment = g_environ_setenv(environment, rows[SETTING_CHILDREN].variable, "all", TRUE);
     drop_other_copies(&environment);
-    g_autofree char *library = find_library(LIBRARY_NAME, LIBRARY_NAME, error);
+    g_autofree char *library = launch_settings_find_library(error);
     if (!library || (settings->jit_agents && !add_jit_agents(&environment, error)) ||
         !preload(&environment, library, error))
         return NULL;

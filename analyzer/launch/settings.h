@@ -17,7 +17,7 @@ enum launch_setting {
     SETTING_CHILDREN,
     SETTING_LEDGER_DIR,
     SETTING_DEPTH,
-    SETTING_OUTPUT, /* last, since a command may have another use for -o */
+    SETTING_OUTPUT,
     SETTINGS
 };
 
@@ -25,11 +25,13 @@ enum launch_setting {
 struct launch_settings {
     char *values[SETTINGS]; /* as typed; NULL leaves the variable as it is */
     gboolean jit_agents;
-    GOptionEntry entries[SETTINGS + 2];
+    char **allocators;
+    GOptionEntry entries[SETTINGS + 3];
 };
 
-/* The options that fill in `settings`, for a struct usage. */
-const GOptionEntry *launch_settings_entries(struct launch_settings *settings, bool with_output);
+/* The options that fill in `settings`, for a struct usage, less those whose bits are set. The bit after the last
+ * setting's is --jit-agents. */
+const GOptionEntry *launch_settings_entries(struct launch_settings *settings, unsigned left_out);
 void launch_settings_deinit(struct launch_settings *settings);
 typedef struct launch_settings LaunchSettings;
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(LaunchSettings, launch_settings_deinit)
@@ -41,6 +43,12 @@ const char *launch_settings_get(const struct launch_settings *settings, enum lau
 int64_t launch_settings_wall_hertz(const struct launch_settings *settings);
 
 bool launch_settings_check(const struct launch_settings *settings, GError **error);
+
+/* NAME=VALUE for each setting that has one. */
+GPtrArray *launch_settings_variables(const struct launch_settings *settings);
+
+/* The path of libprof.so. */
+char *launch_settings_find_library(GError **error);
 
 /* This process's environment, with the settings and libprof.so added. */
 char **launch_settings_environment(const struct launch_settings *settings, const char *run_id, GError **error);

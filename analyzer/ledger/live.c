@@ -1,5 +1,6 @@
 /* The profile of a running process. */
 #include "analyzer/base/error.h"
+#include "analyzer/base/proc.h"
 #include "analyzer/ledger/recover.h"
 #include "analyzer/ledger/snapshot.h"
 #include "common/ledger_json.h"
@@ -22,23 +23,11 @@ struct hunt {
     struct snapshot *snapshot;
 };
 
-static char *read_proc_file(int pid, const char *name) {
-    g_autofree char *path = g_strdup_printf("/proc/%d/%s", pid, name);
-    char *text = NULL;
-    return g_file_get_contents(path, &text, NULL, NULL) ? text : NULL;
-}
-
 /* Leaves `inner_pid` 0 if there is no such process. */
 static void read_status(struct hunt *hunt, int pid) {
-    g_autofree char *status = read_proc_file(pid, "status");
-    char *users = status ? strstr(status, "\nUid:\t") : NULL; /* real, effective, ... */
-    char *line = status ? strstr(status, "\nNStgid:") : NULL;
-    hunt->user = users ? strtol(users + 6 + strcspn(users + 6, "\t"), NULL, 10) : (long)geteuid();
-    hunt->inner_pid = status ? pid : 0;
-    if (!line)
-        return;
-    line[1 + strcspn(line + 1, "\n")] = '\0';
-    hunt->inner_pid = (int)strtol(strrchr(line, '\t') ?: "0", NULL, 10);
+    g_autofree char *status = proc_read(pid, pid, "status", NULL);
+    hunt->user = status ? proc_status_user(status) : (long)geteuid();
+    hunt->inner_pid = status ? (int)proc_status_number(status, "NStgid", 10) ?: pid : 0;
 }
 
 /* A child has its parent's ledger mapped for a while, so the name must be right too. */
@@ -67,7 +56,7 @@ static void try_path(struct hunt *hunt, const char *path) {
 
 /* Returns false if the maps tell nothing: the process forbids reading them, or its first thread has ended. */
 static bool search_maps(struct hunt *hunt, int pid) {
-    g_autofree char *maps = read_proc_file(pid, "maps");
+    g_autofree char *maps = proc_read(pid, pid, "maps", NULL);
     if (!maps || !*maps)
         return false;
     char *rest = maps;
@@ -133,8 +122,10 @@ static const char *explain_failure(const struct hunt *hunt) {
     if (!hunt->maps_told)
         return "no ledger of its was found; it has ended, is another user's, or needs LIBPROF_LEDGER_DIR repeated";
     if (hunt->has_library)
-        return "it keeps no ledger file: it is a child that is new or unprofiled, or there was no room for one";
-    return "it does not run under libprof; start it with `analyzer run` or LD_PRELOAD=libprof.so";
+        return "it keeps no ledger file: it is a child that is new or unprofiled, an attach has ended, or there was no "
+               "room for one";
+    return "it does not run under libprof; use `analyzer attach`, or start it with `analyzer run` or "
+           "LD_PRELOAD=libprof.so";
 }
 
 static GBytes *render(const struct ledger_view *view, GError **error) {

@@ -1,6 +1,8 @@
 #include "analyzer/ledger/request.h"
 
+#include "analyzer/base/array.h"
 #include "analyzer/base/error.h"
+#include "analyzer/base/proc.h"
 #include "analyzer/ledger/snapshot.h"
 
 #include <errno.h>
@@ -20,17 +22,6 @@ enum {
     BYTES_PER_US = 8,
 };
 
-/* The last word of a line of a thread's status. */
-static uint64_t read_status(int pid, int tid, const char *key, int base) {
-    g_autofree char *path = g_strdup_printf("/proc/%d/task/%d/status", pid, tid);
-    g_autofree char *text = NULL;
-    char *line = g_file_get_contents(path, &text, NULL, NULL) ? strstr(text, key) : NULL;
-    if (!line)
-        return 0;
-    line[1 + strcspn(line + 1, "\n")] = '\0';
-    return strtoull(strrchr(line, '\t') ?: "0", NULL, base);
-}
-
 /* How little a thread minds a signal. glibc goes back to some waits and the library repeats the others, but a timeout
  * then starts afresh, and a write would come back short. */
 static int calmness(const struct snapshot *snapshot, uint64_t inner_tid) {
@@ -49,18 +40,16 @@ static int calmness(const struct snapshot *snapshot, uint64_t inner_tid) {
 
 /* 0 if none has the library's handler ready: without it the signal would kill. */
 static int choose_thread(const struct snapshot *snapshot, int pid) {
-    g_autofree char *folder = g_strdup_printf("/proc/%d/task", pid);
-    g_autoptr(GDir) listing = g_dir_open(folder, 0, NULL);
+    g_autoptr(GArray) tids = proc_list_threads(pid);
     int chosen = 0, best = -1;
-    for (const char *name; listing && (name = g_dir_read_name(listing));) {
-        int tid = (int)strtol(name, NULL, 10);
-        int own = calmness(snapshot, read_status(pid, tid, "\nNSpid:", 10) ?: (uint64_t)tid);
-        uint64_t ready = own > best ? read_status(pid, tid, "\nSigCgt:", 16) & ~read_status(pid, tid, "\nSigBlk:", 16) &
-                                          ~read_status(pid, tid, "\nSigPnd:", 16)
-                                    : 0;
-        if (ready >> (LEDGER_REQUEST_SIGNAL - 1) & 1) {
+    ARRAY_EACH (const int, tids, tid) {
+        g_autofree char *status = proc_read(pid, *tid, "status", NULL);
+        int own = calmness(snapshot, proc_status_number(status, "NSpid", 10) ?: (uint64_t)*tid);
+        uint64_t ready = proc_status_number(status, "SigCgt", 16) & ~proc_status_number(status, "SigBlk", 16) &
+                         ~proc_status_number(status, "SigPnd", 16);
+        if (own > best && ready >> (LEDGER_REQUEST_SIGNAL - 1) & 1) {
             best = own;
-            chosen = tid;
+            chosen = *tid;
         }
     }
     return chosen;
@@ -93,6 +82,9 @@ bool request_scan(int pid, GError **error) {
         if (!snapshot)
             return false;
         const struct ledger_header *header = snapshot->view.header;
+        if (header->attached)
+            return error_set(error, "pid %d: --scan would cut its waits short; use analyzer attach --events +retention",
+                             pid);
         int64_t waited_us = g_get_monotonic_time() - start_us;
         bool has_begun = header->scan_ns >= asked_ns;
         if (has_begun && header->leak_scan == SCAN_THREADS && waited_us < ANSWER_US / 2) {

@@ -161,3 +161,26 @@ void derive_tables(struct process *process) {
     derive_cycles(process);
     derive_pinned(process);
 }
+
+void derive_earlier_holds(struct process *process) {
+    g_autoptr(GHashTable) held = g_hash_table_new(g_int64_hash, g_int64_equal);
+    g_autoptr(GHashTable) by_tid = g_hash_table_new(g_int64_hash, g_int64_equal);
+    g_autoptr(GPtrArray) waiters = g_ptr_array_new();
+    for (struct thread *thread = process->threads;
+         process->attached && thread < process->threads + process->thread_count; thread++) {
+        g_hash_table_insert(by_tid, &thread->tid, thread);
+        for (size_t i = 0; i < thread->hold_count; i++)
+            g_hash_table_add(held, &thread->holds[i].address);
+    }
+    THREADS_EACH (process, thread)
+        if (kind_is_lock(thread->waiting.kind) && g_hash_table_contains(by_tid, &thread->waiting.owner_tid) &&
+            !g_hash_table_contains(held, &thread->waiting.address) &&
+            g_hash_table_add(held, (void *)&thread->waiting.address))
+            g_ptr_array_add(waiters, (void *)thread);
+    POINTERS_EACH (const struct thread, waiters, waiter) {
+        struct thread *owner = g_hash_table_lookup(by_tid, &waiter->waiting.owner_tid);
+        owner->holds = g_renew(struct held_lock, owner->holds, owner->hold_count + 1);
+        owner->holds[owner->hold_count++] =
+            (struct held_lock){waiter->waiting.lock, NONE, waiter->waiting.address, false};
+    }
+}

@@ -19,3 +19,6 @@ void derive_tables(struct process *process);
 
 /* Part of derive_tables. Call it again when `peak_rss_bytes` changes. */
 void derive_resident(struct process *process);
+
+/* In a process that was attached to, a lock may have been taken unseen. Its mutex then says who holds it. */
+void derive_earlier_holds(struct process *process);

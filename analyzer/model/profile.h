@@ -249,7 +249,10 @@ struct process {
     struct {
         SCHEMA_QUOTA(SCHEMA_SIGNED_AMOUNT)
     } cpu_quota;
-    bool own_malloc;
+    bool own_malloc, linked_allocator, attached;
+    struct doubted_entry {
+        const char *name, *reason; /* NULL if there is none */
+    } doubted_entries[2]; /* the first entry point of the heap, and of a pool, that may not have been seen whole */
     bool has_inferred_locks;
     bool has_slices;       /* with them, blame follows a filter on waits */
     const char *leak_scan; /* its status; "" without the event */
@@ -292,6 +295,10 @@ struct process {
     char *folder;            /* of the file; exact */
     struct symbols_jit *jit; /* belongs to names.c */
 };
+
+static inline bool process_has_window(const struct process *process) {
+    return process->settings.delay_ns || process->settings.duration_ns || process->attached;
+}
 
 struct names;
 

@@ -18,7 +18,8 @@ const struct part_info parts[PARTS] = {
 };
 
 bool residence_is_of_glibc(const struct process *process) {
-    return !process->own_malloc && (!*process->allocator || strstr(process->allocator, "libc.so"));
+    return !process->own_malloc && !process->linked_allocator &&
+           (!*process->allocator || strstr(process->allocator, "libc.so"));
 }
 
 /* A census is taken when memory has moved, so the likeness of its figures matters more than its time. */

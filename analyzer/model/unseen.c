@@ -26,8 +26,8 @@ static G_GNUC_PRINTF(4, 5) void add(GArray *all, enum unseen_kind kind, int64_t 
 /* Other processes have heap that is rightly not on record, or figures too rough to compare. */
 static bool is_recorded_whole(const struct process *process) {
     return process_has_event(process, "heap") && !*process->forked_from && !process->own_malloc &&
-           !process->settings.sample_bytes && !process->settings.delay_ns && !process->settings.duration_ns &&
-           !process->paused_ns && process_span_ns(process) == process->duration_ns;
+           !process->settings.sample_bytes && !process_has_window(process) && !process->paused_ns &&
+           process_span_ns(process) == process->duration_ns;
 }
 
 /* By the C library's own words, with a prefix. A pool of the program's has names of its own, such as _PyObject_Malloc,
@@ -63,7 +63,8 @@ static void find_allocator(GArray *all, struct view *view, const struct process 
         return;
     bytes = MIN(bytes, process->peak_rss_bytes ?: bytes);
     add(all, UNSEEN_ALLOCATOR, bytes,
-        "has an allocator linked in (%s), whose blocks, up to %s, show only as mappings and are not searched for leaks",
+        "has an allocator linked in (%s), whose blocks, up to %s, show only as mappings and are not searched for "
+        "leaks; " UNSEEN_ALLOCATOR_CURE,
         function, BYTES_TEXT(bytes));
 }
 
@@ -113,7 +114,11 @@ GArray *unseen_in_process(struct view *view, const struct process *process) {
     if (process->usage.namespace_loads)
         add(all, UNSEEN_NAMESPACE, process->peak_rss_bytes ?: INT64_MAX,
             "loaded a library by dlmopen, which has a heap of its own where libprof sees nothing");
-    if (process_has_event(process, "heap"))
+    const struct doubted_entry *entry = &process->doubted_entries[false];
+    if (entry->reason && process_has_event(process, "heap"))
+        add(all, UNSEEN_ALLOCATOR, process->peak_rss_bytes ?: INT64_MAX, "has an allocator whose %s %s", entry->name,
+            entry->reason);
+    else if (process_has_event(process, "heap"))
         find_allocator(all, view, process);
     if (is_recorded_whole(process))
         find_blocks(all, process);

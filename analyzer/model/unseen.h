@@ -3,6 +3,8 @@
 
 #include "analyzer/model/view.h"
 
+#define UNSEEN_ALLOCATOR_CURE "`analyzer run` sees more, on x86-64 and if the program has its symbols"
+
 enum unseen_kind {
     UNSEEN_NAMESPACE, /* the heap of another copy of libc */
     UNSEEN_ALLOCATOR, /* that of an allocator which is linked in, and shows only as mappings */

@@ -10,8 +10,8 @@ struct split {
 
 bool wall_has_every_wait(const struct process *process) {
     return process_has_event(process, "blocking") && process_has_event(process, "locks") &&
-           !process->settings.min_wait_ns && !process->settings.max_wait_ns && !process->settings.delay_ns &&
-           !process->settings.duration_ns && !process->paused_ns;
+           !process->settings.min_wait_ns && !process->settings.max_wait_ns && !process_has_window(process) &&
+           !process->paused_ns;
 }
 
 bool wall_is_sampled_sleep(const struct process *process, const struct row *row) {

@@ -61,7 +61,11 @@ static char *name_processes(const struct profile *profile, bool (*test)(const st
 }
 
 static bool hides_heap(const struct process *process) {
-    return process->own_malloc && process_has_event(process, "heap");
+    return process->own_malloc && process_has_event(process, "heap") && !process->doubted_entries[false].reason;
+}
+
+static bool was_attached(const struct process *process) {
+    return process->attached;
 }
 
 static void warn_of_leak_scans(const struct profile *profile, GPtrArray *warnings) {
@@ -152,7 +156,10 @@ static void warn_of_processes(const struct profile *profile, GPtrArray *warnings
         bool (*test)(const struct process *);
         const char *text;
     } checks[] = {
-        {hides_heap, "the program has its own malloc, which comes before libprof's, so its heap was not seen"},
+        {hides_heap, "the program has its own malloc, which comes before libprof's, so its heap was not "
+                     "seen; " UNSEEN_ALLOCATOR_CURE},
+        {was_attached, "this covers only the window of the attach; blocks from before it are not counted, and waits "
+                       "that were going on count from its start"},
         {has_unread_memory,
          "the leak scan could not read pages that the program had protected, so some leaks may be false"},
         {process_died_unseen, "died unseen, as by SIGKILL, the OOM killer or an inline exit system call; times end at "
@@ -162,6 +169,13 @@ static void warn_of_processes(const struct profile *profile, GPtrArray *warnings
         g_autofree char *names = name_processes(profile, checks[i].test);
         if (names)
             WARN(warnings, "%s: %s.", names, checks[i].text);
+    }
+    PROCESSES_EACH (profile, process) {
+        const struct doubted_entry *entry = &process->doubted_entries[true];
+        if (!entry->reason)
+            continue;
+        WARN(warnings, "%s, which --allocator names, %s.", entry->name, entry->reason);
+        break;
     }
     warn_of_unprofiled(profile, warnings);
     if (profile->discarded)

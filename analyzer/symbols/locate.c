@@ -83,7 +83,7 @@ static const char *describe_open_error(int error) {
 }
 
 static Elf *fetch(struct locator *locator, enum debuginfod_part part, const char *build_id) {
-    g_autofree char *path = debuginfod_fetch(&locator->server, part, build_id);
+    g_autofree char *path = locator->is_offline ? NULL : debuginfod_fetch(&locator->server, part, build_id);
     struct stat status;
     int error = 0;
     Elf *elf = path ? elf_file_open(path, &status, &error) : NULL;

@@ -11,6 +11,7 @@ struct locator {
     char **debug_dirs;         /* the user's */
     GHashTable *loose_files;   /* build id -> GPtrArray of paths directly in debug_dirs; made on first use */
     struct debuginfod *server; /* made on first use */
+    bool is_offline;
 };
 
 void locator_init(struct locator *locator, const struct symbols_options *options);

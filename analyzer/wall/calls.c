@@ -1,6 +1,6 @@
 /* The names of the system calls that a thread may sleep in. */
 #include "analyzer/base/words.h"
-#include "analyzer/wall/samples.h"
+#include "analyzer/wall/remote.h"
 
 #include <sys/syscall.h>
 
@@ -31,7 +31,7 @@ static const char *const names[] = {
 };
 // clang-format on
 
-const char *samples_call_name(long number) {
+const char *remote_call_name(long number) {
     const char *name = number < 0 ? "page fault" : (size_t)number < G_N_ELEMENTS(names) ? names[number] : NULL;
     g_autofree char *unnamed = name ? NULL : g_strdup_printf("system call %ld", number);
     return words_intern_exact(name ?: unnamed);

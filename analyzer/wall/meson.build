@@ -1,1 +1,1 @@
-wall_sources = files('calls.c', 'merge.c', 'remote.c', 'sampler.c')
+wall_sources = files('calls.c', 'images.c', 'merge.c', 'remote.c', 'sampler.c')

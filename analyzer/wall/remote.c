@@ -2,12 +2,13 @@
 
 #include "analyzer/base/words.h"
 #include "analyzer/symbols/elf_file.h"
+#include "analyzer/wall/images.h"
+#include "common/task.h"
 
 #include <dwarf.h>
 #include <elfutils/libdwfl.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/uio.h>
 
 #ifdef __x86_64__
 enum { FP = 6, SP = 7, CAN_FIND_FP = true };
@@ -20,6 +21,7 @@ enum { PAGE_BYTES = 4096, MAX_FRAMES = 1024, MAX_SEARCHED_BYTES = 1 << 16, REPOR
 struct remote {
     int tid; /* through which the process is read, since its first thread may have ended */
     Dwfl *modules;
+    GPtrArray *buffers; /* of modules that have no file */
     int64_t reported_us;
     uint64_t page_address; /* of the copy; 0 if there is none */
     unsigned char page[PAGE_BYTES];
@@ -38,23 +40,41 @@ static int find_no_debug_file(Dwfl_Module *module G_GNUC_UNUSED, void **data G_G
     return -1;
 }
 
+static int find_elf(Dwfl_Module *module G_GNUC_UNUSED, void **data, const char *name, Dwarf_Addr base,
+                    char **file G_GNUC_UNUSED, Elf **elf) {
+    struct remote *remote = *data;
+    void *buffer = NULL;
+    *elf = remote ? images_open(remote->tid, name, base, &buffer) : NULL;
+    if (buffer)
+        g_ptr_array_add(remote->buffers, buffer);
+    return -1;
+}
+
 struct remote *remote_create(void) {
-    static const Dwfl_Callbacks callbacks = {.find_elf = dwfl_linux_proc_find_elf,
-                                             .find_debuginfo = find_no_debug_file};
+    static const Dwfl_Callbacks callbacks = {.find_elf = find_elf, .find_debuginfo = find_no_debug_file};
     struct remote *remote = g_new0(struct remote, 1);
     remote->modules = dwfl_begin(&callbacks);
+    remote->buffers = g_ptr_array_new_with_free_func(g_free);
     return remote;
 }
 
 void remote_destroy(struct remote *remote) {
     dwfl_end(remote->modules);
+    g_ptr_array_unref(remote->buffers);
     g_free(remote);
+}
+
+static int own_module(Dwfl_Module *module G_GNUC_UNUSED, void **data, const char *name G_GNUC_UNUSED,
+                      Dwarf_Addr start G_GNUC_UNUSED, void *remote) {
+    *data = remote;
+    return DWARF_CB_OK;
 }
 
 static void report_modules(struct remote *remote) {
     dwfl_report_begin(remote->modules);
     dwfl_linux_proc_report(remote->modules, remote->tid);
     dwfl_report_end(remote->modules, NULL, NULL);
+    dwfl_getmodules(remote->modules, own_module, remote, 0);
     remote->reported_us = g_get_monotonic_time();
 }
 
@@ -67,8 +87,7 @@ static Dwfl_Module *module_at(const struct remote *remote, uint64_t address) {
 }
 
 static bool read_bytes(const struct remote *remote, uint64_t address, void *bytes, size_t size) {
-    return process_vm_readv(remote->tid, &(struct iovec){bytes, size}, 1, &(struct iovec){(void *)address, size}, 1,
-                            0) == (ssize_t)size;
+    return images_read(remote->tid, address, bytes, size);
 }
 
 static bool read_word(struct remote *remote, uint64_t address, uint64_t *word) {
@@ -162,12 +181,13 @@ static enum saving step(struct remote *remote, Dwarf_Frame *rule, struct cursor 
 static void add_frame(Dwfl_Module *module, uint64_t address, GArray *frames) {
     Dwarf_Addr bias = 0;
     Elf *elf = module ? dwfl_module_getelf(module, &bias) : NULL;
-    struct remote_frame frame = {.offset = address};
+    struct remote_frame frame = {.offset = address, .address = address};
     if (elf) {
-        void **build_id = NULL;
-        frame.path = words_intern_exact(dwfl_module_info(module, &build_id, NULL, NULL, NULL, NULL, NULL, NULL));
-        g_autofree char *text = *build_id ? NULL : elf_file_build_id(elf);
-        frame.build_id = *build_id = *build_id ?: (void *)words_intern_exact(text);
+        const unsigned char *bytes = NULL;
+        int length = dwfl_module_build_id(module, &bytes, &(GElf_Addr){0});
+        g_autofree char *build_id = elf_file_hex(bytes, (size_t)MAX(length, 0));
+        frame.path = words_intern_exact(dwfl_module_info(module, NULL, NULL, NULL, NULL, NULL, NULL, NULL));
+        frame.build_id = words_intern_exact(build_id);
         frame.offset -= bias;
     }
     g_array_append_val(frames, frame);
@@ -222,7 +242,7 @@ static bool find_fp(struct remote *remote, uint64_t address, struct cursor *curs
 }
 
 bool remote_unwind(struct remote *remote, const struct remote_start *start, GArray *frames) {
-    struct cursor cursor = {start->pc, start->sp, 0};
+    struct cursor cursor = {start->pc, start->sp, start->fp};
     uint64_t address = start->pc - start->after_call;
     enum saving saving = SAVED;
     bool is_fresh = false;
@@ -242,4 +262,38 @@ bool remote_unwind(struct remote *remote, const struct remote_start *start, GArr
             saving = ELSEWHERE;
     }
     return saving == UNDEFINED;
+}
+
+struct remote_module remote_module_at(struct remote *remote, uint64_t address) {
+    Dwfl_Module *module = module_at(remote, address);
+    struct remote_module found = {0};
+    if (module && (found.elf = dwfl_module_getelf(module, &found.bias)))
+        found.path = dwfl_module_info(module, NULL, &found.start, &found.end, NULL, NULL, NULL, NULL);
+    return found;
+}
+
+const char *remote_function_at(struct remote *remote, uint64_t address) {
+    return dwfl_module_addrname(module_at(remote, address), address);
+}
+
+void remote_refresh(struct remote *remote, int tid) {
+    remote->tid = tid;
+    report_modules(remote);
+}
+
+bool remote_read_call(int pid, int tid, struct remote_call *call) {
+    char line[256], *cursor = line;
+    uint64_t words[G_N_ELEMENTS(call->arguments) + 2];
+    size_t count = 0;
+    *call = (struct remote_call){0};
+    if (task_read_file(pid, tid, "/syscall", line, sizeof(line)) <= 0)
+        return false;
+    call->number = strtol(line, &cursor, 10);
+    while (*cursor == ' ' && count < G_N_ELEMENTS(words))
+        words[count++] = g_ascii_strtoull(cursor, &cursor, 16);
+    if (count < 2)
+        return false;
+    memcpy(call->arguments, words, (count - 2) * sizeof(*words));
+    call->sp = words[count - 2];
+    return (call->pc = words[count - 1]);
 }

@@ -202,23 +202,17 @@ static bool drop_own_frames(GArray *frames) {
     return is_own;
 }
 
-/* The kernel's line is "running", or the call's number or -1, its arguments if any, the stack pointer and the pc. */
 static struct sleeps *look_at(struct image *image, const struct followed_thread *thread, int tid) {
-    char line[LINE_BYTES], again[LINE_BYTES];
-    char *pc_text = task_read_file(image->pid, tid, "/syscall", line, sizeof(line)) > 0 ? strrchr(line, ' ') : NULL;
-    const char *sp_text = pc_text ? memrchr(line, ' ', (size_t)(pc_text - line)) : NULL;
-    uint64_t pc = sp_text ? g_ascii_strtoull(pc_text, NULL, 16) : 0;
-    if (!pc)
+    struct remote_call seen, again;
+    if (!remote_read_call(image->pid, tid, &seen))
         return NULL;
-    long number = strtol(line, NULL, 10);
     g_autoptr(GArray) frames = g_array_new(FALSE, FALSE, sizeof(struct remote_frame));
-    struct remote_start start = {tid, pc, g_ascii_strtoull(sp_text, NULL, 16), number >= 0, false};
+    struct remote_start start = {tid, seen.pc, seen.sp, .after_call = seen.number >= 0};
     const char *call =
-        number < 0 && is_stopped(image->pid, tid) ? words_intern_exact("stopped") : samples_call_name(number);
+        seen.number < 0 && is_stopped(image->pid, tid) ? words_intern_exact("stopped") : remote_call_name(seen.number);
     image->remote = image->remote ?: remote_create();
     bool is_whole = remote_unwind(image->remote, &start, frames);
-    start.may_be_torn =
-        task_read_file(image->pid, tid, "/syscall", again, sizeof(again)) <= 0 || strcmp(line, again) != 0;
+    start.may_be_torn = !remote_read_call(image->pid, tid, &again) || memcmp(&seen, &again, sizeof(seen)) != 0;
     if (start.may_be_torn)
         is_whole = remote_unwind(image->remote, &start, g_array_set_size(frames, 0));
     if (drop_own_frames(frames))

@@ -31,6 +31,3 @@ struct samples {
 
 /* NULL if the image was not followed. */
 const struct samples *sampler_samples_of(const struct sampler *sampler, const char *id);
-
-/* A system call's name, interned; for -1, that of a page fault. */
-const char *samples_call_name(long number);

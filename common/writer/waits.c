@@ -57,14 +57,16 @@ void render_lock_orders(struct render *render) {
 
 void render_unfinished_waits(struct render *render) {
     LEDGER_EACH (render->view, RECORD_THREAD, const struct ledger_thread, thread) {
-        struct ledger_wait wait = ledger_current_wait(thread);
-        uint64_t wait_ns = ledger_wait_kept_ns(render->header, wait.since_ns, render->header->end_ns);
+        bool has_woken = thread->is_inherited && thread->woke_ns && thread->wait.kind < WAIT_HAND_OFF;
+        struct ledger_wait wait = has_woken ? thread->wait : ledger_current_wait(thread);
+        uint64_t wait_ns =
+            ledger_wait_kept_ns(render->header, wait.since_ns, has_woken ? thread->woke_ns : render->header->end_ns);
         uint64_t blocked_ns = wait.kind == WAIT_SPIN || wait.on_cpu ? 0 : wait_ns;
         const struct waits_row row = {
             .head = {.thread = thread->head.thread, .stack = wait.stack},
             .kind = wait.kind,
             .lock = wait.lock_group,
-            .waker_stack = ledger_wait_has_waker(wait.kind) ? MARKER_STILL_WAITING : MARKER_UNKNOWN,
+            .waker_stack = ledger_wait_has_waker(wait.kind) && !has_woken ? MARKER_STILL_WAITING : MARKER_UNKNOWN,
             .count = 1,
             .wait_ns = wait_ns,
             .blocked_ns = blocked_ns,

@@ -59,7 +59,9 @@ struct ledger_header {
     int32_t ending_code; /* the status or the signal */
     int32_t pid, ppid;
     uint32_t naming, own_malloc;
-    uint32_t leak_scan; /* enum ledger_scan */
+    uint32_t attached;         /* to a process that was running already */
+    uint32_t linked_allocator; /* an allocator is reached by its entry points, and is not glibc's */
+    uint32_t leak_scan;        /* enum ledger_scan */
     uint32_t leak_scan_wide;
     uint64_t scan_ns, scan_pause_ns; /* of the last scan while it ran; the first is 0 if there was none */
     int32_t scan_pid;                /* its copy of the process, until that has been waited for */
@@ -92,6 +94,18 @@ struct ledger_unprofiled {
     uint32_t cause;   /* enum unprofiled_cause */
     uint64_t count;
 };
+
+/* An allocator's entry point that a plan names. */
+struct ledger_entry_point {
+    struct ledger_record head;
+    uint32_t name; /* ref of a text */
+    uint8_t is_pool;
+    uint8_t status; /* enum entry_status */
+};
+
+static inline bool ledger_has_window(const struct ledger_header *header) {
+    return header->settings.delay_ns || header->settings.duration_ns || header->attached;
+}
 
 static inline uint64_t ledger_clamp_to_window(const struct ledger_header *header, uint64_t time_ns) {
     if (time_ns < header->window_start_ns)

@@ -46,6 +46,8 @@ struct ledger_thread {
     struct ledger_wait wait;
     uint32_t held_count;
     struct ledger_held held[LEDGER_MAX_HELD];
+    uint64_t woke_ns;        /* the end of an inherited wait, which only the analyzer sees and writes; or 0 */
+    uint32_t is_inherited;   /* it was there before the attach, and has made no wrapped call since */
     uint32_t previous;       /* ref of the entry before, for a reader that follows a running process */
     uint32_t dropped_slices; /* recent ones that gave way to later ones, or found no room */
     uint64_t jumped_ns;      /* its last longjmp, which may have left any scope that was open */
@@ -66,7 +68,7 @@ static inline bool ledger_wait_has_waker(uint32_t kind) {
 /* The thread's unfinished wait; its kind is WAIT_NONE if there is none. */
 static inline struct ledger_wait ledger_current_wait(const struct ledger_thread *thread) {
     struct ledger_wait wait = thread->wait;
-    if (wait.kind >= WAIT_HAND_OFF)
+    if (wait.kind >= WAIT_HAND_OFF || (thread->is_inherited && thread->woke_ns))
         wait.kind = WAIT_NONE;
     return wait;
 }

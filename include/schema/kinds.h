@@ -64,6 +64,8 @@
         "wakes came past the limit on pairs of threads; they have the waker's stack but not its thread")               \
     ROW(LOCK_ORDERS, "lock_orders",                                                                                    \
         "nested acquisitions came past the limit, so cycles in the lock order may be missed")                          \
+    ROW(INLINED, "inlined",                                                                                            \
+        "allocations came through inlined copies of the allocator, so the heap was not seen whole")                    \
     ROW(LEDGER_BYTES, "ledger_bytes", "bytes of the ledger were missing, so any total may be too low")
 
 /* Each thread's histograms: the name, what a value is, the event that records it, and its unit. */
@@ -101,6 +103,15 @@
     ROW(ENVIRONMENT, "environment",                                                                                    \
         "its environment did not load libprof; set LIBPROF_CHILDREN=all for the first process")                        \
     ROW(VALGRIND, "valgrind", "it ran under valgrind, which replaces the functions that libprof wraps")
+
+/* What became of an allocator's entry point. The first two are redirected. The text completes "malloc". */
+#define SCHEMA_ENTRIES(ROW)                                                                                            \
+    ROW(REDIRECTED, "redirected", NULL)                                                                                \
+    ROW(UNVERIFIED, "unverified", "has no debug information to rule out inlined copies; build it with -g")             \
+    ROW(INLINED, "inlined",                                                                                            \
+        "was left alone, since the compiler inlined or cloned it; build it with noinline, or without LTO")             \
+    ROW(UNSAFE, "unsafe", "was left alone, since its first instructions cannot be moved")                              \
+    ROW(REFUSED, "refused", "was left alone, since the process may not change its code")
 
 /* What others say of a process at its end, and what the library knows that it missed; see docs/format.md. */
 #define SCHEMA_USAGE(ROW)                                                                                              \
@@ -155,6 +166,7 @@
 #define SCHEMA_HISTOGRAM(id, ...) HISTOGRAM_##id,
 #define SCHEMA_SCAN(id, ...) SCAN_##id,
 #define SCHEMA_CAUSE(id, ...) UNPROFILED_##id,
+#define SCHEMA_ENTRY(id, ...) ENTRY_##id,
 #define SCHEMA_ORIGIN(id, ...) ORIGIN_##id,
 #define SCHEMA_SHARE(id, ...) SHARE_##id,
 #define SCHEMA_MARKER(id, ...) MARKER_##id,
@@ -167,6 +179,7 @@ enum ledger_loss { SCHEMA_LOSSES(SCHEMA_LOSS) LOSSES };
 enum histogram_kind { SCHEMA_HISTOGRAMS(SCHEMA_HISTOGRAM) HISTOGRAM_KINDS };
 enum ledger_scan { SCHEMA_SCANS(SCHEMA_SCAN) SCANS };
 enum unprofiled_cause { SCHEMA_UNPROFILED(SCHEMA_CAUSE) UNPROFILED_CAUSES };
+enum entry_status { SCHEMA_ENTRIES(SCHEMA_ENTRY) ENTRY_STATUSES };
 enum lock_origin { SCHEMA_ORIGINS(SCHEMA_ORIGIN) ORIGINS };
 enum ledger_marker { SCHEMA_MARKERS(SCHEMA_MARKER) MARKERS };
 enum share_kind { SCHEMA_SHARES(SCHEMA_SHARE) SHARE_KINDS };

@@ -73,13 +73,17 @@ void *reallocate_from_bootstrap(void *old, size_t size) {
 }
 
 /* The loader frees a module's description as it unloads it, also where libc does that with no dlclose. */
-void release_slowly(void *address, bool by_loader) {
-    if (!address || bootstrap_owns(address))
-        return;
+void release_note_slowly(void *address, bool by_loader) {
     if (by_loader)
         epoch_note_unload(address);
     struct block block = PEEK(process.recording) ? blocks_take((uintptr_t)address) : (struct block){0};
     if (block.site)
         record_release(block);
+}
+
+void release_slowly(void *address, bool by_loader) {
+    if (!address || bootstrap_owns(address))
+        return;
+    release_note_slowly(address, by_loader);
     REAL(free)(address);
 }

@@ -29,6 +29,11 @@ struct allocation {
     struct block replaced; /* whose record realloc has taken */
 };
 
+INLINE size_t allocation_product(size_t count, size_t size) {
+    size_t bytes;
+    return __builtin_mul_overflow(count, size, &bytes) ? SIZE_MAX : bytes;
+}
+
 INLINE bool allocation_is_usual(void) {
     return gate_is_open(GATE_HEAP) && LIKELY(!local.in_allocator);
 }
@@ -75,23 +80,59 @@ INLINE void *allocate(const struct caller *caller, struct request request) {
 
 void *reallocate_from_bootstrap(void *old, size_t size);
 
-/* The old record goes first, since another thread may get the old address before the real call returns. */
+struct taken {
+    uint32_t *word;
+    uint32_t value;
+};
+
+/* For a block that is to be moved. Its record goes first, since another thread may get the old address before the real
+ * call returns. */
+INLINE struct taken allocation_take(struct allocation *allocation, const void *old) {
+    uint32_t *word = old && PEEK(process.recording) && !sampler_ignores(old) ? blocks_word((uintptr_t)old) : NULL;
+    struct taken taken = {word, word ? *word : 0};
+    if (word && (allocation->replaced = blocks_read(word, (uintptr_t)old)).site)
+        *word = 0;
+    return taken;
+}
+
+/* For one that was not moved after all. */
+INLINE void allocation_put_back(struct allocation *allocation, struct taken taken) {
+    if (taken.word && allocation->replaced.site)
+        *taken.word = taken.value;
+    allocation->replaced.site = 0;
+}
+
 INLINE void *reallocate(const struct caller *caller, const struct real *real, void *old, size_t size) {
     bool is_usual = allocation_is_usual();
     if (UNLIKELY(bootstrap_owns(old)) || (UNLIKELY(!is_usual) && !old && cold_is_held()))
         return reallocate_from_bootstrap(old, size);
     struct allocation allocation = allocation_begin(is_usual);
-    uint32_t *word = old && PEEK(process.recording) && !sampler_ignores(old) ? blocks_word((uintptr_t)old) : NULL;
-    uint32_t saved = word ? *word : 0;
-    if (word && (allocation.replaced = blocks_read(word, (uintptr_t)old)).site)
-        *word = 0;
+    struct taken taken = allocation_take(&allocation, old);
     void *block = ((allocator_function *)real_function(real))((size_t)old, size);
-    if (UNLIKELY(!block) && size && word && allocation.replaced.site) {
-        *word = saved;
-        allocation.replaced.site = 0;
-    }
+    if (UNLIKELY(!block) && size)
+        allocation_put_back(&allocation, taken);
     allocation_end(allocation, caller, block, size);
     return block;
+}
+
+/* Each counts a free, and leaves the real call to the caller. The first returns false if it has not been counted. */
+INLINE bool release_note_quickly(void *address, bool by_loader) {
+    if (UNLIKELY(!gate_is_open(GATE_HEAP) || by_loader))
+        return false;
+    struct block block = blocks_take((uintptr_t)address);
+    if (UNLIKELY(!block.site))
+        return false;
+    struct thread *thread = gate_pass();
+    heap_remove(thread, block);
+    gate_leave();
+    return true;
+}
+
+void release_note_slowly(void *address, bool by_loader);
+
+INLINE void release_note(void *address, bool by_loader) {
+    if (UNLIKELY(!release_note_quickly(address, by_loader)))
+        release_note_slowly(address, by_loader);
 }
 
 void release_slowly(void *address, bool by_loader);
@@ -99,17 +140,8 @@ void release_slowly(void *address, bool by_loader);
 /* For a block that the sampler does not ignore. Most of its cost is the miss on the block's word, and counting after
  * the real call hides none of that. */
 INLINE void release_recorded(void *address, bool by_loader) {
-    if (UNLIKELY(!gate_is_open(GATE_HEAP) || by_loader)) {
+    if (LIKELY(release_note_quickly(address, by_loader)))
+        REAL_RESOLVED(free)(address);
+    else
         release_slowly(address, by_loader);
-        return;
-    }
-    struct block block = blocks_take((uintptr_t)address);
-    if (UNLIKELY(!block.site)) {
-        release_slowly(address, false);
-        return;
-    }
-    struct thread *thread = gate_pass();
-    heap_remove(thread, block);
-    gate_leave();
-    REAL_RESOLVED(free)(address);
 }

@@ -116,7 +116,7 @@ static struct release begin_release(const struct caller *caller, const void *loc
         return (struct release){0};
     /* A lock that was taken in a pause is in no list of holds, but has not been handed over. */
     int owner_tid = owner_of ? owner_of(lock) : 0;
-    bool may_be_unseen = process.was_paused || ledger.header->settings.delay_ns || !(process.events & EVENT_LOCKS);
+    bool may_be_unseen = process.was_paused || ledger_has_window(ledger.header) || !(process.events & EVENT_LOCKS);
     struct release release =
         blame_release(thread, (uintptr_t)lock, owner_tid ? owner_tid == thread->tid : may_be_unseen);
     blame_log_release(thread, caller, &release);

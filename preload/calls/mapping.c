@@ -5,6 +5,7 @@
 #include "preload/record/mappings.h"
 #include "preload/record/timeline.h"
 #include "preload/sys/cold.h"
+#include "preload/sys/patches.h"
 #include "preload/unwind/jit_maps.h"
 
 #include <sys/auxv.h>
@@ -30,7 +31,8 @@ static bool is_the_programs(const struct caller *caller) {
         GATE_SCOPE(GATE_ALWAYS);
     }
     return process.recording && ledger.header->settings.events & (EVENT_MMAP | EVENT_LEAKS) &&
-           !range_contains(&host.allocator, caller->return_address);
+           !range_contains(&host.allocator, caller->return_address) &&
+           !(host.has_linked_allocator && patches_is_source(caller->return_address));
 }
 
 static struct range pages(long address, long length) {

@@ -12,11 +12,6 @@ REAL_DEFINE(memalign);
 REAL_DEFINE(valloc);
 REAL_DEFINE(pvalloc);
 
-static size_t product(size_t count, size_t size) {
-    size_t bytes;
-    return __builtin_mul_overflow(count, size, &bytes) ? SIZE_MAX : bytes;
-}
-
 static LEAVES_NO_COPY void *recorded_malloc(size_t size) {
     return allocate(CALLER("malloc"), (struct request){&real_malloc, size, 0, size});
 }
@@ -26,11 +21,12 @@ EXPORT void *malloc(size_t size) {
 }
 
 static LEAVES_NO_COPY void *recorded_calloc(size_t count, size_t size) {
-    return allocate(CALLER("calloc"), (struct request){&real_calloc, count, size, product(count, size)});
+    return allocate(CALLER("calloc"), (struct request){&real_calloc, count, size, allocation_product(count, size)});
 }
 
 EXPORT void *calloc(size_t count, size_t size) {
-    return sampler_skips(product(count, size)) ? REAL_RESOLVED(calloc)(count, size) : recorded_calloc(count, size);
+    return sampler_skips(allocation_product(count, size)) ? REAL_RESOLVED(calloc)(count, size)
+                                                          : recorded_calloc(count, size);
 }
 
 static OUT_OF_LINE void recorded_free(void *block, uintptr_t from) {

@@ -4,10 +4,12 @@
 #include "preload/sys/redirect.h"
 #include "preload/unwind/objects.h"
 
+#include <string.h>
+
 /* An allocator that comes before or after this library may be built on these names, and must not be led back to itself.
  */
 static bool is_alias(const struct real *second, const struct real *first) {
-    return LOAD(process.started) && !host.own_malloc && real_function(second) == real_function(first);
+    return LOAD(process.started) && host.is_first_malloc && real_function(second) == real_function(first);
 }
 
 #define SECOND_NAME(name)                                                                                              \
@@ -27,7 +29,26 @@ SECOND_NAME(memalign)
 SECOND_NAME(valloc)
 SECOND_NAME(pvalloc)
 
+struct redirection {
+    const struct real *real;
+    void *wrapper;
+};
+
 #define REDIRECTION(name) {&real_##name, own_##name},
+
+static const struct redirection all[] = {HEAP_FAMILY(REDIRECTION) MMAP_FAMILY(REDIRECTION)};
+
+/* By such names glibc's other libraries map their own memory. */
+static bool is_private(const char *name) {
+    return !strncmp(name, "__", 2) && strncmp(name, "__libc_", 7) != 0;
+}
+
+static uintptr_t choose(uintptr_t function, const char *name, const void *end) {
+    for (const struct redirection *redirection = all; redirection != end; redirection++)
+        if (function == (uintptr_t)redirection->real->function && !is_private(name))
+            return (uintptr_t)redirection->wrapper;
+    return function;
+}
 
 static bool are_all_glibcs(const struct redirection *family, size_t count) {
     while (count && range_contains(&host.libc, (uintptr_t)family[count - 1].real->function))
@@ -37,13 +58,13 @@ static bool are_all_glibcs(const struct redirection *family, size_t count) {
 
 /* A library that stands between this one and glibc would be led back to us, and so to itself. */
 __attribute__((constructor)) static void redirect_glibc(void) {
-    static const struct redirection all[] = {HEAP_FAMILY(REDIRECTION) MMAP_FAMILY(REDIRECTION)};
     enum { OF_HEAP = COUNT_OF(((struct redirection[]){HEAP_FAMILY(REDIRECTION)})) };
     struct object libc;
     size_t count;
-    if (!image_start() || !(ledger.header->settings.events & EVENT_HEAP) || host.own_malloc || host.under_valgrind ||
-        !objects_find(host.libc.start, &libc) || !are_all_glibcs(all, OF_HEAP))
+    if (!image_start() || !(ledger.header->settings.events & EVENT_HEAP) || !host.is_first_malloc ||
+        host.under_valgrind || !objects_find(host.libc.start, &libc) || !are_all_glibcs(all, OF_HEAP))
         return;
     const ElfW(Phdr) *segments = objects_segments(&libc, &count);
-    redirect_symbols(libc.map, segments, count, all, are_all_glibcs(all, COUNT_OF(all)) ? COUNT_OF(all) : OF_HEAP);
+    redirect_symbols(libc.map, segments, count, choose,
+                     all + (are_all_glibcs(all, COUNT_OF(all)) ? COUNT_OF(all) : OF_HEAP));
 }

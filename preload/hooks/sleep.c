@@ -31,7 +31,7 @@ static long nanosleep_itself(const struct timespec *time);
 /* Returns false if a signal of the host's came first. */
 static bool sleep_until(uint64_t end_ns) {
     for (uint64_t now_ns; (now_ns = clock_now_ns()) < end_ns;) {
-        struct timespec left = {(time_t)((end_ns - now_ns) / SECOND_NS), (long)((end_ns - now_ns) % SECOND_NS)};
+        struct timespec left = clock_timespec(end_ns - now_ns);
         local.is_cut_short = false;
         if (nanosleep_itself(&left) != 0 && !wait_is_cut_short(WAIT_SLEEP, -1))
             return false;

@@ -10,14 +10,9 @@
 #include "preload/life/run.h"
 #include "preload/life/threads.h"
 #include "preload/sys/cold.h"
+#include "preload/sys/self.h"
 
 #include <stdlib.h>
-
-/* Registered before the loader's own handler, so it runs after every destructor. */
-static void on_normal_exit(int status, void *unused) {
-    (void)unused;
-    finish_in_exit(status & 0xff);
-}
 
 /* gcc's AddressSanitizer refuses to start after another library, though it works as the allocator behind ours. */
 EXPORT const char *sanitizer_options(void) __asm__("__asan_default_options");
@@ -26,6 +21,8 @@ const char *sanitizer_options(void) {
 }
 
 __attribute__((constructor)) static void start(void) {
+    if (self_is_late)
+        return;
     if (!image_start()) {
         environment_settle("");
         return;
@@ -35,6 +32,6 @@ __attribute__((constructor)) static void start(void) {
     relay_cover_all();
     fatal_cover_all();
     go_exit_redirect();
-    on_exit(on_normal_exit, NULL);
+    on_exit(finish_in_exit, NULL); /* before the loader's own handler, so it runs after every destructor */
     pthread_atfork(threads_note_fork, NULL, child_start);
 }

@@ -1,4 +1,6 @@
 /* Making, naming, joining and cancelling threads. */
+#include "preload/hooks/thread.h"
+
 #include "preload/hooks/wrapper.h"
 #include "preload/leaks/request.h"
 #include "preload/leaks/roots.h"
@@ -30,6 +32,13 @@ static WIPED struct launch launches[MAX_LAUNCHES];
 /* Until its thread runs, a launch may hold the only pointer to the argument. */
 __attribute__((constructor)) static void show_launches(void) {
     roots_include(launches, sizeof(launches));
+}
+
+bool thread_is_being_launched(void) {
+    const struct launch *launch = launches;
+    while (launch < launches + MAX_LAUNCHES && !launch->routine)
+        launch++;
+    return launch < launches + MAX_LAUNCHES;
 }
 
 static void give_back(struct launch *launch) {

@@ -5,6 +5,8 @@
 #include "preload/leaks/stop.h"
 #include "preload/record/cpu_sampler.h"
 #include "preload/sys/cold.h"
+#include "preload/sys/ledger.h"
+#include "preload/sys/self.h"
 #include "preload/sys/signal_stack.h"
 
 #include <errno.h>
@@ -18,7 +20,7 @@ static struct kernel_action glibc_action;
 /* A request that comes at a bad moment is dropped, and the analyzer sends another. */
 static void serve(int request, ucontext_t *context) {
     int saved_errno = errno;
-    if (!process.recording || process.pid != SYS(getpid))
+    if (!process.recording || process.pid != SYS(getpid) || self_is_late)
         return;
     if (!stop_is_mid_record(cpu_registers_of(context).pc) && !cold_is_held() && !LOAD(process.scanning)) {
         if (request == LEDGER_REQUEST_SCAN)
@@ -55,6 +57,8 @@ static void find_restorer(struct kernel_action *action) {
 void request_install(void) {
     static struct kernel_action ours;
     COLD_SCOPE();
+    if (self_is_late && !(ledger.header->settings.events & EVENT_CPU))
+        return;
     if (!ours.handler) {
         /* With the host's signals blocked, none of its handlers can leave ours by longjmp. */
         ours = (struct kernel_action){handle, SA_SIGINFO | SA_RESTART | SA_ONSTACK, NULL, UINT64_MAX};

@@ -107,7 +107,7 @@ static bool inspect_calls(struct graph *graph, const struct object *object) {
     static const char *const unseen[] = {"mallocx", "rallocx",   "dallocx", "mi_malloc",
                                          "mi_free", "tc_malloc", "tc_free"};
     graph->uses_slack = graph->uses_slack || objects_mentions(object, "malloc_usable_size");
-    for (size_t i = 0; process.foreign_allocator && i < COUNT_OF(unseen); i++)
+    for (size_t i = 0; process.foreign_allocator && !host.has_patched_allocator && i < COUNT_OF(unseen); i++)
         if (objects_mentions(object, unseen[i]))
             return false;
     return true;
@@ -130,7 +130,7 @@ static bool reach_modules(struct graph *graph) {
             uintptr_t start = map->l_addr + segment->p_vaddr;
             if (segment->p_type == PT_LOAD && segment->p_flags & PF_W)
                 graph_reach_from(graph, (struct range){start, start + segment->p_memsz},
-                                 is_libc && !process.foreign_allocator);
+                                 is_libc && !host.allocator.start);
         }
         bool is_user = !is_libc && !range_contains(&host.allocator, address);
         if (is_user && count && !inspect_calls(graph, &object))

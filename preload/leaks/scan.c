@@ -69,8 +69,8 @@ static void count_lost(const struct node *lost, const struct node *root, void *c
 /* Whether the program may have blocks or mappings that are not on record. */
 static bool needs_wide_scan(void) {
     const struct ledger_header *header = ledger.header;
-    return header->forked_from[0] || header->settings.delay_ns || header->settings.duration_ns || process.was_paused ||
-           header->lost[LOST_HEAP] || header->lost[LOST_MAPPINGS] || header->lost[LOST_STACKS] || local.in_allocator ||
+    return header->forked_from[0] || ledger_has_window(header) || process.was_paused || header->lost[LOST_HEAP] ||
+           header->lost[LOST_MAPPINGS] || header->lost[LOST_STACKS] || local.in_allocator ||
            local.gate == THREAD_BUSY || !(header->settings.events & (EVENT_MMAP | EVENT_LEAKS));
 }
 
@@ -249,7 +249,7 @@ void scan_leaks(bool in_exit, void (*finish)(void *), void *argument) {
 void scan_running(void) {
     __builtin_unwind_init();
     struct scan scan = {0};
-    bool is_sandboxed = host_is_sandboxed();
+    bool is_sandboxed = !self_is_late && host_is_sandboxed(); /* an attach has been trusted */
     if (!is_sandboxed && has_stack()) {
         scan_from_here(&scan, false);
     } else {

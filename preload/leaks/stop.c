@@ -268,7 +268,8 @@ enum ledger_scan stop_others(bool goes_on) {
     stop.goes_on = goes_on;
     uint64_t start_ns = clock_now_ns();
     stop.failure = SCAN_DONE;
-    if (*host.single_threaded) /* any other task is the kernel's or an emulator's */
+    if (*host.single_threaded ||
+        (self_is_late && goes_on)) /* any other task is the kernel's, an emulator's or traced */
         return SCAN_DONE;
     list_threads();
     for (unsigned refusals = 0; stop.failure == SCAN_DONE;) {
@@ -288,6 +289,15 @@ enum ledger_scan stop_others(bool goes_on) {
         SYS(nanosleep, (&(struct timespec){.tv_nsec = POLL_NS}), NULL);
     }
     return stop.failure;
+}
+
+void stop_add_stopped(const ucontext_t *context, uintptr_t handle, struct range stack) {
+    struct stopped *thread = arena_allocate(sizeof(*thread));
+    if (!thread)
+        return;
+    *thread =
+        (struct stopped){.state = STOPPED, .context = context, .handle = handle, .stack = stack, .next = stop.first};
+    stop.first = thread;
 }
 
 const struct stopped *stop_next(const struct stopped *previous) {

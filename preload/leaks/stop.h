@@ -31,6 +31,9 @@ struct stopped {
  * lock, whose waiters cannot be stopped. Only one thread may call it, and stop_release must follow either way. */
 enum ledger_scan stop_others(bool goes_on);
 
+/* In a process that was attached to, the analyzer stops the threads, and this tells of each before the scan. */
+void stop_add_stopped(const ucontext_t *context, uintptr_t handle, struct range stack);
+
 /* The next stopped thread, or with NULL the first. */
 const struct stopped *stop_next(const struct stopped *previous);
 

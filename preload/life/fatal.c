@@ -7,6 +7,7 @@
 #include "preload/sys/cold.h"
 #include "preload/sys/cpu.h"
 #include "preload/sys/kernel_action.h"
+#include "preload/sys/self.h"
 
 #include <ucontext.h>
 
@@ -58,7 +59,7 @@ static void cover(int number) {
 
 /* The kernel spares PID 1 the signals that it has no handler for. */
 static bool may_cover(void) {
-    return image_is_own() && process.pid != 1;
+    return image_is_own() && process.pid != 1 && !self_is_late;
 }
 
 void fatal_cover_all(void) {

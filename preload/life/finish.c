@@ -9,6 +9,7 @@
 #include "preload/life/run.h"
 #include "preload/life/threads.h"
 #include "preload/life/usage.h"
+#include "preload/record/cpu_sampler.h"
 #include "preload/record/epoch.h"
 #include "preload/record/history.h"
 #include "preload/record/host.h"
@@ -18,6 +19,7 @@
 #include "preload/sys/clock.h"
 #include "preload/sys/cold.h"
 #include "preload/sys/log.h"
+#include "preload/sys/self.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -57,8 +59,9 @@ static bool is_idle_child(void) {
 }
 
 static void refresh_threads(void) {
-    if (local.image == process.image && local.thread)
-        local.thread->entry->wait.interrupted = true;
+    struct thread *own = local.image == process.image ? local.thread : threads_inherited((int)SYS(gettid));
+    if (own)
+        own->entry->wait.interrupted = true;
     clock_read_ns(CLOCK_THREAD_CPUTIME_ID); /* brings the kernel's figure up to date */
     task_refresh_all(ledger_view(), 0);
     ledger.header->end_ns = clock_now_ns();
@@ -105,7 +108,7 @@ static void write_out(void *argument) {
     finish.path[0] = '\0';
     if (ending->kind != ENDING_EXEC || !is_idle_child()) {
         refresh_threads();
-        error = output_publish(ledger_view(), finish.path);
+        error = self_is_late ? 0 : output_publish(ledger_view(), finish.path); /* the analyzer has the ledger open */
     }
     if (error) {
         report_failure(error);
@@ -168,8 +171,23 @@ void finish_for_now(enum ledger_ending ending) {
     finish_as((struct ending){.kind = ending, .may_fail = true}, false);
 }
 
-void finish_in_exit(int status) {
-    finish_as((struct ending){.kind = ENDING_EXIT, .code = status}, true);
+void finish_in_exit(int status, void *unused) {
+    (void)unused;
+    finish_as((struct ending){.kind = ENDING_EXIT, .code = status & 0xff}, true);
+}
+
+static void detach(void *unused) {
+    (void)unused;
+    STORE(process.recording, false);
+    epoch_update_gates(false);
+    for (struct thread *thread = threads_first(); thread; thread = thread->next)
+        cpu_sampler_stop(thread);
+    write_out(&(struct ending){.kind = ENDING_RUNNING});
+}
+
+void finish_detach(void) {
+    scan_reap(true);
+    cold_run(detach, NULL);
 }
 
 void finish_undo(void) {

@@ -61,6 +61,7 @@ struct thread *gate_enter_slowly(enum gate gate) {
 }
 
 void gate_note_jump(const struct caller *caller, uintptr_t target_sp) {
+    local.in_pool = false;
     if (!process.recording || local.image != process.image || !local.thread) {
         local.in_allocator = false;
         return;

@@ -8,6 +8,7 @@
 #include "preload/sys/clock.h"
 #include "preload/sys/cpu.h"
 #include "preload/sys/ledger.h"
+#include "preload/sys/self.h"
 
 #include <string.h>
 #include <sys/utsname.h>
@@ -20,14 +21,17 @@ static struct {
     size_t command_length;
 } lineage;
 
-void identity_init(void) {
-    const char *path = host.arguments[0] ?: "";
+void identity_init(const struct attach_start *request) {
+    const char *path = request ? request->program : host.arguments[0] ?: "";
     struct text program = TEXT_OVER(lineage.program);
     text_add(&program, strrchr(path, '/') ? strrchr(path, '/') + 1 : path);
     struct text command = TEXT_OVER(lineage.command);
-    for (char *const *argument = host.arguments; *argument; argument++)
+    for (char *const *argument = host.arguments; !request && *argument; argument++)
         text_add_bytes(&command, *argument, strlen(*argument) + 1);
+    if (request)
+        text_add_bytes(&command, request->command, request->command_bytes);
     lineage.command_length = command.length;
+    memset(lineage.id, 0, sizeof(lineage.id));
 }
 
 const char *identity_program(void) {
@@ -47,6 +51,8 @@ static void describe(struct ledger_header *header) {
     header->arch = ledger_add_string(CPU_NAME);
     header->allocator = ledger_add_string(host.allocator_path);
     header->own_malloc = host.own_malloc;
+    header->attached = self_is_late;
+    header->linked_allocator = host.has_linked_allocator;
     header->pid = process.pid;
     header->ppid = (int)SYS(getppid);
     memcpy(header->run, run.id, sizeof(run.id));

@@ -2,9 +2,10 @@
 #pragma once
 
 #include "include/ledger.h"
+#include "include/ledger/attach.h"
 
 /* Call once, at the first start: servers write their status over the command line. */
-void identity_init(void);
+void identity_init(const struct attach_start *request /* or NULL */);
 
 const char *identity_program(void);
 

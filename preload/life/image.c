@@ -2,6 +2,7 @@
 
 #include "preload/leaks/request.h"
 #include "preload/leaks/roots.h"
+#include "preload/life/bindings.h"
 #include "preload/life/foreign.h"
 #include "preload/life/identity.h"
 #include "preload/life/run.h"
@@ -16,8 +17,10 @@
 #include "preload/record/unprofiled.h"
 #include "preload/sys/clock.h"
 #include "preload/sys/cold.h"
+#include "preload/sys/filter.h"
 #include "preload/sys/imports.h"
 #include "preload/sys/log.h"
+#include "preload/sys/patches.h"
 #include "preload/sys/real.h"
 #include "preload/sys/self.h"
 #include "preload/unwind/code.h"
@@ -46,9 +49,14 @@ static void prepare(void) {
     objects_init();
     log_init();
     host_inspect();
-    identity_init();
-    run_join(process.pid, clock_now_ns());
-    for (char **entry = environ; *entry; entry++)
+    if (self_is_late) {
+        bindings_init();
+    } else {
+        host_inspect_patches();
+        identity_init(NULL);
+        run_join(process.pid, clock_now_ns());
+    }
+    for (char **entry = environ; !self_is_late && *entry; entry++)
         host.is_preloaded |= foreign_preloads_us(*entry);
     host.under_valgrind = is_under_valgrind_tool();
     if (host.under_valgrind)
@@ -68,8 +76,34 @@ static bool open_ledger(void) {
     return true;
 }
 
-static void start(void *unused) {
-    (void)unused;
+static void note_entry_points(void) {
+    for (const struct patch *patch = NULL; (patch = patches_next(patch));) {
+        const struct plan_entry *plan = &patch->plan;
+        bool is_news = plan->role == ROLE_POOL || (plan->role == ROLE_HEAP && (plan->is_foreign || plan->status));
+        uint32_t name = is_news ? ledger_add_string(plan->name) : 0;
+        uint32_t ref = name ? LEDGER_ADD(RECORD_ENTRY_POINT, struct ledger_entry_point) : 0;
+        struct ledger_entry_point *entry = ref ? ledger_at(ref) : NULL;
+        if (entry)
+            *entry = (struct ledger_entry_point){entry->head, name, plan->role == ROLE_POOL, plan->status};
+    }
+}
+
+/* It has settings only for the time of the call. */
+static void take_request(const struct attach_start *request) {
+    const char *entries[ATTACH_VARIABLES + 1] = {0};
+    const char *text = request->variables;
+    for (size_t i = 0; *text && i < ATTACH_VARIABLES; text += strlen(text) + 1)
+        entries[i++] = text;
+    settings_source = entries;
+    host_inspect_patches();
+    identity_init(request);
+    run_join(process.pid, clock_now_ns());
+    settings_source = NULL;
+}
+
+static void start(void *request) {
+    if (request)
+        STORE(process.started, false);
     if (process.started)
         return;
     process.pid = (int)SYS(getpid);
@@ -80,14 +114,16 @@ static void start(void *unused) {
     } else {
         prepare();
     }
+    if (request)
+        take_request(request);
     SYS(madvise, wiped_start, wiped_end - wiped_start, MADV_WIPEONFORK);
     epoch_begin_image();
-    process.foreign_allocator = host.allocator.start;
+    process.foreign_allocator = host.allocator.start || host.has_patched_allocator;
     /* So the leak scan knows just where each block starts, and need not go by the allocator's headers. */
     bool is_fine = process.foreign_allocator || settings.recording.events & EVENT_LEAKS;
     process.granule_shift = is_fine ? OTHER_GRANULE_SHIFT : GLIBC_GRANULE_SHIFT;
     process.sparse = true;
-    if (!getauxval(AT_SECURE) && (settings.children || process.pid == run.first_pid)) {
+    if (self_is_late ? request != NULL : !getauxval(AT_SECURE) && (settings.children || process.pid == run.first_pid)) {
         process.recording = open_ledger() && stacks_init() && code_init();
         if (!process.recording) {
             LOG("no memory for the profile's tables; this process is not profiled");
@@ -96,6 +132,7 @@ static void start(void *unused) {
     }
     if (process.recording) {
         process.sparse = settings.recording.sample_bytes || !(settings.recording.events & EVENT_HEAP);
+        note_entry_points();
         slices_init();
         history_init();
         if (!host.under_valgrind)
@@ -109,9 +146,23 @@ static void start(void *unused) {
 
 bool image_start(void) {
     /* The loader may allocate before libc has an environment. */
-    if (!LOAD(process.started) && (environ || prepared))
+    if (!LOAD(process.started) && (prepared || (environ && !self_is_late)))
         cold_run(start, NULL);
     return process.recording;
+}
+
+bool image_attach(const struct attach_start *request) {
+    cold_run(start, (void *)request);
+    return process.recording;
+}
+
+void image_release(void) {
+    arena_forget();
+    ledger_forget();
+    SYS(madvise, wiped_start, wiped_end - wiped_start, MADV_DONTNEED);
+    memset(filter, 0, sizeof(filter));
+    process.pid = (int)SYS(getpid);
+    process.sparse = process.started = true;
 }
 
 bool image_is_own(void) {

@@ -6,10 +6,11 @@
 #include <unistd.h>
 
 struct settings settings;
+const char *const *settings_source;
 
 const char *settings_variable(const char *name) {
     size_t length = strlen(name);
-    for (char **entry = environ; entry && *entry; entry++)
+    for (const char *const *entry = settings_source ?: (const char *const *)environ; entry && *entry; entry++)
         if (!strncmp(*entry, name, length) && (*entry)[length] == '=')
             return (*entry)[length + 1] ? *entry + length + 1 : NULL;
     return NULL;

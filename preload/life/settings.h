@@ -5,6 +5,9 @@
 
 extern struct settings settings;
 
+/* While it is not NULL, it stands for the environment. */
+extern const char *const *settings_source;
+
 /* Reads the environment itself, since a host such as bash has a getenv of its own. NULL if it is unset or empty. */
 const char *settings_variable(const char *name);
 

@@ -14,6 +14,7 @@
 #include "preload/record/waits.h"
 #include "preload/sys/clock.h"
 #include "preload/sys/cold.h"
+#include "preload/sys/self.h"
 #include "preload/sys/signal_stack.h"
 #include "preload/unwind/modules.h"
 #include "preload/unwind/stacks.h"
@@ -39,7 +40,7 @@ LIST_HEAD(ended_threads, thread);
 
 static WIPED struct {
     struct ended_threads ended;
-    struct map ended_by_routine, by_handle, routine_frames;
+    struct map ended_by_routine, by_handle, routine_frames, inherited;
     uint32_t entry_count;
     uint64_t adopted, branch;
 } threads;
@@ -53,7 +54,7 @@ void threads_note_fork(void) {
 }
 
 bool threads_have_signal_stacks(void) {
-    return settings.recording.events & (EVENT_CPU | EVENT_LEAKS);
+    return settings.recording.events & (EVENT_CPU | EVENT_LEAKS) && !self_is_late;
 }
 
 struct thread *threads_first(void) {
@@ -109,8 +110,10 @@ static void on_thread_end(void *value) {
     signal_stack_end();
 }
 
+/* Setting a later key allocates, and once the library has left, glibc could not free that. */
 void threads_init(void) {
-    has_end_key = pthread_key_create(&end_key, on_thread_end) == 0;
+    enum { KEYS_IN_DESCRIPTOR = 32 };
+    has_end_key = pthread_key_create(&end_key, on_thread_end) == 0 && (!self_is_late || end_key < KEYS_IN_DESCRIPTOR);
 }
 
 static bool take_if_gone(struct thread *thread, int own_tid) {
@@ -201,9 +204,8 @@ static void start_entry(struct ledger_thread *entry, int tid, uint64_t start_ns,
     entry->count++;
     entry->start_ns = start_ns;
     entry->cpu_ns = entry->runqueue_ns = -1;
-    SYS(prctl, PR_GET_NAME, entry->name);
     if (!from_birth) {
-        entry->base.cpu_ns -= (int64_t)clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
+        entry->base.cpu_ns -= (int64_t)clock_read_ns(clock_of_thread(tid));
         int64_t runqueue_ns = task_read_times(0, tid).runqueue_ns;
         entry->base.runqueue_ns -= MAX(runqueue_ns, 0);
     }
@@ -224,6 +226,38 @@ static void name_routine(void *argument) {
     thread->entry->routine = frame;
 }
 
+struct thread *threads_inherited(int tid) {
+    return map_get(&threads.inherited, (uint64_t)tid);
+}
+
+struct thread *threads_inherit(int tid) {
+    for (const struct thread *known = process.threads; known; known = known->next)
+        if (known->tid == tid)
+            return NULL;
+    struct thread *thread = find_state(ledger.header->start_ns, NULL, 0);
+    if (!thread || !map_put(&threads.inherited, (uint64_t)tid, thread))
+        return NULL;
+    start_entry(thread->entry, tid, ledger.header->start_ns, false);
+    thread->entry->is_inherited = true;
+    thread->tid = tid;
+    thread->random = clock_now_ns();
+    if (settings.recording.events & EVENT_CPU)
+        cpu_sampler_start(thread, (struct range){0});
+    return thread;
+}
+
+static struct thread *take_state(uint64_t created_ns, const void *routine, int tid) {
+    struct thread *thread = created_ns ? NULL : threads_inherited(tid);
+    if (thread && !thread->entry->end_ns) {
+        map_put(&threads.inherited, (uint64_t)tid, NULL);
+        return thread;
+    }
+    uint64_t start_ns = created_ns ?: clock_now_ns();
+    if ((thread = find_state(start_ns, routine, tid)))
+        start_entry(thread->entry, tid, start_ns, created_ns);
+    return thread;
+}
+
 void threads_adopt(uint64_t created_ns, const void *routine) {
     COLD_SCOPE();
     /* A signal handler, or a sanitizer's start of the thread, may have made a wrapped call already. */
@@ -234,13 +268,13 @@ void threads_adopt(uint64_t created_ns, const void *routine) {
     }
     int tid = (int)SYS(gettid);
     uint64_t now_ns = clock_now_ns();
-    struct thread *thread = local.thread = find_state(created_ns ?: now_ns, routine, tid);
+    struct thread *thread = local.thread = take_state(created_ns, routine, tid);
     local.image = process.image;
     if (!thread)
         return;
     if (range_contains(&host.main_stack, (uintptr_t)__builtin_frame_address(0)))
         local.stack = host.main_stack;
-    start_entry(thread->entry, tid, created_ns ?: now_ns, created_ns);
+    SYS(prctl, PR_GET_NAME, thread->entry->name);
     local.entry = thread->entry;
     thread->tid = tid;
     thread->routine = routine;
@@ -263,8 +297,10 @@ void threads_adopt(uint64_t created_ns, const void *routine) {
     map_put(&threads.by_handle, thread->handle, thread);
     sleeps_init(&thread->sleeps, clock_now_ns());
     sampler_draw(thread);
+    if (thread->entry->is_inherited)
+        waits_close_inherited(thread);
     if (settings.recording.events & EVENT_CPU)
-        cpu_sampler_start(thread);
+        cpu_sampler_start(thread, local.stack);
     if (has_end_key)
         pthread_setspecific(end_key, (void *)1);
 }

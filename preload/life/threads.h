@@ -13,6 +13,11 @@ void threads_init(void);
  * and `routine` with what; else both are 0. */
 void threads_adopt(uint64_t created_ns, const void *routine);
 
+/* Makes the state of another thread, which was there before the attach and takes it over at its first wrapped call.
+ * NULL if it has one already. The second finds it until then. Both need the cold lock. */
+struct thread *threads_inherit(int tid);
+struct thread *threads_inherited(int tid);
+
 /* They do when the library sends them signals; see sys/signal_stack.h. */
 bool threads_have_signal_stacks(void);
 

@@ -178,8 +178,8 @@ static uint64_t size_of(const struct ledger_resident *resident) {
 /* Blocks that came while nothing was recorded cannot be told from free memory. */
 static uint64_t count_unrecorded_bytes(void) {
     const struct ledger_header *header = ledger.header;
-    bool is_partial = header->settings.delay_ns || header->settings.duration_ns || process.was_paused ||
-                      header->lost[LOST_HEAP] || !(header->settings.events & EVENT_HEAP) || host.own_malloc;
+    bool is_partial = ledger_has_window(header) || process.was_paused || header->lost[LOST_HEAP] ||
+                      !(header->settings.events & EVENT_HEAP) || host.own_malloc;
     return is_partial ? INT64_MAX : inherited.heap_bytes + inherited.heap_bytes / 4;
 }
 

@@ -48,10 +48,17 @@ static bool is_wanted(void) {
     return !process.paused && !header->written && ledger_clamp_to_window(header, now_ns) == now_ns;
 }
 
+/* A thread that was inherited does not know its state yet. The signal may be one of an earlier image's. */
+static struct thread *find_sampled(const void *state) {
+    struct thread *thread = local.image == process.image ? local.thread : LOAD(process.threads);
+    while (local.image != process.image && thread && (thread != state || thread->tid != SYS(gettid)))
+        thread = thread->next;
+    return thread == state ? thread : NULL;
+}
+
 void cpu_sampler_take(const siginfo_t *info, const ucontext_t *context) {
-    struct thread *thread = local.thread;
-    if (!process.recording || local.image != process.image || info->si_value.sival_ptr != thread || !thread ||
-        !thread->cpu || !is_wanted())
+    struct thread *thread = process.recording ? find_sampled(info->si_value.sival_ptr) : NULL;
+    if (!thread || !thread->cpu || !is_wanted())
         return;
     if (cold_is_held()) { /* only where signals cannot be blocked */
         ledger_lose(LOST_SAMPLES);
@@ -66,27 +73,24 @@ void cpu_sampler_take(const siginfo_t *info, const ucontext_t *context) {
     local.gate = gate;
 }
 
-static struct timespec timespec_of(uint64_t time_ns) {
-    return (struct timespec){(time_t)(time_ns / SECOND_NS), (long)(time_ns % SECOND_NS)};
-}
-
-void cpu_sampler_start(struct thread *thread) {
+void cpu_sampler_start(struct thread *thread, struct range stack) {
+    cpu_sampler_stop(thread);
     struct cpu_sampler *sampler = thread->cpu = thread->cpu ?: arena_allocate(sizeof(*sampler));
     struct sigevent event = {
         .sigev_notify = SIGEV_THREAD_ID, .sigev_signo = LEDGER_REQUEST_SIGNAL, .sigev_value.sival_ptr = thread};
     event._sigev_un._tid = thread->tid;
     if (!sampler || !walk_init(&sampler->walker, (uint32_t)ledger.header->settings.depth) ||
-        SYS(timer_create, CLOCK_THREAD_CPUTIME_ID, &event, &sampler->timer) < 0) {
+        SYS(timer_create, clock_of_thread(thread->tid), &event, &sampler->timer) < 0) {
         ledger_lose(LOST_SAMPLES);
         return;
     }
     if (sampler->tallies.thread != thread->tallies.thread)
         tally_reset(&sampler->tallies, thread->tallies.thread);
-    sampler->walker.stack = local.stack;
+    sampler->walker.stack = stack;
     walk_forget(&sampler->walker);
     sampler->running = true;
     /* A random first period gives a thread that runs for less than one its fair chance. */
-    struct itimerspec periods = {timespec_of(period_ns()), timespec_of(1 + thread_random(thread) % period_ns())};
+    struct itimerspec periods = {clock_timespec(period_ns()), clock_timespec(1 + thread_random(thread) % period_ns())};
     SYS(timer_settime, sampler->timer, 0, &periods, NULL);
 }
 

@@ -8,5 +8,5 @@
 void cpu_sampler_take(const siginfo_t *info, const ucontext_t *context);
 
 /* For the calling thread. These need the cold lock. */
-void cpu_sampler_start(struct thread *thread);
+void cpu_sampler_start(struct thread *thread, struct range stack);
 void cpu_sampler_stop(struct thread *thread);

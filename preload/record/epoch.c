@@ -36,7 +36,7 @@ void epoch_update_gates(bool forget) {
     note_pause(header, now_ns);
     bool before = now_ns < header->window_start_ns;
     bool after = now_ns >= header->window_end_ns;
-    bool stopped = after || process.paused || header->written;
+    bool stopped = after || process.paused || header->written || !process.recording;
     uint32_t events = stopped ? 0 : (uint32_t)header->settings.events | EVENT_COUNTERS;
     if (before)
         events &= EVENT_BLOCKING; /* a wait may last into the window; only that part of it is kept */
@@ -53,7 +53,7 @@ void epoch_update_gates(bool forget) {
         events &= ~(uint32_t)EVENT_HEAP;
     for (unsigned gate = 0; gate < GATE_ALWAYS; gate++)
         STORE(process.gates[gate], events & gate_events[gate] ? epoch : 0);
-    STORE(process.gates[GATE_ALWAYS], epoch);
+    STORE(process.gates[GATE_ALWAYS], process.recording ? epoch : 0);
 }
 
 void epoch_set_paused(bool paused) {

@@ -1,6 +1,7 @@
 #include "preload/record/host.h"
 
 #include "common/sys.h"
+#include "preload/sys/patches.h"
 #include "preload/sys/real.h"
 #include "preload/sys/self.h"
 #include "preload/unwind/objects.h"
@@ -91,21 +92,33 @@ void host_inspect(void) {
     host.libc = objects_range_of((uintptr_t)gnu_get_libc_version());
     host.single_threaded = dlsym(RTLD_DEFAULT, "__libc_single_threaded") ?: &never;
     host.go_entry = (uintptr_t)dlsym(RTLD_DEFAULT, "crosscall2");
-    host.own_malloc = !real_is_ours("malloc");
-    void *serving = host.own_malloc ? dlsym(RTLD_DEFAULT, "malloc") : (void *)REAL(malloc);
-    host.allocator_path = path_of(serving, "");
+    host.is_first_malloc = real_is_ours("malloc");
+    host.malloc = host.is_first_malloc ? (void *)REAL(malloc) : real_first("malloc");
+    host.allocator_path = path_of(host.malloc, "");
     host.library_path = path_of(self_start, "libprof.so");
     host.library_name = basename(host.library_path);
     host.read_allocator = dlsym(RTLD_NEXT, "mallinfo2");
     dl_iterate_phdr(add_static_bytes, NULL);
     if (!in_glibc(REAL(malloc)))
         host.allocator = objects_range_of((uintptr_t)REAL(malloc));
-    host.own_operators = host.own_malloc;
+    host.own_operators = !host.is_first_malloc;
     for (size_t i = 0; i < COUNT_OF(operators); i++)
         host.own_operators |= is_replaced(operators[i]);
     host.watched_locks = !in_glibc(REAL(pthread_mutex_lock)) || !in_glibc(REAL(pthread_mutex_unlock));
     host.plain_mutexes = !host.watched_locks && has_plain_mutexes();
     real_clear_error();
+}
+
+void host_inspect_patches(void) {
+    host.has_patched_allocator = host.has_linked_allocator = false;
+    for (const struct patch *patch = NULL; (patch = patches_next(patch));) {
+        bool is_foreign = patch->plan.role == ROLE_HEAP && patch->plan.is_foreign && plan_redirects(&patch->plan);
+        host.has_patched_allocator |= is_foreign;
+        host.has_linked_allocator |= is_foreign && !range_contains(&host.allocator, patch->entry);
+    }
+    host.own_malloc = !host.is_first_malloc && !patches_at(host.malloc);
+    if (!self_is_late)
+        real_pass_patches();
 }
 
 bool host_is_sandboxed(void) {

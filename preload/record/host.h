@@ -13,6 +13,7 @@ struct host {
     struct range main_stack;
     struct range loader, libc, allocator; /* modules; the last is empty when it is glibc */
     struct range environment;             /* our copy of its array, to which putenv may write */
+    const void *malloc;                   /* that serves the program */
     const char *allocator_path;
     const char *library_path;
     const char *library_name;                         /* of this library's file, without the folder */
@@ -22,12 +23,15 @@ struct host {
     uint64_t static_bytes;                            /* the writable segments of the modules that it started with */
     struct range largest_segment;                     /* of those */
     long first_user;
-    bool is_preloaded;   /* by LD_PRELOAD, and not by the system or the linker */
-    bool under_valgrind; /* so no thread is recorded */
-    bool own_malloc;     /* the program's calls to malloc do not reach ours */
-    bool own_operators;  /* the program or a library replaces operator new with one that is not the allocator's */
-    bool watched_locks;  /* the real mutex functions are not glibc's: a race detector's, say */
-    bool plain_mutexes;  /* the real mutex functions are glibc's, and leave the fields that we expect */
+    bool is_preloaded;          /* by LD_PRELOAD, and not by the system or the linker */
+    bool under_valgrind;        /* so no thread is recorded */
+    bool is_first_malloc;       /* the program's calls to malloc are bound to ours */
+    bool own_malloc;            /* they are not, and the one that they reach is not redirected */
+    bool has_patched_allocator; /* one that is not glibc's has its entry points redirected */
+    bool has_linked_allocator;  /* and is not the module that serves malloc */
+    bool own_operators; /* the program or a library replaces operator new with one that is not the allocator's */
+    bool watched_locks; /* the real mutex functions are not glibc's: a race detector's, say */
+    bool plain_mutexes; /* the real mutex functions are glibc's, and leave the fields that we expect */
 };
 
 extern HIDDEN struct host host;
@@ -38,3 +42,6 @@ bool host_is_sandboxed(void);
 
 /* Needs the cold lock, and takes the loader's. */
 void host_inspect(void);
+
+/* Call it next, and again when the patches have changed. Needs the cold lock. */
+void host_inspect_patches(void);

@@ -21,6 +21,7 @@ struct local {
     struct ledger_thread *entry; /* the thread's, one load nearer */
     size_t until_sample;         /* see sampler.h */
     bool in_allocator;
+    bool in_pool;      /* in a function that --allocator names */
     bool is_cut_short; /* by a signal of ours, so the wrapper of the wait makes the call again */
     uint8_t errno_before_cut;
     struct range stack; /* kept here, since a forked child needs it again */

@@ -177,6 +177,17 @@ static void record(struct thread *thread, const struct ended_wait *ended) {
         record_moment(thread, ended, is_slice);
 }
 
+void waits_close_inherited(struct thread *thread) {
+    struct ledger_thread *entry = thread->entry;
+    struct ended_wait ended = {.wait = &entry->wait, .kind = entry->wait.kind, .since_ns = entry->wait.since_ns};
+    uint64_t until_ns = LOAD(entry->woke_ns) ?: clock_now_ns();
+    STORE(entry->wait.kind, WAIT_NONE);
+    STORE(entry->is_inherited, false);
+    ended.blocked_ns = ended.wait_ns = ledger_wait_kept_ns(ledger.header, ended.since_ns, until_ns);
+    if (ended.kind != WAIT_NONE && ended.wait_ns)
+        record(thread, &ended);
+}
+
 uint64_t waits_close(struct thread *thread, enum wait_outcome outcome) {
     struct ledger_thread *entry = thread->entry;
     struct ledger_header *header = ledger.header;

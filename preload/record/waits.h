@@ -14,3 +14,6 @@ uint64_t waits_close(struct thread *thread, enum wait_outcome outcome);
 
 /* The thread is about to wake one waiter on the address, or all. */
 void waits_signal(struct thread *thread, uintptr_t address, uint32_t stack, bool all);
+
+/* Records the wait, if any, that the thread was in when the process was attached to. */
+void waits_close_inherited(struct thread *thread);

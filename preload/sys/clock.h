@@ -22,3 +22,12 @@ INLINE uint64_t clock_read_ns(clockid_t clock) {
 INLINE uint64_t clock_now_ns(void) {
     return clock_read_ns(CLOCK_MONOTONIC);
 }
+
+/* The kernel's name for the CPU clock of any thread of this process. */
+INLINE clockid_t clock_of_thread(int tid) {
+    return (clockid_t)(~(unsigned)tid << 3 | 6);
+}
+
+INLINE struct timespec clock_timespec(uint64_t time_ns) {
+    return (struct timespec){(time_t)(time_ns / SECOND_NS), (long)(time_ns % SECOND_NS)};
+}

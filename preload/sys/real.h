@@ -57,6 +57,15 @@ INLINE void *real_function(const struct real *real) {
     return LIKELY(real->function) ? real->function : real_find(real);
 }
 
+/* The real function of any name, or NULL. It takes the loader's lock. */
+void *real_look_up(const char *name);
+
+/* Lets the wrappers pass by the patches of their real functions, which would only record each call again. */
+void real_pass_patches(void);
+
+/* What the program's calls to this name reach; for a wrapper of ours, any address in this library. */
+void *real_first(const char *name);
+
 /* Whether the program's calls to this name reach this library's wrapper. */
 bool real_is_ours(const char *name);
 

@@ -38,9 +38,10 @@ static json_t *describe_process(struct view *view, const struct process *process
     json_t *object = json_pack("{ss ss ss? ss ss ss}", "id", process->id, "run", process->run, "forked_from",
                                *process->forked_from ? process->forked_from : NULL, "program", process->program,
                                "command_line", process->command, "ending_text", process_ending_text(process));
-    static const char *const copied[] = {
-        "pid",      "ppid",      "command",    "host", "start_unix_ns",    "duration_ns", "ending",
-        "settings", "allocator", "own_malloc", "lost", "peak_error_bytes", "leak_scan"};
+    static const char *const copied[] = {"pid",           "ppid",        "command",          "host",
+                                         "start_unix_ns", "duration_ns", "ending",           "settings",
+                                         "allocator",     "own_malloc",  "attached",         "linked_allocator",
+                                         "entry_points",  "lost",        "peak_error_bytes", "leak_scan"};
     for (size_t i = 0; i < G_N_ELEMENTS(copied); i++)
         json_object_set(object, copied[i], json_object_get(process->source, copied[i]) ?: json_null());
     json_t *totals = json_object();

@@ -1,0 +1,123 @@
+#include "analyzer/attach/target.h"
+
+#include "analyzer/base/array.h"
+#include "analyzer/base/proc.h"
+#include "analyzer/redirect/functions.h"
+#include "analyzer/symbols/ranges.h"
+#include "analyzer/wall/images.h"
+
+#include <string.h>
+#include <sys/uio.h>
+
+void target_init(struct target *target, int pid) {
+    *target = (struct target){pid, pid, remote_create(), g_array_new(FALSE, FALSE, sizeof(struct area)),
+                              .allocator = ranges_create()};
+}
+
+void target_deinit(struct target *target) {
+    remote_destroy(target->remote);
+    g_array_unref(target->areas);
+    g_array_unref(target->allocator);
+}
+
+static enum code_owner owner_of(Elf *elf) {
+    static const char *const parts[] = {"libc.so.", "libpthread.so.", "libdl.so.", "librt.so.", "linux-vdso."};
+    for (size_t i = 0; i < G_N_ELEMENTS(parts); i++)
+        if (functions_are_of(elf, parts[i]))
+            return OWNER_GLIBC;
+    return functions_are_of(elf, "ld-linux")     ? OWNER_LOADER
+           : functions_are_of(elf, "libprof.so") ? OWNER_LIBPROF
+                                                 : OWNER_HOST;
+}
+
+/* A line is "START-END PERMISSIONS OFFSET DEVICE INODE PATH". */
+static void add_area(struct target *target, const char *line) {
+    char *rest = NULL;
+    struct area area = {.start = g_ascii_strtoull(line, &rest, 16), .is_main_stack = g_str_has_suffix(line, "[stack]")};
+    if (*rest != '-')
+        return;
+    area.end = g_ascii_strtoull(rest + 1, &rest, 16);
+    area.is_code = strlen(rest) > 3 && rest[3] == 'x';
+    struct remote_module module =
+        area.is_code ? remote_module_at(target->remote, area.start) : (struct remote_module){0};
+    area.owner = module.elf ? owner_of(module.elf) : OWNER_HOST;
+    if (area.owner == OWNER_LIBPROF)
+        target->serve = module.bias + elf64_getehdr(module.elf)->e_entry;
+    g_array_append_val(target->areas, area);
+}
+
+static uint64_t read_program_entry(const struct target *target) {
+    size_t size = 0;
+    g_autofree Elf64_auxv_t *vector = (void *)proc_read(target->pid, target->tid, "auxv", &size);
+    for (size_t i = 0; i < size / sizeof(*vector); i++)
+        if (vector[i].a_type == AT_ENTRY)
+            return vector[i].a_un.a_val;
+    return 0;
+}
+
+bool target_refresh(struct target *target) {
+    g_autoptr(GArray) tids = proc_list_threads(target->pid);
+    g_array_set_size(target->areas, 0);
+    target->serve = 0;
+    ARRAY_EACH (const int, tids, tid) {
+        g_autofree char *maps = proc_read(target->pid, *tid, "maps", NULL);
+        if (!maps || !*maps)
+            continue;
+        remote_refresh(target->remote, target->tid = *tid);
+        char *rest = maps;
+        for (const char *line; (line = strsep(&rest, "\n"));)
+            add_area(target, line);
+        target->program_entry = read_program_entry(target);
+        return true;
+    }
+    return false;
+}
+
+static int compare_with_area(const void *address, const void *element) {
+    const struct area *area = element;
+    return *(const uint64_t *)address < area->start ? -1 : *(const uint64_t *)address >= area->end;
+}
+
+struct area target_area_at(const struct target *target, uint64_t address) {
+    const struct area *area = target->areas->len ? bsearch(&address, target->areas->data, target->areas->len,
+                                                           sizeof(*area), compare_with_area)
+                                                 : NULL;
+    return area ? *area : (struct area){0};
+}
+
+GArray *target_list_modules(const struct target *target) {
+    GArray *modules = g_array_new(FALSE, FALSE, sizeof(struct remote_module));
+    const Elf *last = NULL;
+    ARRAY_EACH (const struct area, target->areas, area) {
+        struct remote_module module =
+            area->is_code ? remote_module_at(target->remote, area->start) : (struct remote_module){0};
+        if (module.elf && module.elf != last)
+            g_array_append_val(modules, module);
+        last = module.elf ?: last;
+    }
+    return modules;
+}
+
+/* A copy that dlmopen has loaded lies below the first. */
+uint64_t target_find_in_glibc(const struct target *target, const char *name) {
+    g_autoptr(GArray) modules = target_list_modules(target);
+    uint64_t address = 0;
+    ARRAY_EACH (const struct remote_module, modules, module) {
+        g_autoptr(GArray) functions = owner_of(module->elf) == OWNER_GLIBC ? functions_list(module->elf) : NULL;
+        for (unsigned i = 0; functions && i < functions->len; i++) {
+            const struct elf_function *function = &g_array_index(functions, struct elf_function, i);
+            if (g_str_has_prefix(function->name, name) && strcspn(function->name, "@") == strlen(name))
+                address = module->bias + function->address;
+        }
+    }
+    return address;
+}
+
+bool target_read(const struct target *target, uint64_t address, void *bytes, size_t size) {
+    return images_read(target->tid, address, bytes, size);
+}
+
+bool target_write(const struct target *target, uint64_t address, const void *bytes, size_t size) {
+    return process_vm_writev(target->tid, &(struct iovec){(void *)bytes, size}, 1,
+                             &(struct iovec){(void *)address, size}, 1, 0) == (ssize_t)size;
+}

@@ -1,0 +1,41 @@
+/* The process that is being attached to: its memory and its modules. */
+#pragma once
+
+#include "analyzer/wall/remote.h"
+
+enum code_owner { OWNER_HOST, OWNER_GLIBC, OWNER_LOADER, OWNER_LIBPROF };
+
+struct area {
+    uint64_t start, end;
+    bool is_code, is_main_stack;
+    enum code_owner owner;
+};
+
+struct target {
+    int pid;
+    int tid; /* of a thread that has not ended */
+    struct remote *remote;
+    GArray *areas;
+    GArray *allocator; /* ranges of code; see struct planned_module */
+    uint64_t stubs;    /* see stubs.h; 0 until they are there */
+    uint64_t serve;    /* the library's entry point, or 0 */
+    uint64_t program_entry;
+};
+
+void target_init(struct target *target, int pid);
+void target_deinit(struct target *target);
+
+/* Reads its mappings again. False if it has ended. */
+bool target_refresh(struct target *target);
+
+/* All zeros if nothing is mapped there. */
+struct area target_area_at(const struct target *target, uint64_t address);
+
+/* The modules that have code, as struct remote_module. They last until the next walk or refresh. */
+GArray *target_list_modules(const struct target *target);
+
+/* The address of a function that glibc exports, or 0. */
+uint64_t target_find_in_glibc(const struct target *target, const char *name);
+
+bool target_read(const struct target *target, uint64_t address, void *bytes, size_t size);
+bool target_write(const struct target *target, uint64_t address, const void *bytes, size_t size);

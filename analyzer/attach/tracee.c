@@ -1,0 +1,88 @@
+#include "analyzer/attach/tracee.h"
+
+#include "analyzer/base/proc.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/ptrace.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+
+enum { PATIENCE_US = 10000000, LOOK_NS = 20000000 };
+
+int tracee_seize(struct tracee *tracee, int tid) {
+    *tracee = (struct tracee){.tid = tid};
+    if (ptrace(PTRACE_SEIZE, tid, NULL, (long)PTRACE_O_TRACESYSGOOD) != 0)
+        return errno;
+    tracee_interrupt(tracee);
+    return 0;
+}
+
+void tracee_resume(struct tracee *tracee) {
+    ptrace(PTRACE_CONT, tracee->tid, NULL, 0L);
+    tracee->is_stopped = false;
+}
+
+void tracee_interrupt(const struct tracee *tracee) {
+    ptrace(PTRACE_INTERRUPT, tracee->tid, NULL, 0L);
+}
+
+/* A first thread that has ended is not reported while others live. */
+int tracee_await_any(const struct target *target, int tid, int *status) {
+    sigset_t child;
+    sigemptyset(&child);
+    sigaddset(&child, SIGCHLD);
+    for (int64_t end_us = g_get_monotonic_time() + PATIENCE_US; g_get_monotonic_time() < end_us;) {
+        int result = waitpid(tid, status, __WALL | WNOHANG);
+        if (result)
+            return result > 0 && WIFSTOPPED(*status) ? 0 : ESRCH;
+        if (sigtimedwait(&child, NULL, &(struct timespec){.tv_nsec = LOOK_NS}) > 0)
+            continue;
+        g_autofree char *text = proc_read(target->pid, tid, "status", NULL);
+        if (strchr("ZX", proc_status_state(text)) && !waitpid(tid, status, __WALL | WNOHANG))
+            return ESRCH;
+    }
+    return ETIMEDOUT;
+}
+
+/* epoll_wait, sigtimedwait and calls on a socket with a timeout are not restarted by the kernel, even after a stop. */
+static void mend(struct target *target, struct tracee *tracee) {
+    struct user_regs_struct *registers = &tracee->registers;
+    long number = (long)registers->orig_rax;
+    if (number < 0)
+        return;
+    if ((long)registers->rax == -EINTR && number != SYS_close)
+        registers->rax = (uint64_t)RESTART_UNLESS_HANDLED;
+    stubs_unwrap_transfer(target, registers);
+    ptrace(PTRACE_SETREGS, tracee->tid, NULL, registers);
+    stubs_complete_transfer(target, tracee->tid, registers);
+    ptrace(PTRACE_SETREGS, tracee->tid, NULL, registers);
+}
+
+int tracee_await(struct target *target, struct tracee *tracee) {
+    int status = 0;
+    int error = 0;
+    /* A signal that was on its way goes first, and any stop uses up the request for one. */
+    while (!(error = tracee_await_any(target, tracee->tid, &status)) && status >> 16 != PTRACE_EVENT_STOP) {
+        tracee_interrupt(tracee);
+        ptrace(PTRACE_CONT, tracee->tid, NULL, (long)WSTOPSIG(status));
+    }
+    if (error || ptrace(PTRACE_GETREGS, tracee->tid, NULL, &tracee->registers) != 0)
+        return error ?: ESRCH;
+    tracee->is_stopped = true;
+    stubs_install(target, tracee->tid);
+    mend(target, tracee);
+    return 0;
+}
+
+void tracee_release(struct tracee *tracee) {
+    if (tracee->is_stopped)
+        ptrace(PTRACE_DETACH, tracee->tid, NULL, 0L);
+    tracee->is_stopped = false;
+}
+
+bool tracee_is_asleep(const struct tracee *tracee) {
+    long result = (long)tracee->registers.rax;
+    return (long)tracee->registers.orig_rax >= 0 && result >= RESTART_FIRST && result <= RESTART_LAST;
+}

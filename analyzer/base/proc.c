@@ -1,0 +1,40 @@
+#include "analyzer/base/proc.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+char *proc_read(int pid, int tid, const char *name, size_t *size) {
+    g_autofree char *path = g_strdup_printf("/proc/%d/task/%d/%s", pid, tid, name);
+    char *text = NULL;
+    return g_file_get_contents(path, &text, size, NULL) ? text : NULL;
+}
+
+/* From its first tab on. */
+static const char *find_value(const char *status, const char *key) {
+    g_autofree char *start = g_strdup_printf("\n%s:\t", key);
+    const char *line = status ? strstr(status, start) : NULL;
+    return line ? line + strlen(start) - 1 : NULL;
+}
+
+uint64_t proc_status_number(const char *status, const char *key, int base) {
+    const char *value = find_value(status, key);
+    return value ? strtoull(memrchr(value, '\t', strcspn(value, "\n")), NULL, base) : 0;
+}
+
+long proc_status_user(const char *status) {
+    const char *real = find_value(status, "Uid");
+    return real ? strtol(real + 1 + strcspn(real + 1, "\t"), NULL, 10) : -1;
+}
+
+char proc_status_state(const char *status) {
+    return (find_value(status, "State") ?: "\tX")[1];
+}
+
+GArray *proc_list_threads(int pid) {
+    g_autofree char *folder = g_strdup_printf("/proc/%d/task", pid);
+    g_autoptr(GDir) listing = g_dir_open(folder, 0, NULL);
+    GArray *tids = g_array_new(FALSE, FALSE, sizeof(int));
+    for (const char *name; listing && (name = g_dir_read_name(listing));)
+        g_array_append_vals(tids, &(int){(int)strtol(name, NULL, 10)}, 1);
+    return tids;
+}

@@ -1,0 +1,20 @@
+/* What /proc says of another process. */
+#pragma once
+
+#include <glib.h>
+#include <stdint.h>
+
+/* A thread's file, such as "status", for the caller to free; NULL if it cannot be read. `size` may be NULL. */
+char *proc_read(int pid, int tid, const char *name, size_t *size);
+
+/* The last word of a line of "status", such as "NSpid"; 0 if it has none, or if `status` is NULL. */
+uint64_t proc_status_number(const char *status, const char *key, int base);
+
+/* The effective user of "status". */
+long proc_status_user(const char *status);
+
+/* The letter of "status", such as 'S'; 'X' if `status` is NULL. */
+char proc_status_state(const char *status);
+
+/* An array of int. */
+GArray *proc_list_threads(int pid);

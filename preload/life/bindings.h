@@ -1,0 +1,13 @@
+/* In a process that was attached to, leads the calls between modules to the exported wrappers, and back. The heap's
+ * functions are left out: their entry points are redirected. */
+#pragma once
+
+#include <stdbool.h>
+
+/* Finds what each wrapper stands for. Call it once; it takes the loader's lock. */
+void bindings_init(void);
+
+/* Each changes the words that the loader has filled in, and the symbols from which it will fill in more. They keep
+ * modules from being unloaded meanwhile, unless the caller is the only thread. */
+void bindings_redirect(void);
+void bindings_restore(bool is_alone);
