@@ -147,6 +147,14 @@ static bool loss_matters(const char *what, const struct metric *metric, const st
     return true;
 }
 
+/* A free that is not seen makes a figure too high, so not even a broken limit is sure. */
+static char *doubt_entry_points(const struct process *process, const struct metric *metric) {
+    const struct doubted_entry *entry = &process->doubted_entries[metric_is_of_pools(metric)];
+    return entry->reason && (metric_is_of_pools(metric) || is_of_heap(metric))
+               ? g_strdup_printf("has an allocator whose %s %s" PARTIAL_HINT, entry->name, entry->reason)
+               : NULL;
+}
+
 static char *doubt_recording(const struct process *process, const struct metric *metric, const struct scope *scope) {
     const char *event = metric->event;
     if (metric == &metrics[METRIC_WALL] && metric_recorded_by(metric, process))
@@ -159,9 +167,6 @@ static char *doubt_recording(const struct process *process, const struct metric 
         return g_strdup_printf("did not record the %s event; run it with LIBPROF_EVENTS=+%s, or as analyzer check ... "
                                "-- COMMAND",
                                event, event);
-    const struct doubted_entry *entry = &process->doubted_entries[metric_is_of_pools(metric)];
-    if (entry->reason && (metric_is_of_pools(metric) || (process->own_malloc && is_of_heap(metric))))
-        return g_strdup_printf("has an allocator whose %s %s", entry->name, entry->reason);
     if (process->own_malloc && is_of_heap(metric))
         return g_strdup("has its own malloc, so its heap was not seen; peak-rss-bytes covers it, and --ignore-process "
                         "leaves it out");
@@ -217,7 +222,8 @@ char *doubts_of_metric(const GPtrArray *processes, const struct metric *metric, 
                        bool partial) {
     for (unsigned i = 0; i < processes->len; i++) {
         const struct process *process = processes->pdata[i];
-        g_autofree char *recording = doubt_recording(process, metric, scope);
+        g_autofree char *recording =
+            (partial ? NULL : doubt_entry_points(process, metric)) ?: doubt_recording(process, metric, scope);
         char *doubt = blame(process, recording ?: partial ? NULL : doubt_coverage(process, metric));
         if (doubt)
             return doubt;

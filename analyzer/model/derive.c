@@ -33,6 +33,36 @@ int32_t derive_marker_stack(struct process *process, const char *marker) {
     return (int32_t)process->stack_count++;
 }
 
+static const struct thread *find_owner(const struct thread *waiter) {
+    THREADS_EACH (waiter->process, thread)
+        for (size_t i = 0; thread->tid == waiter->waiting.owner_tid && i < thread->hold_count; i++)
+            if (thread->holds[i].address == waiter->waiting.address)
+                return thread;
+    return NULL;
+}
+
+/* No wrapper saw an earlier hold begin, but a holder that is asleep has had the lock since it fell asleep. */
+static void blame_earlier_holds(struct process *process, int64_t *wait_left_ns) {
+    struct rows *blame = &process->tables[TABLE_BLAME];
+    THREADS_EACH (process, waiter) {
+        const struct thread *owner = kind_is_lock(waiter->waiting.kind) ? find_owner(waiter) : NULL;
+        if (!owner || owner->waiting.kind == KIND_RUNNING)
+            continue;
+        int64_t *left_ns = &wait_left_ns[waiter->waiting.lock + 1];
+        int64_t time_ns = MIN(*left_ns, MIN(waiter->waiting.kept_ns, owner->waiting.kept_ns));
+        *left_ns -= time_ns;
+        blame->rows = g_renew(struct row, blame->rows, blame->count + 1);
+        if (time_ns > 0)
+            blame->rows[blame->count++] = (struct row){(int32_t)(owner - process->threads),
+                                                       owner->waiting.stack,
+                                                       waiter->waiting.lock,
+                                                       owner->waiting.kind,
+                                                       NONE,
+                                                       NONE,
+                                                       .blame.blame_ns = time_ns};
+    }
+}
+
 /* Blame may exceed the wait, since the two are read at different moments. */
 static void complete_blame(struct process *process) {
     /* By lock plus one, since a row may have none. */
@@ -57,6 +87,8 @@ static void complete_blame(struct process *process) {
         *blame_left_ns -= recorded_ns;
     }
 
+    if (process->attached)
+        blame_earlier_holds(process, wait_ns);
     struct rows *blame = &process->tables[TABLE_BLAME];
     int32_t stack = process->unknown_holder_stack = derive_marker_stack(process, "[unknown holder]");
     blame->rows = g_renew(struct row, blame->rows, blame->count + count);

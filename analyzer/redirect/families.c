@@ -164,8 +164,8 @@ static bool has_any(const char *name, const char *const *parts) {
 
 enum plan_role families_role_of(const char *name) {
     static const char *const sources[] = {
-        "pages_map",    "pages_commit", "pages_boot", "extent_alloc_dss", "extent_dss_",
-        "SysAllocator", "unix_mmap",    "mi_prim_",   "mi_os_",           NULL};
+        "pages_map",       "pages_commit", "pages_boot", "extent_alloc_dss", "extent_dss_", "SysAllocator",
+        "MallocExtension", "unix_mmap",    "mi_prim_",   "mi_os_",           NULL};
     if (g_str_has_suffix(name, "je_malloc_default") || g_str_equal(name, "_mi_malloc_generic"))
         return ROLE_TRIPWIRE;
     return has_any(name, sources) ? ROLE_SOURCE : ROLE_HEAP;

@@ -15,7 +15,7 @@ enum plan_role {
     ROLE_HEAP,
     ROLE_POOL,
     ROLE_TRIPWIRE, /* an allocator's slow path: whoever comes there past all entry points has an inlined copy of one */
-    ROLE_SOURCE,   /* not redirected: code by which an allocator maps its own memory */
+    ROLE_SOURCE,   /* not redirected: code by which an allocator takes memory for itself */
 };
 
 /* Which argument is which, counted from 1; 0 for none. A function with no size frees. */

@@ -5,6 +5,7 @@
 #include "preload/record/host.h"
 #include "preload/record/mappings.h"
 #include "preload/sys/bootstrap.h"
+#include "preload/sys/patches.h"
 #include "preload/sys/real.h"
 #include "preload/sys/self.h"
 #include "preload/sys/signal_stack.h"
@@ -157,6 +158,13 @@ void roots_note_modules(void) {
     module_at(host.allocator.start);
 }
 
+static bool is_of_linked_allocator(const struct ledger_frame *frame) {
+    const struct module *module = host.has_linked_allocator ? modules_first() : NULL;
+    while (module && module->id != frame->module)
+        module = module->next;
+    return module && patches_is_source(module->bias + frame->offset);
+}
+
 /* The loader keeps its blocks from memory that it got before malloc worked, and from the stacks of ended threads.
  * What an allocator takes for itself is not the program's to free. */
 static bool reach_runtime_blocks(struct graph *graph) {
@@ -169,7 +177,8 @@ static bool reach_runtime_blocks(struct graph *graph) {
     size_t frame = 0;
     LEDGER_EACH (&ledger, RECORD_FRAMES, const struct ledger_frames, record)
         for (size_t i = 0; i < LEDGER_FRAMES_PER_RECORD && frame < room; i++)
-            in_runtime[frame++] = record->frames[i].module == loader->id || record->frames[i].module == allocator->id;
+            in_runtime[frame++] = record->frames[i].module == loader->id || record->frames[i].module == allocator->id ||
+                                  is_of_linked_allocator(&record->frames[i]);
     for (const struct node *node = graph->nodes.all; node < graph->nodes.all + graph->nodes.count; node++) {
         const struct ledger_record *site = ledger_at(node->site);
         if (in_runtime[stacks_at(stacks_at(site->stack)->parent)->frame])

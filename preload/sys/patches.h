@@ -38,7 +38,7 @@ const struct patch *patches_next(const struct patch *previous);
 /* The patch that redirects the function at this address, or NULL. */
 const struct patch *patches_at(const void *function);
 
-/* Whether this is code by which a linked-in allocator maps its memory. */
+/* Whether this is code by which a linked-in allocator takes memory for itself. */
 bool patches_is_source(uintptr_t address);
 
 INLINE any_function *patch_original(const struct patch *patch) {

@@ -1,5 +1,7 @@
 # Programs whose answers are known. NAME.c or NAME.cpp becomes BUILD/tests/programs/NAME.
 programs = [
+  'attached.c',
+  'attached_cxx.cpp',
   'causes.c',
   'contention.c',
   'counted.c',
@@ -43,6 +45,7 @@ programs = [
 
 # NAME.c or NAME.cpp becomes BUILD/tests/programs/libNAME.so.
 plugins = [
+  'attached_plugin.c',
   'early.c',
   'locking_malloc.c',
   'old_loader.c',
