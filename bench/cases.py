@@ -71,6 +71,7 @@ class Cases:
             "churn-1": profiled(self.small("churn 1 20 2000000", ONE_CPU), PEERS),
             "churn-short": profiled(self.small("churn 1 20 50000", ONE_CPU),
                                     (*OURS, "jemalloc", "jemalloc-exact", "tcmalloc", "gperftools"), 0.25),
+            "linked": Case(lambda _: self.linked()),
             "churn-2": profiled(self.small("churn 2 20 2000000"), (*OURS, "heaptrack")),
             "handoff": profiled(self.small("handoff 500000"), (*OURS, "heaptrack")),
             "large-blocks": profiled(self.small("large_blocks 131072 4096"), OURS, 0.5),
@@ -115,6 +116,12 @@ class Cases:
         command = self.small(f"crowds turns {threads}")
         report = Command([self.analyzer, self.record(command, "libprof", folder)])
         return [*(Variant(TOOLS[name], command) for name in OURS), Variant(Tool("report", baseline="report"), report)]
+
+    def linked(self) -> list[Variant]:
+        """The same allocator in the executable, and as a shared library."""
+        inside, shared = (self.small(f"{name} 1 20 5000000", ONE_CPU) for name in ("churn_jemalloc", "churn"))
+        return [*(Variant(TOOLS[name], inside) for name in ("native", "libprof-run")),
+                *(Variant(TOOLS[name], shared) for name in ("jemalloc", "libprof-on-jemalloc"))]
 
     def scans(self, blocks: int) -> list[Variant]:
         return [Variant(Tool(event, {**LIBPROF, "LIBPROF_EVENTS": f"+{event}"}, "heap"),

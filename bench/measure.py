@@ -36,6 +36,8 @@ TOOLS = {tool.name: tool for tool in [
     # For commands that time themselves, since `run` goes on to a report.
     Tool("libprof-wall", {"LIBPROF_OUTPUT": "{out}/", "LIBPROF_EVENTS": "+wall"}, "libprof",
          runner=("{build}/analyzer/analyzer", "run", "--")),
+    Tool("libprof-run", {"LIBPROF_OUTPUT": "{out}/"}, runner=("{build}/analyzer/analyzer", "run", "--")),
+    Tool("libprof-on-jemalloc", {**LIBPROF, "LD_PRELOAD": "{build}/preload/libprof.so:libjemalloc.so.2"}, "jemalloc"),
     Tool("floor", {"LD_PRELOAD": "{build}/bench/libfloor.so", "FLOOR_OUTPUT": "{out}"}),
     # The three processes that the `heaptrack` script starts, each measured, without the script's own start-up.
     Tool("heaptrack", {"LD_PRELOAD": f"{HEAPTRACK}/libheaptrack_preload.so", "DUMP_HEAPTRACK_OUTPUT": "{pipe}"},

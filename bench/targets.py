@@ -56,6 +56,9 @@ def small_workloads(results: Results) -> Iterator[Target]:
     yield from each(["churn-1"], "sampled time / native", 1.5, partial(results.ratio, tool="libprof-sampled"))
     yield from each(["churn-2"], "time / native, against churn-1's", 1.25,
                     lambda case: results.ratio(case) / results.ratio("churn-1"))
+    yield from each(["linked"], "added time / that on a shared allocator", 1.2, lambda case: results.figure(
+        case, ["libprof-run", "native"], lambda ours, plain: ours.seconds - plain.seconds) / results.figure(
+        case, ["libprof-on-jemalloc", "jemalloc"], lambda ours, plain: ours.seconds - plain.seconds))
     yield from each(["locks-private", "locks-single"], "time / native", 1.3, results.ratio)
     yield from each(["locks-shared"], "time / native", 1.25, results.ratio)
     yield from each(["pingpong", "pingpong-1cpu"], "time / native", 1.15, results.ratio)

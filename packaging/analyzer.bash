@@ -36,7 +36,7 @@ _analyzer() {
     *)
         if [[ $cur == -* ]]; then
             _analyzer_offer "--help $("${words[0]}" ${command:+"$command"} --help | sed -n 's/^  \(-., \)\?\(--[a-z-]*\).*/\2/p')"
-        elif [[ $command == top ]]; then
+        elif [[ $command == top || $command == attach ]]; then
             _analyzer_offer "$(cd /proc && echo [0-9]*)"
         else
             ((cword > 1)) || _analyzer_offer "$(_analyzer_section Commands)"

@@ -9,15 +9,19 @@
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/ptrace.h>
+#include <sys/syscall.h>
 #include <sys/uio.h>
 #include <sys/wait.h>
 #include <ucontext.h>
 
 enum { MOST_VECTOR_BYTES = 1 << 14, LEAST_VECTOR_BYTES = 576, DESCRIPTION_AT = 464, IN_USE_AT = 512, VECTOR_LEAF = 13 };
-enum { DIRECTION_FLAG = 0x400, CALL_BYTES = 2, NO_SUCH_STACK_FLAGS = 0x7f, SYSTEM_CALL_STOP = SIGTRAP | 0x80 };
+enum { DIRECTION_FLAG = 0x400, NO_SUCH_STACK_FLAGS = 0x7f };
 
 static const uint64_t faults =
     1 << (SIGSEGV - 1) | 1 << (SIGBUS - 1) | 1 << (SIGILL - 1) | 1 << (SIGFPE - 1) | 1U << (SIGSYS - 1);
+
+/* By this one glibc spreads setuid, while it holds a lock that dlopen needs. */
+static const uint64_t setxid = UINT64_C(1) << __SIGRTMIN;
 
 /* Adds the words by which rt_sigreturn knows the vector registers, and returns the size. */
 static size_t describe_vectors(uint8_t *bytes) {
@@ -36,11 +40,22 @@ static size_t describe_vectors(uint8_t *bytes) {
     return description.extended_size;
 }
 
+/* rt_sigreturn makes the kernel forget a call that it was restarting, but glibc's code still has its number. */
+static uint64_t number_before(const struct borrowed *borrowed, uint64_t pc) {
+    struct __attribute__((packed)) {
+        uint8_t move;
+        uint32_t number;
+        uint16_t call;
+    } code = {0};
+    target_read(borrowed->target, pc - sizeof(code), &code, sizeof(code));
+    return code.move == 0xb8 ? code.number : SYS_restart_syscall;
+}
+
 /* rt_sigreturn restarts no call, and leaves the alternate stack alone if the frame's is invalid. */
 static ucontext_t make_context(const struct borrowed *borrowed, uint64_t vectors) {
     struct user_regs_struct saved = borrowed->tracee.registers;
     if (tracee_is_asleep(&borrowed->tracee)) {
-        saved.rax = saved.orig_rax;
+        saved.rax = saved.orig_rax == SYS_restart_syscall ? number_before(borrowed, saved.rip) : saved.orig_rax;
         saved.rip -= CALL_BYTES;
     }
     const uint64_t words[] = {saved.r8,
@@ -111,7 +126,7 @@ static int await_return(const struct borrowed *borrowed, struct user_regs_struct
 /* The registers change before the mask does, since the frame is what would bring the mask back. */
 static uint64_t call(struct borrowed *borrowed, uint64_t function, const uint64_t arguments[6]) {
     struct user_regs_struct registers = borrowed->tracee.registers;
-    uint64_t mask = ~faults | borrowed->mask;
+    uint64_t mask = ~(faults | setxid) | borrowed->mask;
     unsigned long long *const fields[] = {&registers.rdi, &registers.rsi, &registers.rdx,
                                           &registers.rcx, &registers.r8,  &registers.r9};
     for (size_t i = 0; i < G_N_ELEMENTS(fields); i++)

@@ -76,6 +76,7 @@ bool borrow_begin(struct borrowed *borrowed, struct target *target, GError **err
     for (int64_t start_us = g_get_monotonic_time(), waited_us = 0; waited_us < PATIENCE_US && failure != ETIMEDOUT;
          g_usleep(stuck ? STUCK_RETRY_US : RETRY_US), waited_us = g_get_monotonic_time() - start_us) {
         g_autoptr(GArray) candidates = g_array_new(FALSE, FALSE, sizeof(struct candidate));
+        tracee_tend(target);
         if (!target_refresh(target))
             return error_set(error, "it has ended");
         stuck = list_candidates(target, candidates);

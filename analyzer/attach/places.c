@@ -85,11 +85,15 @@ bool place_holds_up_loading(const struct place *place, const struct target *targ
     return false;
 }
 
+/* A walk ends in glibc at the frame of a signal. */
+bool place_is_in_handler(const struct place *place, const struct target *target) {
+    return !place->is_whole && owner_at(place, target, place->frames->len - 1) != OWNER_HOST;
+}
+
 bool place_is_in_library(const struct place *place, const struct target *target, const struct tracee *tracee) {
-    bool is_cut_in_glibc = !place->is_whole && place->in_glibc == place->frames->len;
     if (tracee_is_asleep(tracee) && place->in_glibc)
         return false;
-    return owner_at(place, target, place->in_glibc) == OWNER_LIBPROF || is_cut_in_glibc;
+    return owner_at(place, target, place->in_glibc) == OWNER_LIBPROF;
 }
 
 static bool matches(const char *pattern, const char *text) {
@@ -113,8 +117,7 @@ static bool has_room(const struct target *target, const struct user_regs_struct 
 
 bool place_is_safe(const struct place *place, const struct target *target, const struct tracee *tracee,
                    bool is_lenient) {
-    /* A walk ends in glibc at the frame of a signal, whose handler may have interrupted anything. */
-    bool is_known = place->is_whole || (is_lenient && owner_at(place, target, place->frames->len - 1) == OWNER_HOST);
+    bool is_known = place->is_whole || (is_lenient && !place_is_in_handler(place, target));
     return is_known && has_room(target, &tracee->registers) && !place_holds_up_loading(place, target) &&
            !place_is_in_library(place, target, tracee) &&
            (!place->in_glibc || is_safe_in_glibc(place, tracee, is_lenient));

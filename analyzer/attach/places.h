@@ -19,6 +19,9 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Place, place_deinit)
 /* Whether it is in the loader or in malloc's allocator, and so may hold one of their locks. */
 bool place_holds_up_loading(const struct place *place, const struct target *target);
 
+/* Whether it may be in a signal handler. */
+bool place_is_in_handler(const struct place *place, const struct target *target);
+
 /* Whether it is running the library's code, or glibc's for the library. */
 bool place_is_in_library(const struct place *place, const struct target *target, const struct tracee *tracee);
 

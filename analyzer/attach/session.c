@@ -9,6 +9,7 @@
 #include "analyzer/base/words.h"
 #include "analyzer/launch/launch.h"
 #include "analyzer/redirect/allocators.h"
+#include "analyzer/redirect/instructions.h"
 #include "analyzer/symbols/ranges.h"
 
 #include <fcntl.h>
@@ -22,14 +23,16 @@ void session_init(struct session *session, const struct attach_options *options)
     const char *output = launch_settings_get(options->settings, SETTING_OUTPUT) ?: ".";
     g_autofree char *absolute = g_canonicalize_filename(output, NULL);
     bool is_folder = g_str_has_suffix(output, "/") || g_file_test(output, G_FILE_TEST_IS_DIR);
-    *session = (struct session){options, .run_id = launch_make_run_id(), .ledger.fd = -1, .lock_fd = -1,
-                                .output = g_strconcat(absolute, is_folder ? "/" : "", NULL)};
+    *session = (struct session){
+        options,       .run_id = launch_make_run_id(), .ledger.fd = -1,
+        .lock_fd = -1, .compared = g_string_new(NULL), .output = g_strconcat(absolute, is_folder ? "/" : "", NULL)};
     target_init(&session->target, options->pid);
 }
 
 void session_deinit(struct session *session) {
     target_deinit(&session->target);
     g_free(session->run_id);
+    g_string_free(session->compared, TRUE);
     g_free(session->output);
     g_free(session->folder);
     g_free(session->ledger_path);
@@ -55,6 +58,7 @@ static GPtrArray *make_plans(struct session *session) {
     g_autoptr(GArray) pools = shapes_parse_pools(session->options->settings->allocators, NULL);
     g_autoptr(GArray) modules = target_list_modules(target);
     GPtrArray *plans = g_ptr_array_new_with_free_func(g_free);
+    g_autoptr(GHashTable) compared = g_hash_table_new(NULL, NULL);
     struct planner planner;
     planner_init(&planner, &session->options->symbols, pools, true);
     ARRAY_EACH (const struct remote_module, modules, module) {
@@ -63,11 +67,16 @@ static GPtrArray *make_plans(struct session *session) {
         struct plan *plan =
             planner_plan(&planner, &(struct planned_module){module->elf, module->path, is_program, inside});
         plan->bias = module->bias;
+        if (!functions_are_of(module->elf, "libprof"))
+            instructions_find_compared(module->elf, compared);
         g_ptr_array_add(plans, plan);
         ARRAY_EACH (const struct range, inside, range)
             ranges_add(target->allocator, module->bias + range->start, MIN(module->bias + range->end, module->end), 0);
     }
     ranges_sort(target->allocator);
+    g_autofree char **names = (char **)g_hash_table_get_keys_as_array(compared, NULL);
+    g_autofree char *list = g_strjoinv(" ", names);
+    g_string_printf(session->compared, " %s ", list);
     planner_warn(&planner);
     planner_deinit(&planner);
     return plans;
@@ -158,7 +167,7 @@ static bool request(struct session *session, enum attach_step step, GError **err
     g_auto(Borrowed) borrowed = {0};
     if (!borrow_begin(&borrowed, &session->target, error))
         return false;
-    library_request(&borrowed, step, NULL, 0, 0);
+    library_request(&borrowed, step, session->compared->str, 1, step == ATTACH_BIND ? session->compared->len + 1 : 0);
     if (step == ATTACH_BIND)
         session->watched = inherited_hand_over(&borrowed);
     return borrow_check(&borrowed, error);
@@ -221,6 +230,7 @@ static bool is_running(struct session *session) {
 }
 
 bool session_goes_on(struct session *session) {
+    tracee_tend(&session->target);
     if (session->watched && is_running(session) && !session->ledger.header.written)
         inherited_watch(session->watched, &session->target, session->ledger.fd);
     return is_running(session);

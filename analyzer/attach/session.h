@@ -14,7 +14,8 @@ struct session {
     char *ledger_path;         /* the same */
     struct ledger_file ledger; /* open for writing too; `fd` is -1 until then */
     int lock_fd;
-    GArray *watched; /* see inherited.h */
+    GString *compared; /* see ATTACH_BIND */
+    GArray *watched;   /* see inherited.h */
     bool has_started;
 };
 

@@ -48,13 +48,17 @@ static uint64_t find_room(const struct target *target) {
 }
 
 bool stubs_install(struct target *target, int tid) {
+    char there[sizeof(code)];
+    if (target_read(target, target->stubs, there, sizeof(there)) && !memcmp(there, code, sizeof(code)))
+        return true;
+    /* After an exec, the last refresh may be of the program before. */
     uint64_t room = target->stubs ? 0 : find_room(target);
     for (size_t at = 0; room && at < sizeof(code); at += sizeof(long)) {
         long word;
         memcpy(&word, code + at, sizeof(word));
         room = ptrace(PTRACE_POKETEXT, tid, room + at, word) == 0 ? room : 0;
     }
-    return (target->stubs = target->stubs ?: room);
+    return (target->stubs = room);
 }
 
 uint64_t stubs_return_address(const struct target *target) {
@@ -136,7 +140,7 @@ void stubs_complete_transfer(const struct target *target, int tid, struct user_r
                                  : (uint64_t)rest.parts->iov_base;
     registers->rdx = has_message ? registers->rdx : has_parts ? count : rest.parts->iov_len;
     registers->rax = (uint64_t)RESTART_UNLESS_HANDLED;
-    registers->rip = target->stubs + TRANSFERRED_AT;
+    registers->rip = registers->rcx = target->stubs + TRANSFERRED_AT;
     registers->rsp = sp;
 }
 
@@ -148,6 +152,6 @@ void stubs_unwrap_transfer(const struct target *target, struct user_regs_struct 
     registers->rax = transfer.done_bytes + (uint64_t)MAX((long)registers->rax, 0);
     registers->rsi = transfer.rsi;
     registers->rdx = transfer.rdx;
-    registers->rip = transfer.rip;
+    registers->rip = registers->rcx = transfer.rip;
     registers->rsp = transfer.rsp;
 }

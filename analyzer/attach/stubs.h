@@ -9,7 +9,7 @@
 /* The kernel's results for a call that it will make again: the first unless a handler runs. */
 enum { RESTART_UNLESS_HANDLED = -514, RESTART_FIRST = -516, RESTART_LAST = -512 };
 
-enum { RED_ZONE_BYTES = 128 };
+enum { RED_ZONE_BYTES = 128, CALL_BYTES = 2 };
 
 /* `tid` is of a stopped thread. */
 bool stubs_install(struct target *target, int tid);

@@ -10,14 +10,19 @@
 #include <sys/uio.h>
 
 void target_init(struct target *target, int pid) {
-    *target = (struct target){pid, pid, remote_create(), g_array_new(FALSE, FALSE, sizeof(struct area)),
-                              .allocator = ranges_create()};
+    *target = (struct target){pid,
+                              pid,
+                              remote_create(),
+                              g_array_new(FALSE, FALSE, sizeof(struct area)),
+                              .allocator = ranges_create(),
+                              .overdue = g_array_new(FALSE, FALSE, sizeof(int))};
 }
 
 void target_deinit(struct target *target) {
     remote_destroy(target->remote);
     g_array_unref(target->areas);
     g_array_unref(target->allocator);
+    g_array_unref(target->overdue);
 }
 
 static enum code_owner owner_of(Elf *elf) {

@@ -20,6 +20,7 @@ struct target {
     uint64_t stubs;    /* see stubs.h; 0 until they are there */
     uint64_t serve;    /* the library's entry point, or 0 */
     uint64_t program_entry;
+    GArray *overdue; /* tids; see tracee.h */
 };
 
 void target_init(struct target *target, int pid);

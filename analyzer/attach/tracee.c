@@ -28,8 +28,41 @@ void tracee_interrupt(const struct tracee *tracee) {
     ptrace(PTRACE_INTERRUPT, tracee->tid, NULL, 0L);
 }
 
+/* epoll_wait, sigtimedwait and calls on a socket with a timeout are not restarted by the kernel, even after a stop. */
+static void mend(struct target *target, struct tracee *tracee) {
+    struct user_regs_struct *registers = &tracee->registers;
+    long number = (long)registers->orig_rax;
+    if (number < 0)
+        return;
+    /* The kernel has stepped back to make the call again, and the thread has not got there yet. */
+    if (registers->rip + CALL_BYTES == registers->rcx) {
+        registers->rax = (uint64_t)(registers->rax == SYS_restart_syscall ? RESTART_FIRST : RESTART_UNLESS_HANDLED);
+        registers->rip = registers->rcx;
+    }
+    if ((long)registers->rax == -EINTR && number != SYS_close)
+        registers->rax = (uint64_t)RESTART_UNLESS_HANDLED;
+    stubs_unwrap_transfer(target, registers);
+    ptrace(PTRACE_SETREGS, tracee->tid, NULL, registers);
+    stubs_complete_transfer(target, tracee->tid, registers);
+    ptrace(PTRACE_SETREGS, tracee->tid, NULL, registers);
+}
+
+void tracee_tend(struct target *target) {
+    for (unsigned i = target->overdue->len; i-- > 0;) {
+        struct tracee tracee = {.tid = g_array_index(target->overdue, int, i)};
+        int status = 0;
+        if (waitpid(tracee.tid, &status, __WALL | WNOHANG) == 0)
+            continue;
+        bool has_signal = !(status >> 16) && WSTOPSIG(status) != SYSTEM_CALL_STOP;
+        if (status >> 16 && ptrace(PTRACE_GETREGS, tracee.tid, NULL, &tracee.registers) == 0)
+            mend(target, &tracee);
+        ptrace(PTRACE_DETACH, tracee.tid, NULL, has_signal ? (long)WSTOPSIG(status) : 0);
+        g_array_remove_index_fast(target->overdue, i);
+    }
+}
+
 /* A first thread that has ended is not reported while others live. */
-int tracee_await_any(const struct target *target, int tid, int *status) {
+int tracee_await_any(struct target *target, int tid, int *status) {
     sigset_t child;
     sigemptyset(&child);
     sigaddset(&child, SIGCHLD);
@@ -37,27 +70,15 @@ int tracee_await_any(const struct target *target, int tid, int *status) {
         int result = waitpid(tid, status, __WALL | WNOHANG);
         if (result)
             return result > 0 && WIFSTOPPED(*status) ? 0 : ESRCH;
+        tracee_tend(target);
         if (sigtimedwait(&child, NULL, &(struct timespec){.tv_nsec = LOOK_NS}) > 0)
             continue;
         g_autofree char *text = proc_read(target->pid, tid, "status", NULL);
         if (strchr("ZX", proc_status_state(text)) && !waitpid(tid, status, __WALL | WNOHANG))
             return ESRCH;
     }
+    g_array_append_val(target->overdue, tid);
     return ETIMEDOUT;
-}
-
-/* epoll_wait, sigtimedwait and calls on a socket with a timeout are not restarted by the kernel, even after a stop. */
-static void mend(struct target *target, struct tracee *tracee) {
-    struct user_regs_struct *registers = &tracee->registers;
-    long number = (long)registers->orig_rax;
-    if (number < 0)
-        return;
-    if ((long)registers->rax == -EINTR && number != SYS_close)
-        registers->rax = (uint64_t)RESTART_UNLESS_HANDLED;
-    stubs_unwrap_transfer(target, registers);
-    ptrace(PTRACE_SETREGS, tracee->tid, NULL, registers);
-    stubs_complete_transfer(target, tracee->tid, registers);
-    ptrace(PTRACE_SETREGS, tracee->tid, NULL, registers);
 }
 
 int tracee_await(struct target *target, struct tracee *tracee) {

@@ -4,6 +4,10 @@
 
 #include "analyzer/attach/stubs.h"
 
+#include <signal.h>
+
+enum { SYSTEM_CALL_STOP = SIGTRAP | 0x80 };
+
 struct tracee {
     int tid;
     struct user_regs_struct registers; /* with which it will go on */
@@ -17,11 +21,14 @@ int tracee_seize(struct tracee *tracee, int tid);
 void tracee_resume(struct tracee *tracee);
 void tracee_interrupt(const struct tracee *tracee);
 
-/* Returns 0; ESRCH if it has ended; or ETIMEDOUT, after which it is let go only as the caller ends. */
+/* Returns 0; ESRCH if it has ended; or ETIMEDOUT, after which tracee_tend looks after it. */
 int tracee_await(struct target *target, struct tracee *tracee);
 
 /* The same for any stop of a thread that is running under ptrace, with its status as waitpid gives it. */
-int tracee_await_any(const struct target *target, int tid, int *status);
+int tracee_await_any(struct target *target, int tid, int *status);
+
+/* Lets those go that were given up on and have stopped since. */
+void tracee_tend(struct target *target);
 
 void tracee_release(struct tracee *tracee);
 

@@ -68,7 +68,7 @@ static struct attach_thread describe(const struct world *world, const struct tra
     else if (!area.is_main_stack && thread.pointer > thread.sp && thread.pointer < area.end)
         thread.stack_start = MIN(area.start + STACK_MARGIN_BYTES, thread.sp);
     /* The kernel steps back to make a call again. */
-    thread.pc -= world->step == ATTACH_PATCH && tracee_is_asleep(tracee) ? 2 : 0;
+    thread.pc -= world->step == ATTACH_PATCH && tracee_is_asleep(tracee) ? CALL_BYTES : 0;
     struct user_fpregs_struct vectors = {0};
     if (world->step == ATTACH_SCAN && (long)registers->orig_rax < 0)
         ptrace(PTRACE_GETFPREGS, tracee->tid, NULL, &vectors);
@@ -76,10 +76,11 @@ static struct attach_thread describe(const struct world *world, const struct tra
     memcpy((char *)thread.registers + sizeof(vectors.xmm_space), registers,
            offsetof(struct user_regs_struct, orig_rax));
     g_auto(Place) place = {0};
-    if (world->step != ATTACH_PATCH &&
-        (!tracee_is_asleep(tracee) || target_area_at(target, thread.pc).owner != OWNER_GLIBC))
+    if (!tracee_is_asleep(tracee) ||
+        (world->step != ATTACH_PATCH && target_area_at(target, thread.pc).owner != OWNER_GLIBC))
         place_of_stopped(&place, target, tracee);
-    thread.is_in_library = place.frames && place_is_in_library(&place, target, tracee);
+    thread.is_in_way = place.frames && (place_is_in_handler(&place, target) ||
+                                        (world->step != ATTACH_PATCH && place_is_in_library(&place, target, tracee)));
     return thread;
 }
 

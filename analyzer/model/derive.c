@@ -198,8 +198,8 @@ void derive_earlier_holds(struct process *process) {
     g_autoptr(GHashTable) held = g_hash_table_new(g_int64_hash, g_int64_equal);
     g_autoptr(GHashTable) by_tid = g_hash_table_new(g_int64_hash, g_int64_equal);
     g_autoptr(GPtrArray) waiters = g_ptr_array_new();
-    for (struct thread *thread = process->threads;
-         process->attached && thread < process->threads + process->thread_count; thread++) {
+    for (size_t index = 0; process->attached && index < process->thread_count; index++) {
+        struct thread *thread = &process->threads[index];
         g_hash_table_insert(by_tid, &thread->tid, thread);
         for (size_t i = 0; i < thread->hold_count; i++)
             g_hash_table_add(held, &thread->holds[i].address);

@@ -114,3 +114,21 @@ bool functions_are_of(Elf *elf, const char *name) {
     struct table table = dynamic_table(elf);
     return g_str_has_prefix(name_at(&table, dynamic_value(elf, DT_SONAME)), name);
 }
+
+GHashTable *functions_by_word(Elf *elf) {
+    GHashTable *names = g_hash_table_new(NULL, NULL);
+    struct table table = dynamic_table(elf);
+    size_t size = 0;
+    const uint8_t *bytes = functions_bytes_at(elf, dynamic_value(elf, DT_RELA), &size);
+    size = MIN(size, dynamic_value(elf, DT_RELASZ));
+    Elf64_Rela relocation;
+    Elf64_Sym symbol;
+    for (size_t at = 0; at + sizeof(relocation) <= size; at += sizeof(relocation)) {
+        memcpy(&relocation, bytes + at, sizeof(relocation));
+        if (ELF64_R_TYPE(relocation.r_info) == R_X86_64_GLOB_DAT &&
+            read_symbol(&table, ELF64_R_SYM(relocation.r_info), &symbol) && symbol.st_shndx == SHN_UNDEF &&
+            ELF64_ST_TYPE(symbol.st_info) == STT_FUNC && ELF64_ST_BIND(symbol.st_info) != STB_WEAK)
+            g_hash_table_insert(names, GSIZE_TO_POINTER(relocation.r_offset), (void *)name_at(&table, symbol.st_name));
+    }
+    return names;
+}

@@ -23,3 +23,6 @@ uint64_t functions_in_word(Elf *elf, uint64_t word, const char **import);
 
 /* Whether the file's DT_SONAME starts like that. */
 bool functions_are_of(Elf *elf, const char *name);
+
+/* The names of the imported functions whose addresses the code can load, by the address of their words. */
+GHashTable *functions_by_word(Elf *elf);

@@ -1,5 +1,7 @@
 #include "analyzer/redirect/instructions.h"
 
+#include "analyzer/base/words.h"
+
 #include <Zydis/Zydis.h>
 #include <string.h>
 
@@ -150,4 +152,45 @@ GArray *instructions_find_exits(Elf *elf, uint64_t address, uint64_t size) {
             break;
     }
     return exits;
+}
+
+static bool is_compared_soon(Elf *elf, const struct instruction *load) {
+    enum { NEAR_INSTRUCTIONS = 4, REGISTER_MODE = 3 };
+    unsigned loaded = load->decoded.raw.rex.R << 3 | load->decoded.raw.modrm.reg;
+    struct instruction next = *load;
+    for (int i = 0; i < NEAR_INSTRUCTIONS && decode(elf, next.end, &next) && !is_last(&next); i++) {
+        const ZydisDecodedInstruction *decoded = &next.decoded;
+        if (decoded->mnemonic == ZYDIS_MNEMONIC_CMP && decoded->raw.rex.W && !decoded->raw.imm[0].size &&
+            ((decoded->raw.rex.R << 3 | decoded->raw.modrm.reg) == (int)loaded ||
+             (decoded->raw.modrm.mod == REGISTER_MODE &&
+              (decoded->raw.rex.B << 3 | decoded->raw.modrm.rm) == (int)loaded)))
+            return true;
+    }
+    return false;
+}
+
+/* Decoding a whole program would take seconds, so this looks for the three bytes that begin such an instruction. */
+void instructions_find_compared(Elf *elf, GHashTable *names) {
+    enum { LOAD = 0x8b, COMPARE = 0x39, LENGTH = 7 };
+    g_autoptr(GHashTable) words = functions_by_word(elf);
+    GElf_Phdr segment;
+    for (int i = 0; g_hash_table_size(words) && gelf_getphdr(elf, i, &segment); i++) {
+        size_t size = 0;
+        const uint8_t *code = segment.p_type == PT_LOAD && segment.p_flags & PF_X
+                                  ? functions_bytes_at(elf, segment.p_vaddr, &size)
+                                  : NULL;
+        for (size_t at = 0; at + LENGTH <= size; at++) {
+            if ((code[at] & 0xf8) != 0x48 || (code[at + 2] & 0xc7) != 5 ||
+                (code[at + 1] != LOAD && (code[at + 1] & ~2) != COMPARE))
+                continue;
+            struct instruction use;
+            int32_t distance;
+            memcpy(&distance, code + at + 3, sizeof(distance));
+            const char *name = g_hash_table_lookup(
+                words, GSIZE_TO_POINTER(segment.p_vaddr + at + LENGTH + (uint64_t)(int64_t)distance));
+            if (name && decode(elf, segment.p_vaddr + at, &use) &&
+                (code[at + 1] != LOAD || is_compared_soon(elf, &use)))
+                g_hash_table_add(names, (void *)words_intern_exact(name));
+        }
+    }
 }

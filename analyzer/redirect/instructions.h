@@ -17,3 +17,6 @@ struct exit {
 
 /* An array of struct exit. With a size of 0, the code ends at the first instruction that does not lead to the next. */
 GArray *instructions_find_exits(Elf *elf, uint64_t address, uint64_t size);
+
+/* Adds to a set of interned names the imported functions whose address the file's code compares with something. */
+void instructions_find_compared(Elf *elf, GHashTable *names);

@@ -7,11 +7,11 @@
 /* In this order. Those marked "stopped" take a struct attach_thread for each thread, and need all the others stopped.
  * They return ATTACH_BUSY, and mark threads, if those must first move on. */
 enum attach_step {
-    ATTACH_STATE,   /* returns an enum attach_state */
-    ATTACH_PLAN,    /* one struct plan */
-    ATTACH_START,   /* one struct attach_start */
-    ATTACH_PATCH,   /* stopped; redirects the allocators' entry points */
-    ATTACH_BIND,    /* redirects the calls between modules */
+    ATTACH_STATE, /* returns an enum attach_state */
+    ATTACH_PLAN,  /* one struct plan */
+    ATTACH_START, /* one struct attach_start */
+    ATTACH_PATCH, /* stopped; redirects the allocators' entry points */
+    ATTACH_BIND,  /* redirects the calls between modules; takes the names of functions to leave, each between spaces */
     ATTACH_INHERIT, /* struct attach_wait */
     ATTACH_SCAN,    /* stopped; begins a scan for leaks */
     ATTACH_STOP,    /* ends the recording, and undoes ATTACH_BIND */
@@ -37,7 +37,7 @@ struct attach_thread {
     uint64_t stack_start; /* of a stack that ends at `pointer`; 0 if there is none */
     uint64_t pc, sp, fp;
     uint64_t registers[96]; /* a scan finds them where they lie */
-    uint8_t is_in_library;  /* and not asleep in a call that it wraps */
+    uint8_t is_in_way; /* by its stack: it runs the library's code, or a handler that may have interrupted anything */
     uint8_t must_move;
 };
 

@@ -45,7 +45,8 @@ static bool allows_access(long protection) {
 
 static void note_mapping(const struct caller *caller, struct range range, struct mapping_kind kind) {
     GATE_SCOPE(GATE_MMAP);
-    mappings_add((struct mapper){thread, caller}, range, kind);
+    if (process.recording) /* an attach may have ended during the call */
+        mappings_add((struct mapper){thread, caller}, range, kind);
 }
 
 static long map(const struct mapping_call *call, ANY_PARAMETERS) {
@@ -61,7 +62,7 @@ static long map(const struct mapping_call *call, ANY_PARAMETERS) {
 static long unmap(const struct mapping_call *call, ANY_PARAMETERS) {
     uint64_t serial = mappings_serial();
     long result = forward(call, ANY_ARGUMENTS);
-    if ((int)result == 0)
+    if ((int)result == 0 && process.recording)
         mappings_remove(pages(a, b), serial);
     return result;
 }
@@ -72,7 +73,7 @@ static long remap(const struct mapping_call *call, ANY_PARAMETERS) {
     mappings_kind_at((uintptr_t)a, &kind);
     uint64_t serial = mappings_serial();
     long address = forward(call, ANY_ARGUMENTS);
-    if (address == -1)
+    if (address == -1 || !process.recording)
         return address;
     if (!(d & MREMAP_DONTUNMAP))
         mappings_remove(pages(a, b), serial);
@@ -82,7 +83,7 @@ static long remap(const struct mapping_call *call, ANY_PARAMETERS) {
 
 static long protect(const struct mapping_call *call, ANY_PARAMETERS) {
     long result = forward(call, ANY_ARGUMENTS);
-    if ((int)result == 0) {
+    if ((int)result == 0 && process.recording) {
         GATE_SCOPE(GATE_MMAP);
         mappings_protect((struct mapper){thread, call->caller}, pages(a, b), allows_access(c));
     }

@@ -45,13 +45,13 @@ static void *variable_of(const struct attach_thread *thread, void *own) {
 }
 
 static bool is_in_prologue(const struct attach_thread *thread) {
-    return patches_overwrite(thread->pc);
+    return thread->is_in_way || patches_overwrite(thread->pc);
 }
 
 /* A thread that sleeps under a wrapper holds nothing of the image's, unless it is in the midst of recording. */
 static bool is_recording(const struct attach_thread *thread) {
     const struct local *other = variable_of(thread, &local);
-    return thread->is_in_library || other->gate == THREAD_BUSY || other->in_allocator ||
+    return thread->is_in_way || other->gate == THREAD_BUSY || other->in_allocator ||
            *(const unsigned *)variable_of(thread, &cold_depth);
 }
 
@@ -148,7 +148,7 @@ long attach_serve(uint32_t layout, enum attach_step step, void *items, size_t co
     case ATTACH_PATCH:
         return patch(items, count);
     case ATTACH_BIND:
-        bindings_redirect();
+        bindings_redirect(items);
         break;
     case ATTACH_INHERIT:
         for (size_t i = 0; i < count; i++)

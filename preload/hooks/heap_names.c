@@ -68,3 +68,24 @@ __attribute__((constructor)) static void redirect_glibc(void) {
     redirect_symbols(libc.map, segments, count, choose,
                      all + (are_all_glibcs(all, COUNT_OF(all)) ? COUNT_OF(all) : OF_HEAP));
 }
+
+/* A call that the sampler passes by sets no flag, so a redirected function inside it would get a second chance. */
+#define FLAGGED(name)                                                                                                  \
+    static allocator_function *unflagged_##name;                                                                       \
+    static void *flagged_##name(size_t a, size_t b) {                                                                  \
+        bool nested = local.in_allocator;                                                                              \
+        local.in_allocator = true;                                                                                     \
+        void *block = unflagged_##name(a, b);                                                                          \
+        local.in_allocator = nested;                                                                                   \
+        return block;                                                                                                  \
+    }
+
+#define SKIPPED_FAMILY(ROW) ROW(malloc) ROW(calloc) ROW(realloc)
+#define FLAG(name) unflagged_##name = real_##name.function, STORE(real_##name.function, (void *)flagged_##name);
+SKIPPED_FAMILY(FLAGGED)
+
+__attribute__((constructor)) static void flag_skipped_calls(void) {
+    if (image_start() && process.sparse && host.has_patched_allocator && host.allocator.start) {
+        SKIPPED_FAMILY(FLAG)
+    }
+}

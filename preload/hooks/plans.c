@@ -8,6 +8,7 @@
 #include "preload/hooks/entries.h"
 #include "preload/sys/self.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
@@ -131,10 +132,10 @@ static void carry_out(const char *variable) {
 
 static void nothing(void) {}
 
-/* libc has an environment only once it has started. */
+/* libc knows these only once it has started. */
 static __attribute__((used)) void (*resolve(void))(void) {
-    self_is_late = environ;
-    const char *variable = !environ && stack_end ? find_variable() : NULL;
+    self_is_late = environ || (program_invocation_name && *program_invocation_name);
+    const char *variable = !self_is_late && stack_end ? find_variable() : NULL;
     if (variable)
         carry_out(variable);
     return nothing;

@@ -3,7 +3,9 @@
 #include "preload/hooks/wrapper.h"
 #include "preload/life/image.h"
 #include "preload/record/host.h"
+#include "preload/sys/self.h"
 
+#include <dlfcn.h>
 #include <stdarg.h>
 
 enum { USUAL_MOST_BYTES = 256 };
@@ -62,9 +64,11 @@ TRANSFERS_AS(__vdprintf_chk, vdprintf, WAIT_WRITE)
 
 PRINTERS(PRINTS)
 
+/* Loaded late, the library has not looked at the host yet, and has only glibc after it. */
 static void spare(void **target, const struct real *real, const struct real *twin) {
-    if (!range_contains(&host.libc, (uintptr_t)real_function(real)) ||
-        !range_contains(&host.libc, (uintptr_t)real_function(twin)))
+    if (self_is_late ? real_function(real) != dlsym(RTLD_NEXT, real->name)
+                     : !range_contains(&host.libc, (uintptr_t)real_function(real)) ||
+                           !range_contains(&host.libc, (uintptr_t)real_function(twin)))
         STORE(*target, real_function(real));
 }
 

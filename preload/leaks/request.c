@@ -57,7 +57,7 @@ static void find_restorer(struct kernel_action *action) {
 void request_install(void) {
     static struct kernel_action ours;
     COLD_SCOPE();
-    if (self_is_late && !(ledger.header->settings.events & EVENT_CPU))
+    if (self_is_late && !(process.recording && ledger.header->settings.events & EVENT_CPU))
         return;
     if (!ours.handler) {
         /* With the host's signals blocked, none of its handlers can leave ours by longjmp. */

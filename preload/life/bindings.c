@@ -17,6 +17,7 @@ enum end { REAL_END, WRAPPER_END };
 struct binding {
     const char *name;
     uintptr_t ends[2];
+    bool keeps_address;
 };
 
 static struct {
@@ -32,7 +33,7 @@ struct change {
     const ElfW(Phdr) * segments;
     size_t segment_count;
     struct range read_only; /* the pages that the loader protects once it has filled them in */
-    bool is_unprotected;
+    bool is_unprotected, is_at_call;
 };
 
 static bool is_left_out(const char *name) {
@@ -54,15 +55,17 @@ void bindings_init(void) {
         void *real = is_wrapper && !is_left_out(name) ? real_look_up(name) : NULL;
         if (real)
             bindings.all[bindings.count++] =
-                (struct binding){name, {(uintptr_t)real, (uintptr_t)self_start + symbol->st_value}};
+                (struct binding){name, {(uintptr_t)real, (uintptr_t)self_start + symbol->st_value}, false};
     }
     real_clear_error();
 }
 
-static uintptr_t choose(uintptr_t function, const char *name, const void *change) {
-    enum end to = ((const struct change *)change)->to;
+static uintptr_t choose(uintptr_t function, const char *name, const void *context) {
+    const struct change *change = context;
+    enum end to = change->to;
     for (const struct binding *binding = bindings.all; binding < bindings.all + bindings.count; binding++)
-        if (binding->ends[!to] == function && !strcmp(binding->name, name))
+        if (binding->ends[!to] == function && !strcmp(binding->name, name) &&
+            (!binding->keeps_address || change->is_at_call || to == REAL_END))
             return binding->ends[to];
     return function;
 }
@@ -91,6 +94,7 @@ static bool change_word(const struct import *import, void *context) {
     if (protection_at(change, (uintptr_t)word) != (PROT_READ | PROT_WRITE) || (uintptr_t)word % sizeof(*word))
         return false;
     uintptr_t old = PEEK(*word);
+    change->is_at_call = import->is_call;
     uintptr_t new = choose(old, import->name, change);
     if (new != old && (!range_contains(&change->read_only, (uintptr_t)word) ||
                        (change->is_unprotected = change->is_unprotected || protect(change, PROT_READ | PROT_WRITE))))
@@ -138,7 +142,14 @@ static int change_all(struct dl_phdr_info *first, size_t size, void *to) {
     return 1;
 }
 
-void bindings_redirect(void) {
+void bindings_redirect(const char *compared) {
+    for (struct binding *binding = bindings.all; binding < bindings.all + bindings.count; binding++) {
+        size_t length = strlen(binding->name);
+        const char *at = compared;
+        while ((at = strstr(at, binding->name)) && (at[-1] != ' ' || at[length] != ' '))
+            at++;
+        binding->keeps_address = at;
+    }
     dl_iterate_phdr(change_all, (void *)WRAPPER_END);
 }
 

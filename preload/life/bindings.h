@@ -7,7 +7,8 @@
 /* Finds what each wrapper stands for. Call it once; it takes the loader's lock. */
 void bindings_init(void);
 
-/* Each changes the words that the loader has filled in, and the symbols from which it will fill in more. They keep
- * modules from being unloaded meanwhile, unless the caller is the only thread. */
-void bindings_redirect(void);
+/* Each changes the words that the loader has filled in, and the symbols from which it will fill in more. A function
+ * whose name is in `compared`, between spaces, keeps its address, and only calls through the linkage table are
+ * redirected. They keep modules from being unloaded meanwhile, unless the caller is the only thread. */
+void bindings_redirect(const char *compared);
 void bindings_restore(bool is_alone);

@@ -11,7 +11,7 @@ bool dynamic_visit_imports(const ElfW(Dyn) * entries, uintptr_t bias, bool all,
         for (size_t i = table ? dynamic_value(entries, DT_RELACOUNT) : 0; i < count; i++) {
             size_t index = ELF64_R_SYM(relocations[i].r_info);
             struct import import = {&symbols[index], index, names + symbols[index].st_name,
-                                    (void **)(bias + relocations[i].r_offset)};
+                                    (void **)(bias + relocations[i].r_offset), !table};
             if (index && import.symbol->st_shndx == SHN_UNDEF && visit(&import, context))
                 return true;
         }

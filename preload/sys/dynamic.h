@@ -28,6 +28,7 @@ struct import {
     size_t index; /* of the symbol */
     const char *name;
     void **slot;
+    bool is_call; /* only the linkage table reads it */
 };
 
 /* Goes through those of calls, and with `all` through the others too. Stops, and returns true, when `visit` does. */

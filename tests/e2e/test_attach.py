@@ -87,6 +87,17 @@ def test_its_calls_and_its_memory_are_given_back(box):
     assert mappings(host.pid) == before and not list(box.ledgers.iterdir())
 
 
+def test_a_program_that_compares_functions_prints_and_has_no_environment(box):
+    host = start(box, program("attached"), "obeying")
+    order(host, "e")
+    job = begin(box, host.pid)
+    host.stdin.write(b"m")
+    host.stdin.flush()
+    wait_until(lambda: box.folded(f"--pid={host.pid}", "blocked").total("print_much", "printf"), "the full pipe")
+    assert job.stop(signal.SIGINT, 0).folded("blocked").total("print_much", "printf")
+    assert host.finish().stdout == " " * 100_000 + "\nready\n"
+
+
 def test_a_deadlock_is_explained(box):
     host = start(box, program("attached"), "deadlocked")
     for _ in range(2):
@@ -164,6 +175,7 @@ def finish(host):
     assert (run.stdout, run.stderr) == ("done\n", "")
 
 
+@pytest.mark.concurrent
 @pytest.mark.parametrize("name", BUSY)
 def test_cycles_leave_it_right(box, name):
     host = start(box, *BUSY[name])

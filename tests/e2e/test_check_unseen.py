@@ -111,7 +111,8 @@ def test_debians_jemalloc_linked_in_under_a_prefix(box):
     box.run("objcopy", "--redefine-syms=names", archive, "prefixed.a")
     growing = box.compile("growing.c", "-O2", "-Dmalloc=_rjem_malloc", "-Dfree=_rjem_free", "-Dcalloc=_rjem_calloc",
                           "-Drealloc=_rjem_realloc", "prefixed.a", "-lm")
-    assert "has an allocator linked in" in refusal(box, *NO_LEAKS, "--", growing, "leak")
+    check(box, *NO_LEAKS, "--", growing, "leak", status=1)
+    assert "has an allocator linked in" in refusal(box, *NO_LEAKS, box.profile(growing, "leak", EVENTS="+leaks").output)
 
 
 def test_the_break_counts_as_a_mapping(box):

@@ -88,7 +88,7 @@ def test_a_malloc_and_a_pool_of_its_own(box, compiler, level):
 def test_what_may_be_inlined_cannot_fool_the_gate(box, flags, words):
     built = box.compile("own_allocator.c", "-O2", *flags)
     assert words in box.analyzer("check", "--max", "leak-bytes=4000", "--", built, status=2).stderr
-    assert words in box.analyzer("check", "--max", "pool-live-bytes=1MiB", *POOL, "--", built, status=2).stderr
+    assert "pool_get" in box.analyzer("check", "--max", "pool-live-bytes=1MiB", *POOL, "--", built, status=2).stderr
     assert words in run(box, built, options=POOL).stderr
 
 

@@ -6,7 +6,7 @@ import pytest
 from harness import ANALYZER, ROOT, tool
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-COMMANDS = ["report", "run", "save", "diff", "check", "top"]
+COMMANDS = ["report", "run", "attach", "save", "diff", "check", "top"]
 PATH = {"PATH": f"{ANALYZER.parent}:{os.environ['PATH']}"}
 WALKS = dict(re.findall(r"^## (.*?)\n(.*?)(?=^## |\Z)", (ROOT / "docs/walkthroughs.md").read_text(), re.M | re.S))
 

@@ -77,6 +77,13 @@ FRAME void in_child(void) {
     CHECK(wait(&status) > 0 && status == 0);
 }
 
+static int (*volatile closer)(FILE *);
+
+FRAME void print_much(void) {
+    CHECK(closer == pclose);
+    printf("%*s\n", 100000, "");
+}
+
 static void print_calls(void) {
     Dl_info info;
     CHECK(dladdr((void *)sleep_from_data, &info) && dlsym(RTLD_DEFAULT, "usleep") == (void *)sleep_from_data);
@@ -85,6 +92,7 @@ static void print_calls(void) {
 
 static void obeying(void) {
     allocate_from_copy = dlsym(RTLD_DEFAULT, "malloc");
+    closer = (int (*)(FILE *))dlsym(RTLD_DEFAULT, "pclose");
     for (int i = 0; i < BLOCKS; i++)
         earlier[i] = malloc(BLOCK_BYTES);
     for (char order; (order = await_order());) {
@@ -102,6 +110,10 @@ static void obeying(void) {
             lose_some();
         } else if (order == 'f') {
             in_child();
+        } else if (order == 'm') {
+            print_much();
+        } else if (order == 'e') {
+            clearenv();
         } else if (order == 'c') {
             print_calls();
         } else if (order == 'x') {
