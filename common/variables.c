@@ -6,7 +6,7 @@
 #include <string.h>
 
 enum {
-    DEFAULT_EVENTS = EVENT_HEAP | EVENT_MMAP | EVENT_LOCKS | EVENT_BLOCKING,
+    DEFAULT_EVENTS = EVENT_HEAP | EVENT_MMAP | EVENT_LOCKS | EVENT_BLOCKING | EVENT_PYTHON,
     MAX_CPU_HZ = 10000,
     MAX_DEPTH = 1 << 17
 };
@@ -33,12 +33,13 @@ static const char *parse_events(const char *text, uint64_t *value) {
         size_t length = strcspn(text, ", \t\r\n+");
         uint64_t event = event_named(text, length);
         if (!event)
-            return "the events are heap, mmap, locks, blocking, leaks, cpu, wall, trace, lock-order, retention, "
+            return "the events are heap, mmap, locks, blocking, python, leaks, cpu, wall, trace, lock-order, "
+                   "retention, "
                    "lifetimes and alloc-latency";
         events = without ? events & ~event : events | event;
         text += length + strspn(text + length, separators);
     }
-    if (!events)
+    if (!(events & ~(uint64_t)EVENT_PYTHON))
         return "it leaves no event to record";
     events |= (events & EVENT_WALL ? EVENT_CPU : 0) | (events & (EVENT_WALL | EVENT_TRACE) ? EVENT_BLOCKING : 0);
     events |= events & EVENT_LOCK_ORDER ? EVENT_LOCKS : 0;
@@ -73,7 +74,7 @@ static const char *parse_children(const char *text, uint64_t *value) {
 #define AT(field) offsetof(struct settings, field)
 
 const struct variable variables[] = {
-    {"LIBPROF_EVENTS", "heap,mmap,locks,blocking", parse_events, AT(recording.events)},
+    {"LIBPROF_EVENTS", "heap,mmap,locks,blocking,python", parse_events, AT(recording.events)},
     {"LIBPROF_SAMPLE_BYTES", "0", units_parse_size, AT(recording.sample_bytes)},
     {"LIBPROF_CPU_HZ", "99", parse_hertz, AT(recording.cpu_hz)},
     {"LIBPROF_MIN_WAIT", "0", units_parse_time, AT(recording.min_wait_ns)},

@@ -4,7 +4,7 @@ preload_sources = files(
   'hooks/loader.c', 'hooks/mmap.c', 'hooks/mutex.c', 'hooks/new.c', 'hooks/printf.c', 'hooks/process.c', 'hooks/rwlock.c',
   'hooks/signal.c', 'hooks/sleep.c', 'hooks/start.c', 'hooks/stdio.c', 'hooks/syscall.c', 'hooks/thread.c',
 
-  'calls/allocate.c', 'calls/lock.c', 'calls/mapping.c', 'calls/wait.c',
+  'calls/allocate.c', 'calls/gil.c', 'calls/lock.c', 'calls/mapping.c', 'calls/wait.c',
 
   'life/bindings.c', 'life/child.c', 'life/environment.c', 'life/fatal.c', 'life/finish.c', 'life/foreign.c',
   'life/gate.c', 'life/go_exit.c', 'life/identity.c', 'life/image.c', 'life/output_name.c', 'life/relay.c',
@@ -25,6 +25,8 @@ preload_sources = files(
   'record/state.c', 'record/tally.c',
   'record/thread.c', 'record/timeline.c', 'record/trail.c', 'record/unprofiled.c',
   'record/waits.c', 'record/wakers.c',
+
+  'python/frames.c', 'python/interpreter.c', 'python/lines.c', 'python/versions.c',
 
   'unwind/code.c', 'unwind/jit_maps.c', 'unwind/modules.c', 'unwind/objects.c', 'unwind/rules.c', 'unwind/signing.c',
   'unwind/stacks.c', 'unwind/stand_ins.c', 'unwind/unwinder.c', 'unwind/walk.c',

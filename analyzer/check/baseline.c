@@ -4,6 +4,7 @@
 #include "analyzer/check/doubts.h"
 #include "analyzer/check/programs.h"
 #include "analyzer/diff/changes.h"
+#include "analyzer/model/python.h"
 
 enum { MIB = 1 << 20 };
 
@@ -154,6 +155,7 @@ static bool add_run(struct baseline_program *program, struct view *view, const G
 struct baseline *baseline_of_view(struct view *view, bool partial, bool by_command, GError **error) {
     g_autoptr(Baseline) baseline = baseline_create();
     baseline->by_command = by_command;
+    baseline->has_python = python_is_in(view->profile) && !view->options.native;
     baseline->runs = (int64_t)profile_count_runs(view->profile);
     g_autoptr(GPtrArray) programs = programs_group(view->profile, by_command);
     for (unsigned i = 0; i < programs->len; i++) {

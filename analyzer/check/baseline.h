@@ -48,6 +48,7 @@ struct baseline_program {
 struct baseline {
     int64_t runs;
     bool by_command;                   /* see programs_group */
+    bool has_python;                   /* its sites are Python's, and not the interpreter's */
     const char *threaded;              /* one such program, in a baseline that has just been made; or NULL */
     struct baseline_program *programs; /* by name */
 };

@@ -15,8 +15,9 @@
 enum { KEPT_FUNCTIONS = 20, NAMES_SHOWN = 5 };
 
 static const struct user_format baseline_format = {
-    "baseline", "libprof-baseline", 2, (const char *[]){"format", "version", "runs", "by", "programs", "tests", NULL}};
-static const char *const section_keys[] = {"runs", "by", "programs", NULL};
+    "baseline", "libprof-baseline", 2,
+    (const char *[]){"format", "version", "runs", "by", "python", "programs", "tests", NULL}};
+static const char *const section_keys[] = {"runs", "by", "python", "programs", NULL};
 
 static int compare_functions(const void *left, const void *right, void *functions) {
     const char *a = *(const char *const *)left, *b = *(const char *const *)right;
@@ -74,6 +75,8 @@ static void describe_baseline(const struct baseline *baseline, json_t *section) 
     json_object_set_new(section, "programs", programs);
     if (baseline->by_command)
         json_object_set_new(section, "by", json_string("command"));
+    if (baseline->has_python)
+        json_object_set_new(section, "python", json_true());
 }
 
 static bool write_root(void *root, FILE *out, GError **error G_GNUC_UNUSED) {
@@ -200,6 +203,7 @@ static bool read_section(struct baseline *baseline, const json_t *section, GErro
     const json_t *by = json_object_get(section, "by");
     baseline->runs = 1;
     baseline->by_command = by != NULL;
+    baseline->has_python = json_is_true(json_object_get(section, "python"));
     if (by && g_strcmp0(json_string_value(by), "command") != 0)
         return error_set(error, "\"by\" must be \"command\", or absent");
     return read_amount(section, "runs", &baseline->runs, error) &&

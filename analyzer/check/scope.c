@@ -2,6 +2,7 @@
 
 #include "analyzer/base/words.h"
 #include "analyzer/model/derive.h"
+#include "analyzer/symbols/symbols.h"
 
 #include <string.h>
 
@@ -25,14 +26,26 @@ bool scope_keeps_thread(const struct scope *scope, const struct thread *thread) 
            (strlen(thread->name) == KEPT_BYTES && g_str_has_prefix(scope->thread, thread->name));
 }
 
+/* For code that several functions share. */
+static bool may_be(const char *pattern, const char *name) {
+    g_auto(GStrv) twins = strstr(name, SYMBOLS_OR) ? g_strsplit(name, SYMBOLS_OR, 0) : NULL;
+    for (unsigned i = 0; twins && twins[i]; i++) {
+        g_autofree char *twin = g_strndup(twins[i], strlen(twins[i]) - (i > 0 && *twins[i]));
+        if (g_pattern_match_simple(pattern, twin))
+            return true;
+    }
+    return false;
+}
+
 static uint8_t frame_flags(const char *pattern, const struct frame_names *names) {
-    static const char *const gaps[] = {"[cut]", "[too many stacks]", SMALLER_STACKS, NULL};
+    static const char *const gaps[] = {"[cut]", "[too many stacks]", "[unknown callers]", SMALLER_STACKS, NULL};
     for (size_t i = 0; i < names->count; i++) {
         const struct function *function = names->locations[i]->function;
         if (g_pattern_match_simple(pattern, function->name) || g_pattern_match_simple(pattern, function->full_name))
             return SCOPE_INSIDE;
     }
-    return g_strv_contains(gaps, names->locations[0]->function->name) ? SCOPE_UNSEEN : 0;
+    const struct function *outermost = names->locations[0]->function;
+    return g_strv_contains(gaps, outermost->name) || may_be(pattern, outermost->full_name) ? SCOPE_UNSEEN : 0;
 }
 
 uint8_t *scope_stack_flags(const struct scope *scope, struct view *view, const struct process *process) {
@@ -44,9 +57,11 @@ uint8_t *scope_stack_flags(const struct scope *scope, struct view *view, const s
     for (size_t i = 0; i < process->stack_count; i++) {
         const struct stack *stack = &process->stacks[i];
         uint8_t *own = &by_frame[stack->frame];
-        if (!*own)
-            *own = KNOWN | frame_flags(scope->function, names_of_frame(view->profile->names, process, stack->frame));
-        flags[i] = (*own & ~KNOWN) | (stack->parent == NONE ? 0 : flags[stack->parent]);
+        const struct frame_names *names = names_of_stack(view->profile->names, process, (int32_t)i);
+        bool is_frames = names == process->frames[stack->frame].names;
+        uint8_t found = is_frames && *own ? *own : KNOWN | frame_flags(scope->function, names);
+        *own = is_frames ? found : *own;
+        flags[i] = (found & ~KNOWN) | (stack->parent == NONE ? 0 : flags[stack->parent]);
     }
     return flags;
 }

@@ -99,7 +99,7 @@ static struct suppression *match_location(struct matcher *matcher, const struct 
 /* The innermost frame that matches decides which entry is used. */
 static struct suppression *match_stack(struct matcher *matcher, const struct process *process, int32_t stack) {
     for (; stack != NONE; stack = process->stacks[stack].parent) {
-        const struct frame_names *names = names_of_frame(matcher->names, process, process->stacks[stack].frame);
+        const struct frame_names *names = names_of_stack(matcher->names, process, stack);
         for (size_t i = names->count; i-- > 0;) {
             struct suppression *entry = match_location(matcher, names->locations[i]);
             if (entry)

@@ -128,6 +128,7 @@ static bool open_profile(struct job *job, GError **error) {
     if (!job->view)
         return false;
     job->view->options.fixed_wrappers = true;
+    job->view->options.native |= job->baseline && !job->baseline->has_python;
     job->view->options.about_memory = is_about_memory(request);
     bool is_whole_run = options->command || (paths[0] && g_file_test(paths[0], G_FILE_TEST_IS_DIR));
     bool is_whole = !request->partial && !options->input.process && !options->input.ignore_process;

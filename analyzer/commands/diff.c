@@ -3,6 +3,7 @@
 #include "analyzer/commands/commands.h"
 #include "analyzer/commands/format_flags.h"
 #include "analyzer/commands/options.h"
+#include "analyzer/model/python.h"
 #include "analyzer/model/warnings.h"
 #include "analyzer/render/diff_formats.h"
 
@@ -93,6 +94,8 @@ int command_diff(int argc, char **argv, GError **error) {
         options_open_view(&options, (const char *[]){options.arguments[NEW], NULL}, &new_profile, error);
     if (!new_view)
         return STATUS_ERROR;
+    if (!python_is_in(old_profile) || !python_is_in(new_profile))
+        old_view->options.native = new_view->options.native = true;
     g_autoptr(Diff) diff = diff_create(old_view, new_view);
     struct job job = {diff, format};
     bool done = both_recorded(&job, error) &&

@@ -59,6 +59,7 @@ static void add_view_entries(GOptionGroup *group, struct typed *typed) {
         FLAG("per-thread", &view->per_thread, "Keep threads with one name apart"),
         FLAG("lines", &view->lines, "Keep the lines of a function apart"),
         FLAG("full-names", &view->full_names, "Show parameters and compiler suffixes"),
+        FLAG("native", &view->native, "Show the interpreter's frames in place of Python's"),
         FLAG("reverse", &view->reverse, "Put the innermost frame first"),
         TEXT("top", &typed->top, "N", "Rows in each list"),
         TEXTS("suppressions", &typed->options->suppressions, "FILE", "Leaks to leave out, as LeakSanitizer lists them"),

@@ -11,11 +11,11 @@ enum {
     LEAST_ARENAS = 3
 };
 
-/* Whether at least half as much was free at that point. */
+/* Whether at least half as much was free at that point. Mappings that were larger then may explain a larger RSS. */
 static bool is_alike(const struct residence *residence, const struct point *point) {
-    int64_t less_bytes = point->heap_bytes - residence->point->heap_bytes +
-                         (point->rss_bytes ? residence->point->rss_bytes - point->rss_bytes : 0);
-    return less_bytes <= residence->bytes[PART_FREE] / 2;
+    int64_t more_bytes = point->rss_bytes ? point->rss_bytes - residence->point->rss_bytes : 0;
+    more_bytes -= CLAMP(point->mapped_bytes - residence->point->mapped_bytes, 0, MAX(more_bytes, 0));
+    return point->heap_bytes - residence->point->heap_bytes - more_bytes <= residence->bytes[PART_FREE] / 2;
 }
 
 /* Nearly every program frees much just before it ends or trims, and is none the worse. */

@@ -131,6 +131,35 @@ void findings_add_peak(struct findings *findings, int64_t least_bytes) {
         conclude_with_site(findings, "peak", &metrics[METRIC_PEAK_BYTES], "of it was allocated in");
 }
 
+static bool is_accused(const struct findings *findings, const struct location *location) {
+    ARRAY_EACH (const struct finding, findings->list, finding)
+        if (finding->function == view_function_label(findings->view, location->function) &&
+            g_strv_contains((const char *[]){"peak", "mapped", "growth", "leak", "retention", NULL}, finding->kind))
+            return true;
+    return false;
+}
+
+/* The largest site may be only one of a few, and a runtime keeps small objects in mappings. */
+static void find_other_holders(struct findings *findings) {
+    enum { MOST_HOLDINGS = 8, LEAST_PERCENT = 15, LEAST_HELD_BYTES = 16 * LEAST_BYTES };
+    struct residence residence = largest_residence(findings->view);
+    g_autoptr(GArray) holdings = residence.point ? residence_holdings(findings->view, &residence) : NULL;
+    for (unsigned i = 0; holdings && i < MIN(holdings->len, MOST_HOLDINGS); i++) {
+        const struct holding *holding = &g_array_index(holdings, struct holding, i);
+        int64_t bytes = 0, whole_bytes = residence_own_bytes(&residence);
+        ARRAY_EACH (const struct holding, holdings, other)
+            bytes = quantity_add(bytes, other->place == holding->place ? other->bytes : 0);
+        if (bytes < MAX(whole_bytes / 100 * LEAST_PERCENT, LEAST_HELD_BYTES) ||
+            holding->location->function->kind == FUNCTION_MARKER || is_accused(findings, holding->location))
+            continue;
+        SAY(findings, "%s had %s in RAM at the peak, %s of all", holding->place, BYTES_TEXT(bytes),
+            SHARE_TEXT(MIN(bytes, whole_bytes), whole_bytes));
+        say_process(findings, residence.process);
+        accuse(findings, &residence.process->nobody, holding->stack);
+        conclude(findings, "peak", &metrics[METRIC_PEAK_TOTAL_BYTES]);
+    }
+}
+
 static void find_churn(struct findings *findings) {
     int64_t temp_count = total_of(findings, METRIC_TEMP_COUNT), count = total_of(findings, METRIC_ALLOC_COUNT);
     if (temp_count < MAX(LEAST_CHURN, count / 4))
@@ -167,6 +196,7 @@ void findings_add_memory_costs(struct findings *findings) {
     bool has_regrowth = find_regrowth(findings, 4 * MIN(MAX(peak_bytes, LEAST_BYTES), INT64_MAX / 4));
     find_mappings(findings);
     findings_add_peak(findings, LEAST_BYTES);
+    find_other_holders(findings);
     if (!has_regrowth)
         find_regrowth(findings, 0);
     find_churn(findings);

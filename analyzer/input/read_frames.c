@@ -30,7 +30,28 @@ static const struct module *read_module_index(struct reader *reader, json_t *val
     return index == NONE ? NULL : reader->process->modules[index];
 }
 
+static struct frame read_python_frame(struct reader *reader, json_t *item) {
+    struct names *names = reader->profile->names;
+    const char *name = field_string(reader, KEY(item, "function"));
+    name = *name ? name : "[python]";
+    int64_t line = field_amount(reader, KEY(item, "line"));
+    const struct location *location = names_intern_location(
+        names, &(struct location){names_intern_function(names, name, name, FUNCTION_NAMED),
+                                  field_string(reader, KEY(item, "file")), (int)MIN(line, INT_MAX), .is_python = true});
+    reader->process->python.has_frames = true;
+    return (struct frame){.is_python = true, .names = names_keep(names, &location, 1)};
+}
+
+static void read_python(struct reader *reader, json_t *source) {
+    json_t *python = field_enter(reader, source, "python", JSON_OBJECT);
+    reader->process->python.module = read_module_index(reader, json_object_get(python, "module"));
+    reader->process->python.version = field_amount(reader, KEY(python, "version"));
+    reader->process->python.is_known = json_is_true(json_object_get(python, "known"));
+}
+
 static struct frame read_frame(struct reader *reader, json_t *item) {
+    if (json_is_object(item))
+        return read_python_frame(reader, item);
     if (json_string_length(item) && *json_string_value(item))
         return (struct frame){.label = words_intern(json_string_value(item))};
     if (json_array_size(item) < 2)
@@ -62,6 +83,7 @@ static void read_stacks(struct reader *reader, json_t *source) {
 void read_frames(struct reader *reader, json_t *source) {
     struct process *process = reader->process;
     read_modules(reader, source);
+    read_python(reader, source);
     json_t *list = field_enter(reader, source, "frames", JSON_ARRAY);
     process->frames = g_new(struct frame, json_array_size(list));
     FIELDS_EACH (reader, list, item)
@@ -114,6 +136,37 @@ static void limit_inlining(struct reader *reader) {
         field_fail(reader, "the stacks' frames have more names than the limit of %d on average", MAX_MEAN_INLINED);
 }
 
+static void read_unfolded(struct reader *reader, json_t *names, json_t *strings) {
+    struct process *process = reader->process;
+    const struct name_table table = {strings, {[FUNCTION] = 1, [FULL_NAME] = 2}};
+    json_t *rows = field_typed(reader, KEY(names, "unfolded"), JSON_ARRAY);
+    FIELDS_EACH (reader, rows, row) {
+        int32_t stack = field_index(reader, json_array_get(row, 0), "stack", process->stack_count);
+        const struct frame_names *folded =
+            stack == NONE ? NULL : process->frames[process->stacks[stack].frame].saved_names;
+        const char *name = read_string_index(reader, &table, row, FUNCTION),
+                   *full_name = read_string_index(reader, &table, row, FULL_NAME);
+        if (reader->failed || !folded || !name || !*name || !full_name || !*full_name) {
+            field_fail(reader, "an unfolded name is [stack, function, full_name], for a frame that has names");
+            break;
+        }
+        g_autofree const struct location **locations = g_memdup2(folded->locations, folded->count * sizeof(void *));
+        struct location outermost = *locations[0];
+        outermost.function = names_intern_function(reader->profile->names, name, full_name, FUNCTION_NAMED);
+        locations[0] = names_intern_location(reader->profile->names, &outermost);
+        process->unfolded = process->unfolded ?: g_hash_table_new(NULL, NULL);
+        g_hash_table_insert(process->unfolded, GINT_TO_POINTER(stack),
+                            (void *)names_keep(reader->profile->names, locations, folded->count));
+    }
+}
+
+static void read_losses_of_names(struct reader *reader, json_t *names) {
+    json_t *losses = field_typed(reader, KEY(names, "losses"), JSON_ARRAY);
+    FIELDS_EACH (reader, losses, item)
+        names_set_loss(reader->profile->names, read_module_index(reader, json_object_get(item, "module")),
+                       field_string(reader, KEY(item, "loss")));
+}
+
 void read_saved_names(struct reader *reader, json_t *source) {
     static const char *const columns[] = {"frame", "function", "full_name", "file", "line", "named", "bytes", NULL};
     struct process *process = reader->process;
@@ -143,5 +196,7 @@ void read_saved_names(struct reader *reader, json_t *source) {
     FIELDS_EACH (reader, problems, item)
         names_set_problem(reader->profile->names, read_module_index(reader, json_object_get(item, "module")),
                           field_string(reader, KEY(item, "problem")));
+    read_unfolded(reader, names, table.strings);
+    read_losses_of_names(reader, names);
     limit_inlining(reader);
 }

@@ -177,6 +177,8 @@ static bool add_process(struct profile *profile, json_t *original, const char *f
     lock_order_find_cycles(process);
     distribution_complete(process);
     derive_tables(process);
+    if (process->python.has_frames && process->python.module)
+        g_hash_table_add(profile->interpreters, (void *)process->python.module);
     profile_add_process(profile, process);
     return true;
 }

@@ -13,9 +13,10 @@
 static const struct {
     const char *option, *variable, *argument, *help;
 } rows[SETTINGS] = {
-    [SETTING_EVENTS] = {"events", "LIBPROF_EVENTS", "LIST",
-                        "heap,mmap,locks,blocking; also leaks, retention, lifetimes, cpu, wall, trace, lock-order, "
-                        "alloc-latency; +cpu adds one"},
+    [SETTING_EVENTS] =
+        {"events", "LIBPROF_EVENTS", "LIST",
+         "heap,mmap,locks,blocking,python; also leaks, retention, lifetimes, cpu, wall, trace, lock-order, "
+         "alloc-latency; +cpu adds one"},
     [SETTING_SAMPLE_BYTES] = {"sample-bytes", "LIBPROF_SAMPLE_BYTES", "SIZE", "Sample one allocation in SIZE bytes"},
     [SETTING_CPU_HZ] = {"cpu-hz", "LIBPROF_CPU_HZ", "N", "Samples a second per thread, for cpu and wall (99)"},
     [SETTING_SEED] = {"seed", "LIBPROF_SEED", "N", "Make the sampling repeatable"},

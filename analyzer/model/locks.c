@@ -37,6 +37,8 @@ const char *locks_name(struct view *view, const struct process *process, int32_t
         return lock->name;
     if (lock && lock->frame != NONE)
         return name_stream(names_of_data(view->profile->names, process, lock->frame)->locations[0]->function->name);
+    if (lock && strcmp(lock->origin, "gil") == 0)
+        return words_intern_exact("GIL");
     if (!lock || strcmp(lock->origin, "other") == 0)
         return words_intern_exact("[other locks]");
     g_autofree char *origin = g_strdelimit(g_strdup(lock->origin), "-", ' ');

@@ -11,7 +11,7 @@
 struct module_entry {
     const struct module *module; /* the key */
     struct symbols_module *symbols;
-    const char *problem;
+    const char *problem, *loss;
     UT_hash_handle hh;
 };
 
@@ -24,7 +24,7 @@ struct location_key {
     const struct function *function;
     const char *file;
     const struct module *module;
-    int line, inlined;
+    int line, flags;
 };
 
 struct location_entry {
@@ -76,7 +76,7 @@ const struct function *names_intern_function(struct names *names, const char *na
 
 const struct location *names_intern_location(struct names *names, const struct location *location) {
     struct location_key key = {location->function, location->file ? words_intern(location->file) : NULL,
-                               location->module, location->line, location->inlined};
+                               location->module, location->line, location->inlined + 2 * location->is_python};
     struct location_entry *entry;
     unsigned hash = hash_pair(key.function, key.file) ^ hash_pair(key.module, GINT_TO_POINTER(key.line));
     HASH_FIND_BYHASHVALUE(hh, names->locations, &key, sizeof(key), hash, entry);
@@ -91,6 +91,7 @@ const struct location *names_intern_location(struct names *names, const struct l
 
 const struct frame_names *names_keep(struct names *names, const struct location *const *locations, size_t count) {
     struct frame_names *kept = g_malloc(sizeof(*kept) + count * sizeof(void *));
+    kept->is_folded = false;
     kept->count = count;
     memcpy(kept->locations, locations, count * sizeof(void *));
     g_ptr_array_add(names->kept, kept);
@@ -120,6 +121,17 @@ void names_set_problem(struct names *names, const struct module *module, const c
     find_module(names, module)->problem = words_intern(problem);
 }
 
+const char *names_module_loss(struct names *names, const struct module *module) {
+    struct module_entry *entry = find_module(names, module);
+    return entry->loss
+               ?: symbols_module_loss(entry->symbols) ? words_intern(symbols_module_loss(entry->symbols))
+                                                      : NULL;
+}
+
+void names_set_loss(struct names *names, const struct module *module, const char *loss) {
+    find_module(names, module)->loss = words_intern(loss);
+}
+
 static const struct frame_names *name_once(struct names *names, const char *name, enum function_kind kind) {
     const struct location *location =
         names_intern_location(names, &(struct location){.function = names_intern_function(names, name, name, kind)});
@@ -144,9 +156,10 @@ static const struct frame_names *name_place(struct names *names, const struct sy
                                                                 place->named ? FUNCTION_NAMED : FUNCTION_UNNAMED);
         locations[i] = names_intern_location(
             names, &(struct location){function, frame->file, (int)MIN(frame->line, INT_MAX), i > 0, module, 0,
-                                      i ? 0 : (int64_t)MIN(place->code_bytes, INT_MAX)});
+                                      i ? 0 : (int64_t)MIN(place->code_bytes, INT_MAX), false});
     }
     answer = names_keep(names, locations, place->count);
+    ((struct frame_names *)answer)->is_folded = place->is_folded;
     g_hash_table_insert(names->answers, (void *)place, (void *)answer);
     return answer;
 }
@@ -196,6 +209,20 @@ const struct frame_names *names_of_frame(struct names *names, const struct proce
     else
         frame->names = name_code(names, (struct process *)process, frame);
     return frame->names;
+}
+
+const struct frame_names *names_of_stack(struct names *names, const struct process *process, int32_t index) {
+    const struct stack *stack = &process->stacks[index];
+    const struct frame_names *own = names_of_frame(names, process, stack->frame);
+    const struct frame_names *saved =
+        process->unfolded ? g_hash_table_lookup(process->unfolded, GINT_TO_POINTER(index)) : NULL;
+    const struct frame *frame = &process->frames[stack->frame];
+    const struct frame *caller = stack->parent == NONE ? NULL : &process->frames[process->stacks[stack->parent].frame];
+    if (saved || !own->is_folded || !caller || !caller->module)
+        return saved ?: own;
+    const struct symbols_place *place = symbols_unfold(find_module(names, frame->module)->symbols, frame->address,
+                                                       find_module(names, caller->module)->symbols, caller->address);
+    return place ? name_place(names, place, frame->module) : own;
 }
 
 const struct frame_names *names_of_data(struct names *names, const struct process *process, int32_t index) {

@@ -27,9 +27,11 @@ struct location {
     const struct module *module; /* or NULL */
     uint32_t id;                 /* dense, from 0 */
     int64_t code_bytes;          /* of its function; 0 when not known, or inlined */
+    bool is_python;
 };
 
 struct frame_names {
+    bool is_folded;                     /* see names_of_stack */
     size_t count;                       /* at least 1 */
     const struct location *locations[]; /* outermost first */
 };
@@ -44,6 +46,9 @@ void names_destroy(struct names *names);
 
 const struct frame_names *names_of_frame(struct names *names, const struct process *process, int32_t frame);
 
+/* Those of its innermost frame. Where several functions share that code, its caller may tell which it is. */
+const struct frame_names *names_of_stack(struct names *names, const struct process *process, int32_t stack);
+
 /* The same for the address of a global: "q_lock", "table+0x40", "libfoo.so+0x4010". */
 const struct frame_names *names_of_data(struct names *names, const struct process *process, int32_t frame);
 
@@ -56,3 +61,7 @@ const struct frame_names *names_keep(struct names *names, const struct location 
 /* Why a module left a frame that was asked for without a name, or NULL. The module NULL stands for JIT code. */
 const char *names_module_problem(struct names *names, const struct module *module);
 void names_set_problem(struct names *names, const struct module *module, const char *problem);
+
+/* What of a module's debug information could not be read for the frames that were asked for, or NULL. */
+const char *names_module_loss(struct names *names, const struct module *module);
+void names_set_loss(struct names *names, const struct module *module, const char *loss);

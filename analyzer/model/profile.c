@@ -21,6 +21,7 @@ struct profile *profile_create(struct names *names) {
     profile->warnings = g_ptr_array_new_with_free_func(g_free);
     profile->unprofiled = g_array_new(FALSE, FALSE, sizeof(struct unprofiled));
     profile->names = names;
+    profile->interpreters = g_hash_table_new(NULL, NULL);
     profile->process_by_id = g_hash_table_new(NULL, NULL);
     return profile;
 }
@@ -34,6 +35,7 @@ void profile_destroy(struct profile *profile) {
     g_array_unref(profile->unprofiled);
     MAP_DESTROY(profile->modules, g_free);
     g_hash_table_unref(profile->process_by_id);
+    g_hash_table_unref(profile->interpreters);
     names_destroy(profile->names);
     g_free(profile);
 }
@@ -168,6 +170,7 @@ void process_destroy(struct process *process) {
     g_free(process->settings.events);
     g_free(process->losses);
     g_free(process->unprofiled);
+    g_clear_pointer(&process->unfolded, g_hash_table_unref);
     g_free(process->modules);
     g_free(process->frames);
     g_free(process->stacks);

@@ -39,6 +39,7 @@ struct frame {
     const struct module *module; /* NULL for a label, and for code outside every module */
     uint64_t address;            /* in the module, if there is one */
     int64_t first_seen_ns;
+    bool is_python;                        /* then it has its names from the start */
     const struct frame_names *names;       /* NULL until asked for: see names.h */
     const struct frame_names *saved_names; /* or NULL */
 };
@@ -253,6 +254,11 @@ struct process {
     struct doubted_entry {
         const char *name, *reason; /* NULL if there is none */
     } doubted_entries[2]; /* the first entry point of the heap, and of a pool, that may not have been seen whole */
+    struct {
+        const struct module *module; /* NULL if it has no CPython */
+        int64_t version;
+        bool is_known, has_frames;
+    } python;
     bool has_inferred_locks;
     bool has_slices;       /* with them, blame follows a filter on waits */
     const char *leak_scan; /* its status; "" without the event */
@@ -291,6 +297,7 @@ struct process {
     /* The process as it was read, less the lists and tables above.
      * The indexes in it are this process's, and are unchecked. */
     json_t *source;
+    GHashTable *unfolded;    /* saved answers of names_of_stack, by stack; or NULL */
     char *source_text;       /* the whole of it but for `names`, when the profile keeps its sources */
     char *folder;            /* of the file; exact */
     struct symbols_jit *jit; /* belongs to names.c */
@@ -303,7 +310,8 @@ static inline bool process_has_window(const struct process *process) {
 struct names;
 
 struct profile {
-    GPtrArray *processes; /* no two with one id; in order of their start */
+    GHashTable *interpreters; /* the modules of CPython, in processes that have its frames */
+    GPtrArray *processes;     /* no two with one id; in order of their start */
     GPtrArray *partners; /* running processes that one of those may be stuck on; only the search for hangs reads them */
     GPtrArray *warnings; /* strings, from reading */
     struct names *names;

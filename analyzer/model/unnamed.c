@@ -1,7 +1,6 @@
 #include "analyzer/model/unnamed.h"
 
 #include "analyzer/base/words.h"
-#include "analyzer/model/wrappers.h"
 
 #include <string.h>
 
@@ -29,7 +28,7 @@ static int find_suspect(const struct suspects *suspects, const struct module *mo
 static void add_suspect(struct view *view, struct suspects *suspects, const struct module *module) {
     if (suspects->count < MAX_MODULES && names_module_problem(view->profile->names, module) &&
         find_suspect(suspects, module) == NONE)
-        suspects->list[suspects->count++] = (struct suspect){module, wrappers_include_module(module), NULL, 0, 1};
+        suspects->list[suspects->count++] = (struct suspect){module, view_is_runtime(view, module), NULL, 0, 1};
 }
 
 /* A bit for each suspect that has an unnamed frame on the stack. A stripped C library is under every stack and
@@ -40,7 +39,7 @@ static uint64_t *stack_masks(struct view *view, const struct suspects *suspects,
         const struct stack *stack = &process->stacks[i];
         const struct frame *frame = &process->frames[stack->frame];
         masks[i] = stack->parent == NONE ? 0 : masks[stack->parent];
-        int index = frame->label ? NONE : find_suspect(suspects, frame->module);
+        int index = frame->label || frame->is_python ? NONE : find_suspect(suspects, frame->module);
         if (index == NONE || suspects->list[index].runtime)
             continue;
         if (names_of_frame(view->profile->names, process, stack->frame)->locations[0]->function->kind ==
@@ -108,8 +107,9 @@ static char *describe_group(struct view *view, struct suspect *first, const stru
                            others->len ? " The same goes for " : "", list, others->len ? "." : "");
 }
 
+static const enum metric_id main_metrics[] = {METRIC_ALLOC_BYTES, METRIC_BLOCKED, METRIC_CPU, METRIC_MAPPED_BYTES};
+
 void unnamed_warn(struct view *view, const struct metric *metric, GPtrArray *warnings) {
-    static const enum metric_id main_metrics[] = {METRIC_ALLOC_BYTES, METRIC_BLOCKED, METRIC_CPU, METRIC_MAPPED_BYTES};
     struct suspects suspects = {0};
     add_suspect(view, &suspects, NULL);
     PROCESSES_EACH (view->profile, process)
@@ -129,4 +129,61 @@ void unnamed_warn(struct view *view, const struct metric *metric, GPtrArray *war
     for (struct suspect *suspect = suspects.list; suspect < end; suspect++)
         if (suspect->part)
             g_ptr_array_add(warnings, describe_group(view, suspect, end));
+}
+
+/* By stack: the outermost frame, if its callers are unknown; else NONE. */
+static int32_t *find_breaks(const struct process *process) {
+    const char *marker = words_intern_exact("[unknown callers]");
+    int32_t *breaks = g_new(int32_t, process->stack_count);
+    for (size_t i = 0; i < process->stack_count; i++) {
+        const struct stack *stack = &process->stacks[i];
+        breaks[i] = stack->parent == NONE                                 ? NONE
+                    : view_wrapped_call(process, stack->parent) == marker ? stack->frame
+                                                                          : breaks[stack->parent];
+    }
+    return breaks;
+}
+
+static bool warn_of_breaks(struct view *view, const struct metric *metric, GPtrArray *warnings) {
+    g_autoptr(GPtrArray) modules = g_ptr_array_new();
+    int64_t count = 0, part = 0, whole = 0;
+    PROCESSES_EACH (view->profile, process) {
+        g_autoptr(GArray) samples = view_process_samples(view, process, metric);
+        g_autoptr(GHashTable) counted = g_hash_table_new(NULL, NULL);
+        g_autofree int32_t *breaks = find_breaks(process);
+        SAMPLES_EACH (samples, sample) {
+            whole = quantity_add(whole, sample->value);
+            if (breaks[sample->stack] == NONE)
+                continue;
+            const struct module *module = process->frames[breaks[sample->stack]].module;
+            const char *name = module ? module->name : "generated code";
+            part = quantity_add(part, sample->value);
+            count += g_hash_table_add(counted, GINT_TO_POINTER(sample->stack));
+            if (!g_ptr_array_find(modules, name, NULL))
+                g_ptr_array_add(modules, (void *)name);
+        }
+    }
+    g_autofree char *list = words_list(modules, 3);
+    if (count)
+        g_ptr_array_add(
+            warnings,
+            g_strdup_printf(
+                "%s stack%s, with %s of %s, could not be followed past %s, which has no unwind table there; "
+                "[unknown callers] marks the cut. Build it with -fasynchronous-unwind-tables or frame pointers.",
+                COUNT_TEXT(count), words_plural(count), SHARE_TEXT(part, whole), metric->name, list));
+    return count;
+}
+
+void unnamed_warn_of_gaps(struct view *view, const struct metric *metric, GPtrArray *warnings) {
+    g_autoptr(GHashTable) told = g_hash_table_new(NULL, NULL);
+    for (size_t i = 0; i < (metric ? 1 : G_N_ELEMENTS(main_metrics)); i++)
+        if (warn_of_breaks(view, metric ?: &metrics[main_metrics[i]], warnings))
+            break;
+    PROCESSES_EACH (view->profile, process) {
+        for (size_t i = 0; i < process->module_count; i++) {
+            const char *loss = names_module_loss(view->profile->names, process->modules[i]);
+            if (loss && g_hash_table_add(told, (void *)process->modules[i]))
+                g_ptr_array_add(warnings, g_strdup_printf("%s: %s.", process->modules[i]->name, loss));
+        }
+    }
 }

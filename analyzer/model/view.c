@@ -32,6 +32,7 @@ static void destroy_process(struct process_cache *process) {
     g_free(process->matches);
     g_free(process->calls);
     g_free(process->site_stacks);
+    g_free(process->python_sites);
     g_free(process->roles);
     g_free(process);
 }

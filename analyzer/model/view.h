@@ -11,6 +11,7 @@ struct view_options {
     char **threads;              /* names or ids; NULL-terminated, or NULL for all */
     GRegex *focus, *ignore, *wrapper, *not_wrapper, *idle, *not_idle;
     gboolean per_thread, lines, full_names, reverse, no_idle;
+    gboolean native;     /* shows the interpreter's frames, and not Python's */
     bool fixed_wrappers; /* none are inferred, so that two runs have the same sites */
     bool about_memory;   /* so warnings about time are left out */
     int top;             /* 0 when the user chose none */
@@ -84,6 +85,14 @@ static inline const struct call *view_sample_call(struct view *view, const struc
 /* The innermost location that is no wrapped call and no wrapper. Never NULL. */
 const struct location *view_site(struct view *view, const struct process *process, int32_t stack);
 
+/* Where a site in Python was chosen over installed code that it called: the first of that, and the innermost. Else
+ * NULLs. */
+struct callees {
+    const struct location *first, *last;
+};
+
+struct callees view_callees(struct view *view, const struct process *process, int32_t stack);
+
 /* The site, or if that has no name, a near caller that has. */
 const struct location *view_named_site(struct view *view, const struct process *process, int32_t stack);
 
@@ -117,6 +126,9 @@ unsigned view_stack_matches(struct view *view, const struct process *process, in
 
 /* Whether a location is passed over in the search for a site. */
 bool view_is_wrapper(struct view *view, const struct location *location);
+
+/* Whether all of a module is. */
+bool view_is_runtime(const struct view *view, const struct module *module);
 
 /* The functions that are wrappers by their behaviour alone, in no order. Belongs to the view. */
 const GPtrArray *view_inferred_wrappers(struct view *view);

@@ -1,4 +1,5 @@
 /* Named stacks. Each answer is kept by stack, so the work follows the number of stacks and not their depth. */
+#include "analyzer/model/python.h"
 #include "analyzer/model/view_cache.h"
 #include "analyzer/model/wrappers.h"
 #include "analyzer/model/wrappers_inferred.h"
@@ -19,14 +20,14 @@ struct process_cache *view_cache_process(struct view *view, const struct process
 }
 
 static const struct frame_names *names_at(struct view *view, const struct process *process, int32_t stack) {
-    return names_of_frame(view->profile->names, process, process->stacks[stack].frame);
+    return names_of_stack(view->profile->names, process, stack);
 }
 
 static unsigned match_if(GRegex *regex, const char *name, unsigned match) {
     return regex && g_regex_match(regex, name, 0, NULL) ? match : 0;
 }
 
-static unsigned location_matches(struct view *view, const struct location *location) {
+unsigned view_location_matches(struct view *view, const struct location *location) {
     struct location_cache *cache = view_cache_location(view, location);
     if (cache->matches_known)
         return cache->matches;
@@ -58,7 +59,7 @@ unsigned view_stack_matches(struct view *view, const struct process *process, in
         stack = pop(pending);
         const struct frame_names *names = names_at(view, process, stack);
         for (size_t i = 0; i < names->count; i++)
-            matches |= location_matches(view, names->locations[i]);
+            matches |= view_location_matches(view, names->locations[i]);
         cache->matches[stack] = (uint8_t)matches;
     }
     return matches & ~(unsigned)MATCHES_KNOWN;
@@ -68,7 +69,9 @@ unsigned view_stack_matches(struct view *view, const struct process *process, in
 static const struct call *intern_call(struct view *view, const struct call *caller, const struct location *location) {
     struct view_cache *cache = view->cache;
     struct call_entry *parent = (struct call_entry *)caller;
-    struct call_entry key = {{caller, location, cache->call_count, caller ? caller->depth + 1 : 1}, NULL};
+    struct call_entry key = {{caller, location, cache->call_count, caller ? caller->depth + 1 : 1},
+                             NULL,
+                             location->is_python || (parent && parent->is_in_python)};
     bool is_first = parent && !parent->first_callee;
     if (parent && !is_first && parent->first_callee->location == location)
         return parent->first_callee;
@@ -84,6 +87,36 @@ static const struct call *intern_call(struct view *view, const struct call *call
     return call;
 }
 
+/* Of Python's frames and the interpreter's, a view shows one kind. */
+static bool is_hidden(struct view *view, const struct location *location) {
+    struct location_cache *cache = view_cache_location(view, location);
+    if (!cache->hidden_known)
+        cache->hidden = view->options.native ? location->is_python : python_is_inside(view->profile, location);
+    cache->hidden_known = true;
+    return cache->hidden;
+}
+
+static const struct call *drop_hidden(struct view *view, const struct call *call) {
+    g_autoptr(GPtrArray) kept = g_ptr_array_new();
+    for (; call; call = call->caller)
+        if (!is_hidden(view, call->location))
+            g_ptr_array_add(kept, (void *)call->location);
+    for (unsigned i = kept->len; i-- > 0;)
+        call = intern_call(view, call, kept->pdata[i]);
+    return call;
+}
+
+/* The interpreter's frames stay in a stack that has none of Python's. */
+static const struct call *add_location(struct view *view, const struct call *call, const struct location *location) {
+    bool is_in_python = call && ((const struct call_entry *)call)->is_in_python;
+    /* The outermost frame has no caller to charge, and a wrapped call ends its stack whatever it matches. */
+    if (call && location->function->kind != FUNCTION_CALL &&
+        (view_location_matches(view, location) & MATCH_USER_WRAPPER ||
+         ((is_in_python || location->is_python) && is_hidden(view, location))))
+        return call;
+    return intern_call(view, location->is_python && !is_in_python ? drop_hidden(view, call) : call, location);
+}
+
 const struct call *view_call(struct view *view, const struct process *process, int32_t stack) {
     struct process_cache *cache = view_cache_process(view, process);
     if (!cache->calls)
@@ -94,14 +127,12 @@ const struct call *view_call(struct view *view, const struct process *process, i
     const struct call *call = stack == NONE ? NULL : cache->calls[stack];
     while (pending->len) {
         stack = pop(pending);
-        const struct frame_names *names = names_at(view, process, stack);
-        for (size_t i = 0; i < names->count; i++) {
-            const struct location *location = names->locations[i];
-            /* The outermost frame has no caller to charge, and a wrapped call ends its stack whatever it matches. */
-            if (!call || location->function->kind == FUNCTION_CALL ||
-                !(location_matches(view, location) & MATCH_USER_WRAPPER))
-                call = intern_call(view, call, location);
-        }
+        const struct module *module = process->frames[process->stacks[stack].frame].module;
+        bool is_spared = call && ((const struct call_entry *)call)->is_in_python &&
+                         python_is_interpreter(view->profile, module, true);
+        const struct frame_names *names = is_spared ? NULL : names_at(view, process, stack);
+        for (size_t i = 0; names && i < names->count; i++)
+            call = add_location(view, call, names->locations[i]);
         cache->calls[stack] = call;
     }
     return call;
@@ -122,17 +153,22 @@ void view_add_wrapper(struct view *view, const struct function *function) {
 }
 
 void view_forget_sites(struct view *view) {
-    for (struct process_cache *cache = view->cache->processes; cache; cache = cache->hh.next)
+    for (struct process_cache *cache = view->cache->processes; cache; cache = cache->hh.next) {
         g_clear_pointer(&cache->site_stacks, g_free);
+        g_clear_pointer(&cache->python_sites, g_free);
+    }
 }
 
 bool view_is_wrapper(struct view *view, const struct location *location) {
     view_inferred_wrappers(view);
-    unsigned matches = location_matches(view, location);
+    unsigned matches = view_location_matches(view, location);
+    bool hidden = is_hidden(view, location);
     struct location_cache *cache = view_cache_location(view, location);
     if (!cache->wrapper_known) {
-        cache->wrapper = matches & MATCH_USER_WRAPPER || wrappers_include(location) ||
-                         (!view->options.fixed_wrappers && wrappers_include_library(location));
+        cache->wrapper = hidden || matches & MATCH_USER_WRAPPER ||
+                         (location->is_python ? python_rank_of(location) == RANK_STANDARD
+                                              : wrappers_include(location) || (!view->options.fixed_wrappers &&
+                                                                               wrappers_include_library(location)));
         cache->wrapper_known = true;
     }
     return location->function->kind == FUNCTION_CALL ||
@@ -140,10 +176,15 @@ bool view_is_wrapper(struct view *view, const struct location *location) {
             (cache->wrapper || g_hash_table_contains(view->cache->is_inferred, location->function)));
 }
 
-static bool has_own_code(struct view *view, const struct process *process, int32_t stack) {
+bool view_is_runtime(const struct view *view, const struct module *module) {
+    return wrappers_include_module(module) ||
+           (!view->options.native && python_is_interpreter(view->profile, module, true));
+}
+
+bool view_has_own_code(struct view *view, const struct process *process, int32_t stack) {
     /* Deciding by module spares the reading of the runtime's debug information. */
     const struct frame *frame = &process->frames[process->stacks[stack].frame];
-    if (!frame->names && !view->options.not_wrapper && wrappers_include_module(frame->module))
+    if (!frame->names && !view->options.not_wrapper && view_is_runtime(view, frame->module))
         return false;
     const struct frame_names *names = names_at(view, process, stack);
     for (size_t i = 0; i < names->count; i++)
@@ -157,7 +198,7 @@ static int32_t skip_wrappers(struct view *view, struct process_cache *cache, int
     enum { BIAS = 2 }; /* so that 0 means "not known yet" */
     const struct process *process = cache->process;
     int32_t found = stack;
-    while (found != NONE && !cache->site_stacks[found] && !has_own_code(view, process, found))
+    while (found != NONE && !cache->site_stacks[found] && !view_has_own_code(view, process, found))
         found = process->stacks[found].parent;
     int32_t end = found;
     if (found != NONE && cache->site_stacks[found])
@@ -174,7 +215,10 @@ size_t view_site_path(struct view *view, const struct process *process, int32_t 
     if (!cache->site_stacks)
         cache->site_stacks = g_new0(int32_t, process->stack_count);
     size_t count = 0;
-    for (int32_t at = stack; count < capacity; at = process->stacks[at].parent) {
+    int32_t python_site = view_python_site(view, process, stack);
+    if (python_site != NONE && !view_has_own_code(view, process, python_site)) /* it is all the standard library's */
+        path[count++] = names_at(view, process, python_site)->locations[0];
+    for (int32_t at = python_site == NONE ? stack : python_site; count < capacity; at = process->stacks[at].parent) {
         at = skip_wrappers(view, cache, at);
         if (at == NONE)
             break;

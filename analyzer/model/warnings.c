@@ -147,6 +147,10 @@ static void warn_of_unseen(struct view *view, GPtrArray *warnings) {
              view->profile->unprofiled->len || view->profile->ignores_unprofiled ? "" : "; " UNSEEN_CHILD_CAUSES);
 }
 
+static bool has_unknown_python(const struct process *process) {
+    return process->python.module && !process->python.is_known;
+}
+
 static bool has_unread_memory(const struct process *process) {
     return process->usage.unread_bytes;
 }
@@ -160,6 +164,8 @@ static void warn_of_processes(const struct profile *profile, GPtrArray *warnings
                      "seen; " UNSEEN_ALLOCATOR_CURE},
         {was_attached, "this covers only the window of the attach; blocks from before it are not counted, and waits "
                        "that were going on count from its start"},
+        {has_unknown_python,
+         "its Python is not a release of CPython 3.10 to 3.14 with a GIL, so only native frames are shown"},
         {has_unread_memory,
          "the leak scan could not read pages that the program had protected, so some leaks may be false"},
         {process_died_unseen, "died unseen, as by SIGKILL, the OOM killer or an inline exit system call; times end at "
@@ -388,6 +394,7 @@ GPtrArray *warnings_collect(struct view *view, const struct metric *metric) {
     if (metric == &metrics[METRIC_PEAK_BYTES])
         warn_of_peak_error(view, warnings);
     unnamed_warn(view, metric, warnings);
+    unnamed_warn_of_gaps(view, metric, warnings);
     return warnings;
 }
 

@@ -78,7 +78,7 @@ static void observe(struct view *view, struct conduct **conducts, const struct p
     bool is_near = seen.use == ALLOCATES && !is_small(view_site(view, process, seen.stack));
     size_t layers = is_near ? 1 : seen.use == ALLOCATES ? 2 : MOST_LAYERS, wanted = layers + !is_near;
     size_t count = view_site_path(view, process, seen.stack, path, wanted);
-    for (size_t i = 0; i < MIN(count, layers); i++) {
+    for (size_t i = 0; i < MIN(count, layers) && !path[i]->is_python; i++) {
         struct conduct *conduct = conduct_of(conducts, path[i]->function);
         conduct->amounts[seen.use] += seen.amount;
         conduct->waits += seen.use == ALLOCATES ? 0 : seen.count;

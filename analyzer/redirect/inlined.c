@@ -1,6 +1,7 @@
 #include "analyzer/redirect/inlined.h"
 
 #include "analyzer/base/array.h"
+#include "analyzer/symbols/packed.h"
 
 #include <dwarf.h>
 #include <elfutils/libdw.h>
@@ -35,7 +36,8 @@ static bool has_copy(Dwarf_Die *parent, const GArray *functions, unsigned depth)
 }
 
 enum entry_status inlined_inspect(Elf *elf, const GArray *functions) {
-    Dwarf *dwarf = elf ? dwarf_begin_elf(elf, DWARF_C_READ, NULL) : NULL;
+    Elf *expanded = packed_expand_zstd(elf);
+    Dwarf *dwarf = elf ? dwarf_begin_elf(expanded ?: elf, DWARF_C_READ, NULL) : NULL;
     Dwarf_Die die, split;
     uint8_t type = 0;
     unsigned described = 0;
@@ -50,5 +52,6 @@ enum entry_status inlined_inspect(Elf *elf, const GArray *functions) {
         found = has_copy(whole, functions, 0);
     }
     dwarf_end(dwarf);
+    elf_end(expanded);
     return found ? ENTRY_INLINED : described < functions->len ? ENTRY_UNVERIFIED : ENTRY_REDIRECTED;
 }

@@ -34,6 +34,27 @@ static json_t *list_problems(struct names *names, const struct process *process,
     return problems;
 }
 
+static json_t *list_losses(struct names *names, const struct process *process) {
+    json_t *losses = json_array();
+    for (size_t i = 0; i < process->module_count; i++)
+        if (names_module_loss(names, process->modules[i]))
+            json_array_append_new(
+                losses, json_pack("{si ss}", "module", (int)i, "loss", names_module_loss(names, process->modules[i])));
+    return losses;
+}
+
+static json_t *list_unfolded(struct names *names, const struct process *process, struct strings *strings) {
+    json_t *rows = json_array();
+    for (int32_t stack = 0; stack < (int32_t)process->stack_count; stack++) {
+        const struct frame_names *found = names_of_stack(names, process, stack);
+        const struct function *function = found->locations[0]->function;
+        if (found != process->frames[process->stacks[stack].frame].names)
+            json_array_append_new(rows, json_pack("[iii]", stack, string_index(strings, function->name),
+                                                  string_index(strings, function->full_name)));
+    }
+    return rows;
+}
+
 /* Every frame is named, since tables that this release does not know may refer to any. */
 static json_t *name_frames(struct names *names, const struct process *process) {
     for (size_t i = 0; i < process->lock_count; i++)
@@ -47,7 +68,7 @@ static json_t *name_frames(struct names *names, const struct process *process) {
     struct strings strings = {json_array(), indexes};
     json_t *rows = json_array();
     for (int32_t frame = 0; frame < (int32_t)process->frame_count; frame++) {
-        if (process->frames[frame].label)
+        if (process->frames[frame].label || process->frames[frame].is_python)
             continue;
         const struct frame_names *found = names_of_frame(names, process, frame);
         for (size_t i = 0; i < found->count; i++) {
@@ -62,9 +83,10 @@ static json_t *name_frames(struct names *names, const struct process *process) {
                 g_hash_table_add(unnamed, (void *)process->frames[frame].module);
         }
     }
-    return json_pack("{so s{s[sssssss] so} so}", "strings", strings.list, "frames", "columns", "frame", "function",
-                     "full_name", "file", "line", "named", "bytes", "rows", rows, "problems",
-                     list_problems(names, process, unnamed));
+    json_t *unfolded = list_unfolded(names, process, &strings);
+    return json_pack("{so so so s{s[sssssss] so} so}", "strings", strings.list, "unfolded", unfolded, "losses",
+                     list_losses(names, process), "frames", "columns", "frame", "function", "full_name", "file", "line",
+                     "named", "bytes", "rows", rows, "problems", list_problems(names, process, unnamed));
 }
 
 void saved_write(struct profile *profile, FILE *out) {

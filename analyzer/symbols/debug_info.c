@@ -2,6 +2,7 @@
 
 #include "analyzer/symbols/dwarf_names.h"
 #include "analyzer/symbols/elf_file.h"
+#include "analyzer/symbols/packed.h"
 #include "analyzer/symbols/ranges.h"
 
 #include <dwarf.h>
@@ -18,7 +19,8 @@ struct unit {
 
 struct debug_info {
     Dwarf *dwarf, *shared_dwarf;
-    Elf *shared_elf;
+    Elf *shared_elf, *expanded[2];
+    const char **loss;
     struct symbol_names *names;
     GArray *units;
     GArray *unit_ranges;     /* from the units themselves, since clang writes no .debug_aranges */
@@ -46,7 +48,12 @@ static bool attach_shared_dwarf(struct debug_info *info, struct locator *locator
         return id_bytes == 0;
     g_autofree char *build_id = elf_file_hex(id, (size_t)id_bytes);
     info->shared_elf = locate_shared_debug_file(locator, path, build_id);
-    info->shared_dwarf = info->shared_elf ? dwarf_begin_elf(info->shared_elf, DWARF_C_READ, NULL) : NULL;
+    info->expanded[1] = packed_expand_zstd(info->shared_elf);
+    info->shared_dwarf =
+        info->shared_elf ? dwarf_begin_elf(info->expanded[1] ?: info->shared_elf, DWARF_C_READ, NULL) : NULL;
+    if (!info->shared_dwarf)
+        *info->loss =
+            symbol_names_keep_printf(info->names, "its debug information needs %s, which was not found", path);
     dwarf_setalt(info->dwarf, info->shared_dwarf);
     return info->shared_dwarf != NULL;
 }
@@ -57,12 +64,20 @@ static void clear_unit(void *element) {
     g_clear_pointer(&unit->function_dies, g_array_unref);
 }
 
-struct debug_info *debug_info_create(Elf *elf, struct locator *locator, struct symbol_names *names) {
-    Dwarf *dwarf = elf_file_has_dwarf(elf) ? dwarf_begin_elf(elf, DWARF_C_READ, NULL) : NULL;
-    if (!dwarf)
+struct debug_info *debug_info_create(Elf *elf, struct locator *locator, struct symbol_names *names, const char **loss) {
+    if (!elf_file_has_dwarf(elf))
         return NULL;
+    Elf *expanded = packed_expand_zstd(elf);
+    Dwarf *dwarf = dwarf_begin_elf(expanded ?: elf, DWARF_C_READ, NULL);
+    if (!dwarf) {
+        *loss = symbol_names_keep_printf(names, "its debug information could not be read: %s", dwarf_errmsg(-1));
+        elf_end(expanded);
+        return NULL;
+    }
     struct debug_info *info = g_new(struct debug_info, 1);
     *info = (struct debug_info){.dwarf = dwarf,
+                                .expanded = {expanded},
+                                .loss = loss,
                                 .names = names,
                                 .units = g_array_new(FALSE, FALSE, sizeof(struct unit)),
                                 .unit_ranges = ranges_create(),
@@ -74,10 +89,14 @@ struct debug_info *debug_info_create(Elf *elf, struct locator *locator, struct s
         return NULL;
     }
     struct unit unit = {0};
-    for (Dwarf_CU *cursor = NULL; dwarf_get_units(dwarf, cursor, &cursor, NULL, NULL, &unit.die, NULL) == 0;)
+    bool has_units = false;
+    for (Dwarf_CU *cursor = NULL; dwarf_get_units(dwarf, cursor, &cursor, NULL, NULL, &unit.die, NULL) == 0;
+         has_units = true)
         if (unit.die.addr && add_ranges(info->unit_ranges, &unit.die, info->units->len))
             g_array_append_val(info->units, unit);
     ranges_sort(info->unit_ranges);
+    if (!has_units)
+        *loss = "its debug information could not be read: it is damaged, or compressed in an unknown way";
     return info;
 }
 
@@ -89,6 +108,8 @@ void debug_info_destroy(struct debug_info *info) {
     dwarf_end(info->dwarf);
     dwarf_end(info->shared_dwarf);
     elf_end(info->shared_elf);
+    elf_end(info->expanded[0]);
+    elf_end(info->expanded[1]);
     g_free(info);
 }
 
@@ -98,11 +119,24 @@ static bool may_hold_functions(int tag) {
            tag == DW_TAG_subprogram || tag == DW_TAG_lexical_block;
 }
 
-static void index_functions(struct unit *unit) {
+static void note_missing_split(struct debug_info *info, struct unit *unit) {
+    Dwarf_Attribute attribute;
+    const char *name = dwarf_formstring(dwarf_attr(&unit->die, DW_AT_dwo_name, &attribute)
+                                            ?: dwarf_attr(&unit->die, DW_AT_GNU_dwo_name, &attribute));
+    *info->loss =
+        symbol_names_keep_printf(info->names,
+                                 "its split debug information, %s, was not found, and a .dwp package cannot be read; "
+                                 "inlined functions are missing, and their lines show as their callers'",
+                                 name ?: "a .dwo file");
+}
+
+static void index_functions(struct debug_info *info, struct unit *unit) {
     uint8_t type = 0;
     if (dwarf_cu_info(unit->die.cu, NULL, &type, NULL, &unit->entries, NULL, NULL, NULL) != 0 ||
         type != DW_UT_skeleton || !unit->entries.addr)
         unit->entries = unit->die;
+    if (type == DW_UT_skeleton && unit->entries.addr == unit->die.addr)
+        note_missing_split(info, unit);
     unit->functions = ranges_create();
     unit->function_dies = g_array_new(FALSE, FALSE, sizeof(Dwarf_Die));
     g_autoptr(GArray) scopes = g_array_new(FALSE, FALSE, sizeof(Dwarf_Die));
@@ -198,18 +232,51 @@ static void add_inlined(struct debug_info *info, struct unit *unit, Dwarf_Die ca
     }
 }
 
-void debug_info_describe(struct debug_info *info, uint64_t address, GArray *frames) {
+static struct unit *find_unit(struct debug_info *info, uint64_t address) {
     const struct range *range = ranges_find(info->unit_ranges, address, NULL);
     if (!range)
-        return;
+        return NULL;
     /* Every unit that defines a C++ inline function may claim it; the linker kept the first one's code. */
     uint64_t first = range->value;
     while ((range = ranges_find(info->unit_ranges, address, range)))
         first = MIN(first, range->value);
     struct unit *unit = &g_array_index(info->units, struct unit, first);
     if (!unit->functions)
-        index_functions(unit);
-    if ((range = ranges_find(unit->functions, address, NULL))) {
+        index_functions(info, unit);
+    return unit;
+}
+
+static bool find_call(Dwarf_Die scope, uint64_t return_address, Dwarf_Die *callee) {
+    for (int end = dwarf_child(&scope, &scope); !end; end = dwarf_siblingof(&scope, &scope)) {
+        bool is_old = dwarf_tag(&scope) == DW_TAG_GNU_call_site;
+        Dwarf_Attribute attribute;
+        Dwarf_Addr address = 0;
+        dwarf_formaddr(dwarf_attr(&scope, is_old ? DW_AT_low_pc : DW_AT_call_return_pc, &attribute), &address);
+        if (address == return_address)
+            return dwarf_formref_die(dwarf_attr(&scope, is_old ? DW_AT_abstract_origin : DW_AT_call_origin, &attribute),
+                                     callee);
+    }
+    return false;
+}
+
+struct symbols_frame debug_info_callee(struct debug_info *info, uint64_t address) {
+    struct unit *unit = find_unit(info, address);
+    const struct range *range = unit ? ranges_find(unit->functions, address, NULL) : NULL;
+    if (!range)
+        return (struct symbols_frame){0};
+    Dwarf_Die scope = g_array_index(unit->function_dies, Dwarf_Die, range->value), callee;
+    for (int depth = 0; !find_call(scope, address + 1, &callee); depth++)
+        if (depth == MAX_NESTING || !enter_scope(&scope, address))
+            return (struct symbols_frame){0};
+    return name_function(info, &callee);
+}
+
+void debug_info_describe(struct debug_info *info, uint64_t address, GArray *frames) {
+    struct unit *unit = find_unit(info, address);
+    if (!unit)
+        return;
+    const struct range *range = ranges_find(unit->functions, address, NULL);
+    if (range) {
         Dwarf_Die function = g_array_index(unit->function_dies, Dwarf_Die, range->value);
         if (!innermost(frames)->name || dwarf_srclang(&unit->die) == DW_LANG_Julia)
             *innermost(frames) = name_function(info, &function);

@@ -6,6 +6,7 @@
 #include <string.h>
 
 #define LOCAL_BIT (UINT64_C(1) << 32) /* in a range's value, above the name's offset */
+#define WEAK_BIT (UINT64_C(1) << 33)
 
 static bool is_wanted(const struct symbol_table *table, const GElf_Sym *symbol, bool code) {
     unsigned type = GELF_ST_TYPE(symbol->st_info);
@@ -34,7 +35,8 @@ void symbol_table_init(struct symbol_table *table, Elf *elf, bool code) {
     for (int i = 0; gelf_getsym(data, i, &symbol); i++)
         if (is_wanted(table, &symbol, code))
             ranges_add(table->ranges, symbol.st_value, symbol.st_value + symbol.st_size,
-                       symbol.st_name | (GELF_ST_BIND(symbol.st_info) == STB_LOCAL ? LOCAL_BIT : 0));
+                       symbol.st_name | (GELF_ST_BIND(symbol.st_info) == STB_LOCAL ? LOCAL_BIT : 0) |
+                           (GELF_ST_BIND(symbol.st_info) == STB_WEAK ? WEAK_BIT : 0));
     ranges_sort(table->ranges);
 }
 
@@ -70,6 +72,23 @@ struct symbol symbol_table_find(const struct symbol_table *table, uint64_t addre
         if (alias != best && is_better(table, alias, best))
             best = alias;
     return symbol_of(table, best);
+}
+
+/* In C a second name is weak, or made from the first. */
+static bool is_alias(const char *name, bool is_weak, const char *first) {
+    g_autofree char *core = g_strndup(first + strspn(first, "_"), strcspn(first + strspn(first, "_"), "@."));
+    bool is_mangled = g_str_has_prefix(name, "_Z") || g_str_has_prefix(name, "_R");
+    return !is_mangled && (is_weak || strstr(name, core));
+}
+
+GPtrArray *symbol_table_find_twins(const struct symbol_table *table, struct symbol symbol) {
+    GPtrArray *names = g_ptr_array_new();
+    for (const struct range *twin = NULL;
+         symbol.name && table->complete && (twin = ranges_find(table->ranges, symbol.start, twin));)
+        if (twin->start == symbol.start && twin->end == symbol.end &&
+            !is_alias(name_of(table, twin), twin->value & WEAK_BIT, symbol.name))
+            g_ptr_array_add(names, (void *)name_of(table, twin));
+    return names;
 }
 
 struct symbol symbol_table_find_label(const struct symbol_table *table, uint64_t address) {

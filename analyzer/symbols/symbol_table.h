@@ -25,5 +25,8 @@ void symbol_table_deinit(struct symbol_table *table);
 /* The symbol that holds the address. Of aliases, the one that a programmer would have written. */
 struct symbol symbol_table_find(const struct symbol_table *table, uint64_t address);
 
+/* A new array of the names of functions that the compiler or the linker may have folded into this one. */
+GPtrArray *symbol_table_find_twins(const struct symbol_table *table, struct symbol symbol);
+
 /* The nearest symbol before the address, if it has no size, as is usual in assembly. */
 struct symbol symbol_table_find_label(const struct symbol_table *table, uint64_t address);

@@ -30,6 +30,7 @@ struct symbols_frame {
 /* What is at one address. */
 struct symbols_place {
     bool named;          /* if not, the one frame is called like "libfoo.so+0x1a40", after the start of its function */
+    bool is_folded;      /* several functions share this code, and the first frame is called like "one [or other]" */
     unsigned count;      /* at least 1 */
     uint64_t code_bytes; /* of the real function; 0 when not known */
     struct symbols_frame frames[]; /* outermost first: the real function, then those inlined into it */
@@ -47,6 +48,15 @@ struct symbols_module *symbols_module(struct symbols *symbols, const struct symb
 
 /* Names code. `address` is a frame's offset, as it stands in the profile. Never NULL; answers are cached. */
 const struct symbols_place *symbols_lookup(struct symbols_module *module, uint64_t address);
+
+#define SYMBOLS_OR " [or "
+
+/* For a folded place: the same as the function that the call at the caller's address calls, or NULL. */
+const struct symbols_place *symbols_unfold(struct symbols_module *module, uint64_t address,
+                                           struct symbols_module *caller, uint64_t caller_address);
+
+/* What debug information could not be read for the places so far, as a phrase that follows "libfoo.so: "; or NULL. */
+const char *symbols_module_loss(struct symbols_module *module);
 
 /* Names data, such as a global lock: "table", "table+0x28", or else "libfoo.so+0x4060". */
 const char *symbols_lookup_data(struct symbols_module *module, uint64_t address);

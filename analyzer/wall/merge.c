@@ -53,14 +53,33 @@ static json_int_t add_call(struct merge *merge, json_int_t caller, json_t *frame
     return add_once(merge, "stacks", json_pack("[II]", caller, place));
 }
 
+/* The frames of a stack that the library recorded, innermost first. */
+static GPtrArray *list_frames(const struct merge *merge, json_int_t stack) {
+    GPtrArray *frames = g_ptr_array_new();
+    for (const json_t *row;
+         stack > 0 && (row = json_array_get(json_object_get(merge->process, "stacks"), (size_t)stack));) {
+        json_int_t frame = json_integer_value(json_array_get(row, 1)),
+                   parent = json_integer_value(json_array_get(row, 0));
+        g_ptr_array_add(frames, json_array_get(json_object_get(merge->process, "frames"), (size_t)frame));
+        stack = parent < stack ? parent : -1;
+    }
+    return frames;
+}
+
+/* The thread has the Python frames with which it dropped the GIL, as far as its native frames are still those. */
 static json_int_t add_stack(struct merge *merge, const struct sleeps *sleeps) {
+    g_autoptr(GPtrArray) dropped = list_frames(merge, sleeps->python_stack);
+    unsigned left = dropped->len;
     json_int_t stack = sleeps->is_cut ? add_call(merge, -1, json_string("[unknown callers]")) : -1;
     for (unsigned i = sleeps->frames->len; i-- > 0;) {
         const struct remote_frame *frame = &g_array_index(sleeps->frames, struct remote_frame, i);
         json_int_t offset = (json_int_t)(frame->offset & INT64_MAX);
-        stack = add_call(merge, stack,
-                         frame->path ? json_pack("[II]", find_module(merge, frame), offset)
-                                     : json_pack("[iIi]", -1, offset, 0));
+        json_t *native =
+            frame->path ? json_pack("[II]", find_module(merge, frame), offset) : json_pack("[iIi]", -1, offset, 0);
+        left = left && json_equal(native, dropped->pdata[left - 1]) ? left - 1 : 0;
+        stack = add_call(merge, stack, native);
+        for (; left && json_is_object((json_t *)dropped->pdata[left - 1]); left--)
+            stack = add_call(merge, stack, json_incref(dropped->pdata[left - 1]));
     }
     return add_call(merge, stack, json_string(sleeps->call));
 }

@@ -23,7 +23,7 @@ enum {
 };
 
 struct followed_thread {
-    uint32_t ref, index;
+    uint32_t ref, index, python_stack;
     char schedule[64];      /* the kernel's figures at the last sample: while they stay, it has not run */
     struct stretch stretch; /* its `sleeps` are NULL unless it was asleep then */
 };
@@ -164,15 +164,16 @@ static void follow_new_threads(struct image *image, uint32_t last_thread) {
 }
 
 /* 0 if the thread has ended, or is in a wait that the library times itself. */
-static int tid_to_sample(const struct image *image, const struct followed_thread *thread) {
+static int tid_to_sample(const struct image *image, struct followed_thread *thread) {
     struct ledger_thread entry = {0};
     bool is_read = read_record(image, thread->ref, &entry, offsetof(struct ledger_thread, held));
+    thread->python_stack = entry.python_stack;
     return is_read && !entry.end_ns && entry.wait.kind == WAIT_NONE ? MAX(entry.tid, 0) : 0;
 }
 
 static struct sleeps *find_sleeps(struct samples *samples, const struct sleeps *like) {
     g_autoptr(GString) key = g_string_new(NULL);
-    g_string_printf(key, "%u %s", like->thread, like->call);
+    g_string_printf(key, "%u %u %s", like->thread, like->python_stack, like->call);
     ARRAY_EACH (const struct remote_frame, like->frames, frame)
         g_string_append_printf(key, " %p %" PRIx64, (const void *)frame->path, frame->offset);
     struct sleeps *sleeps = g_hash_table_lookup(samples->sleeps, key->str);
@@ -202,7 +203,7 @@ static bool drop_own_frames(GArray *frames) {
     return is_own;
 }
 
-static struct sleeps *look_at(struct image *image, const struct followed_thread *thread, int tid) {
+static struct sleeps *look_at(struct image *image, struct followed_thread *thread, int tid) {
     struct remote_call seen, again;
     if (!remote_read_call(image->pid, tid, &seen))
         return NULL;
@@ -218,7 +219,8 @@ static struct sleeps *look_at(struct image *image, const struct followed_thread 
     if (drop_own_frames(frames))
         call = words_intern_exact("[libprof]");
     return tid_to_sample(image, thread)
-               ? find_sleeps(&image->samples, &(struct sleeps){thread->index, call, frames, .is_cut = !is_whole})
+               ? find_sleeps(&image->samples,
+                             &(struct sleeps){thread->index, call, frames, .is_cut = !is_whole, thread->python_stack})
                : NULL;
 }
 

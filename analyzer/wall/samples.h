@@ -13,6 +13,7 @@ struct sleeps {
     const char *call;
     GArray *frames; /* struct remote_frame, innermost first */
     bool is_cut;
+    uint32_t python_stack; /* see struct ledger_thread */
     int64_t samples, off_cpu_ns;
     int64_t by_period_ns[SAMPLES_PERIODS];
 };

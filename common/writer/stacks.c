@@ -32,7 +32,30 @@ static void write_module(struct render *render, const struct ledger_module *modu
     json_writer_close(&render->json, '}');
 }
 
+static void write_python_frame(struct render *render, uint64_t content) {
+    json_writer_open(&render->json, NULL, '{');
+    render_text_at(render, "function", (uint32_t)(content >> LEDGER_LINE_BITS >> LEDGER_REF_BITS));
+    render_text_at(render, "file", (content >> LEDGER_LINE_BITS) % (1 << LEDGER_REF_BITS));
+    json_writer_number(&render->json, "line", (int64_t)(content % (1 << LEDGER_LINE_BITS)));
+    json_writer_close(&render->json, '}');
+}
+
+static void write_python(struct render *render) {
+    const struct ledger_python *python = &render->header->python;
+    if (python->module - FRAME_FIRST_MODULE >= render->module_count)
+        return;
+    json_writer_open(&render->json, "python", '{');
+    json_writer_number(&render->json, "module", python->module - FRAME_FIRST_MODULE);
+    json_writer_number(&render->json, "version", python->version);
+    json_writer_bool(&render->json, "known", python->is_known);
+    json_writer_close(&render->json, '}');
+}
+
 static void write_frame(struct render *render, const struct ledger_frame *frame) {
+    if (frame->module == FRAME_PYTHON) {
+        write_python_frame(render, frame->offset);
+        return;
+    }
     int64_t offset = render_amount(render, frame->offset);
     if (frame->module == FRAME_JIT)
         JSON_WRITER_ROW(&render->json, -1, offset, render_time_ns(render, frame->seen_ns));
@@ -50,6 +73,8 @@ void render_stacks(struct render *render) {
     LEDGER_EACH (render->view, RECORD_MODULE, const struct ledger_module, module)
         write_module(render, module);
     json_writer_close(json, ']');
+
+    write_python(render);
 
     json_writer_open(json, "jit_files", '[');
     LEDGER_EACH (render->view, RECORD_JIT_FILE, const struct ledger_jit_file, file)

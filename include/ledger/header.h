@@ -49,6 +49,13 @@ struct ledger_quota {
     SCHEMA_QUOTA(LEDGER_USAGE_FIELD)
 };
 
+/* All zeros if the process has no CPython. */
+struct ledger_python {
+    uint32_t module;  /* as in struct ledger_frame */
+    uint32_t version; /* as PY_VERSION_HEX; 0 before 3.10 */
+    uint32_t is_known;
+};
+
 struct ledger_header {
     char magic[16];
     uint32_t layout;
@@ -76,6 +83,7 @@ struct ledger_header {
     int64_t mapped_bytes;
     int64_t joint_peak_bytes; /* of heap and mappings */
     uint64_t peak_rss_bytes;  /* less libprof's own */
+    struct ledger_python python;
     struct ledger_usage usage;
     struct ledger_quota quota;
     struct ledger_resident resident; /* as last read */

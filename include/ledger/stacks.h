@@ -18,12 +18,13 @@ struct ledger_jit_file {
     uint32_t path; /* ref of a text */
 };
 
-enum { FRAME_LABEL = 0, FRAME_JIT = 1, FRAME_FIRST_MODULE = 2 };
+enum { FRAME_LABEL, FRAME_JIT, FRAME_PYTHON, FRAME_FIRST_MODULE };
+enum { LEDGER_REF_BITS = 23, LEDGER_LINE_BITS = 18 };
 
 struct ledger_frame {
-    uint64_t offset; /* for a label, the ref of its text */
+    uint64_t offset; /* for a label, the ref of its text; for Python, those of its name and its file, and the line */
     uint64_t seen_ns;
-    uint32_t module; /* FRAME_LABEL, FRAME_JIT, or FRAME_FIRST_MODULE plus the module's index */
+    uint32_t module; /* FRAME_LABEL, FRAME_JIT, FRAME_PYTHON, or FRAME_FIRST_MODULE plus the module's index */
 };
 
 struct ledger_frames {

@@ -44,6 +44,7 @@ struct ledger_thread {
     uint32_t routine;                    /* the frame that it started in, or 0 */
     uint32_t histograms[HISTOGRAM_KINDS];
     struct ledger_wait wait;
+    uint32_t python_stack; /* with the wall event: where it dropped the GIL, until it takes it again */
     uint32_t held_count;
     struct ledger_held held[LEDGER_MAX_HELD];
     uint64_t woke_ns;        /* the end of an inherited wait, which only the analyzer sees and writes; or 0 */

@@ -14,7 +14,8 @@
     ROW(TRACE, "trace")                                                                                                \
     ROW(LOCK_ORDER, "lock-order")                                                                                      \
     ROW(RETENTION, "retention")                                                                                        \
-    ROW(LIFETIMES, "lifetimes")
+    ROW(LIFETIMES, "lifetimes")                                                                                        \
+    ROW(PYTHON, "python")
 
 #define SCHEMA_ENDINGS(ROW)                                                                                            \
     ROW(RUNNING, "running")                                                                                            \
@@ -142,7 +143,8 @@
     ROW(GLOBAL, "global")                                                                                              \
     ROW(ALLOCATED, "allocated")                                                                                        \
     ROW(INITIALISED, "initialised")                                                                                    \
-    ROW(FIRST_USED, "first-used")
+    ROW(FIRST_USED, "first-used")                                                                                      \
+    ROW(GIL, "gil")
 
 /* Stacks, and frames, that every ledger starts with. The first is also the parent of every outermost frame. */
 #define SCHEMA_MARKERS(ROW)                                                                                            \
@@ -152,7 +154,8 @@
     ROW(HAND_OFF, "[hand-off]")                                                                                        \
     ROW(STILL_HOLDING, "[still holding]")                                                                              \
     ROW(TIMEOUT, "[timeout]")                                                                                          \
-    ROW(STILL_WAITING, "[still waiting]")
+    ROW(STILL_WAITING, "[still waiting]")                                                                              \
+    ROW(NO_CALLERS, "[unknown callers]")
 
 /* {SCHEMA_LOSSES(SCHEMA_NAME)} is an array of the names, and {SCHEMA_LOSSES(SCHEMA_TEXT)} one of names and texts. */
 #define SCHEMA_NAME(id, name, ...) name,

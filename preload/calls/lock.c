@@ -1,6 +1,7 @@
 #include "preload/calls/lock.h"
 
 #include "common/sys.h"
+#include "preload/python/interpreter.h"
 #include "preload/record/channels.h"
 #include "preload/record/host.h"
 #include "preload/record/orders.h"
@@ -41,8 +42,8 @@ void lock_note_acquired(const struct caller *caller, const struct lock_family *f
     lock_record(thread, id, (uintptr_t)lock, family->shared, again ? ACQUIRED_AGAIN : ACQUIRED, now_ns);
 }
 
-static void begin_wait(struct wait *wait, const struct caller *caller, const struct lock_family *family,
-                       const void *lock) {
+void lock_begin_wait(struct wait *wait, const struct caller *caller, const struct lock_family *family,
+                     const void *lock) {
     GATE_SCOPE(GATE_LOCKS);
     if (!thread)
         return;
@@ -58,7 +59,8 @@ static void begin_wait(struct wait *wait, const struct caller *caller, const str
 
 int lock_wait(const struct caller *caller, const struct lock_family *family, const struct lock_call *call) {
     WAIT_DECLARE();
-    begin_wait(&wait, caller, family, call->lock);
+    if (!interpreter_is_in_gil((uintptr_t)call->lock))
+        lock_begin_wait(&wait, caller, family, call->lock);
     int result = forward(call);
     wait.outcome = is_acquired(family, result) ? WAIT_DONE : WAIT_ABANDONED;
     uint64_t now_ns = wait_end(&wait);

@@ -58,6 +58,10 @@ INLINE void lock_record(struct thread *thread, struct lock_id id, uintptr_t addr
 void lock_note_acquired(const struct caller *caller, const struct lock_family *family, const void *lock,
                         uint64_t now_ns);
 
+/* Leaves `wait` as it is if locks are not being recorded. */
+void lock_begin_wait(struct wait *wait, const struct caller *caller, const struct lock_family *family,
+                     const void *lock);
+
 /* For a lock that is busy. */
 int lock_wait(const struct caller *caller, const struct lock_family *family, const struct lock_call *call);
 

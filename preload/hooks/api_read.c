@@ -144,7 +144,7 @@ int api_read_settings(struct prof_settings *result, size_t size) {
         .output = ledger_view_text(view, view->header->output).bytes,
         .recording = (PEEK(process.events) & EVENT_COUNTERS) != 0,
         .paused = PEEK(process.paused),
-        .events = set->events,
+        .events = set->events & ~(uint64_t)EVENT_PYTHON, /* programs may compare this with the four that they know */
         .sample_bytes = set->sample_bytes,
         .cpu_hz = set->cpu_hz,
         .min_wait_ns = set->min_wait_ns,

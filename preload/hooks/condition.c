@@ -1,4 +1,5 @@
 /* Conditions, semaphores and barriers. `a` is the object. */
+#include "preload/calls/gil.h"
 #include "preload/hooks/lock.h"
 #include "preload/record/channels.h"
 
@@ -63,13 +64,19 @@ static int wait_on_condition(const struct caller *caller, const struct real *rea
     const void *mutex = (const void *)arguments[1];
     __attribute__((cleanup(regain), unused))
     const struct lent_mutex lent = {caller, lock_note_released(caller, mutex) ? mutex : NULL};
+    bool is_for_gil = interpreter_is_in_gil((uintptr_t)arguments[0]);
     WAIT_DECLARE();
-    wait_begin_as(&wait, caller,
-                  (struct ledger_wait){WAIT_CONDITION, .address = (uintptr_t)arguments[0],
-                                       .channel = condition_channel(arguments[0], false)});
+    if (is_for_gil)
+        gil_begin_wait(caller);
+    else
+        wait_begin_as(&wait, caller,
+                      (struct ledger_wait){WAIT_CONDITION, .address = (uintptr_t)arguments[0],
+                                           .channel = condition_channel(arguments[0], false)});
     int result =
         (int)((any_function *)real_function(real))(arguments[0], arguments[1], arguments[2], arguments[3], 0, 0);
     wait.outcome = result == timed_out ? WAIT_TIMED_OUT : WAIT_DONE;
+    if (is_for_gil)
+        gil_end_wait((const void *)arguments[0]);
     return result;
 }
 
@@ -92,7 +99,10 @@ static int wait_on_condition(const struct caller *caller, const struct real *rea
 
 #define SIGNALS(name, all, channel_of)                                                                                 \
     ANY_WRAPPER(name) {                                                                                                \
-        wait_signal(CALLER(#name), (const void *)a, all);                                                              \
+        if (interpreter_is_in_gil((uintptr_t)a))                                                                       \
+            gil_note_signal(CALLER(#name), (const void *)a);                                                           \
+        else                                                                                                           \
+            wait_signal(CALLER(#name), (const void *)a, all);                                                          \
         if (channel_of(a, true))                                                                                       \
             wait_signal_channel(CALLER(#name), channels_of_address((const void *)a));                                  \
         return ANY_REAL(name)(ANY_ARGUMENTS);                                                                          \

@@ -74,6 +74,7 @@ void gate_note_jump(const struct caller *caller, uintptr_t target_sp) {
     if (local.gate == THREAD_BUSY) {
         pool_blocks_abandon(&local.thread->counters);
         unwinder_forget(&local.thread->unwinder);
+        frames_forget(local.thread->python);
         local.gate = THREAD_NEW;
     }
     if (local.thread->entry->wait.kind == WAIT_NONE)

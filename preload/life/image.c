@@ -9,6 +9,7 @@
 #include "preload/life/settings.h"
 #include "preload/life/sweep.h"
 #include "preload/life/threads.h"
+#include "preload/python/interpreter.h"
 #include "preload/record/census.h"
 #include "preload/record/epoch.h"
 #include "preload/record/history.h"
@@ -62,6 +63,7 @@ static void prepare(void) {
     if (host.under_valgrind)
         settings.recording.events = 0;
     rules_init();
+    modules_on_load = interpreter_consider;
     threads_init();
     roots_init();
 }
@@ -157,6 +159,7 @@ bool image_attach(const struct attach_start *request) {
 }
 
 void image_release(void) {
+    interpreter_leave();
     arena_forget();
     ledger_forget();
     SYS(madvise, wiped_start, wiped_end - wiped_start, MADV_DONTNEED);

@@ -283,7 +283,8 @@ void threads_adopt(uint64_t created_ns, const void *routine) {
     thread->causes = (struct causes){0};
     memset(&thread->channels, 0, sizeof(thread->channels));
     local.epoch = local.gate = THREAD_NEW;
-    thread->context = 0;
+    frames_forget(thread->python);
+    thread->entry->python_stack = 0;
     thread->last_block = NULL;
     thread->unrecorded_cpu_ns = 0;
     if (!threads.adopted)

@@ -1,5 +1,6 @@
 #include "preload/record/epoch.h"
 
+#include "preload/python/interpreter.h"
 #include "preload/record/host.h"
 #include "preload/record/state.h"
 #include "preload/sys/clock.h"
@@ -68,8 +69,10 @@ void epoch_note_unload(const void *freed) {
         return;
     COLD_SCOPE();
     bool any = false;
-    for (struct range range; (range = modules_take_unloaded(freed)).start; any = true)
+    for (struct range range; (range = modules_take_unloaded(freed)).start; any = true) {
         code_forget(range);
+        interpreter_forget(range);
+    }
     if (any)
         epoch_update_gates(true);
 }

@@ -9,8 +9,9 @@
 
 extern HIDDEN const char heap_array_label[];
 
-/* Sets the stack's note to this thread's site for it. NULL when there is no room. */
-struct ledger_site *heap_find_site(struct thread *thread, struct recalled *stack);
+/* This thread's site for the stack; NULL when there is no room. It sets `note_ref`, and `note` too unless Python's
+ * frames may be others the next time. */
+struct ledger_site *heap_find_site(struct thread *thread, const struct caller *caller, struct recalled *stack);
 
 /* Counts a free at another thread's site, or that of a timed block. */
 void heap_subtract_foreign(struct thread *thread, uint32_t ref, int64_t bytes, uint32_t count, uint64_t temp_count);
@@ -53,8 +54,7 @@ INLINE void heap_remove_unseen(struct thread *thread, uintptr_t address, size_t 
 INLINE struct ledger_site *heap_enter_block(struct thread *thread, const struct caller *caller, uintptr_t address,
                                             size_t size) {
     struct recalled *stack = unwinder_find(&thread->unwinder, caller);
-    struct ledger_site *site =
-        LIKELY(stack->note_context == thread->context) ? stack->note : heap_find_site(thread, stack);
+    struct ledger_site *site = LIKELY(stack->note) ? stack->note : heap_find_site(thread, caller, stack);
     if (UNLIKELY(process.foreign_allocator))
         heap_remove_unseen(thread, address, size);
     if (UNLIKELY(!site) || UNLIKELY(!blocks_add((struct block){address, size, stack->note_ref}))) {

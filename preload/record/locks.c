@@ -1,6 +1,7 @@
 #include "preload/record/locks.h"
 
 #include "common/sys.h"
+#include "preload/python/interpreter.h"
 #include "preload/record/blocks.h"
 #include "preload/record/lock_groups.h"
 #include "preload/sys/cold.h"
@@ -53,6 +54,10 @@ static struct ledger_lock *record_of(uint32_t word) {
 static struct identity identify(const struct request *request) {
     struct thread *thread = request->thread;
     struct identity identity = {0, &constant_guard, STILL_THERE};
+    if (request->address == (uintptr_t)PEEK(interpreter.gil)) {
+        identity.group = lock_groups_of_stack(thread, request->kind, ORIGIN_GIL, MARKER_UNKNOWN);
+        return identity;
+    }
     if (objects_range_of(request->address).start) {
         identity.group = lock_groups_of_global(request->address, request->kind, request->contended);
         return identity;

@@ -1,6 +1,7 @@
 /* What the library keeps for each thread. Only that thread writes it, and only while its gate is THREAD_BUSY. */
 #pragma once
 
+#include "preload/python/frames.h"
 #include "preload/record/causes_state.h"
 #include "preload/record/counters_state.h"
 #include "preload/record/histogram.h"
@@ -28,8 +29,6 @@ struct waiting {
 
 /* A thread that does little writes only the first page. */
 struct thread {
-    uint32_t
-        context; /* a frame to go between each native stack and its wrapped call, and so into its rows' keys; or 0 */
     int tid;
     struct ledger_thread *entry;
 
@@ -56,6 +55,7 @@ struct thread {
     struct channels channels;
     struct slices slices;
     struct cpu_sampler *cpu;
+    struct python_frames *python;
     struct counters counters;
     uint32_t entry_ref;
 
@@ -71,8 +71,10 @@ struct thread {
 _Static_assert(offsetof(struct thread, unwinder.buckets) <= THREAD_PAGE_BYTES,
                "the first page holds all but the large tables");
 
-/* A native stack with the thread's context in it. */
-uint32_t thread_add_context(const struct thread *thread, uint32_t stack);
+/* Adds the thread's Python frames, if any, to the native stack of a wrapped call. */
+INLINE uint32_t thread_complete_stack(struct thread *thread, const struct caller *caller, uint32_t stack) {
+    return interpreter_is_found() ? frames_merge(&thread->python, caller, stack, local.stack) : stack;
+}
 
 /* The stack of a wrapped call. */
 uint32_t thread_stack(struct thread *thread, const struct caller *caller);

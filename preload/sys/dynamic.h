@@ -22,6 +22,9 @@ INLINE const void *dynamic_table(const ElfW(Dyn) * entries, uintptr_t bias, long
     return (const void *)(address && address < bias ? address + bias : address);
 }
 
+/* The symbol that the module defines by this name, or NULL. It takes no lock. */
+const ElfW(Sym) * dynamic_find(const ElfW(Dyn) * entries, uintptr_t bias, const char *name);
+
 /* A word that the loader fills in from a symbol. */
 struct import {
     const ElfW(Sym) * symbol;

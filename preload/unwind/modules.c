@@ -18,6 +18,8 @@ static WIPED struct {
     uint32_t count;
 } modules;
 
+void (*modules_on_load)(const struct object *, const struct module *);
+
 static void read_build_id(const ElfW(Phdr) * segment, uintptr_t bias, struct ledger_module *entry) {
     size_t unit = segment->p_align == 8 ? 8 : 4;
     const char *notes = (const char *)(bias + segment->p_vaddr);
@@ -162,6 +164,8 @@ struct module *modules_get(const struct object *object) {
     module->unwind_tables = find_unwind_tables(object);
     filter_change(map, 1);
     STORE(module->link_map, map);
+    if (modules_on_load)
+        modules_on_load(object, module);
     return module;
 }
 

@@ -15,6 +15,9 @@ struct module {
     struct module *next;
 };
 
+/* Is called, under the cold lock, for each module as it is first seen. */
+extern HIDDEN void (*modules_on_load)(const struct object *, const struct module *);
+
 /* NULL when the ledger is full. Needs the cold lock. */
 struct module *modules_get(const struct object *object);
 

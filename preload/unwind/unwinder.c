@@ -133,8 +133,7 @@ struct recalled *unwinder_walk(struct unwinder *unwinder, const struct caller *c
     uint32_t stack =
         LIKELY(unwinder->cache) ? walk_from(walker, registers, true) : walk_unequipped(unwinder, registers);
     stack = stacks_leaf(stack, code_label(caller->label));
-    struct recalled head = {
-        .key = key, .subkey = subkey, .label = caller->label, .note_context = RECALL_NO_NOTE, .stack = stack};
+    struct recalled head = {.key = key, .subkey = subkey, .label = caller->label, .stack = stack};
     struct recalled *entry = NULL;
     if (UNLIKELY(stacks_is_overflow(stack)))
         ledger_lose(LOST_STACKS);

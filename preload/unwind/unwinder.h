@@ -19,14 +19,11 @@ enum {
     RECALL_BIAS_WORDS = CPU_FRAME_RECORD_REACH_WORDS, /* checks count from this far below the caller's stack pointer */
 };
 
-#define RECALL_NO_NOTE UINT32_MAX
-
 struct recalled {
     uintptr_t key, subkey; /* a return address and a stack pointer, or a word and the check that it failed */
     const char *label;
-    void *note;            /* for the caller, to save it a look-up */
-    uint32_t note_ref;     /* the same */
-    uint32_t note_context; /* for which the note holds; RECALL_NO_NOTE at first */
+    void *note;        /* for the caller, to save it a look-up */
+    uint32_t note_ref; /* the same */
     uint32_t stack;
     uint16_t next; /* in the bucket */
     uint16_t check_count;

@@ -198,6 +198,43 @@ INLINE void remember(struct walker *walker, const struct walk_step *step, uint32
     walker->frame_count++;
 }
 
+/* For a walk that has found no more callers. The loader's first frame, and Go's, have no rule that says so. */
+static OUT_OF_LINE uint32_t root_of(const struct walker *walker, const struct walk_step *last, bool returning) {
+    enum { FIRST_FRAME_BYTES = 256 };
+    const struct code *code = code_at(last->pc - returning);
+    bool is_first = (code && code->rule.kind == RULE_END) ||
+                    walker->stack.end + FIRST_FRAME_BYTES - last->sp < 2UL * FIRST_FRAME_BYTES ||
+                    (code && code->rule.kind == RULE_TABLE && last->return_address.slot && !last->return_address.value);
+    return is_first ? MARKER_UNKNOWN : MARKER_NO_CALLERS;
+}
+
+uint32_t walk_with(struct walker *walker, struct registers registers, bool returning, const struct walk_insert *inserts,
+                   uint32_t insert_count, bool is_cut) {
+    struct cursor cursor = {registers, returning, &walker->stack, UINTPTR_MAX};
+    const struct walk_insert *end = inserts + insert_count;
+    uint32_t count = 0;
+    bool more = registers.pc > 1;
+    while (more && count < walker->depth)
+        more = take_step(&cursor, &walker->steps[count++]);
+    uint32_t stack = more || is_cut ? MARKER_CUT
+                     : count        ? root_of(walker, &walker->steps[count - 1], returning || count > 1)
+                                    : MARKER_UNKNOWN;
+    /* What lies outside the outermost frame that is known would look like its caller. */
+    const struct walk_insert *anchored = inserts;
+    while (is_cut && anchored < end && anchored->anchor == WALK_ANYWHERE)
+        anchored++;
+    while (is_cut && count > 1 && anchored < end && walker->steps[count - 2].sp > anchored->anchor)
+        count--;
+    while (count-- > 0) {
+        const struct walk_step *step = &walker->steps[count];
+        if (step->frame != CODE_HIDDEN)
+            stack = stacks_child(stack, step->frame);
+        for (; inserts < end && inserts->anchor >= step->sp; inserts++)
+            stack = stacks_child(stack, inserts->frame);
+    }
+    return stack;
+}
+
 uint32_t walk_from(struct walker *walker, struct registers registers, bool returning) {
     struct cursor cursor = {registers, returning, &walker->stack, UINTPTR_MAX};
     uint32_t known = walker->cut ? 0 : walker->frame_count;
@@ -219,6 +256,8 @@ uint32_t walk_from(struct walker *walker, struct registers registers, bool retur
     uint32_t stack = walker->cut ? MARKER_CUT : MARKER_UNKNOWN;
     if (joined)
         stack = walker->frames[known - 1].stack;
+    else if (count && !more)
+        stack = root_of(walker, &walker->steps[count - 1], returning || count > 1);
     while (count-- > 0) {
         const struct walk_step *step = &walker->steps[count];
         if (step->frame != CODE_HIDDEN)

@@ -46,3 +46,16 @@ bool walk_meets_frame(const struct caller *caller, const struct range *own_stack
 
 /* The stack of these registers. `returning` says that the pc is a return address, not an interrupted instruction. */
 uint32_t walk_from(struct walker *walker, struct registers registers, bool returning);
+
+/* A frame of an interpreter's, which goes inside the native frame that holds `anchor`. */
+struct walk_insert {
+    uintptr_t anchor; /* or WALK_ANYWHERE */
+    uint32_t frame;
+};
+
+#define WALK_ANYWHERE UINTPTR_MAX
+
+/* The same stack with these frames, which come outermost first. Those whose anchor lies in no frame any longer are left
+ * out. It remembers nothing. */
+uint32_t walk_with(struct walker *walker, struct registers registers, bool returning, const struct walk_insert *inserts,
+                   uint32_t insert_count, bool is_cut);

@@ -33,6 +33,11 @@ static json_t *describe_site(struct view *view, const struct site *site, const s
                   location->module ? location->module->name : NULL, "value", (json_int_t)site->value, "thread",
                   view_thread_label(view, heaviest->thread), "stack",
                   json_part_functions(view, heaviest->thread->process, heaviest->stack));
+    const struct location *inner = view_callees(view, heaviest->thread->process, heaviest->stack).last;
+    if (inner)
+        json_object_set_new(object, "inner",
+                            json_pack("{ss ss? ss?}", "function", view_function_label(view, inner->function), "file",
+                                      inner->file, "module", inner->module ? inner->module->name : NULL));
     if (metric->count.noun)
         json_part_set_integer(object, "count", site_count(site, metric));
     if (metric->at_root) {

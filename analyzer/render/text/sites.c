@@ -101,6 +101,15 @@ static void add_blocks(struct list *list, const struct site *site) {
     histogram_deinit(&lifetimes);
 }
 
+static void add_callees(struct list *list, struct callees callees) {
+    if (!callees.first)
+        return;
+    g_autofree char *note =
+        g_strconcat("  > ", view_place(list->view, callees.first), callees.last == callees.first ? NULL : " > ... ",
+                    view_place(list->view, callees.last), NULL);
+    add_note(list, note);
+}
+
 static void add_site(struct list *list, const struct site *site) {
     const struct sample *heaviest = site_heaviest(site);
     const char *call = view_wrapped_call(heaviest->thread->process, heaviest->stack);
@@ -119,6 +128,7 @@ static void add_site(struct list *list, const struct site *site) {
     grid_text(list->grid, SHARE_TEXT(site->value, list->total));
     grid_text(list->grid, text->str);
 
+    add_callees(list, view_callees(list->view, heaviest->thread->process, heaviest->stack));
     g_autoptr(CallTree) callers = site_callers(list->view, site, list->detail.caller_depth);
     add_callers(list, &callers->root, site->value, 2, list->detail.caller_lines);
     if (list->metric == &metrics[METRIC_BLOCKED] && list->detail.caller_lines)

@@ -8,7 +8,7 @@ foreach name : ['leaks/dominators', 'record/epoch', 'life/gate', 'record/blame',
   parts += files('../../../preload' / name + '.c')
 endforeach
 # A test supplies only those of a part's neighbours that the functions under test call.
-parts_library = static_library('parts', parts, 'plain_ledger.c', include_directories: root_include,
+parts_library = static_library('parts', parts, 'no_python.c', 'plain_ledger.c', include_directories: root_include,
   c_args: '-ffunction-sections')
 
 foreach name : ['blame', 'blocks', 'containers', 'dominators', 'gate', 'histogram', 'locks', 'sampler', 'sleeps', 'ticker',

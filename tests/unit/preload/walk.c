@@ -106,20 +106,12 @@ TEST(stacks_that_take_turns_are_recalled_once_the_thread_is_busy) {
     assert_int_equal(steps, 0);
 }
 
-TEST(a_context_goes_between_the_stack_and_the_call) {
-    thread.context = 8;
-    assert_int_equal(find(12345), 1234589);
-    thread.context = 0;
-    assert_int_equal(find(12345), 123459);
-}
-
 int main(void) {
     const struct CMUnitTest tests[] = {UNIT(the_library_s_own_frames_are_left_out),
                                        UNIT(only_new_frames_are_stepped_over),
                                        UNIT(a_change_outside_a_known_frame_is_seen),
                                        UNIT(a_deep_stack_keeps_its_inner_frames_under_a_marker),
                                        UNIT(a_frame_beyond_the_library_s_is_not_met),
-                                       UNIT(stacks_that_take_turns_are_recalled_once_the_thread_is_busy),
-                                       UNIT(a_context_goes_between_the_stack_and_the_call)};
+                                       UNIT(stacks_that_take_turns_are_recalled_once_the_thread_is_busy)};
     return cmocka_run_group_tests(tests, begin, NULL);
 }

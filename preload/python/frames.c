@@ -1,0 +1,188 @@
+#include "preload/python/frames.h"
+
+#include "preload/python/lines.h"
+#include "preload/sys/map.h"
+#include "preload/unwind/stacks.h"
+
+enum { MOST_DEPTH = 4096, CODE_TAGS = 3, INSTRUCTION_BYTES = 2 };
+
+struct sighting {
+    const char *code; /* NULL for a frame that only marks a call of the evaluator */
+    uint32_t index;
+    uintptr_t anchor; /* an address in that call's native frame, or 0 if an outer frame has it */
+};
+
+struct kept {
+    const char *code;
+    uint32_t index;
+    uint32_t path; /* numbers the frames up to this one */
+};
+
+struct python_frames {
+    bool is_busy, is_cut;
+    uint32_t depth, count, generation;
+    struct sighting *sightings;  /* innermost first */
+    struct kept *kept;           /* outermost first */
+    struct walk_insert *inserts; /* the same */
+    struct walker walker;
+    struct map merged; /* by native stack and path */
+};
+
+static WIPED struct {
+    struct map by_caller;
+    uint32_t count;
+} paths;
+
+static uint32_t find_path(uint32_t caller, uint32_t frame) {
+    uint64_t key = (uint64_t)(caller + 1) << 32 | frame;
+    uint32_t path = (uint32_t)(uintptr_t)map_get(&paths.by_caller, key);
+    if (!path)
+        map_put(&paths.by_caller, key, (void *)(uintptr_t)(path = ++paths.count));
+    return path;
+}
+
+static struct python_frames *create(void) {
+    uint32_t depth = (uint32_t)MIN(ledger.header->settings.depth, (uint64_t)MOST_DEPTH);
+    struct python_frames *own =
+        arena_allocate(sizeof(*own) + depth * (sizeof(*own->sightings) + sizeof(*own->kept) + sizeof(*own->inserts)));
+    if (!own || !walk_init(&own->walker, (uint32_t)ledger.header->settings.depth))
+        return NULL;
+    own->depth = depth;
+    own->sightings = (void *)(own + 1);
+    own->kept = (void *)(own->sightings + depth);
+    own->inserts = (void *)(own->kept + depth);
+    return own;
+}
+
+INLINE const char *follow(const char *object, int offset, bool is_wary) {
+    bool can_read = is_wary ? object && lines_can_read(object + offset, sizeof(void *), true) : object != NULL;
+    return can_read && offset >= 0 ? PYTHON_FIELD(const char *, object, offset) : NULL;
+}
+
+/* False for a frame that has not begun to run. */
+INLINE bool read_place(const struct python_version *version, const char *frame, struct sighting *sighting,
+                       bool is_wary) {
+    const char *code = (const char *)(PYTHON_FIELD(uintptr_t, frame, version->frame.code) & ~(uintptr_t)CODE_TAGS);
+    if (!code || (is_wary && !lines_can_read(code, (size_t)version->code.bytes, true)) ||
+        PYTHON_FIELD(const void *, code, PYTHON_TYPE_AT) != interpreter.code_type)
+        return false;
+    sighting->code = code;
+    if (version->frame.index >= 0) {
+        sighting->index = (uint32_t)MAX(PYTHON_FIELD(int, frame, version->frame.index), 0);
+        return true;
+    }
+    intptr_t index =
+        (PYTHON_FIELD(intptr_t, frame, version->frame.instruction) - (intptr_t)code - version->code.bytes) /
+        INSTRUCTION_BYTES;
+    sighting->index = (uint32_t)index;
+    return index >= PYTHON_FIELD(int, code, version->code.first_traceable) &&
+           index < PYTHON_FIELD(intptr_t, code, PYTHON_LENGTH_AT);
+}
+
+/* Before 3.12 each call of the evaluator has a record of its own. Since then, it has a frame. */
+INLINE uint32_t sight(struct python_frames *own, const char *state, bool is_wary) {
+    enum { FRAME_BYTES = 104 };
+    const struct python_version *version = interpreter.version;
+    const char *c_frame = follow(state, version->state.c_frame, false);
+    const char *frame = follow(state, version->state.frame, false) ?: follow(c_frame, version->c_frame.frame, is_wary);
+    uint32_t count = 0;
+    for (uint32_t seen = 0;
+         frame && count < own->depth && seen < 2 * MOST_DEPTH && (!is_wary || lines_can_read(frame, FRAME_BYTES, true));
+         seen++) {
+        struct sighting *sighting = &own->sightings[count];
+        *sighting = (struct sighting){.anchor = version->c_frame.previous < 0 ? 0 : (uintptr_t)c_frame};
+        if (version->frame.owner >= 0 && frame[version->frame.owner] >= PYTHON_OWNED_BY_C)
+            own->sightings[count++].anchor = (uintptr_t)frame;
+        else
+            count += read_place(version, frame, sighting, is_wary);
+        if (version->c_frame.previous >= 0 && (version->frame.is_entry < 0 || frame[version->frame.is_entry]))
+            c_frame = follow(c_frame, version->c_frame.previous, is_wary);
+        frame = PYTHON_FIELD(const char *, frame, version->frame.previous);
+    }
+    return count;
+}
+
+/* Most frames are as they were the last time. */
+INLINE void keep(struct python_frames *own, uint32_t sighted, bool is_wary) {
+    uint32_t generation = interpreter_generation(NULL);
+    uint32_t valid = generation == own->generation ? own->count : 0;
+    uint32_t count = 0;
+    uintptr_t anchor = WALK_ANYWHERE;
+    own->generation = generation;
+    for (const struct sighting *sighting = own->sightings + sighted; sighting-- > own->sightings;) {
+        struct kept *kept = &own->kept[count];
+        anchor = sighting->anchor ?: anchor;
+        if (!sighting->code)
+            continue;
+        if (count >= valid || kept->code != sighting->code || kept->index != sighting->index) {
+            uint32_t frame = own->inserts[count].frame = lines_frame(sighting->code, sighting->index, is_wary);
+            *kept = (struct kept){sighting->code, sighting->index, find_path(count ? kept[-1].path : 0, frame)};
+            valid = 0;
+        }
+        own->inserts[count++].anchor = anchor;
+    }
+    own->count = count;
+    own->is_cut = sighted == own->depth;
+}
+
+/* NULL if the thread has never run Python, or was interrupted in here. Else the caller clears `is_busy`. */
+INLINE struct python_frames *begin(struct python_frames **slot, bool is_wary) {
+    if (*slot && (*slot)->is_busy)
+        return NULL;
+    const char *state = interpreter_own_state();
+    struct python_frames *own = *slot = *slot ?: state ? create() : NULL;
+    if (!own)
+        return NULL;
+    own->is_busy = true;
+    BARRIER();
+    if (state)
+        keep(own, sight(own, state, is_wary), is_wary);
+    else if (interpreter_hold == HOLD_TAKEN) /* for another interpreter, or one that is finalizing */
+        own->count = 0;
+    return own;
+}
+
+INLINE void end(struct python_frames *own) {
+    BARRIER();
+    own->is_busy = false;
+}
+
+void frames_update(struct python_frames **own) {
+    if (begin(own, false))
+        end(*own);
+}
+
+static uint32_t merge(struct python_frames *own, struct registers registers, bool returning, uint32_t stack,
+                      struct range native_stack) {
+    uint64_t key = own->count && !stacks_is_overflow(stack)
+                       ? (uint64_t)own->kept[own->count - 1].path << 32 | (uint64_t)own->is_cut << 31 | stack
+                       : 0;
+    uint32_t merged = key ? (uint32_t)(uintptr_t)map_get(&own->merged, key) : stack;
+    if (!merged && key) {
+        own->walker.stack = native_stack;
+        merged = walk_with(&own->walker, registers, returning, own->inserts, own->count, own->is_cut);
+        merged = returning ? stacks_leaf(merged, stacks_at(stack)->frame) : merged;
+        if (stacks_is_overflow(merged))
+            ledger_lose(LOST_STACKS);
+        else
+            map_put(&own->merged, key, (void *)(uintptr_t)merged);
+    }
+    end(own);
+    return merged;
+}
+
+uint32_t frames_merge(struct python_frames **own, const struct caller *caller, uint32_t stack,
+                      struct range native_stack) {
+    struct registers registers = {caller->return_address, caller->sp, *caller->fp_slot, 0};
+    return begin(own, false) ? merge(*own, registers, true, stack, native_stack) : stack;
+}
+
+uint32_t frames_merge_sample(struct python_frames **own, struct registers registers, uint32_t stack,
+                             struct range native_stack) {
+    return begin(own, true) ? merge(*own, registers, false, stack, native_stack) : stack;
+}
+
+void frames_forget(struct python_frames *own) {
+    if (own)
+        own->count = own->is_busy = false;
+}

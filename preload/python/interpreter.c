@@ -1,0 +1,148 @@
+#include "preload/python/interpreter.h"
+
+#include "common/sys.h"
+#include "preload/sys/dynamic.h"
+#include "preload/sys/ledger.h"
+
+#include <string.h>
+
+enum { GENERATIONS = 1024, FINAL_RELEASE = 0xf, EAGER_SEARCHES = 64, MONOTONIC_CONDITION = 2 };
+
+WIPED struct interpreter interpreter;
+THREAD_LOCAL uint8_t interpreter_hold;
+
+static WIPED struct {
+    const char *(*own_state)(void);
+    int (*is_finalizing)(void);
+    struct range runtime;
+    uint64_t searches;
+    uint32_t generations[GENERATIONS + 1];
+} found;
+
+/* A forked child keeps these. */
+static struct python_type *changed_type;
+static void (*destroy_code)(void *);
+
+static uint32_t *generation_of(const void *code) {
+    return &found.generations[code ? (uintptr_t)code / 16 * HASH_MULTIPLIER >> 54 : GENERATIONS];
+}
+_Static_assert(GENERATIONS == 1 << 10, "generation_of takes ten bits");
+
+uint32_t interpreter_generation(const void *code) {
+    return PEEK(*generation_of(code));
+}
+
+/* Python's own allocator takes it back, where no wrapper sees that, and soon puts another there. */
+static void note_destruction(void *code) {
+    ADD(*generation_of(code), 1);
+    ADD(*generation_of(NULL), 1);
+    destroy_code(code);
+}
+
+void interpreter_leave(void) {
+    if (changed_type && arena_is_readable((uintptr_t)&changed_type->destroy) &&
+        changed_type->destroy == note_destruction)
+        STORE(changed_type->destroy, destroy_code);
+    changed_type = NULL;
+}
+
+static void *address_of(const struct link_map *map, const char *name) {
+    const ElfW(Sym) *symbol = dynamic_find(map->l_ld, map->l_addr, name);
+    return symbol ? (void *)(map->l_addr + symbol->st_value) : NULL;
+}
+
+/* A program that embeds libpython may have its own copy of the library's variables, which both then use. */
+static void *variable_of(const struct link_map *map, const char *name) {
+    const struct link_map *program = map;
+    while (program->l_prev)
+        program = program->l_prev;
+    return address_of(program, name) ?: address_of(map, name);
+}
+
+/* As PY_VERSION_HEX. 3.10 is the last that does not export it. */
+static uint32_t read_version(const struct link_map *map) {
+    const unsigned long *version = variable_of(map, "Py_Version");
+    return version ? (uint32_t)*version : address_of(map, "Py_NewRef") ? 0x030a00f0 : 0;
+}
+
+void interpreter_consider(const struct object *object, const struct module *module) {
+    const struct link_map *map = object->map;
+    struct ledger_python *noted = &ledger.header->python;
+    void *own_state = noted->module ? NULL : address_of(map, "PyGILState_GetThisThreadState");
+    if (!own_state || !(ledger.header->settings.events & EVENT_PYTHON))
+        return;
+    *noted = (struct ledger_python){module->id, read_version(map), false};
+    const struct python_version *version = versions_find((uint8_t)(noted->version >> 16));
+    const ElfW(Sym) *runtime = dynamic_find(map->l_ld, map->l_addr, "_PyRuntime");
+    struct python_type *type = interpreter.code_type = variable_of(map, "PyCode_Type");
+    found.own_state = own_state;
+    found.is_finalizing = address_of(map, "Py_IsFinalizing") ?: address_of(map, "_Py_IsFinalizing");
+    /* Only a build without the GIL has that function. */
+    if (!version || noted->version >> 24 != 3 || (noted->version >> 4 & 0xf) != FINAL_RELEASE || !runtime || !type ||
+        type->bytes != version->code.bytes || !found.is_finalizing || address_of(map, "_Py_DecRefShared"))
+        return;
+    found.runtime.start = (uintptr_t)variable_of(map, "_PyRuntime");
+    found.runtime.end = found.runtime.start + runtime->st_size;
+    if (changed_type != type) {
+        destroy_code = type->destroy;
+        STORE(type->destroy, note_destruction);
+    }
+    changed_type = type;
+    noted->is_known = true;
+    STORE(interpreter.version, version);
+}
+
+void interpreter_forget(struct range range) {
+    if (!range_contains(&range, (uintptr_t)found.own_state))
+        return;
+    STORE(interpreter.version, NULL);
+    STORE(interpreter.gil, NULL);
+    changed_type = NULL;
+}
+
+static bool is_default_mutex(const pthread_mutex_t *mutex) {
+    return !mutex->__data.__kind && !mutex->__data.__count && !mutex->__data.__list.__prev &&
+           !mutex->__data.__list.__next;
+}
+
+/* Python has both time out by the monotonic clock, which one of their words says. */
+static bool has_conditions(const struct python_gil *gil) {
+    uint32_t freed[sizeof(gil->freed) / sizeof(uint32_t)];
+    uint32_t taken[COUNT_OF(freed)];
+    memcpy(freed, &gil->freed, sizeof(freed));
+    memcpy(taken, &gil->taken, sizeof(taken));
+    for (size_t i = 0; i < COUNT_OF(freed); i++)
+        if (freed[i] % 8 == MONOTONIC_CONDITION && taken[i] % 8 == MONOTONIC_CONDITION)
+            return true;
+    return false;
+}
+
+/* Its place changes even between patch releases, so its holder looks for it by its shape. */
+static const struct python_gil *find_gil(const void *state) {
+    uint64_t searches = ADD(found.searches, 1);
+    if (searches > EAGER_SEARCHES && searches % EAGER_SEARCHES)
+        return NULL;
+    for (uintptr_t at = found.runtime.start; at + sizeof(struct python_gil) <= found.runtime.end;
+         at += sizeof(void *)) {
+        const struct python_gil *gil = (const void *)at;
+        if (gil->last_holder == state && gil->is_locked == 1 && gil->interval_us < UINT32_MAX &&
+            is_default_mutex(&gil->mutex) && is_default_mutex(&gil->switch_mutex) && has_conditions(gil)) {
+            STORE(interpreter.gil, gil);
+            return gil;
+        }
+    }
+    return NULL;
+}
+
+/* A thread that takes the GIL sets `is_locked` before `last_holder`, but holds `switch_mutex` meanwhile. */
+static bool seems_held(const struct python_gil *gil) {
+    return LOAD(gil->is_locked) == 1 && !LOAD(gil->switch_mutex.__data.__lock);
+}
+
+/* Once the interpreter is finalizing, the states of other threads have been freed. */
+const char *interpreter_own_state(void) {
+    const char *state = interpreter_hold == HOLD_DROPPED ? NULL : found.own_state();
+    const struct python_gil *gil = state ? LOAD(interpreter.gil) ?: find_gil(state) : NULL;
+    bool has_it = gil && (interpreter_hold == HOLD_TAKEN || seems_held(gil)) && LOAD(gil->last_holder) == state;
+    return has_it && !found.is_finalizing() ? state : NULL;
+}
