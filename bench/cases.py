@@ -68,6 +68,8 @@ class Cases:
             "rocksdb": profiled(ROCKSDB, PEERS),
             "make": profiled(Command(["make", "-s", "-j2", "-f", WORKLOADS / "objects.mk"]),
                              (*FLOOR, "libprof-sampled", "libprof-leaks")),
+            "memray": Case(lambda _: self.memray("pymalloc"), 0.5),
+            "memray-malloc": Case(lambda _: self.memray("malloc"), 0.25),
             "churn-1": profiled(self.small("churn 1 20 2000000", ONE_CPU), PEERS),
             "churn-short": profiled(self.small("churn 1 20 50000", ONE_CPU),
                                     (*OURS, "jemalloc", "jemalloc-exact", "tcmalloc", "gperftools"), 0.25),
@@ -122,6 +124,14 @@ class Cases:
         inside, shared = (self.small(f"{name} 1 20 5000000", ONE_CPU) for name in ("churn_jemalloc", "churn"))
         return [*(Variant(TOOLS[name], inside) for name in ("native", "libprof-run")),
                 *(Variant(TOOLS[name], shared) for name in ("jemalloc", "libprof-on-jemalloc"))]
+
+    def memray(self, allocator: str) -> list[Variant]:
+        def under(*arguments: str) -> Command:
+            return on_one_cpu(self.build / "pythons/3.12/bin/python3", *arguments, WORKLOADS / "objects.py", "6",
+                              PYTHONMALLOC=allocator, PYTHONHASHSEED="0")
+
+        return [*(Variant(TOOLS[name], under()) for name in OURS),
+                Variant(Tool("memray"), under("-m", "memray", "run", "--native", "-q", "-o", "out/memray.bin"))]
 
     def scans(self, blocks: int) -> list[Variant]:
         return [Variant(Tool(event, {**LIBPROF, "LIBPROF_EVENTS": f"+{event}"}, "heap"),

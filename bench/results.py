@@ -34,9 +34,9 @@ class Results:
     def added_seconds(self, case: str, baseline: str = "native") -> Estimate:
         return self.figure(case, ["libprof", baseline], lambda ours, theirs: ours.seconds - theirs.seconds)
 
-    def share(self, case: str) -> Estimate:
-        """The time that libprof adds, as a part of what heaptrack adds."""
-        return self.ratio(case).linear(offset=-1) / self.ratio(case, "heaptrack").linear(offset=-1)
+    def share(self, case: str, peer: str = "heaptrack") -> Estimate:
+        """The time that libprof adds, as a part of what the peer adds."""
+        return self.ratio(case).linear(offset=-1) / self.ratio(case, peer).linear(offset=-1)
 
     def peak_bytes(self, case: str, tool: str) -> Estimate:
         return self.figure(case, [tool], lambda sample, _: sample.peak_bytes)

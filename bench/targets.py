@@ -59,6 +59,7 @@ def small_workloads(results: Results) -> Iterator[Target]:
     yield from each(["linked"], "added time / that on a shared allocator", 1.2, lambda case: results.figure(
         case, ["libprof-run", "native"], lambda ours, plain: ours.seconds - plain.seconds) / results.figure(
         case, ["libprof-on-jemalloc", "jemalloc"], lambda ours, plain: ours.seconds - plain.seconds))
+    yield from each(["memray", "memray-malloc"], "added time / memray's", 1 / 3, partial(results.share, peer="memray"))
     yield from each(["locks-private", "locks-single"], "time / native", 1.3, results.ratio)
     yield from each(["locks-shared"], "time / native", 1.25, results.ratio)
     yield from each(["pingpong", "pingpong-1cpu"], "time / native", 1.15, results.ratio)

@@ -50,6 +50,21 @@ install_node_packages() {
     [[ node_modules/.package-lock.json -nt package-lock.json ]] || npm ci --ignore-scripts --no-audit --no-fund --silent
 }
 
+# install_pythons [NAME]: those of scripts/pythons.txt, or one of them. Debian has only one version, and no memray.
+install_pythons() {
+    export LIBPROF_PYTHONS=$LIBPROF_BUILD/pythons
+    local words
+    while read -r -a words; do
+        [[ ${words[0]} == "${1:-${words[0]}}" && ${words[0]} != \#* && ! -f $LIBPROF_PYTHONS/${words[0]}/ready ]] || continue
+        command -v micromamba >/dev/null || { echo "Install micromamba: Python ${words[0]} needs it." >&2 && return 1; }
+        echo "Installing Python ${words[0]}"
+        rm -rf "${LIBPROF_PYTHONS:?}/${words[0]}"
+        micromamba create -y -q -p "$LIBPROF_PYTHONS/${words[0]}" --override-channels -c conda-forge "${words[@]:1}" \
+            >/dev/null </dev/null
+        touch "$LIBPROF_PYTHONS/${words[0]}/ready"
+    done <scripts/pythons.txt
+}
+
 # build FOLDER [MESON OPTION...]
 build() {
     [[ -f $1/build.ninja ]] || meson setup "$@"

@@ -92,7 +92,7 @@ static void choose_events(struct job *job) {
     const struct check_request *request = &job->request;
     bool chosen = launch_settings_get(&request->settings, SETTING_EVENTS) != NULL;
     if (!chosen && is_about_memory(request))
-        job->recording.settings->values[SETTING_EVENTS] = g_strdup("heap");
+        job->recording.settings->values[SETTING_EVENTS] = g_strdup("heap,python");
     bool needs_memory = job->baseline || request->save_baseline;
     LIMITS_EACH (request->limits, limit) {
         if (!metric_is_of_pools(limit->metric))

@@ -24,10 +24,11 @@ bool python_is_interpreter(const struct profile *profile, const struct module *m
 
 /* With -X perf, each function has a stub that is called like it. */
 bool python_is_inside(const struct profile *profile, const struct location *location) {
-    static GRegex *functions, *files;
+    static GRegex *functions, *files, *scripts;
     const char *name = location->function->name;
     if (!location->module)
-        return g_hash_table_size(profile->interpreters) && g_str_has_prefix(name, "py::");
+        return g_hash_table_size(profile->interpreters) && !location->is_python &&
+               matches(&scripts, "\\.py$|^<", location->file);
     return python_is_interpreter(profile, location->module, true) ||
            (python_is_interpreter(profile, location->module, false) &&
             (matches(&functions,

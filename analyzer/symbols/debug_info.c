@@ -123,11 +123,11 @@ static void note_missing_split(struct debug_info *info, struct unit *unit) {
     Dwarf_Attribute attribute;
     const char *name = dwarf_formstring(dwarf_attr(&unit->die, DW_AT_dwo_name, &attribute)
                                             ?: dwarf_attr(&unit->die, DW_AT_GNU_dwo_name, &attribute));
-    *info->loss =
-        symbol_names_keep_printf(info->names,
-                                 "its split debug information, %s, was not found, and a .dwp package cannot be read; "
-                                 "inlined functions are missing, and their lines show as their callers'",
-                                 name ?: "a .dwo file");
+    *info->loss = symbol_names_keep_printf(
+        info->names,
+        "its split debug information, %s, was not found, and a .dwp package needs libdw 0.191; "
+        "inlined functions are missing, and their lines show as their callers'",
+        name ?: "a .dwo file");
 }
 
 static void index_functions(struct debug_info *info, struct unit *unit) {

@@ -102,9 +102,7 @@ struct symbols_frame symbol_names_of_symbol(struct symbol_names *names, const ch
 
 struct symbols_place *symbol_names_make_place(const struct symbols_frame *frames, unsigned count, bool named) {
     struct symbols_place *place = g_malloc(sizeof(*place) + count * sizeof(*frames));
-    place->named = named;
-    place->count = count;
-    place->code_bytes = 0;
+    *place = (struct symbols_place){.named = named, .count = count};
     memcpy(place->frames, frames, count * sizeof(*frames));
     return place;
 }

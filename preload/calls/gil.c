@@ -47,13 +47,13 @@ static void note_frames(const struct caller *caller) {
 void gil_note_signal(const struct caller *caller, const void *condition) {
     const struct python_gil *gil = interpreter.gil;
     struct caller own = labelled(caller, condition == &gil->taken ? "take_gil" : "drop_gil");
-    interpreter_hold = HOLD_TAKEN;
+    interpreter_hold = gil->last_holder;
     if (condition == &gil->taken) {
         note_frames(NULL);
         lock_note_acquired(&own, &family, gil, close_wait(WAIT_DONE));
         return;
     }
     note_frames(&own);
-    interpreter_hold = HOLD_DROPPED;
+    interpreter_hold = NULL;
     lock_note_released(&own, gil);
 }

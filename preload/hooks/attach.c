@@ -125,7 +125,7 @@ static long release(struct attach_thread *threads, size_t count) {
         return ATTACH_BUSY;
     for (const struct attach_thread *thread = threads; thread < threads + count; thread++) {
         struct local *other = variable_of(thread, &local);
-        *(uint8_t *)variable_of(thread, &interpreter_hold) = HOLD_UNKNOWN;
+        *(const void **)variable_of(thread, &interpreter_hold) = NULL;
         *other =
             (struct local){.gate = THREAD_NEW, .epoch = THREAD_NEW, .stack = other->stack, .in_pool = other->in_pool};
     }

@@ -1,5 +1,6 @@
 /* Unloading, and loading into a namespace where this library is not. */
 #include "preload/life/image.h"
+#include "preload/python/interpreter.h"
 #include "preload/record/epoch.h"
 #include "preload/sys/ledger.h"
 #include "preload/sys/real.h"
@@ -11,8 +12,11 @@ REAL_DECLARE(dlmopen);
 
 /* `free` has seen most unloads already, but not where the program has its own. */
 EXPORT int dlclose(void *module) {
+    bool may_be_python = interpreter_is_found() && interpreter_begin_unload();
     int result = REAL(dlclose)(module);
     epoch_note_unload(NULL);
+    if (may_be_python)
+        interpreter_end_unload();
     return result;
 }
 

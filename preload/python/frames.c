@@ -4,7 +4,13 @@
 #include "preload/sys/map.h"
 #include "preload/unwind/stacks.h"
 
-enum { MOST_DEPTH = 4096, CODE_TAGS = 3, INSTRUCTION_BYTES = 2 };
+enum {
+    MOST_DEPTH = 4096,
+    CODE_TAGS = 3,
+    INSTRUCTION_BYTES = 2,
+    FRAME_BYTES = 104,
+    MOST_PATHS = 1 << 20 /* stands for all others */
+};
 
 struct sighting {
     const char *code; /* NULL for a frame that only marks a call of the evaluator */
@@ -36,9 +42,9 @@ static WIPED struct {
 static uint32_t find_path(uint32_t caller, uint32_t frame) {
     uint64_t key = (uint64_t)(caller + 1) << 32 | frame;
     uint32_t path = (uint32_t)(uintptr_t)map_get(&paths.by_caller, key);
-    if (!path)
+    if (!path && paths.count + 1 < MOST_PATHS)
         map_put(&paths.by_caller, key, (void *)(uintptr_t)(path = ++paths.count));
-    return path;
+    return path ?: MOST_PATHS;
 }
 
 static struct python_frames *create(void) {
@@ -55,8 +61,8 @@ static struct python_frames *create(void) {
 }
 
 INLINE const char *follow(const char *object, int offset, bool is_wary) {
-    bool can_read = is_wary ? object && lines_can_read(object + offset, sizeof(void *), true) : object != NULL;
-    return can_read && offset >= 0 ? PYTHON_FIELD(const char *, object, offset) : NULL;
+    bool can_read = object && offset >= 0 && (!is_wary || lines_can_read(object + offset, sizeof(void *), true));
+    return can_read ? PYTHON_FIELD(const char *, object, offset) : NULL;
 }
 
 /* False for a frame that has not begun to run. */
@@ -79,9 +85,18 @@ INLINE bool read_place(const struct python_version *version, const char *frame, 
            index < PYTHON_FIELD(intptr_t, code, PYTHON_LENGTH_AT);
 }
 
+/* For a stack that is cut. */
+static OUT_OF_LINE uintptr_t find_anchor(const char *frame, bool is_wary) {
+    for (uint32_t seen = 0; seen < MOST_DEPTH && lines_can_read(frame, FRAME_BYTES, is_wary); seen++) {
+        if (frame[interpreter.version->frame.owner] >= PYTHON_OWNED_BY_C)
+            return (uintptr_t)frame;
+        frame = PYTHON_FIELD(const char *, frame, interpreter.version->frame.previous);
+    }
+    return 0;
+}
+
 /* Before 3.12 each call of the evaluator has a record of its own. Since then, it has a frame. */
 INLINE uint32_t sight(struct python_frames *own, const char *state, bool is_wary) {
-    enum { FRAME_BYTES = 104 };
     const struct python_version *version = interpreter.version;
     const char *c_frame = follow(state, version->state.c_frame, false);
     const char *frame = follow(state, version->state.frame, false) ?: follow(c_frame, version->c_frame.frame, is_wary);
@@ -90,15 +105,19 @@ INLINE uint32_t sight(struct python_frames *own, const char *state, bool is_wary
          frame && count < own->depth && seen < 2 * MOST_DEPTH && (!is_wary || lines_can_read(frame, FRAME_BYTES, true));
          seen++) {
         struct sighting *sighting = &own->sightings[count];
-        *sighting = (struct sighting){.anchor = version->c_frame.previous < 0 ? 0 : (uintptr_t)c_frame};
+        const char *outer = follow(c_frame, version->c_frame.previous, is_wary);
+        /* The thread's first record is not on the stack. A generator's `throw` adds frames that have none. */
+        *sighting = (struct sighting){.anchor = outer ? (uintptr_t)c_frame : 0};
         if (version->frame.owner >= 0 && frame[version->frame.owner] >= PYTHON_OWNED_BY_C)
             own->sightings[count++].anchor = (uintptr_t)frame;
         else
             count += read_place(version, frame, sighting, is_wary);
         if (version->c_frame.previous >= 0 && (version->frame.is_entry < 0 || frame[version->frame.is_entry]))
-            c_frame = follow(c_frame, version->c_frame.previous, is_wary);
+            c_frame = outer;
         frame = PYTHON_FIELD(const char *, frame, version->frame.previous);
     }
+    if (UNLIKELY(count == own->depth) && version->frame.owner >= 0 && own->sightings[count - 1].code)
+        own->sightings[count - 1].anchor = find_anchor(frame, is_wary);
     return count;
 }
 
@@ -108,7 +127,9 @@ INLINE void keep(struct python_frames *own, uint32_t sighted, bool is_wary) {
     uint32_t valid = generation == own->generation ? own->count : 0;
     uint32_t count = 0;
     uintptr_t anchor = WALK_ANYWHERE;
-    own->generation = generation;
+    for (const struct sighting *outer = own->sightings + sighted; anchor == WALK_ANYWHERE && outer-- > own->sightings;)
+        anchor = outer->anchor ?: anchor;
+    own->generation = generation - is_wary; /* it may have seen a dead object */
     for (const struct sighting *sighting = own->sightings + sighted; sighting-- > own->sightings;) {
         struct kept *kept = &own->kept[count];
         anchor = sighting->anchor ?: anchor;
@@ -137,7 +158,7 @@ INLINE struct python_frames *begin(struct python_frames **slot, bool is_wary) {
     BARRIER();
     if (state)
         keep(own, sight(own, state, is_wary), is_wary);
-    else if (interpreter_hold == HOLD_TAKEN) /* for another interpreter, or one that is finalizing */
+    else if (interpreter_hold) /* it is finalizing */
         own->count = 0;
     return own;
 }
@@ -160,7 +181,9 @@ static uint32_t merge(struct python_frames *own, struct registers registers, boo
     uint32_t merged = key ? (uint32_t)(uintptr_t)map_get(&own->merged, key) : stack;
     if (!merged && key) {
         own->walker.stack = native_stack;
-        merged = walk_with(&own->walker, registers, returning, own->inserts, own->count, own->is_cut);
+        merged = key >> 32 == MOST_PATHS
+                     ? MARKER_TOO_MANY
+                     : walk_with(&own->walker, registers, returning, own->inserts, own->count, own->is_cut);
         merged = returning ? stacks_leaf(merged, stacks_at(stack)->frame) : merged;
         if (stacks_is_overflow(merged))
             ledger_lose(LOST_STACKS);
@@ -171,10 +194,13 @@ static uint32_t merge(struct python_frames *own, struct registers registers, boo
     return merged;
 }
 
-uint32_t frames_merge(struct python_frames **own, const struct caller *caller, uint32_t stack,
+uint32_t frames_merge(struct python_frames **own, const struct caller *caller, const struct recalled *found,
                       struct range native_stack) {
     struct registers registers = {caller->return_address, caller->sp, *caller->fp_slot, 0};
-    return begin(own, false) ? merge(*own, registers, true, stack, native_stack) : stack;
+    uint32_t stack = found->stack;
+    if (LIKELY(!found->is_irregular) ? !begin(own, false) : !begin(own, true))
+        return stack;
+    return merge(*own, registers, true, stack, native_stack);
 }
 
 uint32_t frames_merge_sample(struct python_frames **own, struct registers registers, uint32_t stack,

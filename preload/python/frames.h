@@ -3,7 +3,7 @@
 #pragma once
 
 #include "preload/python/interpreter.h"
-#include "preload/unwind/walk.h"
+#include "preload/unwind/unwinder.h"
 
 struct python_frames;
 
@@ -11,7 +11,7 @@ struct python_frames;
 void frames_update(struct python_frames **own);
 
 /* For a wrapped call whose native stack is known. */
-uint32_t frames_merge(struct python_frames **own, const struct caller *caller, uint32_t stack,
+uint32_t frames_merge(struct python_frames **own, const struct caller *caller, const struct recalled *found,
                       struct range native_stack);
 
 /* The same in a signal handler, which may have interrupted the interpreter anywhere. */

@@ -1,6 +1,7 @@
 #include "preload/python/interpreter.h"
 
 #include "common/sys.h"
+#include "preload/sys/clock.h"
 #include "preload/sys/dynamic.h"
 #include "preload/sys/ledger.h"
 
@@ -9,11 +10,12 @@
 enum { GENERATIONS = 1024, FINAL_RELEASE = 0xf, EAGER_SEARCHES = 64, MONOTONIC_CONDITION = 2 };
 
 WIPED struct interpreter interpreter;
-THREAD_LOCAL uint8_t interpreter_hold;
+THREAD_LOCAL const void *interpreter_hold;
 
 static WIPED struct {
     const char *(*own_state)(void);
-    int (*is_finalizing)(void);
+    int (*is_running)(void), (*is_finalizing)(void);
+    int unloaders, callers; /* of those three, without the GIL */
     struct range runtime;
     uint64_t searches;
     uint32_t generations[GENERATIONS + 1];
@@ -68,7 +70,9 @@ static uint32_t read_version(const struct link_map *map) {
 void interpreter_consider(const struct object *object, const struct module *module) {
     const struct link_map *map = object->map;
     struct ledger_python *noted = &ledger.header->python;
-    void *own_state = noted->module ? NULL : address_of(map, "PyGILState_GetThisThreadState");
+    void *own_state = interpreter.version || (noted->module && !noted->is_known)
+                          ? NULL
+                          : address_of(map, "PyGILState_GetThisThreadState");
     if (!own_state || !(ledger.header->settings.events & EVENT_PYTHON))
         return;
     *noted = (struct ledger_python){module->id, read_version(map), false};
@@ -76,10 +80,12 @@ void interpreter_consider(const struct object *object, const struct module *modu
     const ElfW(Sym) *runtime = dynamic_find(map->l_ld, map->l_addr, "_PyRuntime");
     struct python_type *type = interpreter.code_type = variable_of(map, "PyCode_Type");
     found.own_state = own_state;
+    found.is_running = address_of(map, "Py_IsInitialized");
     found.is_finalizing = address_of(map, "Py_IsFinalizing") ?: address_of(map, "_Py_IsFinalizing");
     /* Only a build without the GIL has that function. */
     if (!version || noted->version >> 24 != 3 || (noted->version >> 4 & 0xf) != FINAL_RELEASE || !runtime || !type ||
-        type->bytes != version->code.bytes || !found.is_finalizing || address_of(map, "_Py_DecRefShared"))
+        type->bytes != version->code.bytes || !found.is_finalizing || !found.is_running ||
+        address_of(map, "_Py_DecRefShared"))
         return;
     found.runtime.start = (uintptr_t)variable_of(map, "_PyRuntime");
     found.runtime.end = found.runtime.start + runtime->st_size;
@@ -98,6 +104,32 @@ void interpreter_forget(struct range range) {
     STORE(interpreter.version, NULL);
     STORE(interpreter.gil, NULL);
     changed_type = NULL;
+    found.searches = 0;
+    for (size_t i = 0; i < COUNT_OF(found.generations); i++)
+        ADD(found.generations[i], 1);
+}
+
+/* The caller then takes itself out of `callers`, whatever the answer. */
+static bool may_call(void) {
+    ADD(found.callers, 1);
+    return ADD(found.unloaders, 0) <= 0 && LOAD(interpreter.version);
+}
+
+/* The wait has a limit, since a signal's handler may have jumped out of a call. */
+bool interpreter_begin_unload(void) {
+    enum { MOST_WAIT_NS = 200000000 };
+    bool is_running = may_call() && found.is_running();
+    ADD(found.callers, -1);
+    if (is_running)
+        return false;
+    ADD(found.unloaders, 1);
+    for (uint64_t end_ns = clock_now_ns() + MOST_WAIT_NS; LOAD(found.callers) > 0 && clock_now_ns() < end_ns;)
+        continue;
+    return true;
+}
+
+void interpreter_end_unload(void) {
+    ADD(found.unloaders, -1);
 }
 
 static bool is_default_mutex(const pthread_mutex_t *mutex) {
@@ -117,32 +149,32 @@ static bool has_conditions(const struct python_gil *gil) {
     return false;
 }
 
-/* Its place changes even between patch releases, so its holder looks for it by its shape. */
-static const struct python_gil *find_gil(const void *state) {
-    uint64_t searches = ADD(found.searches, 1);
-    if (searches > EAGER_SEARCHES && searches % EAGER_SEARCHES)
-        return NULL;
-    for (uintptr_t at = found.runtime.start; at + sizeof(struct python_gil) <= found.runtime.end;
-         at += sizeof(void *)) {
-        const struct python_gil *gil = (const void *)at;
-        if (gil->last_holder == state && gil->is_locked == 1 && gil->interval_us < UINT32_MAX &&
-            is_default_mutex(&gil->mutex) && is_default_mutex(&gil->switch_mutex) && has_conditions(gil)) {
-            STORE(interpreter.gil, gil);
-            return gil;
-        }
-    }
-    return NULL;
+/* A thread that takes the GIL sets `is_locked` before `last_holder`, but holds `switch_mutex` meanwhile. */
+static bool is_held_by(const struct python_gil *gil, const void *state) {
+    return LOAD(gil->is_locked) == 1 && !LOAD(gil->switch_mutex.__data.__lock) && LOAD(gil->last_holder) == state;
 }
 
-/* A thread that takes the GIL sets `is_locked` before `last_holder`, but holds `switch_mutex` meanwhile. */
-static bool seems_held(const struct python_gil *gil) {
-    return LOAD(gil->is_locked) == 1 && !LOAD(gil->switch_mutex.__data.__lock);
+/* Its place changes even between patch releases, so its holder looks for it by its shape. */
+static OUT_OF_LINE void find_gil(void) {
+    const char *state = may_call() && !found.is_finalizing() ? found.own_state() : NULL;
+    uint64_t searches = state ? ADD(found.searches, 1) : 0;
+    uintptr_t end = state && (searches <= EAGER_SEARCHES || !(searches % EAGER_SEARCHES)) ? found.runtime.end : 0;
+    for (uintptr_t at = found.runtime.start; at + sizeof(struct python_gil) <= end; at += sizeof(void *)) {
+        const struct python_gil *gil = (const void *)at;
+        if (is_held_by(gil, state) && gil->interval_us < UINT32_MAX && is_default_mutex(&gil->mutex) &&
+            is_default_mutex(&gil->switch_mutex) && has_conditions(gil)) {
+            interpreter_hold = state;
+            STORE(interpreter.gil, gil);
+            break;
+        }
+    }
+    ADD(found.callers, -1);
 }
 
 /* Once the interpreter is finalizing, the states of other threads have been freed. */
 const char *interpreter_own_state(void) {
-    const char *state = interpreter_hold == HOLD_DROPPED ? NULL : found.own_state();
-    const struct python_gil *gil = state ? LOAD(interpreter.gil) ?: find_gil(state) : NULL;
-    bool has_it = gil && (interpreter_hold == HOLD_TAKEN || seems_held(gil)) && LOAD(gil->last_holder) == state;
-    return has_it && !found.is_finalizing() ? state : NULL;
+    if (UNLIKELY(!PEEK(interpreter.gil)))
+        find_gil();
+    const struct python_gil *gil = interpreter_hold && LOAD(found.unloaders) <= 0 ? LOAD(interpreter.gil) : NULL;
+    return gil && LOAD(gil->last_holder) == interpreter_hold && !found.is_finalizing() ? found.own_state() : NULL;
 }

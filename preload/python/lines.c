@@ -141,6 +141,7 @@ uint32_t lines_frame(const char *code, uint32_t index, bool is_wary) {
     if (known && known >> 32 == generation)
         return (uint32_t)known;
     uint32_t frame = find_frame(code, index, is_wary);
-    map_put(&lines.by_place, key, (void *)(generation << 32 | frame));
+    if (!is_wary)
+        map_put(&lines.by_place, key, (void *)(generation << 32 | frame));
     return frame;
 }

@@ -26,7 +26,7 @@ static uint32_t find_site_ref(struct tallies *tallies, uint32_t stack) {
 struct ledger_site *heap_find_site(struct thread *thread, const struct caller *caller, struct recalled *stack) {
     if (UNLIKELY(!thread->sizes))
         thread->sizes = histogram_full(&thread->entry->histograms[HISTOGRAM_ALLOC_SIZE]);
-    stack->note_ref = find_site_ref(&thread->tallies, thread_complete_stack(thread, caller, stack->stack));
+    stack->note_ref = find_site_ref(&thread->tallies, thread_complete_stack(thread, caller, stack));
     struct ledger_site *site = stack->note_ref ? ledger_at(stack->note_ref) : NULL;
     stack->note = interpreter_is_found() ? NULL : site;
     return site;

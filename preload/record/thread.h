@@ -72,8 +72,9 @@ _Static_assert(offsetof(struct thread, unwinder.buckets) <= THREAD_PAGE_BYTES,
                "the first page holds all but the large tables");
 
 /* Adds the thread's Python frames, if any, to the native stack of a wrapped call. */
-INLINE uint32_t thread_complete_stack(struct thread *thread, const struct caller *caller, uint32_t stack) {
-    return interpreter_is_found() ? frames_merge(&thread->python, caller, stack, local.stack) : stack;
+INLINE uint32_t thread_complete_stack(struct thread *thread, const struct caller *caller,
+                                      const struct recalled *found) {
+    return interpreter_is_found() ? frames_merge(&thread->python, caller, found, local.stack) : found->stack;
 }
 
 /* The stack of a wrapped call. */

@@ -120,6 +120,7 @@ static OUT_OF_LINE uint32_t walk_unequipped(struct unwinder *unwinder, struct re
         walk_forget(&spare->walker);
         uint32_t stack = walk_init(&spare->walker, unwinder->walker.depth) ? walk_from(&spare->walker, registers, true)
                                                                            : MARKER_TOO_MANY;
+        unwinder->walker.whole = spare->walker.whole;
         STORE(spare->taken, false);
         return stack;
     }
@@ -133,7 +134,8 @@ struct recalled *unwinder_walk(struct unwinder *unwinder, const struct caller *c
     uint32_t stack =
         LIKELY(unwinder->cache) ? walk_from(walker, registers, true) : walk_unequipped(unwinder, registers);
     stack = stacks_leaf(stack, code_label(caller->label));
-    struct recalled head = {.key = key, .subkey = subkey, .label = caller->label, .stack = stack};
+    struct recalled head = {
+        .key = key, .subkey = subkey, .label = caller->label, .stack = stack, .is_irregular = !walker->whole};
     struct recalled *entry = NULL;
     if (UNLIKELY(stacks_is_overflow(stack)))
         ledger_lose(LOST_STACKS);

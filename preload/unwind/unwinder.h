@@ -27,6 +27,7 @@ struct recalled {
     uint32_t stack;
     uint16_t next; /* in the bucket */
     uint16_t check_count;
+    bool is_irregular; /* it may be a signal handler's, or a fiber's */
     uint64_t checks[]; /* a 48-bit value above a 16-bit word offset; one more, which fails, ends the loop */
 };
 

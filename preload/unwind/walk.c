@@ -220,10 +220,7 @@ uint32_t walk_with(struct walker *walker, struct registers registers, bool retur
                      : count        ? root_of(walker, &walker->steps[count - 1], returning || count > 1)
                                     : MARKER_UNKNOWN;
     /* What lies outside the outermost frame that is known would look like its caller. */
-    const struct walk_insert *anchored = inserts;
-    while (is_cut && anchored < end && anchored->anchor == WALK_ANYWHERE)
-        anchored++;
-    while (is_cut && count > 1 && anchored < end && walker->steps[count - 2].sp > anchored->anchor)
+    while (is_cut && count > 1 && inserts < end && walker->steps[count - 2].sp > inserts->anchor)
         count--;
     while (count-- > 0) {
         const struct walk_step *step = &walker->steps[count];

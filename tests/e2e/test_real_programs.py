@@ -18,7 +18,7 @@ def programs(run):
     (["sqlite3", ":memory:"], {"input": ROWS_SQL}, 2000000, "__libc_start_call_main"),
     ([PYTHON, "-c", "import sqlite3, sys; sqlite3.connect(':memory:').executescript(sys.stdin.read())"],
      {"input": ROWS_SQL}, 2000000, "sqlite3_step"),
-    ([PYTHON, WORKLOADS / "objects.py"], {"env": PYTHON_ENV}, 10000000, "PyEval_EvalCode"),
+    ([PYTHON, WORKLOADS / "objects.py"], {"env": PYTHON_ENV}, 10000000, "<module>"),
     (["clang++", "-fsyntax-only", WORKLOADS / "headers.cpp"], {}, 100000, "clang::ParseAST"),
 ], ids=["sqlite3", "libsqlite3", "python3", "clang++"])
 def test_workload(box, command, options, least, function):

@@ -50,6 +50,12 @@ def test_slices_history_and_wall_samples_are_read(box):
     assert early.total("rotate_log") == 0 < early.total("update_stats") < whole.total("update_stats")
 
 
+def test_python_s_frames_and_the_gil_are_read(box):
+    saved = SAMPLES / "python-1.json"
+    assert box.folded(saved, "alloc-bytes", "--lines").total("<module> (app.py:14)", "Cache.load (app.py:6)") == 1_000_033
+    assert box.report(saved)["locks"][0]["name"] == "GIL"
+
+
 def test_retainers_censuses_and_lifetimes_are_read(box):
     report = box.report(KEPT, "--wrapper", "filled")
     assert (report["retainers"][0]["root"], report["retainers"][0]["bytes"]) == ("sessions", 10_000_000)

@@ -8,7 +8,7 @@ import pytest
 from harness import MS, allocated, program, read_profile
 
 HOST = program("host")
-DEFAULTS = {"events": ["heap", "mmap", "locks", "blocking"], "sample_bytes": 0, "cpu_hz": 99, "min_wait_ns": 0,
+DEFAULTS = {"events": ["heap", "mmap", "locks", "blocking", "python"], "sample_bytes": 0, "cpu_hz": 99, "min_wait_ns": 0,
             "max_wait_ns": 0, "delay_ns": 0, "duration_ns": 0, "depth": 1024}
 
 
@@ -39,7 +39,8 @@ def test_second_run_replaces_a_named_file(box):
     ("SAMPLE_BYTES", "4096", "sample_bytes", 4096), ("SAMPLE_BYTES", "64 mb", "sample_bytes", 64000000),
     ("SAMPLE_BYTES", "1.5G", "sample_bytes", 3 << 29), ("MIN_WAIT", "250ms", "min_wait_ns", 250 * MS),
     ("MAX_WAIT", "2 s", "max_wait_ns", 2000 * MS), ("CPU_HZ", "250", "cpu_hz", 250), ("DEPTH", "", "depth", 1024),
-    ("EVENTS", "locks, heap", "events", ["heap", "locks"]), ("EVENTS", "+cpu", "events", DEFAULTS["events"] + ["cpu"])])
+    ("EVENTS", "locks, heap", "events", ["heap", "locks"]),
+    ("EVENTS", "+cpu", "events", [*DEFAULTS["events"][:-1], "cpu", "python"])])
 def test_value_as_people_type_it(box, variable, text, key, value):
     assert box.compare(HOST, "some_work", **{variable: text}).process["settings"] == {**DEFAULTS, key: value}
 

@@ -1,5 +1,5 @@
 /* Programs that are large for one known reason each. */
-#include "cases.h"
+#include "sleepers.h"
 
 #include <fcntl.h>
 #include <malloc.h>
@@ -251,11 +251,11 @@ FRAME void *new_shared(void) {
     return keep(filled(2L * MIB));
 }
 
-FRAME void *hold_on_stack(void *unused) {
+FRAME void *hold_on_stack(void *tid) {
     void *volatile own = read_message(3L * MIB);
-    sem_post(&turn_over);
+    announce(tid);
     pause();
-    return own ? unused : NULL;
+    return own ? tid : NULL;
 }
 
 FRAME void share(void) {
@@ -269,8 +269,9 @@ FRAME void keepers(void) {
     for (int i = 0; i < 10000; i++)
         sessions[i % 1024] = session_new(sessions[i % 1024]);
     share();
-    start(hold_on_stack, NULL);
-    sem_wait(&turn_over);
+    static int holder;
+    start(hold_on_stack, &holder);
+    await_sleep(&holder);
     wipe_stack();
 }
 

@@ -7,6 +7,7 @@ programs = [
   'counted.c',
   'counted_cxx.cpp',
   'cpp_waits.cpp',
+  'embeds.c',
   'endings.c',
   'fat.c',
   'first_abi.c',
@@ -39,6 +40,7 @@ programs = [
   'threads.c',
   'time_use.c',
   'unseen.c',
+  'unwound.c',
   'waits.c',
   'watched.c',
 ]

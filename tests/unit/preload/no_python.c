@@ -3,10 +3,10 @@
 
 struct interpreter interpreter;
 
-uint32_t frames_merge(struct python_frames **own, const struct caller *caller, uint32_t stack,
+uint32_t frames_merge(struct python_frames **own, const struct caller *caller, const struct recalled *found,
                       struct range native_stack) {
     (void)own, (void)caller, (void)native_stack;
-    return stack;
+    return found->stack;
 }
 
 void frames_forget(struct python_frames *own) {
