@@ -23,6 +23,7 @@ analyzer_sources += files(
 analyzer_sources += files(
   'model/call_tree.c',
   'model/counters.c',
+  'model/copy.c',
   'model/cut.c',
   'model/cut_levels.c',
   'model/cut_rows.c',

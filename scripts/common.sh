@@ -50,12 +50,13 @@ install_node_packages() {
     [[ node_modules/.package-lock.json -nt package-lock.json ]] || npm ci --ignore-scripts --no-audit --no-fund --silent
 }
 
-# install_pythons [NAME]: those of scripts/pythons.txt, or one of them. Debian has only one version, and no memray.
+# install_pythons PATTERN: those of scripts/pythons.txt whose name matches. Debian has only one version, and no memray.
 install_pythons() {
     export LIBPROF_PYTHONS=$LIBPROF_BUILD/pythons
     local words
     while read -r -a words; do
-        [[ ${words[0]} == "${1:-${words[0]}}" && ${words[0]} != \#* && ! -f $LIBPROF_PYTHONS/${words[0]}/ready ]] || continue
+        # shellcheck disable=SC2053 # it is a pattern
+        [[ ${words[0]} == $1 && ${words[0]} != \#* && ! -f $LIBPROF_PYTHONS/${words[0]}/ready ]] || continue
         command -v micromamba >/dev/null || { echo "Install micromamba: Python ${words[0]} needs it." >&2 && return 1; }
         echo "Installing Python ${words[0]}"
         rm -rf "${LIBPROF_PYTHONS:?}/${words[0]}"

@@ -86,6 +86,7 @@ static gboolean choose_format(const char *option, const char *value, void *data,
     if (options->format && options->format != format)
         return error_set(error, "--%s and --%s are both formats; choose one", options->format->name, format->name);
     options->format = format;
+    options->input.keep_uncut = format->flags & FORMAT_CUTS;
     return !format->argument || choose_histogram(&options->view, value, error);
 }
 
@@ -96,6 +97,10 @@ static void add_format_entries(GOptionGroup *group, struct typed *typed) {
             {format->name, 0, flags, G_OPTION_ARG_CALLBACK, choose_format, format->help, format->argument}, {0}};
         add_entries(group, typed, entries);
     }
+    add_entries(group, typed,
+                (const GOptionEntry[]){FLAG("source", &typed->options->view.source,
+                                            "With --html, put in the source lines around the top sites"),
+                                       {0}});
 }
 
 static GOptionContext *create_context(const struct usage *usage, struct typed *typed) {

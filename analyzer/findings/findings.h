@@ -3,12 +3,25 @@
 
 #include "analyzer/model/view.h"
 
+enum { FINDING_LINKS = 6 };
+
+/* One thread of a chain of waits. */
+struct link {
+    const struct thread *thread; /* NULL past the chain's end */
+    const char *name;            /* of its team */
+    int32_t stack;               /* NONE for all of its running */
+    int kind;
+    const char *lock; /* that it waits for, or NULL */
+    int64_t time_ns;
+};
+
 struct finding {
-    const char *kind;              /* docs/analyzer.md lists them */
-    const struct metric *metric;   /* that shows more of it, or NULL */
-    const char *text;              /* interned */
-    const char *function, *thread; /* the code to change; NULL when none is named */
-    int64_t saving_ns;             /* of the run, for a finding that is ranked by it; else 0 */
+    const char *kind;                 /* docs/analyzer.md lists them */
+    const struct metric *metric;      /* that shows more of it, or NULL */
+    const char *text;                 /* interned */
+    const char *function, *thread;    /* the code to change; NULL when none is named */
+    int64_t saving_ns;                /* of the run, for a finding that is ranked by it; else 0 */
+    struct link chain[FINDING_LINKS]; /* each waits for the next */
 };
 
 /* A new array of struct finding, the gravest first. */

@@ -9,7 +9,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-enum { MOST_FINDINGS = 4, MOST_TEAMS = 3, MOST_LINKS = 5, LEAST_QUEUED_NS = 50000000 };
+enum { MOST_FINDINGS = 4, MOST_TEAMS = 3, LEAST_QUEUED_NS = 50000000 };
 
 #define CPU_COMMAND "analyzer run --events +cpu -- COMMAND"
 #define NS_TEXT(time_ns) TIME_TEXT(graph_whole_ns(time_ns))
@@ -64,8 +64,17 @@ static void say_waiters(struct findings *findings, const struct problem *problem
     }
 }
 
+static void keep_chain(struct findings *findings, const GPtrArray *chain) {
+    for (unsigned i = 0; chain->len > 1 && i < MIN(chain->len, FINDING_LINKS); i++) {
+        const struct node *node = chain->pdata[i];
+        findings->chain[i] = (struct link){node->actor->thread, name_of(node->actor->team),   node->stack, node->kind,
+                                           node->lock,          graph_whole_ns(node->time_ns)};
+    }
+}
+
 static void say_chain(struct findings *findings, const GPtrArray *chain) {
-    for (unsigned i = 0; i + 1 < MIN(chain->len, MOST_LINKS + 1); i++) {
+    keep_chain(findings, chain);
+    for (unsigned i = 0; i + 1 < MIN(chain->len, FINDING_LINKS); i++) {
         const struct node *node = chain->pdata[i], *next = chain->pdata[i + 1];
         SAY(findings, i ? ", which" : ". Chain: %s", name_of(node->actor->team));
         SAY(findings, " waits in ");
@@ -167,6 +176,7 @@ static void find_lock(struct findings *findings, const struct problem *problem, 
     if (holders->len)
         accuse_holder(findings, lock, holders->pdata[0]);
     g_autoptr(GPtrArray) chain = ranking_chain(graph_of(findings->view), problem);
+    keep_chain(findings, chain);
     if (chain->len > 2 || (chain->len == 2 && node_process(chain->pdata[0]) != node_process(chain->pdata[1])))
         say_chain(findings, chain);
     conclude(findings, "lock", &metrics[METRIC_LOCK_BLAME]);

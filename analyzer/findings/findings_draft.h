@@ -13,6 +13,7 @@ struct findings {
     GString *text;                 /* the sentence being written */
     const char *function, *thread; /* its culprit */
     int64_t saving_ns;             /* and what its cure could save */
+    struct link chain[FINDING_LINKS];
 };
 
 #define SAY(findings, ...) g_string_append_printf((findings)->text, __VA_ARGS__)
@@ -24,10 +25,15 @@ static inline void accuse(struct findings *findings, const struct thread *thread
 }
 
 static inline void conclude(struct findings *findings, const char *kind, const struct metric *metric) {
-    g_array_append_vals(findings->list,
-                        &(struct finding){kind, metric, words_intern_exact(findings->text->str), findings->function,
-                                          findings->thread, findings->saving_ns},
-                        1);
+    struct finding finding = {kind,
+                              metric,
+                              words_intern_exact(findings->text->str),
+                              findings->function,
+                              findings->thread,
+                              .saving_ns = findings->saving_ns};
+    memcpy(finding.chain, findings->chain, sizeof(finding.chain));
+    memset(findings->chain, 0, sizeof(findings->chain));
+    g_array_append_val(findings->list, finding);
     findings->function = findings->thread = NULL;
     findings->saving_ns = 0;
     g_string_truncate(findings->text, 0);

@@ -9,6 +9,7 @@
 #include "analyzer/input/siblings.h"
 #include "analyzer/ledger/recover.h"
 #include "analyzer/ledger/request.h"
+#include "analyzer/model/copy.h"
 #include "analyzer/model/cut.h"
 #include "analyzer/model/unseen.h"
 #include "analyzer/model/wall.h"
@@ -254,8 +255,11 @@ struct profile *input_load(const char *const *paths, const struct input_options 
     profile_sort(profile);
     unseen_credit_killed(profile);
     gather_unprofiled(profile, options);
-    if (!filter_processes(profile, options, error) ||
-        ((options->from_ns || options->to_ns) && !cut_to_stretch(profile, options->from_ns, options->to_ns, error)))
+    if (!filter_processes(profile, options, error))
+        return NULL;
+    if (options->keep_uncut && !profile->is_cut)
+        profile->uncut = copy_profile(profile, 0, INT64_MAX);
+    if ((options->from_ns || options->to_ns) && !cut_to_stretch(profile, options->from_ns, options->to_ns, error))
         return NULL;
     PROCESSES_EACH (profile, process)
         wall_reconcile(process);

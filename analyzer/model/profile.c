@@ -36,7 +36,9 @@ void profile_destroy(struct profile *profile) {
     MAP_DESTROY(profile->modules, g_free);
     g_hash_table_unref(profile->process_by_id);
     g_hash_table_unref(profile->interpreters);
-    names_destroy(profile->names);
+    profile_destroy(profile->uncut);
+    if (!profile->is_copy)
+        names_destroy(profile->names);
     g_free(profile);
 }
 

@@ -321,6 +321,8 @@ struct profile {
     bool ignores_unprofiled; /* which may explain the unseen children */
     bool is_cut;             /* to a stretch of the run */
     bool keeps_sources;
+    bool is_copy;          /* so it borrows `names` */
+    struct profile *uncut; /* a copy of it as it was read, if that was asked for and can be cut; else NULL */
     struct module_entry *modules;
     GHashTable *process_by_id;
     int64_t column_sums[TABLES][ROW_AMOUNTS];

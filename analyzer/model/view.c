@@ -28,6 +28,15 @@ struct view *view_create(struct profile *profile, const struct view_options *opt
     return view;
 }
 
+struct view *view_create_like(struct profile *profile, struct view *model) {
+    struct view *view = view_create(profile, &model->options);
+    const GPtrArray *wrappers = view_inferred_wrappers(model);
+    view->cache->inferred = g_ptr_array_new();
+    POINTERS_EACH (const struct function, wrappers, function)
+        view_add_wrapper(view, function);
+    return view;
+}
+
 static void destroy_process(struct process_cache *process) {
     g_free(process->matches);
     g_free(process->calls);

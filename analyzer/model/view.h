@@ -12,6 +12,7 @@ struct view_options {
     GRegex *focus, *ignore, *wrapper, *not_wrapper, *idle, *not_idle;
     gboolean per_thread, lines, full_names, reverse, no_idle;
     gboolean native;     /* shows the interpreter's frames, and not Python's */
+    gboolean source;     /* a page may hold lines of the source files */
     bool fixed_wrappers; /* none are inferred, so that two runs have the same sites */
     bool about_memory;   /* so warnings about time are left out */
     int top;             /* 0 when the user chose none */
@@ -44,6 +45,9 @@ struct view {
 
 /* Borrows the profile. */
 struct view *view_create(struct profile *profile, const struct view_options *options);
+
+/* With the options and the sites of a view of a profile that has the same `names`. */
+struct view *view_create_like(struct profile *profile, struct view *model);
 void view_destroy(struct view *view);
 typedef struct view View;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(View, view_destroy)

@@ -180,7 +180,8 @@ static long serve_tripwire(struct call call) {
 }
 
 /* `frame` is the stub's record, with the patch below it. */
-static __attribute__((used)) LEAVES_NO_COPY void entries_serve_saving(struct saved *saved, const uintptr_t *frame) {
+static __attribute__((used, nonnull)) LEAVES_NO_COPY void entries_serve_saving(struct saved *saved,
+                                                                               const uintptr_t *frame) {
     const struct patch *patch = (const struct patch *)frame[-1];
     const struct caller caller = {frame[1], (uintptr_t)&frame[2], frame, patch->label};
     struct call call = {patch, &caller, saved->arguments, saved};

@@ -87,7 +87,7 @@ INLINE bool read_place(const struct python_version *version, const char *frame, 
 
 /* For a stack that is cut. */
 static OUT_OF_LINE uintptr_t find_anchor(const char *frame, bool is_wary) {
-    for (uint32_t seen = 0; seen < MOST_DEPTH && lines_can_read(frame, FRAME_BYTES, is_wary); seen++) {
+    for (uint32_t seen = 0; frame && seen < MOST_DEPTH && lines_can_read(frame, FRAME_BYTES, is_wary); seen++) {
         if (frame[interpreter.version->frame.owner] >= PYTHON_OWNED_BY_C)
             return (uintptr_t)frame;
         frame = PYTHON_FIELD(const char *, frame, interpreter.version->frame.previous);

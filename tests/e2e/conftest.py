@@ -4,6 +4,7 @@ import pytest
 
 pytest.register_assert_rewrite("harness")
 
+import browser as browsers  # noqa: E402
 from harness import Box  # noqa: E402
 
 
@@ -22,6 +23,21 @@ def box(tmp_path):
 def module_box(tmp_path_factory):
     """For a recording that several tests of one file share."""
     yield from box_in(tmp_path_factory.mktemp("module"))
+
+
+@pytest.fixture(scope="module", params=["chromium", "firefox"])
+def shared_browser(request):
+    with getattr(browsers, request.param)() as browser:
+        yield browser
+
+
+@pytest.fixture
+def browser(shared_browser):
+    """The test ends with a check for console messages, and in Chromium for network requests."""
+    shared_browser.resize(1366, 768)
+    shared_browser.prefer("light")
+    yield shared_browser
+    shared_browser.check_quiet()
 
 
 def pytest_configure():

@@ -33,3 +33,8 @@ def with_hostile_names(box, profile):
 def source_line(text):
     (number,) = [i for i, line in enumerate((SOURCES / "reports.c").read_text().splitlines(), 1) if text in line]
     return number
+
+
+def make_page(box, *arguments, name="report.html"):
+    box.analyzer(*arguments, "--html", "-o", box.path / name)
+    return box.path / name

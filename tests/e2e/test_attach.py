@@ -1,4 +1,4 @@
-"""`analyzer attach`, on programs that were started without libprof. CYCLES sets how often the busy ones are attached to."""
+"""`analyzer attach`, on programs started without libprof. CYCLES sets how often the busy ones are attached to."""
 import json
 import os
 import random
@@ -50,7 +50,8 @@ def mappings(pid):
 
 
 @pytest.mark.parametrize("flags", [("-Wl,-z,lazy",), ("-Wl,-z,now,-z,relro",), ("-fno-plt",), ("-no-pie", "-fno-pie"),
-                                   ("-ljemalloc",), ("-l:libjemalloc_pic.a", "-lm"), ("-l:libtcmalloc_minimal.a", "-lstdc++", "-lm")],
+                                   ("-ljemalloc",), ("-l:libjemalloc_pic.a", "-lm"),
+                                   ("-l:libtcmalloc_minimal.a", "-lstdc++", "-lm")],
                          ids=lambda flags: flags[0])
 def test_counts_in_a_window_are_exact(box, flags):
     host = start(box, box.compile("attached.c", "-O2", *flags), "obeying", PLUGIN)
@@ -181,7 +182,8 @@ def test_cycles_leave_it_right(box, name):
     host = start(box, *BUSY[name])
     for cycle in range(CYCLES):
         run = attach(box, host.pid, *(("--events", "+leaks,+cpu") if cycle % 5 == 4 else ()), duration="20ms")
-        assert run.process.get("leak_scan", {"status": "done"})["status"] == "done" and not run.process.total("leaks", "bytes")
+        assert run.process.get("leak_scan", {"status": "done"})["status"] == "done"
+        assert not run.process.total("leaks", "bytes")
     finish(host)
 
 
@@ -189,7 +191,8 @@ def test_cycles_on_a_loaded_redis(box):
     where = ("-s", box.path / "socket")
     host = box.start(tool("redis-server"), "--port", "0", "--unixsocket", where[1], "--save", "", "--logfile", "log")
     wait_until(lambda: box.run("redis-cli", *where, "ping", status=None).stdout == "PONG\n", "redis")
-    load = box.start(tool("redis-benchmark"), *where, "-l", "-q", "-r", "10000", "-t", "set,lpush,lpop", stdout=subprocess.DEVNULL)
+    load = box.start(tool("redis-benchmark"), *where, "-l", "-q", "-r", "10000", "-t", "set,lpush,lpop",
+                     stdout=subprocess.DEVNULL)
     count = 0
     for cycle in range(CYCLES):
         job = begin(box, host.pid, "--duration", "20ms")
@@ -205,7 +208,8 @@ def second_process(job):
     return [int(pid) for pid in Path(f"/proc/{job.pid}/task/{job.pid}/children").read_text().split()]
 
 
-@pytest.mark.parametrize("name, both", [("blocking", False), ("threads", False), ("threads", True), ("computing", True)])
+@pytest.mark.parametrize("name, both", [("blocking", False), ("threads", False), ("threads", True),
+                                        ("computing", True)])
 def test_the_analyzer_is_killed_at_any_moment(box, name, both):
     chance = random.Random(1)
     host = start(box, *BUSY[name])
@@ -241,7 +245,8 @@ exec /server obeying
 
 def test_a_container_that_lacks_the_library(box):
     (box.path / "root").mkdir()
-    outer = start(box, *IN_NAMESPACE, "--pid", "--fork", "sh", "-c", CONTAINER, program("attached"), env={"PATH": os.environ["PATH"] + ":/sbin"})
+    outer = start(box, *IN_NAMESPACE, "--pid", "--fork", "sh", "-c", CONTAINER, program("attached"),
+                  env={"PATH": os.environ["PATH"] + ":/sbin"})
     pid, = second_process(outer)
     assert not Path(f"/proc/{pid}/root{LIBRARY}").exists()
     for _ in range(2):
@@ -286,7 +291,8 @@ def test_python_with_threads(box):
 def refusal(box, host, *before):
     seen = mappings(host.pid)
     run = box.run(*before, ANALYZER, "attach", "--duration", "10ms", host.pid, status=2)
-    assert len(run.stderr.splitlines()) == 1 and run.stderr.startswith(f"analyzer: pid {host.pid}: ") and "; " in run.stderr
+    assert len(run.stderr.splitlines()) == 1
+    assert run.stderr.startswith(f"analyzer: pid {host.pid}: ") and "; " in run.stderr
     assert mappings(host.pid) == seen and not list(box.path.glob("*.json"))
     assert host.finish().stderr == ""
     return run.stderr
@@ -301,9 +307,11 @@ def test_a_filter_may_be_trusted(box):
     assert attach(box, start(box, program("attached"), "sandboxed").pid, "--trust-seccomp").process["attached"]
 
 
-@pytest.mark.parametrize("compiler, flag, words", [("gcc", "-static", "statically linked"), ("musl-gcc", "-pie", "musl")])
+@pytest.mark.parametrize("compiler, flag, words", [("gcc", "-static", "statically linked"), ("musl-gcc", "-pie",
+                                                                                             "musl")])
 def test_a_program_without_glibc_s_loader(box, compiler, flag, words):
-    (box.path / "plain.c").write_text('#include <unistd.h>\nint main(void) { char c; return write(1, "ready\\n", 6) != 6 || read(0, &c, 1); }')
+    (box.path / "plain.c").write_text(
+        '#include <unistd.h>\nint main(void) { char c; return write(1, "ready\\n", 6) != 6 || read(0, &c, 1); }')
     assert words in refusal(box, start(box, box.compile(box.path / "plain.c", flag, compiler=compiler)))
 
 
@@ -322,7 +330,8 @@ def test_a_process_that_is_traced_or_profiled_already(box):
     assert host.finish().process["ending"] == {"kind": "exit", "status": 0}
 
 
-@pytest.mark.parametrize("words, message", [((), "needs one pid"), (("server",), "not 'server'"), (("4194305",), "no such process"),
+@pytest.mark.parametrize("words, message", [((), "needs one pid"), (("server",), "not 'server'"),
+                                            (("4194305",), "no such process"),
                                             (("--duration", "5", "1"), "--duration '5'")])
 def test_bad_arguments(box, words, message):
     assert message in box.analyzer("attach", *words, status=2).stderr

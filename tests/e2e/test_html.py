@@ -1,39 +1,18 @@
-"""--html, driven in headless Chromium. Every test ends by checking for console messages and network requests."""
+"""The views of --html, in Chromium and in Firefox."""
 import re
 from html import unescape
 
 import pytest
 from selenium.webdriver import Keys
 
-from browser import chromium
 from harness import WORKLOADS, program, tool
-from report_inputs import (HOSTILE_FUNCTION, HOSTILE_THREAD, record_mixed, record_versions, source_line,
+from report_inputs import (HOSTILE_FUNCTION, HOSTILE_THREAD, make_page, record_mixed, record_versions, source_line,
                            with_hostile_names)
 
 VIEWS = ["overview", "flame", "functions", "memory", "locks", "threads", "histograms", "counters"]
 # With the graph starting at `mixed`, its children are big_block, descend and small_blocks, by 6 : 2 : 1.
 MIXED = {"view": "flame", "metric": "alloc-bytes", "focus": "mixed"}
 CHILDREN = 2
-
-
-@pytest.fixture(scope="module")
-def shared_browser():
-    with chromium() as browser:
-        yield browser
-
-
-@pytest.fixture
-def browser(shared_browser):
-    shared_browser.resize(1366, 768)
-    shared_browser.prefer("light")
-    yield shared_browser
-    shared_browser.check_quiet()
-
-
-def make_page(box, *arguments):
-    path = box.path / "report.html"
-    box.analyzer(*arguments, "--html", "-o", path)
-    return path
 
 
 @pytest.fixture(scope="module")
@@ -48,9 +27,10 @@ def page(module_box, profile):
 
 def test_it_opens_on_findings_and_totals_which_lead_to_flame_graphs(box, browser, profile, page):
     browser.open(page)
-    assert browser.texts("#findings p") == [finding["text"] for finding in box.report(profile)["findings"]]
+    assert browser.texts("#findings .sentence") == [finding["text"] for finding in box.report(profile)["findings"]]
     assert browser.text("#total-alloc-bytes b") == "977 KiB"
-    browser.click("#findings li:has([data-kind=lock]) a")
+    browser.click("#findings summary:has([data-kind=lock])")
+    browser.follow("Flame graph of")
     assert browser.state == {"view": "flame", "metric": "lock-blame"}
     assert "sleep_holding_lock" in [browser.frame_at(0.1, depth) for depth in range(10)]
 
@@ -59,7 +39,7 @@ def test_a_click_zooms_and_the_url_keeps_it(browser, page):
     browser.open(page, **MIXED)
     assert [browser.frame_at(x, CHILDREN) for x in (0.6, 0.7, 0.95)] == ["big_block", "descend", "small_blocks"]
     browser.frame_at(0.95, CHILDREN, click=True)
-    assert "97.7 KiB (11.1%)" in browser.text("#status")
+    assert "97.7 KiB (11%)" in browser.text("#status")
     assert browser.frame_at(0.1, CHILDREN) == "small_blocks"
     zoomed = browser.state
     browser.driver.back()
@@ -72,8 +52,8 @@ def test_a_click_zooms_and_the_url_keeps_it(browser, page):
 
 
 @pytest.mark.parametrize("search, matched", [
-    ("big_", "Matched 60.0% (586 KiB)"),
-    ("^(descend|allocate)$", "Matched 40.0% (391 KiB)"),  # nested and recursive matches count once
+    ("big_", "Matched 60% (586 KiB)"),
+    ("^(descend|allocate)$", "Matched 40% (391 KiB)"),  # nested and recursive matches count once
     ("BIG", "No match"),
     ("big_block[", "No match"),
 ])
@@ -128,12 +108,13 @@ def test_the_keyboard_alone_is_enough(browser, page):
     assert "Zoom in" in browser.text("#keys")
 
 
-def test_functions_have_self_and_total_and_sort(browser, page):
+def test_functions_have_self_and_total_and_sort(box, browser, profile):
+    page = make_page(box, profile, "--not-wrapper", "allocate")
     browser.open(page, view="functions", metric="alloc-bytes", search="^(big_block|allocate|descend|mixed)$")
     assert [(row[0], row[2], row[3]) for row in browser.rows()] == [
-        ("big_block", "586 KiB 60.0%", "586 KiB 60.0%"), ("allocate", "391 KiB 40.0%", "391 KiB 40.0%"),
-        ("mixed", "0 B 0%", "879 KiB 90.0%"), ("descend", "0 B 0%", "195 KiB 20.0%")]
-    browser.click("#sort-Total")
+        ("big_block", "586 KiB 60%", "586 KiB 60%"), ("allocate", "391 KiB 40%", "391 KiB 40%"),
+        ("mixed", "0 B 0%", "879 KiB 90%"), ("descend", "0 B 0%", "195 KiB 20%")]
+    browser.click("#sort-functions-Total")
     assert [row[0] for row in browser.rows()] == ["mixed", "big_block", "allocate", "descend"]
     browser.press(Keys.ENTER)
     assert [row[0] for row in browser.rows()] == ["descend", "allocate", "big_block", "mixed"]
@@ -144,12 +125,14 @@ def test_functions_have_self_and_total_and_sort(browser, page):
 def test_a_lock_shows_its_waiters_beside_its_holders(browser, page):
     browser.open(page, view="locks")
     assert browser.texts("h2 code") == ["shared_lock"]
-    assert browser.texts(".lock-wait summary .name") == ["wait_for_lock"]
-    assert "sleep_holding_lock" in browser.texts(".lock-blame summary .name")
+    assert [name.split()[0] for name in browser.texts(".lock-wait summary .name")] == ["wait_for_lock"]
+    assert "sleep_holding_lock" in [name.split()[0] for name in browser.texts(".lock-blame summary .name")]
     waiters, holders = browser.find(".lock-wait").rect, browser.find(".lock-blame").rect
     assert waiters["y"] == holders["y"] and waiters["x"] < holders["x"]
     browser.click(".lock-wait summary")
-    assert browser.text(".lock-wait ol").split()[:3] == ["pthread_mutex_lock", "wait_for_lock", "work"]
+    frames = browser.texts(".lock-wait li")
+    assert re.fullmatch(r"work \(reports.c:\d+\)", frames[2])
+    assert [frame.split()[0] for frame in frames[:3]] == ["pthread_mutex_lock", "wait_for_lock", "work"]
 
 
 def test_a_threads_bar_shows_where_its_time_went(box, browser, profile, page):
@@ -191,12 +174,13 @@ def test_the_timeline_marks_the_joint_peak_and_names_its_sites(box, browser):
     browser.open(make_page(box, box.profile(program("phases"), "joint", EVENTS="+leaks").output), view="memory")
     assert "peak 45.0 MiB" in browser.texts("#timeline text")
     assert all(text in browser.text() for text in ("map_slab", "(mapped)", "profiler", "No leak was found"))
-    browser.point("#timeline", 0.9, 150)
+    browser.point("#timeline", 0.8, 150)
     assert browser.texts("#tip strong")[0].startswith("At ")
 
 
 def test_a_mangled_url_still_shows_something(browser, page):
-    nonsense = dict.fromkeys(["metric", "zoom", "focus", "sort", "kind", "process"], "no.such.%")
+    nonsense = dict.fromkeys(["metric", "zoom", "focus", "sort", "kind", "process", "from", "to", "wait"],
+                             "no.such.%")
     for view in [*VIEWS, "nowhere"]:
         browser.open(page, view=view, **nonsense)
         assert browser.text()
@@ -207,6 +191,8 @@ def test_the_theme_follows_the_system_and_can_be_switched(browser, page):
     browser.open(page, **MIXED)
     dark = browser.colour_at(0.1, CHILDREN)
     browser.click("#theme")
+    browser.driver.refresh()
+    browser.settle()
     assert sum(dark[:3]) < 384 < sum(browser.colour_at(0.1, CHILDREN)[:3])
 
 
@@ -216,7 +202,7 @@ def test_names_stay_text_and_no_view_is_wider_than_a_phone(box, browser, profile
     seen = {}
     for view in VIEWS:
         browser.click(f"#tab-{view}")
-        seen[view] = browser.texts("#view")[0]
+        seen[view] = browser.texts("#view")[0] + browser.texts("#scope")[0]
         assert browser.run("return document.documentElement.scrollWidth <= document.documentElement.clientWidth"), view
         assert browser.texts("img") == [] and len(browser.texts("script")) == 2
     assert all(HOSTILE_FUNCTION in seen[view] for view in ("overview", "functions", "memory", "locks"))

@@ -62,7 +62,8 @@ def test_a_child_of_a_script_and_a_debug_file(box):
 
 def test_what_a_library_allocates_before_main(box):
     (box.path / "first.c").write_text("#include <stdlib.h>\n"
-                                      "__attribute__((constructor)) static void first(void) { for (int i = 0; i < 99; i++) malloc(999); }")
+                                      "__attribute__((constructor)) static void first(void) "
+                                      "{ for (int i = 0; i < 99; i++) malloc(999); }")
     library = box.compile(box.path / "first.c", "-shared", "-fPIC", name="libfirst.so")
     built = box.compile("linked.cpp", "-O2", *JEMALLOC, "-Wl,--no-as-needed", library, compiler="g++")
     assert allocated(run(box, built), "first")[:2] == (99, 99 * 999)
@@ -83,7 +84,8 @@ def test_a_malloc_and_a_pool_of_its_own(box, compiler, level):
     assert "warning" not in done.stderr.lower()
 
 
-@pytest.mark.parametrize("flags, words", [(("-DAPART=",), "inlined"), (("-DAPART=", "-flto"), "inlined"), (("-DAPART=", "-g0"), "with -g")],
+@pytest.mark.parametrize("flags, words", [(("-DAPART=",), "inlined"), (("-DAPART=", "-flto"), "inlined"),
+                                          (("-DAPART=", "-g0"), "with -g")],
                          ids=["inlined", "lto", "no debug information"])
 def test_what_may_be_inlined_cannot_fool_the_gate(box, flags, words):
     built = box.compile("own_allocator.c", "-O2", *flags)
@@ -105,7 +107,8 @@ def rust(box, *flags):
 
 def test_rust_with_jemalloc_under_a_prefix(box):
     archive = box.run("gcc", "-print-file-name=libjemalloc_pic.a").stdout.strip()
-    defined = [line.split()[2] for line in box.run("nm", "--defined-only", "-g", archive).stdout.splitlines() if " T " in line]
+    symbols = box.run("nm", "--defined-only", "-g", archive).stdout
+    defined = [line.split()[2] for line in symbols.splitlines() if " T " in line]
     (box.path / "names").write_text("".join(f"{name} _rjem_{name}\n" for name in defined if not name.startswith("je_")))
     box.run("objcopy", "--redefine-syms=names", archive, "libprefixed.a")
     done = run(box, rust(box, "-O", "--cfg", "jemalloc", "-L.", "-lstatic=prefixed"))
@@ -126,11 +129,13 @@ def test_the_profile_lists_the_entry_points(box):
     done = run(box, box.compile("own_allocator.c", "-O2"), options=POOL[:2])
     listed = json.loads(box.analyzer("--json", done.output).stdout)["processes"][0]["entry_points"]
     assert sorted((entry["name"], entry["pool"]) for entry in listed if entry["status"] == "redirected") == [
-        ("calloc", False), ("free", False), ("malloc", False), ("pool_get", True), ("pool_put", True), ("realloc", False)]
+        ("calloc", False), ("free", False), ("malloc", False), ("pool_get", True), ("pool_put", True), ("realloc",
+                                                                                                        False)]
 
 
 @pytest.mark.parametrize("value, message", [("pool_get", "write it like"), ("get(pool)", "call one argument size"),
-                                            ("get(size, size)", "two arguments"), ("get(size) junk", "write it like"), ("", "write it like")])
+                                            ("get(size, size)", "two arguments"), ("get(size) junk", "write it like"),
+                                            ("", "write it like")])
 def test_a_bad_allocator_option(box, value, message):
     assert message in box.analyzer("run", "--allocator", value, "--", "true", status=125).stderr
 

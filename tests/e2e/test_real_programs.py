@@ -141,7 +141,7 @@ def test_rocksdb_writers_wait_for_each_other(box):
                       "--db=db", "--enable_write_thread_adaptive_yield=false")
     assert run.stdout.count("micros/op") == 2
     assert_sound(run)
-    report = run.report("--not-wrapper", "WriteThread::(Exit|Complete|Launch)")  # else it depends on how many called them
+    report = run.report("--not-wrapper", "WriteThread::(Exit|Complete|Launch)")  # else their callers decide
     stalls, idle = ([site for site in report[key] if site["kind"] == "condition"] for key in ("stalls", "idle"))
     assert "WriteThread" in stalls[0]["function"] and "WriteThread" in stalls[0]["waker"]["function"]
     assert any("BGThread" in site["function"] for site in idle)

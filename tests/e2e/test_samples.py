@@ -52,7 +52,8 @@ def test_slices_history_and_wall_samples_are_read(box):
 
 def test_python_s_frames_and_the_gil_are_read(box):
     saved = SAMPLES / "python-1.json"
-    assert box.folded(saved, "alloc-bytes", "--lines").total("<module> (app.py:14)", "Cache.load (app.py:6)") == 1_000_033
+    folded = box.folded(saved, "alloc-bytes", "--lines")
+    assert folded.total("<module> (app.py:14)", "Cache.load (app.py:6)") == 1_000_033
     assert box.report(saved)["locks"][0]["name"] == "GIL"
 
 

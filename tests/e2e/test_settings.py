@@ -8,7 +8,8 @@ import pytest
 from harness import MS, allocated, program, read_profile
 
 HOST = program("host")
-DEFAULTS = {"events": ["heap", "mmap", "locks", "blocking", "python"], "sample_bytes": 0, "cpu_hz": 99, "min_wait_ns": 0,
+DEFAULTS = {"events": ["heap", "mmap", "locks", "blocking", "python"], "sample_bytes": 0, "cpu_hz": 99,
+            "min_wait_ns": 0,
             "max_wait_ns": 0, "delay_ns": 0, "duration_ns": 0, "depth": 1024}
 
 

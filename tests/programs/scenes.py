@@ -68,7 +68,8 @@ def freed():
     """Each function's code takes the place of the last one's."""
     for index in range(200):
         scope = {}
-        exec(compile("\n" * index + f"def made_{index}(): return bytes({100_000 + index})", f"made{index}.py", "exec"), scope)
+        text = "\n" * index + f"def made_{index}(): return bytes({100_000 + index})"
+        exec(compile(text, f"made{index}.py", "exec"), scope)
         scope[f"made_{index}"]()
         scope.clear()
 

@@ -1,4 +1,4 @@
-"""Grows a dict, fills arrays and fights over the GIL. Each has one line, which ends in a comment that the tests look for."""
+"""Grows a dict, fills arrays and fights over the GIL. Each has one line, with a tag that the tests look for."""
 import threading
 
 import numpy

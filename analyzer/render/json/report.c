@@ -22,14 +22,30 @@ static json_t *list_totals(struct view *view) {
     return totals;
 }
 
+static json_t *list_links(struct view *view, const struct link *chain) {
+    json_t *list = json_array();
+    for (const struct link *link = chain; link < chain + FINDING_LINKS && link->thread; link++) {
+        const struct process *process = link->thread->process;
+        bool has_stack = link->stack != NONE;
+        json_array_append_new(
+            list, json_pack("{ss sI ss ss? ss? sI so}", "thread", link->name, "pid", (json_int_t)process->pid, "kind",
+                            kinds[link->kind].name, "lock", link->lock, "site",
+                            has_stack ? view_place(view, view_site(view, process, link->stack)) : NULL, "time_ns",
+                            (json_int_t)link->time_ns, "functions",
+                            has_stack ? json_part_functions(view, process, link->stack) : json_array()));
+    }
+    return list;
+}
+
 static json_t *list_findings(struct view *view) {
     g_autoptr(GArray) findings = findings_collect(view);
     json_t *list = json_array();
     for (unsigned i = 0; i < findings->len; i++) {
         const struct finding *finding = &g_array_index(findings, struct finding, i);
-        json_array_append_new(list, json_pack("{ss ss? ss ss? ss?}", "kind", finding->kind, "metric",
+        json_array_append_new(list, json_pack("{ss ss? ss ss? ss? so}", "kind", finding->kind, "metric",
                                               finding->metric ? finding->metric->name : NULL, "text", finding->text,
-                                              "function", finding->function, "thread", finding->thread));
+                                              "function", finding->function, "thread", finding->thread, "chain",
+                                              list_links(view, finding->chain)));
     }
     return list;
 }

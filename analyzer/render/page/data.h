@@ -1,10 +1,28 @@
+/* The parts of the page's data, which js/types.js describes. The model decides what each row's site, lock and idle part
+ * are, so that the page has only to add rows up. */
 #pragma once
 
-#include "analyzer/diff/diff.h"
+#include "analyzer/render/page/catalog.h"
 
-/* The stacks of every metric, as `Profile` in js/types.js describes them, for numbers_dump. `diff` may be NULL;
- * otherwise `view` is its new side, and each stack has both values. */
+/* All of it, for numbers_dump. `diff` may be NULL; otherwise `view` is its new side, and each row has both values. */
 json_t *html_data(struct view *view, const struct diff *diff);
+
+/* The run in equal steps, by which the page cuts it. `count` is 0 if it cannot. */
+struct steps {
+    int64_t start_ns, end_ns, step_ns;
+    int count;
+};
+
+struct steps html_steps(const struct profile *profile);
+
+/* A list of `Table`. */
+json_t *html_tables(struct catalog *catalog, struct view *view, struct steps steps);
+
+/* A list of `Slice`. */
+json_t *html_waits(struct catalog *catalog, struct view *view);
+
+/* The lines around the top sites, by place. */
+json_t *html_sources(struct catalog *catalog, struct view *view);
 
 /* A list of `Distribution`. */
 json_t *html_histograms(struct view *view);

@@ -6,7 +6,8 @@ page_assets = {
   'page_js': page_scripts,
 }
 
-render_sources += files('assets.c', 'data.c', 'histograms.c', 'numbers.c', 'page.c')
+render_sources += files('assets.c', 'catalog.c', 'data.c', 'histograms.c', 'numbers.c', 'page.c', 'sources.c',
+  'tables.c', 'waits.c')
 foreach name, inputs : page_assets
   render_sources += custom_target(name, input: inputs, output: name + '.inc', command: [embed, '@INPUT@'], capture: true)
 endforeach

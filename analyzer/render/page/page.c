@@ -4,7 +4,6 @@
 #include "analyzer/render/export.h"
 #include "analyzer/render/formats.h"
 #include "analyzer/render/gzip.h"
-#include "analyzer/render/json/parts.h"
 #include "analyzer/render/page/assets.h"
 #include "analyzer/render/page/data.h"
 #include "analyzer/render/page/numbers.h"
@@ -58,8 +57,6 @@ bool render_html(struct view *view, FILE *out, GError **error) {
     fclose(stream);
     if (rendered) {
         g_autoptr(json_t) data = html_data(view, NULL);
-        json_object_set_new(data, "report", render_json_report(view));
-        json_object_set_new(data, "distributions", html_histograms(view));
         write_page(view, data, text, out);
     }
     free(text);
@@ -75,11 +72,6 @@ bool diff_render_html(const struct diff *diff, FILE *out, GError **error) {
     if (rendered) {
         struct view *view = diff->views[NEW];
         g_autoptr(json_t) data = html_data(view, diff);
-        json_t *report = render_json_report(view);
-        json_object_set_new(data, "report", report);
-        json_object_set_new(data, "comparison", render_json_report(diff->views[OLD]));
-        g_autoptr(GPtrArray) warnings = diff_warnings(diff, view->options.metric);
-        json_object_set_new(report, "warnings", json_part_strings(warnings));
         write_page(view, data, text, out);
     }
     free(text);

@@ -1,8 +1,9 @@
 // Scales, axes and marks for the charts, which are SVG drawn at the size that they are shown.
 
-import { hideTip, svg } from "./dom.js";
-import { formatTick } from "./format.js";
+import { footOf, hideTip, showTip, svg } from "./dom.js";
+import { formatMoment, formatTick } from "./format.js";
 
+/** @import { Figure } from "./dom.js" */
 /** @import { Unit } from "./format.js" */
 
 /**
@@ -11,21 +12,39 @@ import { formatTick } from "./format.js";
  * @property {[value: number, label: string][]} ticks
  */
 
+/** @param {number} rough The least distance between ticks. */
+function roundStep(rough) {
+    const decade = 10 ** Math.floor(Math.log10(rough));
+    return [1, 2, 5, 10].map((digit) => digit * decade).find((size) => size >= rough) ?? decade;
+}
+
 /**
- * From zero to `max`, or on to the next tick if `roundUp`.
+ * From zero to the first tick past `max`.
  * @param {number} max
  * @param {Unit} unit
  * @param {number} tickCount
  * @returns {Scale}
  */
-export function linearScale(max, unit, tickCount, roundUp = true) {
+export function linearScale(max, unit, tickCount) {
     const rough = Math.max(max / tickCount, 1);
-    const decade = 10 ** Math.floor(Math.log10(rough));
-    const round = [1, 2, 5, 10].map((digit) => digit * decade).find((size) => size >= rough) ?? decade;
-    const step = unit === "bytes" ? 2 ** Math.ceil(Math.log2(rough)) : round;
-    const end = Math.max(roundUp ? Math.ceil(max / step) * step : max, 1);
+    const step = unit === "bytes" ? 2 ** Math.ceil(Math.log2(rough)) : roundStep(rough);
+    const end = Math.max(Math.ceil(max / step) * step, 1);
     const values = Array.from({ length: Math.floor(end / step) + 1 }, (_, i) => i * step);
     return { fraction: (value) => value / end, ticks: values.map((value) => [value, formatTick(value, unit)]) };
+}
+
+/**
+ * @param {number} from_ns
+ * @param {number} to_ns
+ * @param {number} tickCount
+ * @returns {Scale}
+ */
+export function timeScale(from_ns, to_ns, tickCount) {
+    const span = Math.max(to_ns - from_ns, 1);
+    const step = roundStep(Math.max(span / tickCount, 1e6));
+    const first = Math.ceil(from_ns / step);
+    const values = Array.from({ length: Math.floor(to_ns / step) - first + 1 }, (_, i) => (first + i) * step);
+    return { fraction: (ns) => (ns - from_ns) / span, ticks: values.map((ns) => [ns, formatMoment(ns)]) };
 }
 
 /**
@@ -69,7 +88,18 @@ export class Chart {
         this.bottom = height - 24;
         this.horizontal = horizontal;
         this.vertical = vertical;
-        this.element = svg("svg", { class: "chart", width, height, role: "img", "aria-label": label });
+        this.element = svg("svg", {
+            class: "chart",
+            width,
+            height,
+            role: "application",
+            tabindex: 0,
+            "aria-label": label,
+            blur: hideTip,
+        });
+        /** @type {{ element: Element, explain: (at: { clientX: number, clientY: number }) => void }[]} */
+        this.hotspots = [];
+        this.element.addEventListener("keydown", (event) => this.press(event));
         for (const [value, text] of vertical.ticks) {
             this.add("path", { class: "grid", d: `M${left} ${Math.round(this.y(value)) + 0.5}H${this.right}` });
             this.add("text", { x: left - 8, y: this.y(value) + 4, "text-anchor": "end" }, text);
@@ -95,13 +125,27 @@ export class Chart {
     add = (tag, attributes, ...children) => this.element.appendChild(svg(tag, attributes, ...children));
 
     /**
-     * An area that shows a tooltip.
+     * An area that shows a tooltip. The arrow keys step through them.
      * @param {{ x: number, y: number, width: number, height: number }} area
-     * @param {(event: MouseEvent) => void} mousemove
-     * @param {string} [kind] A class.
+     * @param {string} title
+     * @param {() => Figure[]} rows
      */
-    hotspot(area, mousemove, kind = "") {
-        this.add("rect", { class: `hotspot ${kind}`, ...area, mousemove, mouseleave: hideTip });
+    hotspot(area, title, rows) {
+        const explain = (/** @type {{ clientX: number, clientY: number }} */ at) => showTip(at, title, rows());
+        const element = this.add("rect", { class: "hotspot", ...area, mousemove: explain, mouseleave: hideTip });
+        this.hotspots.push({ element, explain });
+    }
+
+    /** @param {KeyboardEvent} event */
+    press(event) {
+        const step = { ArrowLeft: -1, ArrowUp: -1, ArrowRight: 1, ArrowDown: 1 }[event.key];
+        const at = this.hotspots.findIndex(({ element }) => element.classList.contains("lit"));
+        const next = step && this.hotspots[at < 0 ? 0 : at + step];
+        if (!next) return;
+        this.hotspots[at]?.element.classList.remove("lit");
+        next.element.classList.add("lit");
+        next.explain(footOf(next.element));
+        event.preventDefault();
     }
 
     /**

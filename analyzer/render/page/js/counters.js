@@ -1,12 +1,11 @@
 // The counters that the program keeps through prof.h.
 
 import { card, emptyState, html } from "./dom.js";
-import { threadPicker } from "./selection.js";
 import { numberColumn, sortableTable } from "./table.js";
 
-/** @import { State } from "./state.js" */
+/** @import { Scope } from "./scope.js" */
 /** @import { Column } from "./table.js" */
-/** @import { Counter, Profile, View } from "./types.js" */
+/** @import { Counter, View } from "./types.js" */
 
 /**
  * A figure that only one kind of counter has.
@@ -18,11 +17,11 @@ function ofKind(kind, key) {
 }
 
 /**
- * @param {Profile} profile
- * @param {State} state
+ * @param {Scope} scope
  * @returns {View}
  */
-export function countersView({ report: { counters } }, state) {
+export function countersView(scope) {
+    const { counters } = scope.report;
     if (counters.length === 0) {
         const example = "#include <prof.h>\n\nvoid handle(void) {\n    PROF_FUNCTION();\n    ...\n}";
         const advice = "Build with -DPROF_ENABLE, and mark functions to count their calls, time and memory:";
@@ -40,18 +39,6 @@ export function countersView({ report: { counters } }, state) {
         numberColumn("Allocated", "bytes", (counter) => (counter.kind === "count" ? null : counter.alloc_bytes)),
         numberColumn("Live", "bytes", ofKind("pool", "live_bytes")),
     ];
-    const ofThread = counters.filter(({ thread }) => thread === state.thread);
-    const toolbar = html(
-        "div",
-        { class: "toolbar" },
-        threadPicker([...new Set(counters.map(({ thread }) => thread))], state.thread ?? ""),
-    );
-    return {
-        element: html(
-            "div",
-            {},
-            toolbar,
-            card("", sortableTable(columns, ofThread.length ? ofThread : counters, "Time")),
-        ),
-    };
+    const chosen = counters.filter(({ thread, tid }) => scope.keeps({ name: thread, tid }));
+    return { element: html("div", {}, card("", sortableTable("counters", columns, chosen, "Time"))) };
 }

@@ -2,6 +2,7 @@
 
 /** @typedef {Node | string | null | undefined | false} Child */
 /** @typedef {[label: string, value: string, colour?: string]} Figure */
+/** @typedef {[value: string, text: string]} Choice */
 /** @typedef {Record<string, string | number | boolean | undefined | ((event: any) => void)>} Attributes */
 
 /**
@@ -96,7 +97,7 @@ export function swatch(colour) {
 
 /** @param {[label: string, colour: string][]} entries */
 export function legend(entries) {
-    const items = entries.map(([label, colour]) => html("li", {}, swatch(colour), label));
+    const items = entries.map(([label, colour]) => html("li", {}, colour && swatch(colour), label));
     return html("ul", { class: "legend" }, ...items);
 }
 
@@ -111,7 +112,7 @@ export function figures(entries) {
 /**
  * @param {string} id
  * @param {string} label
- * @param {[value: string, text: string][]} choices
+ * @param {Choice[]} choices
  * @param {string} chosen
  * @param {(value: string) => void} change
  */
@@ -122,29 +123,49 @@ export function picker(id, label, choices, chosen, change) {
     return html("label", { class: "picker" }, html("span", {}, label), select);
 }
 
+/** @type {Map<string, number>} How many items of each list the reader has asked for. */
+const shownCounts = new Map();
+
 /**
  * Fills `list` a page at a time, and returns the button that adds the next.
  * @template Item
+ * @param {string} name By which its length is remembered.
  * @param {HTMLElement} list
  * @param {Item[]} items
  * @param {(item: Item) => Node} draw
  * @param {number} pageSize
  */
-export function pagedList(list, items, draw, pageSize) {
+export function pagedList(name, list, items, draw, pageSize) {
     const more = html("button", { class: "more", click: addPage });
-    function addPage() {
-        list.append(...items.slice(list.childElementCount, list.childElementCount + pageSize).map(draw));
+    function show() {
+        list.append(...items.slice(list.childElementCount, shownCounts.get(name) ?? pageSize).map(draw));
         const left = items.length - list.childElementCount;
         more.hidden = left === 0;
         more.textContent = `Show more (${left.toLocaleString("en-US")} left)`;
     }
-    addPage();
+    function addPage() {
+        const first = list.childElementCount;
+        shownCounts.set(name, 2 * first);
+        show();
+        if (more.hidden) focusInside(list.children[first]);
+    }
+    show();
     return more;
 }
 
 /**
+ * For when the control that had the focus has gone.
+ * @param {Element} element
+ */
+export function focusInside(element) {
+    const control = element.querySelector("a, summary, [tabindex]");
+    if (!control) element.setAttribute("tabindex", "-1");
+    /** @type {HTMLElement} */ (control ?? element).focus({ preventScroll: true });
+}
+
+/**
  * Shows the tooltip beside the pointer, inside the window.
- * @param {MouseEvent} event
+ * @param {{ clientX: number, clientY: number }} event
  * @param {string} title
  * @param {Figure[]} rows
  * @param {string} [detail]
@@ -158,6 +179,28 @@ export function showTip(event, title, rows, detail) {
     const fitsBelow = event.clientY + tip.offsetHeight + 2 * gap < innerHeight;
     tip.style.left = `${Math.max(0, left)}px`;
     tip.style.top = `${Math.max(0, fitsBelow ? event.clientY + gap : event.clientY - gap - tip.offsetHeight)}px`;
+}
+
+/** @param {Element} element */
+export function footOf(element) {
+    const { left, bottom } = element.getBoundingClientRect();
+    return { clientX: left, clientY: bottom };
+}
+
+/**
+ * The attributes of an element that has a tooltip, for the pointer and the keyboard alike.
+ * @param {string} title
+ * @param {Figure[]} rows
+ * @returns {Attributes}
+ */
+export function withTip(title, rows) {
+    return {
+        tabindex: 0,
+        mousemove: (event) => showTip(event, title, rows),
+        keyup: (event) => showTip(footOf(event.target), title, rows),
+        mouseleave: hideTip,
+        blur: hideTip,
+    };
 }
 
 export function hideTip() {

@@ -10,9 +10,10 @@ import { matchedCost } from "./stacks.js";
 import { navigate, stateLink } from "./state.js";
 import { branchPath, FlameTree } from "./tree.js";
 
+/** @import { Scope } from "./scope.js" */
 /** @import { State, StateKey } from "./state.js" */
 /** @import { Branch } from "./tree.js" */
-/** @import { Profile, View } from "./types.js" */
+/** @import { View } from "./types.js" */
 
 /**
  * @param {string} id
@@ -30,16 +31,21 @@ export class FlameView {
     liveKeys = ["zoom", "search"];
 
     /**
-     * @param {Profile} profile
+     * @param {Scope} scope
      * @param {State} state
      */
-    constructor(profile, state) {
+    constructor(scope, state) {
+        const { profile } = scope;
         this.profile = profile;
         this.metric = chosenMetric(profile, state);
         this.reverse = state.reverse ? state.reverse === "1" : profile.reverse;
         this.split = state.split === "1";
         const focus = profile.functions.findIndex(({ name }) => name === state.focus);
-        this.tree = new FlameTree(chosenStacks(profile, state), { reverse: this.reverse, split: this.split, focus });
+        this.tree = new FlameTree(chosenStacks(scope, this.metric), {
+            reverse: this.reverse,
+            split: this.split,
+            focus,
+        });
         this.zoom = this.tree.root;
         this.frames = new Frames(profile, this.metric, this.tree);
         this.graph = new FlameCanvas((branch) => this.frames.look(branch), {
@@ -62,7 +68,7 @@ export class FlameView {
             "div",
             { class: "fill" },
             this.toolbar(state),
-            this.tree.root.width ? body : emptySelection(this.metric),
+            this.tree.root.width ? body : emptySelection(scope, this.metric),
         );
     }
 
@@ -126,7 +132,7 @@ export class FlameView {
         const zoom = this.tree.find(state.zoom ?? "");
         const moved = this.isNew || zoom !== this.zoom;
         this.zoom = zoom;
-        this.reset.disabled = this.zoom === root;
+        this.reset.ariaDisabled = `${this.zoom === root}`;
         if (!root.width) return;
         const marked = state.search ? searchFunctions(this.profile, state.search) : null;
         this.frames.marked = marked;

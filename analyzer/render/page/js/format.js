@@ -1,24 +1,39 @@
-// Numbers as people read them.
+// Numbers as people read them, to the letter as the text report has them (base/quantity.c).
 
 /** @typedef {"bytes" | "ns" | "count"} Unit */
 
-/** @type {Record<"bytes" | "ns", [size: number, name: string][]>} */
 const SCALES = {
-    bytes: ["B", "KiB", "MiB", "GiB", "TiB"].map((name, power) => [1024 ** power, name]),
-    ns: ["ns", "µs", "ms", "s"].map((name, power) => [1000 ** power, name]),
+    bytes: { step: 1024, names: ["B", "KiB", "MiB", "GiB", "TiB", "PiB"] },
+    ns: { step: 1000, names: ["ns", "us", "ms", "s"] },
 };
+
+/**
+ * As printf does it: an exact half goes to the even digit.
+ * @param {number} value
+ * @param {number} decimals
+ */
+function fixed(value, decimals) {
+    const isHalf = Math.abs(value * 2 ** (decimals + 1)) % 2 === 1;
+    const scale = 10 ** decimals;
+    return (isHalf ? (2 * Math.round((value * scale) / 2)) / scale : value).toFixed(decimals);
+}
 
 /**
  * @param {number} value
  * @param {Unit} unit
  */
 export function formatValue(value, unit) {
-    if (unit === "count") return Math.round(value).toLocaleString("en-US");
-    if (value === 0) return unit === "bytes" ? "0 B" : "0 s";
-    const [size, name] = SCALES[unit].findLast(([least]) => Math.abs(value) >= least) ?? SCALES[unit][0];
-    const scaled = value / size;
-    const digits = size === 1 || Math.abs(scaled) >= 99.95 ? 0 : Math.abs(scaled) >= 9.995 ? 1 : 2;
-    return `${scaled.toFixed(digits)} ${name}`;
+    if (unit === "count" || (unit === "ns" && value === 0)) return Math.round(value).toLocaleString("en-US");
+    const { step, names } = SCALES[unit];
+    let [scaled, index] = [value, 0];
+    for (; index + 1 < names.length && Math.abs(scaled) >= step - 0.5; index++) scaled /= step;
+    const decimals = index && Number(Math.abs(scaled) < 99.95) + Number(Math.abs(scaled) < 9.995);
+    return `${fixed(scaled, decimals)} ${names[index]}`;
+}
+
+/** @param {number} ns Since the start of the run. */
+export function formatMoment(ns) {
+    return `${(Math.floor(ns / 1e6) / 1000).toFixed(3)} s`;
 }
 
 /**
@@ -46,7 +61,7 @@ export function formatGrowth(before, after) {
     if (before === after) return "unchanged";
     if (before === 0) return "new";
     if (after === 0) return "gone";
-    return (after > before ? "+" : "−") + formatShare(Math.abs(after - before), before);
+    return (after > before ? "+" : "−") + `${fixed((100 * Math.abs(after - before)) / before, 1)}%`;
 }
 
 /**
@@ -54,10 +69,10 @@ export function formatGrowth(before, after) {
  * @param {number} whole
  */
 export function formatShare(part, whole) {
-    if (part === 0 || whole === 0) return "0%";
-    if (part === whole) return "100%";
-    const percent = (100 * part) / whole;
-    return percent < 0.05 ? "<0.1%" : `${percent.toFixed(1)}%`;
+    const exact = whole > 0 ? (100 * part) / whole : 0;
+    const percent = part < whole ? Math.min(exact, 99.9) : exact;
+    if (percent > 0 && percent < 0.05) return "<0.1%";
+    return `${fixed(percent, Number((percent > 0 && percent < 0.95) || (percent >= 99.5 && percent < 100)))}%`;
 }
 
 /**
@@ -70,11 +85,3 @@ export function briefName(name) {
 
 /** Puts worker-2 before worker-10. */
 export const compareText = new Intl.Collator("en", { numeric: true }).compare;
-
-/**
- * @param {string | null | undefined} file
- * @param {number | null | undefined} line
- */
-export function formatPlace(file, line) {
-    return file ? file.slice(file.lastIndexOf("/") + 1) + (line ? `:${line}` : "") : "";
-}

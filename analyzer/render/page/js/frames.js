@@ -3,17 +3,18 @@
 import { changeColour, matchColour, originColour } from "./colours.js";
 import { hideTip, showTip } from "./dom.js";
 import { formatChange, formatGrowth, formatShare, formatValue } from "./format.js";
+import { fileAndLine, placesOf } from "./stacks.js";
 
 /** @import { FlameCanvas, Look } from "./flame_canvas.js" */
 /** @import { Branch, FlameTree } from "./tree.js" */
-/** @import { Metric, Profile } from "./types.js" */
+/** @import { Profile, Table } from "./types.js" */
 
 const LEGEND_ENTRIES = 8;
 
 export class Frames {
     /**
      * @param {Profile} profile
-     * @param {Metric} metric
+     * @param {Table} metric
      * @param {FlameTree} tree
      */
     constructor(profile, metric, tree) {
@@ -41,14 +42,20 @@ export class Frames {
     /** @param {Branch} branch */
     name({ kind, id }) {
         if (kind === "root") return "all";
-        return kind === "thread" ? this.profile.threads[id] : this.profile.functions[id].name;
+        return kind === "thread" ? this.profile.threads[id].label : this.profile.functions[id].name;
     }
 
-    /** @param {Branch} branch */
-    place({ kind, id }) {
+    /**
+     * The line is that of its heaviest stack.
+     * @param {Branch} branch
+     */
+    place({ kind, id, stacks }) {
         if (kind !== "function") return kind === "thread" ? "thread" : "";
-        const { file, origin } = this.profile.functions[id];
-        return [file, this.profile.origins[origin].name].filter(Boolean).join(" in ");
+        const { node, width } = this.tree.stacks;
+        const heaviest = stacks.reduce((most, stack) => (width[stack] > width[most] ? stack : most));
+        const place = placesOf(this.profile, node[heaviest]).find((each) => each.function === id);
+        const origin = this.profile.origins[this.profile.functions[id].origin];
+        return [place && fileAndLine(place), origin.name].filter(Boolean).join(" in ");
     }
 
     /**

@@ -3,15 +3,16 @@
 import { originColour } from "./colours.js";
 import { card, html, note, swatch } from "./dom.js";
 import { formatChange, formatGrowth, formatShare, formatValue } from "./format.js";
-import { chosenMetric, chosenStacks, emptySelection, searchFunctions, selectionControls } from "./selection.js";
+import { chosenMetric, emptySelection, searchFunctions, selectionControls } from "./selection.js";
 import { functionCosts } from "./stacks.js";
 import { stateLink } from "./state.js";
 import { numberColumn, sortableTable } from "./table.js";
 
 /** @import { Unit } from "./format.js" */
+/** @import { Scope } from "./scope.js" */
 /** @import { State } from "./state.js" */
 /** @import { Column } from "./table.js" */
-/** @import { Profile, View } from "./types.js" */
+/** @import { Profile, Table, View } from "./types.js" */
 
 /**
  * @param {string} title
@@ -32,7 +33,7 @@ function shareColumn(title, unit, costs, whole) {
 }
 
 /**
- * Sorts by the size of the change, so that what shrank is not buried under what stayed the same.
+ * Sorts from most grown to most shrunk, and what stayed the same last.
  * @param {string} title
  * @param {Unit} unit
  * @param {Float64Array} before
@@ -41,7 +42,7 @@ function shareColumn(title, unit, costs, whole) {
  */
 function changeColumn(title, unit, before, after) {
     const cell = (/** @type {number} */ id) => changeText(before[id], after[id], unit);
-    return { title, key: (id) => Math.abs(after[id] - before[id]), cell, class: "number" };
+    return { title, key: (id) => after[id] - before[id] || -Number.MAX_SAFE_INTEGER, cell, class: "number" };
 }
 
 /**
@@ -64,7 +65,9 @@ export function changeText(before, after, unit) {
  * @param {Profile} profile
  * @returns {Column<number>[]}
  */
-function nameColumns({ functions, origins }) {
+function nameColumns({ functions, origins, places }) {
+    const files = functions.map(() => "");
+    for (const { function: id, file } of places) files[id] = files[id] && file !== files[id] ? "several files" : file;
     const link = (/** @type {number} */ id) => {
         const { name, origin } = functions[id];
         const href = stateLink({ view: "flame", focus: name, reverse: "1", zoom: "", search: "" });
@@ -74,23 +77,24 @@ function nameColumns({ functions, origins }) {
         { title: "Function", key: (id) => functions[id].name, cell: link, class: "name" },
         {
             title: "Source",
-            key: (id) => functions[id].file || origins[functions[id].origin].name,
+            key: (id) => files[id] || origins[functions[id].origin].name,
             class: "quiet wide-only",
         },
     ];
 }
 
 /**
- * @param {Profile} profile
- * @param {State} state
+ * A comparison lists what did not change only when it is searched for.
+ * @param {Scope} scope
+ * @param {Table} metric
+ * @param {string} search
  * @param {number} [pageRows]
  */
-export function functionTable(profile, state, pageRows) {
-    const { unit } = chosenMetric(profile, state);
-    const stacks = chosenStacks(profile, state);
-    const now = functionCosts(profile, stacks, stacks.value);
-    const old = profile.comparison ? functionCosts(profile, stacks, stacks.before) : null;
-    const whole = stacks.value.reduce((sum, value) => sum + value, 0);
+export function functionTable(scope, { name, unit }, search, pageRows) {
+    const { profile } = scope;
+    const part = scope.part(name);
+    const now = functionCosts(profile, part, part.rows.value);
+    const old = part.rows.before && functionCosts(profile, part, part.rows.before);
     const costs = old
         ? [
               numberColumn("Old total", unit, (/** @type {number} */ id) => old.total[id], "wide-only"),
@@ -98,30 +102,40 @@ export function functionTable(profile, state, pageRows) {
               changeColumn("Self change", unit, old.self, now.self),
               changeColumn("Total change", unit, old.total, now.total),
           ]
-        : [shareColumn("Self", unit, now.self, whole), shareColumn("Total", unit, now.total, whole)];
-    const marked = searchFunctions(profile, state.search ?? "");
-    const rows = [...marked.keys()].filter((id) => marked[id] && (now.total[id] || old?.total[id]));
-    if (rows.length === 0) return note("No function matches.");
+        : [shareColumn("Self", unit, now.self, part.total), shareColumn("Total", unit, now.total, part.total)];
+    const marked = searchFunctions(profile, search);
+    const isListed = (/** @type {number} */ id) =>
+        old && !search
+            ? now.total[id] !== old.total[id] || now.self[id] !== old.self[id]
+            : now.total[id] || old?.total[id];
+    const rows = [...marked.keys()].filter((id) => marked[id] && isListed(id));
+    if (rows.length === 0) return note(search ? "No function matches." : "Nothing changed.");
     rows.sort((a, b) => now.total[b] - now.total[a]);
-    return sortableTable([...nameColumns(profile), ...costs], rows, old ? "Self change" : "Self", pageRows);
+    return sortableTable(
+        "functions",
+        [...nameColumns(profile), ...costs],
+        rows,
+        old ? "Self change" : "Self",
+        pageRows,
+    );
 }
 
 /**
- * @param {Profile} profile
+ * @param {Scope} scope
  * @param {State} state
  * @returns {View}
  */
-export function functionsView(profile, state) {
-    const metric = chosenMetric(profile, state);
-    const toolbar = html("div", { class: "toolbar" }, ...selectionControls(profile, state));
+export function functionsView(scope, state) {
+    const metric = chosenMetric(scope.profile, state);
+    const toolbar = html("div", { class: "toolbar" }, ...selectionControls(scope.profile, state));
     const table = html("div", { id: "functions" });
     const help = note(
-        `${metric.description}. Self is what a function caused directly; total includes what it called. Click a name for its callers.`,
+        `${metric.description}. Self is what has its site in a function; total includes all that it called. Click a name for its callers.`,
     );
-    const body = chosenStacks(profile, state).count ? card("", help, table) : emptySelection(metric);
+    const body = scope.part(metric.name).kept.length ? card("", help, table) : emptySelection(scope, metric);
     return {
         element: html("div", {}, toolbar, body),
         liveKeys: ["search", "sort"],
-        update: (current) => table.replaceChildren(functionTable(profile, current)),
+        update: (current) => table.replaceChildren(functionTable(scope, metric, current.search ?? "")),
     };
 }

@@ -1,15 +1,15 @@
 // Distributions: a histogram and a CDF of the chosen threads, and a violin for each thread.
 
 import { Chart, linearScale, linePath, logScale } from "./chart.js";
-import { card, emptyState, figures, html, legend, note, picker, recordCommand, showTip } from "./dom.js";
+import { card, emptyState, figures, html, legend, note, picker, recordCommand } from "./dom.js";
 import { formatShare, formatValue } from "./format.js";
-import { threadPicker } from "./selection.js";
 import { navigate } from "./state.js";
 
 /** @import { Scale } from "./chart.js" */
 /** @import { Unit } from "./format.js" */
+/** @import { Scope } from "./scope.js" */
 /** @import { State } from "./state.js" */
-/** @import { Distribution, Histogram, Profile, View } from "./types.js" */
+/** @import { Distribution, Histogram, View } from "./types.js" */
 
 const ENOUGH_FOR_A_SHAPE = 10;
 const PLOT_HEIGHT = 250;
@@ -78,9 +78,7 @@ function barChart(histogram, unit, width) {
         const share = `${formatValue(count, "count")} (${formatShare(count, histogram.count)})`;
         const column = { x: chart.x(start) + 0.5, width: chart.x(2 * start) - chart.x(start) - 1 };
         chart.add("rect", { class: "bar", ...column, y: chart.bottom - height, height });
-        chart.hotspot({ ...column, y: chart.top, height: chart.bottom - chart.top }, (event) =>
-            showTip(event, range, [["count", share]]),
-        );
+        chart.hotspot({ ...column, y: chart.top, height: chart.bottom - chart.top }, range, () => [["count", share]]);
     }
     return markTail(chart, histogram, unit);
 }
@@ -108,15 +106,11 @@ function cdfChart(histogram, unit, width) {
         const share = formatShare(seen, histogram.count);
         const area = {
             x: chart.x(low),
-            width: chart.right - chart.x(low),
+            width: Math.max(chart.x(high) - chart.x(low), 3),
             y: chart.top,
             height: chart.bottom - chart.top,
         };
-        chart.hotspot(
-            area,
-            (event) => showTip(event, `At most ${formatValue(high, unit)}`, [["share", share]]),
-            "unlit",
-        );
+        chart.hotspot(area, `At most ${formatValue(high, unit)}`, () => [["share", share]]);
     }
     points.push([chart.right, chart.top]);
     chart.add("path", { class: "cdf", d: linePath(points) });
@@ -173,9 +167,7 @@ function violinChart({ all, threads, unit }, width) {
                 d: `M${chart.x(histogram[key])} ${middle - 18 + 6 * i}v${36 - 12 * i}`,
             });
         });
-        chart.hotspot({ x: 0, y, width, height: VIOLIN_PIXELS }, (event) =>
-            showTip(event, thread, summary(histogram, unit)),
-        );
+        chart.hotspot({ x: 0, y, width, height: VIOLIN_PIXELS }, thread, () => summary(histogram, unit));
     });
     return chart.element;
 }
@@ -215,39 +207,38 @@ function distributionCharts(distribution, histogram) {
 }
 
 /**
- * @param {Profile} profile
+ * @param {Scope} scope
  * @param {State} state
  * @returns {View}
  */
-export function histogramsView({ distributions }, state) {
+export function histogramsView(scope, state) {
+    const { distributions, threads } = scope.report;
     const chosen =
         distributions.find(({ name }) => name === state.kind) ??
         distributions.find(({ all }) => all.count >= ENOUGH_FOR_A_SHAPE) ??
         distributions.find(({ all }) => all.count) ??
         distributions[0];
-    const histogram = chosen.threads.find(({ thread }) => thread === state.thread) ?? chosen.all;
+    const named = chosen.threads.find(({ thread }) => thread === scope.thread);
+    const histogram = scope.thread
+        ? (named ?? threads.find((thread) => scope.keeps(thread))?.histograms[chosen.name])
+        : chosen.all;
     /** @type {[string, string][]} */
     const kinds = distributions.map(({ name, all }) => [name, all.count ? name : `${name} (none)`]);
     const toolbar = html(
         "div",
         { class: "toolbar" },
         picker("kind", "Kind", kinds, chosen.name, (kind) => navigate({ kind })),
-        threadPicker(
-            chosen.threads.map(({ thread }) => thread),
-            state.thread ?? "",
-        ),
     );
-    if (!histogram.buckets.length) {
+    if (!histogram?.buckets.length) {
         const advice = `Nothing was counted under "${chosen.description}". It needs the ${chosen.event} event:`;
-        return {
-            element: html(
-                "div",
-                {},
-                toolbar,
-                emptyState(`No ${chosen.name} histogram`, advice, recordCommand(chosen.event)),
-            ),
-        };
+        const empty = chosen.all.count
+            ? emptyState(`No ${chosen.name} here`, "Choose another thread.")
+            : emptyState(`No ${chosen.name} histogram`, advice, recordCommand(chosen.event));
+        return { element: html("div", {}, toolbar, empty) };
     }
-    const { element, update } = distributionCharts(chosen, histogram);
+    const { element, update } = distributionCharts(
+        { ...chosen, threads: scope.thread ? [{ ...histogram, thread: scope.thread }] : chosen.threads },
+        histogram,
+    );
     return { element: html("div", {}, toolbar, element), update };
 }

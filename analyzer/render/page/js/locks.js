@@ -1,79 +1,123 @@
-// Deadlocks, then each contended lock with its waiters beside its holders.
+// Deadlocks and cycles of order, then each contended lock with its waiters beside its holders.
 
 import { card, emptyState, figures, html, note, pagedList, recordCommand } from "./dom.js";
 import { formatShare, formatValue } from "./format.js";
-import { siteList } from "./sites.js";
+import { openingRow, siteList, stackList } from "./sites.js";
 import { flameLink } from "./state.js";
 import { waitDetails } from "./threads.js";
 
-/** @import { Lock, Profile, Site, View } from "./types.js" */
+/** @import { Child } from "./dom.js" */
+/** @import { Part, Scope } from "./scope.js" */
+/** @import { Lock, Report, View } from "./types.js" */
 
 const PAGE_LOCKS = 20;
 
-/** @param {Lock} lock */
-function lockFigures(lock) {
-    const time = (/** @type {number} */ ns) => formatValue(ns, "ns");
-    const share = lock.acquired >= lock.contended ? ` (${formatShare(lock.contended, lock.acquired)})` : "";
+/**
+ * @param {Lock | undefined} lock
+ * @param {number} wait_ns
+ * @param {number} contended
+ */
+function lockFigures(lock, wait_ns, contended) {
+    const time = (/** @type {number | undefined} */ ns) => (ns ? formatValue(ns, "ns") : "–");
+    const share =
+        lock && lock.contended === contended && lock.acquired >= contended && formatShare(contended, lock.acquired);
     return figures([
-        ["waited", time(lock.wait_ns)],
-        ["acquired", lock.acquired ? formatValue(lock.acquired, "count") : "–"],
-        ["contended", formatValue(lock.contended, "count") + share],
-        ["mean wait", time(lock.mean_wait_ns)],
-        ["p95", time(lock.p95_wait_ns)],
-        ["p99", time(lock.p99_wait_ns)],
-        ["longest wait", time(lock.max_wait_ns)],
-        ["mean hold", lock.hold.count ? time(lock.hold.mean) : "–"],
-        ["longest hold", lock.hold.count ? time(lock.hold.max) : "–"],
+        ["waited", time(wait_ns)],
+        ["acquired", lock?.acquired ? formatValue(lock.acquired, "count") : "–"],
+        ["contended", formatValue(contended, "count") + (share ? ` (${share})` : "")],
+        ["mean wait", time(Math.floor(wait_ns / Math.max(contended, 1)))],
+        ["p95", time(lock?.p95_wait_ns)],
+        ["p99", time(lock?.p99_wait_ns)],
+        ["longest wait", time(lock?.max_wait_ns)],
+        ["mean hold", time(lock?.hold.mean)],
+        ["longest hold", time(lock?.hold.max)],
     ]);
 }
 
-/** @param {Lock} lock */
-function lockCard(lock) {
-    /** @type {(title: string, metric: string, sites: Site[], colour: string) => HTMLElement} */
-    const side = (title, metric, sites, colour) =>
-        html(
-            "div",
-            { class: metric },
-            html(
-                "header",
-                {},
-                html("h3", {}, title),
-                html("a", { href: flameLink(metric), title: "Of all locks" }, "Flame graph"),
-            ),
-            siteList(sites, lock.wait_ns, "ns", colour),
-        );
-    const kind = lock.instances > 1 ? `${lock.kind}, ${formatValue(lock.instances, "count")} instances` : lock.kind;
-    return card(
-        "",
-        html("h2", {}, html("code", {}, lock.name), html("small", {}, kind)),
-        lockFigures(lock),
-        html(
-            "div",
-            { class: "pair" },
-            side("Who waited", "lock-wait", lock.waiters, "var(--blocked)"),
-            side("Who held it meanwhile", "lock-blame", lock.holders, "var(--lock)"),
-        ),
+/**
+ * The contended locks, the most waited for first.
+ * @param {Scope} scope
+ * @returns {{ name: string, lock: Lock | undefined, draw: () => Child[] }[]}
+ */
+export function lockSections(scope) {
+    const [waiters, holders, counts] = ["lock-wait", "holders", "lock-wait-count"].map((name) =>
+        scope.partsBy(name, "lock"),
     );
+    /** @type {(title: string, table: string, id: number, part: Part | undefined) => HTMLElement} */
+    const side = (title, table, id, part) => {
+        const { metric } = scope.table(table);
+        const link = html("a", { href: flameLink(metric), title: "Of all locks" }, "Flame graph");
+        const heading = html("header", {}, html("h3", {}, title), link);
+        return html("div", { class: metric }, heading, part && siteList(scope, table, part, `${id}`));
+    };
+    return [...waiters]
+        .sort(([, a], [, b]) => b.total - a.total)
+        .map(([id, waits]) => {
+            const name = scope.profile.locks[id];
+            const lock = scope.report.locks.find((each) => each.name === name);
+            const draw = () => [
+                lockFigures(lock, waits.total, counts.get(id)?.total ?? 0),
+                html(
+                    "div",
+                    { class: "pair" },
+                    side("Who waited", "lock-wait", id, waits),
+                    side("Who held it meanwhile", "holders", id, holders.get(id)),
+                ),
+            ];
+            return { name, lock, draw };
+        });
+}
+
+/** @param {Report} report */
+export function deadlockLists({ deadlocks }) {
+    return deadlocks.flatMap(({ threads }) => [
+        note("Each of these threads waits for the next, and the last for the first."),
+        html("ol", { class: "chain" }, ...threads.map((thread) => html("li", {}, waitDetails(thread, thread)))),
+    ]);
+}
+
+/** @param {Report} report */
+export function orderLists({ lock_order_cycles }) {
+    return lock_order_cycles.map(({ stacks }) => {
+        const rows = stacks.map(({ name, held, taken, held_functions, functions }) =>
+            openingRow(`${held}, then ${taken}`, "", [`thread ${name}`], () => [
+                note(`Took ${held} in:`),
+                stackList(held_functions),
+                note(`Asked for ${taken} in:`),
+                stackList(functions),
+            ]),
+        );
+        return html("ol", { class: "chain" }, ...rows.map((row) => html("li", {}, row)));
+    });
+}
+
+/** @param {ReturnType<typeof lockSections>[number]} section */
+function lockCard({ name, lock, draw }) {
+    const kind =
+        lock && (lock.instances > 1 ? `${lock.kind}, ${formatValue(lock.instances, "count")} instances` : lock.kind);
+    return card("", html("h2", {}, html("code", {}, name), html("small", {}, kind)), ...draw());
 }
 
 /**
- * @param {Profile} profile
+ * @param {Scope} scope
  * @returns {View}
  */
-export function locksView({ report }) {
-    const deadlocks = report.deadlocks.map(({ threads }) =>
-        card(
-            "Deadlock",
-            note("Each of these threads waits for the next."),
-            html("div", {}, ...threads.map((thread) => waitDetails(thread, thread))),
-        ),
-    );
-    const contended = report.locks.filter((lock) => lock.contended > 0 || lock.wait_ns > 0);
+export function locksView(scope) {
+    const { report } = scope;
+    const sections = lockSections(scope);
     const list = html("div", { class: "stack" });
+    const nobody =
+        scope.isNarrowed || scope.isCut ? "Nothing that is chosen waited for one." : "No thread had to wait for one.";
     const empty =
         "lock-wait" in report.totals
-            ? emptyState("No lock was contended", "Locks were recorded, and no thread had to wait for one.")
+            ? emptyState("No lock was contended", `Locks were recorded. ${nobody}`)
             : emptyState("Locks were not recorded", "They need the locks event:", recordCommand("locks"));
-    const locks = contended.length ? [list, pagedList(list, contended, lockCard, PAGE_LOCKS)] : [empty];
-    return { element: html("div", {}, ...deadlocks, ...locks) };
+    const element = html(
+        "div",
+        {},
+        report.deadlocks.length > 0 && card("Deadlock", ...deadlockLists(report)),
+        report.lock_order_cycles.length > 0 && card("Locks taken in conflicting orders", ...orderLists(report)),
+        ...(sections.length ? [list, pagedList("locks", list, sections, lockCard, PAGE_LOCKS)] : [empty]),
+    );
+    return { element };
 }

@@ -2,23 +2,25 @@
 
 import { isDark } from "./colours.js";
 import { countersView } from "./counters.js";
-import { byId, emptyState, hideTip, html } from "./dom.js";
+import { byId, emptyState, focusInside, hideTip, html } from "./dom.js";
 import { FlameView } from "./flame.js";
 import { functionsView } from "./functions.js";
 import { histogramsView } from "./histograms.js";
 import { locksView } from "./locks.js";
 import { memoryView } from "./memory.js";
 import { overviewView } from "./overview.js";
-import { amendState, navigate, readState, stateLink } from "./state.js";
+import { Scope } from "./scope.js";
+import { scopeBar } from "./scope_bar.js";
+import { amendState, navigate, readState, SCOPE_KEYS, stateLink } from "./state.js";
 import { threadsView } from "./threads.js";
 
 /** @import { State } from "./state.js" */
 /** @import { Profile, View } from "./types.js" */
 
-/** @type {{ name: string, title: string, compares?: boolean, make: (profile: Profile, state: State) => View }[]} */
+/** @type {{ name: string, title: string, compares?: boolean, make: (scope: Scope, state: State) => View }[]} */
 const VIEWS = [
     { name: "overview", title: "Overview", compares: true, make: overviewView },
-    { name: "flame", title: "Flame graph", compares: true, make: (profile, state) => new FlameView(profile, state) },
+    { name: "flame", title: "Flame graph", compares: true, make: (scope, state) => new FlameView(scope, state) },
     { name: "functions", title: "Functions", compares: true, make: functionsView },
     { name: "memory", title: "Memory", make: memoryView },
     { name: "locks", title: "Locks", make: locksView },
@@ -34,8 +36,15 @@ async function loadProfile() {
     /** @type {Profile} */
     const profile = await new Response(unpacked).json();
     // Nodes are stored as differences, which compress better.
-    profile.nodes.parent = profile.nodes.parent.map((distance, node) => node - distance);
-    for (const { node } of profile.metrics) for (let i = 1; i < node.length; i++) node[i] += node[i - 1];
+    const { nodes, places, tables } = profile;
+    nodes.depth = new Uint32Array(nodes.parent.length);
+    nodes.parent.forEach((distance, node) => {
+        nodes.parent[node] = node - distance;
+        nodes.depth[node] = distance > node ? 1 : nodes.depth[node - distance] + 1;
+    });
+    nodes.function = nodes.place.map((place) => places[place].function);
+    for (const { node } of tables.flatMap(({ whole, stepped }) => [whole, stepped]))
+        for (let i = 1; i < node.length; i++) node[i] += node[i - 1];
     return profile;
 }
 
@@ -50,6 +59,8 @@ class Page {
         this.view = null;
         /** @type {State} */
         this.state = {};
+        this.scope = new Scope(profile, {});
+        this.prefersDark = matchMedia("(prefers-color-scheme: dark)");
         const others = profile.report.processes.length - 1;
         const more = others > 0 ? ` · ${others} more ${others === 1 ? "process" : "processes"}` : "";
         byId("program").textContent = profile.program;
@@ -58,15 +69,25 @@ class Page {
         byId("top").hidden = false;
     }
 
+    /** @param {State} state */
+    showScope(state) {
+        if (SCOPE_KEYS.some((key) => state[key] !== this.state[key])) this.scope = new Scope(this.profile, state);
+        const dark = state.theme ? state.theme === "dark" : this.prefersDark.matches;
+        document.documentElement.dataset.theme = dark ? "dark" : "light";
+        byId("theme").textContent = dark ? "Light" : "Dark";
+        byId("scope").replaceChildren(html("div", {}, ...scopeBar(this.scope)));
+    }
+
     /** Makes the view anew, unless it can follow the change by itself. */
     show() {
         const state = readState();
         const keys = /** @type {(keyof State)[]} */ (Object.keys({ ...state, ...this.state }));
         const tab = this.tabs.find(({ name }) => name === state.view) ?? this.tabs[0];
-        const focused = document.activeElement?.id ?? "";
+        const focused = document.activeElement;
         hideTip();
+        this.showScope(state);
         if (!this.view || keys.some((key) => state[key] !== this.state[key] && !this.view?.liveKeys?.includes(key))) {
-            this.view = tab.make(this.profile, state);
+            this.view = tab.make(this.scope, state);
             byId("view").replaceChildren(this.view.element);
         }
         if (state.view !== this.state.view) scrollTo(0, 0);
@@ -78,16 +99,22 @@ class Page {
         }
         const search = document.querySelector("input");
         if (search && search !== document.activeElement) search.value = state.search ?? "";
-        if (document.activeElement === document.body) document.getElementById(focused)?.focus({ preventScroll: true });
+        if (focused && !focused.isConnected) this.replaceFocus(focused);
         document.body.dataset.shown = location.hash;
     }
 
-    /** @param {boolean} dark */
-    setTheme(dark) {
-        document.documentElement.dataset.theme = dark ? "dark" : "light";
-        byId("theme").textContent = dark ? "Light" : "Dark";
-        this.view = null;
-        this.show();
+    /**
+     * A picker is put back itself, since it remembers the letters that are being typed into it.
+     * @param {Element} gone
+     */
+    replaceFocus(gone) {
+        let heir = document.getElementById(gone.matches(".cause") ? "tracks" : gone.id);
+        if (heir instanceof HTMLSelectElement && gone instanceof HTMLSelectElement && heir.length === gone.length) {
+            gone.value = heir.value;
+            heir.replaceWith((heir = gone));
+        }
+        if (heir) heir.focus({ preventScroll: true });
+        else focusInside(byId("tabs"));
     }
 
     escape() {
@@ -100,7 +127,14 @@ class Page {
     /** @param {KeyboardEvent} event */
     press(event) {
         const typing = event.target instanceof HTMLInputElement || event.target instanceof HTMLSelectElement;
-        if (event.ctrlKey || event.metaKey || event.altKey || byId("keys").hasAttribute("open")) return;
+        if (
+            event.defaultPrevented ||
+            event.ctrlKey ||
+            event.metaKey ||
+            event.altKey ||
+            byId("keys").hasAttribute("open")
+        )
+            return;
         /** @type {Record<string, (() => void) | undefined>} */
         const shortcuts = {
             ...Object.fromEntries(this.tabs.map(({ link }, i) => [i + 1, () => link.click()])),
@@ -110,7 +144,7 @@ class Page {
             r: () => document.getElementById("reverse")?.click(),
             t: () => byId("theme").click(),
         };
-        const onControl = event.target instanceof HTMLButtonElement || event.target instanceof HTMLAnchorElement;
+        const onControl = event.target instanceof Element && event.target.matches("a, button, summary");
         if (event.key === "Escape") {
             this.escape();
             if (typing) event.target.blur();
@@ -130,15 +164,17 @@ class Page {
 /** @param {Profile} profile */
 function start(profile) {
     const page = new Page(profile);
-    const prefersDark = matchMedia("(prefers-color-scheme: dark)");
-    prefersDark.addEventListener("change", () => page.setTheme(prefersDark.matches));
-    byId("theme").addEventListener("click", () => page.setTheme(!isDark()));
+    page.prefersDark.addEventListener("change", () => {
+        page.view = null;
+        page.show();
+    });
+    byId("theme").addEventListener("click", () => amendState({ theme: isDark() ? "light" : "dark" }));
     byId("keys-button").addEventListener("click", () => document.querySelector("dialog")?.showModal());
     addEventListener("hashchange", () => page.show());
     addEventListener("resize", () => page.view?.update?.(page.state));
     addEventListener("keydown", (event) => page.press(event));
     addEventListener("scroll", hideTip, true);
-    page.setTheme(prefersDark.matches);
+    page.show();
 }
 
 loadProfile().then(start, (error) => {

@@ -1,94 +1,111 @@
-// Memory: how it grew, what was resident, and who held it.
+// Memory: how it grew, what was resident, who held it, and what keeps it.
 
-import { card, emptyState, figures, html, legend, note, picker, recordCommand } from "./dom.js";
-import { formatValue } from "./format.js";
-import { sitesCard } from "./sites.js";
-import { navigate } from "./state.js";
-import { timelineChart, timelineLegend } from "./timeline.js";
+import { card, emptyState, figures, html, note, pagedList, recordCommand } from "./dom.js";
+import { formatMoment, formatShare, formatValue } from "./format.js";
+import { openingRow, sitesCard } from "./sites.js";
+import { timelinePanel } from "./timeline.js";
 
-/** @import { State } from "./state.js" */
-/** @import { Memory, Profile, View } from "./types.js" */
+/** @import { Child, Figure } from "./dom.js" */
+/** @import { Scope } from "./scope.js" */
+/** @import { Report, Residence, View } from "./types.js" */
 
-/** @param {Memory} memory */
-function peakFigures({ joint_peak: peak }) {
-    return figures([
-        ["peak", formatValue(peak.bytes, "bytes")],
-        ["reached at", formatValue(peak.time_ns, "ns")],
-        ["heap then", formatValue(peak.heap_bytes, "bytes")],
-        ["mapped then", formatValue(peak.mapped_bytes, "bytes")],
-    ]);
-}
+const PAGE_RETAINERS = 5;
 
-/** @param {Memory} memory */
-function residentCard({ rss }) {
-    if (!rss) return null;
-    /** @type {[label: string, bytes: number, colour: string][]} */
-    const parts = Object.entries(rss.parts).map(([name, bytes], index) => [
-        name,
-        bytes,
-        name === "profiler" || name === "unknown" ? "var(--rest)" : `var(--series-${index})`,
-    ]);
-    const shown = parts.filter(([, bytes]) => bytes > 0);
-    const untouched = `Another ${formatValue(rss.untouched_bytes, "bytes")} was allocated but not in RAM.`;
-    return card(
-        `Resident memory at its largest: ${formatValue(rss.bytes, "bytes")}, at ${formatValue(rss.time_ns, "ns")}`,
+/**
+ * @param {Residence | null | undefined} rss
+ * @returns {Child[]}
+ */
+export function residentParts(rss) {
+    if (!rss) return [];
+    const all = Object.entries(rss.parts).map(([name, bytes], index) => {
+        return {
+            name,
+            bytes,
+            colour: index < 8 ? `var(--series-${index})` : name === "unknown" ? "var(--unexplained)" : "var(--rest)",
+        };
+    });
+    const shown = all.filter(({ bytes }) => bytes > 0);
+    const amount = (/** @type {number} */ bytes) => `${formatValue(bytes, "bytes")} (${formatShare(bytes, rss.bytes)})`;
+    /** @type {Figure[]} */
+    const parts = shown.map(({ name, bytes, colour }) => [name, amount(bytes), colour]);
+    const sites = rss.sites
+        .slice(0, 3)
+        .map(({ name, kind, bytes }) => note(`${amount(bytes)} of ${kind} from `, html("code", {}, name)));
+    return [
+        html("h3", {}, `${formatValue(rss.bytes, "bytes")} at ${formatMoment(rss.time_ns)}`),
         html(
             "div",
-            { id: "resident", class: "stacked-bar" },
-            ...shown.map(([, bytes, colour]) => html("span", { style: `flex:${bytes};background:${colour}` })),
+            { class: "stacked-bar" },
+            ...shown.map(({ bytes, colour }) => html("span", { style: `flex:${bytes};background:${colour}` })),
         ),
-        figures(shown.map(([label, bytes, colour]) => [label, formatValue(bytes, "bytes"), colour])),
-        rss.untouched_bytes > 0 && note(untouched),
-    );
+        figures(parts),
+        ...sites,
+        rss.untouched_bytes > 0 &&
+            note(`Another ${formatValue(rss.untouched_bytes, "bytes")} was allocated but not in RAM.`),
+    ];
 }
 
-/**
- * @param {Memory[]} processes
- * @param {Memory} chosen
- */
-function processPicker(processes, chosen) {
-    /** @type {[string, string][]} */
-    const choices = processes.map(({ id, program, pid, joint_peak: peak }) => [
-        id,
-        `${program} (${pid}), ${formatValue(peak.bytes, "bytes")}`,
-    ]);
-    const control = picker("process", "Process", choices, chosen.id, (process) => navigate({ process }));
-    return html("div", { class: "toolbar" }, control);
+/** @param {Report} report */
+export function retainerList({ retainers }) {
+    const list = html("div");
+    const draw = (/** @type {Report["retainers"][number]} */ { root, path, bytes, count }) =>
+        openingRow(root, formatValue(bytes, "bytes"), [`${formatValue(count, "count")} blocks`, path.at(-1)], () => [
+            note("The path from the root, by where each block was allocated:"),
+            html("ol", { class: "chain" }, ...[root, ...path].map((name) => html("li", { class: "name" }, name))),
+        ]);
+    return html("div", {}, list, pagedList("retainers", list, retainers, draw, PAGE_RETAINERS));
 }
 
-/** @param {Profile} profile */
-function leaksCard(profile) {
-    const leaked = profile.report.totals["leak-bytes"];
-    if (leaked === undefined)
+/** @param {Scope} scope */
+function leaksCard(scope) {
+    const { totals, warnings } = scope.report;
+    if (!("leak-bytes" in totals))
         return emptyState("Leaks were not looked for", "That needs the leaks event:", recordCommand("leaks"));
-    const unscanned = profile.report.warnings.length > 0 && " The overview's warnings say if a scan was incomplete.";
-    return (
-        sitesCard(profile, "leak-bytes") ??
-        emptyState("No leak was found", `Nothing is reported as unreachable.${unscanned || ""}`)
-    );
+    const unscanned = warnings.length > 0 ? " The overview's warnings say if a scan was incomplete." : "";
+    const none = scope.isNarrowed
+        ? emptyState("No leak passes the filters", "Other threads or stacks may have some.")
+        : emptyState("No leak was found", `Nothing is reported as unreachable.${unscanned}`);
+    return sitesCard(scope, "leak-root-bytes") || sitesCard(scope, "leak-bytes") || none;
 }
 
 /**
- * @param {Profile} profile
- * @param {State} state
+ * @param {Scope} scope
  * @returns {View}
  */
-export function memoryView(profile, state) {
-    const processes = profile.report.memory ?? [];
-    const memory = processes.find(({ id }) => id === state.process) ?? processes.at(0);
-    const sites = ["peak-bytes", "live-bytes", "mapped-bytes"].map((name) => sitesCard(profile, name));
+export function memoryView(scope) {
+    const { report } = scope;
+    const memory = report.memory.at(0);
+    const tables = ["peak-total-bytes", "peak-bytes", "live-bytes", "mapped-bytes", "pinned-bytes"];
+    const sites = tables.map((name) => sitesCard(scope, name));
     if (!memory && !sites.some(Boolean)) {
         const empty = emptyState("No memory was recorded", "It needs the heap event:", recordCommand("heap"));
         return { element: html("div", {}, empty) };
     }
-    const plot = html("div", { id: "timeline" });
+    const offset_ns = scope.profile.processes.find(({ id }) => id === memory?.id)?.offset_ns ?? 0;
+    const whose = report.memory.length > 1 ? ` of ${memory?.program} (${memory?.pid})` : "";
+    /** @type {(when: string, rss: Residence | null | undefined) => Child} */
+    const resident = (when, rss) =>
+        rss &&
+        (!scope.isCut || (offset_ns + rss.time_ns >= scope.from_ns && offset_ns + rss.time_ns <= scope.to_ns)) &&
+        card(`Resident memory${whose} ${when}`, ...residentParts(rss));
+    const timeline = timelinePanel(scope, 280);
     const element = html(
         "div",
         {},
-        memory && processes.length > 1 && processPicker(processes, memory),
-        memory && card("Heap and mapped memory over time", peakFigures(memory), plot, legend(timelineLegend(memory))),
-        memory && residentCard(memory),
-        html("div", { class: "columns" }, ...sites, leaksCard(profile)),
+        timeline?.element,
+        html(
+            "div",
+            { class: "columns" },
+            resident("at its largest", memory?.rss),
+            resident("at the end", memory?.last_rss),
+        ),
+        html(
+            "div",
+            { class: "columns" },
+            ...sites,
+            report.retainers.length > 0 && card("What keeps memory alive", retainerList(report)),
+            leaksCard(scope),
+        ),
     );
-    return { element, update: () => memory && plot.replaceChildren(timelineChart(memory, plot.clientWidth)) };
+    return { element, liveKeys: ["wait"], update: timeline?.update };
 }

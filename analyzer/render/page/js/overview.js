@@ -1,29 +1,20 @@
-// The first view: findings and totals.
+// The first view: findings, the timeline and totals.
 
 import { card, cardHeader, html, note } from "./dom.js";
+import { findingsCard } from "./evidence.js";
 import { formatValue } from "./format.js";
 import { changeText, functionTable } from "./functions.js";
 import { flamePreview } from "./preview.js";
 import { chosenMetric } from "./selection.js";
 import { sitesCard } from "./sites.js";
-import { flameLink } from "./state.js";
+import { flameLink, stateLink } from "./state.js";
 import { numberColumn, sortableTable } from "./table.js";
+import { timelinePanel } from "./timeline.js";
 
+/** @import { Scope } from "./scope.js" */
 /** @import { State } from "./state.js" */
 /** @import { Column } from "./table.js" */
-/** @import { Metric, Process, Profile, Report, View } from "./types.js" */
-
-/** @param {Report} report */
-function findingsCard({ findings }) {
-    const items = findings.map(({ kind, metric, text }) => {
-        const view = { deadlock: "Locks", mapped: "Memory" }[kind] ?? "Threads";
-        const link = metric
-            ? html("a", { href: flameLink(metric) }, "Flame graph")
-            : html("a", { href: `#view=${view.toLowerCase()}` }, view);
-        return html("li", {}, html("span", { class: "tag", "data-kind": kind }, kind), html("p", {}, text), link);
-    });
-    return card("Findings", items.length ? html("ul", { id: "findings" }, ...items) : note("Nothing stands out."));
-}
+/** @import { Process, Report, Table, View } from "./types.js" */
 
 /** @param {string[]} warnings */
 function warningsCard(warnings) {
@@ -32,90 +23,111 @@ function warningsCard(warnings) {
 }
 
 /**
- * @param {Profile} profile
- * @param {Metric} metric
+ * @param {Scope} scope
+ * @param {Table} metric
  */
-function totalTile({ report, comparison }, { name, title, description, unit }) {
-    const [total, before] = [report.totals[name] ?? 0, comparison?.totals[name] ?? 0];
+function totalTile(scope, { name, title, description, unit }) {
+    const { rows, kept, total } = scope.part(name);
+    const { before } = rows;
     return html(
         "a",
         { class: "tile", id: `total-${name}`, href: flameLink(name), title: description },
         html("span", {}, title),
         html("b", { class: total ? undefined : "quiet" }, formatValue(total, unit)),
-        comparison ? changeText(before, total, unit) : html("small", {}, name),
+        before
+            ? changeText(
+                  kept.reduce((sum, row) => sum + before[row], 0),
+                  total,
+                  unit,
+              )
+            : html("small", {}, name),
     );
 }
 
-/** @param {Profile} profile */
-function totalsCard(profile) {
-    const { metrics, report, comparison } = profile;
-    const known = metrics.filter(({ name }) => name in report.totals && (!comparison || name in comparison.totals));
-    const tiles = (/** @type {Metric[]} */ group) =>
-        group.length > 0 && html("div", { class: "tiles" }, ...group.map((metric) => totalTile(profile, metric)));
-    const isTime = (/** @type {Metric} */ metric) => ["locks", "blocking", "cpu"].includes(metric.event);
+/** @param {Scope} scope */
+function totalsCard(scope) {
+    const { tables, comparison } = scope.profile;
+    const known = tables.filter(
+        ({ name }) => name in scope.report.totals && (!comparison || name in comparison.totals),
+    );
+    const tiles = (/** @type {Table[]} */ group) =>
+        group.length > 0 && html("div", { class: "tiles" }, ...group.map((metric) => totalTile(scope, metric)));
+    const isTime = (/** @type {Table} */ metric) => metric.unit === "ns" || metric.event === "locks";
     return card("Totals", tiles(known.filter((metric) => !isTime(metric))), tiles(known.filter(isTime)));
 }
 
 /**
  * @param {string} title
  * @param {Report} report
+ * @param {boolean} canChoose
  */
-function processesCard(title, { processes }) {
+function processesCard(title, { processes }, canChoose) {
+    const link = (/** @type {Process} */ { id, command_line }) =>
+        canChoose ? html("a", { href: stateLink({ process: id, thread: "" }) }, command_line) : command_line;
     /** @type {Column<Process>[]} */
     const columns = [
-        { title: "Command", key: (process) => process.command_line, class: "name" },
-        { title: "Ending", key: (process) => process.ending_text, class: "quiet" },
+        { title: "Command", key: (process) => process.command_line, cell: link, class: "name" },
+        { title: "Ending", key: (process) => process.ending_text, class: "quiet wide-only" },
         { title: "PID", key: (process) => process.pid, class: "number wide-only" },
         numberColumn("Duration", "ns", (process) => process.duration_ns),
         numberColumn("Peak heap", "bytes", (process) => process.totals["peak-bytes"], "wide-only"),
     ];
-    return card(title, sortableTable(columns, processes, "Duration"));
+    return card(title, sortableTable(title, columns, processes, "Duration"));
 }
 
 /**
- * @param {Profile} profile
+ * @param {Scope} scope
  * @param {Report} before
  * @param {State} state
  * @returns {View}
  */
-function comparisonOverview(profile, before, state) {
-    const metric = chosenMetric(profile, state);
-    const heading = cardHeader("What changed most", flameLink(metric.name), metric.name);
-    const preview = flamePreview(profile, metric.name);
+function comparisonOverview(scope, before, state) {
+    const metric = chosenMetric(scope.profile, state);
+    const preview = flamePreview(scope, metric);
     const element = html(
         "div",
         {},
-        totalsCard(profile),
+        card("", cardHeader("What changed", flameLink(metric.name), metric.name), functionTable(scope, metric, "", 12)),
+        totalsCard(scope),
         preview?.element,
-        card("", heading, functionTable(profile, { metric: metric.name }, 12)),
-        warningsCard(profile.report.warnings),
-        processesCard("Old", before),
-        processesCard("New", profile.report),
+        warningsCard(scope.report.warnings),
+        processesCard("Old", before, false),
+        processesCard("New", scope.report, false),
     );
     return { element, update: preview?.update };
 }
 
 /**
- * @param {Profile} profile
+ * @param {Scope} scope
  * @param {State} state
  * @returns {View}
  */
-export function overviewView(profile, state) {
-    const { report, comparison } = profile;
-    if (comparison) return comparisonOverview(profile, comparison, state);
-    const stalls = sitesCard(profile, "blocked", report.stalls, "Blocked, idle waits aside");
-    const heap = [sitesCard(profile, "peak-bytes"), sitesCard(profile, "alloc-bytes")];
-    const sites = chosenMetric(profile, {}).unit === "ns" ? [stalls, ...heap] : [...heap, stalls];
-    const preview = flamePreview(profile, profile.metric);
+export function overviewView(scope, state) {
+    const { profile, report } = scope;
+    if (profile.comparison) return comparisonOverview(scope, profile.comparison, state);
+    const metric = chosenMetric(profile, {});
+    const stalls = sitesCard(scope, "stalls");
+    const memory = [
+        sitesCard(scope, "peak-total-bytes") || sitesCard(scope, "peak-bytes"),
+        sitesCard(scope, "alloc-bytes"),
+    ];
+    const sites = metric.unit === "ns" ? [stalls, ...memory] : [...memory, stalls];
+    const [timeline, preview] = [timelinePanel(scope, 130), flamePreview(scope, metric)];
+    const several = report.processes.length > 1;
     const element = html(
         "div",
         {},
-        findingsCard(report),
-        totalsCard(profile),
+        findingsCard(scope),
+        timeline?.element,
+        sites.some(Boolean) && html("div", { class: "columns" }, ...sites),
+        totalsCard(scope),
         warningsCard(report.warnings),
         preview?.element,
-        sites.some(Boolean) && html("div", { class: "columns" }, ...sites),
-        processesCard(report.processes.length === 1 ? "Process" : "Processes", report),
+        processesCard(several ? "Processes" : "Process", report, several),
     );
-    return { element, update: preview?.update };
+    return {
+        element,
+        liveKeys: ["wait"],
+        update: (current) => [timeline, preview].forEach((part) => part?.update?.(current)),
+    };
 }

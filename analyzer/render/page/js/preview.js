@@ -3,22 +3,23 @@
 import { card, cardHeader, html, legend } from "./dom.js";
 import { FlameCanvas } from "./flame_canvas.js";
 import { Frames } from "./frames.js";
-import { chosenMetric, chosenStacks } from "./selection.js";
+import { chosenStacks } from "./selection.js";
 import { flameLink } from "./state.js";
 import { branchPath, FlameTree } from "./tree.js";
 
-/** @import { Profile, View } from "./types.js" */
+/** @import { Scope } from "./scope.js" */
+/** @import { Table, View } from "./types.js" */
 
 /**
  * Nothing when the metric has no data.
- * @param {Profile} profile
- * @param {string} name
+ * @param {Scope} scope
+ * @param {Table} metric
  * @returns {View | null}
  */
-export function flamePreview(profile, name) {
-    const metric = chosenMetric(profile, { metric: name });
+export function flamePreview(scope, metric) {
+    const { profile } = scope;
     const shape = { reverse: profile.reverse, split: false, focus: -1 };
-    const tree = new FlameTree(chosenStacks(profile, { metric: name }), shape);
+    const tree = new FlameTree(chosenStacks(scope, metric), shape);
     if (!tree.root.width) return null;
     const frames = new Frames(profile, metric, tree);
     const graph = new FlameCanvas((branch) => frames.look(branch), { id: "preview", role: "img" });

@@ -1,73 +1,140 @@
-// Lists of the places that cost most, each of which opens to show a stack.
+// Lists of the places that cost most, each of which opens to show its stack, its blocks and its source.
 
-import { card, cardHeader, html, note } from "./dom.js";
-import { briefName, formatPlace, formatShare, formatValue } from "./format.js";
+import { card, cardHeader, figures, html, note, pagedList } from "./dom.js";
+import { formatShare, formatValue } from "./format.js";
+import { frameNames } from "./stacks.js";
 import { flameLink } from "./state.js";
 
-/** @import { Child } from "./dom.js" */
+/** @import { Child, Figure } from "./dom.js" */
 /** @import { Unit } from "./format.js" */
-/** @import { Profile, Site } from "./types.js" */
+/** @import { Part, Ranked, Scope } from "./scope.js" */
+/** @import { Histogram, Profile, Site, Table } from "./types.js" */
 
-const CARD_SITES = 5;
-const SMALLEST_SHARE = 0.001;
+const PAGE_SITES = 5;
 
-/**
- * A row that opens to show a stack, innermost call first.
- * @param {Child[]} summary
- * @param {string} caption
- * @param {string[]} stack
- */
-export function stackDetails(summary, caption, stack) {
+/** @param {string[]} stack Outermost first. */
+export function stackList(stack) {
     const frames = stack.toReversed().map((name) => html("li", { class: "name" }, name));
-    return html(
-        "details",
-        { class: "site" },
-        html("summary", {}, ...summary),
-        note(caption),
-        html("ol", {}, ...frames),
-    );
+    return html("ol", { class: "frames", tabindex: 0, "aria-label": "Stack, innermost call first" }, ...frames);
 }
 
 /**
- * @param {Site[]} sites
- * @param {number} whole
+ * A row that opens. Its content is made only then.
+ * @param {Child[]} summary
+ * @param {() => Child[]} content
+ */
+export function opening(summary, content) {
+    const details = html("details", { class: "site" }, html("summary", {}, ...summary));
+    const fill = () => details.childElementCount === 1 && details.append(html("div", {}, ...content()));
+    details.firstElementChild?.addEventListener("click", fill);
+    return details;
+}
+
+/**
+ * @param {string} title
+ * @param {string} figure
+ * @param {(string | null | undefined | false)[]} facts
+ * @param {() => Child[]} content
+ */
+export function openingRow(title, figure, facts, content) {
+    const summary = [html("span", { class: "name" }, title), html("b", {}, figure)];
+    return opening([...summary, html("small", {}, facts.filter(Boolean).join(" · "))], content);
+}
+
+/**
+ * @param {string} what
+ * @param {Histogram | undefined} histogram
  * @param {Unit} unit
- * @param {string} colour
+ * @returns {Figure[]}
  */
-export function siteList(sites, whole, unit, colour) {
-    const rows = sites
-        .filter((site, rank) => rank === 0 || site.value >= whole * SMALLEST_SHARE)
-        .map((site) => {
-            const share = `--share:${Math.min(100, (100 * site.value) / whole)}%;--bar:${colour}`;
-            const isMarker = site.function.startsWith("[");
-            const facts = [
-                formatPlace(site.file, site.line),
-                !isMarker && site.kind,
-                site.waker && `woken by ${site.waker.function}`,
-            ];
-            const summary = [
-                html("span", { class: "name", title: site.function }, briefName(site.function)),
-                html("b", {}, formatValue(site.value, unit)),
-                html("small", {}, [...facts, !isMarker && `thread ${site.thread}`].filter(Boolean).join(" · ")),
-                html("small", { class: "number" }, formatShare(site.value, whole)),
-                html("span", { class: "meter", style: share }),
-            ];
-            return stackDetails(summary, "Its heaviest stack, innermost call first:", site.stack);
-        });
-    return html("div", {}, ...rows);
+function spread(what, histogram, unit) {
+    const keys = /** @type {const} */ (["p50", "p99", "max"]);
+    return histogram ? keys.map((key) => [`${key} ${what}`, formatValue(histogram[key], unit)]) : [];
 }
 
 /**
- * The top sites of a metric; nothing when it has none.
  * @param {Profile} profile
- * @param {string} name
- * @param {Site[]} [sites]
- * @param {string} [title]
+ * @param {number} place
  */
-export function sitesCard({ metrics, report }, name, sites = report.sites[name], title = undefined) {
-    const metric = metrics.find((entry) => entry.name === name);
-    if (!metric || !sites?.length) return null;
-    const colour = metric.unit === "ns" ? "var(--blocked)" : "var(--series-0)";
-    const heading = cardHeader(title ?? metric.title, flameLink(name));
-    return card("", heading, siteList(sites.slice(0, CARD_SITES), report.totals[name] ?? 0, metric.unit, colour));
+function sourceLines({ sources, places }, place) {
+    const source = sources[place];
+    const lines = source?.lines.map((text, i) =>
+        html(
+            source.first + i === places[place].line ? "mark" : "span",
+            {},
+            `${`${source.first + i}`.padStart(5)}  ${text}\n`,
+        ),
+    );
+    return lines && html("pre", { class: "source", tabindex: 0 }, ...lines);
+}
+
+/**
+ * What the report knows of a site beyond its rows.
+ * @param {Scope} scope
+ * @param {string} table
+ * @param {number} site
+ * @returns {Site | undefined}
+ */
+function reported({ profile: { sites }, report }, table, site) {
+    const { name, kind } = sites[site];
+    const list = { stalls: report.stalls, idle: report.idle }[table] ?? report.sites[table];
+    return list?.find((each) => each.place === name && each.kind === kind);
+}
+
+/**
+ * @param {Scope} scope
+ * @param {Table} table
+ * @param {Ranked} ranked
+ * @param {number} whole
+ */
+function siteRow(scope, table, { site, value, node, thread }, whole) {
+    const { profile } = scope;
+    const { name, kind, place } = profile.sites[site];
+    const waker = reported(scope, table.name, site)?.waker;
+    const label = profile.threads[thread].tid > 0 && `thread ${profile.threads[thread].role}`;
+    const facts = name.startsWith("[") ? [] : [kind, waker && `woken by ${waker.function}`, label];
+    const colour = table.unit !== "ns" ? "series-0" : table.name === "holders" ? "lock" : "blocked";
+    const summary = [
+        html("span", { class: "name" }, name),
+        html("b", {}, formatValue(value, table.unit)),
+        html("small", {}, facts.filter(Boolean).join(" · ")),
+        html("small", { class: "number" }, formatShare(value, whole)),
+        html("span", {
+            class: "meter",
+            style: `--share:${Math.min(100, (100 * value) / whole)}%;--bar:var(--${colour})`,
+        }),
+    ];
+    return opening(summary, () => {
+        const blocks = table.unit === "ns" ? undefined : reported(scope, "alloc-bytes", site);
+        const spreads = [...spread("size", blocks?.sizes, "bytes"), ...spread("lifetime", blocks?.lifetimes, "ns")];
+        return [
+            spreads.length > 0 && figures(spreads),
+            sourceLines(profile, place),
+            note("Its heaviest stack, innermost call first:"),
+            stackList(frameNames(profile, node)),
+        ];
+    });
+}
+
+/**
+ * @param {Scope} scope
+ * @param {string} name The table.
+ * @param {Part} part
+ * @param {string} id Tells it from the table's other lists.
+ */
+export function siteList(scope, name, part, id = "") {
+    const list = html("div", { "data-sites": name });
+    const draw = (/** @type {Ranked} */ ranked) => siteRow(scope, scope.table(name), ranked, part.total);
+    return html("div", {}, list, pagedList(`${name}-${id}`, list, scope.rank(part), draw, PAGE_SITES));
+}
+
+/**
+ * The top sites of a table; nothing when it has none.
+ * @param {Scope} scope
+ * @param {string} name
+ */
+export function sitesCard(scope, name) {
+    const { title, metric } = scope.table(name);
+    const part = scope.part(name);
+    return part.total > 0 && card("", cardHeader(title, flameLink(metric)), siteList(scope, name, part));
 }

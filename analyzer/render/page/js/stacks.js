@@ -1,6 +1,7 @@
 // The stacks of one metric, laid flat so that every question about them is a loop over typed arrays.
 
-/** @import { Metric, Profile } from "./types.js" */
+/** @import { Part } from "./scope.js" */
+/** @import { Profile } from "./types.js" */
 
 /**
  * Stack `i` is `frames[start[i]]` up to `frames[start[i + 1]]`, outermost first; a frame is an index into the
@@ -10,7 +11,8 @@
  * @property {number} count
  * @property {Uint32Array} frames
  * @property {Uint32Array} start
- * @property {number[]} thread
+ * @property {number[]} node
+ * @property {number[]} thread The first of those with its label.
  * @property {number[]} value
  * @property {number[]} before
  * @property {number[]} width
@@ -20,28 +22,61 @@
 
 /**
  * @param {Profile} profile
- * @param {Metric} metric
- * @param {(thread: number) => boolean} keepThread
+ * @param {Part} part
  * @returns {Stacks}
  */
-export function selectStacks(profile, metric, keepThread) {
-    const { parent, function: functionOf } = profile.nodes;
-    const depth = new Uint32Array(parent.length);
-    parent.forEach((caller, node) => (depth[node] = caller < 0 ? 1 : depth[caller] + 1));
-
-    const rows = [...metric.node.keys()].filter((row) => keepThread(metric.thread[row]));
-    const start = new Uint32Array(rows.length + 1);
-    rows.forEach((row, i) => (start[i + 1] = start[i] + (depth[metric.node[row]] ?? 0)));
-    const frames = new Uint32Array(start[rows.length]);
-    rows.forEach((row, i) => {
-        let at = start[i + 1];
-        for (let node = metric.node[row]; node >= 0; node = parent[node]) frames[--at] = functionOf[node];
+export function flattenStacks({ nodes, threads }, { rows, kept }) {
+    const { parent, depth, function: functionOf } = nodes;
+    const node = kept.map((row) => rows.node[row]);
+    const start = new Uint32Array(kept.length + 1);
+    node.forEach((innermost, i) => (start[i + 1] = start[i] + depth[innermost]));
+    const frames = new Uint32Array(start[kept.length]);
+    node.forEach((innermost, i) => {
+        for (let at = start[i + 1], each = innermost; each >= 0; each = parent[each]) frames[--at] = functionOf[each];
     });
-
-    const value = rows.map((row) => metric.value[row]);
-    const before = rows.map((row) => metric.before?.[row] ?? 0);
+    const firsts = new Map([...threads.entries()].reverse().map(([id, { label }]) => [label, id]));
+    const firstOf = threads.map(({ label }) => firsts.get(label) ?? 0);
+    const value = kept.map((row) => rows.value[row]);
+    const before = kept.map((row) => rows.before?.[row] ?? 0);
     const width = value.map((after, i) => Math.max(after, before[i]));
-    return { count: rows.length, frames, start, thread: rows.map((row) => metric.thread[row]), value, before, width };
+    return {
+        count: kept.length,
+        frames,
+        start,
+        node,
+        thread: kept.map((row) => firstOf[rows.thread[row]]),
+        value,
+        before,
+        width,
+    };
+}
+
+/**
+ * The places of a stack, outermost first.
+ * @param {Profile} profile
+ * @param {number} innermost
+ */
+export function placesOf({ nodes, places }, innermost) {
+    const found = [];
+    for (let node = innermost; node >= 0; node = nodes.parent[node]) found.push(places[nodes.place[node]]);
+    return found.reverse();
+}
+
+/** @param {Profile["places"][number]} place */
+export function fileAndLine({ file, line }) {
+    return line ? `${file}:${line}` : file;
+}
+
+/**
+ * Each frame with its line. Under --lines a name has it already.
+ * @param {Profile} profile
+ * @param {number} node
+ */
+export function frameNames(profile, node) {
+    return placesOf(profile, node).map((place) => {
+        const [{ name }, suffix] = [profile.functions[place.function], ` (${fileAndLine(place)})`];
+        return place.file && !name.endsWith(suffix) ? name + suffix : name;
+    });
 }
 
 /**
@@ -65,25 +100,24 @@ export function matchedCost(stacks, among, marked) {
 }
 
 /**
- * Self and total by function. Recursion counts once. A wrapped call ends every stack, so self also goes to the
- * function that made the call: otherwise only malloc would have any.
+ * By function. Self is that of its sites; in the total, recursion counts once.
  * @param {Profile} profile
- * @param {Stacks} stacks
- * @param {number[]} values
+ * @param {Part} part
+ * @param {number[]} values A column of the part's rows.
  */
-export function functionCosts(profile, stacks, values) {
-    const { frames, start } = stacks;
-    const isCall = profile.functions.map((entry) => profile.origins[entry.origin].isCall);
-    const self = new Float64Array(isCall.length);
-    const total = new Float64Array(isCall.length);
-    const lastSeen = new Int32Array(isCall.length).fill(-1);
-    for (let i = 0; i < stacks.count; i++) {
-        const last = start[i + 1] - 1;
-        for (let at = start[i]; at <= last; at++) {
-            if (lastSeen[frames[at]] !== i) total[frames[at]] += values[i];
-            lastSeen[frames[at]] = i;
-        }
-        if (last >= start[i]) self[frames[last > start[i] && isCall[frames[last]] ? last - 1 : last]] += values[i];
+export function functionCosts({ nodes, functions, sites, places }, { rows, kept }, values) {
+    const [self, total] = [new Float64Array(functions.length), new Float64Array(functions.length)];
+    const below = new Float64Array(nodes.parent.length);
+    for (const row of kept) {
+        self[places[sites[rows.site[row]].place].function] += values[row];
+        below[rows.node[row]] += values[row];
+    }
+    for (let node = below.length - 1; node >= 0; node--) {
+        if (!below[node]) continue;
+        let outer = nodes.parent[node];
+        if (outer >= 0) below[outer] += below[node];
+        while (outer >= 0 && nodes.function[outer] !== nodes.function[node]) outer = nodes.parent[outer];
+        if (outer < 0) total[nodes.function[node]] += below[node];
     }
     return { self, total };
 }

@@ -2,9 +2,11 @@
 
 /**
  * @typedef {"view" | "metric" | "thread" | "search" | "reverse" | "split" | "focus" | "zoom" | "sort" | "kind"
- *     | "process"} StateKey
+ *     | "process" | "from" | "to" | "wait" | "theme"} StateKey
  * @typedef {Partial<Record<StateKey, string>>} State
  */
+
+export const SCOPE_KEYS = /** @type {const} */ (["process", "thread", "from", "to"]);
 
 /** @returns {State} */
 export function readState() {
@@ -34,10 +36,10 @@ export function amendState(changes) {
 }
 
 /**
- * A link to a whole flame graph, whatever was chosen before.
+ * A link to a whole flame graph of the scope, whatever else was chosen before.
  * @param {string} metric
  * @param {State} [more]
  */
 export function flameLink(metric, more = {}) {
-    return `#${new URLSearchParams({ view: "flame", metric, ...more })}`;
+    return stateLink({ view: "flame", metric, search: "", reverse: "", split: "", focus: "", zoom: "", ...more });
 }

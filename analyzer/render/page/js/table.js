@@ -61,11 +61,12 @@ function tableCell(column, row) {
 
 /**
  * @template Row
+ * @param {string} name Tells it from other tables.
  * @param {Column<Row>[]} columns
  * @param {Row[]} rows
  * @param {string} defaultOrder A column's title.
  */
-export function sortableTable(columns, rows, defaultOrder, pageRows = PAGE_ROWS) {
+export function sortableTable(name, columns, rows, defaultOrder, pageRows = PAGE_ROWS) {
     const wanted = readState().sort ?? "";
     const order = columns.some(({ title }) => title === wanted.replace(/^-/, "")) ? wanted : defaultOrder;
     const flipped = order.startsWith("-");
@@ -76,12 +77,12 @@ export function sortableTable(columns, rows, defaultOrder, pageRows = PAGE_ROWS)
         const descending = Boolean(column.class?.includes("number")) !== flipped;
         const click = () => amendState({ sort: order === column.title ? `-${column.title}` : column.title });
         const direction = column === sortedBy && (descending ? "descending" : "ascending");
-        const button = html("button", { id: `sort-${column.title.replaceAll(" ", "-")}`, click }, column.title);
+        const button = html("button", { id: `sort-${name}-${column.title.replaceAll(" ", "-")}`, click }, column.title);
         return html("th", { class: column.class, "aria-sort": direction }, button);
     });
     const body = html("tbody");
     const draw = (/** @type {Row} */ row) => html("tr", {}, ...columns.map((column) => tableCell(column, row)));
-    const more = pagedList(body, sorted, draw, pageRows);
+    const more = pagedList(name, body, sorted, draw, pageRows);
     return html(
         "div",
         { class: "table" },

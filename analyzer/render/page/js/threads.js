@@ -1,14 +1,17 @@
 // Where each thread's time went, and what it was waiting in at the end.
 
-import { card, hideTip, html, legend, note, pagedList, showTip } from "./dom.js";
+import { card, figures, html, legend, note, pagedList, withTip } from "./dom.js";
 import { formatShare, formatValue } from "./format.js";
-import { stackDetails } from "./sites.js";
+import { openingRow, sitesCard, stackList } from "./sites.js";
 import { stateLink } from "./state.js";
 import { numberColumn, sortableTable } from "./table.js";
+import { timelinePanel } from "./timeline.js";
+import { slowWaitList } from "./waits.js";
 
 /** @import { Figure } from "./dom.js" */
+/** @import { Scope } from "./scope.js" */
 /** @import { Column } from "./table.js" */
-/** @import { Profile, Thread, View, Wait } from "./types.js" */
+/** @import { Thread, View, Wait } from "./types.js" */
 
 const PAGE_WAITS = 30;
 
@@ -26,6 +29,30 @@ const TIME_PARTS = [
     { label: "unexplained", colour: "var(--unexplained)", ns: (thread) => thread.unexplained_ns },
 ];
 
+/**
+ * The report's threads that are chosen. In a stretch they have only what their rows tell: the kernel's times are of a
+ * whole life.
+ * @param {Scope} scope
+ * @returns {Thread[]}
+ */
+function chosenThreads(scope) {
+    const threads = scope.report.threads.filter((thread) => scope.keeps(thread));
+    if (!scope.isCut) return threads;
+    const listed = [...scope.profile.threads.keys()].filter(
+        (id) => scope.inThread[id] && scope.profile.threads[id].isListed,
+    );
+    const sums = ["blocked", "idle", "lock-wait", "alloc-bytes"].map((name) => scope.partsBy(name, "thread"));
+    return threads.flatMap((thread, i) => {
+        const { start_ns, end_ns } = scope.profile.threads[listed[i]];
+        const lifetime_ns = Math.min(end_ns, scope.to_ns) - Math.max(start_ns, scope.from_ns);
+        const [blocked_ns, idle_ns, wait_ns, bytes] = sums.map((parts) => parts.get(listed[i])?.total ?? 0);
+        const totals = { blocked: blocked_ns, "lock-wait": wait_ns, "alloc-bytes": bytes };
+        const lock_ns = Math.min(wait_ns, blocked_ns - idle_ns);
+        const unknown = { cpu_ns: null, runqueue_ns: null, unexplained_ns: Math.max(lifetime_ns - blocked_ns, 0) };
+        return lifetime_ns > 0 ? [{ ...thread, ...unknown, lifetime_ns, blocked_ns, idle_ns, lock_ns, totals }] : [];
+    });
+}
+
 /** @param {Thread} thread */
 function timeBar(thread) {
     const parts = TIME_PARTS.filter(({ ns }) => ns(thread) > 0);
@@ -35,16 +62,10 @@ function timeBar(thread) {
         `${formatValue(ns(thread), "ns")} (${formatShare(ns(thread), thread.lifetime_ns)})`,
         colour,
     ]);
-    const attributes = {
-        class: "stacked-bar",
-        role: "img",
-        "aria-label": rows.map(([label, time]) => `${label} ${time}`).join(", "),
-        mousemove: (/** @type {MouseEvent} */ event) => showTip(event, thread.name, rows),
-        mouseleave: hideTip,
-    };
+    const description = rows.map(([label, time]) => `${label} ${time}`).join(", ") || "no time";
     return html(
         "div",
-        attributes,
+        { class: "stacked-bar", role: "img", "aria-label": description, ...withTip(thread.name, rows) },
         ...parts.map(({ colour, ns }) => html("span", { style: `flex:${ns(thread)};background:${colour}` })),
     );
 }
@@ -59,36 +80,28 @@ export function waitDetails({ name, tid, holds }, wait) {
         wait.lock && `wants ${wait.lock}`,
         holds.length > 0 && `holds ${holds.join(", ")}`,
     ];
-    const summary = [
-        html("span", { class: "name" }, `${name} (${tid})`),
-        html("b", {}, `for ${formatValue(wait.for_ns, "ns")}`),
-        html("small", {}, facts.filter(Boolean).join(" · ")),
-    ];
-    return stackDetails(summary, "Innermost call first:", wait.functions);
+    return openingRow(`${name} (${tid})`, `for ${formatValue(wait.for_ns, "ns")}`, facts, () => [
+        stackList(wait.functions),
+    ]);
 }
 
-/** @param {Thread[]} threads */
-function waitingCard(threads) {
+/** @param {Scope} scope */
+export function waitingList(scope) {
+    const threads = scope.to_ns < scope.profile.steps.end_ns ? [] : chosenThreads(scope);
     const waiting = threads.flatMap((thread) => (thread.waiting ? [{ thread, wait: thread.waiting }] : []));
     waiting.sort((a, b) => b.wait.for_ns - a.wait.for_ns);
-    const list = html("div", { id: "waiting" });
-    const more = pagedList(list, waiting, ({ thread, wait }) => waitDetails(thread, wait), PAGE_WAITS);
-    return waiting.length > 0 && card("Waiting when the profile was taken", list, more);
+    const list = html("div", { class: "waiting" });
+    const more = pagedList("waiting", list, waiting, ({ thread, wait }) => waitDetails(thread, wait), PAGE_WAITS);
+    return waiting.length > 0 && html("div", {}, list, more);
 }
 
-/**
- * @param {Profile} profile
- * @returns {View}
- */
-export function threadsView({ report, threads: labels }) {
-    const withStacks = new Set(labels);
-    const link = (/** @type {Thread} */ { name, tid }) => {
-        const thread = [`${name}/${tid}`, name].find((label) => withStacks.has(label));
-        return thread ? html("a", { href: stateLink({ view: "flame", thread, zoom: "", sort: "" }) }, name) : name;
-    };
+/** @param {Scope} scope */
+export function threadTable(scope) {
+    const link = (/** @type {Thread} */ { name, tid, role }) =>
+        html("a", { href: stateLink({ view: "threads", thread: `${name}/${tid}`, zoom: "" }) }, role);
     /** @type {Column<Thread>[]} */
     const columns = [
-        { title: "Thread", key: (thread) => thread.name, cell: link, class: "name fitted" },
+        { title: "Thread", key: (thread) => thread.role, cell: link, class: "name fitted" },
         { title: "TID", key: (thread) => thread.tid, class: "number quiet wide-only" },
         numberColumn("Lifetime", "ns", (thread) => thread.lifetime_ns),
         {
@@ -102,14 +115,51 @@ export function threadsView({ report, threads: labels }) {
         numberColumn("Lock wait", "ns", (thread) => thread.totals["lock-wait"], "wide-only"),
         numberColumn("Allocated", "bytes", (thread) => thread.totals["alloc-bytes"], "wide-only"),
     ];
-    const key = legend(TIME_PARTS.map(({ label, colour }) => [label, colour]));
-    const advice =
-        !("blocked" in report.totals) && note("Waits show as unexplained: record them with --events +blocking.");
-    const times = card(
-        "Where each thread's time went",
-        key,
-        advice,
-        sortableTable(columns, report.threads, "Lifetime"),
+    return html(
+        "div",
+        {},
+        legend(TIME_PARTS.map(({ label, colour }) => [label, colour])),
+        !("blocked" in scope.report.totals) && note("Waits show as unexplained: record them with --events +blocking."),
+        scope.isCut && note("In a stretch, time on a CPU shows as unexplained."),
+        sortableTable("threads", columns, chosenThreads(scope), "Lifetime"),
     );
-    return { element: html("div", {}, times, waitingCard(report.threads)) };
+}
+
+/**
+ * @param {Scope} scope
+ * @param {Thread} thread
+ */
+function percentilesCard({ report }, { name, tid, histograms }) {
+    /** @type {Figure[]} */
+    const tails = report.distributions.flatMap(({ name: kind, unit }) => {
+        const p99 = histograms[kind]?.p99;
+        return p99 === undefined ? [] : [[`p99 of ${kind}`, formatValue(p99, unit)]];
+    });
+    const link = html("a", { href: stateLink({ view: "histograms" }) }, "Histograms");
+    return card("", html("header", {}, html("h2", { id: "one-thread" }, `${name} (${tid})`), link), figures(tails));
+}
+
+/**
+ * @param {Scope} scope
+ * @returns {View}
+ */
+export function threadsView(scope) {
+    const chosen = scope.thread ? chosenThreads(scope) : [];
+    const [timeline, slowest, waiting] = [timelinePanel(scope, 0), slowWaitList(scope), waitingList(scope)];
+    const element = html(
+        "div",
+        {},
+        card("Where each thread's time went", threadTable(scope)),
+        chosen.length === 1 && percentilesCard(scope, chosen[0]),
+        timeline?.element,
+        html(
+            "div",
+            { class: "columns" },
+            sitesCard(scope, "stalls"),
+            sitesCard(scope, "idle"),
+            slowest && card("Slowest waits", slowest),
+        ),
+        waiting && card("Waiting when the profile was taken", waiting),
+    );
+    return { element, liveKeys: ["wait"], update: timeline?.update };
 }

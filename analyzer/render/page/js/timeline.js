@@ -1,124 +1,113 @@
-// One process's memory over time, stacked by site, with the peak marked.
+// The run in time: the memory curve above the threads' waits. Dragging over either cuts every view to that stretch.
 
-import { Chart, linearScale, linePath } from "./chart.js";
-import { seriesColour } from "./colours.js";
-import { showTip } from "./dom.js";
-import { briefName, formatValue } from "./format.js";
+import { timeScale } from "./chart.js";
+import { curveChart, curveLegend } from "./curve.js";
+import { card, html, legend, note } from "./dom.js";
+import { navigate } from "./state.js";
+import { Tracks, WAIT_COLOURS } from "./tracks.js";
+import { chosenWaits, waitAndCause, waitTitle } from "./waits.js";
 
-/** @import { Memory } from "./types.js" */
-/** @typedef {{ label: string, colour: string, bytes: number[] }} Layer */
+/** @import { Chart, Scale } from "./chart.js" */
+/** @import { Scope } from "./scope.js" */
+/** @import { View } from "./types.js" */
+/** @typedef {{ from_ns: number, to_ns: number, width: number, left: number, scale: Scale }} Axis */
 
-const TIMELINE_HEIGHT = 300;
-const RESIDENT_LABEL = "resident";
+const LEAST_DRAG_PIXELS = 6;
 
 /**
- * From the bottom up: the largest sites, then all the rest.
- * @param {Memory["timeline"]} timeline
- * @returns {Layer[]}
+ * @param {Scope} scope
+ * @param {Chart} chart
+ * @param {Axis} axis
  */
-function siteLayers({ sites, heap_bytes, mapped_bytes }) {
-    const layers = sites.map(({ name, kind, bytes }, i) => {
-        return { label: briefName(name) + (kind === "mapped" ? " (mapped)" : ""), colour: seriesColour(i), bytes };
+function cutByDragging(scope, chart, { from_ns, to_ns }) {
+    const { element, left, right, top, bottom } = chart;
+    const band = chart.add("rect", { class: "band", y: top, height: bottom - top, width: 0 });
+    const at = (/** @type {PointerEvent} */ event) =>
+        Math.min(Math.max(event.clientX - element.getBoundingClientRect().left, left), right);
+    const timeAt = (/** @type {number} */ x) => from_ns + ((x - left) / (right - left)) * (to_ns - from_ns);
+    let [start, end] = [NaN, NaN];
+    element.addEventListener("pointerdown", (event) => {
+        start = end = at(event);
+        element.setPointerCapture(event.pointerId);
     });
-    const rest = heap_bytes.map((heap, i) =>
-        sites.reduce((left, { bytes }) => left - bytes[i], heap + mapped_bytes[i]),
+    element.addEventListener("pointermove", (event) => {
+        end = at(event);
+        band.setAttribute("x", `${Math.min(start, end) || 0}`);
+        band.setAttribute("width", `${Math.abs(end - start) || 0}`);
+    });
+    element.addEventListener("lostpointercapture", () => {
+        if (Math.abs(end - start) >= LEAST_DRAG_PIXELS)
+            navigate(scope.stretch(timeAt(Math.min(start, end)), timeAt(Math.max(start, end))));
+        start = NaN;
+    });
+    element.addEventListener(
+        "click",
+        (event) => Number(band.getAttribute("width")) >= LEAST_DRAG_PIXELS && event.stopImmediatePropagation(),
+        true,
     );
-    const other = {
-        label: sites.length ? "smaller stacks, of any site" : "heap and mapped",
-        colour: "var(--rest)",
-        bytes: rest,
-    };
-    return rest.some((bytes) => bytes > 0) ? [...layers, other] : layers;
 }
 
 /**
- * What the program would have had in RAM by itself; 0 where that is not known.
- * @param {Memory["timeline"]} timeline
- */
-function residentBytes({ rss_bytes, profiler_bytes }) {
-    return rss_bytes.map((bytes, i) => Math.max(0, bytes - profiler_bytes[i]));
-}
-
-/**
- * @param {Memory} memory
- * @returns {[string, string][]}
- */
-export function timelineLegend({ timeline }) {
-    /** @type {[string, string][]} */
-    const entries = siteLayers(timeline).map(({ label, colour }) => [label, colour]);
-    return timeline.rss_bytes.some(Boolean) ? [...entries, [RESIDENT_LABEL, "var(--resident-key)"]] : entries;
-}
-
-/**
- * A value holds until the next point.
- * @param {Chart} chart
- * @param {number[]} times
- * @param {number[]} values
- * @returns {[number, number][]}
- */
-function stepPoints(chart, times, values) {
-    return values.flatMap((value, i) => [
-        [chart.x(times[i]), chart.y(value)],
-        [i + 1 < times.length ? chart.x(times[i + 1]) : chart.right, chart.y(value)],
-    ]);
-}
-
-/**
- * @param {Chart} chart
- * @param {Memory["timeline"]} timeline
- * @param {Layer[]} layers
- * @param {number[]} resident
- */
-function addCrosshair(chart, { time_ns, heap_bytes, mapped_bytes }, layers, resident) {
-    const line = chart.add("path", { class: "crosshair" });
-    const area = { x: chart.left, y: chart.top, width: chart.right - chart.left, height: chart.bottom - chart.top };
-    const follow = (/** @type {MouseEvent} */ event) => {
-        const x = event.clientX - chart.element.getBoundingClientRect().left;
-        const point = Math.max(
-            0,
-            time_ns.findLastIndex((time) => chart.x(time) <= x),
-        );
-        const totals = [
-            { label: RESIDENT_LABEL, bytes: resident, colour: undefined },
-            { label: "heap", bytes: heap_bytes, colour: undefined },
-            { label: "mapped", bytes: mapped_bytes, colour: undefined },
-        ];
-        const rows = [...totals, ...layers.toReversed()].filter(({ bytes }) => bytes[point] > 0);
-        line.setAttribute("d", `M${x} ${chart.top}V${chart.bottom}`);
-        showTip(
-            event,
-            `At ${formatValue(time_ns[point], "ns")}`,
-            rows.map(({ label, bytes, colour }) => [label, formatValue(bytes[point], "bytes"), colour]),
-        );
-    };
-    chart.hotspot(area, follow, "unlit");
-}
-
-/**
- * @param {Memory} memory
+ * @param {Scope} scope
  * @param {number} width
+ * @returns {Axis}
  */
-export function timelineChart({ timeline, duration_ns, joint_peak: peak }, width) {
-    const times = timeline.time_ns;
-    const layers = siteLayers(timeline);
-    const resident = residentBytes(timeline);
-    const chart = new Chart(
-        `Memory over time. It peaked at ${formatValue(peak.bytes, "bytes")}.`,
-        { width, height: TIMELINE_HEIGHT, top: 24 },
-        linearScale(Math.max(duration_ns, ...times), "ns", Math.max(2, width / 110), false),
-        linearScale(Math.max(peak.bytes, ...resident), "bytes", 6),
-    );
-    let floor = times.map(() => 0);
-    for (const { colour, bytes } of layers) {
-        const ceiling = floor.map((below, i) => below + Math.max(0, bytes[i]));
-        const outline = [...stepPoints(chart, times, ceiling), ...stepPoints(chart, times, floor).reverse()];
-        chart.add("path", { class: "layer", style: `fill:${colour}`, d: `${linePath(outline)}Z` });
-        floor = ceiling;
-    }
-    const known = stepPoints(chart, times, resident).filter((_, i) => resident[i >> 1] > 0);
-    if (known.length) chart.add("path", { class: "resident", d: linePath(known) });
-    chart.mark(peak.time_ns, `peak ${formatValue(peak.bytes, "bytes")}`, "peak");
-    chart.add("circle", { class: "peak", cx: chart.x(peak.time_ns), cy: chart.y(peak.bytes), r: 4 });
-    addCrosshair(chart, timeline, layers, resident);
-    return chart.element;
+function timeAxis(scope, width) {
+    const own = scope.isCut ? undefined : scope.profile.processes[scope.process];
+    const [from_ns, to_ns] = [own?.start_ns ?? scope.from_ns, own?.end_ns ?? scope.to_ns];
+    return { from_ns, to_ns, width, left: width > 600 ? 130 : 92, scale: timeScale(from_ns, to_ns, width / 130) };
+}
+
+/**
+ * Nothing when there is neither a curve nor a wait.
+ * @param {Scope} scope
+ * @param {number} curvePixels 0 for no curve.
+ * @returns {View | null}
+ */
+export function timelinePanel(scope, curvePixels) {
+    const { profile, report } = scope;
+    const memory = curvePixels ? report.memory.at(0) : undefined;
+    const offset_ns = profile.processes.find(({ id }) => id === memory?.id)?.offset_ns ?? 0;
+    if (!memory && chosenWaits(scope).length === 0) return null;
+    const [curve, plot] = [html("div", { id: "timeline" }), html("div")];
+    const detail = html("div", { id: "wait", "aria-live": "polite" });
+    const remarks = [
+        profile.steps.count > 1 && "Drag to cut every view to a stretch.",
+        memory &&
+            report.memory.length > 1 &&
+            `The curve is that of the largest process, ${memory.program} (${memory.pid}).`,
+    ];
+    const heading = html("h2", {}, "Timeline", html("small", {}, remarks.filter(Boolean).join(" ")));
+    return {
+        element: card("", heading, memory && legend(curveLegend(memory)), memory && curve, plot, detail),
+        update(state) {
+            const axis = timeAxis(scope, plot.clientWidth);
+            const selected = state.wait && profile.waits[Number(state.wait)];
+            const tracks = new Tracks(scope, selected ? Number(state.wait) : -1);
+            const above = memory && curveChart(memory, offset_ns, axis, curvePixels);
+            const below = tracks.threads.length > 0 && tracks.draw(axis);
+            for (const chart of [above, below]) if (chart && profile.steps.count > 1) cutByDragging(scope, chart, axis);
+            /** @type {[string, string][]} */
+            const kinds = [
+                ...WAIT_COLOURS.map(([label, colour]) => /** @type {[string, string]} */ ([label, colour])),
+                ["▼ slowest", ""],
+            ];
+            const rest = tracks.leftOut
+                ? ` ${tracks.leftOut} more threads have some; choose one to see its track.`
+                : "";
+            const advice = note(`Only the slowest and latest waits are kept. Click one for its cause.${rest}`);
+            curve.replaceChildren(above?.element ?? "");
+            plot.replaceChildren(...(below ? [below.element, legend(kinds), advice] : []));
+            detail.replaceChildren(
+                selected
+                    ? html(
+                          "div",
+                          {},
+                          html("p", { class: "name" }, waitTitle(profile, selected)),
+                          ...waitAndCause(scope, selected),
+                      )
+                    : "",
+            );
+        },
+    };
 }

@@ -1,4 +1,4 @@
-// The page's data. ../data.c writes the stacks; `report` is what --json prints, of which only the keys in use
+// The page's data. ../data.c writes it; a `Report` is what --json prints, of which only the keys in use
 // are listed here. This file is for the type checker and is not embedded.
 
 /** @import { Unit } from "./format.js" */
@@ -18,31 +18,63 @@
  * @property {string} command
  * @property {string} metric The one to show first.
  * @property {boolean} reverse
+ * @property {string} filters The options that left stacks out, or "".
+ * @property {Record<"start_ns" | "end_ns" | "step_ns" | "count", number>} steps By which the run can be cut.
  * @property {Origin[]} origins
- * @property {{ name: string, file: string, origin: number, shade: number, drift: number }[]} functions
- * @property {string[]} threads
- * @property {{ parent: number[], function: number[] }} nodes A tree of calls. A parent is an earlier node, or -1.
- * @property {Metric[]} metrics
- * @property {Distribution[]} distributions Absent from a comparison.
+ * @property {{ name: string, origin: number, shade: number, drift: number }[]} functions
+ * @property {{ function: number, file: string, line: number }[]} places
+ * @property {{ name: string, place: number, kind?: string }[]} sites
+ * @property {string[]} locks
+ * @property {(Record<"label" | "name" | "role", string> & Record<"tid" | "process" | "start_ns" | "end_ns", number>
+ *     & { isListed: boolean })[]} threads Those that the report lists are in its order.
+ * @property {({ id: string, report?: Report } & Record<`${"offset" | "start" | "end"}_ns`, number>)[]} processes
+ *     Each has a report if there are several.
+ * @property {{ parent: number[], place: number[], function: number[], depth: Uint32Array }} nodes A tree of calls.
+ *     A parent is an earlier node, or -1. The last two are worked out on loading.
+ * @property {Table[]} tables
+ * @property {Slice[]} waits Longest first.
+ * @property {Partial<Record<number, { first: number, lines: string[] }>>} sources By place.
  * @property {Report} report
  * @property {Report} [comparison] The old profile's.
  */
 
-/** @typedef {{ name: string, hue: number, saturation: number, isCall: boolean }} Origin */
+/** @typedef {{ name: string, hue: number, saturation: number }} Origin */
 
 /**
- * `node`, `thread`, `value` and `before` are the columns of a table of stacks.
- * @typedef {object} Metric
+ * A metric, or one of the lists `stalls`, `idle` and `holders`.
+ * @typedef {object} Table
  * @property {string} name
+ * @property {string} metric That it is of.
  * @property {string} title
  * @property {string} description
  * @property {string} event
  * @property {Unit} unit
  * @property {boolean} recorded
- * @property {number[]} node
- * @property {number[]} thread
- * @property {number[]} value
- * @property {number[]} [before]
+ * @property {boolean} ofLargest The largest process stands for all.
+ * @property {"sum" | "last" | "peak" | "uncut"} combination How steps make up a stretch.
+ * @property {Rows} whole
+ * @property {Rows} stepped
+ */
+
+/**
+ * The columns of a table. `before` is the old value in a comparison.
+ * @typedef {Record<"node" | "thread" | "site" | "value", number[]>
+ *     & Partial<Record<"step" | "lock" | "before", number[]>>} Rows
+ */
+
+/**
+ * One wait.
+ * @typedef {Record<"thread" | "start_ns" | "duration_ns" | "node" | "site", number> & { kind: string, lock?: string,
+ *     isSlow: boolean, cause?: { thread: number, node: number, text: string } }} Slice
+ */
+
+/**
+ * @typedef {object} Finding
+ * @property {string} kind
+ * @property {string | null} metric
+ * @property {string} text
+ * @property {{ thread: string, kind: string, lock: string | null, site: string | null, time_ns: number,
+ *     functions: string[] }[]} chain
  */
 
 /**
@@ -64,17 +96,22 @@
 
 /**
  * @typedef {object} Report
- * @property {{ kind: string, metric: string | null, text: string }[]} findings
+ * @property {Finding[]} findings
  * @property {string[]} warnings
  * @property {Totals} totals
  * @property {Process[]} processes
  * @property {Thread[]} threads
  * @property {Lock[]} locks
  * @property {{ locks: string[], threads: (Wait & Pick<Thread, "name" | "tid" | "holds">)[] }[]} deadlocks
+ * @property {{ stacks: (Record<"name" | "held" | "taken", string>
+ *     & Record<"functions" | "held_functions", string[]>)[] }[]} lock_order_cycles
+ * @property {{ root: string, path: string[], bytes: number, count: number }[]} retainers
+ * @property {Distribution[]} distributions Only the page has these.
  * @property {Site[]} stalls
+ * @property {Site[]} idle
  * @property {Partial<Record<string, Site[]>>} sites By metric.
  * @property {Counter[]} counters
- * @property {Memory[]} [memory] By process, the largest first.
+ * @property {Memory[]} memory By process, the largest first.
  */
 
 /**
@@ -83,23 +120,26 @@
  * @property {string} program
  * @property {number} pid
  * @property {number} duration_ns
- * @property {Record<"time_ns" | "bytes" | "heap_bytes" | "mapped_bytes", number>} joint_peak
  * @property {Residence | null} rss
+ * @property {Residence | null} last_rss
  * @property {Record<"time_ns" | `${"heap" | "mapped" | "rss" | "profiler"}_bytes`, number[]>
  *     & { sites: { name: string, kind: string, bytes: number[] }[] }} timeline
  */
 
-/** @typedef {Record<"time_ns" | "bytes" | "untouched_bytes", number> & {parts: Record<string, number>}} Residence */
+/**
+ * @typedef {Record<"time_ns" | "bytes" | "untouched_bytes", number>
+ *     & { parts: Record<string, number>, sites: { name: string, kind: string, bytes: number }[] }} Residence
+ */
 
 /**
- * @typedef {Record<"program" | "command_line" | "ending_text", string>
+ * @typedef {Record<"id" | "program" | "command_line" | "ending_text", string>
  *     & { pid: number, duration_ns: number | null, totals: Totals }} Process
  */
 
 /**
  * @typedef {Record<"tid" | "lifetime_ns" | "blocked_ns" | "lock_ns" | "idle_ns" | "unexplained_ns", number>
  *     & { name: string, cpu_ns: number | null, runqueue_ns: number | null, totals: Totals, waiting: Wait | null,
- *     holds: string[] }} Thread
+ *     role: string, holds: string[], histograms: Partial<Record<string, Histogram>> }} Thread
  */
 
 /**
@@ -113,17 +153,15 @@
 
 /**
  * @typedef {Record<"instances" | "acquired" | "contended" | `${"" | "mean_" | "p95_" | "p99_" | "max_"}wait_ns`, number>
- *     & { name: string, kind: string, hold: Histogram, waiters: Site[], holders: Site[] }} Lock
+ *     & { name: string, kind: string, hold: Histogram }} Lock
  */
 
 /**
  * @typedef {object} Site
  * @property {string} function
- * @property {string | null} file
- * @property {number | null} line
- * @property {number} value
- * @property {string} thread That of its heaviest stack.
- * @property {string[]} stack
+ * @property {string} place
+ * @property {Histogram} [sizes]
+ * @property {Histogram} [lifetimes]
  * @property {string} [kind] Of a wait, or what a lock's holder was doing.
  * @property {Site} [waker]
  */

@@ -1,0 +1,90 @@
+// The findings, each of which opens to show what it rests on.
+
+import { card, html, note } from "./dom.js";
+import { formatValue } from "./format.js";
+import { deadlockLists, lockSections, orderLists } from "./locks.js";
+import { residentParts, retainerList } from "./memory.js";
+import { stretchOptions } from "./scope_bar.js";
+import { opening, openingRow, siteList, stackList } from "./sites.js";
+import { flameLink } from "./state.js";
+import { threadTable, waitingList } from "./threads.js";
+import { slowWaitList } from "./waits.js";
+
+/** @import { Child } from "./dom.js" */
+/** @import { Scope } from "./scope.js" */
+/** @import { Finding } from "./types.js" */
+
+/** @param {Finding} finding */
+function chainList({ chain }) {
+    const rows = chain.map(({ thread, site, kind, lock, time_ns, functions }) => {
+        const deed = kind === "running" ? (site ? "ran up to" : "ran") : "waited in";
+        const row = openingRow(
+            `${thread} ${deed} ${site ?? ""}`,
+            formatValue(time_ns, "ns"),
+            [lock && `for ${lock}`],
+            () => [functions.length ? stackList(functions) : note("It made no call that was recorded.")],
+        );
+        return html("li", {}, row);
+    });
+    return rows.length > 0 && html("ol", { class: "chain" }, ...rows);
+}
+
+/** @type {Partial<Record<string, (scope: Scope, finding: Finding) => Child[]>>} By the finding's kind. */
+const EVIDENCE = {
+    deadlock: ({ report }) => deadlockLists(report),
+    hang: (scope) => [waitingList(scope)],
+    "lock-order": ({ report }) => orderLists(report),
+    lock: (scope, { text }) =>
+        lockSections(scope)
+            .find(({ name }) => text.startsWith(`${name}:`))
+            ?.draw() ?? [],
+    spike: (scope) => [slowWaitList(scope)],
+    starvation: (scope) => [threadTable(scope)],
+    unexplained: (scope) => [threadTable(scope)],
+    retention: ({ report }) => [retainerList(report)],
+    fragmentation: ({ report }) => residentParts(report.memory[0]?.last_rss),
+    mapped: ({ report }) => residentParts(report.memory[0]?.rss),
+};
+
+/**
+ * @param {Scope} scope
+ * @param {Finding} finding
+ * @returns {Child[]}
+ */
+function evidence(scope, finding) {
+    const { kind, metric } = finding;
+    const table = kind === "stall" ? "stalls" : kind === "idle" ? kind : metric;
+    const hasSites = table && scope.table(table) && !["lock", "spike"].includes(kind);
+    const parts = [
+        chainList(finding),
+        ...(EVIDENCE[kind]?.(scope, finding) ?? []),
+        hasSites && siteList(scope, table, scope.part(table), kind),
+        metric && scope.table(metric) && html("a", { href: flameLink(metric) }, `Flame graph of ${metric}`),
+    ];
+    return parts.some(Boolean) ? parts : [threadTable(scope)];
+}
+
+/** @param {Scope} scope */
+export function findingsCard(scope) {
+    const items = scope.report.findings.map((finding) => {
+        const tag = html("span", { class: "tag", "data-kind": finding.kind }, finding.kind);
+        const summary = [tag, html("span", { class: "sentence" }, finding.text)];
+        return html(
+            "li",
+            {},
+            opening(summary, () => evidence(scope, finding)),
+        );
+    });
+    const options = [scope.isCut && stretchOptions(scope), scope.thread && `--thread '${scope.thread}'`].filter(
+        Boolean,
+    );
+    return card(
+        "Findings",
+        items.length ? html("ul", { id: "findings" }, ...items) : note("Nothing stands out."),
+        options.length > 0 &&
+            note(
+                "These are of all threads and the whole run. For this part's: ",
+                html("code", {}, `analyzer ${options.join(" ")} PROFILE`),
+            ),
+    );
+}
