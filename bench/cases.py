@@ -1,4 +1,5 @@
 """What the benchmark runs. A case is a set of variants that take turns, so that each round gives paired times."""
+import subprocess
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -93,6 +94,7 @@ class Cases:
             "report": Case(lambda folder: self.readers(folder, python("objects.py"), [], []), 0.25),
             "folded": Case(lambda folder: self.readers(
                 folder, CLANG, ["--folded", "--metric", "alloc-count", "-o", "/dev/null"], ["-F", "/dev/null"]), 0.25),
+            "page": Case(lambda folder: self.page(folder), 0.25),
             "many-stacks": Case(lambda folder: self.tenfold(folder, lambda n: self.small(f"stacks {20000 * n}")), 0.25),
             "many-profiles": Case(lambda folder: self.tenfold(folder, lambda n: Command(
                 ["sh", "-c", f'for i in $(seq {100 * n}); do "$0" 100; done', build / "bench/stacks"])), 0.25),
@@ -143,6 +145,13 @@ class Cases:
                     for count in (stacks * 19 // 20, stacks))
         return [Variant(Tool("report", baseline="report"), Command([self.analyzer, new])),
                 Variant(Tool("diff", baseline="report"), Command([self.analyzer, "diff", old, new]))]
+
+    def page(self, folder: Path) -> list[Variant]:
+        profile = self.record(self.small("stacks 500000"), "libprof", folder)
+        subprocess.run([self.analyzer, "--html", "-o", folder / "page.html", profile], check=True)
+        return [Variant(Tool(deed, baseline=deed), Command(
+            ["/usr/bin/python3", WORKLOADS / "page.py", folder / "page.html", deed], self_timed=True, pace=1000))
+            for deed in ("open", "zoom", "sort", "site")]
 
     def scopes(self) -> list[Variant]:
         timed = self.small("scopes scope 5000000", ONE_CPU)

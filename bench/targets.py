@@ -86,6 +86,8 @@ def scale(results: Results) -> Iterator[Target]:
     for name, limit in [("report", 1 / 5), ("folded", 1)]:
         yield from each([name], "time / heaptrack_print's", limit,
                         lambda case: results.ratio(case, "analyzer", "heaptrack_print"))
+    for deed, limit in [("open", 3), ("zoom", 0.2), ("sort", 0.2), ("site", 0.2)]:
+        yield from each(["page"], f"seconds to {deed}", limit, partial(results.seconds, tool=deed))
     tenfold = ["many-stacks", "many-profiles"]
     yield from each(tenfold, "time at ten times the input", 12, lambda case: results.ratio(case, "10x", "1x"))
     yield from each(tenfold, "memory at ten times the input", 12,

@@ -37,7 +37,7 @@ struct origin palette_origin(const struct location *location) {
     if (location->module)
         return module_origin(location->module->name);
     if (location->function->kind == FUNCTION_NAMED)
-        return origin_named("JIT code", 56, 72);
+        return origin_named(location->is_python ? "Python" : "JIT code", 56, 72);
     return origin_named("no code", 0, 0);
 }
 

@@ -83,7 +83,9 @@ class Browser:
         """Moves the pointer to a fraction of an element's width, y pixels below its top."""
         box = self.run("return arguments[0].getBoundingClientRect().toJSON()", self.find(selector))
         actions = webdriver.ActionChains(self.driver, duration=0)
-        actions.w3c_actions.pointer_action.move_to_location(box["x"] + box["width"] * fraction, box["y"] + y)
+        pointer = actions.w3c_actions.pointer_action
+        for nudge in 1, 0:  # Firefox tells of no move to where the pointer is
+            pointer.move_to_location(box["x"] + box["width"] * fraction + nudge, box["y"] + y)
         (actions.click() if click else actions).perform()
         self.settle()
 

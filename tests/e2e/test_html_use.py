@@ -149,7 +149,7 @@ def test_names_are_whole_on_a_phone(browser, page):
         browser.click(f"#tab-{view}")
         browser.run(OPEN_ALL)
         cut = """return [...document.querySelectorAll("#view :is(.name, code):not(text)")]
-            .filter((e) => e.scrollWidth > e.clientWidth + 1 || e.getBoundingClientRect().right > 390 ||
+            .filter((e) => e.scrollWidth > (e.clientWidth || Infinity) + 1 || e.getBoundingClientRect().right > 390 ||
                 e.offsetHeight > e.textContent.length * 4 + 40).map((e) => e.outerHTML)"""
         assert browser.run(cut) == [], view
         assert browser.run("return document.documentElement.scrollWidth <= document.documentElement.clientWidth"), view

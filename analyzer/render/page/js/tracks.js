@@ -4,7 +4,7 @@ import { Chart } from "./chart.js";
 import { hideTip, showTip, svg } from "./dom.js";
 import { formatMoment, formatValue } from "./format.js";
 import { amendState } from "./state.js";
-import { causingWait, chosenWaits, waitTitle } from "./waits.js";
+import { causingWait, chosenWaits, idleTest, waitTitle } from "./waits.js";
 
 /** @import { Scope } from "./scope.js" */
 /** @import { Axis } from "./timeline.js" */
@@ -17,8 +17,8 @@ const NEAR_PIXELS = 4;
 /** @type {[label: string, colour: string, kinds: string[]][]} The last is for all other kinds. */
 export const WAIT_COLOURS = [
     ["lock", "var(--lock)", ["mutex", "rwlock", "spin", "file-lock"]],
-    ["for another thread", "var(--blocked)", ["condition", "semaphore", "futex", "barrier"]],
-    ["for an end", "var(--idle)", ["join", "child"]],
+    ["for another", "var(--blocked)", ["condition", "semaphore", "futex", "barrier", "join", "child"]],
+    ["idle", "var(--idle)", ["idle"]],
     ["sleep", "var(--runqueue)", ["sleep", "signal"]],
     ["input and output", "var(--series-3)", []],
 ];
@@ -34,10 +34,17 @@ export class Tracks {
         const chosen = chosenWaits(scope);
         this.profile = scope.profile;
         this.selected = selected;
+        const isIdle = idleTest(scope);
+        this.idle = new Set(chosen.filter((id) => isIdle(waits[id])));
         this.marked = chosen.filter((id) => waits[id].isSlow).slice(0, MOST_MARKED);
         const foremost = [selected, ...this.marked].flatMap((id) => [waits[id]?.thread, waits[id]?.cause?.thread]);
         const threads = new Set(
-            [...foremost, ...chosen.map((id) => waits[id].thread)].filter((id) => id !== undefined),
+            [
+                ...foremost,
+                ...chosen
+                    .toSorted((a, b) => Number(this.idle.has(a)) - Number(this.idle.has(b)))
+                    .map((id) => waits[id].thread),
+            ].filter((id) => id !== undefined),
         );
         const shown = [...threads].filter((id) => scope.inThread[id]);
         this.leftOut = Math.max(shown.length - MOST_TRACKS, 0);
@@ -75,9 +82,8 @@ export class Tracks {
         const paths = WAIT_COLOURS.map(() => "");
         for (const id of this.rows[row]) {
             const { x, width, height } = this.box(chart, id);
-            const kind = WAIT_COLOURS.findIndex(
-                ([, , kinds]) => kinds.includes(waits[id].lock ? "mutex" : waits[id].kind) || !kinds.length,
-            );
+            const name = this.idle.has(id) ? "idle" : waits[id].lock ? "mutex" : waits[id].kind;
+            const kind = WAIT_COLOURS.findIndex(([, , kinds]) => kinds.includes(name) || !kinds.length);
             paths[kind] +=
                 `M${x.toFixed(1)} ${y + 3}h${(width > 3 ? width - 1 : width).toFixed(1)}v${height}H${x.toFixed(1)}z`;
         }

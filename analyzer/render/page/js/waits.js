@@ -24,6 +24,24 @@ export function chosenWaits({ profile: { waits }, inThread, from_ns, to_ns }) {
 }
 
 /**
+ * Whether a wait is of a site at which its thread was mostly idle.
+ * @param {Scope} scope
+ * @returns {(wait: Slice) => boolean}
+ */
+export function idleTest(scope) {
+    /** @type {Map<string, number>} */
+    const balances = new Map();
+    for (const [name, sign] of Object.entries({ idle: 1, stalls: -1 })) {
+        const { thread, site, value } = scope.table(name).whole;
+        value.forEach((ns, row) => {
+            const key = `${thread[row]} ${site[row]}`;
+            balances.set(key, (balances.get(key) ?? 0) + sign * ns);
+        });
+    }
+    return ({ thread, site }) => (balances.get(`${thread} ${site}`) ?? 0) > 0;
+}
+
+/**
  * The wait in which a wait's cause was itself, or -1.
  * @param {Profile} profile
  * @param {Slice} wait
