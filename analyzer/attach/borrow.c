@@ -198,5 +198,5 @@ void borrow_end(struct borrowed *borrowed) {
     if (borrowed->vectors && borrowed->failure != ETIMEDOUT && borrowed->failure != ESRCH)
         put_back(borrowed);
     g_clear_pointer(&borrowed->vectors, g_bytes_unref);
-    tracee_release(&borrowed->tracee);
+    tracee_release(borrowed->target, &borrowed->tracee);
 }

@@ -66,7 +66,7 @@ static int try_thread(struct borrowed *borrowed, int tid, bool is_lenient) {
     place_of_stopped(&place, borrowed->target, &borrowed->tracee);
     if (place_is_safe(&place, borrowed->target, &borrowed->tracee, is_lenient))
         return 0;
-    tracee_release(&borrowed->tracee);
+    tracee_release(borrowed->target, &borrowed->tracee);
     return EAGAIN;
 }
 

@@ -1,6 +1,7 @@
 #include "analyzer/attach/tracee.h"
 
 #include "analyzer/base/proc.h"
+#include "include/ledger/header.h"
 
 #include <errno.h>
 #include <signal.h>
@@ -81,13 +82,36 @@ int tracee_await_any(struct target *target, int tid, int *status) {
     return ETIMEDOUT;
 }
 
+static bool is_sample(const siginfo_t *info) {
+    return info->si_signo == LEDGER_REQUEST_SIGNAL && info->si_code == SI_TIMER;
+}
+
+/* A CPU sample comes as a thread leaves the kernel, and so cuts no call short. After a stop it would, and is dropped.
+ */
+static long signal_to_pass(int tid, int status) {
+    siginfo_t info = {0};
+    ptrace(PTRACE_GETSIGINFO, tid, NULL, &info);
+    return status >> 16 || is_sample(&info) ? 0 : WSTOPSIG(status);
+}
+
+static bool has_sample_pending(int tid) {
+    siginfo_t pending[8];
+    uint64_t mask = 0;
+    struct __ptrace_peeksiginfo_args which = {.nr = G_N_ELEMENTS(pending)};
+    ptrace(PTRACE_GETSIGMASK, tid, sizeof(mask), &mask);
+    long count = mask >> (LEDGER_REQUEST_SIGNAL - 1) & 1 ? 0 : ptrace(PTRACE_PEEKSIGINFO, tid, &which, pending);
+    while (count > 0 && !is_sample(&pending[count - 1]))
+        count--;
+    return count > 0;
+}
+
 int tracee_await(struct target *target, struct tracee *tracee) {
     int status = 0;
     int error = 0;
     /* A signal that was on its way goes first, and any stop uses up the request for one. */
     while (!(error = tracee_await_any(target, tracee->tid, &status)) && status >> 16 != PTRACE_EVENT_STOP) {
         tracee_interrupt(tracee);
-        ptrace(PTRACE_CONT, tracee->tid, NULL, (long)WSTOPSIG(status));
+        ptrace(PTRACE_CONT, tracee->tid, NULL, signal_to_pass(tracee->tid, status));
     }
     if (error || ptrace(PTRACE_GETREGS, tracee->tid, NULL, &tracee->registers) != 0)
         return error ?: ESRCH;
@@ -97,9 +121,13 @@ int tracee_await(struct target *target, struct tracee *tracee) {
     return 0;
 }
 
-void tracee_release(struct tracee *tracee) {
+void tracee_release(struct target *target, struct tracee *tracee) {
+    int status = 0;
+    bool has_signal = tracee->is_stopped && has_sample_pending(tracee->tid) &&
+                      ptrace(PTRACE_CONT, tracee->tid, NULL, 0L) == 0 &&
+                      !tracee_await_any(target, tracee->tid, &status);
     if (tracee->is_stopped)
-        ptrace(PTRACE_DETACH, tracee->tid, NULL, 0L);
+        ptrace(PTRACE_DETACH, tracee->tid, NULL, has_signal ? signal_to_pass(tracee->tid, status) : 0);
     tracee->is_stopped = false;
 }
 

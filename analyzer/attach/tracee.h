@@ -30,7 +30,7 @@ int tracee_await_any(struct target *target, int tid, int *status);
 /* Lets those go that were given up on and have stopped since. */
 void tracee_tend(struct target *target);
 
-void tracee_release(struct tracee *tracee);
+void tracee_release(struct target *target, struct tracee *tracee);
 
 /* Whether it was stopped in a system call that it will make again. */
 bool tracee_is_asleep(const struct tracee *tracee);

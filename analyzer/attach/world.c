@@ -121,6 +121,6 @@ long world_request(struct borrowed *borrowed, enum attach_step step) {
     stop_new_threads(&world, "D"); /* these may take long, and the others need not wait for them */
     long result = run_rounds(&world);
     ARRAY_EACH (struct tracee, tracees, tracee)
-        tracee_release(tracee);
+        tracee_release(borrowed->target, tracee);
     return result;
 }

@@ -33,12 +33,14 @@ static void serve(int request, ucontext_t *context) {
 }
 
 static void handle(int number, siginfo_t *info, void *context) {
-    if (info->si_code == SI_TIMER)
+    if (info->si_code == SI_TIMER) {
         cpu_sampler_take(info, context);
-    else if (info->si_code == SI_QUEUE)
+        stop_resume_call(NULL, context);
+    } else if (info->si_code == SI_QUEUE) {
         serve(info->si_value.sival_int, context);
-    else if (glibc_action.flags & SA_SIGINFO)
+    } else if (glibc_action.flags & SA_SIGINFO) {
         signal_stack_pass_on(CALLER(NULL), &glibc_action, number, info, context);
+    }
 }
 
 /* glibc's own way back from a handler, which unwinders know. It shows in any action that glibc has set. */

@@ -103,11 +103,14 @@ static bool hide_interruption(const struct sleeping_call *call, ucontext_t *cont
 }
 
 void stop_resume_call(const struct sleeping_call *call, ucontext_t *context) {
-    if (cpu_call_result(context) != -EINTR || !is_after_call(context))
+    /* After a stop, the kernel may be about to go on with a timed wait. That fails once a handler has run. */
+    bool will_fail = cpu_call_result(context) == SYS_restart_syscall && is_system_call(cpu_registers_of(context).pc);
+    if (!will_fail && (cpu_call_result(context) != -EINTR || !is_after_call(context)))
         return;
     local.errno_before_cut = (uint8_t)errno;
     /* Only its wrapper knows how much of a sleep is left. */
-    call = local.image == process.image && local.thread && local.entry->wait.kind == WAIT_SLEEP ? NULL : call;
+    call = will_fail || (local.image == process.image && local.thread && local.entry->wait.kind == WAIT_SLEEP) ? NULL
+                                                                                                               : call;
     local.is_cut_short = !is_host_signal_due(context) && !(call && hide_interruption(call, context));
 }
 

@@ -91,8 +91,10 @@ void cpu_sampler_start(struct thread *thread, struct range stack) {
     sampler->walker.stack = stack;
     walk_forget(&sampler->walker);
     sampler->running = true;
-    /* A random first period gives a thread that runs for less than one its fair chance. */
-    struct itimerspec periods = {clock_timespec(period_ns()), clock_timespec(1 + thread_random(thread) % period_ns())};
+    /* A random first period gives a thread that runs for less than one its fair chance. But one that was inherited
+     * asleep must get no signal on its way back into that call. */
+    uint64_t first_ns = stack.end ? 1 + thread_random(thread) % period_ns() : period_ns();
+    struct itimerspec periods = {clock_timespec(period_ns()), clock_timespec(first_ns)};
     SYS(timer_settime, sampler->timer, 0, &periods, NULL);
 }
 
