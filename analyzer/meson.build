@@ -6,9 +6,10 @@ subdir('launch')
 subdir('attach')
 subdir('check')
 subdir('render')
+subdir('serve')
 
 analyzer_sources = symbols_sources + ledger_sources + wall_sources + redirect_sources + launch_sources
-analyzer_sources += attach_sources
+analyzer_sources += attach_sources + serve_sources
 analyzer_sources += files('top/board.c', 'top/screen.c')
 analyzer_sources += check_sources + render_sources + files('diff/changes.c', 'diff/diff.c')
 analyzer_sources += files(
@@ -98,10 +99,11 @@ analyzer_sources += files(
   'commands/report.c',
   'commands/run.c',
   'commands/save.c',
+  'commands/serve.c',
   'commands/top.c',
 )
 
-analyzer_deps = symbols_deps + redirect_deps + [common_analyzer_dep, cc.find_library('m')]
+analyzer_deps = symbols_deps + redirect_deps + serve_deps + [common_analyzer_dep, cc.find_library('m')]
 analyzer_deps += dependency('glib-2.0', version: '>=2.68', include_type: 'system')
 analyzer_deps += dependency('jansson')
 analyzer_deps += dependency('ncursesw')

@@ -12,4 +12,8 @@ install_man('analyzer.1', 'libprof.7')
 install_data('analyzer.bash', rename: 'analyzer', install_dir: get_option('datadir') / 'bash-completion/completions')
 install_data(meson.project_source_root() / 'LICENSE', install_dir: get_option('datadir') / 'doc/libprof')
 
+install_data('alerts.yml', install_dir: get_option('datadir') / 'libprof')
+configure_file(input: 'libprof-serve.service', output: '@PLAINNAME@', install_dir: get_option('datadir') / 'systemd/user',
+  configuration: {'bindir': get_option('prefix') / get_option('bindir')})
+
 meson.add_install_script('tell-loader.sh')

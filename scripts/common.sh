@@ -40,7 +40,7 @@ install_packages() {
     [[ -d /run/systemd/system ]] || return 0
     for package in "${missing[@]}"; do
         case $package in
-        memcached | nginx-light | postgresql | redis-server) as_root systemctl disable --now --quiet "${package%-light}" ;;
+        memcached | nginx-light | postgresql | prometheus | redis-server) as_root systemctl disable --now --quiet "${package%-light}" ;;
         esac
     done
 }

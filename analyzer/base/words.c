@@ -30,8 +30,13 @@ char *words_printable(const char *text) {
 }
 
 /* Not g_intern_string, whose table is copied and leaked each time that it grows by a fixed step. */
+static GStringChunk *texts;
+
+void words_forget(void) {
+    g_clear_pointer(&texts, g_string_chunk_free);
+}
+
 const char *words_intern_exact(const char *text) {
-    static GStringChunk *texts;
     texts = texts ?: g_string_chunk_new(1 << 16);
     return text ? g_string_chunk_insert_const(texts, text) : NULL;
 }

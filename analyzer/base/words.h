@@ -33,3 +33,6 @@ void words_append_quoted(GString *line, const char *word);
 static inline const char *words_plural(gint64 count) {
     return count == 1 ? "" : "s";
 }
+
+/* Frees all interned text. No profile or view may be left. */
+void words_forget(void);

@@ -9,10 +9,8 @@
 #include <unistd.h>
 
 void recording_add_event(struct recording *recording, const char *event) {
-    const char *chosen = launch_settings_get(recording->settings, SETTING_EVENTS);
-    char *events = g_strconcat(chosen ?: "", chosen ? ",+" : "+", event, NULL);
-    g_free(recording->settings->values[SETTING_EVENTS]);
-    recording->settings->values[SETTING_EVENTS] = events;
+    g_autofree char *events = g_strconcat("+", event, NULL);
+    launch_settings_add_events(recording->settings, events);
 }
 
 static bool launch_aside(const struct recording *recording, struct launch *launch, char **command, GError **error) {

@@ -26,9 +26,10 @@ static bool parse(struct options *options, struct launch_settings *settings, str
                     "  analyzer attach --duration 1s 4242                     Why it hangs\n"
                     "  analyzer attach --events +leaks -o leaks.json 4242     What it loses from now until Ctrl-C",
         .groups = OPTIONS_FORMATS | OPTIONS_VIEW | OPTIONS_INPUT,
+        .unlisted = "pid process ignore-process alone",
         .entries = entries,
     };
-    if (!options_parse(options, &usage, argc, argv, error) || !launch_settings_check(settings, error))
+    if (!options_parse(options, &usage, argc, argv, error) || !launch_settings_settle(settings, error))
         return false;
     *attach =
         (struct attach_options){options_take_pid(options, "attach", error), settings, .trusts_seccomp = trusts_seccomp};

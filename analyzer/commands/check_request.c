@@ -63,9 +63,13 @@ static bool parse_options(struct check_request *request, char ***maxima, char **
                                 .summary = summary,
                                 .examples = examples,
                                 .groups = OPTIONS_OUTPUT | OPTIONS_VIEW | OPTIONS_INPUT,
+                                .unlisted = "for metric reverse lines idle not-idle no-idle per-thread",
                                 .entries = &g_array_index(entries, GOptionEntry, 0),
                                 .takes_command = true};
-    int chosen = options_parse(&request->options, &usage, argc, argv, error) ? format_flags_chosen(&flags, error) : -1;
+    int chosen =
+        options_parse(&request->options, &usage, argc, argv, error) && launch_settings_settle(&request->settings, error)
+            ? format_flags_chosen(&flags, error)
+            : -1;
     request->format = &check_formats[MAX(chosen, 0)];
     return chosen >= 0;
 }

@@ -8,5 +8,6 @@ const struct command commands[] = {
     {"diff", "Show what grew and shrank between two profiles", command_diff},
     {"check", "Fail when memory breaks a limit or grows past a baseline", command_check},
     {"top", "Watch a running process", command_top},
+    {"serve", "Serve pprof and Prometheus endpoints for running processes", command_serve},
     {0},
 };

@@ -22,4 +22,5 @@ command_main command_diff;
 command_main command_report;
 command_main command_run;
 command_main command_save;
+command_main command_serve;
 command_main command_top;

@@ -25,6 +25,7 @@ static const struct diff_format *parse(struct options *options, int argc, char *
                     "  analyzer diff --metric peak-bytes --top 20 before/ after/\n"
                     "  analyzer diff --html -o diff.html before.json after.json",
         .groups = OPTIONS_OUTPUT | OPTIONS_VIEW | OPTIONS_INPUT | OPTIONS_STRETCH,
+        .unlisted = "pid idle not-idle no-idle",
         .entries = flags.entries,
     };
     if (!options_parse(options, &usage, argc, argv, error))

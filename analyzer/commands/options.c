@@ -14,6 +14,7 @@ struct typed {
     struct options *options;
     char **patterns[PATTERNS];
     char *metric, *top, *pid, *from, *to, *duration;
+    char **unlisted;
     GPtrArray *names; /* of every option, with its dashes */
 };
 
@@ -25,9 +26,14 @@ struct typed {
     { name, 0, 0, G_OPTION_ARG_NONE, target, help, NULL }
 
 static void add_entries(GOptionGroup *group, struct typed *typed, const GOptionEntry *entries) {
-    g_option_group_add_entries(group, entries);
-    for (; entries->long_name; entries++)
-        g_ptr_array_add(typed->names, g_strconcat("--", entries->long_name, NULL));
+    for (; entries->long_name; entries++) {
+        GOptionEntry one[2] = {*entries};
+        if (g_strv_contains((const char *const *)typed->unlisted, entries->long_name))
+            one->flags |= G_OPTION_FLAG_HIDDEN;
+        else
+            g_ptr_array_add(typed->names, g_strconcat("--", entries->long_name, NULL));
+        g_option_group_add_entries(group, one);
+    }
 }
 
 static void add_input_entries(GOptionGroup *group, struct typed *typed) {
@@ -250,7 +256,8 @@ static bool take_arguments(struct typed *typed, char **rest, GStrvBuilder *argum
 
 bool options_parse(struct options *options, const struct usage *usage, int argc, char **argv, GError **error) {
     g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free);
-    struct typed typed = {.options = options, .names = names};
+    g_auto(GStrv) unlisted = g_strsplit(usage->unlisted ?: "", " ", 0);
+    struct typed typed = {.options = options, .unlisted = unlisted, .names = names};
     g_autoptr(GOptionContext) context = create_context(usage, &typed);
     g_option_context_set_ignore_unknown_options(context, TRUE);
 

@@ -19,7 +19,8 @@ struct usage {
     const char *summary, *examples;
     unsigned groups;
     const GOptionEntry *entries; /* the command's own, or NULL. Take strings as G_OPTION_ARG_FILENAME: any bytes. */
-    bool takes_command;          /* what follows "--" goes to options.command */
+    const char *unlisted; /* options of its groups that do nothing for it, between spaces; --help leaves them out */
+    bool takes_command;   /* what follows "--" goes to options.command */
 };
 
 /* All zero is the default. */

@@ -18,15 +18,16 @@ static bool parse(struct options *options, struct launch_settings *settings, int
         .examples = "Examples:\n"
                     "  analyzer run -- ./server --port 8080\n"
                     "  analyzer run -o profiles/ -- make -j8\n"
-                    "  analyzer run --events +leaks --metric leak-bytes -- ./tests\n"
+                    "  analyzer run --for memory -- ./tests\n"
                     "  analyzer run --sample-bytes 512KiB --delay 10s --duration 1min -- ./server",
         .groups = OPTIONS_VIEW | OPTIONS_INPUT,
+        .unlisted = "pid alone sysroot reverse lines",
         .entries = launch_settings_entries(settings, 0),
         .takes_command = true,
     };
     /* With no options, no "--" is needed to tell whose they are. */
     bool bare = argc > 1 && argv[1][0] != '-';
-    if (!options_parse(options, &usage, bare ? 1 : argc, argv, error))
+    if (!options_parse(options, &usage, bare ? 1 : argc, argv, error) || !launch_settings_settle(settings, error))
         return false;
     if (bare)
         options->command = g_strdupv(argv + 1);

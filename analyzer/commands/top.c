@@ -47,6 +47,7 @@ static bool parse(struct top *top, int argc, char **argv, GError **error) {
                     "  analyzer top $(pidof server)\n"
                     "  analyzer top --interval 250ms --thread worker 4242",
         .groups = OPTIONS_VIEW | OPTIONS_INPUT,
+        .unlisted = "pid process ignore-process alone metric reverse lines top suppressions",
         .entries = entries,
     };
     if (!options_parse(&top->options, &usage, argc, argv, error) ||
@@ -56,8 +57,7 @@ static bool parse(struct top *top, int argc, char **argv, GError **error) {
 }
 
 static bool read_board(struct top *top, GError **error) {
-    while (top->profile->processes->len)
-        profile_remove_process(top->profile, 0);
+    g_ptr_array_unref(profile_take_processes(top->profile));
     if (!input_read_live(top->profile, top->pid, error))
         return false;
     partners_read(top->profile);

@@ -11,7 +11,7 @@
 
 enum { MOST_FINDINGS = 4, MOST_TEAMS = 3, LEAST_QUEUED_NS = 50000000 };
 
-#define CPU_COMMAND "analyzer run --events +cpu -- COMMAND"
+#define CPU_COMMAND "analyzer run --for latency -- COMMAND"
 #define NS_TEXT(time_ns) TIME_TEXT(graph_whole_ns(time_ns))
 #define PART_TEXT(part_ns, whole_ns) SHARE_TEXT(graph_whole_ns(MIN(part_ns, whole_ns)), graph_whole_ns(whole_ns))
 

@@ -50,6 +50,8 @@ bool findings_add_growth(struct findings *findings, const struct process *proces
         SAY(findings, " grew steadily, by %s/s, to %s, and had not levelled off", BYTES_TEXT(rate),
             BYTES_TEXT(bytes_at(process, layer, end_ns(process, layer))));
         accuse(findings, &process->nobody, layer->stack);
+        if (!layer->mapped && !process_has_event(process, "leaks"))
+            SAY(findings, "; analyzer run --for memory -- COMMAND says what keeps it");
         conclude(findings, "growth", &metrics[layer->mapped ? METRIC_MAPPED_BYTES : METRIC_LIVE_BYTES]);
         least_bytes = MAX(least_bytes, gain_bytes / 4);
         count++;

@@ -61,7 +61,7 @@ static void accuse_taker(struct findings *findings, const struct thread *thread,
         accuse(findings, holder, holder->holds[i].stack);
         return;
     }
-    SAY(findings, "; analyzer run --events +lock-order -- COMMAND shows where it took the lock");
+    SAY(findings, "; analyzer run --for hang -- COMMAND shows where it took the lock");
 }
 
 static void say_stuck(struct findings *findings, const struct hangs *hangs, struct stuck stuck) {

@@ -98,6 +98,6 @@ void findings_add_unwrapped(struct findings *findings) {
     if (has_wall)
         say_where(findings, worst->thread);
     else
-        SAY(findings, ", as in a page fault or a raw system call; analyzer run --events +wall -- COMMAND shows where");
+        SAY(findings, ", as in a page fault or a raw system call; analyzer run --for latency -- COMMAND shows where");
     conclude(findings, "unexplained", has_wall ? &metrics[METRIC_WALL] : NULL);
 }

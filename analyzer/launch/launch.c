@@ -17,7 +17,7 @@ char *launch_make_run_id(void) {
 bool launch_run(struct launch *launch, const struct launch_settings *settings, char **command, GError **error) {
     launch->failure = LAUNCH_FAILED;
     const char *output = launch_settings_get(settings, SETTING_OUTPUT);
-    g_autofree char *run_id = launch_make_run_id();
+    const char *run_id = launch->run_id = launch->run_id ?: launch_make_run_id();
     if (!launch_settings_check(settings, error) || !outputs_prepare(output, error))
         return false;
     bool is_foreign = false;
@@ -65,6 +65,7 @@ bool launch_run(struct launch *launch, const struct launch_settings *settings, c
 }
 
 void launch_deinit(struct launch *launch) {
+    g_free(launch->run_id);
     g_free(launch->obstacle);
     g_strfreev(launch->profiles);
     g_clear_pointer(&launch->running, g_array_unref);

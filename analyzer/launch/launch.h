@@ -9,6 +9,7 @@ enum { LAUNCH_FAILED = 125, LAUNCH_CANNOT_EXECUTE = 126, LAUNCH_NOT_FOUND = 127 
 /* All zero is the start. */
 struct launch {
     struct symbols_options symbols; /* for the caller to set: where allocators' symbols may be */
+    char *run_id;                   /* for the caller to set, if it needs to know it first */
     int failure;                    /* one of the above, when launch_run fails */
     int wait_status;                /* as waitpid gives it */
     char *obstacle;  /* why the command itself could not be profiled, or NULL. It has been printed as a warning. */

@@ -33,6 +33,11 @@ static const struct {
 
 const GOptionEntry *launch_settings_entries(struct launch_settings *settings, unsigned left_out) {
     GOptionEntry *entry = settings->entries;
+    *entry++ = (GOptionEntry){.long_name = "for",
+                              .arg = G_OPTION_ARG_FILENAME,
+                              .arg_data = &settings->purpose,
+                              .description = "Record what a question of memory, latency or hang needs",
+                              .arg_description = "QUESTION"};
     for (int i = 0; i < SETTINGS; i++)
         if (!(left_out >> i & 1))
             *entry++ = (GOptionEntry){.long_name = rows[i].option,
@@ -56,6 +61,7 @@ const GOptionEntry *launch_settings_entries(struct launch_settings *settings, un
 void launch_settings_deinit(struct launch_settings *settings) {
     for (int i = 0; i < SETTINGS; i++)
         g_free(settings->values[i]);
+    g_free(settings->purpose);
     g_strfreev(settings->allocators);
 }
 
@@ -93,6 +99,26 @@ bool launch_settings_check(const struct launch_settings *settings, GError **erro
         return error_set(error, "--min-wait is longer than --max-wait, so no wait would be kept");
     g_autoptr(GArray) pools = shapes_parse_pools(settings->allocators, error);
     return pools;
+}
+
+void launch_settings_add_events(struct launch_settings *settings, const char *events) {
+    const char *chosen = launch_settings_get(settings, SETTING_EVENTS);
+    char *all = g_strconcat(chosen ?: "", chosen ? "," : "", events, NULL);
+    g_free(settings->values[SETTING_EVENTS]);
+    settings->values[SETTING_EVENTS] = all;
+}
+
+bool launch_settings_settle(struct launch_settings *settings, GError **error) {
+    static const char *const purposes[] = {"memory", "latency", "hang", NULL};
+    static const char *const events[] = {"+mmap,+retention,+lifetimes", "+locks,+wall,+trace", "+lock-order,+wall"};
+    size_t index = 0;
+    while (settings->purpose && purposes[index] && !g_str_equal(purposes[index], settings->purpose))
+        index++;
+    if (!purposes[index])
+        return error_set_unknown(error, "--for", settings->purpose, purposes);
+    if (settings->purpose)
+        launch_settings_add_events(settings, events[index]);
+    return launch_settings_check(settings, error);
 }
 
 GPtrArray *launch_settings_variables(const struct launch_settings *settings) {

@@ -24,9 +24,10 @@ enum launch_setting {
 /* All zero is the default. */
 struct launch_settings {
     char *values[SETTINGS]; /* as typed; NULL leaves the variable as it is */
+    char *purpose;
     gboolean jit_agents;
     char **allocators;
-    GOptionEntry entries[SETTINGS + 3];
+    GOptionEntry entries[SETTINGS + 4];
 };
 
 /* The options that fill in `settings`, for a struct usage, less those whose bits are set. The bit after the last
@@ -42,6 +43,11 @@ const char *launch_settings_get(const struct launch_settings *settings, enum lau
 /* How often to sample for the wall event; 0 if that is off. */
 int64_t launch_settings_wall_hertz(const struct launch_settings *settings);
 
+/* `events` is a list such as "+cpu,+leaks". */
+void launch_settings_add_events(struct launch_settings *settings, const char *events);
+
+/* Turns --for into events, and checks the whole. */
+bool launch_settings_settle(struct launch_settings *settings, GError **error);
 bool launch_settings_check(const struct launch_settings *settings, GError **error);
 
 /* NAME=VALUE for each setting that has one. */

@@ -73,6 +73,17 @@ void profile_remove_process(struct profile *profile, unsigned index) {
     g_ptr_array_remove_index(profile->processes, index);
 }
 
+GPtrArray *profile_take_processes(struct profile *profile) {
+    GPtrArray *processes = profile->processes;
+    profile->processes = g_ptr_array_new_with_free_func((GDestroyNotify)process_destroy);
+    g_hash_table_remove_all(profile->process_by_id);
+    g_ptr_array_set_size(profile->partners, 0);
+    g_ptr_array_set_size(profile->warnings, 0);
+    g_clear_pointer(&profile->uncut, profile_destroy);
+    memset(profile->column_sums, 0, sizeof(profile->column_sums));
+    return processes;
+}
+
 void profile_set_aside(struct profile *profile, unsigned index) {
     struct process *process = g_ptr_array_steal_index(profile->processes, index);
     g_hash_table_remove(profile->process_by_id, process->id);

@@ -343,6 +343,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Profile, profile_destroy)
 /* Takes the process. Of two with one id, the later moment stays. */
 void profile_add_process(struct profile *profile, struct process *process);
 void profile_remove_process(struct profile *profile, unsigned index);
+
+/* Empties it for another reading, and returns a new array of the processes that it had. */
+GPtrArray *profile_take_processes(struct profile *profile);
 void profile_set_aside(struct profile *profile, unsigned index); /* as a partner */
 
 /* Also sets each process's offset. */

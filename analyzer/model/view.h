@@ -82,6 +82,9 @@ bool view_keeps_stack(struct view *view, const struct process *process, int32_t 
 /* The innermost call of a stack, with inlined functions spelt out and those of --wrapper left out. Never NULL. */
 const struct call *view_call(struct view *view, const struct process *process, int32_t stack);
 
+/* The same call as one of a view whose profile has the same `names`. */
+const struct call *view_adopt_call(struct view *view, const struct call *call);
+
 static inline const struct call *view_sample_call(struct view *view, const struct sample *sample) {
     return view_call(view, sample->thread->process, sample->stack);
 }

@@ -96,14 +96,18 @@ static bool is_hidden(struct view *view, const struct location *location) {
     return cache->hidden;
 }
 
-static const struct call *drop_hidden(struct view *view, const struct call *call) {
+static const struct call *intern_again(struct view *view, const struct call *call, bool drops_hidden) {
     g_autoptr(GPtrArray) kept = g_ptr_array_new();
     for (; call; call = call->caller)
-        if (!is_hidden(view, call->location))
+        if (!drops_hidden || !is_hidden(view, call->location))
             g_ptr_array_add(kept, (void *)call->location);
     for (unsigned i = kept->len; i-- > 0;)
         call = intern_call(view, call, kept->pdata[i]);
     return call;
+}
+
+const struct call *view_adopt_call(struct view *view, const struct call *call) {
+    return intern_again(view, call, false);
 }
 
 /* The interpreter's frames stay in a stack that has none of Python's. */
@@ -114,7 +118,7 @@ static const struct call *add_location(struct view *view, const struct call *cal
         (view_location_matches(view, location) & MATCH_USER_WRAPPER ||
          ((is_in_python || location->is_python) && is_hidden(view, location))))
         return call;
-    return intern_call(view, location->is_python && !is_in_python ? drop_hidden(view, call) : call, location);
+    return intern_call(view, location->is_python && !is_in_python ? intern_again(view, call, true) : call, location);
 }
 
 const struct call *view_call(struct view *view, const struct process *process, int32_t stack) {

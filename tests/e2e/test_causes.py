@@ -48,7 +48,7 @@ def test_a_pipeline_has_one_finding(box, events, function):
     # A busy machine may starve it too.
     (finding,) = [each for each in report["findings"] if each["kind"] in ("bottleneck", "stall", "lock", "idle")]
     assert (finding["kind"], finding["function"], finding["thread"]) == ("bottleneck", function, "compressor")
-    assert "reader x3" in finding["text"] and ("--events +cpu" in finding["text"]) == (not events)
+    assert "reader x3" in finding["text"] and ("--for latency" in finding["text"]) == (not events)
     assert not any(lock["kind"] == "condition" for lock in report["locks"])
 
 

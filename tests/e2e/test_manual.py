@@ -6,7 +6,7 @@ import pytest
 from harness import ANALYZER, ROOT, tool
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-COMMANDS = ["report", "run", "attach", "save", "diff", "check", "top"]
+COMMANDS = ["report", "run", "attach", "save", "diff", "check", "top", "serve"]
 PATH = {"PATH": f"{ANALYZER.parent}:{os.environ['PATH']}"}
 WALKS = dict(re.findall(r"^## (.*?)\n(.*?)(?=^## |\Z)", (ROOT / "docs/walkthroughs.md").read_text(), re.M | re.S))
 
@@ -25,6 +25,12 @@ def man_page(box, name):
 def test_every_option_is_in_the_manual_and_the_man_page(box):
     for text in ("".join(page.read_text() for page in PAGES), man_page(box, "analyzer.1")):
         assert options(box) - set(re.findall(r"--[a-z-]+", text)) == set()
+
+
+@pytest.mark.parametrize("command, option", [("run", "--pid"), ("attach", "--process"), ("top", "--metric"),
+                                             ("diff", "--pid"), ("check", "--metric"), ("serve", "--reverse")])
+def test_help_leaves_out_what_does_not_apply(box, command, option):
+    assert f"  {option}" not in box.analyzer(command, "--help").stdout.partition("Options:")[2].partition("\n\n")[0]
 
 
 def test_the_man_page_has_the_manuals_variables(box):

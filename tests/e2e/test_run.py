@@ -215,3 +215,17 @@ def test_one_file_stands_for_its_whole_run(box):
     assert box.folded("py.json", "live-bytes").total("hoard") == 12345
     assert [len(box.report("py.json", *flags)["processes"]) for flags in ([], ["--alone"])] == [6, 1]
     assert len(box.report(next(box.path.glob("py.*.json")))["processes"]) == 1
+
+
+@pytest.mark.parametrize("question, events", [
+    ("memory", {"leaks", "retention", "lifetimes"}), ("latency", {"cpu", "wall", "trace"}),
+    ("hang", {"lock-order", "cpu", "wall"})])
+def test_a_question_chooses_the_events(box, question, events):
+    box.analyzer("run", "--for", question, "--events", "-python", "-o", "out.json", "--", "true")
+    (process,) = box.report("out.json")["processes"]
+    assert set(process["settings"]["events"]) == {"heap", "mmap", "locks", "blocking"} | events
+
+
+def test_a_misspelt_question_runs_nothing(box):
+    run = box.analyzer("run", "--for", "memroy", "--", "echo", "ran", status=125)
+    assert "'memory'" in run.stderr and not run.stdout

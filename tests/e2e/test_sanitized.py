@@ -8,7 +8,7 @@ from harness import BUILD, ROOT
 
 FILES = ["report", "report_input", "findings", "lock_order", "diff", "exports", "svg", "names", "jit", "recovery",
          "ledger_safety", "check_limits", "check_baseline", "check_doubts", "suppressions", "timeline", "counters",
-         "samples", "stretch", "wall", "blocks", "retention"]
+         "samples", "stretch", "wall", "blocks", "retention", "serve", "debug_formats"]
 
 
 @pytest.fixture(scope="module")

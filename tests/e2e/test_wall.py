@@ -65,7 +65,7 @@ def test_without_run_the_report_says_what_is_missing(box):
     report = box.profile(MOMENTS, "unwrapped", EVENTS="+wall").report()
     assert any("[not sampled]; the wall event needs analyzer run" in warning for warning in report["warnings"])
     texts = [finding["text"] for finding in box.profile(MOMENTS, "unwrapped").report()["findings"]]
-    assert any("analyzer run --events +wall" in text for text in texts)
+    assert any("analyzer run --for latency" in text for text in texts)
 
 
 def test_openmp(box):

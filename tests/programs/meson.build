@@ -33,6 +33,7 @@ programs = [
   'mappings.c',
   'reports.c',
   'sandbox.c',
+  'served.c',
   'signal_stacks.c',
   'signals.c',
   'stacks.c',

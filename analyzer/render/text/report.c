@@ -114,7 +114,7 @@ static void print_next_commands(struct view *view, const GArray *findings, const
     suggest(grid, "--html -o report.html", inputs, "flame graphs and the rest");
     if (total_of(view, METRIC_LIVE_BYTES) > total_of(view, METRIC_PEAK_BYTES) / 10 &&
         metric == &metrics[METRIC_PEAK_BYTES] && !metric_recorded(&metrics[METRIC_LEAK_BYTES], view->profile))
-        suggest(grid, "run --events +leaks --", "COMMAND", "which unfreed blocks are lost");
+        suggest(grid, "run --for memory --", "COMMAND", "what is lost, and what keeps the rest");
     grid_finish(grid, printer);
 }
 

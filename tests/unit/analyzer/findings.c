@@ -50,7 +50,7 @@ TEST(a_stall_leads_to_its_busy_waker) {
     assert_string_equal(
         finding_of(scene, "bottleneck"),
         "Thread leader limits the run: it ran for 100% of its life; waiting for it: writer 4.00 s; analyzer run "
-        "--events +cpu -- COMMAND would name the function. Chain: writer waits in await for leader");
+        "--for latency -- COMMAND would name the function. Chain: writer waits in await for leader");
     assert_string_equal(finding_of(scene, "idle"), "");
 }
 
@@ -103,7 +103,7 @@ TEST(a_lock_whose_holder_has_ended_is_a_hang) {
     json_object_del(scene_thread_json(scene, 1), "waiting");
     json_object_set_new(scene_thread_json(scene, 1), "ended", json_true());
     assert_string_equal(finding_of(scene, "hang"), "t/100 waits in f for b, held by t/101, which has ended; analyzer "
-                                                   "run --events +lock-order -- COMMAND shows where it took the lock");
+                                                   "run --for hang -- COMMAND shows where it took the lock");
 }
 
 TEST(threads_that_all_wait_for_each_other_may_be_hung) {

@@ -1,0 +1,147 @@
+#include "analyzer/serve/fleet.h"
+
+#include "analyzer/base/words.h"
+#include "analyzer/ledger/recover.h"
+#include "analyzer/ledger/scan.h"
+
+#include <malloc.h>
+#include <string.h>
+
+enum { READINGS_PER_TIDYING = 4096 };
+
+static void destroy_member(void *data) {
+    struct member *member = data;
+    g_free(member->image);
+    g_free(member->program);
+    g_clear_pointer(&member->counters, g_hash_table_unref);
+    g_free(member);
+}
+
+static GHashTable *create_members(void) {
+    return g_hash_table_new_full(NULL, NULL, NULL, destroy_member);
+}
+
+void fleet_init(struct fleet *fleet, const struct fleet_options *options) {
+    *fleet = (struct fleet){*options, create_members(), profile_create(names_create(&options->input->names)), 0};
+}
+
+void fleet_deinit(struct fleet *fleet) {
+    g_hash_table_unref(fleet->members);
+    profile_destroy(fleet->profile);
+}
+
+struct roll {
+    struct fleet *fleet;
+    GHashTable *present;
+};
+
+static void add_member(struct roll *roll, int pid, const char *image) {
+    struct member *member = g_hash_table_lookup(roll->fleet->members, GINT_TO_POINTER(pid));
+    if (g_hash_table_contains(roll->present, GINT_TO_POINTER(pid)))
+        return;
+    g_hash_table_steal(roll->fleet->members, GINT_TO_POINTER(pid));
+    member = member ?: g_memdup2(&(struct member){.pid = pid}, sizeof(*member));
+    g_hash_table_insert(roll->present, GINT_TO_POINTER(pid), member);
+    if (g_strcmp0(member->image, image) == 0)
+        return;
+    g_clear_pointer(&member->program, g_free);
+    g_free(member->image);
+    member->image = g_strdup(image);
+}
+
+static void visit_ledger(const struct scanned_ledger *ledger, void *data) {
+    struct roll *roll = data;
+    const struct ledger_header *header = &ledger->file.header;
+    const char *run = roll->fleet->options.run;
+    if (!ledger->foreign && ledger->file.live && !ledger->file.refusal && header->pid > 0 &&
+        (!run || strncmp(header->run, run, sizeof(header->run)) == 0))
+        add_member(roll, header->pid, ledger->name);
+}
+
+/* One that is missing only because it is in an exec loses its counters, which then begin again. */
+static void call_roll(struct fleet *fleet) {
+    struct roll roll = {fleet, create_members()};
+    if (fleet->options.pid)
+        add_member(&roll, fleet->options.pid, NULL);
+    else if (fleet->options.ledger_dir)
+        scan_folder(fleet->options.ledger_dir, visit_ledger, &roll);
+    else
+        scan_usual_folders(visit_ledger, &roll);
+    g_hash_table_unref(fleet->members);
+    fleet->members = roll.present;
+}
+
+static int compare_pids(const void *left, const void *right) {
+    return quantity_descending((*(struct member *const *)right)->pid, (*(struct member *const *)left)->pid);
+}
+
+GPtrArray *fleet_list(struct fleet *fleet, int pid, GError **error) {
+    if (!pid || !g_hash_table_contains(fleet->members, GINT_TO_POINTER(pid)))
+        call_roll(fleet);
+    g_autoptr(GPtrArray) list = g_ptr_array_new();
+    GHashTableIter at;
+    g_hash_table_iter_init(&at, fleet->members);
+    for (void *value; g_hash_table_iter_next(&at, NULL, &value);) {
+        struct member *member = value;
+        if ((!pid || member->pid == pid) && (member->program || fleet_read_member(fleet, member)) &&
+            !member->is_left_out)
+            g_ptr_array_add(list, member);
+    }
+    g_ptr_array_sort(list, compare_pids);
+    if (!pid || list->len)
+        return g_steal_pointer(&list);
+    g_set_error(error, G_FILE_ERROR, FLEET_NOT_FOUND, "pid %d is not served here; /targets lists those that are", pid);
+    return NULL;
+}
+
+GPtrArray *fleet_capture(const GPtrArray *members) {
+    GPtrArray *captured = g_ptr_array_new_with_free_func((GDestroyNotify)g_bytes_unref);
+    POINTERS_EACH (const struct member, members, member) {
+        GBytes *text = recover_live(member->pid, NULL);
+        if (text)
+            g_ptr_array_add(captured, text);
+    }
+    return captured;
+}
+
+GPtrArray *fleet_read(struct fleet *fleet, const GPtrArray *captured) {
+    GPtrArray *replaced = profile_take_processes(fleet->profile);
+    for (unsigned i = 0; i < captured->len; i++, fleet->readings++)
+        input_read_text(fleet->profile, captured->pdata[i], "a ledger", NULL);
+    profile_sort(fleet->profile);
+    /* A pid that has been used again is not one of the run's. */
+    for (unsigned i = fleet->profile->processes->len; fleet->options.run && i-- > 0;)
+        if (!g_str_equal(((const struct process *)fleet->profile->processes->pdata[i])->run, fleet->options.run))
+            profile_remove_process(fleet->profile, i);
+    return replaced;
+}
+
+struct process *fleet_read_member(struct fleet *fleet, struct member *member) {
+    g_autoptr(GPtrArray) captured = fleet_capture(&(GPtrArray){(void **)&member, 1});
+    g_ptr_array_unref(fleet_read(fleet, captured));
+    if (!fleet->profile->processes->len)
+        return NULL;
+    struct process *process = fleet->profile->processes->pdata[0];
+    g_free(member->program);
+    member->program = g_strdup(process->program);
+    member->is_left_out = !input_keeps_process(fleet->options.input, process);
+    return process;
+}
+
+struct view *fleet_view(const struct fleet *fleet, struct profile *profile) {
+    struct view *view = view_create(profile, fleet->options.view);
+    view->options.fixed_wrappers = true;
+    return view;
+}
+
+void fleet_tidy(struct fleet *fleet) {
+    g_ptr_array_unref(profile_take_processes(fleet->profile));
+    if (fleet->readings < READINGS_PER_TIDYING)
+        return;
+    fleet->readings = 0;
+    call_roll(fleet);
+    profile_destroy(fleet->profile);
+    words_forget();
+    malloc_trim(0);
+    fleet->profile = profile_create(names_create(&fleet->options.input->names));
+}

@@ -1,0 +1,53 @@
+/* The processes that are served, as they come and go. One thread uses it. */
+#pragma once
+
+#include "analyzer/input/input.h"
+#include "analyzer/model/view.h"
+
+struct fleet_options {
+    int pid;         /* the one process, or 0 */
+    const char *run; /* or those of this run; or with NULL, all of the user's */
+    const char *ledger_dir;
+    const struct input_options *input;
+    const struct view_options *view;
+};
+
+/* What is kept of a process from one request to the next. */
+struct member {
+    int pid;
+    char *image;          /* the id of its ledger, which an exec changes */
+    char *program;        /* NULL until that image has been read */
+    bool is_left_out;     /* by --process */
+    GHashTable *counters; /* see metrics.c */
+};
+
+struct fleet {
+    struct fleet_options options;
+    GHashTable *members;     /* by pid */
+    struct profile *profile; /* the latest reading. It is kept, so that each binary is opened once. */
+    int readings;
+};
+
+/* The code of an error that means "no such process". */
+enum { FLEET_NOT_FOUND = 404 };
+
+void fleet_init(struct fleet *fleet, const struct fleet_options *options);
+void fleet_deinit(struct fleet *fleet);
+
+/* A new array of the members that run now, by pid; with `pid`, that one alone, which must be there. */
+GPtrArray *fleet_list(struct fleet *fleet, int pid, GError **error);
+
+/* A new array of their profiles as of now, as text. It holds nothing of the model's, and so may be kept. */
+GPtrArray *fleet_capture(const GPtrArray *members);
+
+/* Makes those the processes of `profile`, and returns a new array of the ones that they replace. */
+GPtrArray *fleet_read(struct fleet *fleet, const GPtrArray *captured);
+
+/* The same for one member as of now. NULL if it has ended. */
+struct process *fleet_read_member(struct fleet *fleet, struct member *member);
+
+/* Sites are the same from one reading to the next. */
+struct view *fleet_view(const struct fleet *fleet, struct profile *profile);
+
+/* Between requests. Now and then it drops all names, since those of processes that have gone would pile up. */
+void fleet_tidy(struct fleet *fleet);

@@ -1,0 +1,104 @@
+#include "analyzer/serve/request.h"
+
+#include "analyzer/base/error.h"
+#include "analyzer/base/words.h"
+#include "analyzer/input/partners.h"
+#include "analyzer/model/copy.h"
+#include "analyzer/render/exports/pprof.h"
+#include "analyzer/render/formats.h"
+
+#define PPROF "/debug/pprof/"
+#define TEXT "text/plain; charset=utf-8"
+#define BINARY "application/octet-stream"
+
+static GPtrArray *capture(struct fleet *fleet, const struct request *request, GError **error) {
+    g_autoptr(GPtrArray) members = fleet_list(fleet, request->pid, error);
+    return members ? fleet_capture(members) : NULL;
+}
+
+/* An empty profile would say that there was none. */
+static bool has_event(const struct profile *profile, const char *event, GError **error) {
+    PROCESSES_EACH (profile, process)
+        if (!event || process_has_event(process, event))
+            return true;
+    if (!profile->processes->len)
+        g_set_error(error, G_FILE_ERROR, FLEET_NOT_FOUND, "no such process runs under libprof now");
+    return profile->processes->len &&
+           error_set(error, "the %s event is not recorded; start the program with LIBPROF_EVENTS=+%s", event, event);
+}
+
+bool request_begin(struct fleet *fleet, struct request *request, GError **error) {
+    if (!(request->earlier = capture(fleet, request, error)))
+        return false;
+    g_ptr_array_unref(fleet_read(fleet, request->earlier));
+    return has_event(fleet->profile, request->endpoint->needs, error);
+}
+
+/* A process that has ended meanwhile is left out. */
+static bool write_pprof(struct fleet *fleet, const struct request *request, FILE *out, GError **error) {
+    g_autoptr(GPtrArray) now = capture(fleet, request, error);
+    if (!now)
+        return false;
+    g_ptr_array_unref(fleet_read(fleet, request->earlier ?: &(GPtrArray){0}));
+    g_autoptr(GPtrArray) earlier = fleet_read(fleet, now);
+    if (!has_event(fleet->profile, request->endpoint->needs, error))
+        return false;
+    for (unsigned i = earlier->len; i-- > 0;)
+        if (!g_hash_table_contains(fleet->profile->process_by_id, ((const struct process *)earlier->pdata[i])->id))
+            g_ptr_array_remove_index(earlier, i);
+    struct profile before = *fleet->profile;
+    before.processes = earlier;
+    g_autoptr(View) view = fleet_view(fleet, fleet->profile);
+    g_autoptr(View) earlier_view = earlier->len ? fleet_view(fleet, &before) : NULL;
+    pprof_write_as_go(view, earlier_view, request->endpoint->path + strlen(PPROF), out);
+    return true;
+}
+
+static bool write_page(struct fleet *fleet, const struct request *request, FILE *out, GError **error) {
+    g_autoptr(GPtrArray) now = capture(fleet, request, error);
+    if (!now)
+        return false;
+    g_ptr_array_unref(fleet_read(fleet, now));
+    if (!has_event(fleet->profile, NULL, error))
+        return false;
+    if (fleet->profile->processes->len == 1)
+        partners_read(fleet->profile);
+    fleet->profile->uncut = copy_profile(fleet->profile, 0, INT64_MAX);
+    g_autoptr(View) view = view_create(fleet->profile, fleet->options.view);
+    return render_html(view, out, error);
+}
+
+/* Each process is a target of its own, at the address by which the scraper came. */
+static bool write_targets(struct fleet *fleet, const struct request *request, FILE *out, GError **error) {
+    g_autoptr(GPtrArray) members = fleet_list(fleet, 0, error);
+    g_autoptr(json_t) list = json_array();
+    g_autofree char *host = words_printable(request->host);
+    POINTERS_EACH (const struct member, members, member) {
+        g_autofree char *pid = g_strdup_printf("%d", member->pid);
+        json_array_append_new(list, json_pack("{s[s] s{ss ss ss ss}}", "targets", host, "labels", "__param_pid", pid,
+                                              "pid", pid, "program", member->program, "service_name", member->program));
+    }
+    json_dumpf(list, out, JSON_INDENT(1));
+    return true;
+}
+
+static bool write_index(struct fleet *fleet G_GNUC_UNUSED, const struct request *request G_GNUC_UNUSED, FILE *out,
+                        GError **error G_GNUC_UNUSED) {
+    for (const struct endpoint *endpoint = endpoints; endpoint->path; endpoint++)
+        fprintf(out, "%s\n", endpoint->path);
+    return true;
+}
+
+const struct endpoint endpoints[] = {
+    {"/", "text/html; charset=utf-8", write_page, 4, -1, NULL},
+    {"/metrics", "text/plain; version=0.0.4; charset=utf-8", metrics_write, 128, -1, NULL},
+    {"/targets", "application/json", write_targets, 16, -1, NULL},
+    {PPROF, TEXT, write_index, 4, -1, NULL},
+    {PPROF "heap", BINARY, write_pprof, 64, 0, "heap"},
+    {PPROF "allocs", BINARY, write_pprof, 64, 0, "heap"},
+    {PPROF "mutex", BINARY, write_pprof, 64, 0, "locks"},
+    {PPROF "block", BINARY, write_pprof, 64, 0, "blocking"},
+    {PPROF "goroutine", BINARY, write_pprof, 32, 0, NULL},
+    {PPROF "profile", BINARY, write_pprof, 256, 30, "cpu"},
+    {0},
+};
