@@ -97,8 +97,8 @@ void access_deinit(struct access *access) {
 bool access_takes_token(const struct access *access, const char *authorization) {
     if (!access->digest || !authorization)
         return !access->digest;
-    const char *value = authorization + strcspn(authorization, " ");
-    value += strspn(value, " ");
+    const char *space = strrchr(authorization, ' '); /* Prometheus 2.42's discovery leaves out "Bearer" */
+    const char *value = space ? space + 1 : authorization;
     gsize size = 0;
     g_autofree guchar *bytes = g_ascii_strncasecmp(authorization, "Basic ", 6) ? NULL : g_base64_decode(value, &size);
     g_autofree char *pair = g_strndup((const char *)bytes, size);

@@ -115,7 +115,7 @@ static bool read_number(struct MHD_Connection *connection, const char *name, int
 }
 
 static enum MHD_Result enqueue(struct server *server, struct client *client, struct request request, const char *host) {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&server->mutex);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&server->mutex);
     int count = 0;
     for (const GList *link = server->waiting.head; link; link = link->next)
         count += ((const struct client *)link->data)->request.endpoint == request.endpoint;
@@ -232,7 +232,7 @@ static bool has_ended(int pid) {
 }
 
 static void serve_until_end(struct server *server) {
-    g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&server->mutex);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&server->mutex);
     for (int64_t tick_us = 0; !server->is_ending;) {
         int64_t now_us = g_get_monotonic_time();
         if (now_us >= tick_us || is_stopped) {

@@ -4,9 +4,10 @@ import os
 import sys
 import time
 from pathlib import Path
+from typing import Any
 
-from selenium import webdriver  # type: ignore
-from selenium.webdriver.chrome.service import Service  # type: ignore
+from selenium import webdriver
+from selenium.webdriver.chrome.service import Service
 
 # The view to open, and what to click there.
 DEEDS = {"open": ("overview", ""), "zoom": ("flame", "#flame canvas"), "sort": ("functions", "#sort-functions-Total"),
@@ -20,7 +21,7 @@ PAINTED = """const [selector, done] = arguments;
     wait();"""
 
 view, selector = DEEDS[sys.argv[2]]
-options = webdriver.ChromeOptions()
+options: Any = webdriver.ChromeOptions()
 for flag in ["--headless", "--disable-gpu", "--disable-background-networking", "--disable-dev-shm-usage",
              "--window-size=1366,768"] + ["--no-sandbox"] * (os.geteuid() == 0):
     options.add_argument(flag)

@@ -27,8 +27,8 @@ def module_box(tmp_path_factory):
 
 @pytest.fixture(scope="module", params=["chromium", "firefox"])
 def shared_browser(request):
-    with getattr(browsers, request.param)() as browser:
-        yield browser
+    with getattr(browsers, request.param)() as started:
+        yield started
 
 
 @pytest.fixture

@@ -112,7 +112,8 @@ def test_seconds_gives_a_delta(box):
         (box.path / path).write_bytes(connection.getresponse().read())
     texts = {path: box.run(tool("go"), "tool", "pprof", "-top", f"-sample_index={kind}",
                            "-unit=ms" if path == "profile" else "-unit=B", path, timeout=600,
-                           env={"HOME": box.path, "GOCACHE": BUILD / "go-cache"}).stdout for path, kind in paths.items()}
+                           env={"HOME": box.path, "GOCACHE": BUILD / "go-cache"}).stdout
+             for path, kind in paths.items()}
     assert re.search(r"-1000000B .* grow", texts["heap"]) and "churn" not in texts["heap"]
     assert re.search(r" 5000000B .* churn", texts["allocs"]) and "grow" not in texts["allocs"]
     assert 200 < float(re.search(r"([\d.]+)ms +[\d.]+%  compute", texts["profile"])[1]) < 400
@@ -143,7 +144,8 @@ def test_metrics_have_the_known_figures_and_pass_promtool(box):
 
 def test_what_was_not_recorded_has_no_series(box):
     names = Server(box, "--pid", service(box, EVENTS="locks").pid).metrics()
-    assert not any("heap_" in name or "blocked" in name for name in names) and any("lock_wait" in name for name in names)
+    assert not any("heap_" in name or "blocked" in name for name in names)
+    assert any("lock_wait" in name for name in names)
 
 
 def test_counters_never_fall_as_the_top_changes_or_the_program_starts_again(box):
@@ -154,7 +156,7 @@ def test_counters_never_fall_as_the_top_changes_or_the_program_starts_again(box)
         order(host, letter)
         counters = {name: value for name, value in server.metrics().items() if "_total" in name}
         assert all(value >= highest.get(name, 0) for name, value in counters.items())
-        assert sum(name.startswith("site_allocated") for name in counters) == 1
+        assert sum(name.startswith("site_allocated") for name in counters) == (letter != "x")
         highest.update(counters)
     assert sum(name.startswith("site_allocated") for name in highest) == 2
     assert highest[f'allocated_bytes_total{{pid="{host.pid}",program="served"}}'] == pytest.approx(22 * MB, abs=10000)

@@ -32,7 +32,7 @@ FRAME void hold_lock(char order) {
         puts("ready");
         pthread_mutex_lock(&second_lock);
     }
-    nap_ms(100);
+    usleep(100000);
     pthread_mutex_unlock(&store_lock);
     join(thread);
 }

@@ -47,6 +47,8 @@ static const struct go_profile {
 static int64_t count_of(const struct sample *sample, const struct metric *metric) {
     if (metric->count.noun)
         return G_STRUCT_MEMBER(int64_t, sample->row, metric->count.offset);
+    if (metric == &metrics[METRIC_CPU])
+        return sample->row->cpu.samples;
     int32_t lock = sample->row->lock;
     int64_t mean_ns = lock == NONE ? 0 : histogram_mean(&sample->thread->process->locks[lock].wait);
     return mean_ns ? MAX(sample->value / mean_ns, 1) : 1;
@@ -85,16 +87,18 @@ void pprof_write_as_go(struct view *view, struct view *earlier, const char *name
     const struct go_profile *profile = go_profiles;
     while (strcmp(profile->name, name) != 0)
         profile++;
-    struct view *sources[] = {view, earlier, NULL};
     struct pprof *pprof = pprof_create(view);
-    if (!profile->types->name)
+    if (!profile->types->name) {
         pprof_add_type(pprof, name, UNIT_COUNT);
-    for (struct view **source = sources; !profile->types->name && *source; source++)
-        add_threads(pprof, view, *source);
+        add_threads(pprof, view, view);
+        if (earlier)
+            add_threads(pprof, view, earlier);
+    }
     for (const struct go_type *type = profile->types; type < profile->types + MOST_TYPES && type->name; type++) {
         pprof_add_type(pprof, type->name, type->is_count ? UNIT_COUNT : metrics[type->metric].unit);
-        for (struct view **source = sources; *source; source++)
-            add_samples(pprof, view, *source, type);
+        add_samples(pprof, view, view, type);
+        if (earlier)
+            add_samples(pprof, view, earlier, type);
     }
     int64_t period = profile->period_unit == UNIT_NS      ? 1000000000 / MAX(export_process(view)->settings.cpu_hz, 1)
                      : profile->period_unit == UNIT_BYTES ? profile_sample_bytes(view->profile)

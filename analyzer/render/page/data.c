@@ -44,8 +44,8 @@ static json_t *list_processes(struct view *view) {
     PROCESSES_EACH (view->profile, process)
         json_array_append_new(
             list, json_pack("{ss sI sI sI so*}", "id", process->id, "offset_ns", (json_int_t)process->offset_ns,
-                            "start_ns", (json_int_t)(process->offset_ns + process->from_ns), "end_ns",
-                            (json_int_t)(process->offset_ns + process->to_ns), "report",
+                            "start_ns", (json_int_t)quantity_add(process->offset_ns, process->from_ns), "end_ns",
+                            (json_int_t)quantity_add(process->offset_ns, process->to_ns), "report",
                             view->profile->processes->len > 1 ? describe_alone(view, process) : NULL));
     return list;
 }
