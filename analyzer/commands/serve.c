@@ -80,6 +80,8 @@ static int serve_command(struct serving *serving, GError **error) {
         error_set(error, "cannot start the server: %s", g_strerror(errno));
         return LAUNCH_FAILED;
     }
+    close(serving->access.fd); /* or it would go on listening if the server died */
+    serving->access.fd = -1;
     if (!launch_settings_get(&serving->settings, SETTING_EVENTS))
         launch_settings_add_events(&serving->settings, "+cpu");
     launch.symbols.debug_dirs = (const char *const *)serving->options.input.names.debug_dirs;

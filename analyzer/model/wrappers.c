@@ -30,6 +30,8 @@ static const char library_file_pattern[] =
 
 static const char library_module_pattern[] = "^(linux-vdso|\\[vdso|lib(absl_\\w+|tbb\\w*|boost_thread|std-\\w+)\\.so)";
 
+enum { MOST_ANSWERS = 1 << 14 }; /* a server meets new names for ever */
+
 /* Many locations share a file or a module, and each match allocates. */
 struct matcher {
     GRegex *regex;
@@ -38,7 +40,10 @@ struct matcher {
 
 static bool matches(struct matcher *matcher, const char *pattern, const char *text) {
     if (!matcher->regex)
-        *matcher = (struct matcher){g_regex_new(pattern, 0, 0, NULL), g_hash_table_new(g_str_hash, g_str_equal)};
+        *matcher = (struct matcher){g_regex_new(pattern, 0, 0, NULL),
+                                    g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL)};
+    if (g_hash_table_size(matcher->answers) >= MOST_ANSWERS)
+        g_hash_table_remove_all(matcher->answers);
     void *answer;
     if (!g_hash_table_lookup_extended(matcher->answers, text, NULL, &answer))
         g_hash_table_insert(matcher->answers, g_strdup(text),

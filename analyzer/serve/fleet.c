@@ -5,9 +5,10 @@
 #include "analyzer/ledger/scan.h"
 
 #include <malloc.h>
+#include <signal.h>
 #include <string.h>
 
-enum { READINGS_PER_TIDYING = 4096 };
+enum { READINGS_PER_TIDYING = 4096, JIT_READINGS_PER_TIDYING = 4 };
 
 static void destroy_member(void *data) {
     struct member *member = data;
@@ -42,6 +43,7 @@ static void add_member(struct roll *roll, int pid, const char *image) {
     g_hash_table_steal(roll->fleet->members, GINT_TO_POINTER(pid));
     member = member ?: g_memdup2(&(struct member){.pid = pid}, sizeof(*member));
     g_hash_table_insert(roll->present, GINT_TO_POINTER(pid), member);
+    member->is_away = false;
     if (g_strcmp0(member->image, image) == 0)
         return;
     g_clear_pointer(&member->program, g_free);
@@ -58,15 +60,22 @@ static void visit_ledger(const struct scanned_ledger *ledger, void *data) {
         add_member(roll, header->pid, ledger->name);
 }
 
-/* One that is missing only because it is in an exec loses its counters, which then begin again. */
+static gboolean keep_if_alive(void *pid, void *member, void *present) {
+    ((struct member *)member)->is_away = true;
+    return kill(GPOINTER_TO_INT(pid), 0) == 0 && g_hash_table_insert(present, pid, member);
+}
+
 static void call_roll(struct fleet *fleet) {
     struct roll roll = {fleet, create_members()};
+    g_autofree char *link = g_strdup_printf("/proc/%d/exe", fleet->options.pid),
+                    *program = g_file_read_link(link, NULL);
     if (fleet->options.pid)
-        add_member(&roll, fleet->options.pid, NULL);
+        add_member(&roll, fleet->options.pid, program);
     else if (fleet->options.ledger_dir)
         scan_folder(fleet->options.ledger_dir, visit_ledger, &roll);
     else
         scan_usual_folders(visit_ledger, &roll);
+    g_hash_table_foreach_steal(fleet->members, keep_if_alive, roll.present);
     g_hash_table_unref(fleet->members);
     fleet->members = roll.present;
 }
@@ -76,14 +85,15 @@ static int compare_pids(const void *left, const void *right) {
 }
 
 GPtrArray *fleet_list(struct fleet *fleet, int pid, GError **error) {
-    if (!pid || !g_hash_table_contains(fleet->members, GINT_TO_POINTER(pid)))
+    const struct member *known = g_hash_table_lookup(fleet->members, GINT_TO_POINTER(pid));
+    if (!known || known->is_away || known->is_left_out)
         call_roll(fleet);
     g_autoptr(GPtrArray) list = g_ptr_array_new();
     GHashTableIter at;
     g_hash_table_iter_init(&at, fleet->members);
     for (void *value; g_hash_table_iter_next(&at, NULL, &value);) {
         struct member *member = value;
-        if ((!pid || member->pid == pid) && (member->program || fleet_read_member(fleet, member)) &&
+        if ((!pid || member->pid == pid) && !member->is_away && (member->program || fleet_read_member(fleet, member)) &&
             !member->is_left_out)
             g_ptr_array_add(list, member);
     }
@@ -104,8 +114,15 @@ GPtrArray *fleet_capture(const GPtrArray *members) {
     return captured;
 }
 
+/* Each reading of a JIT's names keeps a copy of them. */
+static GPtrArray *take_processes(struct fleet *fleet) {
+    PROCESSES_EACH (fleet->profile, process)
+        fleet->readings += process->jit ? READINGS_PER_TIDYING / JIT_READINGS_PER_TIDYING : 0;
+    return profile_take_processes(fleet->profile);
+}
+
 GPtrArray *fleet_read(struct fleet *fleet, const GPtrArray *captured) {
-    GPtrArray *replaced = profile_take_processes(fleet->profile);
+    GPtrArray *replaced = take_processes(fleet);
     for (unsigned i = 0; i < captured->len; i++, fleet->readings++)
         input_read_text(fleet->profile, captured->pdata[i], "a ledger", NULL);
     profile_sort(fleet->profile);
@@ -125,7 +142,7 @@ struct process *fleet_read_member(struct fleet *fleet, struct member *member) {
     g_free(member->program);
     member->program = g_strdup(process->program);
     member->is_left_out = !input_keeps_process(fleet->options.input, process);
-    return process;
+    return member->is_left_out ? NULL : process;
 }
 
 struct view *fleet_view(const struct fleet *fleet, struct profile *profile) {
@@ -135,7 +152,7 @@ struct view *fleet_view(const struct fleet *fleet, struct profile *profile) {
 }
 
 void fleet_tidy(struct fleet *fleet) {
-    g_ptr_array_unref(profile_take_processes(fleet->profile));
+    g_ptr_array_unref(take_processes(fleet));
     if (fleet->readings < READINGS_PER_TIDYING)
         return;
     fleet->readings = 0;

@@ -18,6 +18,7 @@ struct member {
     char *image;          /* the id of its ledger, which an exec changes */
     char *program;        /* NULL until that image has been read */
     bool is_left_out;     /* by --process */
+    bool is_away;         /* it lives and has no ledger, as in an exec */
     GHashTable *counters; /* see metrics.c */
 };
 
@@ -43,7 +44,7 @@ GPtrArray *fleet_capture(const GPtrArray *members);
 /* Makes those the processes of `profile`, and returns a new array of the ones that they replace. */
 GPtrArray *fleet_read(struct fleet *fleet, const GPtrArray *captured);
 
-/* The same for one member as of now. NULL if it has ended. */
+/* The same for one member as of now. NULL if it has ended, or is left out. */
 struct process *fleet_read_member(struct fleet *fleet, struct member *member);
 
 /* Sites are the same from one reading to the next. */

@@ -1,7 +1,6 @@
 /* /metrics, in Prometheus's text format. docs/serve.md lists the series. */
 #include "analyzer/base/words.h"
 #include "analyzer/causes/hangs.h"
-#include "analyzer/input/partners.h"
 #include "analyzer/model/locks.h"
 #include "analyzer/model/residence.h"
 #include "analyzer/model/sites.h"
@@ -149,7 +148,6 @@ static void add_series(GString *text, const struct family *family, struct view *
 static bool add_process(GString **texts, struct fleet *fleet, struct member *member, bool is_labelled) {
     if (!fleet_read_member(fleet, member))
         return false;
-    partners_read(fleet->profile);
     g_autoptr(View) view = fleet_view(fleet, fleet->profile);
     g_autoptr(GString) labels = g_string_new(NULL);
     if (is_labelled) {

@@ -14,6 +14,7 @@ enum {
     SPARE_CONNECTIONS = 64,
     REQUEST_BYTES = 16 << 10,
     MOST_SECONDS = 600,
+    MOST_MERGED_DELTAS = 12,
     ASKING_US = 5000000, /* for a request to arrive */
     READING_US = 30000000,
     TICK_US = 500000,
@@ -36,6 +37,7 @@ struct server {
     GMutex mutex; /* guards what follows. A waiting client belongs to the answering thread. */
     GCond has_work;
     GQueue waiting, others; /* oldest first */
+    const struct endpoint *last_served;
     bool is_ending;
 };
 
@@ -114,12 +116,20 @@ static bool read_number(struct MHD_Connection *connection, const char *name, int
     return is_good;
 }
 
+/* It holds a reading of every process while it waits. */
+static bool is_merged_delta(const struct server *server, const struct request *request) {
+    return request->seconds && !request->pid && !server->fleet->options.pid;
+}
+
 static enum MHD_Result enqueue(struct server *server, struct client *client, struct request request, const char *host) {
     G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&server->mutex);
-    int count = 0;
-    for (const GList *link = server->waiting.head; link; link = link->next)
-        count += ((const struct client *)link->data)->request.endpoint == request.endpoint;
-    if (count >= request.endpoint->most_waiting || server->is_ending)
+    int count = 0, merged_deltas = 0;
+    for (const GList *link = server->waiting.head; link; link = link->next) {
+        const struct request *other = &((const struct client *)link->data)->request;
+        count += other->endpoint == request.endpoint;
+        merged_deltas += is_merged_delta(server, other) && is_merged_delta(server, &request);
+    }
+    if (count >= request.endpoint->most_waiting || merged_deltas >= MOST_MERGED_DELTAS || server->is_ending)
         return refuse(client->connection, MHD_HTTP_SERVICE_UNAVAILABLE, "too many such requests are waiting\n");
     request.host = g_strdup(host);
     client->request = request;
@@ -142,7 +152,7 @@ static enum MHD_Result take_request(void *data, struct MHD_Connection *connectio
     const char *host = MHD_lookup_connection_value(connection, MHD_HEADER_KIND, MHD_HTTP_HEADER_HOST);
     if (!access_takes_host(server->access, host))
         return refuse(connection, MHD_HTTP_FORBIDDEN,
-                      "without --token-file, Host must be localhost or a loopback address\n");
+                      "Host must be given, and without --token-file be localhost or a loopback address\n");
     if (!access_takes_token(server->access,
                             MHD_lookup_connection_value(connection, MHD_HEADER_KIND, MHD_HTTP_HEADER_AUTHORIZATION)))
         return refuse(connection, MHD_HTTP_UNAUTHORIZED, "send the token as a bearer token or as the password\n");
@@ -195,6 +205,7 @@ static GBytes *work(struct fleet *fleet, struct request *request, unsigned *stat
 /* Needs the mutex. All who ask the same get one answer, so a flood of one request costs little. */
 static void serve_client(struct server *server, struct client *client) {
     unsigned status = 0;
+    server->last_served = client->request.endpoint;
     g_mutex_unlock(&server->mutex);
     g_autoptr(GBytes) body = work(server->fleet, &client->request, &status);
     g_mutex_lock(&server->mutex);
@@ -231,6 +242,22 @@ static bool has_ended(int pid) {
            (!status || (strchr("ZX", proc_status_state(status)) && proc_status_number(status, "Threads", 10) < 2));
 }
 
+/* Needs the mutex. Of those that are due, endpoints take turns, so that a flood at one does not hold up the others.
+ * With none due, it is the one that will be first. */
+static struct client *choose_client(const struct server *server, int64_t now_us) {
+    enum { MANY_ENDPOINTS = 64 };
+    struct client *chosen = NULL;
+    int64_t least = INT64_MAX;
+    for (const GList *link = server->waiting.head; link; link = link->next) {
+        struct client *client = link->data;
+        int64_t turn = (client->request.endpoint - server->last_served - 1 + MANY_ENDPOINTS) % MANY_ENDPOINTS;
+        int64_t rank = client->due_us > now_us ? client->due_us : turn - MANY_ENDPOINTS;
+        chosen = rank < least ? client : chosen;
+        least = MIN(rank, least);
+    }
+    return chosen;
+}
+
 static void serve_until_end(struct server *server) {
     G_GNUC_UNUSED g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&server->mutex);
     for (int64_t tick_us = 0; !server->is_ending;) {
@@ -240,9 +267,7 @@ static void serve_until_end(struct server *server) {
             drop_clients(server, now_us);
             tick_us = now_us + TICK_US;
         }
-        struct client *first = NULL;
-        for (const GList *link = server->waiting.head; link; link = link->next)
-            first = first && first->due_us <= ((const struct client *)link->data)->due_us ? first : link->data;
+        struct client *first = choose_client(server, now_us);
         if (first && first->due_us <= now_us)
             serve_client(server, first);
         else if (!server->is_ending)
@@ -260,7 +285,7 @@ bool server_run(struct access *access, struct fleet *fleet, GError **error) {
         if (signal(numbers[i], note_stop) == SIG_IGN)
             signal(numbers[i], SIG_IGN);
     signal(SIGPIPE, SIG_IGN);
-    struct server server = {access, .fleet = fleet};
+    struct server server = {access, fleet, .last_served = endpoints};
     struct MHD_Daemon *daemon =
         MHD_start_daemon(MHD_USE_EPOLL_INTERNAL_THREAD | MHD_ALLOW_SUSPEND_RESUME, 0, NULL, NULL, take_request, &server,
                          MHD_OPTION_LISTEN_SOCKET, access->fd, MHD_OPTION_CONNECTION_LIMIT, (unsigned)MOST_CONNECTIONS,

@@ -106,7 +106,8 @@ def test_seconds_gives_a_delta(box):
     waiting = {path: http.client.HTTPConnection("127.0.0.1", server.port) for path in paths}
     for path, connection in waiting.items():
         connection.request("GET", f"/debug/pprof/{path}?seconds=4")
-    server.metrics(), server.metrics()  # answers come in turn, so the first readings have been taken
+    for _ in range(3):  # endpoints take turns, so the first readings are taken meanwhile
+        server.metrics()
     order(host, "fcr")
     for path, connection in waiting.items():
         (box.path / path).write_bytes(connection.getresponse().read())
@@ -177,6 +178,15 @@ def test_processes_come_and_go(box):
     second.stop(signal.SIGKILL)
     assert server.get(f"/metrics?pid={first.pid}")[0] == 404 and server.metrics() == {"processes": 0}
     server.job.stop(status=0)
+
+
+def test_a_target_s_name_follows_an_exec(box):
+    host = box.start_profiled("sh", "-c", f"echo ready; read line; exec {SERVED}")
+    assert host.read_line() == "ready"
+    server = Server(box, "--pid", host.pid, "--ignore-process", "^sh$")
+    assert json.loads(server.get("/targets")[1]) == []
+    order(host, "\n")
+    assert json.loads(server.get("/targets")[1])[0]["labels"]["program"] == "served"
 
 
 def test_it_ends_with_its_one_process(box):

@@ -43,14 +43,21 @@ static const struct go_profile {
     {"goroutine", NULL, "goroutine", UNIT_COUNT, {{0}}},
 };
 
-/* Blame has no count, so it is taken to be of waits of its lock's mean length. */
-static int64_t count_of(const struct sample *sample, const struct metric *metric) {
+/* Both sides of a difference go by the thread as it is now, since it may have changed its name. */
+static const struct thread *thread_now(const struct view *view, const struct thread *thread) {
+    const struct process *process = g_hash_table_lookup(view->profile->process_by_id, thread->process->id);
+    size_t index = thread == &thread->process->nobody ? SIZE_MAX : (size_t)(thread - thread->process->threads);
+    return index < process->thread_count ? &process->threads[index] : &process->nobody;
+}
+
+/* Blame has no count, so it is taken to be of waits of its lock's mean length in `process`. */
+static int64_t count_of(const struct sample *sample, const struct metric *metric, const struct process *process) {
     if (metric->count.noun)
         return G_STRUCT_MEMBER(int64_t, sample->row, metric->count.offset);
     if (metric == &metrics[METRIC_CPU])
         return sample->row->cpu.samples;
     int32_t lock = sample->row->lock;
-    int64_t mean_ns = lock == NONE ? 0 : histogram_mean(&sample->thread->process->locks[lock].wait);
+    int64_t mean_ns = (size_t)lock < process->lock_count ? histogram_mean(&process->locks[lock].wait) : 0;
     return mean_ns ? MAX(sample->value / mean_ns, 1) : 1;
 }
 
@@ -59,9 +66,10 @@ static void add_samples(struct pprof *pprof, struct view *view, struct view *sou
     g_autoptr(GArray) samples = view_samples(source, metric);
     SAMPLES_EACH (samples, sample) {
         const struct call *call = export_call(source, metric, sample);
-        int64_t value = type->is_count ? count_of(sample, metric) : sample->value;
-        pprof_add_value(pprof, source == view ? call : view_adopt_call(view, call),
-                        view_thread_label(source, sample->thread), source == view ? value : -value);
+        const struct thread *thread = thread_now(view, sample->thread);
+        int64_t value = type->is_count ? count_of(sample, metric, thread->process) : sample->value;
+        pprof_add_value(pprof, source == view ? call : view_adopt_call(view, call), view_thread_label(view, thread),
+                        source == view ? value : -value);
     }
 }
 
