@@ -9,10 +9,14 @@ import { stateLink } from "./state.js";
 import { numberColumn, sortableTable } from "./table.js";
 
 /** @import { Unit } from "./format.js" */
-/** @import { Scope } from "./scope.js" */
+/** @import { Part, Scope } from "./scope.js" */
 /** @import { State } from "./state.js" */
 /** @import { Column } from "./table.js" */
 /** @import { Profile, Table, View } from "./types.js" */
+/** @typedef {ReturnType<typeof functionCosts>} Costs */
+
+/** @type {WeakMap<Part, [now: Costs, old: Costs | undefined]>} Sorting and searching need them again. */
+const knownCosts = new WeakMap();
 
 /**
  * @param {string} title
@@ -93,8 +97,11 @@ function nameColumns({ functions, origins, places }) {
 export function functionTable(scope, { name, unit }, search, pageRows) {
     const { profile } = scope;
     const part = scope.part(name);
-    const now = functionCosts(profile, part, part.rows.value);
-    const old = part.rows.before && functionCosts(profile, part, part.rows.before);
+    const [now, old] = knownCosts.get(part) ?? [
+        functionCosts(profile, part, part.rows.value),
+        part.rows.before && functionCosts(profile, part, part.rows.before),
+    ];
+    knownCosts.set(part, [now, old]);
     const costs = old
         ? [
               numberColumn("Old total", unit, (/** @type {number} */ id) => old.total[id], "wide-only"),
