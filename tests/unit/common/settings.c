@@ -48,7 +48,7 @@ TEST(times) {
 }
 
 TEST(events) {
-    const uint64_t usual = EVENT_HEAP | EVENT_MMAP | EVENT_LOCKS | EVENT_BLOCKING;
+    const uint64_t usual = EVENT_HEAP | EVENT_MMAP | EVENT_LOCKS | EVENT_BLOCKING | EVENT_PYTHON;
     assert_string_equal(variables[0].name, "LIBPROF_EVENTS");
     parser *parse = variables[0].parse;
     reads(parse, variables[0].fallback, usual);
