@@ -91,7 +91,7 @@ static bool is_sample(const siginfo_t *info) {
 static long signal_to_pass(int tid, int status) {
     siginfo_t info = {0};
     ptrace(PTRACE_GETSIGINFO, tid, NULL, &info);
-    return status >> 16 || is_sample(&info) ? 0 : WSTOPSIG(status);
+    return is_sample(&info) ? 0 : WSTOPSIG(status);
 }
 
 static bool has_sample_pending(int tid) {
@@ -121,13 +121,24 @@ int tracee_await(struct target *target, struct tracee *tracee) {
     return 0;
 }
 
+/* It stops again as it takes the signal. But newer kernels drop that of a timer that has been deleted. */
+static void drop_sample(struct target *target, struct tracee *tracee) {
+    enum { LOOKS = 100, LOOK_US = 200 };
+    siginfo_t info = {0};
+    tracee_resume(tracee);
+    for (int look = 0; look < LOOKS && !info.si_pid; look++) {
+        g_usleep(LOOK_US);
+        waitid(P_PID, (id_t)tracee->tid, &info, WSTOPPED | WEXITED | __WALL | WNOHANG | WNOWAIT);
+    }
+    tracee_interrupt(tracee);
+    tracee_await(target, tracee);
+}
+
 void tracee_release(struct target *target, struct tracee *tracee) {
-    int status = 0;
-    bool has_signal = tracee->is_stopped && has_sample_pending(tracee->tid) &&
-                      ptrace(PTRACE_CONT, tracee->tid, NULL, 0L) == 0 &&
-                      !tracee_await_any(target, tracee->tid, &status);
+    if (tracee->is_stopped && has_sample_pending(tracee->tid))
+        drop_sample(target, tracee);
     if (tracee->is_stopped)
-        ptrace(PTRACE_DETACH, tracee->tid, NULL, has_signal ? signal_to_pass(tracee->tid, status) : 0);
+        ptrace(PTRACE_DETACH, tracee->tid, NULL, 0L);
     tracee->is_stopped = false;
 }
 

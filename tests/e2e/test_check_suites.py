@@ -84,7 +84,7 @@ def test_one_run_of_a_threaded_program_is_said_to_be_too_few(box):
 
 def test_a_memory_check_neither_records_waits_nor_speaks_of_them(box):
     check(box, "--max", "peak-bytes=1GiB", "--keep", "kept", "--", GROWING)
-    assert read_profile(next((box.path / "kept").iterdir()))[0]["settings"]["events"] == ["heap", "mmap"]
+    assert read_profile(next((box.path / "kept").iterdir()))[0]["settings"]["events"] == ["heap", "mmap", "python"]
     lossy = edited(box, box.profile(GROWING), lost={"waits": 3, "wakers": 1})
     assert check(box, "--max", "peak-bytes=1GiB", lossy)["warnings"] == []
     verdict = check(box, "--max", "blocked=1h", lossy, status=2)

@@ -78,7 +78,7 @@ def test_a_stall_ranks_above_a_pool_that_waits_longer(box):
     assert (stall["function"], stall["waker"]["function"]) == ("await_result", "publish_result")
     assert report["idle"][0]["function"] == plain["stalls"][0]["function"] == "pool_worker"
     assert re.fullmatch(rf"Thread stalls limits the run: .*; waiting for it: client {TIME}; it ran up to a wake from "
-                        r"publish_result \(stalls\.c:\d+\); .*\+cpu.* Chain: client waits in await_result .*",
+                        r"publish_result \(stalls\.c:\d+\); .*--for latency.* Chain: client waits in await_result .*",
                         findings(report, "bottleneck")[0])
     swapped = run.report("--idle", "await_result", "--not-idle", "^pool_")
     assert (swapped["stalls"][0]["function"], swapped["idle"][0]["function"]) == ("pool_worker", "await_result")
