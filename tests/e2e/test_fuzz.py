@@ -1,5 +1,6 @@
 """A short seeded run of each target in tests/fuzz. LIBPROF_FUZZ_SECONDS makes it a long one with a new seed."""
 import json
+import lzma
 import os
 import re
 import signal
@@ -7,7 +8,7 @@ import struct
 
 import pytest
 import variants
-from harness import ROOT, example, wait_until
+from harness import ROOT, example, tool, wait_until
 
 SECONDS = int(os.environ.get("LIBPROF_FUZZ_SECONDS", 0))
 EVENTS = "+leaks,wall,alloc-latency"
@@ -76,6 +77,24 @@ def jitdump_seeds(_):
            record(ours + 1, 4, lines) + load(ours + 2, 800, 0x1000, 0, ""))
 
 
+def binary_seeds(box):
+    def changed(*options):
+        box.run(tool("objcopy"), *options, binary, "changed")
+        return (box.path / "changed").read_bytes()
+
+    binary = box.compile("unwound.c", "-O2", "-ffunction-sections", "-fno-ipa-icf", "-Wl,--icf=all", "-fuse-ld=lld")
+    yield changed("--redefine-sym=make_large=je_malloc", "--redefine-sym=main=je_free")
+    yield changed("--compress-debug-sections=zstd")
+    (box.path / "symbols.xz").write_bytes(lzma.compress(changed("--only-keep-debug", "--strip-debug"),
+                                                        check=lzma.CHECK_NONE))
+    yield changed("--strip-all", "--add-section", ".gnu_debugdata=symbols.xz")
+
+
+def line_seeds(_):
+    return [b"localhost:6060", b"[::1]:80", b"127.0.0.1", b"Bearer token", b"Basic dXNlcjp0b2tlbg==",
+            b"get(struct pool *pool, size_t size), put(pool, block); many(count, size, out)"]
+
+
 def samples(pattern):
     return lambda _: [path.read_bytes() for path in sorted((ROOT / "tests/samples").glob(pattern))]
 
@@ -86,6 +105,8 @@ TARGETS = {
     "ledger": (ledger_seeds, 300),
     "perf_map": (perf_map_seeds, 1500),
     "jitdump": (jitdump_seeds, 1500),
+    "binary": (binary_seeds, 1000),
+    "line": (line_seeds, 3000),
     "budget": (samples("budget-*.json"), 1000),
     "baseline": (samples("baseline-*.json"), 1000),
     "suppressions": (samples("*.supp"), 1000),

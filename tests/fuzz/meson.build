@@ -1,9 +1,11 @@
 # NAME becomes BUILD/tests/fuzz/NAME, from NAME.c and the sources beside it here.
 fuzz_targets = {
   'baseline': ['check.c', 'json_mutator.c'],
+  'binary': [],
   'budget': ['check.c', 'json_mutator.c'],
   'jitdump': ['jit.c'],
   'ledger': [],
+  'line': [],
   'perf_map': ['jit.c'],
   'profile': ['json_mutator.c'],
   'suppressions': ['check.c'],
