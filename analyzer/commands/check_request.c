@@ -101,7 +101,7 @@ static bool check_source(const struct check_request *request, GError **error) {
     for (int i = 0; i < SETTINGS && !options->command; i++)
         if (request->settings.values[i])
             return error_set(error, "options for recording, such as --events and --keep, need -- COMMAND");
-    return launch_settings_check(&request->settings, error);
+    return true;
 }
 
 /* Without the program's folder, which differs between builds. */

@@ -18,7 +18,7 @@ bool launch_run(struct launch *launch, const struct launch_settings *settings, c
     launch->failure = LAUNCH_FAILED;
     const char *output = launch_settings_get(settings, SETTING_OUTPUT);
     const char *run_id = launch->run_id = launch->run_id ?: launch_make_run_id();
-    if (!launch_settings_check(settings, error) || !outputs_prepare(output, error))
+    if (!outputs_prepare(output, error))
         return false;
     bool is_foreign = false;
     launch->obstacle = inspect_command(command[0], &is_foreign);

@@ -90,7 +90,7 @@ int64_t launch_settings_wall_hertz(const struct launch_settings *settings) {
     return parsed.recording.events & EVENT_WALL ? (int64_t)parsed.recording.cpu_hz : 0;
 }
 
-bool launch_settings_check(const struct launch_settings *settings, GError **error) {
+static bool check_all(const struct launch_settings *settings, GError **error) {
     struct settings parsed = {0};
     for (int i = 0; i < SETTINGS; i++)
         if (settings->values[i] && !check_one(i, settings->values[i], &parsed, error))
@@ -118,7 +118,7 @@ bool launch_settings_settle(struct launch_settings *settings, GError **error) {
         return error_set_unknown(error, "--for", settings->purpose, purposes);
     if (settings->purpose)
         launch_settings_add_events(settings, events[index]);
-    return launch_settings_check(settings, error);
+    return check_all(settings, error);
 }
 
 GPtrArray *launch_settings_variables(const struct launch_settings *settings) {

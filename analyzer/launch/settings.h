@@ -48,7 +48,6 @@ void launch_settings_add_events(struct launch_settings *settings, const char *ev
 
 /* Turns --for into events, and checks the whole. */
 bool launch_settings_settle(struct launch_settings *settings, GError **error);
-bool launch_settings_check(const struct launch_settings *settings, GError **error);
 
 /* NAME=VALUE for each setting that has one. */
 GPtrArray *launch_settings_variables(const struct launch_settings *settings);

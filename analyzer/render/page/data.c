@@ -5,14 +5,10 @@
 #include "analyzer/render/formats.h"
 #include "analyzer/render/json/parts.h"
 
-static bool has_allocations(const struct view *view) {
-    return metric_recorded(&metrics[METRIC_ALLOC_BYTES], view->profile);
-}
-
 /* Unless the user chose, a page opens on allocations if they changed, or if the program hardly blocked. */
 static const struct metric *opening_metric(struct view *view, const struct diff *diff) {
     const struct metric *allocated = &metrics[METRIC_ALLOC_BYTES];
-    if (view->options.metric || !has_allocations(view) || (diff && !has_allocations(diff->views[OLD])))
+    if (view->options.metric || !html_is_recorded(diff, view, allocated))
         return view->metric;
     if (view_total(view, allocated) == (diff ? view_total(diff->views[OLD], allocated) : 0) &&
         view_total(view, view->metric) > 0)

@@ -15,6 +15,9 @@ struct steps {
 
 struct steps html_steps(const struct profile *profile);
 
+/* On both sides, if there is a `diff`. */
+bool html_is_recorded(const struct diff *diff, const struct view *view, const struct metric *metric);
+
 /* A list of `Table`. */
 json_t *html_tables(struct catalog *catalog, struct view *view, struct steps steps);
 

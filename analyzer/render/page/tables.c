@@ -186,20 +186,20 @@ static json_t *write_rows(GArray *rows, bool has_steps, bool has_lock, bool has_
 }
 
 /* What only one side recorded would read as new or gone. */
-static bool is_recorded(const struct diff *diff, const struct view *view, const struct metric *metric) {
+bool html_is_recorded(const struct diff *diff, const struct view *view, const struct metric *metric) {
     return metric_recorded(metric, view->profile) && (!diff || metric_recorded(metric, diff->views[OLD]->profile));
 }
 
 static json_t *write_table(struct tables *tables, struct view *view, int table) {
     const struct metric *metric = metric_of(table);
     const struct diff *diff = tables->catalog->diff;
-    return json_pack("{ss ss ss ss ss ss sb sb ss so so}", "name",
-                     table < METRICS ? metric->name : lists[table - METRICS].name, "title",
-                     table < METRICS ? metric->title : lists[table - METRICS].title, "metric", metric->name,
-                     "description", metric->description, "event", metric->event, "unit", html_unit(metric->unit),
-                     "recorded", is_recorded(diff, view, metric), "ofLargest", metric->largest_process, "combination",
-                     combination_of(metric), "whole", write_rows(tables->whole[table], false, has_locks(table), diff),
-                     "stepped", write_rows(tables->stepped[table], true, has_locks(table), false));
+    return json_pack(
+        "{ss ss ss ss ss ss sb sb ss so so}", "name", table < METRICS ? metric->name : lists[table - METRICS].name,
+        "title", table < METRICS ? metric->title : lists[table - METRICS].title, "metric", metric->name, "description",
+        metric->description, "event", metric->event, "unit", html_unit(metric->unit), "recorded",
+        html_is_recorded(diff, view, metric), "ofLargest", metric->largest_process, "combination",
+        combination_of(metric), "whole", write_rows(tables->whole[table], false, has_locks(table), diff), "stepped",
+        write_rows(tables->stepped[table], true, has_locks(table), false));
 }
 
 json_t *html_tables(struct catalog *catalog, struct view *view, struct steps steps) {
@@ -213,7 +213,7 @@ json_t *html_tables(struct catalog *catalog, struct view *view, struct steps ste
     /* The new side goes first, so that functions have today's files. */
     for (int side = NEW; side >= (diff ? OLD : NEW); side--)
         for (int table = 0; table < (diff ? METRICS : PAGE_TABLES); table++)
-            if (!metric_of(table)->is_total && (!diff || is_recorded(diff, view, metric_of(table))))
+            if (!metric_of(table)->is_total && (!diff || html_is_recorded(diff, view, metric_of(table))))
                 add_rows(tables.whole[table], catalog, diff ? diff->views[side] : view, table, 0);
     for (int step = 0; step < steps.count; step++)
         add_step(&tables, view, steps, step);
