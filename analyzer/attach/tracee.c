@@ -48,6 +48,17 @@ static void mend(struct target *target, struct tracee *tracee) {
     ptrace(PTRACE_SETREGS, tracee->tid, NULL, registers);
 }
 
+static bool is_sample(const siginfo_t *info) {
+    return info->si_signo == LEDGER_REQUEST_SIGNAL && info->si_code == SI_TIMER;
+}
+
+/* A CPU sample comes as a thread leaves the kernel, and cuts no call short. After a stop it would, and is dropped. */
+static long signal_to_pass(int tid, int status) {
+    siginfo_t info = {0};
+    ptrace(PTRACE_GETSIGINFO, tid, NULL, &info);
+    return is_sample(&info) ? 0 : WSTOPSIG(status);
+}
+
 void tracee_tend(struct target *target) {
     for (unsigned i = target->overdue->len; i-- > 0;) {
         struct tracee tracee = {.tid = g_array_index(target->overdue, int, i)};
@@ -57,7 +68,7 @@ void tracee_tend(struct target *target) {
         bool has_signal = !(status >> 16) && WSTOPSIG(status) != SYSTEM_CALL_STOP;
         if (status >> 16 && ptrace(PTRACE_GETREGS, tracee.tid, NULL, &tracee.registers) == 0)
             mend(target, &tracee);
-        ptrace(PTRACE_DETACH, tracee.tid, NULL, has_signal ? (long)WSTOPSIG(status) : 0);
+        ptrace(PTRACE_DETACH, tracee.tid, NULL, has_signal ? signal_to_pass(tracee.tid, status) : 0);
         g_array_remove_index_fast(target->overdue, i);
     }
 }
@@ -80,18 +91,6 @@ int tracee_await_any(struct target *target, int tid, int *status) {
     }
     g_array_append_val(target->overdue, tid);
     return ETIMEDOUT;
-}
-
-static bool is_sample(const siginfo_t *info) {
-    return info->si_signo == LEDGER_REQUEST_SIGNAL && info->si_code == SI_TIMER;
-}
-
-/* A CPU sample comes as a thread leaves the kernel, and so cuts no call short. After a stop it would, and is dropped.
- */
-static long signal_to_pass(int tid, int status) {
-    siginfo_t info = {0};
-    ptrace(PTRACE_GETSIGINFO, tid, NULL, &info);
-    return is_sample(&info) ? 0 : WSTOPSIG(status);
 }
 
 static bool has_sample_pending(int tid) {
