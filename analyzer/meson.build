@@ -79,6 +79,7 @@ analyzer_sources += files(
   'input/document.c',
   'input/fields.c',
   'input/input.c',
+  'input/ledger_tree.c',
   'input/partners.c',
   'input/read_frames.c',
   'input/read_memory.c',

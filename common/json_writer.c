@@ -7,7 +7,8 @@
 
 enum { NUMBER_BYTES = 24 }; /* with its sign and punctuation */
 
-void json_writer_init(struct json_writer *writer, int fd) {
+void json_writer_init(struct json_writer *writer, int fd, struct json_sink *sink) {
+    writer->sink = sink;
     writer->fd = fd;
     writer->error = 0;
     writer->needs_comma = false;
@@ -28,6 +29,8 @@ static void put(struct json_writer *writer, const char *bytes, size_t length) {
 }
 
 int json_writer_finish(struct json_writer *writer) {
+    if (writer->sink)
+        return 0;
     put(writer, "\n", 1);
     reserve(writer, sizeof(writer->buffer));
     return writer->error;
@@ -45,12 +48,16 @@ static void begin_value(struct json_writer *writer, const char *key) {
 }
 
 void json_writer_open(struct json_writer *writer, const char *key, char bracket) {
+    if (writer->sink)
+        return writer->sink->open(writer->sink, key, bracket);
     begin_value(writer, key);
     put(writer, &bracket, 1);
     writer->needs_comma = false;
 }
 
 void json_writer_close(struct json_writer *writer, char bracket) {
+    if (writer->sink)
+        return writer->sink->close(writer->sink);
     put(writer, &bracket, 1);
     writer->needs_comma = true;
 }
@@ -88,11 +95,19 @@ static char *format_number(char *out, int64_t number) {
 }
 
 void json_writer_number(struct json_writer *writer, const char *key, int64_t number) {
+    if (writer->sink)
+        return writer->sink->number(writer->sink, key, number);
     begin_value(writer, key);
     writer->length = (size_t)(format_number(reserve(writer, NUMBER_BYTES), number) - writer->buffer);
 }
 
 void json_writer_row(struct json_writer *writer, const int64_t *numbers, size_t count) {
+    if (writer->sink) {
+        json_writer_open(writer, NULL, '[');
+        for (size_t i = 0; i < count; i++)
+            json_writer_number(writer, NULL, numbers[i]);
+        return json_writer_close(writer, ']');
+    }
     begin_value(writer, NULL);
     char *out = reserve(writer, count * NUMBER_BYTES);
     for (size_t i = 0; i < count; i++) {
@@ -104,6 +119,8 @@ void json_writer_row(struct json_writer *writer, const int64_t *numbers, size_t 
 }
 
 void json_writer_bool(struct json_writer *writer, const char *key, bool value) {
+    if (writer->sink)
+        return writer->sink->boolean(writer->sink, key, value);
     begin_value(writer, key);
     put(writer, value ? "true" : "false", value ? 4 : 5);
 }
@@ -126,6 +143,8 @@ static size_t character_length(const unsigned char *bytes, size_t available) {
 }
 
 void json_writer_bytes(struct json_writer *writer, const char *key, const char *bytes, size_t length) {
+    if (writer->sink)
+        return writer->sink->bytes(writer->sink, key, bytes, length);
     begin_value(writer, key);
     put(writer, "\"", 1);
     for (const char *end = bytes + length; bytes < end;) {

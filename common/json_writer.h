@@ -1,11 +1,22 @@
-/* Writes JSON to a descriptor without malloc, stdio or the locale. It places the commas itself. */
+/* Writes JSON to a descriptor, or hands its values to a sink, without malloc, stdio or the locale. It places the commas
+ * itself. */
 #pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
+/* Each is as the function below of its name. */
+struct json_sink {
+    void (*open)(struct json_sink *sink, const char *key, char bracket);
+    void (*close)(struct json_sink *sink);
+    void (*number)(struct json_sink *sink, const char *key, int64_t number);
+    void (*boolean)(struct json_sink *sink, const char *key, bool value);
+    void (*bytes)(struct json_sink *sink, const char *key, const char *bytes, size_t length);
+};
+
 struct json_writer {
+    struct json_sink *sink; /* or NULL, for text */
     int fd;
     int error; /* the first failure, as a negated error number; later output is dropped */
     bool needs_comma;
@@ -13,7 +24,7 @@ struct json_writer {
     char buffer[1 << 16];
 };
 
-void json_writer_init(struct json_writer *writer, int fd);
+void json_writer_init(struct json_writer *writer, int fd, struct json_sink *sink);
 
 /* Writes what is left and returns `error`. */
 int json_writer_finish(struct json_writer *writer);

@@ -183,7 +183,7 @@ static void write_table(struct render *render, unsigned table) {
     render_close_table(render);
 }
 
-int ledger_json_write(const struct ledger_view *plain_view, int fd) {
+static int write_profile(const struct ledger_view *plain_view, int fd, struct json_sink *sink) {
     struct ledger_view indexed = *plain_view;
     const struct ledger_view *view = &indexed;
     struct ledger_index index;
@@ -199,7 +199,7 @@ int ledger_json_write(const struct ledger_view *plain_view, int fd) {
     render_count_stacks(&render);
 
     struct json_writer *json = &render.json;
-    json_writer_init(json, fd);
+    json_writer_init(json, fd, sink);
     json_writer_open(json, NULL, '{');
     json_writer_string(json, "format", "libprof");
     json_writer_number(json, "version", PROFILE_VERSION);
@@ -232,4 +232,12 @@ int ledger_json_write(const struct ledger_view *plain_view, int fd) {
     json_writer_close(json, ']');
     json_writer_close(json, '}');
     return json_writer_finish(json);
+}
+
+int ledger_json_write(const struct ledger_view *view, int fd) {
+    return write_profile(view, fd, NULL);
+}
+
+void ledger_json_feed(const struct ledger_view *view, struct json_sink *sink) {
+    write_profile(view, -1, sink);
 }

@@ -4,7 +4,6 @@
 #include "analyzer/commands/options.h"
 #include "analyzer/launch/child.h"
 #include "analyzer/launch/launch.h"
-#include "analyzer/ledger/recover.h"
 #include "analyzer/serve/server.h"
 
 #include <errno.h>
@@ -50,7 +49,7 @@ static bool parse(struct serving *serving, int argc, char **argv, GError **error
         if (serving->settings.values[i] && i != SETTING_LEDGER_DIR)
             return error_set(error,
                              "the options that say what to record need a command; a running process has its own");
-    g_autoptr(GBytes) reading = options->input.pid ? recover_live(options->input.pid, error) : NULL;
+    g_autoptr(Snapshot) reading = options->input.pid ? snapshot_of_process(options->input.pid, error) : NULL;
     return (reading || !options->input.pid) && launch_settings_settle(&serving->settings, error) &&
            access_open(&serving->access, serving->listen ?: "127.0.0.1:6060", serving->token_file, error);
 }

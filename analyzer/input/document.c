@@ -3,6 +3,7 @@
 #include "analyzer/base/error.h"
 #include "analyzer/base/progress.h"
 #include "analyzer/base/quantity.h"
+#include "analyzer/input/ledger_tree.h"
 
 #include <errno.h>
 #include <string.h>
@@ -23,6 +24,11 @@ static void *allocate_value(size_t bytes) {
 }
 
 static void keep_value(void *pointer G_GNUC_UNUSED) {}
+
+static void allocate_in(struct arena *arena) {
+    parsing_arena = arena ?: parsing_arena;
+    json_set_alloc_funcs(arena ? allocate_value : malloc, arena ? keep_value : free);
+}
 
 struct source {
     FILE *stream;
@@ -88,17 +94,24 @@ struct document *document_parse(FILE *stream, const char *name, GError **error) 
         return NULL;
     }
     g_autoptr(Document) document = g_new0(struct document, 1);
-    parsing_arena = &document->arena;
     struct source source = {
         .stream = stream, .size_bytes = (size_t)status.st_size, .is_pipe = S_ISFIFO(status.st_mode)};
     json_error_t fault;
-    json_set_alloc_funcs(allocate_value, keep_value);
+    allocate_in(&document->arena);
     document->root = json_load_callback(feed_parser, &source, JSON_ALLOW_NUL, &fault);
-    json_set_alloc_funcs(malloc, free);
+    allocate_in(NULL);
     if (document->root)
         return g_steal_pointer(&document);
     fail_parse(&source, &fault, name, error);
     return NULL;
+}
+
+struct document *document_of_ledger(const struct ledger_view *view) {
+    struct document *document = g_new0(struct document, 1);
+    allocate_in(&document->arena);
+    document->root = ledger_tree_create(view);
+    allocate_in(NULL);
+    return document;
 }
 
 void document_destroy(struct document *document) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analyzer/base/arena.h"
+#include "common/ledger_view.h"
 
 #include <jansson.h>
 #include <stdio.h>
@@ -13,6 +14,7 @@ struct document {
 
 /* The error starts with `name`, and tells an empty, foreign or cut-off file from bad JSON. */
 struct document *document_parse(FILE *stream, const char *name, GError **error);
+struct document *document_of_ledger(const struct ledger_view *view);
 void document_destroy(struct document *document);
 typedef struct document Document;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Document, document_destroy)

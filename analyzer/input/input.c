@@ -166,17 +166,15 @@ static bool read_argument(const struct loading *loading, const char *path, GErro
     return read_folder(loading->profile, path, error);
 }
 
-bool input_read_text(struct profile *profile, GBytes *text, const char *name, GError **error) {
-    g_autoptr(FILE) stream = fmemopen((void *)g_bytes_get_data(text, NULL), g_bytes_get_size(text), "r");
-    if (!stream)
-        return error_set(error, "%s: %s", name, g_strerror(errno));
-    return input_read_stream(profile, stream, name, error);
+bool input_read_snapshot(struct profile *profile, const struct snapshot *snapshot, GError **error) {
+    g_autoptr(Document) document = document_of_ledger(&snapshot->view);
+    g_autofree char *name = g_strdup_printf("process %d", snapshot->pid);
+    return reader_add_document(profile, document->root, name, error);
 }
 
 bool input_read_live(struct profile *profile, int pid, GError **error) {
-    g_autoptr(GBytes) text = recover_live(pid, error);
-    g_autofree char *name = g_strdup_printf("process %d", pid);
-    return text && input_read_text(profile, text, name, error);
+    g_autoptr(Snapshot) snapshot = snapshot_of_now(pid, error);
+    return snapshot && input_read_snapshot(profile, snapshot, error);
 }
 
 /* A process that ends meanwhile takes its ledger along, so it is read every so often and the last reading stands. */

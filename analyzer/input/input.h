@@ -1,6 +1,7 @@
 /* Turns the PROFILE arguments and --pid into one merged profile. */
 #pragma once
 
+#include "analyzer/ledger/snapshot.h"
 #include "analyzer/model/names.h"
 
 /* All zero is the default. */
@@ -22,7 +23,7 @@ struct profile *input_load(const char *const *paths, const struct input_options 
 /* Adds one profile file. */
 bool input_read_file(struct profile *profile, const char *path, GError **error);
 bool input_read_live(struct profile *profile, int pid, GError **error);
-bool input_read_text(struct profile *profile, GBytes *text, const char *name, GError **error);
+bool input_read_snapshot(struct profile *profile, const struct snapshot *snapshot, GError **error);
 bool input_read_stream(struct profile *profile, FILE *stream, const char *name, GError **error);
 
 /* Looks at the first bytes, and rewinds. */

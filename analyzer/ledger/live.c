@@ -1,16 +1,13 @@
-/* The profile of a running process. */
+/* The ledger of a running process. */
 #include "analyzer/base/error.h"
 #include "analyzer/base/proc.h"
-#include "analyzer/ledger/recover.h"
 #include "analyzer/ledger/snapshot.h"
-#include "common/ledger_json.h"
 #include "common/task.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
 #include <unistd.h>
 
 enum { RETRY_US = 2000, PATIENCE_US = 1000000 };
@@ -128,17 +125,6 @@ static const char *explain_failure(const struct hunt *hunt) {
            "LD_PRELOAD=libprof.so";
 }
 
-static GBytes *render(const struct ledger_view *view, GError **error) {
-    int fd = memfd_create("profile", MFD_CLOEXEC);
-    int failure = fd < 0 ? -errno : ledger_json_write(view, fd);
-    if (failure)
-        error_set(error, "%s", g_strerror(-failure));
-    g_autoptr(GMappedFile) file = failure ? NULL : g_mapped_file_new_from_fd(fd, FALSE, error);
-    if (fd >= 0)
-        close(fd);
-    return file ? g_mapped_file_get_bytes(file) : NULL;
-}
-
 struct snapshot *snapshot_of_process(int pid, GError **error) {
     struct hunt hunt;
     for (int64_t end_us = g_get_monotonic_time() + PATIENCE_US;; g_usleep(RETRY_US)) {
@@ -152,17 +138,15 @@ struct snapshot *snapshot_of_process(int pid, GError **error) {
     return hunt.snapshot;
 }
 
-GBytes *recover_live(int pid, GError **error) {
-    g_autoptr(Snapshot) snapshot = snapshot_of_process(pid, error);
+struct snapshot *snapshot_of_now(int pid, GError **error) {
+    struct snapshot *snapshot = snapshot_of_process(pid, error);
     if (!snapshot)
         return NULL;
     struct ledger_header *header = snapshot->view.header;
+    snapshot->pid = pid;
     header->ending = ENDING_RUNNING;
     header->end_ns = header->resident_ns = snapshot_now_ns();
     task_read_resident(pid, &header->resident);
     task_refresh_all(&snapshot->view, pid);
-    GBytes *json = render(&snapshot->view, error);
-    if (!json)
-        g_prefix_error(error, "pid %d: ", pid);
-    return json;
+    return snapshot;
 }

@@ -1,5 +1,5 @@
-/* Profiles from ledgers: of processes that died before they could write one, and of those that still run.
- * It knows nothing of the analyzer's model. */
+/* Profiles from the ledgers of processes that died before they could write one. It knows nothing of the analyzer's
+ * model. */
 #pragma once
 
 #include <glib.h>
@@ -13,10 +13,6 @@ unsigned recover_output(const char *path);
 
 /* The pid of a running process that is to write to `path`, or 0: for a better message when nothing is there. */
 int recover_pending_pid(const char *path);
-
-/* The profile of a running process as of now, as JSON text. It sends no signal and does not pause the process.
- * The error's message is one line that names the pid and the cause. */
-GBytes *recover_live(int pid, GError **error);
 
 /* What a parent saw of its child's end. */
 struct recover_witness {

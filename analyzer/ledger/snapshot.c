@@ -3,7 +3,7 @@
 #include "common/sys.h"
 
 #include <errno.h>
-#include <sys/mman.h>
+#include <stdlib.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -14,14 +14,13 @@ struct snapshot *snapshot_create(const struct ledger_file *file, const char **ca
     size_t cells = (size_t)file->header.cells + (file->live ? LEDGER_CHUNK_CELLS : 0);
     size_t size =
         CLAMP(cells * LEDGER_CELL_BYTES, sizeof(file->header), (size_t)LEDGER_MAX_CHUNKS * LEDGER_CHUNK_BYTES);
-    void *bytes = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (bytes == MAP_FAILED) {
+    void *bytes = aligned_alloc(LEDGER_CELL_BYTES, size);
+    if (!bytes) {
         *cause = g_strerror(errno);
         return NULL;
     }
     struct snapshot *snapshot = g_new0(struct snapshot, 1);
     snapshot->bytes = bytes;
-    snapshot->size = size;
     ssize_t length = pread(file->fd, bytes, size, 0);
     *cause = length < 0 ? g_strerror(errno) : ledger_view_init(&snapshot->view, bytes, (size_t)length);
     if (!*cause)
@@ -31,7 +30,7 @@ struct snapshot *snapshot_create(const struct ledger_file *file, const char **ca
 }
 
 void snapshot_destroy(struct snapshot *snapshot) {
-    munmap(snapshot->bytes, snapshot->size);
+    free(snapshot->bytes);
     g_free(snapshot);
 }
 

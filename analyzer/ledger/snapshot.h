@@ -9,7 +9,7 @@
 struct snapshot {
     struct ledger_view view;
     void *bytes;
-    size_t size;
+    int pid; /* as the analyzer sees it; only snapshot_of_now sets it */
 };
 
 /* NULL on failure, with `cause` set to a static phrase. */
@@ -17,6 +17,9 @@ struct snapshot *snapshot_create(const struct ledger_file *file, const char **ca
 
 /* Of a running process. The error names the pid and the cause. */
 struct snapshot *snapshot_of_process(int pid, GError **error);
+
+/* The same, with the time and what the kernel now says of the process. It sends no signal and causes no pause. */
+struct snapshot *snapshot_of_now(int pid, GError **error);
 void snapshot_destroy(struct snapshot *snapshot);
 typedef struct snapshot Snapshot;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Snapshot, snapshot_destroy)

@@ -1,14 +1,13 @@
 #include "analyzer/serve/fleet.h"
 
 #include "analyzer/base/words.h"
-#include "analyzer/ledger/recover.h"
 #include "analyzer/ledger/scan.h"
 
 #include <malloc.h>
 #include <signal.h>
 #include <string.h>
 
-enum { READINGS_PER_TIDYING = 4096, JIT_READINGS_PER_TIDYING = 4 };
+enum { READINGS_PER_TIDYING = 4096, JIT_READINGS_PER_TIDYING = 4, KEPT_BYTES = 16 << 20 };
 
 static void destroy_member(void *data) {
     struct member *member = data;
@@ -23,6 +22,9 @@ static GHashTable *create_members(void) {
 }
 
 void fleet_init(struct fleet *fleet, const struct fleet_options *options) {
+    /* Each reading needs as much as the last, and fresh pages cost a fault each. */
+    mallopt(M_MMAP_THRESHOLD, KEPT_BYTES / 2);
+    mallopt(M_TRIM_THRESHOLD, KEPT_BYTES);
     *fleet = (struct fleet){*options, create_members(), profile_create(names_create(&options->input->names)), 0};
 }
 
@@ -51,12 +53,15 @@ static void add_member(struct roll *roll, int pid, const char *image) {
     member->image = g_strdup(image);
 }
 
+static bool is_of_run(const struct fleet *fleet, const struct ledger_header *header) {
+    return !fleet->options.run || strncmp(header->run, fleet->options.run, sizeof(header->run)) == 0;
+}
+
 static void visit_ledger(const struct scanned_ledger *ledger, void *data) {
     struct roll *roll = data;
     const struct ledger_header *header = &ledger->file.header;
-    const char *run = roll->fleet->options.run;
     if (!ledger->foreign && ledger->file.live && !ledger->file.refusal && header->pid > 0 &&
-        (!run || strncmp(header->run, run, sizeof(header->run)) == 0))
+        is_of_run(roll->fleet, header))
         add_member(roll, header->pid, ledger->name);
 }
 
@@ -104,12 +109,12 @@ GPtrArray *fleet_list(struct fleet *fleet, int pid, GError **error) {
     return NULL;
 }
 
-GPtrArray *fleet_capture(const GPtrArray *members) {
-    GPtrArray *captured = g_ptr_array_new_with_free_func((GDestroyNotify)g_bytes_unref);
+GPtrArray *fleet_capture(const struct fleet *fleet, const GPtrArray *members) {
+    GPtrArray *captured = g_ptr_array_new_with_free_func((GDestroyNotify)snapshot_destroy);
     POINTERS_EACH (const struct member, members, member) {
-        GBytes *text = recover_live(member->pid, NULL);
-        if (text)
-            g_ptr_array_add(captured, text);
+        g_autoptr(Snapshot) snapshot = snapshot_of_now(member->pid, NULL);
+        if (snapshot && is_of_run(fleet, snapshot->view.header)) /* its pid may have been used again */
+            g_ptr_array_add(captured, g_steal_pointer(&snapshot));
     }
     return captured;
 }
@@ -124,17 +129,13 @@ static GPtrArray *take_processes(struct fleet *fleet) {
 GPtrArray *fleet_read(struct fleet *fleet, const GPtrArray *captured) {
     GPtrArray *replaced = take_processes(fleet);
     for (unsigned i = 0; i < captured->len; i++, fleet->readings++)
-        input_read_text(fleet->profile, captured->pdata[i], "a ledger", NULL);
+        input_read_snapshot(fleet->profile, captured->pdata[i], NULL);
     profile_sort(fleet->profile);
-    /* A pid that has been used again is not one of the run's. */
-    for (unsigned i = fleet->profile->processes->len; fleet->options.run && i-- > 0;)
-        if (!g_str_equal(((const struct process *)fleet->profile->processes->pdata[i])->run, fleet->options.run))
-            profile_remove_process(fleet->profile, i);
     return replaced;
 }
 
 struct process *fleet_read_member(struct fleet *fleet, struct member *member) {
-    g_autoptr(GPtrArray) captured = fleet_capture(&(GPtrArray){(void **)&member, 1});
+    g_autoptr(GPtrArray) captured = fleet_capture(fleet, &(GPtrArray){(void **)&member, 1});
     g_ptr_array_unref(fleet_read(fleet, captured));
     if (!fleet->profile->processes->len)
         return NULL;

@@ -38,8 +38,8 @@ void fleet_deinit(struct fleet *fleet);
 /* A new array of the members that run now, by pid; with `pid`, that one alone, which must be there. */
 GPtrArray *fleet_list(struct fleet *fleet, int pid, GError **error);
 
-/* A new array of their profiles as of now, as text. It holds nothing of the model's, and so may be kept. */
-GPtrArray *fleet_capture(const GPtrArray *members);
+/* A new array of their snapshots. It holds nothing of the model's, and so may be kept. */
+GPtrArray *fleet_capture(const struct fleet *fleet, const GPtrArray *members);
 
 /* Makes those the processes of `profile`, and returns a new array of the ones that they replace. */
 GPtrArray *fleet_read(struct fleet *fleet, const GPtrArray *captured);

@@ -6,42 +6,51 @@
 #include "analyzer/model/copy.h"
 #include "analyzer/render/exports/pprof.h"
 #include "analyzer/render/formats.h"
+#include "common/ledger_json.h"
 
 #define PPROF "/debug/pprof/"
 #define TEXT "text/plain; charset=utf-8"
 #define BINARY "application/octet-stream"
 
-static GPtrArray *capture(struct fleet *fleet, const struct request *request, GError **error) {
+static bool has_event(const struct snapshot *snapshot, const char *event) {
+    for (unsigned bit = 0; event && ledger_json_event_name(bit); bit++)
+        if (g_str_equal(ledger_json_event_name(bit), event))
+            return snapshot->view.header->settings.events >> bit & 1;
+    return true;
+}
+
+/* Fails if none records the endpoint's event, since an empty profile would say that there was none of it. */
+GPtrArray *request_capture(struct fleet *fleet, const struct request *request, GError **error) {
     g_autoptr(GPtrArray) members = fleet_list(fleet, request->pid, error);
-    return members ? fleet_capture(members) : NULL;
-}
-
-/* An empty profile would say that there was none. */
-static bool has_event(const struct profile *profile, const char *event, GError **error) {
-    PROCESSES_EACH (profile, process)
-        if (!event || process_has_event(process, event))
-            return true;
-    if (!profile->processes->len)
+    if (!members)
+        return NULL;
+    const char *event = request->endpoint->needs;
+    g_autoptr(GPtrArray) captured = fleet_capture(fleet, members);
+    POINTERS_EACH (const struct snapshot, captured, snapshot)
+        if (has_event(snapshot, event))
+            return g_steal_pointer(&captured);
+    if (captured->len)
+        error_set(error, "the %s event is not recorded; start the program with LIBPROF_EVENTS=+%s", event, event);
+    else
         g_set_error(error, G_FILE_ERROR, FLEET_NOT_FOUND, "no such process runs under libprof now");
-    return profile->processes->len &&
-           error_set(error, "the %s event is not recorded; start the program with LIBPROF_EVENTS=+%s", event, event);
+    return NULL;
 }
 
-bool request_begin(struct fleet *fleet, struct request *request, GError **error) {
-    if (!(request->earlier = capture(fleet, request, error)))
-        return false;
-    g_ptr_array_unref(fleet_read(fleet, request->earlier));
-    return has_event(fleet->profile, request->endpoint->needs, error);
+/* Returns the processes that those of now replace. */
+static GPtrArray *read_now(struct fleet *fleet, const struct request *request, GError **error) {
+    g_autoptr(GPtrArray) now = request_capture(fleet, request, error);
+    if (!now)
+        return NULL;
+    g_ptr_array_unref(fleet_read(fleet, request->earlier ?: &(GPtrArray){0}));
+    g_autoptr(GPtrArray) earlier = fleet_read(fleet, now);
+    return fleet->profile->processes->len || error_set(error, "the ledger is damaged") ? g_steal_pointer(&earlier)
+                                                                                       : NULL;
 }
 
 /* A process that has ended meanwhile is left out. */
 static bool write_pprof(struct fleet *fleet, const struct request *request, FILE *out, GError **error) {
-    g_autoptr(GPtrArray) now = capture(fleet, request, error);
-    if (!now)
-        return false;
-    g_ptr_array_unref(fleet_read(fleet, request->earlier ?: &(GPtrArray){0}));
-    g_autoptr(GPtrArray) earlier = fleet_read(fleet, now);
-    if (!has_event(fleet->profile, request->endpoint->needs, error))
+    g_autoptr(GPtrArray) earlier = read_now(fleet, request, error);
+    if (!earlier)
         return false;
     for (unsigned i = earlier->len; i-- > 0;)
         if (!g_hash_table_contains(fleet->profile->process_by_id, ((const struct process *)earlier->pdata[i])->id))
@@ -55,11 +64,8 @@ static bool write_pprof(struct fleet *fleet, const struct request *request, FILE
 }
 
 static bool write_page(struct fleet *fleet, const struct request *request, FILE *out, GError **error) {
-    g_autoptr(GPtrArray) now = capture(fleet, request, error);
-    if (!now)
-        return false;
-    g_ptr_array_unref(fleet_read(fleet, now));
-    if (!has_event(fleet->profile, NULL, error))
+    g_autoptr(GPtrArray) earlier = read_now(fleet, request, error);
+    if (!earlier)
         return false;
     if (fleet->profile->processes->len == 1)
         partners_read(fleet->profile);

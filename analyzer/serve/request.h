@@ -22,10 +22,10 @@ struct request {
     int pid;            /* 0 for all */
     int seconds;        /* 0 if it is no delta */
     char *host;         /* as the client calls the server */
-    GPtrArray *earlier; /* for a delta, from fleet_capture */
+    GPtrArray *earlier; /* for a delta, from request_capture */
 };
 
-/* Takes the first reading of a delta. */
-bool request_begin(struct fleet *fleet, struct request *request, GError **error);
+/* A new array of snapshots, of the processes that it asks for. */
+GPtrArray *request_capture(struct fleet *fleet, const struct request *request, GError **error);
 
 bool metrics_write(struct fleet *fleet, const struct request *request, FILE *out, GError **error);

@@ -191,8 +191,9 @@ static GBytes *work(struct fleet *fleet, struct request *request, unsigned *stat
     size_t size = 0;
     bool begins = request->seconds && !request->earlier;
     FILE *out = open_memstream(&text, &size);
-    bool is_done =
-        begins ? request_begin(fleet, request, &error) : request->endpoint->write(fleet, request, out, &error);
+    if (begins)
+        request->earlier = request_capture(fleet, request, &error);
+    bool is_done = begins ? !error : request->endpoint->write(fleet, request, out, &error);
     if (!is_done)
         fprintf(out, "%s\n", error->message);
     fclose(out);

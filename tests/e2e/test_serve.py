@@ -1,7 +1,9 @@
 """`analyzer serve`, with its real consumers: go tool pprof, Prometheus and promtool. All is on loopback."""
 import base64
+import errno
 import http.client
 import json
+import os
 import re
 import signal
 import socket
@@ -119,6 +121,53 @@ def test_seconds_gives_a_delta(box):
     assert re.search(r" 5000000B .* churn", texts["allocs"]) and "grow" not in texts["allocs"]
     assert 200 < float(re.search(r"([\d.]+)ms +[\d.]+%  compute", texts["profile"])[1]) < 400
     assert re.search(r"Duration: [45](\.\d+)?s", texts["profile"])
+
+
+def test_a_delta_has_only_what_is_new_though_a_thread_is_renamed(box):
+    host = service(box)
+    order(host, "gll")
+    server = Server(box, "--pid", host.pid)
+    waiting = {path: http.client.HTTPConnection("127.0.0.1", server.port) for path in ("heap", "mutex")}
+    for path, connection in waiting.items():
+        connection.request("GET", f"/debug/pprof/{path}?seconds=4")
+    for _ in range(3):
+        server.metrics()
+    order(host, "nl")
+    texts = {}
+    for path, connection in waiting.items():
+        (box.path / path).write_bytes(connection.getresponse().read())
+        texts[path] = box.run(tool("go"), "tool", "pprof", "-raw", path, timeout=600,
+                              env={"HOME": box.path, "GOCACHE": BUILD / "go-cache"}).stdout
+    assert str(MB) not in texts["heap"].partition("Locations")[0]
+    waits = [(int(count), int(delay)) for count, delay in re.findall(r"^ +(-?\d+) +(-?\d+):", texts["mutex"], re.M)]
+    assert 1 <= sum(count for count, _ in waits) <= 2 and sum(delay for _, delay in waits) >= 95e6
+
+
+def test_few_deltas_of_all_processes_wait_at_once(box):
+    host = service(box)
+    server = Server(box, *own_processes(box))
+    waiting = [http.client.HTTPConnection("127.0.0.1", server.port) for _ in range(12)]
+    for connection in waiting:
+        connection.request("GET", "/debug/pprof/heap?seconds=600")
+    server.metrics()
+    assert server.get("/debug/pprof/allocs?seconds=1")[0] == 503
+    assert server.get(f"/debug/pprof/allocs?seconds=1&pid={host.pid}")[0] == 200
+
+
+def test_the_port_closes_if_the_server_of_a_command_dies(box):
+    server = Server(box, "--", SERVED)
+    assert server.job.read_line() == "ready"
+    children = open(f"/proc/{server.job.pid}/task/{server.job.pid}/children").read().split()
+    (beside,) = [int(pid) for pid in children if open(f"/proc/{pid}/comm").read() == "analyzer\n"]
+    os.kill(beside, signal.SIGKILL)
+
+    def is_closed():
+        with socket.socket() as probe:
+            return probe.connect_ex(("127.0.0.1", server.port)) == errno.ECONNREFUSED
+
+    wait_until(is_closed, "the port to close")
+    order(server.job, "g")
+    server.job.finish()
 
 
 def test_metrics_have_the_known_figures_and_pass_promtool(box):

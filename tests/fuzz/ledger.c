@@ -1,5 +1,6 @@
 #include "tests/fuzz/fuzz.h"
 
+#include "analyzer/input/document.h"
 #include "common/ledger_json.h"
 
 #include <stdlib.h>
@@ -14,14 +15,13 @@ static void report(const struct ledger_view *view, unsigned choice) {
     g_autoptr(GMappedFile) file = g_mapped_file_new_from_fd(fd, FALSE, NULL);
     close(fd);
     const char *text = g_mapped_file_get_contents(file);
+    /* Its numbers may make no sense, but it is always JSON, and the same by either way. */
+    g_autoptr(json_t) parsed = json_loadb(text, g_mapped_file_get_length(file), 0, NULL);
+    g_autoptr(Document) document = document_of_ledger(view);
+    g_assert_true(json_equal(parsed, document->root));
     g_autoptr(Profile) profile = fuzz_read_profile(text, g_mapped_file_get_length(file), "recovered.json");
-    if (profile) {
+    if (profile)
         fuzz_report(profile, choice);
-        return;
-    }
-    /* Its numbers may make no sense, but it is always JSON. */
-    g_autoptr(json_t) document = json_loadb(text, g_mapped_file_get_length(file), 0, NULL);
-    g_assert_nonnull(document);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {

@@ -56,6 +56,8 @@ int main(int argc, char **argv) {
             hold_lock(order);
         else if (order == 'r')
             compute();
+        else if (order == 'n')
+            pthread_setname_np(pthread_self(), "renamed");
         else if (order == 'x')
             execv("/proc/self/exe", argv);
     }

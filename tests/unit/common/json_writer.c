@@ -13,7 +13,7 @@
 static struct json_writer writer;
 
 static void begin_array(void) {
-    json_writer_init(&writer, memfd_create("json", 0));
+    json_writer_init(&writer, memfd_create("json", 0), NULL);
     json_writer_open(&writer, NULL, '[');
 }
 
@@ -73,7 +73,7 @@ TEST(any_bytes_become_the_text_that_glib_makes_of_them) {
 }
 
 TEST(a_failed_write_is_reported) {
-    json_writer_init(&writer, open("/dev/full", O_WRONLY));
+    json_writer_init(&writer, open("/dev/full", O_WRONLY), NULL);
     json_writer_string(&writer, NULL, "text");
     assert_int_equal(json_writer_finish(&writer), -ENOSPC);
     close(writer.fd);
