@@ -1,4 +1,4 @@
-/* Tells a thread that waits for work from one that is held up in its work. docs/causes.md states the rule.
+/* Tells a thread that waits for work from one that is held up in its work. docs/waits.md states the rule.
  * It changes ranking only. */
 #pragma once
 

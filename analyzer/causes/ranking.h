@@ -1,4 +1,8 @@
-/* The origins that cost time, ranked by what a fix could save. docs/causes.md states the method. */
+/* The origins that cost time, ranked by what a fix could save.
+ *
+ * Threads with one role that wait side by side lose that time once. The critical path is the life of the run's first
+ * thread, followed through its waits, and a loss on it counts in full. Any other counts for 40%, or for as much as the
+ * path is idle, as a server's is. An undecided one counts for a quarter of that, and a large spike three times. */
 #pragma once
 
 #include "analyzer/causes/graph.h"

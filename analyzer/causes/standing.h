@@ -1,5 +1,10 @@
-/* Which waits are in the midst of work, and whether what ends a chain is work or idleness. docs/waits.md states the
- * rules. They go by the evidence in the graph, and by no program's names. */
+/* Which waits are in the midst of work, and whether what ends a chain is work or idleness. The rules go by the
+ * evidence in the graph, and by no program's names; docs/waits.md has their outline.
+ *
+ * A lock is a way to wait for work only if its holder is a fellow worker that waits for work, or an event loop that
+ * hardly ever lets go. A waiter is needed if it is a first thread, one that a first thread waits for, or one that was
+ * fed often and finished. At a chain's end, a wait is work if it holds up a supplier, which waited often and was done
+ * first, or if it reads a file for under half of the thread's life. */
 #pragma once
 
 #include "analyzer/causes/graph.h"

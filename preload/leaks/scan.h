@@ -1,4 +1,7 @@
-/* The leak scan: at exit, finds the blocks that nothing points to and adds them up in the ledger. */
+/* The leak scan: at exit, finds the blocks that nothing points to and adds them up in the ledger.
+ *
+ * It stops the other threads with the signal by which glibc spreads setuid, restarts the calls that this cuts short,
+ * and floods the graph of blocks from the roots. */
 #pragma once
 
 #include <stdbool.h>

@@ -4,7 +4,9 @@
  * itself covers and which are marked so that they never pass for a block.
  *
  * A big block has those three words in the slot of its first page instead, and its address in the fourth. No two start
- * in one page, and a heap of them touches none of the words. */
+ * in one page, and a heap of them touches none of the words.
+ *
+ * A word is cleared before the real free, since another thread may get the address at once. */
 #pragma once
 
 #include "preload/record/shadow.h"

@@ -2,7 +2,11 @@
  *
  * It nests, keeps errno, and blocks every signal, so its holder is never stopped by a collector's signal, cancelled,
  * or left by longjmp. The holder calls nothing of the host's. A wrapper that runs under it was called by the library
- * or by libc for it, and only forwards. A signal handler may take it. */
+ * or by libc for it, and only forwards. A signal handler may take it.
+ *
+ * At the first start the holder does call dlsym, which takes the loader's lock. That could deadlock only where a
+ * library's constructor starts a thread that is inside dlopen before any wrapped call. And a debugger, or a write of
+ * the profile to a pipe or a hung file system, can stop the holder; others then wait at their next cold path. */
 #pragma once
 
 #include "preload/sys/compiler.h"

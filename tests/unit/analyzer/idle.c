@@ -1,4 +1,4 @@
-/* The rule in docs/causes.md, a clause at a time. Each process runs for 10 s. */
+/* The rule in docs/waits.md, a clause at a time. Each process runs for 10 s. */
 #include "analyzer/causes/idle.h"
 
 #include "tests/unit/analyzer/scene.h"
