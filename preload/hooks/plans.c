@@ -74,8 +74,9 @@ static const struct plan *find(const struct plans *plans, const struct plan_key 
     return NULL;
 }
 
-/* The pipe is opened for reading too, so that it raises no SIGPIPE. */
-static bool ask(const struct plans *plans, const char *name, struct plan_request *request) {
+/* Returns what `write` does. The pipe is opened for reading too, so that it raises no SIGPIPE; a write that blocked
+ * would then never end once the analyzer had gone. */
+static long ask(const struct plans *plans, const char *name, struct plan_request *request) {
     size_t length = 0;
     const long most = sizeof(request->path) - 1;
     if (*name != '/')
@@ -87,10 +88,10 @@ static bool ask(const struct plans *plans, const char *name, struct plan_request
     for (const volatile char *at = name; !request->is_program && *at && length < (size_t)most;)
         request->path[length++] = *at++;
     request->path[length] = '\0';
-    long fd = SYS(openat, AT_FDCWD, plans->file->request_path, O_RDWR | O_CLOEXEC);
+    long fd = SYS(openat, AT_FDCWD, plans->file->request_path, O_RDWR | O_NONBLOCK | O_CLOEXEC);
     long written = SYS(write, fd, request, sizeof(*request));
     SYS(close, fd);
-    return written > 0;
+    return written;
 }
 
 static const struct plan *fetch(struct plans *plans, const struct link_map *module) {
@@ -102,10 +103,12 @@ static const struct plan *fetch(struct plans *plans, const struct link_map *modu
     request.key = (struct plan_key){status.st_dev, status.st_ino, (uint64_t)status.st_size,
                                     (uint64_t)status.st_mtim.tv_sec * SECOND_NS + (uint64_t)status.st_mtim.tv_nsec};
     const struct plan *plan = find(plans, &request.key);
-    if (plan || !ask(plans, name, &request))
-        return plan;
+    long written = -EAGAIN;
     struct timespec pause = {0, FIRST_PAUSE_NS};
     for (unsigned tries = 0; !plan && plans->file && tries < MOST_TRIES; tries++) {
+        written = written == -EAGAIN ? ask(plans, name, &request) : written;
+        if (written <= 0 && written != -EAGAIN)
+            return NULL;
         SYS(nanosleep, &pause, NULL);
         pause.tv_nsec = MIN(pause.tv_nsec + pause.tv_nsec / 4, (long)LAST_PAUSE_NS);
         map_anew(plans);

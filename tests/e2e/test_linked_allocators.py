@@ -1,9 +1,12 @@
 """Allocators that no symbol of a preloaded library can replace, under `run` and `check`."""
 import json
+import os
+import signal
+from pathlib import Path
 
 import pytest
 
-from harness import SOURCES, Run, allocated, assert_sound, tool
+from harness import ANALYZER, SOURCES, Run, allocated, assert_sound, tool, wait_until
 
 JEMALLOC = ("-DJEMALLOC", "-l:libjemalloc_pic.a")
 LINKS = {"static jemalloc": JEMALLOC, "static tcmalloc": ("-DTCMALLOC", "-l:libtcmalloc_minimal.a"),
@@ -142,3 +145,21 @@ def test_a_bad_allocator_option(box, value, message):
 
 def test_a_function_that_is_not_there(box):
     assert "has a function nowhere" in box.analyzer("run", "--allocator", "nowhere(size)", "--", "true").stderr
+
+
+def test_programs_that_wait_for_their_plans_outlive_a_killed_analyzer(box):
+    """There are more of them than the pipe for requests has room for."""
+    script = "echo $$; read line; for i in {1..40}; do touch done$i & done; wait"
+    job = box.start(ANALYZER, "run", "-o", "/dev/null", "--", "bash", "-c", script)
+    shell = job.read_line()
+    os.kill(job.pid, signal.SIGSTOP)
+    job.stdin.write(b"\n")
+    job.stdin.flush()
+
+    def are_waiting():
+        children = Path(f"/proc/{shell}/task/{shell}/children").read_text().split()
+        return sum("(touch) S" in Path(f"/proc/{pid}/stat").read_text() for pid in children) == 40
+
+    wait_until(are_waiting, "the requests")
+    os.kill(job.pid, signal.SIGKILL)
+    wait_until(lambda: len(list(box.path.glob("done*"))) == 40, "the programs")
