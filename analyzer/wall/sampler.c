@@ -31,7 +31,7 @@ struct followed_thread {
 struct image {
     int pid;
     int fd; /* of its ledger; -1 once it has ended */
-    bool is_listed;
+    bool is_listed, is_ours;
     uint64_t start_ns, sampled_ns;
     uint32_t last_thread;
     GArray *threads;
@@ -70,6 +70,8 @@ static void end_image(struct image *image) {
     if (image->fd >= 0)
         close(image->fd);
     image->fd = -1;
+    image->last_thread = 0;
+    image->sampled_ns = 0;
 }
 
 static void destroy_image(void *data) {
@@ -128,14 +130,18 @@ static void follow_if_of_run(const struct scanned_ledger *ledger, void *context)
     struct image *image = g_hash_table_lookup(sampler->images, id);
     if (!image) {
         image = g_new(struct image, 1);
-        *image = (struct image){
-            header->pid, has_ledger(header->pid, ledger->name) ? fcntl(ledger->file.fd, F_DUPFD_CLOEXEC, 0) : -1,
-            .start_ns = header->start_ns, .threads = g_array_new(FALSE, TRUE, sizeof(struct followed_thread)),
-            .samples = {g_hash_table_new_full(g_str_hash, g_str_equal, g_free, destroy_sleeps),
-                        .period_ns = FIRST_PERIOD_NS}};
+        *image = (struct image){header->pid,
+                                -1,
+                                .is_ours = has_ledger(header->pid, ledger->name),
+                                .start_ns = header->start_ns,
+                                .threads = g_array_new(FALSE, TRUE, sizeof(struct followed_thread)),
+                                .samples = {g_hash_table_new_full(g_str_hash, g_str_equal, g_free, destroy_sleeps),
+                                            .period_ns = FIRST_PERIOD_NS}};
         g_hash_table_insert(sampler->images, g_steal_pointer(&id), image);
-        g_ptr_array_add(sampler->running, image);
     }
+    /* A ledger comes back after an exec that failed. */
+    if (image->is_ours && image->fd < 0 && (image->fd = fcntl(ledger->file.fd, F_DUPFD_CLOEXEC, 0)) >= 0)
+        g_ptr_array_add(sampler->running, image);
     image->is_listed = true;
 }
 
@@ -143,7 +149,7 @@ static void search(struct sampler *sampler) {
     scan_folder(sampler->folder, follow_if_of_run, sampler);
     for (unsigned i = sampler->running->len; i-- > 0;) {
         struct image *image = sampler->running->pdata[i];
-        if (!image->is_listed || image->fd < 0)
+        if (!image->is_listed)
             end_image(g_ptr_array_remove_index_fast(sampler->running, i));
         image->is_listed = false;
     }
