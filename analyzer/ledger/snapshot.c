@@ -4,16 +4,18 @@
 
 #include <errno.h>
 #include <stdlib.h>
+#include <string.h>
 #include <time.h>
 #include <unistd.h>
 
 struct snapshot *snapshot_create(const struct ledger_file *file, const char **cause) {
     if ((*cause = file->refusal))
         return NULL;
-    /* A running process may have grown since its header was read, so leave room to read all that the copy's says. */
-    size_t cells = (size_t)file->header.cells + (file->live ? LEDGER_CHUNK_CELLS : 0);
+    /* A running process may have grown since its file was opened. */
+    struct ledger_header header = {0};
+    ssize_t length = pread(file->fd, &header, sizeof(header), 0);
     size_t size =
-        CLAMP(cells * LEDGER_CELL_BYTES, sizeof(file->header), (size_t)LEDGER_MAX_CHUNKS * LEDGER_CHUNK_BYTES);
+        CLAMP((size_t)header.cells * LEDGER_CELL_BYTES, sizeof(header), (size_t)LEDGER_MAX_CHUNKS * LEDGER_CHUNK_BYTES);
     void *bytes = aligned_alloc(LEDGER_CELL_BYTES, size);
     if (!bytes) {
         *cause = g_strerror(errno);
@@ -21,7 +23,11 @@ struct snapshot *snapshot_create(const struct ledger_file *file, const char **ca
     }
     struct snapshot *snapshot = g_new0(struct snapshot, 1);
     snapshot->bytes = bytes;
-    ssize_t length = pread(file->fd, bytes, size, 0);
+    memcpy(bytes, &header, sizeof(header));
+    if (length == sizeof(header)) {
+        ssize_t rest = pread(file->fd, (char *)bytes + length, size - sizeof(header), length);
+        length = rest < 0 ? rest : length + rest;
+    }
     *cause = length < 0 ? g_strerror(errno) : ledger_view_init(&snapshot->view, bytes, (size_t)length);
     if (!*cause)
         return snapshot;

@@ -41,10 +41,14 @@ static GPtrArray *read_now(struct fleet *fleet, const struct request *request, G
     g_autoptr(GPtrArray) now = request_capture(fleet, request, error);
     if (!now)
         return NULL;
-    g_ptr_array_unref(fleet_read(fleet, request->earlier ?: &(GPtrArray){0}));
+    const GPtrArray *before = request->earlier ?: &(GPtrArray){0};
+    g_ptr_array_unref(fleet_read(fleet, before));
     g_autoptr(GPtrArray) earlier = fleet_read(fleet, now);
-    return fleet->profile->processes->len || error_set(error, "the ledger is damaged") ? g_steal_pointer(&earlier)
-                                                                                       : NULL;
+    /* Without its first reading, a process's whole life would pass for the delta. */
+    if (fleet->profile->processes->len && earlier->len == before->len)
+        return g_steal_pointer(&earlier);
+    error_set(error, "a ledger is damaged");
+    return NULL;
 }
 
 /* A process that has ended meanwhile is left out. */
