@@ -74,6 +74,13 @@ static void reap(int pid) {
     }
 }
 
+/* A copy that is killed stores no outcome. In another pid namespace its pid means nothing here. */
+static bool has_copy_ended(const struct ledger_header *header, int pid) {
+    int copy = header->pid == pid ? header->scan_pid : 0;
+    g_autofree char *status = copy > 0 ? proc_read(copy, copy, "status", NULL) : NULL;
+    return status && proc_status_state(status) == 'Z';
+}
+
 bool request_scan(int pid, GError **error) {
     uint64_t asked_ns = snapshot_now_ns();
     int64_t start_us = g_get_monotonic_time();
@@ -92,8 +99,8 @@ bool request_scan(int pid, GError **error) {
             asked_ns = snapshot_now_ns();
             continue;
         }
-        if (has_begun &&
-            (header->leak_scan != SCAN_BUSY || waited_us > SCAN_US + MAX(header->peak.live_bytes, 0) / BYTES_PER_US)) {
+        if (has_begun && (header->leak_scan != SCAN_BUSY || has_copy_ended(header, pid) ||
+                          waited_us > SCAN_US + MAX(header->peak.live_bytes, 0) / BYTES_PER_US)) {
             reap(pid);
             return true;
         }

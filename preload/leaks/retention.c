@@ -78,7 +78,7 @@ static uint32_t step_from(struct paths *paths, uint32_t parent, uint32_t stack) 
     return paths->last = paths->count++;
 }
 
-static void record_paths(const struct retention *retention, const struct paths *paths) {
+static bool record_paths(const struct retention *retention, const struct paths *paths) {
     struct step *steps = paths->steps;
     for (uint32_t at = paths->count; at-- > 1;)
         steps[steps[at].parent].all_bytes += steps[at].all_bytes += steps[at].bytes;
@@ -87,7 +87,7 @@ static void record_paths(const struct retention *retention, const struct paths *
             continue;
         struct ledger_retainer *row = records_add(RECORD_RETAINER, 0, steps[at].parent ? steps[at].stack : 0);
         if (!row)
-            return;
+            return false;
         if (!steps[at].parent)
             places_describe(row, retention->roots[steps[at].stack].address, retention->roots[steps[at].stack].thread);
         row->parent = steps[steps[at].parent].number;
@@ -95,6 +95,7 @@ static void record_paths(const struct retention *retention, const struct paths *
         row->bytes = steps[at].bytes;
         steps[at].number = ++number;
     }
+    return true;
 }
 
 static struct retained_row *find_row(struct map *rows, const struct ledger_record *site) {
@@ -132,6 +133,5 @@ bool retention_record(struct retention *retention, const struct nodes *nodes) {
         row->count++;
         row->bytes += node->size;
     }
-    record_paths(retention, &paths);
-    return true;
+    return record_paths(retention, &paths);
 }

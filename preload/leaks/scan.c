@@ -119,7 +119,10 @@ static void search_in_copy(struct scan *scan, uint32_t array_frame) {
     enum { SPARE_CELLS = 16384 };
     struct ledger_resident resident = ledger.header->resident;
     struct ledger_census *census = census_reserve();
-    records_reserve(SPARE_CELLS + MIN(ledger.header->stack_count, 16U * SPARE_CELLS));
+    uint32_t site_rows = 0; /* some of a site's blocks may be lost, and some kept */
+    LEDGER_EACH (&ledger, RECORD_SITE, const struct ledger_site, site)
+        site_rows += 2;
+    records_reserve(SPARE_CELLS + MIN(MAX(ledger.header->stack_count, site_rows), 16U * SPARE_CELLS));
     advise_all(MADV_KEEPONFORK);
     long pid = SYS(clone, 0);
     if (pid) {

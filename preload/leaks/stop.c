@@ -144,11 +144,12 @@ static void handle(int number, siginfo_t *info, void *context) {
     }
     struct stopped *thread = info->si_value.sival_ptr;
     bool goes_on = stop.goes_on;
+    struct sleeping_call call = thread->call; /* once let go, it may be asked again before it has run */
     /* The process ends first, unless its last flush depends on this thread. */
     if (stand_still(thread, context, goes_on))
         SYS(nanosleep, (&(struct timespec){.tv_sec = GRACE_SECONDS}), NULL);
     if (goes_on)
-        stop_resume_call(&thread->call, context);
+        stop_resume_call(&call, context);
 }
 
 /* glibc has set its own handler, with the way back from it, before it started a thread. */

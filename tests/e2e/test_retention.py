@@ -1,11 +1,12 @@
 """Leaks by their root, what keeps the other blocks, and the scan of a running process."""
 import json
+import os
 import signal
 from pathlib import Path
 
 import pytest
 
-from harness import LIBRARY, program, wait_until
+from harness import ANALYZER, LIBRARY, program, wait_until
 
 MIB = 1 << 20
 FAT = program("fat")
@@ -41,6 +42,11 @@ def test_a_list_is_kept_by_its_global(box, allocator):
     assert report["retainers"][0] == KEPT
     assert run.folded("retained-bytes").total("new_connection") == 300 * (16 + 65536)
     assert report["totals"]["retained-bytes"] + report["totals"]["leak-bytes"] == report["totals"]["live-bytes"]
+
+
+def test_jemalloc_s_cache_of_its_page_map_keeps_nothing(box):
+    run = box.compare(FAT, "huge_lost", EVENTS="+leaks", preload=(LIBRARY, "libjemalloc.so.2"))
+    assert run.folded("leak-bytes").total("lose_huge") == 1100 * MIB
 
 
 def test_tables_threads_and_shared_blocks(box):
@@ -121,6 +127,23 @@ def test_a_blocked_write_is_not_cut_short(box):
     wait_until(lambda: "pipe_write" in Path(f"/proc/{job.pid}/wchan").read_text(), "the write")
     assert "blocked in a write" in box.analyzer("--scan", "--pid", job.pid, status=2).stderr
     assert job.poll() is None
+
+
+def test_a_scan_has_room_for_each_thread_s_stacks(box):
+    job = box.start_profiled(FAT, "many_keepers")
+    job.read_line()
+    scan(box, job)
+    assert box.folded(f"--pid={job.pid}", "retained-bytes").total("keep_at_each_depth") == 200 * 150 * 8
+
+
+def test_a_scan_whose_copy_is_killed_says_so_at_once(box):
+    job = box.start_profiled(FAT, "long_list_waits", 10_000_000)
+    job.read_line()
+    asking = box.start(ANALYZER, "--json", "--pid", job.pid, "--scan", "-o", "report.json")
+    os.kill(int(wait_until(Path(f"/proc/{job.pid}/task/{job.pid}/children").read_text, "the copy")), signal.SIGKILL)
+    wait_until(lambda: asking.poll() is not None, "the report")
+    assert "the scan had not ended" in (box.path / "report.json").read_text()
+    job.finish()
 
 
 def test_a_scan_does_not_spoil_the_one_at_exit(box):

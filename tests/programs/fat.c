@@ -410,6 +410,44 @@ FRAME void serving(void) {
     CHECK(errno == 0);
 }
 
+/* It spans a multiple of 1 GiB. */
+FRAME void lose_huge(void) {
+    keep(malloc(1100L * MIB));
+}
+
+FRAME void huge_lost(void) {
+    lose_huge();
+    wipe_stack();
+}
+
+FRAME void keep_at_each_depth(int depth) { // NOLINT(misc-no-recursion)
+    void *volatile own = malloc(8);
+    if (depth > 1)
+        keep_at_each_depth(depth - 1);
+    sem_post(&turn_over);
+    pause();
+    free(own);
+}
+
+FRAME void *keep_deeply(void *unused) {
+    keep_at_each_depth(150);
+    return unused;
+}
+
+/* Far more pairs of a thread and a stack than stacks. */
+FRAME void many_keepers(void) {
+    for (int i = 0; i < 200; i++) {
+        start(keep_deeply, NULL);
+        sem_wait(&turn_over);
+    }
+    CHECK(puts("ready") && getchar() == EOF);
+}
+
+FRAME void long_list_waits(void) {
+    long_list();
+    CHECK(puts("ready") && getchar() == EOF);
+}
+
 static void ignore(int number) {
     (void)number;
 }
@@ -437,4 +475,5 @@ FRAME void awaiting(void) {
 
 MAIN(CASE(awaiting), CASE(other_ways), CASE(untouched_block), CASE(every_part), CASE(plateaus), CASE(pinned),
      CASE(untrimmed), CASE(arenas), CASE(frees_at_exit), CASE(loads_early), CASE(lost_and_kept), CASE(keepers),
-     CASE(long_list), CASE(rising), CASE(sizes), CASE(appending), CASE(serving))
+     CASE(long_list), CASE(rising), CASE(sizes), CASE(appending), CASE(serving), CASE(huge_lost), CASE(many_keepers),
+     CASE(long_list_waits))
