@@ -48,7 +48,7 @@ static uint64_t sometimes(long one_in, uint64_t time_ns) {
 }
 
 static void assert_total_is_right(void) {
-    assert_in_range(world.blocked_ns, world.asleep_ns * 98 / 100, world.asleep_ns * 102 / 100);
+    assert_between(world.blocked_ns, world.asleep_ns * 98 / 100, world.asleep_ns * 102 / 100);
 }
 
 static void pass_to_and_fro(void) {
@@ -103,7 +103,7 @@ TEST(a_long_wait_is_measured_even_after_a_wrong_guess) {
             pass_to_and_fro();
         struct sleep sleep = call(stacks[i], 100000000, 0);
         assert_false(sleep.is_guess);
-        assert_in_range(sleep.blocked_ns, 99000000, 101000000);
+        assert_between(sleep.blocked_ns, 99000000, 101000000);
     }
 }
 
@@ -120,7 +120,7 @@ TEST(a_vfork_childs_figures_are_not_taken_for_the_parents) {
     world.usage = (struct usage){0};
     assert_int_equal(call(OTHER, 2000000, 0).ran_ns, 0);
     world.usage = parents;
-    assert_in_range(call(OTHER, 2000000, 0).ran_ns, 0, 1000000);
+    assert_true((uint64_t)call(OTHER, 2000000, 0).ran_ns <= 1000000);
 }
 
 UNIT_MAIN(UNIT(a_vfork_childs_figures_are_not_taken_for_the_parents), UNIT(steady_calls_need_few_readings),
