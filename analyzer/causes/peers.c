@@ -151,7 +151,15 @@ static void find_peers(struct graph *graph, const struct process *process) {
     }
 }
 
-/* A thread asks if it writes to a channel before it reads from any. The rows are in the order of their first use. */
+static bool are_all_of(const GArray *peers, const struct process *process) {
+    ARRAY_EACH (const struct peer, peers, peer)
+        if (peer->actor->thread->process != process)
+            return false;
+    return true;
+}
+
+/* A thread asks if it writes to a channel before it reads from any. The rows are in the order of their first use.
+ * An event loop does not ask the threads of its own process: they ring it, for whatever comes. */
 static void find_askers(struct graph *graph, const struct process *process) {
     g_autofree int *first_kinds = g_new0(int, process->thread_count + 1);
     ROWS_EACH (process, TABLE_CHANNELS, row) {
@@ -162,7 +170,8 @@ static void find_askers(struct graph *graph, const struct process *process) {
         if (peers->len && !first_kinds[row->thread])
             first_kinds[row->thread] = row->kind;
         struct node *node = graph_find(graph, &process->threads[row->thread], row->stack);
-        if (node && peers->len && row->kind == KIND_READ && first_kinds[row->thread] == KIND_WRITE)
+        if (node && peers->len && row->kind == KIND_READ && first_kinds[row->thread] == KIND_WRITE &&
+            !(node->kind == KIND_POLL && are_all_of(peers, process)))
             node->is_request = node->actor->asks = true;
     }
 }

@@ -52,7 +52,7 @@ enum python_rank python_rank_of(const struct location *location) {
 bool python_is_installed(const struct process *process, const struct module *module) {
     static GRegex *system;
     g_autofree char *folder = g_path_get_dirname(process->python.module ? process->python.module->path : "/");
-    g_autofree char *libraries = g_canonicalize_filename("../lib", folder);
+    g_autofree char *beside = g_canonicalize_filename("../lib", folder), *libraries = g_strconcat(beside, "/", NULL);
     g_autofree char *path = g_canonicalize_filename(module->path, "/");
-    return matches(&system, "^/(usr/)?lib|" PACKAGES, path) || g_str_has_prefix(path, libraries);
+    return matches(&system, "^/(usr/)?lib(32|64|exec)?/|" PACKAGES, path) || g_str_has_prefix(path, libraries);
 }

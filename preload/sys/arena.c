@@ -25,8 +25,7 @@ void *arena_map(size_t size) {
 }
 
 static struct range add_region(size_t size) {
-    /* Regions grow with the total, so that their number stays small. */
-    size = ROUND_UP(size + MAX((size_t)MIN_REGION_BYTES, arena.total_bytes / 16), REGION_UNIT_BYTES);
+    size = ROUND_UP(size, REGION_UNIT_BYTES);
     uintptr_t start = region_count < MAX_REGIONS ? (uintptr_t)arena_map(size) : 0;
     if (!start)
         return (struct range){0};
@@ -44,7 +43,10 @@ static uintptr_t take(struct range *spare, size_t size) {
 }
 
 static uintptr_t take_large(size_t size) {
-    struct range from = arena.spare.end - arena.spare.start >= size ? arena.spare : add_region(size);
+    /* Regions grow with the total, so that their number stays small; but not at a limit on the address space. */
+    size_t more = MAX((size_t)MIN_REGION_BYTES, arena.total_bytes / 16);
+    struct range from = arena.spare.end - arena.spare.start >= size ? arena.spare : add_region(size + more);
+    from = from.start ? from : add_region(size);
     if (!from.start)
         return 0;
     arena.spare = from;

@@ -52,6 +52,12 @@ def test_a_pipeline_has_one_finding(box, events, function):
     assert not any(lock["kind"] == "condition" for lock in report["locks"])
 
 
+def test_an_event_loop_that_waits_for_its_io_thread_is_idle(box):
+    report = box.profile(CAUSES, "io_thread").report()
+    assert "await_ring" in [site["function"] for site in report["idle"]]
+    assert "stall" not in [finding["kind"] for finding in report["findings"]]
+
+
 def test_unnamed_threads_go_by_their_routine(box):
     run = box.profile(CAUSES, "starved")
     assert [(thread["name"], thread["role"]) for thread in run.report()["threads"]] == [

@@ -6,10 +6,11 @@ import signal
 import json
 import socket
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
 
-from harness import assert_sound, tool, wait_until
+from harness import ANALYZER, assert_sound, tool, wait_until
 
 LOOPBACK = "127.0.0.1"
 USER = pwd.getpwuid(os.geteuid()).pw_name
@@ -22,14 +23,16 @@ def port():
 
 
 def serve(box, port, *command):
-    job = box.start_profiled(*command)
+    return await_port(box.start_profiled(*command), port)
 
+
+def await_port(job, port):
     def is_up():
         assert job.poll() is None, job.finish(None)
         with socket.socket() as probe:
             return probe.connect_ex((LOOPBACK, port)) == 0
 
-    wait_until(is_up, f"{command[0]} to listen")
+    wait_until(is_up, f"{job.args} to listen")
     return job
 
 
@@ -59,12 +62,15 @@ def test_redis_under_load_with_a_background_save(box, port):
 def test_redis_keeps_its_values_and_is_fragmented_once_most_are_deleted(box, port):
     def loop(action):
         box.run(tool("redis-cli"), "-h", LOOPBACK, "-p", port, "eval", f"for i = 1, 200000 do {action} end", 0)
-        report = json.loads(box.analyzer("--json", "--pid", server.pid, "--scan").stdout)
+        report = json.loads(box.analyzer("--json", "--pid", pid, "--scan").stdout)
         rss = report["memory"][0]["last_rss"]
         assert rss["parts"]["unknown"] <= rss["bytes"] / 20
         return report, {finding["kind"]: finding["text"] for finding in report["findings"]}
 
-    server = serve(box, port, tool("redis-server"), "--bind", LOOPBACK, "--port", port, "--save", "")
+    # Redis 8 calls mallocx, which a bare preload does not see.
+    server = await_port(box.start(ANALYZER, "run", "--ledger-dir", box.ledgers, "--", tool("redis-server"),
+                                  "--bind", LOOPBACK, "--port", port, "--save", ""), port)
+    pid = int(Path(f"/proc/{server.pid}/task/{server.pid}/children").read_text())
     report, findings = loop("redis.call('set', 'key' .. i, string.rep('x', 400))")
     values = report["retainers"][0]
     assert values["root"] == "server" and values["bytes"] > 400 * 200000 * 0.9 and len(values["path"]) > 2

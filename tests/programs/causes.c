@@ -2,7 +2,9 @@
 #include "sleepers.h"
 
 #include <linux/futex.h>
+#include <poll.h>
 #include <sched.h>
+#include <sys/eventfd.h>
 #include <sys/file.h>
 #include <sys/mman.h>
 #include <sys/wait.h>
@@ -254,6 +256,37 @@ FRAME void wrappers(void) {
     load_images();
 }
 
-MAIN(CASE(futex_convoy), CASE(pipeline), CASE(starved), CASE(stream_deadlock), CASE(hang_beside_timer),
+static int to_main, to_io;
+
+static void ring(int bell) {
+    CHECK(write(bell, &(uint64_t){1}, 8) == 8);
+}
+
+FRAME void await_ring(int bell) {
+    CHECK(poll(&(struct pollfd){bell, POLLIN, 0}, 1, -1) == 1 && read(bell, &(uint64_t){0}, 8) == 8);
+}
+
+FRAME void *take_requests(void *unused) {
+    for (int i = 0; i < ROUNDS; i++) {
+        await_ring(to_io);
+        poll(NULL, 0, 20); /* for a client */
+        ring(to_main);
+    }
+    return unused;
+}
+
+/* An idle server. Its event loop rings first, as it hands a connection to the thread that reads from it. */
+FRAME void io_thread(void) {
+    to_main = eventfd(0, 0);
+    to_io = eventfd(0, 0);
+    pthread_t thread = start(take_requests, NULL);
+    for (int i = 0; i < ROUNDS; i++) {
+        ring(to_io);
+        await_ring(to_main);
+    }
+    join(thread);
+}
+
+MAIN(CASE(io_thread), CASE(futex_convoy), CASE(pipeline), CASE(starved), CASE(stream_deadlock), CASE(hang_beside_timer),
      CASE(forgotten_unlock), CASE(shared_deadlock), CASE(file_deadlock), CASE(slow_reader),
      CASE(small_lock_beside_stall), CASE(wrappers))

@@ -195,7 +195,10 @@ FRAME void uses_sigprof(void) {
     burn_ms(100);
     CHECK(handled == 0);
     CHECK(setitimer(ITIMER_PROF, &(struct itimerval){{0, 20000}, {0, 20000}}, NULL) == 0);
-    burn_ms(400);
+    /* The timer's own clock goes by ticks, which on a busy machine are far from the time that was used. */
+    const clockid_t by_ticks = -8;
+    for (int64_t end_ns = clock_ns(by_ticks) + 400000000; clock_ns(by_ticks) < end_ns;)
+        burn_ms(1);
     CHECK(handled >= 5 && handled <= 25);
 }
 
