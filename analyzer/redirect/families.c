@@ -94,10 +94,10 @@ static void add(GArray *members, const struct elf_function *function, const stru
     g_array_append_val(members, member);
 }
 
-/* mi_heap_malloc and its like take a heap first. */
+/* mi_heap_malloc and its like take a heap first, and mimalloc 3's mi_theap_malloc a thread's part of one. */
 static void add_mimalloc(GArray *members, const struct elf_function *function) {
-    bool has_heap = g_str_has_prefix(function->name, "mi_heap_");
-    const char *name = function->name + strlen(has_heap ? "mi_heap_" : "mi_");
+    bool has_heap = g_str_has_prefix(function->name, "mi_heap_") || g_str_has_prefix(function->name, "mi_theap_");
+    const char *name = has_heap ? strstr(function->name, "heap_") + strlen("heap_") : function->name + strlen("mi_");
     const struct row *row = has_heap && g_str_has_prefix(name, "new") ? NULL : FIND_ROW(rows, name, MI);
     add(members, function, row, NULL);
     struct plan_shape *shape = row && has_heap ? &g_array_index(members, struct member, members->len - 1).shape : NULL;

@@ -28,12 +28,14 @@ static bool points_to(const struct graph *graph, const struct node *node, uintpt
            offset % WORD_BYTES == 0 && node->plain && ((const any_word *)pointer)[-1] == 0;
 }
 
-/* glibc points to a free chunk by its header, whose first word is the last of the block before. jemalloc caches its
- * page map by addresses that are rounded down to 1 GiB. */
-static bool is_allocator_word(const struct node *node, uintptr_t pointer) {
-    return pointer > node->address &&
-           (process.foreign_allocator ? pointer % (1 << 30) == 0
-                                      : pointer % 16 == 0 && node->address + node->size - pointer <= WORD_BYTES);
+/* glibc points to a free chunk by its header, whose first word is the last of the block before. */
+static bool is_next_chunk(const struct node *node, uintptr_t pointer) {
+    return pointer % 16 == 0 && pointer > node->address && node->address + node->size - pointer <= WORD_BYTES;
+}
+
+/* jemalloc caches its page map by addresses that are rounded down to 1 GiB, and leaves copies of them on stacks. */
+static bool is_cache_key(const struct node *node, uintptr_t pointer) {
+    return pointer % (1 << 30) == 0 && pointer != node->address && process.foreign_allocator;
 }
 
 /* `address` is where the pointer lies, or 0. */
@@ -52,7 +54,8 @@ INLINE void follow(struct graph *graph, uintptr_t pointer, uintptr_t address, bo
         return;
     struct node *node = &graph->nodes.all[count - 1];
     uint32_t color = graph->retention ? REACHABLE + 1 : graph->color ?: REACHABLE;
-    if (node->color < color && points_to(graph, node, pointer) && !(from_arena && is_allocator_word(node, pointer)))
+    if (node->color < color && points_to(graph, node, pointer) && !(from_arena && is_next_chunk(node, pointer)) &&
+        !is_cache_key(node, pointer))
         take(graph, node, address);
     /* Other allocators put the next block just where an empty array is known by. */
     if (process.foreign_allocator && pointer == node->address && count > 1 && node[-1].color < color &&

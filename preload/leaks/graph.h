@@ -17,7 +17,7 @@ struct graph {
 void graph_reach(struct graph *graph, uintptr_t pointer);
 void graph_reach_from_words(struct graph *graph, const void *words, size_t size);
 
-/* The same for whatever can be read of a range, less the blocks in it. `holds_arena` is for an allocator's own data. */
+/* The same for whatever can be read of a range, less the blocks in it. `holds_arena` is for glibc's own data. */
 void graph_reach_from(struct graph *graph, struct range range, bool holds_arena);
 
 /* Floods what the roots so far lead to, so that later ones are not taken for its keepers. */

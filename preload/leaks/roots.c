@@ -52,7 +52,7 @@ static void reach_thread_locals(struct graph *graph, uintptr_t handle) {
     struct range range = CPU_TLS_FOLLOWS_DESCRIPTOR ? (struct range){handle, end + known.static_tls_bytes}
                                                     : (struct range){end - known.static_tls_bytes, end};
     graph_reach(graph, handle); /* the program may have supplied the stack */
-    graph_reach_from(graph, range, process.foreign_allocator);
+    graph_reach_from(graph, range, false);
 }
 
 static void reach_thread(struct roots *roots, uintptr_t handle, struct range stack, struct range signal_stack,

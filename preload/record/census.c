@@ -22,6 +22,7 @@ enum {
     TIME_PER_COST = 1000,
     TOTAL_PER_CHANGE = 20,
     MOST_GUARD_BYTES = 64 << 10,
+    MOST_PAGES_TO_GUARD = 4, /* from the start of a stack as the unwinder has it */
     MOST_STACK_BYTES = 64 << 20,
     ARENA_BYTES = 64 << 20, /* glibc aligns the heaps of its other arenas to this */
     LEAST_FREE_BYTES = 8 << 20,
@@ -115,6 +116,25 @@ static uintptr_t end_of_stack(const struct survey *survey, const struct area *ar
     return process.foreign_allocator || area->range.end - area->range.start > MOST_STACK_BYTES ? 0 : area->range.end;
 }
 
+/* From glibc 2.42 on a guard is only a mark on a page, and the kernel joins stacks with all their neighbours. Returns
+ * the end of such a stack if it holds the range's start; else 0, with the range cut short of it. */
+static uintptr_t skip_marked_stack(struct range *range, uintptr_t page_bytes) {
+    struct range lowest = {range->end, 0};
+    for (const struct thread *thread = process.threads; thread; thread = thread->next) {
+        struct range stack = thread->unwinder.walker.stack;
+        if (!thread->entry->end_ns && range_contains(range, stack.end) && stack.start < lowest.start)
+            lowest = stack;
+    }
+    bool is_guarded = false; /* one in a block of the heap is not */
+    for (uintptr_t below = 1; lowest.end && !is_guarded && below <= MOST_PAGES_TO_GUARD; below++)
+        is_guarded = !arena_is_readable(lowest.start - below * page_bytes);
+    lowest.start &= ~(page_bytes - 1);
+    if (is_guarded && lowest.start <= range->start)
+        return ROUND_UP(lowest.end + 1, page_bytes);
+    range->end = is_guarded ? lowest.start : range->end;
+    return 0;
+}
+
 /* Counts the first stretch of the range that has one owner, and returns its end. */
 static uintptr_t add_stretch(struct survey *survey, const struct area *area, struct range range, uintptr_t stack_end) {
     struct ledger_census *census = survey->count.census;
@@ -130,6 +150,8 @@ static uintptr_t add_stretch(struct survey *survey, const struct area *area, str
     }
     range.end = span ? MIN(span->range.start & ~(page_bytes - 1), range.end) : range.end;
     uintptr_t module_end = area->backing == AREA_BREAK ? 0 : ROUND_UP(objects_range_of(range.start).end, page_bytes);
+    if (!module_end && !stack_end && area->backing == AREA_ANONYMOUS && area->writable)
+        stack_end = skip_marked_stack(&range, page_bytes);
     if (module_end > range.start || stack_end > range.start) {
         range.end = MIN(module_end ?: stack_end, range.end);
         *(module_end ? &census->global_bytes : &census->stack_bytes) +=

@@ -89,7 +89,8 @@ def test_every_process_can_be_picked_and_every_view_follows(box, browser, record
     run, page = recorded("build")
     browser.open(page)
     assert len(browser.texts("#process option")) == len(run.processes) + 1 >= 60
-    smallest = min((process for process in run.processes if process["program"] == "as"), key=lambda each: each["pid"])
+    smallest = min((process for process in run.processes if re.search(r"\bas$", process["program"])),
+                   key=lambda each: each["pid"])
     (path,) = [path for path in run.files if smallest["id"] in path.read_text()[:200]]
     report = box.report(path, "--alone")
     browser.choose("#process", smallest["id"])

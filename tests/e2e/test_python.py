@@ -68,7 +68,7 @@ def test_methods_generators_coroutines_threads_and_callbacks(box, python):
     assert not any("shapes" in frame for frame in stack_of(folded, 4 * MB))
     assert stack_of(folded, 7 * MB).count(at("descend", "deep")) == 101
     assert not any("_PyEval_EvalFrame" in frame for stack in folded.under(at("shapes", "sorts")) for frame in stack)
-    assert run.folded("alloc-bytes", "--native").total("_PyEval_EvalFrameDefault") > 28 * MB
+    assert run.folded("alloc-bytes", "--native").total("PyEval_EvalCode") > 28 * MB
 
 
 def test_a_stack_deeper_than_the_limit_keeps_its_inner_frames(box, python):

@@ -45,8 +45,8 @@ def test_a_list_is_kept_by_its_global(box, allocator):
 
 
 def test_jemalloc_s_cache_of_its_page_map_keeps_nothing(box):
-    run = box.compare(FAT, "huge_lost", EVENTS="+leaks", preload=(LIBRARY, "libjemalloc.so.2"))
-    assert run.folded("leak-bytes").total("lose_huge") == 1100 * MIB
+    run = box.compare(FAT, "spanning_lost", EVENTS="+leaks", preload=(LIBRARY, "libjemalloc.so.2"))
+    assert run.folded("leak-bytes").total("lose_spanning") == MIB
 
 
 def test_tables_threads_and_shared_blocks(box):

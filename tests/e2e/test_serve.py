@@ -43,10 +43,11 @@ class Server:
         rows = (line.rpartition(" ") for line in text.splitlines() if not line.startswith("#"))
         return {name.removeprefix("libprof_"): float(value) for name, _, value in rows}
 
-    def pprof(self, path, *options, status=0):
+    def pprof(self, path, *options, fails=False):
         run = self.box.run(tool("go"), "tool", "pprof", *options, f"http://localhost:{self.port}/debug/pprof/{path}",
-                           env={"HOME": self.box.path, "GOCACHE": BUILD / "go-cache"}, status=status, timeout=600)
-        return run.stderr if status else run.stdout
+                           env={"HOME": self.box.path, "GOCACHE": BUILD / "go-cache"}, status=None, timeout=600)
+        assert bool(run.status) == fails, run.stderr
+        return run.stderr if fails else run.stdout
 
     def top(self, path, sample_type, unit):
         """The cumulative value of each function."""
@@ -97,7 +98,7 @@ def test_pprof_shows_the_known_figures(box):
     assert server.top("allocs", "alloc_objects", "count")["churn"] == 100
     assert server.top("block", "delay", "ms")["want_lock"] >= 95
     assert server.top("mutex", "delay", "ms")["hold_lock"] >= 95
-    assert "LIBPROF_EVENTS=+cpu" in server.pprof("profile?seconds=1", "-top", status=1)
+    assert "LIBPROF_EVENTS=+cpu" in server.pprof("profile?seconds=1", "-top", fails=True)
 
 
 def test_seconds_gives_a_delta(box):

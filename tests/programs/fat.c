@@ -410,13 +410,18 @@ FRAME void serving(void) {
     CHECK(errno == 0);
 }
 
-/* It spans a multiple of 1 GiB. */
-FRAME void lose_huge(void) {
-    keep(malloc(1100L * MIB));
+/* Keeps all but the block that spans a multiple of 1 GiB. */
+FRAME void lose_spanning(void) {
+    for (int i = 0; i < PAIRS; i++) {
+        uintptr_t start = (uintptr_t)keep(malloc(MIB));
+        if (start >> 30 != (start + MIB - 1) >> 30)
+            return;
+        messages[i] = (void *)start;
+    }
 }
 
-FRAME void huge_lost(void) {
-    lose_huge();
+FRAME void spanning_lost(void) {
+    lose_spanning();
     wipe_stack();
 }
 
@@ -475,5 +480,5 @@ FRAME void awaiting(void) {
 
 MAIN(CASE(awaiting), CASE(other_ways), CASE(untouched_block), CASE(every_part), CASE(plateaus), CASE(pinned),
      CASE(untrimmed), CASE(arenas), CASE(frees_at_exit), CASE(loads_early), CASE(lost_and_kept), CASE(keepers),
-     CASE(long_list), CASE(rising), CASE(sizes), CASE(appending), CASE(serving), CASE(huge_lost), CASE(many_keepers),
-     CASE(long_list_waits))
+     CASE(long_list), CASE(rising), CASE(sizes), CASE(appending), CASE(serving), CASE(spanning_lost),
+     CASE(many_keepers), CASE(long_list_waits))

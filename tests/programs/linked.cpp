@@ -32,7 +32,11 @@ FRAME void native() {
         free(keep(mallocx(300, MALLOCX_ALIGN(64))));
 #elif defined(MIMALLOC)
         mi_free(keep(mi_realloc(keep(mi_zalloc(100)), 200)));
+#if MI_MALLOC_VERSION >= 3200
+        free(keep(mi_theap_malloc_aligned(mi_theap_get_default(), 300, 64)));
+#else
         free(keep(mi_heap_malloc_aligned(mi_heap_get_default(), 300, 64)));
+#endif
 #elif defined(TCMALLOC)
         tc_free_sized(keep(tc_realloc(keep(tc_calloc(10, 10)), 200)), 200);
         free(keep(tc_memalign(64, 300)));

@@ -197,9 +197,10 @@ FRAME void uses_sigprof(void) {
     CHECK(setitimer(ITIMER_PROF, &(struct itimerval){{0, 20000}, {0, 20000}}, NULL) == 0);
     /* The timer's own clock goes by ticks, which on a busy machine are far from the time that was used. */
     const clockid_t by_ticks = -8;
-    for (int64_t end_ns = clock_ns(by_ticks) + 400000000; clock_ns(by_ticks) < end_ns;)
-        burn_ms(1);
-    CHECK(handled >= 5 && handled <= 25);
+    int64_t start_ns = clock_ns(by_ticks);
+    burn_ms(400);
+    int64_t due = (clock_ns(by_ticks) - start_ns) / 20000000;
+    CHECK(handled >= due / 4 && handled <= due + 5);
 }
 
 MAIN(CASE(dispositions), CASE(ignores_term), CASE(collects_term), CASE(handles_then_dies), CASE(no_new_interruptions),

@@ -28,7 +28,7 @@ def fight():
 cache = Cache()
 cache.grow()
 kept = fill()
-threads = [threading.Thread(target=fight) for _ in range(3)]
+threads = [threading.Thread(target=fight, name="fight") for _ in range(3)]
 for thread in threads:
     thread.start()
 for thread in threads:
