@@ -138,9 +138,19 @@ static int compare_savings(const void *left, const void *right) {
     return (a < b) - (a > b);
 }
 
+static double running_ns(const struct team *team) {
+    double time_ns = 0;
+    POINTERS_EACH (const struct actor, team->actors, actor)
+        time_ns += actor->running->time_ns;
+    return time_ns;
+}
+
 static void estimate(const struct ranking *ranking, struct problem *problem) {
     g_array_sort(problem->losses, compare_losses);
     problem->worst_ns = problem->losses->len ? g_array_index(problem->losses, struct loss_of_team, 0).time_ns : 0;
+    /* In a deadlock all the time goes round, and ends in whatever little a thread ran. */
+    if (problem->origin->type == ORIGIN_IS_RUNNING)
+        problem->worst_ns = MIN(problem->worst_ns, running_ns(problem->origin->name));
     double on_path_ns = MIN(problem->critical_ns, problem->worst_ns);
     problem->saving_ns = on_path_ns + (problem->worst_ns - on_path_ns) * MAX(ranking->idle_part, off_path_weight);
     problem->saving_ns *= problem->origin->standing == STANDING_UNSURE ? unsure_weight : 1;

@@ -39,6 +39,26 @@ static void blame_holder(struct slice *slice, GHashTable *holders) {
     slice->cause_ns = MIN(slice->duration_ns, thread_waiting_ns(holder));
 }
 
+/* Ctrl-C reaches a whole group. A shell's handler ends its wait, as another's death does, just before it dies itself.
+ */
+static void restore_last_wait(struct thread *thread) {
+    enum { DYING_NS = 200000000, LEAST_NS = 1000000000 };
+    const struct process *process = thread->process;
+    if (thread->ended || !g_str_equal(process->ending.kind, "signal"))
+        return;
+    const struct slice *slice = slices_last_before(thread, process->duration_ns - DYING_NS);
+    if (!slice || slice->unfinished || slice->duration_ns < LEAST_NS ||
+        slice_end_ns(slice) < process->duration_ns - DYING_NS ||
+        (slice->kind != KIND_CHILD && slice->kind != KIND_READ && slice->kind != KIND_WRITE &&
+         slice->kind != KIND_FILE_LOCK) ||
+        thread->waiting.kind != KIND_RUNNING)
+        return;
+    thread->waiting = (typeof(thread->waiting)){slice->kind, slice->stack, NONE, .since_ns = slice->start_ns};
+    ROWS_EACH (process, TABLE_CHANNELS, row)
+        if (process_thread(process, row->thread) == thread && row->stack == slice->stack)
+            thread->waiting.channel = row->channel;
+}
+
 void slices_complete(struct process *process) {
     GArray *slices = process->slices;
     g_autoptr(GHashTable) holders = g_hash_table_new(g_int64_hash, g_int64_equal);
@@ -59,6 +79,8 @@ void slices_complete(struct process *process) {
             g_array_index(slices, struct slice, count++) = *slice;
     }
     g_array_set_size(slices, count);
+    for (size_t i = 0; i < process->thread_count; i++)
+        restore_last_wait(&process->threads[i]);
 }
 
 static int64_t overlap_ns(const struct slice *a, const struct slice *b) {

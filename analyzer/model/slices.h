@@ -3,7 +3,8 @@
 
 #include "analyzer/model/view.h"
 
-/* Adds the waits that are going on, puts the slices in order, and drops those that were recorded twice. */
+/* Adds the waits that are going on, puts the slices in order, and drops those that were recorded twice.
+ * A long wait for another process that ended only as a signal ended this one becomes its thread's current wait. */
 void slices_complete(struct process *process);
 
 /* The thread's last slice that began before that time, and the one before a slice; or NULL. */

@@ -1,12 +1,13 @@
 """The first finding is the cause: chains, locks made of other things, starvation, hangs and wrappers."""
 import json
+import os
 import re
 import signal
 import sys
 
 import pytest
 
-from harness import ROOT, program, read_profile
+from harness import ROOT, program, read_profile, wait_until
 from test_findings import findings, wait_for_report
 
 sys.path.insert(0, str(ROOT / "tests/corpus"))
@@ -104,6 +105,19 @@ def test_a_deadlock_across_processes(box, case):
     for report in (live, box.report(job.output)):
         (deadlock,) = report["deadlocks"]
         assert len({thread["pid"] for thread in deadlock["threads"]}) == 2
+
+
+@pytest.mark.parametrize("shell", ["/bin/dash", "/bin/bash"])
+def test_a_script_s_deadlock_still_shows_after_ctrl_c(box, shell):
+    job = box.start_profiled("flock", "file", "-c", "flock file true; echo done", env={"SHELL": shell})
+    wait_for_report(box, job, lambda report: any(
+        thread["waiting"] and thread["waiting"]["for_ns"] > 2e9 for thread in report["threads"]))
+    os.killpg(job.pid, signal.SIGINT)
+    job.finish(-signal.SIGINT)
+    wait_until(lambda: not list(box.ledgers.glob("*.ledger")), "the profiles")
+    report = box.report(job.output)
+    assert [len(deadlock["threads"]) for deadlock in report["deadlocks"]] == [3]
+    assert first(report, "kind") == ("deadlock",) and "bottleneck" not in [each["kind"] for each in report["findings"]]
 
 
 @pytest.mark.parametrize("case, events, functions", [

@@ -143,3 +143,9 @@ def test_a_holder_in_another_process(box):
     assert report["totals"]["lock-blame"] == report["totals"]["lock-wait"] > 0
     (child,) = [path for path in run.files if "forked_from" in path.read_text()]
     assert box.report(child, "--alone")["locks"][0]["holders"][0]["function"] == "[unknown holder]"
+
+
+def test_a_real_program_s_report_fits_two_screens(box):
+    run = box.profile("perl", "-e", 'my %h; $h{$_} = "x" x 100 for 1..200000')
+    lines = box.analyzer(run.output).stdout.splitlines()
+    assert lines.index("Findings") < 5 and len(lines) <= 100

@@ -29,8 +29,15 @@ static bool repeats_peak(struct view *view) {
     return then->place == now->place && ABS(sites_total(peak) - sites_total(live)) <= sites_total(peak) / 20;
 }
 
+static bool has_finding(const GArray *findings, const char *kind) {
+    ARRAY_EACH (const struct finding, findings, finding)
+        if (g_str_equal(finding->kind, kind))
+            return true;
+    return false;
+}
+
 /* A list that would repeat the one before it is left out. */
-static void print_memory(struct view *view, const struct printer *printer) {
+static void print_memory(struct view *view, const GArray *findings, const struct printer *printer) {
     int64_t peak_bytes = total_of(view, METRIC_PEAK_BYTES), live_bytes = total_of(view, METRIC_LIVE_BYTES);
     text_sites(view, printer, &metrics[METRIC_LEAK_ROOT_BYTES]);
     text_retainers(view, printer);
@@ -41,11 +48,11 @@ static void print_memory(struct view *view, const struct printer *printer) {
         else
             text_sites(view, printer, &metrics[METRIC_LIVE_BYTES]);
     }
-    if (total_of(view, METRIC_ALLOC_BYTES) != peak_bytes)
+    if (total_of(view, METRIC_ALLOC_BYTES) - peak_bytes > peak_bytes / 4)
         text_sites(view, printer, &metrics[METRIC_ALLOC_BYTES]);
     if (total_of(view, METRIC_MAPPED_BYTES) >= peak_bytes / 10)
         text_sites(view, printer, &metrics[METRIC_MAPPED_BYTES]);
-    if (total_of(view, METRIC_PINNED_BYTES) >= MAX(peak_bytes / 10, 1 << 20))
+    if (has_finding(findings, "fragmentation"))
         text_sites(view, printer, &metrics[METRIC_PINNED_BYTES]);
 }
 
@@ -56,7 +63,7 @@ static bool has_wall_event(const struct profile *profile) {
     return false;
 }
 
-static void print_overview(struct view *view, const struct printer *printer) {
+static void print_overview(struct view *view, const GArray *findings, const struct printer *printer) {
     text_totals(view, printer);
     text_processes(view, printer);
     text_threads(view, printer);
@@ -66,7 +73,7 @@ static void print_overview(struct view *view, const struct printer *printer) {
     text_sites(view, printer, &metrics[METRIC_BLOCKED]);
     text_slowest_waits(view, printer);
     text_sites(view, printer, &metrics[has_wall_event(view->profile) ? METRIC_WALL : METRIC_CPU]);
-    print_memory(view, printer);
+    print_memory(view, findings, printer);
     text_memory(view, printer);
     text_sites(view, printer, &metrics[METRIC_POOL_LIVE_BYTES]);
     text_counters(view, printer);
@@ -133,7 +140,7 @@ bool render_text(struct view *view, FILE *out, GError **error G_GNUC_UNUSED) {
         if (metric == &metrics[METRIC_RETAINED_BYTES])
             text_retainers(view, &printer);
     } else {
-        print_overview(view, &printer);
+        print_overview(view, findings, &printer);
     }
     print_wrappers(view, &printer);
     print_warnings(view, &printer);
