@@ -36,12 +36,15 @@ static bool has_finding(const GArray *findings, const char *kind) {
     return false;
 }
 
-/* A list that would repeat the one before it is left out. */
+/* A list that would repeat the one before it is left out, and so are the lesser ones if time is the trouble. */
 static void print_memory(struct view *view, const GArray *findings, const struct printer *printer) {
     int64_t peak_bytes = total_of(view, METRIC_PEAK_BYTES), live_bytes = total_of(view, METRIC_LIVE_BYTES);
     text_sites(view, printer, &metrics[METRIC_LEAK_ROOT_BYTES]);
     text_retainers(view, printer);
     text_sites(view, printer, &metrics[METRIC_PEAK_BYTES]);
+    const struct finding *first = findings->len ? &g_array_index(findings, struct finding, 0) : NULL;
+    if (first && (!first->metric || first->metric->unit == UNIT_NS))
+        return;
     if (live_bytes >= peak_bytes / 100 && !total_of(view, METRIC_LEAK_BYTES)) {
         if (repeats_peak(view))
             printer_heading(printer, metrics[METRIC_LIVE_BYTES].title, "--metric live-bytes; much as at the peak");
