@@ -20,13 +20,13 @@ const char *shapes_parse(const char *arguments, struct plan_shape *shape) {
     uint8_t *const fields[] = {&shape->size, &shape->count, &shape->block, &shape->out};
     g_auto(GStrv) words = g_strsplit(arguments, ",", 0);
     *shape = (struct plan_shape){0};
-    for (uint8_t i = 0; words[i]; i++) {
+    for (unsigned i = 0; words[i]; i++) {
         for (size_t field = 0; field < G_N_ELEMENTS(names); field++) {
             if (g_ascii_strcasecmp(last_word(words[i]), names[field]) != 0)
                 continue;
             if (*fields[field] || i >= PLAN_ARGUMENTS)
                 return *fields[field] ? "two arguments have one name" : "only the first six arguments can be named";
-            *fields[field] = i + 1;
+            *fields[field] = (uint8_t)(i + 1);
         }
     }
     if (!shape->size && (shape->count || shape->out || !shape->block))

@@ -138,7 +138,7 @@ def test_the_profile_lists_the_entry_points(box):
 
 @pytest.mark.parametrize("value, message", [("pool_get", "write it like"), ("get(pool)", "call one argument size"),
                                             ("get(size, size)", "two arguments"), ("get(size) junk", "write it like"),
-                                            ("", "write it like")])
+                                            ("", "write it like"), (f"get({',' * 300}size)", "first six")])
 def test_a_bad_allocator_option(box, value, message):
     assert message in box.analyzer("run", "--allocator", value, "--", "true", status=125).stderr
 
