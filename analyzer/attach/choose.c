@@ -59,10 +59,10 @@ static int list_candidates(const struct target *target, GArray *candidates) {
 /* Returns an error number: EAGAIN if the thread is in a bad place. */
 static int try_thread(struct borrowed *borrowed, int tid, bool is_lenient) {
     g_auto(Place) place = {0};
+    borrowed->target->tid = tid; /* memory is read through it, and the last one may have ended */
     int error = tracee_seize(&borrowed->tracee, tid) ?: tracee_await(borrowed->target, &borrowed->tracee);
     if (error)
         return error;
-    borrowed->target->tid = tid;
     place_of_stopped(&place, borrowed->target, &borrowed->tracee);
     if (place_is_safe(&place, borrowed->target, &borrowed->tracee, is_lenient))
         return 0;
