@@ -4,9 +4,11 @@
 #include "analyzer/symbols/elf_file.h"
 #include "analyzer/symbols/packed.h"
 #include "analyzer/symbols/ranges.h"
+#include "analyzer/symbols/regular_file.h"
 
 #include <dwarf.h>
 #include <elfutils/libdwelf.h>
+#include <unistd.h>
 
 enum { MAX_NESTING = 256 };
 
@@ -64,11 +66,27 @@ static void clear_unit(void *element) {
     g_clear_pointer(&unit->function_dies, g_array_unref);
 }
 
-struct debug_info *debug_info_create(Elf *elf, struct locator *locator, struct symbol_names *names, const char **loss) {
+/* libdw finds a .dwp package by the descriptor of the file that it opens, and ours have none. */
+static Dwarf *begin_beside_package(Elf *elf, const char *path) {
+    g_autofree char *package = g_strconcat(path, ".dwp", NULL);
+    int fd = g_file_test(package, G_FILE_TEST_IS_REGULAR) ? regular_file_open(path, &(struct stat){0}) : -1;
+    if (fd < 0)
+        return NULL;
+    Dwarf *dwarf = dwarf_begin(fd, DWARF_C_READ);
+    close(fd);
+    g_autofree char *wanted = elf_file_build_id(elf), *found = elf_file_build_id(dwarf_getelf(dwarf));
+    if (*wanted && g_str_equal(wanted, found))
+        return dwarf;
+    dwarf_end(dwarf);
+    return NULL;
+}
+
+struct debug_info *debug_info_create(Elf *elf, const char *module_path, struct locator *locator,
+                                     struct symbol_names *names, const char **loss) {
     if (!elf_file_has_dwarf(elf))
         return NULL;
     Elf *expanded = packed_expand_zstd(elf);
-    Dwarf *dwarf = dwarf_begin_elf(expanded ?: elf, DWARF_C_READ, NULL);
+    Dwarf *dwarf = begin_beside_package(elf, module_path) ?: dwarf_begin_elf(expanded ?: elf, DWARF_C_READ, NULL);
     if (!dwarf) {
         *loss = symbol_names_keep_printf(names, "its debug information could not be read: %s", dwarf_errmsg(-1));
         elf_end(expanded);

@@ -60,8 +60,9 @@ def test_split_dwarf_is_read_or_its_file_is_named(box, packed):
     run = box.profile(binary, "heap")
     box.analyzer("save", "-o", "saved.json", run.output)
     lost = warnings_about(run, split.name)
-    assert len(lost) == (0 if run.folded("alloc-bytes").total("innermost") else 1)  # libdw 0.191 reads packages
-    assert set(lost) <= set(box.report("saved.json")["warnings"]) and (lost or packed)
+    is_read = packed and box.run(tool("pkg-config"), "--atleast-version=0.191", "libdw", status=None).status == 0
+    assert (len(lost), bool(run.folded("alloc-bytes").total("innermost"))) == (0 if is_read else 1, is_read)
+    assert set(lost) <= set(box.report("saved.json")["warnings"])
 
 
 @pytest.mark.parametrize("linker", ["gold", "lld"])
