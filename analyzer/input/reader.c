@@ -140,7 +140,7 @@ static bool add_process(struct profile *profile, json_t *original, const char *f
     process->nests = g_array_new(FALSE, FALSE, sizeof(struct nest));
     process->censuses = g_array_new(FALSE, FALSE, sizeof(struct census));
     process->retainers = g_array_new(FALSE, FALSE, sizeof(struct retainer));
-    process->has_sizes = json_object_get(source, "sizes");
+    process->has_sizes = !profile->skips_sizes && json_object_get(source, "sizes");
     struct reader reader = {profile, process, NULL, SIZE_MAX, false, error};
     field_typed(&reader, source, "a process", JSON_OBJECT);
     read_identity(&reader, source);

@@ -321,6 +321,7 @@ struct profile {
     bool ignores_unprofiled; /* which may explain the unseen children */
     bool is_cut;             /* to a stretch of the run */
     bool keeps_sources;
+    bool skips_sizes;      /* of blocks by stack, which take long to complete */
     bool is_copy;          /* so it borrows `names` */
     struct profile *uncut; /* a copy of it as it was read, if that was asked for and can be cut; else NULL */
     struct module_entry *modules;

@@ -191,6 +191,7 @@ static GBytes *work(struct fleet *fleet, struct request *request, unsigned *stat
     size_t size = 0;
     bool begins = request->seconds && !request->earlier;
     FILE *out = open_memstream(&text, &size);
+    fleet->profile->skips_sizes = request->endpoint != endpoints; /* only the page shows them */
     if (begins)
         request->earlier = request_capture(fleet, request, &error);
     bool is_done = begins ? !error : request->endpoint->write(fleet, request, out, &error);
