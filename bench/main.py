@@ -1,7 +1,7 @@
 """Runs each case natively, under libprof and under its peers, all taking turns, and prints Markdown tables.
 
 examples:
-  bench/run --quick                                the main ratios, in three minutes
+  bench/run --quick                                the main ratios, in five minutes
   bench/run --quick --against ../old/build-test    the same, beside another build of libprof
   bench/run                                        everything
   bench/run --rounds 30 --tools libprof sqlite     one case and one tool, many rounds

@@ -13,7 +13,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 TURN_SECONDS = 0.01
-MAX_SECONDS = 120
+MAX_SECONDS = 300
 
 
 class Failure(Exception):
