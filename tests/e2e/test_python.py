@@ -96,7 +96,7 @@ def test_a_signal_s_handler_may_make_a_wrapped_call(box, python):
 def test_cpu_waits_and_wall(box, python):
     box.analyzer("run", "--events", "+wall", "-o", "out/", "--", python, SCENES, "times")
     cpu, blocked, wall = (box.folded("out", metric, "--lines") for metric in ("cpu", "blocked", "wall"))
-    assert cpu.total(at("spin", "spin")) > 0.8 * cpu.total("python3") - 100_000 > 150_000
+    assert cpu.total(at("spin", "spin")) == pytest.approx(400_000, rel=0.2)
     assert blocked.total(at("times", "sleep")) > 190_000
     assert wall.total(at("times", "raw")) > 200_000
 

@@ -136,8 +136,9 @@ def test_java(box, events):
 
 
 def test_rocksdb_writers_wait_for_each_other(box):
-    # With adaptive yields, writers on a busy machine never get as far as sleeping.
-    run = box.profile(tool("db_bench"), "--benchmarks=fillrandom,readwhilewriting", "--threads=4", "--num=15000",
+    # With adaptive yields, writers on a busy machine never get as far as sleeping. There are enough of them to wait
+    # longer in all than the first thread does for their end.
+    run = box.profile(tool("db_bench"), "--benchmarks=fillrandom,readwhilewriting", "--threads=12", "--num=5000",
                       "--db=db", "--enable_write_thread_adaptive_yield=false")
     assert run.stdout.count("micros/op") == 2
     assert_sound(run)
