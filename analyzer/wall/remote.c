@@ -233,6 +233,9 @@ static uint64_t locals_bytes(const struct remote *remote, uint64_t address) {
  * thread's start. */
 static bool find_fp(struct remote *remote, uint64_t address, struct cursor *cursor) {
     uint64_t caller = 0;
+    /* The search would pass over a caller in a module that is not known yet, and take a frame further out. */
+    if (g_get_monotonic_time() > remote->reported_us + REPORT_US / 20)
+        report_modules(remote);
     for (cursor->fp = (cursor->sp + locals_bytes(remote, address) + 15) / 16 * 16;
          CAN_FIND_FP && cursor->fp < cursor->sp + MAX_SEARCHED_BYTES && read_word(remote, cursor->fp + 8, &caller);
          cursor->fp += 16)
