@@ -95,7 +95,7 @@ static long ask(const struct plans *plans, const char *name, struct plan_request
 }
 
 static const struct plan *fetch(struct plans *plans, const struct link_map *module) {
-    struct plan_request request;
+    static struct plan_request request; /* all of it is sent, and clearing it here would call memset */
     struct stat status = {0};
     const char *name = (request.is_program = !module->l_prev) ? "/proc/self/exe" : module->l_name;
     if (SYS(newfstatat, AT_FDCWD, name, &status, 0) != 0)

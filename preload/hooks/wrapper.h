@@ -27,3 +27,18 @@
 /* The same for a call whose first argument is a descriptor. */
 #define TRANSFERS_AS(name, label, kind) WAITS_IF(name, label, kind, ON_DESCRIPTOR(a), true)
 #define TRANSFERS(name, kind) TRANSFERS_AS(name, name, kind)
+
+/* For a function with a seventh argument, which x86-64 passes on the stack. */
+#define WAITS_WITH_SEVEN(name, label, kind, target)                                                                    \
+    REAL_DECLARE(name);                                                                                                \
+    EXPORT long wrap_##name(ANY_PARAMETERS, long g) __asm__(#name);                                                    \
+    long wrap_##name(ANY_PARAMETERS, long g) {                                                                         \
+        WAIT_DECLARE();                                                                                                \
+        wait_begin(&wait, CALLER(#label), kind, target);                                                               \
+        long result;                                                                                                   \
+        do {                                                                                                           \
+            local.is_cut_short = false;                                                                                \
+            result = ((long (*)(ANY_PARAMETERS, long))real_function(&real_##name))(ANY_ARGUMENTS, g);                  \
+        } while (wait_is_cut_short(kind, result));                                                                     \
+        return result;                                                                                                 \
+    }

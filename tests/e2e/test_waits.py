@@ -14,8 +14,7 @@ KINDS = {  # by call, else by scene; the first pattern that matches
     "FUTEX": "futex", "BARRIER": "barrier", "THREAD": "join", "INPUT|EVENT": "read", "ROOM": "write",
     "CLIENT": "accept", "BACKLOG": "connect", r"FIFO\w*": "file", "FILE_LOCK": "file-lock", "RESOLVER": "resolve"}
 SLOW_CALLS = re.findall(r"^SLOW\((\w+)\)", (SOURCES / "slow_calls.c").read_text(), re.MULTILINE)
-SLOW_KINDS = {"read|rcv|receive": "read", "write|snd|send|copy": "write", "sync|alloc": "file", "sem": "semaphore",
-              "name": "resolve"}
+SLOW_KINDS = {"read|rcv|receive": "read", "write|snd|send|copy": "write", "sync|alloc": "file", "sem": "semaphore"}
 
 
 def label(call):

@@ -61,6 +61,8 @@ static struct pollfd watched;
 static fd_set watched_set;
 static struct epoll_event event = {.events = EPOLLIN};
 static struct sockaddr_un address = {AF_UNIX, "socket"};
+static struct sockaddr_in loopback = {.sin_family = AF_INET};
+static char host_name[NI_MAXHOST];
 static struct flock whole_file = {.l_type = F_WRLCK};
 static sigset_t none, second_signal;
 static siginfo_t info;
@@ -98,6 +100,7 @@ static void start_child(void) {
 /* The resolver stops at its settings file, and looks no further than /etc/hosts. */
 static void stall_resolver(void) {
     CHECK(setenv("RESOLV_HOST_CONF", "fifo", 1) == 0 && __nss_configure_lookup("hosts", "files") == 0);
+    loopback.sin_addr.s_addr = htonl(INADDR_LOOPBACK);
 }
 
 static pthread_mutex_t *locked(void) {
