@@ -49,13 +49,10 @@ static void record(struct session *session, struct sampler *sampler, int control
     }
 }
 
-/* The process can write anything to its ledger, and the analyzer may have more rights than it has. */
-static bool is_as_asked(const struct ledger_view *view, const char *pattern) {
+/* A process that has written over this cannot be believed in the rest either. */
+static bool is_as_asked(const struct ledger_view *view, const char *asked) {
     struct ledger_bytes named = ledger_view_text(view, view->header->output);
-    g_autofree char *path = g_strndup(named.bytes, named.length);
-    bool is_exact = !strchr(pattern, '%') && !g_str_has_suffix(pattern, "/");
-    return is_exact ? g_str_equal(path, pattern)
-                    : !strncmp(path, pattern, strcspn(pattern, "%")) && !strstr(path, "/../");
+    return named.length == strlen(asked) && memcmp(named.bytes, asked, named.length) == 0;
 }
 
 static char *publish(struct session *session, GError **error) {
@@ -68,11 +65,11 @@ static char *publish(struct session *session, GError **error) {
         header->ending = session->ledger.live ? ENDING_RUNNING : ENDING_UNKNOWN;
         header->end_ns = snapshot_now_ns();
     }
-    if (header && !is_as_asked(&snapshot->view, session->output))
+    if (header && !is_as_asked(&snapshot->view, session->output.path))
         cause = "the name of its output is damaged";
-    int failure = cause ? 0 : output_publish(&snapshot->view, path);
+    int failure = cause ? 0 : output_publish_as(&snapshot->view, &session->output, path);
     if (cause || failure) {
-        error_set(error, "cannot write its profile to %s: %s", session->output, cause ?: g_strerror(-failure));
+        error_set(error, "cannot write its profile to %s: %s", session->output.path, cause ?: g_strerror(-failure));
         return NULL;
     }
     return g_strdup(path);
@@ -80,7 +77,7 @@ static char *publish(struct session *session, GError **error) {
 
 /* A process that has left by exec or been killed could not remove it. */
 static void remove_ledger(const struct session *session, int folder_fd) {
-    g_autofree char *after_exec = g_strdup_printf("%d" LEDGER_EXEC_SUFFIX, session->ledger.header.pid);
+    g_autofree char *after_exec = g_strdup_printf("%d" LEDGER_EXEC_SUFFIX, session->output.pid);
     if (session->ledger.live)
         return;
     unlinkat(folder_fd, strrchr(session->ledger_path, '/') + 1, 0);

@@ -20,12 +20,8 @@
 enum { PATIENCE_US = 5000000, SCAN_US = 600000000, RETRY_US = 5000 };
 
 void session_init(struct session *session, const struct attach_options *options) {
-    const char *output = launch_settings_get(options->settings, SETTING_OUTPUT) ?: ".";
-    g_autofree char *absolute = g_canonicalize_filename(output, NULL);
-    bool is_folder = g_str_has_suffix(output, "/") || g_file_test(output, G_FILE_TEST_IS_DIR);
-    *session = (struct session){
-        options,       .run_id = launch_make_run_id(), .ledger.fd = -1,
-        .lock_fd = -1, .compared = g_string_new(NULL), .output = g_strconcat(absolute, is_folder ? "/" : "", NULL)};
+    *session = (struct session){options, .run_id = launch_make_run_id(), .ledger.fd = -1, .lock_fd = -1,
+                                .compared = g_string_new(NULL)};
     target_init(&session->target, options->pid);
 }
 
@@ -33,7 +29,6 @@ void session_deinit(struct session *session) {
     target_deinit(&session->target);
     g_free(session->run_id);
     g_string_free(session->compared, TRUE);
-    g_free(session->output);
     g_free(session->folder);
     g_free(session->ledger_path);
     g_clear_pointer(&session->watched, g_array_unref);
@@ -96,10 +91,20 @@ static void add_variable(GString *variables, const char *name, const char *value
         g_string_append_printf(variables, "%s%s%c", name, value, '\0');
 }
 
+static bool name_output(struct session *session, const char *program, const char *status, GError **error) {
+    struct output_name *name = &session->output;
+    bool is_inside = naming_init(name, launch_settings_get(session->options->settings, SETTING_OUTPUT), program,
+                                 (int)proc_status_number(status, "NStgid", 10) ?: session->target.pid,
+                                 (uint64_t)g_get_real_time() * 1000);
+    name->naming |= NAMING_FIRST_PROCESS;
+    g_strlcpy(name->id, session->run_id, sizeof(name->id));
+    return is_inside || error_set(error, "cannot write its profile to %s: a folder on the way is a link", name->path);
+}
+
 /* Of two values, the library takes the first. The analyzer keeps the time itself. */
-static struct attach_start *describe(struct session *session) {
+static struct attach_start *describe(struct session *session, GError **error) {
     const struct target *target = &session->target;
-    struct attach_start *start = g_new0(struct attach_start, 1);
+    g_autofree struct attach_start *start = g_new0(struct attach_start, 1);
     size_t size = 0;
     g_autofree char *command = proc_read(target->pid, target->tid, "cmdline", &size) ?: g_strdup("");
     while (size > 1 && !command[size - 1] && !command[size - 2]) /* a title that has been set is padded */
@@ -109,11 +114,14 @@ static struct attach_start *describe(struct session *session) {
         g_strndup(command, g_file_test(command, G_FILE_TEST_EXISTS) ? size : strcspn(command, " :"));
     g_strlcpy(start->program, words_base_name(first), sizeof(start->program));
     g_autofree char *status = proc_read(target->pid, target->tid, "status", NULL);
+    if (!name_output(session, start->program, status, error))
+        return NULL;
+    g_autofree char *output = naming_escape(session->output.path);
     g_autofree char *folder = choose_folder(session, proc_status_user(status));
     g_autoptr(GString) variables = g_string_new(NULL);
     g_autoptr(GPtrArray) chosen = launch_settings_variables(session->options->settings);
     add_variable(variables, "LIBPROF_RUN=", session->run_id);
-    add_variable(variables, "LIBPROF_OUTPUT=", session->output);
+    add_variable(variables, "LIBPROF_OUTPUT=", output);
     add_variable(variables, "LIBPROF_LEDGER_DIR=", folder);
     add_variable(variables, "LIBPROF_CHILDREN=", "0");
     add_variable(variables, "LIBPROF_DELAY=", "0");
@@ -121,7 +129,7 @@ static struct attach_start *describe(struct session *session) {
     POINTERS_EACH (const char, chosen, variable)
         add_variable(variables, "", variable);
     memcpy(start->variables, variables->str, MIN(variables->len, sizeof(start->variables) - 2));
-    return start;
+    return g_steal_pointer(&start);
 }
 
 /* The path is the process's word, so the file must be its user's. */
@@ -190,8 +198,8 @@ static long load(struct session *session, GError **error) {
 
 static bool start_image(struct session *session, const GPtrArray *plans, GError **error) {
     g_auto(Borrowed) borrowed = {0};
-    g_autofree struct attach_start *start = describe(session);
-    if (!borrow_begin(&borrowed, &session->target, error))
+    g_autofree struct attach_start *start = describe(session, error);
+    if (!start || !borrow_begin(&borrowed, &session->target, error))
         return false;
     POINTERS_EACH (struct plan, plans, plan)
         if (plan->count)

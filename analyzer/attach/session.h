@@ -3,13 +3,14 @@
 
 #include "analyzer/attach/attach.h"
 #include "analyzer/attach/target.h"
+#include "analyzer/ledger/naming.h"
 #include "common/ledger_folder.h"
 
 struct session {
     const struct attach_options *options;
     struct target target;
     char *run_id;
-    char *output;              /* the pattern, absolute */
+    struct output_name output;
     char *folder;              /* of the ledger, as this process reaches it */
     char *ledger_path;         /* the same */
     struct ledger_file ledger; /* open for writing too; `fd` is -1 until then */

@@ -53,10 +53,7 @@ bool launch_run(struct launch *launch, const struct launch_settings *settings, c
     g_clear_pointer(&plans, plan_server_destroy);
     struct recover_witness witness = {child.pid, launch->wait_status, snapshot_now_ns(), child.peak_rss_bytes};
     launch->running = g_array_new(FALSE, FALSE, sizeof(int));
-    struct recover_place place;
-    g_autofree char *folder = outputs_fixed_folder(output, &place.or_below);
-    place.folder = folder;
-    recover_run(launch_settings_get(settings, SETTING_LEDGER_DIR), run_id, &place, &witness, launch->running);
+    recover_run(launch_settings_get(settings, SETTING_LEDGER_DIR), run_id, output, &witness, launch->running);
     launch->profiles = outputs_find(output, run_id, start_unix_s);
     if (sampler)
         sampler_merge(sampler, launch->profiles);

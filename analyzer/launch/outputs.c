@@ -17,9 +17,10 @@ static char *folder_of(const char *output) {
     return g_file_test(output, G_FILE_TEST_IS_DIR) ? g_strdup(output) : g_path_get_dirname(output);
 }
 
-char *outputs_fixed_folder(const char *output, bool *has_more) {
+/* The deepest folder that is the same for every process. */
+static char *fixed_folder_of(const char *output) {
     char *folder = folder_of(output);
-    for (*has_more = false; strchr(folder, '%') && !g_file_test(folder, G_FILE_TEST_IS_DIR); *has_more = true) {
+    while (strchr(folder, '%') && !g_file_test(folder, G_FILE_TEST_IS_DIR)) {
         g_autofree char *pattern = folder;
         folder = g_path_get_dirname(pattern);
     }
@@ -29,8 +30,7 @@ char *outputs_fixed_folder(const char *output, bool *has_more) {
 bool outputs_prepare(const char *output, GError **error) {
     if (g_strcmp0(output, "/dev/null") == 0)
         return true;
-    bool has_more = false;
-    g_autofree char *folder = outputs_fixed_folder(output, &has_more);
+    g_autofree char *folder = fixed_folder_of(output);
     if (g_mkdir_with_parents(folder, 0777) < 0 || access(folder, W_OK | X_OK) < 0)
         return error_set(error, "cannot write profiles to the folder %s: %s; choose another with -o", folder,
                          g_strerror(errno));

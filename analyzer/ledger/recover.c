@@ -1,11 +1,11 @@
 #include "analyzer/ledger/recover.h"
 
 #include "analyzer/base/error.h"
+#include "analyzer/ledger/naming.h"
 #include "analyzer/ledger/scan.h"
 #include "analyzer/ledger/snapshot.h"
 #include "common/files.h"
 #include "common/ledger_json.h"
-#include "common/output.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -39,63 +39,60 @@ static bool is_free_or_profile(const char *path) {
     return true;
 }
 
-/* A process can write anything to its ledger, even after it has given up the rights that the analyzer has. So the
- * path must still be the one that was checked, and the ledger alone is no reason to replace a file. */
-static const char *publish(const struct ledger_view *view, const char *checked_output, char path[PATH_MAX]) {
-    struct ledger_bytes output = ledger_view_text(view, view->header->output);
-    if (output.length != strlen(checked_output) || memcmp(output.bytes, checked_output, output.length) != 0)
-        return "the name of its output is damaged";
-    if (!is_free_or_profile(checked_output))
-        view->header->naming &= ~NAMING_FIRST_PROCESS;
-    int error = output_publish(view, path);
+/* The file's name was made while its process had the rights of the file's owner. */
+static int pid_of(const struct scanned_ledger *ledger) {
+    return (int)strtol(ledger->name, NULL, 10);
+}
+
+struct claim {
+    const struct scanned_ledger *ledger;
+    const char *output; /* as LIBPROF_OUTPUT */
+    unsigned naming;    /* enum ledger_naming, beside what the output says */
+    const struct recover_witness *witness;
+};
+
+/* Returns why it failed, or NULL. */
+static const char *publish(const struct claim *claim, const struct ledger_view *view, char path[PATH_MAX]) {
+    struct ledger_bytes named = ledger_view_text(view, view->header->program);
+    g_autofree char *program = g_strndup(named.bytes, named.length);
+    struct output_name name;
+    if (!naming_init(&name, claim->output, program, pid_of(claim->ledger), view->header->start_unix_ns))
+        return "a folder on the way is a link";
+    g_strlcpy(name.id, strchr(claim->ledger->name, '-') ? strchr(claim->ledger->name, '-') + 1 : "", sizeof(name.id));
+    name.naming |= claim->naming & (is_free_or_profile(name.path) ? ~0U : NAMING_HAS_PID);
+    int error = output_publish_as(view, &name, path);
     return error ? g_strerror(-error) : NULL;
 }
 
-/* Writes a dead process's profile, to `other_path` if that is given, and removes its ledger. Returns the profile's
- * path, or NULL if there was none to write or the ledger has to stay. */
-static char *write_claimed(const struct scanned_ledger *ledger, const struct recover_witness *witness,
-                           const char *other_path) {
+/* Writes a dead process's profile and removes its ledger. Returns the profile's path, or NULL if there was none to
+ * write or the ledger has to stay. */
+static char *write_claimed(const struct claim *claim) {
+    const struct scanned_ledger *ledger = claim->ledger;
     char path[PATH_MAX] = "";
     if (!ledger->file.header.written) {
         const char *cause = NULL;
         g_autoptr(Snapshot) snapshot = snapshot_create(&ledger->file, &cause);
         if (snapshot) {
-            settle_ending(&snapshot->view, witness);
-            int error = other_path ? output_write(&snapshot->view, other_path) : 0;
-            cause = error ? g_strerror(-error) : other_path ? NULL : publish(&snapshot->view, ledger->output, path);
+            settle_ending(&snapshot->view, claim->witness);
+            cause = publish(claim, &snapshot->view, path);
         }
         if (cause) {
-            error_print("cannot write %s from the ledger %s%s, which is kept: %s", other_path ?: ledger->output,
+            error_print("cannot write %s from the ledger %s%s, which is kept: %s", *path ? path : ledger->output,
                         ledger->folder, ledger->name, cause);
             return NULL;
         }
-        if (other_path)
-            g_strlcpy(path, other_path, sizeof(path));
     }
     unlinkat(ledger->folder_fd, ledger->name, 0);
     return *path ? g_strdup(path) : NULL;
 }
 
 /* Of two analyzers, the second waits for the first, and then finds the profile. */
-static char *write_profile(const struct scanned_ledger *ledger, const struct recover_witness *witness,
-                           const char *other_path) {
-    int claim = ledger_file_claim(ledger->folder_fd, ledger->name, true);
-    char *path = claim == -ENOENT ? NULL : write_claimed(ledger, witness, other_path);
-    if (claim >= 0)
-        close(claim);
+static char *write_profile(const struct claim *claim) {
+    int fd = ledger_file_claim(claim->ledger->folder_fd, claim->ledger->name, true);
+    char *path = fd == -ENOENT ? NULL : write_claimed(claim);
+    if (fd >= 0)
+        close(fd);
     return path;
-}
-
-static char *resolve(const char *path) {
-    return realpath(path, NULL) ?: g_canonicalize_filename(path, NULL);
-}
-
-/* Follows the links in the folders that exist, but not a link at the end: a profile would replace that. */
-static char *resolve_folders(const char *path) {
-    g_autofree char *folder = g_path_get_dirname(path);
-    g_autofree char *name = g_path_get_basename(path);
-    g_autofree char *real = resolve(folder);
-    return g_canonicalize_filename(name, real);
 }
 
 struct search {
@@ -108,13 +105,13 @@ struct search {
 static void search_init(struct search *search, const char *path) {
     g_autofree char *absolute = g_canonicalize_filename(path, NULL);
     char *folder = g_file_test(path, G_FILE_TEST_IS_DIR) ? realpath(path, NULL) : NULL;
-    *search = (struct search){.path = folder ?: resolve_folders(g_str_has_suffix(path, "/") ? absolute : path)};
+    *search = (struct search){.path = folder ?: naming_resolve_folders(g_str_has_suffix(path, "/") ? absolute : path)};
 }
 
 static bool is_meant_for(const struct scanned_ledger *ledger, const char *path) {
     if (ledger->output[0] != '/')
         return false;
-    g_autofree char *output = resolve_folders(ledger->output);
+    g_autofree char *output = naming_resolve_folders(ledger->output);
     g_autofree char *folder = g_path_get_dirname(output);
     const char *suffix = g_str_has_suffix(output, ".json") ? ".json" : "";
     g_autofree char *beside =
@@ -128,8 +125,13 @@ static const char *why_unusable(const struct scanned_ledger *ledger) {
     return ledger->file.live ? NULL : ledger->file.refusal;
 }
 
-static void announce(struct search *search, const struct scanned_ledger *ledger, const char *other_path) {
-    g_autofree char *path = write_profile(ledger, NULL, other_path);
+/* The profile goes to the path that was asked for. In a folder it gets the default name. */
+static void announce(struct search *search, const struct scanned_ledger *ledger) {
+    g_autofree char *named = naming_resolve_folders(ledger->output), *folder = g_path_get_dirname(named);
+    g_autofree char *asked = g_strconcat(search->path, g_str_equal(folder, search->path) ? "/" : "", NULL);
+    g_autofree char *output = naming_escape(asked);
+    unsigned naming = g_str_equal(named, search->path) ? ledger->file.header.naming : NAMING_HAS_PID;
+    g_autofree char *path = write_profile(&(struct claim){ledger, output, naming, NULL});
     if (path)
         error_print("process %d left no profile, so %s was written from its ledger", ledger->file.header.pid, path);
     search->written += path != NULL;
@@ -152,18 +154,15 @@ static void recover_if_meant(const struct scanned_ledger *ledger, void *context)
     if (cause && !search->unusable)
         search->unusable = g_strdup_printf("%s%s was not read: %s", ledger->folder, ledger->name, cause);
     if (!cause && is_meant_for(ledger, search->path) && has_ended(&ledger->file))
-        announce(search, ledger, NULL);
+        announce(search, ledger);
 }
 
 /* A ledger folder that outlived its container names outputs that do not exist here. */
 static void recover_in_place(const struct scanned_ledger *ledger, void *context) {
-    if (why_unusable(ledger) || ledger->file.live || is_meant_for(ledger, ((struct search *)context)->path)) {
+    if (why_unusable(ledger) || ledger->file.live)
         recover_if_meant(ledger, context);
-        return;
-    }
-    g_autofree char *path = g_strdup_printf("%sprof.%.*s.json", ledger->folder,
-                                            (int)(strlen(ledger->name) - strlen(LEDGER_SUFFIX)), ledger->name);
-    announce(context, ledger, path);
+    else
+        announce(context, ledger);
 }
 
 static bool holds_a_profile(const char *path) {
@@ -204,7 +203,7 @@ int recover_pending_pid(const char *path) {
 
 struct run {
     const char *id;
-    const struct recover_place *place;
+    const char *output;
     const struct recover_witness *witness;
     uint64_t last_image_start_ns; /* of the witnessed pid: an exec that no wrapper saw leaves an earlier one too */
     GArray *running;
@@ -216,18 +215,8 @@ static bool is_of_run(const struct scanned_ledger *ledger, const struct run *run
 
 static void find_last_image(const struct scanned_ledger *ledger, void *context) {
     struct run *run = context;
-    if (is_of_run(ledger, run) && ledger->file.header.pid == run->witness->pid)
+    if (is_of_run(ledger, run) && pid_of(ledger) == run->witness->pid)
         run->last_image_start_ns = MAX(run->last_image_start_ns, ledger->file.header.start_ns);
-}
-
-static bool is_in_place(const struct scanned_ledger *ledger, const struct recover_place *place) {
-    if (ledger->file.header.written || g_str_equal(ledger->output, "/dev/null"))
-        return true; /* nothing will be written */
-    g_autofree char *output = resolve_folders(ledger->output);
-    g_autofree char *folder = g_path_get_dirname(output);
-    g_autofree char *allowed = resolve(place->folder);
-    g_autofree char *prefix = g_build_filename(allowed, "/", NULL);
-    return g_str_equal(folder, allowed) || (place->or_below && g_str_has_prefix(folder, prefix));
 }
 
 static void recover_if_of_run(const struct scanned_ledger *ledger, void *context) {
@@ -235,21 +224,19 @@ static void recover_if_of_run(const struct scanned_ledger *ledger, void *context
     const struct ledger_header *header = &ledger->file.header;
     if (!is_of_run(ledger, run))
         return;
-    bool witnessed = header->pid == run->witness->pid && header->start_ns == run->last_image_start_ns;
+    bool witnessed = pid_of(ledger) == run->witness->pid && header->start_ns == run->last_image_start_ns;
     /* A child that it forked may still hold the lock of a process that is known to be dead. */
-    bool dead = witnessed || !ledger->file.live;
-    if (dead && !is_in_place(ledger, run->place))
-        error_print("the ledger %s%s is kept: it names %s, which is outside this run's output", ledger->folder,
-                    ledger->name, ledger->output);
-    else if (dead)
-        g_free(write_profile(ledger, witnessed && header->ending != ENDING_EXEC ? run->witness : NULL, NULL));
+    if (witnessed || !ledger->file.live)
+        g_free(write_profile(&(struct claim){ledger, run->output,
+                                             pid_of(ledger) == run->witness->pid ? NAMING_FIRST_PROCESS : 0,
+                                             witnessed && header->ending != ENDING_EXEC ? run->witness : NULL}));
     else if (!header->written)
         g_array_append_val(run->running, header->pid);
 }
 
-void recover_run(const char *folder, const char *run_id, const struct recover_place *place,
-                 const struct recover_witness *witness, GArray *running) {
-    struct run run = {.id = run_id, .place = place, .witness = witness, .running = running};
+void recover_run(const char *folder, const char *run_id, const char *output, const struct recover_witness *witness,
+                 GArray *running) {
+    struct run run = {.id = run_id, .output = output, .witness = witness, .running = running};
     scan_folder(folder, find_last_image, &run);
     scan_folder(folder, recover_if_of_run, &run);
 }

@@ -22,13 +22,8 @@ struct recover_witness {
     uint64_t peak_rss_bytes; /* of it or a descendant, or 0 */
 };
 
-/* Where a run's profiles may go. */
-struct recover_place {
-    const char *folder;
-    bool or_below;
-};
-
-/* Writes the profile of every dead process of a run, saying so only when it cannot. `folder` is the run's
- * LIBPROF_LEDGER_DIR, or NULL. Adds the pids of those that still run to `running`, an array of int. */
-void recover_run(const char *folder, const char *run_id, const struct recover_place *place,
-                 const struct recover_witness *witness, GArray *running);
+/* Writes the profile of every dead process of a run, saying so only when it cannot. `folder` and `output` are
+ * the run's LIBPROF_LEDGER_DIR and LIBPROF_OUTPUT, or NULL. Adds the pids of those that still run to `running`, an
+ * array of int. */
+void recover_run(const char *folder, const char *run_id, const char *output, const struct recover_witness *witness,
+                 GArray *running);

@@ -57,21 +57,72 @@ def test_recovery_replaces_an_old_profile_but_no_other_file(box):
     assert read_profile(box.path / "out.json")[0]["pid"] == run.pid
     (box.path / "notes").write_text("mine")
     run = killed(box, OUTPUT="notes")
-    box.analyzer(".")
+    box.analyzer("notes", status=2)
     assert (box.path / "notes").read_text() == "mine" and read_profile(box.path / f"notes.{run.pid}")
 
 
-def test_run_writes_nothing_outside_its_output_whatever_a_ledger_says(box):
+def rename_output(ledger, old, new):
+    with open(ledger, "r+b") as file:
+        file.seek(file.read(1 << 16).index(old))
+        file.write(new)
+
+
+@pytest.mark.parametrize("named", ["top/one.json", "out/two.json", "out/.profile"])
+def test_run_names_a_profile_itself_whatever_a_ledger_says(box, named):
     (box.path / "top").mkdir()
+    other = box.profile(WATCHED, "exits", 0, OUTPUT="out/two.json")
     job = box.start(ANALYZER, "run", "-o", "out/one.json", "--", WATCHED, "waits")
     job.read_line()
     (ledger,) = box.ledgers.iterdir()
-    with open(ledger, "r+b") as file:
-        file.seek(file.read(1 << 16).index(b"/out/one.json"))
-        file.write(b"/top")
+    rename_output(ledger, b"out/one.json", named.encode())
     os.kill(int(ledger.name.split("-")[0]), signal.SIGKILL)
-    assert "outside this run's output" in job.finish(-signal.SIGKILL).stderr
-    assert ledger.exists() and not list((box.path / "top").iterdir())
+    job.finish(-signal.SIGKILL)
+    assert sorted(os.listdir(box.path / "out")) == ["one.json", "two.json"] and not os.listdir(box.path / "top")
+    assert read_profile(box.path / "out/two.json")[0]["pid"] == other.pid
+
+
+@pytest.mark.parametrize("named", ["out/two.json", "out/.profile"])
+def test_recovery_into_a_folder_takes_no_name_from_the_ledger(box, named):
+    other = box.profile(WATCHED, "exits", 0, OUTPUT="out/two.json")
+    run = killed(box, OUTPUT="out/one.json")
+    rename_output(*box.ledgers.iterdir(), b"out/one.json", named.encode())
+    box.analyzer("out")
+    assert sorted(os.listdir(box.path / "out")) == [f"prof.watched.{run.pid}.json", "two.json"]
+    assert read_profile(box.path / "out/two.json")[0]["pid"] == other.pid
+
+
+def waiting_as(box, name):
+    job = box.start(name, "waits", executable=WATCHED)
+    job.read_line()
+    return job
+
+
+def test_attach_writes_nothing_where_the_ledger_says(box):
+    victim = box.path / "out/sub/victim"
+    victim.parent.mkdir(parents=True)
+    victim.write_text("keep")
+    host = waiting_as(box, "watched")
+    job = box.start(ANALYZER, "attach", host.pid, cwd=box.path / "out")
+    assert b"attached" in job.stderr.readline()
+    name = f"prof.watched.{host.pid}.json".encode()
+    rename_output(*box.ledgers.iterdir(), name, b"sub/victim".rjust(len(name), b"/"))
+    assert "the name of its output is damaged" in job.stop(signal.SIGINT, 2).stderr
+    assert victim.read_text() == "keep" and os.listdir(box.path / "out") == ["sub"]
+
+
+@pytest.mark.parametrize("name, output, written", [("victim", "out/%n", "out/victim.{}"),
+                                                   ("..", "out/%n/victim", "out/_./victim"),
+                                                   ("link", "out/%n/victim", None)])
+def test_the_name_of_a_program_replaces_no_file(box, name, output, written):
+    (box.path / "out").mkdir()
+    (box.path / "out/link").symlink_to("..")
+    victims = [box.path / "victim", box.path / "out/victim"]
+    for victim in victims:
+        victim.write_text("keep")
+    host = waiting_as(box, name)
+    run = box.analyzer("attach", "--duration", "10ms", "-o", output, host.pid, status=0 if written else 2)
+    assert read_profile(box.path / written.format(host.pid)) if written else "is a link" in run.stderr
+    assert [victim.read_text() for victim in victims] == ["keep", "keep"]
 
 
 @pytest.mark.parametrize("output", ["link/", "link/%n/%p.json", "100%/", "/dev/null"])
@@ -136,7 +187,7 @@ def test_every_discarded_ledger_is_counted_and_reported(box):
     for pid in range(1, 4):
         copy_of(ledger, pid, 8 * DAY_S)
     sweep(box)
-    box.analyzer("save", "-o", "saved.json", "out")
+    box.analyzer("save", "-o", "saved.json", "out/one.json")
     for profile in ("out", "out/one.json", "saved.json"):
         assert "The totals leave out 3 killed processes" in box.analyzer(profile).stdout
     assert read_profile(box.path / "out/one.json")[0]["pid"] == run.pid
