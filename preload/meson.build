@@ -55,10 +55,11 @@ preload_sources += custom_target('libunwind', input: 'unwind/embed_libunwind.py'
     run_command(cc.cmd_array(), '-print-file-name=' + libunwind_file, check: true).stdout().strip(),
     libunwind.get_variable(pkgconfig: 'libdir') / libunwind_file])
 
-preload_scripts = files('library.ld', 'exports.map')
+preload_scripts = [files('library.ld'), configure_file(input: 'exports.map.in', output: 'exports.map',
+  configuration: {'FIRST_VERSION': host_machine.cpu_family() == 'x86_64' ? 'GLIBC_2.2.5' : 'GLIBC_2.17'})]
 preload_link_arguments = [
   '-Wl,-T,' + meson.current_source_dir() / 'library.ld',
-  '-Wl,--version-script,' + meson.current_source_dir() / 'exports.map',
+  '-Wl,--version-script,' + meson.current_build_dir() / 'exports.map',
   '-Wl,-z,now,-z,nodelete',
 ]
 if host_machine.cpu_family() == 'x86_64'

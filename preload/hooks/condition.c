@@ -116,10 +116,10 @@ SIGNALS(pthread_cond_signal, false, condition_channel)
 SIGNALS(pthread_cond_broadcast, true, condition_channel)
 
 /* On x86-64, code that names no version gets the conditions of LinuxThreads, and must not reach these wrappers. */
-VERSIONED_AS(pthread_cond_wait, nptl, CPU_CONDITIONS_VERSION)
-VERSIONED_AS(pthread_cond_timedwait, nptl, CPU_CONDITIONS_VERSION)
-VERSIONED_AS(pthread_cond_signal, nptl, CPU_CONDITIONS_VERSION)
-VERSIONED_AS(pthread_cond_broadcast, nptl, CPU_CONDITIONS_VERSION)
+ONLY_VERSION(pthread_cond_wait, CPU_CONDITIONS_VERSION)
+ONLY_VERSION(pthread_cond_timedwait, CPU_CONDITIONS_VERSION)
+ONLY_VERSION(pthread_cond_signal, CPU_CONDITIONS_VERSION)
+ONLY_VERSION(pthread_cond_broadcast, CPU_CONDITIONS_VERSION)
 
 WAITS_ON_CONDITION(cnd_wait, thrd_timedout)
 WAITS_ON_CONDITION(cnd_timedwait, thrd_timedout)

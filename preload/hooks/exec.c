@@ -85,17 +85,33 @@ ANY_WRAPPER(execveat) {
 }
 SINCE(execveat, 34)
 
-#define SPAWNS(name, in_path)                                                                                          \
-    ANY_WRAPPER(name) {                                                                                                \
-        struct foreign program = {.folder_fd = AT_FDCWD, .path = (const char *)b, .searches = (in_path)};              \
-        return start_program(&(struct start){program, &real_##name, {ANY_ARGUMENTS}, 5, false});                       \
+static int spawn(const struct real *real, bool searches, ANY_PARAMETERS) {
+    struct foreign program = {.folder_fd = AT_FDCWD, .path = (const char *)b, .searches = searches};
+    return start_program(&(struct start){program, real, {ANY_ARGUMENTS}, 5, false});
+}
+
+#define SPAWNS(id, name, mark, version, searches)                                                                      \
+    VERSION_WRAPPER(id, name, mark, version) {                                                                         \
+        return spawn(&real_##id, searches, ANY_ARGUMENTS);                                                             \
     }
 
-SPAWNS(posix_spawn, false)
-SPAWNS(posix_spawnp, true)
-SPAWNS(pidfd_spawn, false)
+SPAWNS(posix_spawn, posix_spawn, "@@", CPU_SPAWN_VERSION, false)
+SPAWNS(posix_spawnp, posix_spawnp, "@@", CPU_SPAWN_VERSION, true)
+
+/* These hand a file that is no program to the shell. */
+#ifdef CPU_OLD_SPAWN_VERSION
+SPAWNS(old_posix_spawn, posix_spawn, "@", CPU_OLD_SPAWN_VERSION, false)
+SPAWNS(old_posix_spawnp, posix_spawnp, "@", CPU_OLD_SPAWN_VERSION, true)
+#endif
+
+ANY_WRAPPER(pidfd_spawn) {
+    return spawn(&real_pidfd_spawn, false, ANY_ARGUMENTS);
+}
 SINCE(pidfd_spawn, 39)
-SPAWNS(pidfd_spawnp, true)
+
+ANY_WRAPPER(pidfd_spawnp) {
+    return spawn(&real_pidfd_spawnp, true, ANY_ARGUMENTS);
+}
 SINCE(pidfd_spawnp, 39)
 
 struct shell {

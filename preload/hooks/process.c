@@ -10,7 +10,6 @@
 
 REAL_DECLARE(_exit);
 REAL_DECLARE(clone);
-REAL_DECLARE(quick_exit);
 
 EXPORT void _exit(int status) {
     finish_image(ENDING_EXIT, status & 0xff);
@@ -34,11 +33,15 @@ __attribute__((constructor)) static void register_quick_exit(void) {
     register_handler(on_quick_exit, NULL);
 }
 
-EXPORT void quick_exit(int status) {
-    quick_status = status;
-    REAL(quick_exit)(status);
-    __builtin_unreachable();
-}
+#define EXITS_QUICKLY(id, mark, version)                                                                               \
+    VERSION_WRAPPER(id, quick_exit, mark, version) {                                                                   \
+        quick_status = (int)a;                                                                                         \
+        return ANY_REAL(id)(ANY_ARGUMENTS);                                                                            \
+    }
+
+/* The old one runs the destructors of thread-locals. */
+EXITS_QUICKLY(quick_exit, "@@", "GLIBC_2.24")
+EXITS_QUICKLY(old_quick_exit, "@", CPU_OLD_QUICK_EXIT_VERSION)
 
 ANY_WRAPPER(_Fork) {
     threads_note_fork();

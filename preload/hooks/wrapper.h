@@ -13,6 +13,15 @@
     EXPORT long wrap_##name(ANY_PARAMETERS) __asm__(#name);                                                            \
     long wrap_##name(ANY_PARAMETERS)
 
+/* The same where glibc has other code for each version of `name`, and `id` tells our wrappers apart. `mark` is "@@" for
+ * the version that is linked today, and "@" for an older one. */
+#define VERSION_WRAPPER(id, name, mark, version)                                                                       \
+    static REAL_DEFINE_AS(id, name);                                                                                   \
+    REAL_VERSION(id, version)                                                                                          \
+    EXPORT long versioned_##id(ANY_PARAMETERS);                                                                        \
+    __asm__(".symver versioned_" #id ", " #name mark version);                                                         \
+    long versioned_##id(ANY_PARAMETERS)
+
 #define ANY_REAL(name) ((any_function *)real_function(&real_##name))
 
 /* A wrapper that records `name` under `label`, the name in the program's source, when `condition` holds. */

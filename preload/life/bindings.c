@@ -41,6 +41,17 @@ static bool is_left_out(const char *name) {
            (strstr(name, "alloc") && !strstr(name, "fallocate"));
 }
 
+/* The version under which one of this library's symbols is exported, or NULL. */
+static const char *version_of(size_t symbol, const char *names) {
+    enum { IS_HIDDEN = 0x8000 };
+    const ElfW(Half) *indexes = dynamic_table(_DYNAMIC, (uintptr_t)self_start, DT_VERSYM);
+    const ElfW(Verdef) *version = dynamic_table(_DYNAMIC, (uintptr_t)self_start, DT_VERDEF);
+    while (version->vd_next && version->vd_ndx != (indexes[symbol] & ~IS_HIDDEN))
+        version = (const void *)((const char *)version + version->vd_next);
+    const ElfW(Verdaux) *name = (const void *)((const char *)version + version->vd_aux);
+    return version->vd_flags & VER_FLG_BASE ? NULL : names + name->vda_name;
+}
+
 void bindings_init(void) {
     struct range table = redirect_symbol_table(_DYNAMIC, (uintptr_t)self_start);
     const char *names = dynamic_table(_DYNAMIC, (uintptr_t)self_start, DT_STRTAB);
@@ -52,7 +63,8 @@ void bindings_init(void) {
     for (const ElfW(Sym) *symbol = (const void *)table.start; (uintptr_t)(symbol + 1) <= table.end; symbol++) {
         const char *name = names + symbol->st_name;
         bool is_wrapper = symbol->st_shndx != SHN_UNDEF && ELF64_ST_TYPE(symbol->st_info) == STT_FUNC;
-        void *real = is_wrapper && !is_left_out(name) ? real_look_up(name) : NULL;
+        size_t index = (size_t)(symbol - (const ElfW(Sym) *)table.start);
+        void *real = is_wrapper && !is_left_out(name) ? real_look_up(name, version_of(index, names)) : NULL;
         if (real)
             bindings.all[bindings.count++] =
                 (struct binding){name, {(uintptr_t)real, (uintptr_t)self_start + symbol->st_value}, false};

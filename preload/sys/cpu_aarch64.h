@@ -3,6 +3,8 @@
 
 #define CPU_NAME "aarch64"
 #define CPU_CONDITIONS_VERSION "GLIBC_2.17"
+#define CPU_SPAWN_VERSION "GLIBC_2.17"
+#define CPU_OLD_QUICK_EXIT_VERSION "GLIBC_2.17"
 #define CPU_TICK_SOURCE "" /* none: on some chips the kernel traps a read of the counter */
 
 enum {

@@ -3,6 +3,9 @@
 
 #define CPU_NAME "x86_64"
 #define CPU_CONDITIONS_VERSION "GLIBC_2.3.2"
+#define CPU_SPAWN_VERSION "GLIBC_2.15"
+#define CPU_OLD_SPAWN_VERSION "GLIBC_2.2.5"
+#define CPU_OLD_QUICK_EXIT_VERSION "GLIBC_2.10"
 #define CPU_TICK_SOURCE "tsc" /* the kernel's name for cpu_ticks */
 
 enum {

@@ -13,37 +13,53 @@
 
 extern HIDDEN struct real first_real[] __asm__("__start_libprof_real");
 extern HIDDEN struct real end_of_reals[] __asm__("__stop_libprof_real");
-extern HIDDEN const struct real_since first_since[] __asm__("__start_libprof_since");
-extern HIDDEN const struct real_since end_of_since[] __asm__("__stop_libprof_since");
+extern HIDDEN const struct real_version first_version[] __asm__("__start_libprof_version");
+extern HIDDEN const struct real_version end_of_versions[] __asm__("__stop_libprof_version");
 
 bool self_is_late;
 
-static bool is_too_new(const struct real *real) {
-    for (const struct real_since *since = first_since; since < end_of_since; since++) {
-        const char *minor = since->real == real ? gnu_get_libc_version() + strlen("2.") : NULL;
-        if (minor)
-            return text_read_number(&minor, 10) < since->minor;
-    }
-    return false;
+static const char *version_of(const struct real *real) {
+    for (const struct real_version *entry = first_version; entry < end_of_versions; entry++)
+        if (entry->real == real)
+            return entry->version;
+    return NULL;
 }
 
-static void *look_up_in(void *scope, const char *name) {
-    /* Before glibc 2.36, dlsym finds the conditions of LinuxThreads. */
-    bool has_older = !strncmp(name, "pthread_cond_", 13) && !strstr(name, "clock");
-    void *function = has_older ? dlvsym(scope, name, CPU_CONDITIONS_VERSION) : NULL;
-    return function ?: dlsym(scope, name);
+static uint64_t minor_of(const char *version) {
+    const char *minor = strchr(version, '.') + 1;
+    return text_read_number(&minor, 10);
+}
+
+static const struct link_map *module_of(void *function) {
+    Dl_info info;
+    struct link_map *map = NULL;
+    return dladdr1(function, &info, (void **)&map, RTLD_DL_LINKMAP) ? map : NULL;
+}
+
+static bool is_loaded_before(void *one, void *other) {
+    const struct link_map *first = module_of(one), *map = module_of(other);
+    while (map && (map = map->l_prev) && map != first)
+        continue;
+    return map;
+}
+
+/* As the loader binds a call: to that version, unless an earlier module defines the name with none, as a sanitizer
+ * does. dlvsym alone passes over such a module. */
+static void *look_up_in(void *scope, const char *name, const char *version) {
+    void *exact = version ? dlvsym(scope, name, version) : NULL;
+    void *any = dlsym(scope, name);
+    return !exact || (any && any != exact && is_loaded_before(any, exact)) ? any : exact;
 }
 
 static bool is_in_program(void *function) {
-    Dl_info info;
-    struct link_map *map = NULL;
-    return dladdr1(function, &info, (void **)&map, RTLD_DL_LINKMAP) && map && !map->l_prev;
+    const struct link_map *map = module_of(function);
+    return map && !map->l_prev;
 }
 
 /* Loaded late, the library has only glibc after it. It takes what would have come next had it been preloaded. */
-void *real_look_up(const char *name) {
-    void *next = look_up_in(RTLD_NEXT, name);
-    void *first = self_is_late ? look_up_in(RTLD_DEFAULT, name) : NULL;
+void *real_look_up(const char *name, const char *version) {
+    void *next = look_up_in(RTLD_NEXT, name, version);
+    void *first = self_is_late ? look_up_in(RTLD_DEFAULT, name, version) : NULL;
     return first && first != next && !self_contains((uintptr_t)first) && !is_in_program(first) ? first : next;
 }
 
@@ -55,19 +71,22 @@ void real_resolve(void) {
     if (begun)
         return;
     begun = true;
-    for (struct real *real = first_real; real < end_of_reals; real++)
-        STORE(real->function, is_too_new(real) ? NULL : real_look_up(real->name));
+    for (struct real *real = first_real; real < end_of_reals; real++) {
+        const char *version = version_of(real);
+        if (!version || minor_of(version) <= minor_of(gnu_get_libc_version()))
+            STORE(real->function, real_look_up(real->name, version));
+    }
     STORE(done, true);
 }
 
 /* A distribution may have added a function to an older glibc. */
 void *real_find(const struct real *real) {
     real_resolve();
-    return real->function ?: real_look_up(real->name);
+    return real->function ?: real_look_up(real->name, NULL);
 }
 
 void real_clear_error(void) {
-    look_up_in(RTLD_NEXT, "free");
+    look_up_in(RTLD_NEXT, "free", NULL);
 }
 
 void real_pass_patches(void) {
@@ -90,7 +109,7 @@ static bool is_stub(void *function) {
 
 void *real_first(const char *name) {
     void *function = dlsym(RTLD_DEFAULT, name);
-    return is_stub(function) ? self_is_late ? real_look_up(name) : self_start : function;
+    return is_stub(function) ? self_is_late ? real_look_up(name, NULL) : self_start : function;
 }
 
 bool real_is_ours(const char *name) {

@@ -7,7 +7,9 @@ import importlib
 
 import pytest
 import variants
-from emulator import EmulatedBox
+from emulator import EmulatedBox, crossed
+from harness import LIBRARY
+from test_wrappers import assert_versions_are_glibc_s
 
 CHOSEN = {
     "heap": """each_function_is_recorded_once_under_its_own_name sampling_every_byte_is_exact pvalloc sized_frees
@@ -52,3 +54,7 @@ def box(tmp_path, cross_build):
     box = EmulatedBox(tmp_path)
     yield box
     box.close()
+
+
+def test_a_function_with_several_versions_has_a_wrapper_for_each_or_none(box):
+    assert_versions_are_glibc_s(box, crossed(LIBRARY), "aarch64-linux-gnu-gcc")

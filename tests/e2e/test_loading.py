@@ -19,7 +19,7 @@ def bytes_from_plugins(run, function="in_plugin"):
 def test_only_wrappers_and_the_api_are_exported(box):
     symbols = box.run(tool("nm"), "--dynamic", "--defined-only", "--format=just-symbols", LIBRARY).stdout.split()
     symbols = [symbol for symbol in symbols if not symbol.startswith(("GLIBC_", "LIBPROF_"))]  # names of versions
-    symbols = [re.sub(r"@GLIBC_2\.(3\.2|17)$", "@FIRST_NPTL", symbol) for symbol in symbols]
+    symbols = {re.sub(r"@+GLIBC_2\.(?![3-9]\d).*", "", symbol) for symbol in symbols}  # these differ by CPU
     assert sorted(symbols) == Path(__file__).with_name("exports.txt").read_text().split()
 
 

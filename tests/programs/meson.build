@@ -42,6 +42,7 @@ programs = [
   'time_use.c',
   'unseen.c',
   'unwound.c',
+  'versions.c',
   'waits.c',
   'watched.c',
 ]

@@ -1,0 +1,155 @@
+"""Each wrapper has the shape and the versions of the function that it stands for."""
+import json
+import re
+from collections import defaultdict
+from pathlib import Path
+
+import pytest
+
+from harness import LIBRARY, ROOT, program, tool
+from test_attach import begin
+
+HEADERS = """dlfcn fcntl malloc mqueue netdb poll pthread sched semaphore setjmp signal spawn stdio stdlib threads time
+    unistd sys/epoll sys/eventfd sys/file sys/mman sys/msg sys/prctl sys/select sys/sem sys/sendfile sys/shm sys/socket
+    sys/uio sys/wait""".split()
+# For the names that no header declares, or not in every release.
+DECLARED_AS = {r"__libc_(\w+)": r"\1", "__longjmp_chk": "longjmp", "bsd_signal": "signal",
+               r"pidfd_spawn(p?)": r"posix_spawn\1", "free_sized": "void (void *, size_t)",
+               "free_aligned_sized": "void (void *, size_t, size_t)"}
+# How many arguments a variadic function reads at most. One that is not here needs a variadic wrapper.
+MOST_ARGUMENTS = {"open": 3, "open64": 3, "openat": 4, "openat64": 4, "fcntl": 3, "fcntl64": 3, "prctl": 5, "mremap": 5,
+                  "syscall": 7, "clone": 7}
+
+
+def symbols(box, library):
+    """{name: {version: address}} of the functions that it exports. The default version starts with @."""
+    found = defaultdict(dict)
+    for line in box.run(tool("nm"), "--dynamic", "--defined-only", library).stdout.splitlines():
+        address, kind, symbol = line.split()
+        name, _, version = symbol.partition("@")
+        if kind in "TWi":
+            found[name][version] = int(address, 16)
+    return dict(found)
+
+
+def shapes(box, module, places):
+    (box.path / "names.json").write_text(json.dumps(places))
+    box.run(tool("gdb"), "-nx", "-batch", "-iex", "set debuginfod enabled off", "-x",
+            Path(__file__).with_name("prototypes.py"), module)
+    return json.loads((box.path / "shapes.json").read_text())
+
+
+def declaration(box, name):
+    """An operator's mangled name holds its parameters."""
+    if name.startswith("_Z"):
+        operator, parameters = box.run(tool("c++filt"), name).stdout.split("(")
+        return f"{'void *' if 'new' in operator else 'void'} ({', '.join(['size_t'] * len(parameters.split(',')))})"
+    return next((found.expand(other) for pattern, other in DECLARED_AS.items()
+                 if (found := re.fullmatch(pattern, name))), name)
+
+
+def real_shapes(box, names):
+    source = [f"#include <{header}.h>" for header in HEADERS]
+    source += [f"__typeof__({declaration(box, name)}) *pointer_to_{name};" for name in names]
+    box.run(tool("gcc"), "-g", "-O", "-w", "-D_GNU_SOURCE", "-U_FORTIFY_SOURCE", "-D_FORTIFY_SOURCE=2", "-shared",
+            "-xc", "-", "-o", "real.so", input="\n".join(source))
+    return shapes(box, "real.so", {name: f"*pointer_to_{name}" for name in names})
+
+
+def holds(ours, real):
+    return isinstance(real, int) and isinstance(ours, int) and ours >= real
+
+
+def misfits(box, library):
+    """The wrappers that would lose a part of an argument or of the result."""
+    exported = symbols(box, library)
+    exported.pop("__asan_default_options", None)
+    real = real_shapes(box, exported)
+    # The exported names of printf's family are jumps to wrap_NAME.
+    places = {f"{name}@{version}": f"wrap_{name}" if re.fullmatch(r"(__)?[df]?printf(_chk)?", name) else address
+              for name in exported for version, address in exported[name].items()}
+    found = set()
+    for symbol, (our_result, ours, we_are_variadic) in shapes(box, library, places).items():
+        name = symbol.partition("@")[0]
+        result, parameters, is_variadic = real[name]
+        if is_variadic and name in MOST_ARGUMENTS:
+            parameters, is_variadic = parameters + [8] * (MOST_ARGUMENTS[name] - len(parameters)), False
+        if (len(ours) < len(parameters) or is_variadic != we_are_variadic or not holds(our_result, result)
+                or not all(map(holds, ours, parameters))):
+            found.add(name)
+    return found
+
+
+def test_each_wrapper_fits_glibc_s_prototype(box):
+    assert misfits(box, LIBRARY) == set()
+
+
+def test_a_wrapper_that_does_not_fit_is_found(box):
+    wrong = {"getnameinfo", "__recvfrom_chk", "difftime", "strtod", "ldiv", "fscanf"}
+    source = '#include "preload/hooks/wrapper.h"\n' + "".join(
+        f"ANY_WRAPPER({name}) {{ return ANY_REAL({name})(ANY_ARGUMENTS); }}\n" for name in [*wrong, "recvfrom"])
+    box.run(tool("gcc"), "-g", "-O", "-D_GNU_SOURCE", f"-I{ROOT}", "-shared", "-fPIC", "-xc", "-", "-o", "wrong.so",
+            input=source)
+    assert misfits(box, "wrong.so") == wrong
+
+
+def several_versions(box, library=LIBRARY, compiler="gcc"):
+    """{name: versions} of the wrapped functions that have other code under another version."""
+    libc = box.run(tool(compiler), "-print-file-name=libc.so.6").stdout.strip()
+    wrapped = symbols(box, library)
+    return {name: set(versions) for name, versions in symbols(box, libc).items()
+            if name in wrapped and len(set(versions.values())) > 1}
+
+
+def assert_versions_are_glibc_s(box, library, compiler):
+    """A wrapper without a version would take the calls of all, and one that is not exported is passed by."""
+    wrapped = symbols(box, library)
+    found = several_versions(box, library, compiler)
+    assert "quick_exit" in found
+    for name, versions in found.items():
+        ours = wrapped[name]
+        assert ours.keys() <= versions | {version.lstrip("@") for version in versions}, name
+        assert len(set(ours.values())) == len(ours), name
+        assert f" {name}(" in re.sub(r"\W(?=\w+\()", " ", (ROOT / "tests/programs/versions.c").read_text()), name
+
+
+def test_a_function_with_several_versions_has_a_wrapper_for_each_or_none(box):
+    assert_versions_are_glibc_s(box, LIBRARY, "gcc")
+
+
+@pytest.fixture(params=["current", "oldest", "none"])
+def versioned(request, box):
+    """The program, bound to these versions, and how it ends by itself."""
+    if request.param == "current":
+        built = program("versions")
+    elif request.param == "oldest":
+        lines = [f".symver {name}, {name}@{version};" for name, versions in several_versions(box).items()
+                 for version in versions if not version.startswith("@")]
+        built = box.compile("versions.c", f'-DVERSIONS="{"".join(lines)}"')
+    else:
+        # Linked against a library without versions, which is empty when the program runs.
+        stubs = "".join(f"void {name}(void) {{}}" for name in several_versions(box))
+        stub = (tool("gcc"), "-w", "-shared", "-xc", "-", "-o", box.path / "stubs.so")
+        box.run(*stub, input=stubs)
+        built = box.compile("versions.c", box.path / "stubs.so")
+        box.run(*stub, input="")
+    alone = box.run(built, "all", status=7)
+    if request.param != "none":
+        assert ("a thread-local was destroyed" in alone.stdout) == (request.param == "oldest")
+    return built, alone
+
+
+def test_a_call_reaches_the_version_that_it_was_linked_to(box, versioned):
+    built, alone = versioned
+    run = box.profile(built, "all", status=7)
+    assert (run.stdout, run.stderr) == (alone.stdout, "")
+    assert run.processes[0]["ending"] == {"kind": "exit", "status": 7}
+
+
+def test_and_so_it_does_after_an_attach(box, versioned):
+    built, alone = versioned
+    host = box.start(built, "all")
+    before = "".join(f"{line}\n" for line in iter(host.read_line, "ready"))
+    job = begin(box, host.pid)
+    assert f"{before}ready\n{host.finish(7).stdout}" == alone.stdout
+    assert job.finish().processes[0]["ending"] == {"kind": "exit", "status": 7}
