@@ -1,5 +1,6 @@
 #include "common/files.h"
 
+#include "common/private_fds.h"
 #include "common/sys.h"
 #include "common/text.h"
 
@@ -9,13 +10,24 @@
 #include <limits.h>
 #include <string.h>
 
+struct reading {
+    const char *path;
+    char *buffer;
+    size_t capacity;
+};
+
+static long read_start(void *argument) {
+    const struct reading *reading = argument;
+    long fd = SYS(openat, AT_FDCWD, reading->path, O_RDONLY | O_CLOEXEC);
+    if (fd < 0)
+        return fd;
+    long length = SYS(read, fd, reading->buffer, reading->capacity - 1);
+    SYS(close, fd);
+    return length;
+}
+
 long files_read(const char *path, char *buffer, size_t capacity) {
-    long fd = SYS(openat, AT_FDCWD, path, O_RDONLY | O_CLOEXEC);
-    long length = fd;
-    if (fd >= 0) {
-        length = SYS(read, fd, buffer, capacity - 1);
-        SYS(close, fd);
-    }
+    long length = private_fds_run(read_start, &(struct reading){path, buffer, capacity});
     buffer[length > 0 ? length : 0] = '\0';
     return length;
 }

@@ -4,7 +4,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-/* Reads the start of a file as a string and returns its length. */
+/* Reads the start of a file as a string and returns its length. It goes through private_fds_run. */
 long files_read(const char *path, char *buffer, size_t capacity);
 
 int files_write_all(int fd, const char *bytes, size_t length);

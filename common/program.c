@@ -1,5 +1,6 @@
 #include "common/program.h"
 
+#include "common/private_fds.h"
 #include "common/sys.h"
 #include "common/text.h"
 
@@ -56,7 +57,9 @@ enum program_kind program_inspect(int folder_fd, const char *path, char interpre
         struct stat status = {0};
         if (SYS(newfstatat, folder_fd, path, &status, 0) < 0 || !S_ISREG(status.st_mode))
             break;
-        long fd = SYS(openat, folder_fd, path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+        long fd = private_fds_open(folder_fd, path, O_RDONLY | O_NONBLOCK | O_CLOEXEC, &status);
+        if (fd == -EMFILE)
+            return PROGRAM_UNREAD;
         if (fd < 0)
             break;
         union head head = {.line = {0}};

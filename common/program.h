@@ -7,6 +7,7 @@ enum program_kind {
     PROGRAM_USUAL,      /* or nothing is known against it */
     PROGRAM_PRIVILEGED, /* setuid or setgid, for this user */
     PROGRAM_STATIC,
+    PROGRAM_UNREAD,     /* no descriptor could be had for it, so it may be either of the next two */
     PROGRAM_OTHER_CPU,  /* its loader would complain on stderr */
     PROGRAM_OTHER_LIBC, /* its loader would refuse to start it */
 };

@@ -1,5 +1,5 @@
 /* What the kernel says of a thread, read from /proc with no signal and no pause.
- * Free of malloc, stdio and locks; it holds a descriptor for the moment of each read. */
+ * Free of malloc, stdio and locks. */
 #pragma once
 
 #include "common/ledger_view.h"

@@ -34,8 +34,9 @@ preload_sources = files(
   'sys/areas.c', 'sys/arena.c', 'sys/bootstrap.c', 'sys/clock.c', 'sys/cold.c', 'sys/dynamic.c',
   'sys/filter.c', 'sys/imports.c', 'sys/ledger.c',
   'sys/log.c', 'sys/map.c', 'sys/patches.c', 'sys/real.c', 'sys/redirect.c', 'sys/signal_stack.c', 'sys/ticker.c',
-  'sys/cpu_' + host_machine.cpu_family() + '.c',
 )
+private_fds_sources = files('sys/private_fds.c', 'sys/cpu_' + host_machine.cpu_family() + '.c')
+preload_sources += private_fds_sources
 
 # The wrappers need libc's plain names, and cleanups that run when a thread is cancelled.
 preload_arguments = ['-U_FILE_OFFSET_BITS', '-U_FORTIFY_SOURCE', '-fexceptions', '-fno-plt']

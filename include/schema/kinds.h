@@ -103,7 +103,8 @@
     ROW(PRIVILEGED, "privileged", "it is setuid or setgid")                                                            \
     ROW(ENVIRONMENT, "environment",                                                                                    \
         "its environment did not load libprof; set LIBPROF_CHILDREN=all for the first process")                        \
-    ROW(VALGRIND, "valgrind", "it ran under valgrind, which replaces the functions that libprof wraps")
+    ROW(VALGRIND, "valgrind", "it ran under valgrind, which replaces the functions that libprof wraps")                \
+    ROW(UNREAD, "unread", "its parent, in a sandbox or at a limit, could not safely read the program's file")
 
 /* What became of an allocator's entry point. The first two are redirected. The text completes "malloc". */
 #define SCHEMA_ENTRIES(ROW)                                                                                            \

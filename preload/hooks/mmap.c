@@ -1,4 +1,5 @@
 /* mmap's family. libc's own calls (thread stacks, malloc's heaps) do not come this way. */
+#include "common/private_fds.h"
 #include "preload/calls/mapping.h"
 #include "preload/hooks/heap.h"
 #include "preload/hooks/wrapper.h"
@@ -49,7 +50,8 @@ static bool find_end(const struct area *area, void *range) {
 }
 
 static void measure(void *range) {
-    areas_visit(find_end, range);
+    if (areas_visit(find_end, range) == PRIVATE_FDS_REFUSED)
+        ledger_lose(LOST_MAPPINGS);
 }
 
 /* shmctl would tell the size too, but a sandbox may forbid it. */

@@ -3,6 +3,7 @@
 #include "preload/life/child.h"
 #include "preload/life/finish.h"
 #include "preload/life/threads.h"
+#include "preload/sys/private_fds.h"
 
 #include <sched.h>
 #include <stdlib.h>
@@ -71,6 +72,8 @@ EXPORT int wrap_clone(int (*function)(void *), void *stack, int flags, void *arg
                       long g) __asm__("clone");
 int wrap_clone(int (*function)(void *), void *stack, int flags, void *argument, long e, long f, long g) {
     struct cloned cloned = {function, argument};
+    if (flags & CLONE_FILES)
+        private_fds_note_sharing();
     if (!function || flags & (CLONE_VM | CLONE_SETTLS))
         return REAL(clone)(function, stack, flags, argument, e, f, g);
     threads_note_fork();

@@ -6,9 +6,11 @@
 #include "preload/life/finish.h"
 #include "preload/record/channels.h"
 #include "preload/sys/clock.h"
+#include "preload/sys/private_fds.h"
 
 #include <errno.h>
 #include <linux/futex.h>
+#include <linux/seccomp.h>
 #include <sched.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
@@ -77,6 +79,12 @@ long wrap_syscall(long number, ANY_PARAMETERS) {
         return signal_set_stack((const stack_t *)a, (stack_t *)b);
     if (number == SYS_prctl && (int)a == PR_SET_TSC)
         clock_give_up_counter();
+    /* libseccomp probes the kernel with no filter. */
+    if ((number == SYS_prctl && (int)a == PR_SET_SECCOMP) ||
+        (number == SYS_seccomp && a == SECCOMP_SET_MODE_FILTER && c))
+        private_fds_note_filter();
+    if (number == SYS_clone && a & CLONE_FILES)
+        private_fds_note_sharing();
     WAIT_DECLARE();
     if (number == SYS_epoll_pwait || number == SYS_io_uring_enter || number == SYS_io_getevents)
         wait_begin(&wait, CALLER("syscall"), WAIT_POLL, ON_NOTHING);

@@ -8,6 +8,7 @@
 #include "preload/record/host.h"
 #include "preload/record/peak.h"
 #include "preload/sys/clock.h"
+#include "preload/sys/private_fds.h"
 
 #include <sys/prctl.h>
 #include <threads.h>
@@ -127,6 +128,8 @@ EXPORT int pthread_setname_np(pthread_t handle, const char *name) {
 ANY_WRAPPER(prctl) {
     if ((int)a == PR_SET_TSC)
         clock_give_up_counter();
+    if ((int)a == PR_SET_SECCOMP)
+        private_fds_note_filter();
     long result = ANY_REAL(prctl)(ANY_ARGUMENTS);
     if ((int)a == PR_SET_NAME && (int)result == 0 && process.recording)
         threads_rename(pthread_self(), (const char *)b);

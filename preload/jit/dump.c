@@ -2,6 +2,7 @@
 
 #include "common/sys.h"
 #include "common/text.h"
+#include "preload/sys/private_fds.h"
 
 #include <elf.h>
 #include <errno.h>
@@ -20,6 +21,8 @@
 #else
 #define MACHINE EM_X86_64
 #endif
+
+enum { RECORD_PARTS = 3 };
 
 static struct {
     int owner_pid;   /* the process whose file this is; a forked child makes its own */
@@ -68,11 +71,12 @@ static bool make_path(int pid) {
     return !path.cut;
 }
 
-static int create_file(int pid) {
-    long fd =
-        make_path(pid) ? SYS(openat, AT_FDCWD, file.path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600) : -ENAMETOOLONG;
+static long create_file(void *unused) {
+    (void)unused;
+    long pid = SYS(getpid);
+    long fd = SYS(openat, AT_FDCWD, file.path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
     if (fd < 0)
-        return (int)fd;
+        return fd;
     struct jitdump_header header = {
         JITDUMP_MAGIC, JITDUMP_VERSION, sizeof(header), MACHINE, 0, (uint32_t)pid, now_ns(), 0};
     int error = write_whole(fd, &(struct iovec){&header, sizeof(header)}, 1);
@@ -86,6 +90,10 @@ static int create_file(int pid) {
     return error;
 }
 
+__attribute__((constructor)) static void start(void) {
+    private_fds_init(false);
+}
+
 int dump_open(void) {
     int pid = (int)SYS(getpid);
     while (__atomic_load_n(&file.owner_pid, __ATOMIC_ACQUIRE) != pid) {
@@ -93,22 +101,26 @@ int dump_open(void) {
             SYS(sched_yield);
             continue;
         }
-        file.error = create_file(pid);
+        file.error = make_path(pid) ? (int)private_fds_insist(create_file, NULL) : -ENAMETOOLONG;
         __atomic_store_n(&file.owner_pid, pid, __ATOMIC_RELEASE);
     }
     return file.error;
 }
 
-static int append(enum jitdump_kind kind, struct iovec body, struct iovec tail) {
-    int error = body.iov_len + tail.iov_len > INT32_MAX ? -E2BIG : dump_open();
-    long fd = error ?: SYS(openat, AT_FDCWD, file.path, O_WRONLY | O_APPEND | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+static long append_parts(void *parts) {
+    long fd = SYS(openat, AT_FDCWD, file.path, O_WRONLY | O_APPEND | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
     if (fd < 0)
-        return (int)fd;
-    struct jitdump_record record = {kind, (uint32_t)(sizeof(record) + body.iov_len + tail.iov_len), now_ns()};
-    const struct iovec parts[] = {{&record, sizeof(record)}, body, tail};
-    error = write_whole(fd, parts, COUNT_OF(parts));
+        return fd;
+    int error = write_whole(fd, parts, RECORD_PARTS);
     SYS(close, fd);
     return error;
+}
+
+static int append(enum jitdump_kind kind, struct iovec body, struct iovec tail) {
+    int error = body.iov_len + tail.iov_len > INT32_MAX ? -E2BIG : dump_open();
+    struct jitdump_record record = {kind, (uint32_t)(sizeof(record) + body.iov_len + tail.iov_len), now_ns()};
+    struct iovec parts[RECORD_PARTS] = {{&record, sizeof(record)}, body, tail};
+    return error ?: (int)private_fds_insist(append_parts, parts);
 }
 
 int dump_code(enum jitdump_kind kind, const char *name, uint64_t address, uint64_t size, uint64_t index) {

@@ -1,4 +1,5 @@
 jit_agent_options = {
+  'sources': private_fds_sources,
   'dependencies': common_dep,
   'gnu_symbol_visibility': 'hidden',
   'install': true,

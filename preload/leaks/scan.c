@@ -1,6 +1,7 @@
 #include "preload/leaks/scan.h"
 
 #include "common/files.h"
+#include "common/private_fds.h"
 #include "common/sys.h"
 #include "common/text.h"
 #include "preload/leaks/places.h"
@@ -140,6 +141,12 @@ static void search_in_copy(struct scan *scan, uint32_t array_frame) {
     SYS(exit_group, 0);
 }
 
+static long search_here(void *argument) {
+    struct scan *scan = argument;
+    search(scan, code_label(heap_array_label));
+    return scan->outcome == SCAN_NO_PROC ? -EMFILE : 0; /* which may be the cause */
+}
+
 static void prepare_and_search(struct scan *scan) {
     COLD_SCOPE();
     uint32_t array_frame = code_label(heap_array_label);
@@ -149,7 +156,10 @@ static void prepare_and_search(struct scan *scan) {
         places_note_threads(&scan->caller);
     }
     ledger_view();
-    (scan->finish ? search : search_in_copy)(scan, array_frame);
+    if (!scan->finish)
+        search_in_copy(scan, array_frame);
+    else if (private_fds_insist(search_here, scan) == PRIVATE_FDS_REFUSED)
+        scan->outcome = SCAN_SANDBOX;
 }
 
 /* The program may have waited for it, and the pid be another's by now. What it used is not the program's. */

@@ -1,6 +1,7 @@
 #include "preload/leaks/stop.h"
 
 #include "common/files.h"
+#include "common/private_fds.h"
 #include "common/task.h"
 #include "common/text.h"
 #include "preload/record/host.h"
@@ -219,7 +220,7 @@ static void ask(struct stopped *thread) {
 static void note_task(const char *name, void *own_tid) {
     int tid = (int)text_read_number(&name, 10);
     stop.saw_self |= tid == *(const int *)own_tid;
-    if (tid == *(const int *)own_tid || map_get(&stop.by_tid, (uint64_t)tid))
+    if (tid == *(const int *)own_tid || tid == SYS(gettid) || map_get(&stop.by_tid, (uint64_t)tid))
         return;
     struct stopped *thread = arena_allocate(sizeof(*thread));
     if (!thread || !map_put(&stop.by_tid, (uint64_t)tid, thread)) {
@@ -231,16 +232,21 @@ static void note_task(const char *name, void *own_tid) {
     stop.added = true;
 }
 
+static long note_tasks(void *own_tid) {
+    long fd = SYS(openat, AT_FDCWD, "/proc/self/task", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (fd < 0)
+        return fd;
+    files_list((int)fd, note_task, own_tid);
+    return SYS(close, fd);
+}
+
 /* Returns whether there were new ones. */
 static bool list_threads(void) {
     int own_tid = (int)SYS(gettid);
-    long fd = SYS(openat, AT_FDCWD, "/proc/self/task", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     stop.added = stop.saw_self = false;
-    if (fd >= 0) {
-        files_list((int)fd, note_task, &own_tid);
-        SYS(close, fd);
-    }
-    if (!stop.saw_self) /* no /proc, or that of another pid namespace */
+    if (private_fds_insist(note_tasks, &own_tid) == PRIVATE_FDS_REFUSED)
+        stop.failure = SCAN_SANDBOX;
+    else if (!stop.saw_self) /* no /proc, or that of another pid namespace */
         stop.failure = SCAN_NO_PROC;
     return stop.added;
 }

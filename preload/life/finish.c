@@ -1,6 +1,7 @@
 #include "preload/life/finish.h"
 
 #include "common/output.h"
+#include "common/private_fds.h"
 #include "common/task.h"
 #include "preload/leaks/scan.h"
 #include "preload/leaks/stop.h"
@@ -27,6 +28,8 @@
 
 /* A forked child that does no more than this before its exec is only on its way there. */
 enum { IDLE_CHILD_BYTES = 1 << 20, IDLE_CHILD_CPU_NS = 50000000, IDLE_CHILD_BLOCKED_NS = 10000000 };
+
+enum { PAUSE_NS = 1000000, MOST_PAUSES = 20 };
 
 static WIPED struct {
     bool finished, is_final;
@@ -58,11 +61,14 @@ static bool is_idle_child(void) {
            clock_read_ns(CLOCK_THREAD_CPUTIME_ID) < IDLE_CHILD_CPU_NS;
 }
 
-static void refresh_threads(void) {
+static void note_own_thread(void) {
     struct thread *own = local.image == process.image ? local.thread : threads_inherited((int)SYS(gettid));
     if (own)
         own->entry->wait.interrupted = true;
     clock_read_ns(CLOCK_THREAD_CPUTIME_ID); /* brings the kernel's figure up to date */
+}
+
+static void refresh_threads(void) {
     task_refresh_all(ledger_view(), 0);
     ledger.header->end_ns = clock_now_ns();
     timeline_note_end();
@@ -70,13 +76,31 @@ static void refresh_threads(void) {
     usage_ask_kernel();
 }
 
+static long publish(void *unused) {
+    (void)unused;
+    refresh_threads();
+    return self_is_late ? 0 : output_publish(ledger_view(), finish.path); /* the analyzer has the ledger open */
+}
+
+/* A thread that was just joined may not have left the kernel yet. */
+static long insist_patiently(private_fds_work *work, void *argument) {
+    long result = private_fds_insist(work, argument);
+    for (unsigned pauses = 0; result == PRIVATE_FDS_REFUSED && pauses < MOST_PAUSES; pauses++) {
+        SYS(nanosleep, (&(struct timespec){.tv_nsec = PAUSE_NS}), NULL);
+        result = private_fds_insist(work, argument);
+    }
+    return result;
+}
+
 static void report_failure(int error) {
     cold_drop_signal_of(error);
-    /* After a drop of privileges this is expected, and the analyzer writes the profile from the ledger. */
-    if (ledger_is_in_file() && (error == -EACCES || error == -EPERM) && SYS(geteuid) != host.first_user)
+    /* In a sandbox or after a drop of privileges this is expected, and the analyzer writes the profile instead. */
+    bool is_expected =
+        error == PRIVATE_FDS_REFUSED || ((error == -EACCES || error == -EPERM) && SYS(geteuid) != host.first_user);
+    if (ledger_is_in_file() && is_expected)
         return;
     bool recoverable = ledger_is_in_file() && finish.path[0] == '/';
-    LOG("cannot write ", finish.path, ": ", log_cause(error),
+    LOG("cannot write ", finish.path[0] ? finish.path : "the profile", ": ", log_cause(error),
         recoverable ? "; once that is mended, `analyzer` on that path recovers the profile" : "");
 }
 
@@ -107,8 +131,12 @@ static void write_out(void *argument) {
     int error = 0;
     finish.path[0] = '\0';
     if (ending->kind != ENDING_EXEC || !is_idle_child()) {
+        note_own_thread();
+        error = (int)insist_patiently(publish, NULL);
+    }
+    if (error == PRIVATE_FDS_REFUSED) {
         refresh_threads();
-        error = self_is_late ? 0 : output_publish(ledger_view(), finish.path); /* the analyzer has the ledger open */
+        error = self_is_late ? 0 : error;
     }
     if (error) {
         report_failure(error);
@@ -206,10 +234,15 @@ struct snapshot {
     int error;
 };
 
+static long write_file(void *snapshot) {
+    refresh_threads();
+    return output_write(ledger_view(), ((const struct snapshot *)snapshot)->path);
+}
+
 static void write_snapshot(void *argument) {
     struct snapshot *snapshot = argument;
-    refresh_threads();
-    snapshot->error = output_write(ledger_view(), snapshot->path);
+    note_own_thread();
+    snapshot->error = (int)insist_patiently(write_file, snapshot);
     task_forget_all(ledger_view());
     cold_drop_signal_of(snapshot->error);
 }

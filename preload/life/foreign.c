@@ -1,5 +1,6 @@
 #include "preload/life/foreign.h"
 
+#include "common/private_fds.h"
 #include "common/sys.h"
 #include "common/text.h"
 #include "preload/life/environment.h"
@@ -48,17 +49,33 @@ static enum program_kind inspect_in_path(const char *name, char interpreter[PROG
     }
 }
 
-static enum program_kind inspect(const struct foreign *program) {
+/* The host's descriptor may not be in this thread's table. */
+static enum program_kind inspect_at(int fd, const char *name, char interpreter[PROGRAM_LINE_BYTES]) {
+    size_t capacity = strnlen(name, PATH_MAX) + 40;
+    struct text path = text_over(alloca(capacity), capacity);
+    text_add(&path, "/proc/self/fd/");
+    text_add_number(&path, (uint64_t)fd);
+    text_add(&path, *name ? "/" : "");
+    text_add(&path, name);
+    return program_inspect(AT_FDCWD, path.bytes, interpreter);
+}
+
+static long inspect_file(void *argument) {
+    const struct foreign *program = argument;
     char interpreter[PROGRAM_LINE_BYTES];
-    char link[40];
-    if (*program->path)
-        return program->searches && !strchr(program->path, '/')
-                   ? inspect_in_path(program->path, interpreter)
-                   : program_inspect(program->folder_fd, program->path, interpreter);
-    struct text text = TEXT_OVER(link);
-    text_add(&text, "/proc/thread-self/fd/");
-    text_add_number(&text, (uint64_t)program->folder_fd);
-    return program_inspect(AT_FDCWD, link, interpreter);
+    enum program_kind kind;
+    if (program->folder_fd != AT_FDCWD && *program->path != '/')
+        kind = inspect_at(program->folder_fd, program->path, interpreter);
+    else if (program->searches && !strchr(program->path, '/'))
+        kind = inspect_in_path(program->path, interpreter);
+    else
+        kind = program_inspect(AT_FDCWD, program->path, interpreter);
+    return kind == PROGRAM_UNREAD ? -EMFILE : (long)kind;
+}
+
+static enum program_kind inspect(struct foreign *program) {
+    long kind = private_fds_insist(inspect_file, program);
+    return kind < 0 ? PROGRAM_UNREAD : (enum program_kind)kind;
 }
 
 /* The loader takes the last of two entries with one name. */
@@ -86,7 +103,7 @@ size_t foreign_inspect(struct foreign *program, bool may_change) {
     static const enum unprofiled_cause causes[] = {
         [PROGRAM_USUAL] = UNPROFILED_ENVIRONMENT, [PROGRAM_PRIVILEGED] = UNPROFILED_PRIVILEGED,
         [PROGRAM_STATIC] = UNPROFILED_STATIC,     [PROGRAM_OTHER_CPU] = UNPROFILED_CPU,
-        [PROGRAM_OTHER_LIBC] = UNPROFILED_LIBC,
+        [PROGRAM_OTHER_LIBC] = UNPROFILED_LIBC,   [PROGRAM_UNREAD] = UNPROFILED_UNREAD,
     };
     char *const *environment = program->environment;
     /* For a bad pointer, the real call has its own answer. */
@@ -97,6 +114,7 @@ size_t foreign_inspect(struct foreign *program, bool may_change) {
     if (!has_us && (!settings.children || !host.is_preloaded))
         return 0;
     enum program_kind kind = inspect(program);
+    kind = kind == PROGRAM_UNREAD && !may_change ? PROGRAM_USUAL : kind;
     bool is_set_up =
         has_us && (find_entry(environment, RUN_VARIABLE "=") || find_entry(environment, "LIBPROF_OUTPUT="));
     if (may_change && has_us && kind > PROGRAM_STATIC)

@@ -22,8 +22,10 @@
 #include "preload/sys/imports.h"
 #include "preload/sys/log.h"
 #include "preload/sys/patches.h"
+#include "preload/sys/private_fds.h"
 #include "preload/sys/real.h"
 #include "preload/sys/self.h"
+#include "preload/sys/ticker.h"
 #include "preload/unwind/code.h"
 #include "preload/unwind/objects.h"
 #include "preload/unwind/stacks.h"
@@ -49,6 +51,8 @@ static void prepare(void) {
     real_resolve();
     objects_init();
     log_init();
+    private_fds_init(self_is_late);
+    ticker_init();
     host_inspect();
     if (self_is_late) {
         bindings_init();
@@ -68,10 +72,16 @@ static void prepare(void) {
     roots_init();
 }
 
+static long sweep(void *unused) {
+    (void)unused;
+    sweep_ledgers(run.ledger_folder, run.founded_here && process.pid == run.first_pid);
+    return 0;
+}
+
 static bool open_ledger(void) {
     char id[LEDGER_ID_BYTES];
     run_make_id(id);
-    sweep_ledgers(run.ledger_folder, run.founded_here && process.pid == run.first_pid);
+    private_fds_run(sweep, NULL);
     if (!ledger_create(run.ledger_folder, process.pid, id))
         return false;
     identity_describe(ledger.header, id);

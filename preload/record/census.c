@@ -1,5 +1,6 @@
 #include "preload/record/census.h"
 
+#include "common/private_fds.h"
 #include "common/sys.h"
 #include "preload/record/census_heap.h"
 #include "preload/record/host.h"
@@ -205,6 +206,15 @@ static uint64_t count_unrecorded_bytes(void) {
     return is_partial ? INT64_MAX : inherited.heap_bytes + inherited.heap_bytes / 4;
 }
 
+static long survey_areas(void *argument) {
+    struct survey *survey = argument;
+    survey->pagemap_fd = SYS(openat, AT_FDCWD, "/proc/thread-self/pagemap", O_RDONLY | O_CLOEXEC);
+    int error = areas_visit(add_area, survey);
+    if (survey->pagemap_fd >= 0)
+        SYS(close, survey->pagemap_fd);
+    return error;
+}
+
 static void take(struct ledger_census *census, const struct ledger_resident *resident, bool is_thorough) {
     *census = (struct ledger_census){.heap_bytes = (uint64_t)MAX(ledger.header->peak.live_bytes, 0),
                                      .mapped_bytes = (uint64_t)ledger.header->mapped_bytes,
@@ -212,12 +222,9 @@ static void take(struct ledger_census *census, const struct ledger_resident *res
                                      .thorough = is_thorough};
     struct survey survey = {{census, &censuses.shares, getauxval(AT_PAGESZ), is_thorough,
                              .has_unrecorded = count_unrecorded_bytes() > LEAST_BYTES},
-                            SYS(openat, AT_FDCWD, "/proc/thread-self/pagemap", O_RDONLY | O_CLOEXEC),
                             .most_bytes = 8 * resident->bytes + (UINT64_C(4) << 30)};
     map_clear(&censuses.shares);
-    census->time_ns = areas_visit(add_area, &survey) ? 0 : clock_now_ns();
-    if (survey.pagemap_fd >= 0)
-        SYS(close, survey.pagemap_fd);
+    census->time_ns = private_fds_run(survey_areas, &survey) ? 0 : clock_now_ns();
     census_flush_share(&survey.count);
     uint64_t known_bytes =
         census->allocator_bytes + census->mapped_resident_bytes + census->stack_bytes + census->global_bytes;

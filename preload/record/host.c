@@ -2,6 +2,7 @@
 
 #include "common/sys.h"
 #include "preload/sys/patches.h"
+#include "preload/sys/private_fds.h"
 #include "preload/sys/real.h"
 #include "preload/sys/self.h"
 #include "preload/unwind/objects.h"
@@ -11,7 +12,6 @@
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/prctl.h>
 #include <sys/resource.h>
 
 REAL_DECLARE(malloc);
@@ -122,5 +122,5 @@ void host_inspect_patches(void) {
 }
 
 bool host_is_sandboxed(void) {
-    return SYS(prctl, PR_GET_SECCOMP) != 0 && SYS(prctl, PR_GET_NO_NEW_PRIVS) != 0;
+    return private_fds_is_sandboxed();
 }

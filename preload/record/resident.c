@@ -1,6 +1,7 @@
 #include "preload/record/resident.h"
 
 #include "common/files.h"
+#include "common/private_fds.h"
 #include "common/sys.h"
 #include "common/task.h"
 #include "common/text.h"
@@ -36,15 +37,16 @@ static uint64_t count_mapped_bytes(long pagemap_fd, struct range range) {
 }
 
 /* The program itself reads unwind tables only to throw. */
-static uint64_t count_code_bytes(void) {
+static long count_code_bytes(void *unused) {
+    (void)unused;
     long fd = SYS(openat, AT_FDCWD, "/proc/thread-self/pagemap", O_RDONLY | O_CLOEXEC);
     if (fd < 0)
-        return 0;
+        return fd;
     uint64_t bytes = count_mapped_bytes(fd, (struct range){(uintptr_t)self_start, (uintptr_t)wiped_start});
     for (const struct module *module = modules_first(); module; module = module->next)
         bytes += module->link_map ? count_mapped_bytes(fd, module->unwind_tables) : 0;
     SYS(close, fd);
-    return bytes;
+    return (long)bytes;
 }
 
 struct ledger_resident resident_read(bool roughly) {
@@ -59,7 +61,8 @@ struct ledger_resident resident_read(bool roughly) {
     }
     if (counts && resident->peak_bytes >= LEAST_TOTAL_BYTES && counted.frame_count != header->frame_count) {
         counted.frame_count = header->frame_count;
-        resident->code_bytes = count_code_bytes();
+        long code_bytes = private_fds_run(count_code_bytes, NULL);
+        resident->code_bytes = (uint64_t)MAX(code_bytes, 0);
     }
     resident->ledger_bytes = total_bytes ? ledger_file_bytes() : 0;
     resident->arena_bytes = total_bytes ? counted.arena_bytes + ledger_private_bytes() : 0;

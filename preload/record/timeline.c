@@ -23,6 +23,8 @@ enum {
     LEAST_PLATEAU_NS = 4000000,
     PLATEAU_PER_COST = 20,
     RESIDENT_PER_CHANGE = 50,
+    TIME_PER_COMPARISON = 200,
+    MOST_PRICE_NS = 50000000, /* of a comparison, which preemption may have drawn out */
 };
 
 WIPED struct timeline_limits timeline_limits;
@@ -31,10 +33,10 @@ static WIPED struct {
     struct ledger_point *points[LEDGER_POINTS]; /* by time */
     unsigned count;
     uint64_t due_ns;
-    uint64_t cost_ns;                  /* of the last point */
-    uint64_t compared_ns;              /* when a thread that woke last compared the resident size; not under the lock */
-    uint64_t resident_bytes;           /* at the last look */
-    uint64_t changed_ns;               /* roughly; not under the lock */
+    uint64_t cost_ns;        /* of the last point */
+    uint64_t compare_ns;     /* when a thread that wakes may next read the resident size; not under the lock */
+    uint64_t resident_bytes; /* at the last look */
+    uint64_t changed_ns;     /* roughly; not under the lock */
     int64_t seen_bytes, highest_bytes; /* the rough total at the last look, and at any */
     struct ledger_point *joint_peak;
     int64_t surveyed_bytes; /* the joint peak's total when it was last read in full */
@@ -175,10 +177,12 @@ bool timeline_note_sleep(uint64_t now_ns) {
 
 /* A program touches its memory with no call, so only the kernel knows. */
 static bool has_resident_moved(uint64_t now_ns) {
-    if (now_ns < PEEK(timeline.compared_ns) + LEAST_PLATEAU_NS)
+    if (now_ns < PEEK(timeline.compare_ns))
         return false;
-    STORE(timeline.compared_ns, now_ns);
+    STORE(timeline.compare_ns, now_ns + LEAST_PLATEAU_NS);
     int64_t bytes = (int64_t)resident_read_total();
+    uint64_t price_ns = MIN((clock_now_ns() - now_ns) * TIME_PER_COMPARISON, (uint64_t)MOST_PRICE_NS);
+    RAISE_TO(timeline.compare_ns, now_ns + price_ns);
     return bytes && labs(bytes - (int64_t)PEEK(timeline.resident_bytes)) > bytes / RESIDENT_PER_CHANGE;
 }
 

@@ -10,6 +10,7 @@
 #include "preload/record/timeline.h"
 #include "preload/record/trail.h"
 #include "preload/sys/clock.h"
+#include "preload/sys/private_fds.h"
 
 #include <sys/resource.h>
 
@@ -23,7 +24,7 @@ struct usage sleeps_read_usage(bool current) {
         return (struct usage){clock_read_ns(CLOCK_THREAD_CPUTIME_ID), SWITCHES_UNKNOWN, SWITCHES_UNKNOWN};
     uint64_t cpu_ns = (uint64_t)(usage.ru_utime.tv_sec + usage.ru_stime.tv_sec) * SECOND_NS +
                       (uint64_t)(usage.ru_utime.tv_usec + usage.ru_stime.tv_usec) * 1000;
-    return (struct usage){cpu_ns, usage.ru_nvcsw, usage.ru_nivcsw};
+    return (struct usage){cpu_ns, usage.ru_nvcsw - private_fds_switches(), usage.ru_nivcsw};
 }
 
 static enum call_sort sort_of(uint32_t kind) {

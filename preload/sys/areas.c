@@ -1,5 +1,6 @@
 #include "preload/sys/areas.h"
 
+#include "common/private_fds.h"
 #include "common/sys.h"
 #include "common/text.h"
 
@@ -31,7 +32,13 @@ static struct area read_area(const char *line) {
     return area;
 }
 
-static int read_lines(long fd, bool (*visit)(const struct area *area, void *context), void *context) {
+struct visitor {
+    bool (*visit)(const struct area *area, void *context);
+    void *context;
+};
+
+/* Returns -ESRCH if there are none. */
+static int read_lines(long fd, const struct visitor *visitor) {
     char buffer[4096] = {0};
     char line[112] = {0};
     size_t line_length = 0;
@@ -46,20 +53,28 @@ static int read_lines(long fd, bool (*visit)(const struct area *area, void *cont
             line[line_length] = '\0';
             line_length = 0;
             struct area area = read_area(line);
-            if (!visit(&area, context))
+            if (!visitor->visit(&area, visitor->context))
                 return -ENOMEM;
         }
     }
-    return (int)length;
+    return !line[0] ? -ESRCH : length < 0 ? -EIO : 0;
+}
+
+static long read_file(const char *path, const struct visitor *visitor) {
+    long fd = SYS(openat, AT_FDCWD, path, O_RDONLY | O_CLOEXEC);
+    if (fd < 0)
+        return fd;
+    int error = read_lines(fd, visitor);
+    SYS(close, fd);
+    return error;
+}
+
+/* /proc/self is empty once the first thread has ended, and is the only one that an emulator translates. */
+static long read_maps(void *visitor) {
+    long error = read_file("/proc/self/maps", visitor);
+    return error == -ESRCH ? read_file("/proc/thread-self/maps", visitor) : error;
 }
 
 int areas_visit(bool (*visit)(const struct area *area, void *context), void *context) {
-    /* /proc/self is empty once the first thread has ended, and is the only one that an emulator translates. */
-    bool is_first = SYS(gettid) == SYS(getpid);
-    long fd = SYS(openat, AT_FDCWD, is_first ? "/proc/self/maps" : "/proc/thread-self/maps", O_RDONLY | O_CLOEXEC);
-    if (fd < 0)
-        return (int)fd;
-    int error = read_lines(fd, visit, context);
-    SYS(close, fd);
-    return error;
+    return (int)private_fds_run(read_maps, &(struct visitor){visit, context});
 }

@@ -30,6 +30,15 @@ struct registers {
 
 void cpu_call_on_stack(void *argument, void (*function)(void *), void *stack_top);
 
+/* The kernel's struct clone_args, as in Linux 5.3. */
+struct cpu_clone {
+    uint64_t flags, pidfd, child_tid, parent_tid, exit_signal, stack, stack_bytes, tls;
+};
+
+/* Makes the system call `number`, a clone with those five arguments. `task` begins with a pointer to a function.
+ * The new thread calls that with `task`, and ends. */
+long cpu_start_thread(uintptr_t a, uintptr_t b, uintptr_t c, uintptr_t d, uintptr_t e, long number, void *task);
+
 /* For a signal's frame that has been copied `shift` bytes away: mends the pointers within it. */
 void cpu_move_context(ucontext_t *context, uintptr_t shift);
 

@@ -23,7 +23,10 @@ enum {
     CPU_FRAME_RECORD_REACH_WORDS = 128, /* how far below its caller's stack pointer a wrapper's may lie */
     CPU_JUMP_SP_WORD = 13,              /* of a jmp_buf */
     CPU_JUMP_ROTATION = 0,
+    CPU_CLONE3_GLIBC = 38, /* the minor version from which pthread_create tries clone3 */
 };
+
+#define CPU_CLONE_ARGUMENTS(clone, sp) (clone).flags, sp, (clone).parent_tid, (clone).tls, (clone).child_tid
 
 /* The DWARF numbers of the registers that a call keeps. */
 #define CPU_KEPT_REGISTERS 19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29, 72, 73, 74, 75, 76, 77, 78, 79
@@ -69,6 +72,12 @@ INLINE uintptr_t cpu_stack_pointer(void) {
     uintptr_t sp;
     __asm__ volatile("mov %0, sp" : "=r"(sp));
     return sp;
+}
+
+INLINE uintptr_t cpu_thread_pointer(void) {
+    uintptr_t pointer;
+    __asm__("mrs %0, tpidr_el0" : "=r"(pointer));
+    return pointer;
 }
 
 INLINE uint64_t cpu_ticks(void) {

@@ -24,7 +24,10 @@ enum {
     CPU_FRAME_RECORD_REACH_WORDS = 2,
     CPU_JUMP_SP_WORD = 6, /* of a jmp_buf */
     CPU_JUMP_ROTATION = 17,
+    CPU_CLONE3_GLIBC = 34, /* the minor version from which pthread_create tries clone3 */
 };
+
+#define CPU_CLONE_ARGUMENTS(clone, sp) (clone).flags, sp, (clone).parent_tid, (clone).child_tid, (clone).tls
 
 /* The DWARF numbers of the registers that a call keeps. */
 #define CPU_KEPT_REGISTERS 3, 6, 12, 13, 14, 15
@@ -55,6 +58,12 @@ INLINE uintptr_t cpu_stack_pointer(void) {
     uintptr_t sp;
     __asm__ volatile("mov %%rsp, %0" : "=r"(sp));
     return sp;
+}
+
+INLINE uintptr_t cpu_thread_pointer(void) {
+    uintptr_t pointer;
+    __asm__("mov %%fs:0, %0" : "=r"(pointer));
+    return pointer;
 }
 
 INLINE uint64_t cpu_ticks(void) {

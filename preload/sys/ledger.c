@@ -1,6 +1,7 @@
 #include "preload/sys/ledger.h"
 
 #include "common/ledger_folder.h"
+#include "common/private_fds.h"
 #include "common/sys.h"
 #include "preload/sys/arena.h"
 #include "preload/sys/cold.h"
@@ -120,6 +121,22 @@ static int map_new_file(int folder_fd, const char *name) {
     return 0;
 }
 
+struct creation {
+    const char *folder;
+    size_t name_at; /* in the two paths */
+};
+
+static long create_in_folder(void *argument) {
+    const struct creation *creation = argument;
+    int folder_fd = ledger_folder_open(creation->folder, true);
+    if (folder_fd < 0)
+        return folder_fd;
+    SYS(unlinkat, folder_fd, store.exec_path + creation->name_at, 0);
+    int error = map_new_file(folder_fd, store.path + creation->name_at);
+    SYS(close, folder_fd);
+    return error;
+}
+
 static int create_file(const char *folder, int pid, const char *id) {
     struct text path = TEXT_OVER(store.path);
     ledger_folder_path(&path, folder);
@@ -131,13 +148,7 @@ static int create_file(const char *folder, int pid, const char *id) {
     text_add(&path, "-");
     text_add(&path, id);
     text_add(&path, LEDGER_SUFFIX);
-    int folder_fd = path.cut ? -ENAMETOOLONG : ledger_folder_open(folder, true);
-    if (folder_fd < 0)
-        return folder_fd;
-    SYS(unlinkat, folder_fd, store.exec_path + name_at, 0);
-    int error = map_new_file(folder_fd, store.path + name_at);
-    SYS(close, folder_fd);
-    return error;
+    return path.cut ? -ENAMETOOLONG : (int)private_fds_insist(create_in_folder, &(struct creation){folder, name_at});
 }
 
 bool ledger_create(const char *folder, int pid, const char *id) {

@@ -1,6 +1,7 @@
 #include "preload/sys/log.h"
 
 #include "common/files.h"
+#include "common/private_fds.h"
 #include "common/sys.h"
 #include "common/text.h"
 #include "preload/sys/cold.h"
@@ -47,6 +48,23 @@ static bool is_first_stderr(long fd) {
     return first.open && SYS(fstat, fd, &status) == 0 && status.st_dev == first.device && status.st_ino == first.inode;
 }
 
+/* Returns whether that is the first stderr. */
+static bool write_to(long fd, const struct text *line) {
+    bool is_first = is_first_stderr(fd);
+    if (is_first)
+        cold_drop_signal_of(files_write_all((int)fd, line->bytes, line->length + 1));
+    return is_first;
+}
+
+static long write_to_terminal(void *line) {
+    const struct stat file = {.st_dev = first.device, .st_ino = first.inode};
+    long fd = private_fds_open(AT_FDCWD, first.terminal, O_WRONLY | O_NOCTTY | O_NONBLOCK | O_CLOEXEC, &file);
+    if (fd < 0)
+        return fd;
+    write_to(fd, line);
+    return SYS(close, fd);
+}
+
 void log_parts(const char *const *parts) {
     static char buffer[3 * 4096];
     COLD_SCOPE();
@@ -59,17 +77,13 @@ void log_parts(const char *const *parts) {
             buffer[i] = '?';
     buffer[line.length] = '\n';
 
-    long fd = STDERR_FILENO;
-    bool reopen = !is_first_stderr(fd) && log_is_terminal();
-    if (reopen)
-        fd = SYS(openat, AT_FDCWD, first.terminal, O_WRONLY | O_NOCTTY | O_NONBLOCK | O_CLOEXEC);
-    if (is_first_stderr(fd))
-        cold_drop_signal_of(files_write_all((int)fd, buffer, line.length + 1));
-    if (reopen && fd >= 0)
-        SYS(close, fd);
+    if (!write_to(STDERR_FILENO, &line) && log_is_terminal())
+        private_fds_insist(write_to_terminal, &line);
 }
 
 const char *log_cause(int error) {
+    if (error == PRIVATE_FDS_REFUSED)
+        return "other threads are running, and no thread can be started to open it apart from them";
     const char *listed = error_texts && error_count && -error < *error_count ? error_texts[-error] : NULL;
     return (describe_error ? describe_error(-error) : listed) ?: "unknown error";
 }

@@ -10,17 +10,15 @@ enum {
     RATE_AGREEMENT = 4096,    /* two rates must agree to one part in this many, which they do not after a suspend */
 };
 
+static bool is_counter_sound;
+
 /* The kernel keeps time by the counter only if that is steady, and the same on every CPU. */
-static bool is_counter_sound(void) {
-    static enum { UNKNOWN, SOUND, UNSOUND } verdict;
-    if (PEEK(verdict) == UNKNOWN) {
-        char name[32];
-        bool sound =
-            files_read("/sys/devices/system/clocksource/clocksource0/current_clocksource", name, sizeof(name)) > 0 &&
-            !strcmp(name, CPU_TICK_SOURCE "\n");
-        STORE(verdict, sound ? SOUND : UNSOUND);
-    }
-    return PEEK(verdict) == SOUND;
+void ticker_init(void) {
+    char name[32];
+    is_counter_sound =
+        CPU_TICK_SOURCE[0] &&
+        files_read("/sys/devices/system/clocksource/clocksource0/current_clocksource", name, sizeof(name)) > 0 &&
+        !strcmp(name, CPU_TICK_SOURCE "\n");
 }
 
 void ticker_set(struct ticker *ticker, uint64_t ticks_before, uint64_t time_ns, uint64_t ticks_after) {
@@ -35,7 +33,7 @@ void ticker_set(struct ticker *ticker, uint64_t ticks_before, uint64_t time_ns, 
 }
 
 uint64_t ticker_read_clock(struct ticker *ticker) {
-    if (!CPU_TICK_SOURCE[0] || PEEK(clock_counter_is_off) || !is_counter_sound())
+    if (!is_counter_sound || PEEK(clock_counter_is_off))
         return clock_now_ns();
     uint64_t ticks_before = cpu_ticks();
     uint64_t time_ns = clock_now_ns();

@@ -16,6 +16,9 @@ struct ticker {
     uint64_t reach;          /* the ticks for which that reading serves; 0 while the rate is in doubt */
 };
 
+/* Until this is called, every time is the real clock's. */
+void ticker_init(void);
+
 /* Takes a reading of the clock that lay between two of the counter. */
 void ticker_set(struct ticker *ticker, uint64_t ticks_before, uint64_t time_ns, uint64_t ticks_after);
 

@@ -1,5 +1,6 @@
 """Descriptors, errno, limits, text and shared folders."""
 import os
+import re
 import resource
 
 import pytest
@@ -7,6 +8,7 @@ import pytest
 from harness import ANALYZER, IN_NAMESPACE, PRELOADED, allocated, assert_sound, program, read_profile, tool
 
 HOST = program("host")
+DESCRIPTORS = program("descriptors")
 
 
 @pytest.mark.parametrize("events", [None, "+cpu"])
@@ -17,6 +19,64 @@ def test_no_descriptor_is_kept(box, events):
 def test_host_closes_everything_and_reuses_the_numbers(box):
     assert allocated(box.compare(HOST, "reuses_descriptors"), "some_work") == (2, 100, 100)
     assert [path.read_text() for path in box.path.glob("file*")] == ["mine"] * 17
+
+
+@pytest.mark.concurrent
+def test_a_threaded_host_has_every_free_number_to_itself(box):
+    run = box.compare(DESCRIPTORS, "reuses_a_number")
+    assert run.stdout == "0\n" and all(point["rss_bytes"] for point in run.process["timeline"])
+
+
+def opens_among_threads(box, *options, **settings):
+    """The paths that were opened in the host's descriptor table once it had threads, and those opened in another."""
+    box.run(tool("strace"), "--follow-forks", "--output=calls", "--trace=access,openat,close_range",
+            *options, *PRELOADED, DESCRIPTORS, "does_everything_with_threads", **settings)
+    calls = (box.path / "calls").read_text()
+    threads = set(re.findall(r'^(\d+) +access\("host thread"', calls, re.M))
+    opens = re.findall(r'^(\d+) +openat\(\w+, "(.*?)"', calls.partition("host thread")[2], re.M)
+    return [path for tid, path in opens if tid in threads], [path for tid, path in opens if tid not in threads]
+
+
+@pytest.mark.parametrize("events", [None, "+cpu,+retention"])
+def test_no_file_is_opened_in_a_threaded_host_s_table(box, events):
+    shared, private = opens_among_threads(box, EVENTS=events)
+    assert shared == []
+    assert {"schedstat", "status", "maps", "pagemap", "descriptors"} <= {path.split("/")[-1] for path in private}
+    assert read_profile(box.path / "snapshot.json") and len(list((box.path / "out").iterdir())) == 2
+
+
+def test_without_close_range_only_what_is_needed_is_opened(box):
+    shared, private = opens_among_threads(box, "--inject=close_range:error=ENOSYS")
+    assert shared == [] and not any(path.endswith("/statm") for path in private)
+    processes = [read_profile(path)[0] for path in (box.path / "out").iterdir()]
+    assert len(processes) == 2 and all(process["timeline"][-1]["rss_bytes"] for process in processes)
+
+
+@pytest.mark.parametrize("threads, descriptors", [(0, 0), (1, 0), (0, 500)])
+def test_fcntl_locks_on_a_started_program_are_kept(box, threads, descriptors):
+    script = box.path / "script"
+    script.write_text(f"#!{DESCRIPTORS} nothing_at_all\n")
+    script.chmod(0o700)
+    run = box.compare(DESCRIPTORS, "locks_what_it_starts", threads, descriptors, script)
+    assert run.stdout == "1 1\n1\n" and len(run.processes) == 3
+
+
+@pytest.mark.parametrize("threads", [0, 1])
+def test_a_host_with_no_free_descriptor_gets_its_whole_profile(box, threads):
+    process = box.compare(DESCRIPTORS, "fills_its_table", threads, EVENTS="+leaks").process
+    assert process["timeline"][-1]["rss_bytes"] > 8 << 20 and process["leak_scan"]["status"] == "done"
+
+
+@pytest.mark.concurrent
+@pytest.mark.parametrize("case", ["looks_for_children", "stays_alone"])
+def test_the_thread_that_opens_files_leaves_no_trace(box, case):
+    assert_sound(box.compare(DESCRIPTORS, case))
+
+
+def test_where_no_thread_can_be_started_the_analyzer_writes_the_profile(box):
+    assert box.run(*IN_NAMESPACE, *PRELOADED, DESCRIPTORS, "unshares_pids").stderr == ""
+    (ledger,) = box.ledgers.iterdir()
+    assert box.folded(box.path / "out", "live-bytes").total("unshares_pids", "malloc") >= 777 and not ledger.exists()
 
 
 def test_errno_is_as_the_real_call_left_it(box):

@@ -38,6 +38,18 @@ def test_an_allow_list_from_the_manual(box, numbers, events, more):
     assert_sound(run)
 
 
+@pytest.mark.parametrize("events, more", [(None, []), ("+cpu,+leaks", WITH_SIGNALS)])
+def test_threads_under_their_own_filter_leave_the_profile_to_the_analyzer(box, numbers, events, more):
+    run = box.compare(SANDBOX, "allows_with_a_thread", *numbers(*ALWAYS, *AT_THE_ENDS, *more), EVENTS=events)
+    assert not run.files and allocated(run, "branch")[0] == 2**14
+    assert [child["cause"] for child in run.process["unprofiled"]] == ["unread"]
+
+
+def test_threads_under_an_inherited_filter_write_their_profile(box):
+    run = box.run(SANDBOX, "kills_for_close_range", *PRELOADED, SANDBOX, "ends_with_a_thread")
+    assert (run.stdout, run.stderr) == ("done\n", "") and len(list((box.path / "out").iterdir())) == 2
+
+
 def test_a_shorter_allow_list_kills(box, numbers):
     box.profile(SANDBOX, "allows", *numbers(*set(LISTED) - {"getrusage"}), status=-signal.SIGSYS)
 

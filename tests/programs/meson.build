@@ -7,6 +7,7 @@ programs = [
   'counted.c',
   'counted_cxx.cpp',
   'cpp_waits.cpp',
+  'descriptors.c',
   'embeds.c',
   'endings.c',
   'fat.c',

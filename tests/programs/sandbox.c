@@ -7,6 +7,7 @@
 #include <linux/filter.h>
 #include <linux/seccomp.h>
 #include <signal.h>
+#include <spawn.h>
 #include <stddef.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
@@ -119,6 +120,33 @@ FRAME void allows(void) {
     work_and_fork();
 }
 
+static void *linger(void *unused) {
+    pause();
+    return unused;
+}
+
+FRAME void ends_with_a_thread(void) {
+    start(linger, NULL);
+    work();
+    pid_t child;
+    CHECK(posix_spawnp(&child, "true", NULL, NULL, (char *[]){"true", NULL}, environ) == 0 && wait(NULL) == child);
+}
+
+FRAME void allows_with_a_thread(void) {
+    filter_library(SECCOMP_RET_ALLOW, SECCOMP_RET_KILL_PROCESS);
+    ends_with_a_thread();
+}
+
+/* Runs the rest of its command line as a service manager might. */
+FRAME void kills_for_close_range(void) {
+    enum { CLOSE_RANGE = 436 };
+    ADD(LOAD(nr, 0), BPF_JUMP(BPF_JMP | BPF_JEQ, CLOSE_RANGE, 0, 1), RETURN(SECCOMP_RET_KILL_PROCESS),
+        RETURN(SECCOMP_RET_ALLOW));
+    install();
+    execvp(arguments[2], arguments + 2);
+    CHECK(0);
+}
+
 FRAME void denies(void) {
     filter_library(SECCOMP_RET_ERRNO | EPERM, SECCOMP_RET_ALLOW);
     work_and_fork();
@@ -153,4 +181,5 @@ FRAME void forbids_tick_counter(void) {
     join(start(sleep_in_scope, NULL));
 }
 
-MAIN(CASE(allows_while_running), CASE(allows), CASE(denies), CASE(without_wipe_on_fork), CASE(forbids_tick_counter))
+MAIN(CASE(allows_while_running), CASE(allows), CASE(ends_with_a_thread), CASE(allows_with_a_thread),
+     CASE(kills_for_close_range), CASE(denies), CASE(without_wipe_on_fork), CASE(forbids_tick_counter))

@@ -39,6 +39,7 @@ TEST(a_counter_that_jumps_is_not_used_until_it_is_steady_again) {
 }
 
 TEST(it_stays_within_a_microsecond_of_the_real_clock) {
+    ticker_init();
     struct ticker ticker = {0};
     for (int i = 0; i < 1000000; i++) {
         uint64_t before_ns = clock_now_ns();

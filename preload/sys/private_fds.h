@@ -1,0 +1,20 @@
+/* What the rest of the library tells and asks common/private_fds.h. */
+#pragma once
+
+#include "common/private_fds.h"
+
+#include <stdbool.h>
+
+/* Call it before the first piece of work. An attach has checked the process's filter, and says so by `is_trusted`. */
+void private_fds_init(bool is_trusted);
+
+/* Call these before the host installs a seccomp filter, or shares its descriptors by a clone of its own. */
+void private_fds_note_filter(void);
+void private_fds_note_sharing(void);
+
+/* The voluntary context switches that the calling thread has made for such work. */
+long private_fds_switches(void);
+
+/* Whether the process runs under a seccomp filter that it, or what started it, chose. Such a one may kill for any call
+ * that docs/recording.md does not list for any time, where a container's allows the usual ones. */
+bool private_fds_is_sandboxed(void);
