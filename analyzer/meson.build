@@ -19,6 +19,7 @@ analyzer_sources += files(
   'base/proc.c',
   'base/progress.c',
   'base/quantity.c',
+  'base/rights.c',
   'base/words.c',
 )
 analyzer_sources += files(
@@ -77,6 +78,7 @@ analyzer_sources += files(
 )
 analyzer_sources += files(
   'input/document.c',
+  'input/edit.c',
   'input/fields.c',
   'input/input.c',
   'input/ledger_tree.c',

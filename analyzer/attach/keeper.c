@@ -2,6 +2,7 @@
  * pipe close, and leaves the target as it found it. */
 #include "analyzer/attach/session.h"
 #include "analyzer/base/error.h"
+#include "analyzer/input/edit.h"
 #include "analyzer/ledger/snapshot.h"
 #include "analyzer/wall/sampler.h"
 #include "common/output.h"
@@ -72,13 +73,19 @@ static char *publish(struct session *session, GError **error) {
         error_set(error, "cannot write its profile to %s: %s", session->output.path, cause ?: g_strerror(-failure));
         return NULL;
     }
-    return g_strdup(path);
+    const struct rights *now = NULL; /* it may have dropped its privileges meanwhile */
+    rights_of_process(session->target.pid, &now);
+    if (edit_mark_rights(path, session->options->symbols.rights ?: now, error))
+        return g_strdup(path);
+    unlink(path);
+    return NULL;
 }
 
-/* A process that has left by exec or been killed could not remove it. */
+/* A process that has left by exec or been killed could not remove it. The folder is its word. */
 static void remove_ledger(const struct session *session, int folder_fd) {
     g_autofree char *after_exec = g_strdup_printf("%d" LEDGER_EXEC_SUFFIX, session->output.pid);
-    if (session->ledger.live)
+    g_auto(RightsScope) scope = rights_enter(session->options->symbols.rights);
+    if (session->ledger.live || scope.has_failed)
         return;
     unlinkat(folder_fd, strrchr(session->ledger_path, '/') + 1, 0);
     unlinkat(folder_fd, after_exec, 0);

@@ -2,6 +2,7 @@
 
 #include "analyzer/base/error.h"
 #include "analyzer/base/progress.h"
+#include "analyzer/base/words.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -39,14 +40,20 @@ static bool write_and_close(const struct job *job, FILE *out, GError **error) {
     return written && (closed || fail(job, error));
 }
 
+/* Only root can keep another user's file that user's. */
+static void keep_attributes(int fd, const struct stat *old) {
+    fchmod(fd, old->st_mode & 0777);
+    int failure G_GNUC_UNUSED = fchown(fd, old->st_uid, old->st_gid) && fchown(fd, (uid_t)-1, old->st_gid);
+}
+
 static bool replace_file(const struct job *job, const char *path, const struct stat *old, GError **error) {
     g_autofree char *folder = g_path_get_dirname(path);
     g_autofree char *temporary = g_build_filename(folder, ".analyzer-XXXXXX", NULL);
-    int fd = g_mkstemp_full(temporary, O_WRONLY | O_CLOEXEC, 0666);
+    int fd = g_mkstemp_full(temporary, O_WRONLY | O_CLOEXEC, old ? 0600 : 0666);
     if (fd < 0)
         return fail(job, error);
     if (old)
-        fchmod(fd, old->st_mode & 0777);
+        keep_attributes(fd, old);
     /* Past RLIMIT_FSIZE the write must fail, so that the temporary file is removed. */
     void (*previous)(int) = signal(SIGXFSZ, SIG_IGN);
     bool done = write_and_close(job, fdopen(fd, "w"), error) && (rename(temporary, path) == 0 || fail(job, error));
@@ -69,6 +76,22 @@ bool destination_write(const char *path, bool binary, destination_writer *writer
     if (!target || access(target, W_OK) != 0)
         return fail(&job, error);
     return replace_file(&job, target, &old, error);
+}
+
+bool destination_rewrite(const char *path, FILE *old, destination_writer *writer, void *data, GError **error) {
+    const struct job job = {path, false, writer, data};
+    g_autofree char *folder = g_path_get_dirname(path);
+    int folder_fd = open(folder, O_PATH | O_DIRECTORY | O_CLOEXEC);
+    if (folder_fd < 0)
+        return fail(&job, error);
+    g_autofree char *pinned = g_strdup_printf("/proc/self/fd/%d/%s", folder_fd, words_base_name(path));
+    struct stat was, is;
+    bool is_same =
+        fstat(fileno(old), &was) == 0 && lstat(pinned, &is) == 0 && was.st_dev == is.st_dev && was.st_ino == is.st_ino;
+    bool done = is_same ? replace_file(&job, pinned, &was, error)
+                        : error_set(error, "cannot write %s: it is a link, or was replaced meanwhile", path);
+    close(folder_fd);
+    return done;
 }
 
 bool destination_spares(const char *path, char *const *inputs, GError **error) {

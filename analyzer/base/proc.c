@@ -26,6 +26,13 @@ long proc_status_user(const char *status) {
     return real ? strtol(real + 1 + strcspn(real + 1, "\t"), NULL, 10) : -1;
 }
 
+GArray *proc_status_ids(const char *status, const char *key) {
+    GArray *ids = g_array_new(FALSE, FALSE, sizeof(unsigned));
+    for (char *at = (char *)find_value(status, key); at && g_ascii_isdigit(at[strspn(at, " \t")]);)
+        g_array_append_vals(ids, &(unsigned){(unsigned)strtoul(at, &at, 10)}, 1);
+    return ids;
+}
+
 char proc_status_state(const char *status) {
     return (find_value(status, "State") ?: "\tX")[1];
 }

@@ -13,6 +13,9 @@ uint64_t proc_status_number(const char *status, const char *key, int base);
 /* The effective user of "status". */
 long proc_status_user(const char *status);
 
+/* All the numbers of a line such as "Groups", as a new array of unsigned. */
+GArray *proc_status_ids(const char *status, const char *key);
+
 /* The letter of "status", such as 'S'; 'X' if `status` is NULL. */
 char proc_status_state(const char *status);
 

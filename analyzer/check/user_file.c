@@ -12,8 +12,6 @@ enum { MAX_FILE_BYTES = 64 << 20, CHUNK_BYTES = 4096 };
 
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(FILE, fclose)
-
 static const char *read_all(FILE *stream, GString *text) {
     char chunk[CHUNK_BYTES];
     for (size_t count; (count = fread(chunk, 1, sizeof(chunk), stream));) {

@@ -60,8 +60,12 @@ int command_attach(int argc, char **argv, GError **error) {
     if (!parse(&options, &settings, &attach, argc, argv, error))
         return STATUS_ERROR;
     find_root(&options.input.names, attach.pid);
-    attach.symbols =
-        (struct symbols_options){options.input.names.sysroot, (const char *const *)options.input.names.debug_dirs};
+    attach.symbols = (struct symbols_options){.sysroot = options.input.names.sysroot,
+                                              .debug_dirs = (const char *const *)options.input.names.debug_dirs};
+    if (!rights_of_process(attach.pid, &attach.symbols.rights)) {
+        error_set(error, "pid %d: there is no such process", attach.pid);
+        return STATUS_ERROR;
+    }
     g_autofree char *path = attach_record(&attach, error);
     const char *const paths[] = {path, NULL};
     if (!path || !report_save_each(paths, &options.input.names, error) || !report_print(&options, paths, error))

@@ -12,8 +12,5 @@ bool report_render(struct view *view, const struct format *format, FILE *out, GE
 /* Reads the NULL-terminated `paths`, and writes the report that the options ask for. */
 bool report_print(const struct options *options, const char *const *paths, GError **error);
 
-/* Writes a self-contained profile to `path`. It must have been loaded with `keep_sources`. */
-bool report_save(struct profile *profile, const char *path, GError **error);
-
 /* Replaces each of the NULL-terminated profile files by its self-contained form. Stops at the first failure. */
 bool report_save_each(const char *const *paths, const struct names_options *names, GError **error);

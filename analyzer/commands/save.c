@@ -9,15 +9,13 @@ static bool write_profile(void *profile, FILE *out, GError **error G_GNUC_UNUSED
     return true;
 }
 
-bool report_save(struct profile *profile, const char *path, GError **error) {
-    return destination_write(path, false, write_profile, profile, error);
-}
-
 bool report_save_each(const char *const *paths, const struct names_options *names, GError **error) {
     g_autoptr(Profile) profile = profile_create(names_create(names));
     profile->keeps_sources = true;
     for (; *paths; paths++) {
-        if (!input_read_file(profile, *paths, error) || !report_save(profile, *paths, error))
+        g_autoptr(FILE) stream = input_open(*paths, error);
+        if (!stream || !input_read_stream(profile, stream, *paths, error) ||
+            !destination_rewrite(*paths, stream, write_profile, profile, error))
             return false;
         while (profile->processes->len)
             profile_remove_process(profile, profile->processes->len - 1);
@@ -44,7 +42,7 @@ int command_save(int argc, char **argv, GError **error) {
     }
     g_autoptr(Profile) profile = NULL;
     g_autoptr(View) view = options_open_view(&options, (const char *const *)options.arguments, &profile, error);
-    if (!view || !report_save(profile, options.output, error))
+    if (!view || !destination_write(options.output, false, write_profile, profile, error))
         return STATUS_ERROR;
     report_warn(view, NULL);
     return STATUS_DONE;

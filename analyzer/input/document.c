@@ -94,6 +94,7 @@ struct document *document_parse(FILE *stream, const char *name, GError **error) 
         return NULL;
     }
     g_autoptr(Document) document = g_new0(struct document, 1);
+    document->owner = rights_of_user(status.st_uid);
     struct source source = {
         .stream = stream, .size_bytes = (size_t)status.st_size, .is_pipe = S_ISFIFO(status.st_mode)};
     json_error_t fault;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analyzer/base/arena.h"
+#include "analyzer/base/rights.h"
 #include "common/ledger_view.h"
 
 #include <jansson.h>
@@ -10,6 +11,7 @@
 struct document {
     json_t *root; /* must not be changed or outlive the document: copy what is to be kept */
     struct arena arena;
+    const struct rights *owner; /* of its file */
 };
 
 /* The error starts with `name`, and tells an empty, foreign or cut-off file from bad JSON. */

@@ -24,15 +24,13 @@
 
 enum { HEAD_BYTES = 4096 };
 
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(FILE, fclose)
-
 bool input_read_stream(struct profile *profile, FILE *stream, const char *name, GError **error) {
     g_autoptr(Document) document = document_parse(stream, name, error);
-    return document && reader_add_document(profile, document->root, name, error);
+    return document && reader_add_document(profile, document->root, name, document->owner, error);
 }
 
 /* A pipe reads as usual, but one that nobody writes to is empty rather than a wait. */
-static FILE *open_stream(const char *path, GError **error) {
+FILE *input_open(const char *path, GError **error) {
     struct stat status;
     if (stat(path, &status) == 0 && (S_ISCHR(status.st_mode) || S_ISBLK(status.st_mode))) {
         error_set(error, "%s: a device, not a profile", path);
@@ -49,7 +47,7 @@ static FILE *open_stream(const char *path, GError **error) {
 }
 
 bool input_read_file(struct profile *profile, const char *path, GError **error) {
-    g_autoptr(FILE) stream = open_stream(path, error);
+    g_autoptr(FILE) stream = input_open(path, error);
     return stream && input_read_stream(profile, stream, path, error);
 }
 
@@ -67,7 +65,7 @@ static bool read_folder_entry(struct profile *profile, const char *path, const c
     if (name[0] == '.' || !g_file_test(path, G_FILE_TEST_IS_REGULAR))
         return true;
     bool named_as_profile = g_pattern_match_simple("prof.*.json", name);
-    g_autoptr(FILE) stream = open_stream(path, named_as_profile ? error : NULL);
+    g_autoptr(FILE) stream = input_open(path, named_as_profile ? error : NULL);
     if (!stream && !named_as_profile && g_str_has_suffix(name, ".json"))
         profile_warn(profile, "%s could not be opened; if it is a profile, it is missing from the totals.", path);
     if (!stream || !(named_as_profile || input_starts_as_profile(stream)))
@@ -76,7 +74,7 @@ static bool read_folder_entry(struct profile *profile, const char *path, const c
     if (!document || !reader_is_profile(document->root))
         return document;
     ++*found;
-    return reader_add_document(profile, document->root, path, error);
+    return reader_add_document(profile, document->root, path, document->owner, error);
 }
 
 static int compare_names(const void *left, const void *right) {
@@ -169,7 +167,7 @@ static bool read_argument(const struct loading *loading, const char *path, GErro
 bool input_read_snapshot(struct profile *profile, const struct snapshot *snapshot, GError **error) {
     g_autoptr(Document) document = document_of_ledger(&snapshot->view);
     g_autofree char *name = g_strdup_printf("process %d", snapshot->pid);
-    return reader_add_document(profile, document->root, name, error);
+    return reader_add_document(profile, document->root, name, snapshot->rights, error);
 }
 
 bool input_read_live(struct profile *profile, int pid, GError **error) {

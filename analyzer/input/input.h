@@ -20,6 +20,10 @@ struct input_options {
 /* `paths` are files and folders, NULL-terminated. A profile with no process is an error. */
 struct profile *input_load(const char *const *paths, const struct input_options *options, GError **error);
 
+/* Opens a profile's file. */
+FILE *input_open(const char *path, GError **error);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(FILE, fclose)
+
 /* Adds one profile file. */
 bool input_read_file(struct profile *profile, const char *path, GError **error);
 bool input_read_live(struct profile *profile, int pid, GError **error);

@@ -129,7 +129,16 @@ static void read_entry_points(struct reader *reader, json_t *source) {
     }
 }
 
-static bool add_process(struct profile *profile, json_t *original, const char *file, GError **error) {
+/* A file of another user's can say anything. One of root's says whose process it holds. */
+static void read_rights(struct reader *reader, json_t *source, const struct rights *owner) {
+    if (owner)
+        json_object_set_new(source, "uid", json_integer(rights_user(owner)));
+    int64_t user = field_amount(reader, KEY(source, "uid"));
+    reader->process->rights = owner ?: rights_of_user((uid_t)MIN(user, UINT32_MAX));
+}
+
+static bool add_process(struct profile *profile, json_t *original, const char *file, const struct rights *owner,
+                        GError **error) {
     /* What has been read is taken out of this shallow copy. */
     g_autoptr(json_t) source = json_copy(original);
     struct process *process = g_new0(struct process, 1);
@@ -144,6 +153,7 @@ static bool add_process(struct profile *profile, json_t *original, const char *f
     struct reader reader = {profile, process, NULL, SIZE_MAX, false, error};
     field_typed(&reader, source, "a process", JSON_OBJECT);
     read_identity(&reader, source);
+    read_rights(&reader, source, owner);
     read_usage(&reader, source);
     read_settings(&reader, source);
     read_losses(&reader, source);
@@ -187,7 +197,8 @@ bool reader_is_profile(const json_t *document) {
     return g_strcmp0(json_string_value(json_object_get(document, "format")), "libprof") == 0;
 }
 
-bool reader_add_document(struct profile *profile, json_t *document, const char *file, GError **error) {
+bool reader_add_document(struct profile *profile, json_t *document, const char *file, const struct rights *owner,
+                         GError **error) {
     if (!reader_is_profile(document))
         return error_set(error, "%s: not a libprof profile: it is JSON without \"format\": \"libprof\"", file);
     int64_t version = json_integer_value(json_object_get(document, "version"));
@@ -201,7 +212,7 @@ bool reader_add_document(struct profile *profile, json_t *document, const char *
     int64_t discarded = json_integer_value(json_object_get(document, "discarded"));
     profile->discarded = quantity_add(profile->discarded, MAX(discarded, 0));
     for (size_t i = 0; i < json_array_size(processes); i++) {
-        if (!add_process(profile, json_array_get(processes, i), file, error)) {
+        if (!add_process(profile, json_array_get(processes, i), file, owner, error)) {
             g_prefix_error(error, "%s: damaged profile: ", file);
             return false;
         }

@@ -70,7 +70,8 @@ int child_wait(struct child *child, struct sampler *sampler, struct plan_server 
     struct rusage usage = {0};
     struct ledger_resident own = {0};
     task_read_resident(0, &own);
-    while (wait4(child->pid, &status, WNOHANG, &usage) == 0) {
+    siginfo_t ended = {0};
+    while (waitid(P_PID, (id_t)child->pid, &ended, WEXITED | WNOHANG | WNOWAIT) == 0 && !ended.si_pid) {
         siginfo_t signal;
         if (plans)
             plan_server_answer(plans);
@@ -79,6 +80,8 @@ int child_wait(struct child *child, struct sampler *sampler, struct plan_server 
         if (sigtimedwait(&child->handled, &signal, sampler ? &timeout : NULL) > 0 && is_for_child(child, &signal))
             kill(child->pid, signal.si_signo);
     }
+    rights_of_process(child->pid, &child->rights);
+    wait4(child->pid, &status, 0, &usage);
     uint64_t peak_bytes = (uint64_t)usage.ru_maxrss * 1024;
     child->peak_rss_bytes = peak_bytes > own.peak_bytes ? peak_bytes : 0;
     return status;

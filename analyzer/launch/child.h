@@ -1,6 +1,7 @@
 /* Runs a command as a shell would, standing in for it towards whoever sends signals. */
 #pragma once
 
+#include "analyzer/base/rights.h"
 #include "analyzer/redirect/server.h"
 #include "analyzer/wall/sampler.h"
 
@@ -9,6 +10,7 @@
 #include <stdint.h>
 
 struct child {
+    const struct rights *rights; /* with which it ended */
     int pid;
     uint64_t peak_rss_bytes; /* once it has ended; 0 if that may be the size that it had from us, before its exec */
     sigset_t handled, old_mask;

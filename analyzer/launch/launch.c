@@ -36,7 +36,7 @@ bool launch_run(struct launch *launch, const struct launch_settings *settings, c
         error_print("warning: --allocator is ignored: functions are redirected on x86-64 only");
 
     int64_t start_unix_s = time(NULL);
-    struct child child;
+    struct child child = {0};
     int failure = child_start(&child, command, environment);
     if (failure) {
         g_clear_pointer(&plans, plan_server_destroy);
@@ -51,7 +51,8 @@ bool launch_run(struct launch *launch, const struct launch_settings *settings, c
         hertz ? sampler_create(launch_settings_get(settings, SETTING_LEDGER_DIR), run_id, hertz) : NULL;
     launch->wait_status = child_wait(&child, sampler, plans);
     g_clear_pointer(&plans, plan_server_destroy);
-    struct recover_witness witness = {child.pid, launch->wait_status, snapshot_now_ns(), child.peak_rss_bytes};
+    struct recover_witness witness = {child.pid, launch->wait_status, snapshot_now_ns(), child.peak_rss_bytes,
+                                      child.rights};
     launch->running = g_array_new(FALSE, FALSE, sizeof(int));
     recover_run(launch_settings_get(settings, SETTING_LEDGER_DIR), run_id, output, &witness, launch->running);
     launch->profiles = outputs_find(output, run_id, start_unix_s);

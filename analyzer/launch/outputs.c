@@ -55,7 +55,8 @@ static char *pattern_of_folder(const char *folder) {
 
 static bool is_of_run(const char *path, const char *run_id, int64_t start_unix_s) {
     struct stat status;
-    if (stat(path, &status) < 0 || status.st_mtime < start_unix_s - CLOCK_SLACK_S || strstr(path, "/.libprof-"))
+    if (lstat(path, &status) < 0 || !S_ISREG(status.st_mode) || status.st_mtime < start_unix_s - CLOCK_SLACK_S ||
+        strstr(path, "/.libprof-"))
         return false;
     g_autofree char *run = siblings_run_of(path, NULL);
     return g_strcmp0(run, run_id) == 0;

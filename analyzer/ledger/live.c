@@ -142,8 +142,15 @@ struct snapshot *snapshot_of_now(int pid, GError **error) {
     struct snapshot *snapshot = snapshot_of_process(pid, error);
     if (!snapshot)
         return NULL;
+    const struct rights *rights = NULL;
+    if (!rights_of_process(pid, &rights)) {
+        snapshot_destroy(snapshot);
+        error_set(error, "pid %d: there is no such process", pid);
+        return NULL;
+    }
     struct ledger_header *header = snapshot->view.header;
     snapshot->pid = pid;
+    snapshot->rights = rights ?: snapshot->rights;
     header->ending = ENDING_RUNNING;
     header->end_ns = header->resident_ns = snapshot_now_ns();
     task_read_resident(pid, &header->resident);

@@ -1,6 +1,7 @@
 #include "analyzer/ledger/recover.h"
 
 #include "analyzer/base/error.h"
+#include "analyzer/input/edit.h"
 #include "analyzer/ledger/naming.h"
 #include "analyzer/ledger/scan.h"
 #include "analyzer/ledger/snapshot.h"
@@ -226,12 +227,18 @@ static void recover_if_of_run(const struct scanned_ledger *ledger, void *context
         return;
     bool witnessed = pid_of(ledger) == run->witness->pid && header->start_ns == run->last_image_start_ns;
     /* A child that it forked may still hold the lock of a process that is known to be dead. */
-    if (witnessed || !ledger->file.live)
-        g_free(write_profile(&(struct claim){ledger, run->output,
-                                             pid_of(ledger) == run->witness->pid ? NAMING_FIRST_PROCESS : 0,
-                                             witnessed && header->ending != ENDING_EXEC ? run->witness : NULL}));
-    else if (!header->written)
-        g_array_append_val(run->running, header->pid);
+    if (!witnessed && ledger->file.live) {
+        if (!header->written)
+            g_array_append_val(run->running, header->pid);
+        return;
+    }
+    bool is_first = pid_of(ledger) == run->witness->pid;
+    g_autofree char *path =
+        write_profile(&(struct claim){ledger, run->output, is_first ? NAMING_FIRST_PROCESS : 0,
+                                      witnessed && header->ending != ENDING_EXEC ? run->witness : NULL});
+    g_autoptr(GError) error = NULL;
+    if (path && is_first && !edit_mark_rights(path, run->witness->rights, &error))
+        error_print("%s", error->message);
 }
 
 void recover_run(const char *folder, const char *run_id, const char *output, const struct recover_witness *witness,

@@ -2,8 +2,8 @@
  * model. */
 #pragma once
 
-#include <glib.h>
-#include <stdbool.h>
+#include "analyzer/base/rights.h"
+
 #include <stdint.h>
 
 /* Writes the profile of every dead process that was to write to `path`, a file that need not exist or a folder.
@@ -20,6 +20,7 @@ struct recover_witness {
     int wait_status;
     uint64_t end_ns;         /* CLOCK_MONOTONIC */
     uint64_t peak_rss_bytes; /* of it or a descendant, or 0 */
+    const struct rights *rights;
 };
 
 /* Writes the profile of every dead process of a run, saying so only when it cannot. `folder` and `output` are

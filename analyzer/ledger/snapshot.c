@@ -23,6 +23,9 @@ struct snapshot *snapshot_create(const struct ledger_file *file, const char **ca
     }
     struct snapshot *snapshot = g_new0(struct snapshot, 1);
     snapshot->bytes = bytes;
+    struct stat status = {0};
+    fstat(file->fd, &status);
+    snapshot->rights = rights_of_user(status.st_uid);
     memcpy(bytes, &header, sizeof(header));
     if (length == sizeof(header)) {
         ssize_t rest = pread(file->fd, (char *)bytes + length, size - sizeof(header), length);

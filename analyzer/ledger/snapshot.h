@@ -1,6 +1,7 @@
 /* A private copy of a ledger, which its process can no longer change or cut short under the reader. */
 #pragma once
 
+#include "analyzer/base/rights.h"
 #include "common/ledger_folder.h"
 #include "common/ledger_view.h"
 
@@ -9,7 +10,8 @@
 struct snapshot {
     struct ledger_view view;
     void *bytes;
-    int pid; /* as the analyzer sees it; only snapshot_of_now sets it */
+    int pid;                     /* as the analyzer sees it; only snapshot_of_now sets it */
+    const struct rights *rights; /* of its file's owner; snapshot_of_now prefers its process's */
 };
 
 /* NULL on failure, with `cause` set to a static phrase. */

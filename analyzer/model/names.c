@@ -9,8 +9,9 @@
 #include <string.h>
 
 struct module_entry {
-    const struct module *module; /* the key */
-    struct symbols_module *symbols;
+    const struct module *module;    /* the key */
+    struct symbols_module *symbols; /* as last used */
+    const struct rights *rights;
     const char *problem, *loss;
     UT_hash_handle hh;
 };
@@ -44,8 +45,8 @@ struct names {
 
 struct names *names_create(const struct names_options *options) {
     struct names *names = g_new0(struct names, 1);
-    names->symbols =
-        symbols_create(&(struct symbols_options){options->sysroot, (const char *const *)options->debug_dirs});
+    names->symbols = symbols_create(
+        &(struct symbols_options){.sysroot = options->sysroot, .debug_dirs = (const char *const *)options->debug_dirs});
     names->answers = g_hash_table_new(NULL, NULL);
     names->kept = g_ptr_array_new_with_free_func(g_free);
     return names;
@@ -105,12 +106,20 @@ static struct module_entry *find_module(struct names *names, const struct module
         return entry;
     entry = g_new0(struct module_entry, 1);
     entry->module = module;
-    if (module)
-        entry->symbols = symbols_module(
-            names->symbols, &(struct symbols_identity){module->path, module->build_id, module->size, module->mtime_ns});
     HASH_ADD_PTR(names->modules, module, entry);
     g_ptr_array_add(names->kept, entry);
     return entry;
+}
+
+static struct symbols_module *find_symbols(struct names *names, const struct process *process,
+                                           const struct module *module) {
+    struct module_entry *entry = find_module(names, module);
+    if (!entry->symbols || entry->rights != process->rights)
+        entry->symbols =
+            symbols_module(names->symbols, &(struct symbols_identity){module->path, module->build_id, module->size,
+                                                                      module->mtime_ns, process->rights});
+    entry->rights = process->rights;
+    return entry->symbols;
 }
 
 const char *names_module_problem(struct names *names, const struct module *module) {
@@ -123,9 +132,8 @@ void names_set_problem(struct names *names, const struct module *module, const c
 
 const char *names_module_loss(struct names *names, const struct module *module) {
     struct module_entry *entry = find_module(names, module);
-    return entry->loss
-               ?: symbols_module_loss(entry->symbols) ? words_intern(symbols_module_loss(entry->symbols))
-                                                      : NULL;
+    const char *loss = entry->symbols ? symbols_module_loss(entry->symbols) : NULL;
+    return entry->loss ?: loss ? words_intern(loss) : NULL;
 }
 
 void names_set_loss(struct names *names, const struct module *module, const char *loss) {
@@ -179,7 +187,8 @@ static struct symbols_jit *find_jit(struct names *names, struct process *process
                                                               .duration_ns = process->duration_ns,
                                                               .has_ended = has_ended,
                                                               .jit_files = files,
-                                                              .profile_folder = process->folder});
+                                                              .profile_folder = process->folder,
+                                                              .rights = process->rights});
     return process->jit;
 }
 
@@ -190,7 +199,7 @@ static const struct frame_names *name_code(struct names *names, struct process *
         return frame->saved_names;
     struct module_entry *entry = find_module(names, frame->module);
     const struct symbols_place *place =
-        frame->module ? symbols_lookup(entry->symbols, frame->address)
+        frame->module ? symbols_lookup(find_symbols(names, process, frame->module), frame->address)
                       : symbols_jit_lookup(find_jit(names, process), frame->address, frame->first_seen_ns);
     if (saved && !(place->named && (place->frames[0].file || saved->function->kind == FUNCTION_UNNAMED)))
         return frame->saved_names;
@@ -220,8 +229,8 @@ const struct frame_names *names_of_stack(struct names *names, const struct proce
     const struct frame *caller = stack->parent == NONE ? NULL : &process->frames[process->stacks[stack->parent].frame];
     if (saved || !own->is_folded || !caller || !caller->module)
         return saved ?: own;
-    const struct symbols_place *place = symbols_unfold(find_module(names, frame->module)->symbols, frame->address,
-                                                       find_module(names, caller->module)->symbols, caller->address);
+    const struct symbols_place *place = symbols_unfold(find_symbols(names, process, frame->module), frame->address,
+                                                       find_symbols(names, process, caller->module), caller->address);
     return place ? name_place(names, place, frame->module) : own;
 }
 
@@ -233,7 +242,7 @@ const struct frame_names *names_of_data(struct names *names, const struct proces
     frame->names = frame->saved_names;
     if (saved && saved->kind == FUNCTION_NAMED)
         return frame->names;
-    const char *name = symbols_lookup_data(find_module(names, frame->module)->symbols, frame->address);
+    const char *name = symbols_lookup_data(find_symbols(names, process, frame->module), frame->address);
     g_autofree char *unnamed = g_strdup_printf("%s+0x%" G_GINT64_MODIFIER "x", frame->module->name, frame->address);
     frame->names = name_once(names, name, strcmp(name, unnamed) == 0 ? FUNCTION_UNNAMED : FUNCTION_NAMED);
     return frame->names;

@@ -297,10 +297,11 @@ struct process {
     /* The process as it was read, less the lists and tables above.
      * The indexes in it are this process's, and are unchecked. */
     json_t *source;
-    GHashTable *unfolded;    /* saved answers of names_of_stack, by stack; or NULL */
-    char *source_text;       /* the whole of it but for `names`, when the profile keeps its sources */
-    char *folder;            /* of the file; exact */
-    struct symbols_jit *jit; /* belongs to names.c */
+    GHashTable *unfolded;        /* saved answers of names_of_stack, by stack; or NULL */
+    char *source_text;           /* the whole of it but for `names`, when the profile keeps its sources */
+    const struct rights *rights; /* with which the files that it names are read */
+    char *folder;                /* of the file; exact */
+    struct symbols_jit *jit;     /* belongs to names.c */
 };
 
 static inline bool process_has_window(const struct process *process) {

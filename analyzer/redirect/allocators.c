@@ -25,7 +25,7 @@ struct survey {
 };
 
 void planner_init(struct planner *planner, const struct symbols_options *options, GArray *pools, bool is_attaching) {
-    *planner = (struct planner){.pools = g_array_ref(pools), .is_attaching = is_attaching};
+    *planner = (struct planner){.pools = g_array_ref(pools), .rights = options->rights, .is_attaching = is_attaching};
     locator_init(&planner->locator, options);
     planner->locator.is_offline = true; /* a process is waiting */
 }
@@ -45,7 +45,8 @@ void planner_warn(const struct planner *planner) {
 
 static Elf *debug_file_of(struct survey *survey) {
     g_autofree char *build_id = elf_file_build_id(survey->module->elf);
-    struct symbols_identity identity = {.path = survey->module->path, .build_id = build_id};
+    struct symbols_identity identity = {
+        .path = survey->module->path, .build_id = build_id, .rights = survey->planner->rights};
     return survey->debug_file =
                survey->debug_file ?: locate_debug_file(&survey->planner->locator, &identity, survey->module->elf);
 }
@@ -131,7 +132,8 @@ static void add_unknown(struct survey *survey, const GArray *members, enum plan_
         return;
     Elf *described = elf_file_has_dwarf(survey->module->elf) ? survey->module->elf : debug_file_of(survey);
     bool lacks_part = role == ROLE_HEAP && !(has_kind(members, true) && has_kind(members, false));
-    enum entry_status status = is_cloned || lacks_part ? ENTRY_INLINED : inlined_inspect(described, functions);
+    enum entry_status status =
+        is_cloned || lacks_part ? ENTRY_INLINED : inlined_inspect(described, functions, survey->planner->rights);
     add_members(survey, members, (struct plan_entry){.role = role, .status = status, .saves_registers = true});
 }
 

@@ -6,6 +6,7 @@
 
 struct planner {
     struct locator locator;
+    const struct rights *rights;
     GArray *pools;     /* struct pool_function */
     bool is_attaching; /* so no call of malloc reaches the library by its name */
 };

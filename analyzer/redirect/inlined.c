@@ -35,9 +35,10 @@ static bool has_copy(Dwarf_Die *parent, const GArray *functions, unsigned depth)
     return false;
 }
 
-enum entry_status inlined_inspect(Elf *elf, const GArray *functions) {
+enum entry_status inlined_inspect(Elf *elf, const GArray *functions, const struct rights *rights) {
     Elf *expanded = packed_expand_zstd(elf);
-    Dwarf *dwarf = elf ? dwarf_begin_elf(expanded ?: elf, DWARF_C_READ, NULL) : NULL;
+    g_auto(RightsScope) scope = rights_enter(rights); /* libdw opens the files that this one names */
+    Dwarf *dwarf = elf && !scope.has_failed ? dwarf_begin_elf(expanded ?: elf, DWARF_C_READ, NULL) : NULL;
     Dwarf_Die die, split;
     uint8_t type = 0;
     unsigned described = 0;

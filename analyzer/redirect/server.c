@@ -1,5 +1,6 @@
 #include "analyzer/redirect/server.h"
 
+#include "analyzer/base/rights.h"
 #include "analyzer/symbols/elf_file.h"
 #include "common/sys.h"
 #include "include/ledger.h"
@@ -62,6 +63,8 @@ static bool answer(struct plan_server *server, const struct plan_request *reques
     int error = 0;
     Elf *elf = elf_file_open(request->path, &status, &error);
     bool is_same = status.st_ino == request->key.inode && (uint64_t)status.st_size == request->key.size;
+    if (is_same) /* only a process with our rights can open the pipe */
+        rights_note_loaded(&status);
     g_autofree struct plan *plan = planner_plan(
         &server->planner, &(struct planned_module){is_same ? elf : NULL, request->path, request->is_program, NULL});
     elf_end(elf);

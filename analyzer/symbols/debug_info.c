@@ -23,6 +23,7 @@ struct debug_info {
     Dwarf *dwarf, *shared_dwarf;
     Elf *shared_elf, *expanded[2];
     const char **loss;
+    const struct rights *rights;
     struct symbol_names *names;
     GArray *units;
     GArray *unit_ranges;     /* from the units themselves, since clang writes no .debug_aranges */
@@ -49,7 +50,7 @@ static bool attach_shared_dwarf(struct debug_info *info, struct locator *locator
     if (id_bytes <= 0)
         return id_bytes == 0;
     g_autofree char *build_id = elf_file_hex(id, (size_t)id_bytes);
-    info->shared_elf = locate_shared_debug_file(locator, path, build_id);
+    info->shared_elf = locate_shared_debug_file(locator, info->rights, path, build_id);
     info->expanded[1] = packed_expand_zstd(info->shared_elf);
     info->shared_dwarf =
         info->shared_elf ? dwarf_begin_elf(info->expanded[1] ?: info->shared_elf, DWARF_C_READ, NULL) : NULL;
@@ -67,9 +68,11 @@ static void clear_unit(void *element) {
 }
 
 /* libdw finds a .dwp package by the descriptor of the file that it opens, and ours have none. */
-static Dwarf *begin_beside_package(Elf *elf, const char *path) {
-    g_autofree char *package = g_strconcat(path, ".dwp", NULL);
-    int fd = g_file_test(package, G_FILE_TEST_IS_REGULAR) ? regular_file_open(path, &(struct stat){0}) : -1;
+static Dwarf *begin_beside_package(Elf *elf, const struct symbols_identity *module) {
+    g_autofree char *package = g_strconcat(module->path, ".dwp", NULL);
+    int fd = g_file_test(package, G_FILE_TEST_IS_REGULAR)
+                 ? regular_file_open_as(module->rights, "", module->path, &(struct stat){0})
+                 : -1;
     if (fd < 0)
         return NULL;
     Dwarf *dwarf = dwarf_begin(fd, DWARF_C_READ);
@@ -81,12 +84,12 @@ static Dwarf *begin_beside_package(Elf *elf, const char *path) {
     return NULL;
 }
 
-struct debug_info *debug_info_create(Elf *elf, const char *module_path, struct locator *locator,
+struct debug_info *debug_info_create(Elf *elf, const struct symbols_identity *module, struct locator *locator,
                                      struct symbol_names *names, const char **loss) {
     if (!elf_file_has_dwarf(elf))
         return NULL;
     Elf *expanded = packed_expand_zstd(elf);
-    Dwarf *dwarf = begin_beside_package(elf, module_path) ?: dwarf_begin_elf(expanded ?: elf, DWARF_C_READ, NULL);
+    Dwarf *dwarf = begin_beside_package(elf, module) ?: dwarf_begin_elf(expanded ?: elf, DWARF_C_READ, NULL);
     if (!dwarf) {
         *loss = symbol_names_keep_printf(names, "its debug information could not be read: %s", dwarf_errmsg(-1));
         elf_end(expanded);
@@ -96,6 +99,7 @@ struct debug_info *debug_info_create(Elf *elf, const char *module_path, struct l
     *info = (struct debug_info){.dwarf = dwarf,
                                 .expanded = {expanded},
                                 .loss = loss,
+                                .rights = module->rights,
                                 .names = names,
                                 .units = g_array_new(FALSE, FALSE, sizeof(struct unit)),
                                 .unit_ranges = ranges_create(),
@@ -148,11 +152,21 @@ static void note_missing_split(struct debug_info *info, struct unit *unit) {
         name ?: "a .dwo file");
 }
 
+/* libdw opens the file itself. */
+static Dwarf_Die open_split(Dwarf_CU *skeleton, const struct rights *rights) {
+    Dwarf_Die split = {0};
+    g_auto(RightsScope) scope = rights_enter(rights);
+    if (scope.has_failed || dwarf_cu_info(skeleton, NULL, NULL, NULL, &split, NULL, NULL, NULL) != 0 || !split.addr)
+        return (Dwarf_Die){0};
+    dwarf_getalt(dwarf_cu_getdwarf(split.cu)); /* or libdw would open that file later, with our rights */
+    return split;
+}
+
 static void index_functions(struct debug_info *info, struct unit *unit) {
     uint8_t type = 0;
-    if (dwarf_cu_info(unit->die.cu, NULL, &type, NULL, &unit->entries, NULL, NULL, NULL) != 0 ||
-        type != DW_UT_skeleton || !unit->entries.addr)
-        unit->entries = unit->die;
+    dwarf_cu_info(unit->die.cu, NULL, &type, NULL, NULL, NULL, NULL, NULL);
+    Dwarf_Die split = type == DW_UT_skeleton ? open_split(unit->die.cu, info->rights) : (Dwarf_Die){0};
+    unit->entries = split.addr ? split : unit->die;
     if (type == DW_UT_skeleton && unit->entries.addr == unit->die.addr)
         note_missing_split(info, unit);
     unit->functions = ranges_create();

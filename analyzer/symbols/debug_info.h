@@ -8,7 +8,7 @@ struct debug_info;
 
 /* NULL if the file has no DWARF that can be used. `elf` and `names` must outlive it. Now or later, `*loss` is set
  * to a phrase if some of it cannot be read. */
-struct debug_info *debug_info_create(Elf *elf, const char *module_path, struct locator *locator,
+struct debug_info *debug_info_create(Elf *elf, const struct symbols_identity *module, struct locator *locator,
                                      struct symbol_names *names, const char **loss);
 void debug_info_destroy(struct debug_info *info);
 

@@ -12,7 +12,10 @@
 #include <unistd.h>
 
 Elf *elf_file_open(const char *path, struct stat *status, int *error) {
-    int fd = regular_file_open(path, status);
+    return elf_file_take(regular_file_open(path, status), error);
+}
+
+Elf *elf_file_take(int fd, int *error) {
     *error = fd < 0 ? fd : -ENOEXEC;
     if (fd < 0)
         return NULL;

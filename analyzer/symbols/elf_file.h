@@ -8,6 +8,9 @@
 /* NULL on failure, with `error` set as by regular_file_open, or to -ENOEXEC. The caller calls elf_end. */
 Elf *elf_file_open(const char *path, struct stat *status, int *error);
 
+/* The same for what regular_file_open returned. It closes the descriptor. */
+Elf *elf_file_take(int fd, int *error);
+
 /* The kernel's vDSO, as this process has it; or NULL. */
 Elf *elf_file_open_vdso(void);
 

@@ -7,9 +7,10 @@
 enum { MAX_RIVALS_SHOWN = 3, MAX_INLINED = 64 };
 
 struct symbols_jit {
-    struct symbols_process process; /* the numbers only */
+    struct symbols_process process; /* without its paths */
     struct symbol_names *names;
     char **candidates;
+    const char *sysroot;
     GArray *tables; /* NULL until the first lookup */
     char *problem;
     GPtrArray *places;
@@ -20,6 +21,7 @@ struct symbols_jit *jit_create(const struct symbols_process *process, const stru
     struct symbols_jit *jit = g_new(struct symbols_jit, 1);
     *jit = (struct symbols_jit){.process = *process,
                                 .names = names,
+                                .sysroot = locator->sysroot,
                                 .candidates = jit_files_candidates(process, locator),
                                 .places = g_ptr_array_new_with_free_func(g_free)};
     jit->process.jit_files = NULL;
@@ -106,7 +108,7 @@ static struct symbols_place *describe(struct symbols_jit *jit, const struct jit_
 
 const struct symbols_place *symbols_jit_lookup(struct symbols_jit *jit, uint64_t address, int64_t first_seen_ns) {
     if (!jit->tables)
-        jit->tables = jit_files_read(jit->candidates, &jit->process, &jit->problem);
+        jit->tables = jit_files_read(jit->candidates, jit->sysroot, &jit->process, &jit->problem);
     uint64_t seen_ns = (uint64_t)jit->process.start_monotonic_ns + (uint64_t)first_seen_ns;
     struct symbols_place *place = NULL;
     for (unsigned i = 0; i < jit->tables->len && !place; i++)

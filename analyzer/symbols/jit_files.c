@@ -63,10 +63,19 @@ static const char *refusal(const char *path, const struct stat *status, const st
     return status->st_size > MAX_FILE_BYTES ? "it is larger than 2 GiB" : NULL;
 }
 
+/* Whether any other file exists is none of the process's business. */
+static bool is_jit_file(const char *path) {
+    return g_regex_match_simple("/(perf-\\d+\\.map|jit-\\d+\\.dump)$", path, G_REGEX_RAW, 0) &&
+           lstat(path, &(struct stat){0}) == 0;
+}
+
 /* Returns why the file is of no use, or NULL. */
-static const char *read_file(struct jit_table *table, const char *path, const struct symbols_process *process) {
+static const char *read_file(struct jit_table *table, const char *sysroot, const char *path,
+                             const struct symbols_process *process) {
     struct stat status;
-    int fd = regular_file_open(path, &status);
+    int fd = regular_file_open_as(process->rights, sysroot, path, &status);
+    if (fd <= -REGULAR_FILE_DENIED && !is_jit_file(path))
+        return NULL;
     if (fd < 0)
         return fd == -ENOENT || fd == -ENOTDIR || fd == -ENODATA ? NULL : regular_file_describe_error(fd);
     const char *cause = refusal(path, &status, process);
@@ -78,7 +87,7 @@ static const char *read_file(struct jit_table *table, const char *path, const st
                                                                            g_mapped_file_get_length(file));
 }
 
-GArray *jit_files_read(char **candidates, const struct symbols_process *process, char **problem) {
+GArray *jit_files_read(char **candidates, const char *sysroot, const struct symbols_process *process, char **problem) {
     GArray *tables = g_array_new(FALSE, FALSE, sizeof(struct jit_table));
     g_array_set_clear_func(tables, (GDestroyNotify)jit_table_deinit);
     g_autoptr(GHashTable) names_read = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
@@ -88,7 +97,7 @@ GArray *jit_files_read(char **candidates, const struct symbols_process *process,
             continue;
         struct jit_table table;
         jit_table_init(&table);
-        const char *cause = read_file(&table, *path, process);
+        const char *cause = read_file(&table, sysroot, *path, process);
         if (cause && !*problem)
             *problem = g_strdup_printf("%s was not used: %s", *path, cause);
         if (table.code->len == 0) {

@@ -9,4 +9,4 @@ char **jit_files_candidates(const struct symbols_process *process, const struct 
 
 /* An array of struct jit_table, the jitdumps first. If a file was there but of no use, `problem` is set to a phrase
  * for the caller to free. */
-GArray *jit_files_read(char **candidates, const struct symbols_process *process, char **problem);
+GArray *jit_files_read(char **candidates, const char *sysroot, const struct symbols_process *process, char **problem);

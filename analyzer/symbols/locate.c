@@ -67,6 +67,23 @@ static void add_rooted(const struct locator *locator, const char *path, GPtrArra
     ADD_PATH(paths, path);
 }
 
+/* What is in a --debug-dir is there on the word of whoever runs the analyzer. */
+static Elf *open_as(const struct locator *locator, const struct rights *rights, const char *path, struct stat *status,
+                    int *error) {
+    for (char **folder = locator->debug_dirs; *folder; folder++)
+        if (regular_file_below(*folder, path) && !strstr(path + strlen(*folder) - 1, "/../"))
+            return elf_file_open(path, status, error);
+    return elf_file_take(regular_file_open_as(rights, locator->sysroot, path, status), error);
+}
+
+static Elf *open_if_loaded(const char *path, struct stat *status) {
+    Elf *elf = stat(path, status) == 0 && rights_is_loaded(status) ? elf_file_open(path, status, &(int){0}) : NULL;
+    if (elf && rights_is_loaded(status))
+        return elf;
+    elf_end(elf);
+    return NULL;
+}
+
 static const char *mismatch(Elf *elf, const struct stat *status, const struct symbols_identity *identity) {
     if (!has_build_id(elf, identity->build_id))
         return "the file has changed since the run (its build id differs)";
@@ -93,7 +110,7 @@ static Elf *fetch(struct locator *locator, enum debuginfod_part part, const char
     return NULL;
 }
 
-Elf *locate_binary(struct locator *locator, const struct symbols_identity *identity, char **problem) {
+Elf *locate_binary(struct locator *locator, struct symbols_identity *identity, char **problem) {
     Elf *elf = strstr(identity->path, "vdso") ? elf_file_open_vdso() : NULL;
     if (elf && *identity->build_id && has_build_id(elf, identity->build_id))
         return elf;
@@ -108,10 +125,14 @@ Elf *locate_binary(struct locator *locator, const struct symbols_identity *ident
     for (unsigned i = 0; i < paths->len; i++) {
         struct stat status;
         int error = 0;
-        elf = elf_file_open(paths->pdata[i], &status, &error);
+        elf = open_as(locator, identity->rights, paths->pdata[i], &status, &error);
+        bool is_denied = error <= -REGULAR_FILE_DENIED;
+        elf = is_denied ? open_if_loaded(paths->pdata[i], &status) : elf;
         const char *cause = elf ? mismatch(elf, &status, identity) : describe_open_error(error);
-        if (elf && !cause)
+        if (elf && !cause) {
+            identity->rights = is_denied && status.st_uid == 0 ? NULL : identity->rights;
             return elf;
+        }
         elf_end(elf);
         first_cause = first_cause ?: cause;
     }
@@ -161,13 +182,14 @@ static bool has_checksum(Elf *elf, GElf_Word checksum) {
 }
 
 /* With no build id, only the checksum of the debug link can prove a file. */
-static Elf *best_debug_file(struct locator *locator, const GPtrArray *paths, const char *build_id, GElf_Word checksum) {
+static Elf *best_debug_file(struct locator *locator, const struct rights *rights, const GPtrArray *paths,
+                            const char *build_id, GElf_Word checksum) {
     Elf *symbols_only = NULL;
     Elf *with_dwarf = NULL;
     for (unsigned i = 0; i < paths->len && !with_dwarf; i++) {
         struct stat status;
         int error = 0;
-        Elf *elf = elf_file_open(paths->pdata[i], &status, &error);
+        Elf *elf = open_as(locator, rights, paths->pdata[i], &status, &error);
         bool belongs = elf && (*build_id ? has_build_id(elf, build_id) : has_checksum(elf, checksum));
         if (belongs && elf_file_has_dwarf(elf))
             with_dwarf = elf;
@@ -193,10 +215,11 @@ Elf *locate_debug_file(struct locator *locator, const struct symbols_identity *i
     g_autofree char *base_name = g_path_get_basename(identity->path);
     g_autofree char *usual_link = g_strconcat(base_name, ".debug", NULL);
     add_by_name(locator, identity->path, link ?: usual_link, paths);
-    return best_debug_file(locator, paths, identity->build_id, checksum);
+    return best_debug_file(locator, identity->rights, paths, identity->build_id, checksum);
 }
 
-Elf *locate_shared_debug_file(struct locator *locator, const char *path, const char *build_id) {
+Elf *locate_shared_debug_file(struct locator *locator, const struct rights *rights, const char *path,
+                              const char *build_id) {
     g_autoptr(GPtrArray) paths = g_ptr_array_new_with_free_func(g_free);
     add_by_build_id(locator, build_id, paths);
     add_rooted(locator, path, paths);
@@ -205,5 +228,5 @@ Elf *locate_shared_debug_file(struct locator *locator, const char *path, const c
     g_autoptr(GPtrArray) roots = debug_roots(locator);
     for (unsigned i = 0; tail && i < roots->len; i++)
         ADD_PATH(paths, roots->pdata[i], tail);
-    return *build_id ? best_debug_file(locator, paths, build_id, 0) : NULL;
+    return *build_id ? best_debug_file(locator, rights, paths, build_id, 0) : NULL;
 }

@@ -19,11 +19,13 @@ void locator_deinit(struct locator *locator);
 
 /* Each returns a file for the caller to elf_end, or NULL. */
 
-/* On failure, `problem` is set to a phrase for the caller to free. */
-Elf *locate_binary(struct locator *locator, const struct symbols_identity *identity, char **problem);
+/* On failure, `problem` is set to a phrase for the caller to free. A program of root's that the process has
+ * loaded and may not read names its debug files on root's word, so the identity then gets the analyzer's rights. */
+Elf *locate_binary(struct locator *locator, struct symbols_identity *identity, char **problem);
 
 /* A file with DWARF, or else one with a full symbol table. `binary` may be NULL. */
 Elf *locate_debug_file(struct locator *locator, const struct symbols_identity *identity, Elf *binary);
 
 /* The file that holds what dwz found several debug files to share. */
-Elf *locate_shared_debug_file(struct locator *locator, const char *path, const char *build_id);
+Elf *locate_shared_debug_file(struct locator *locator, const struct rights *rights, const char *path,
+                              const char *build_id);

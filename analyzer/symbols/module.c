@@ -119,7 +119,7 @@ static void open_code(struct symbols_module *module) {
     module->is_glibc = elf_file_has_dynamic_string(module->binary, DT_SONAME, "libc.so") ||
                        elf_file_has_dynamic_string(module->binary, DT_SONAME, "ld-linux");
     Elf *elf = elf_file_has_dwarf(module->debug_file) ? module->debug_file : module->binary;
-    module->debug_info = debug_info_create(elf, module->identity.path, module->locator, module->names, &module->loss);
+    module->debug_info = debug_info_create(elf, &module->identity, module->locator, module->names, &module->loss);
 }
 
 static int compare_names(const void *left, const void *right) {

@@ -32,9 +32,10 @@ void symbols_destroy(struct symbols *symbols) {
 }
 
 struct symbols_module *symbols_module(struct symbols *symbols, const struct symbols_identity *identity) {
-    g_autofree char *key = *identity->build_id ? g_strdup_printf("%s %s", identity->build_id, identity->path)
-                                               : g_strdup_printf("%" PRId64 ":%" PRId64 " %s", identity->size,
-                                                                 identity->mtime_ns, identity->path);
+    bool has_id = *identity->build_id;
+    g_autofree char *key =
+        g_strdup_printf("%p %s %" PRId64 ":%" PRId64 " %s", (const void *)identity->rights, identity->build_id,
+                        has_id ? 0 : identity->size, has_id ? 0 : identity->mtime_ns, identity->path);
     struct symbols_module *module = g_hash_table_lookup(symbols->modules, key);
     if (!module) {
         module = module_create(identity, &symbols->locator, &symbols->names);

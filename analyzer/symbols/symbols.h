@@ -8,6 +8,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+struct rights;
 struct symbols;
 struct symbols_module;
 struct symbols_jit;
@@ -15,6 +16,7 @@ struct symbols_jit;
 struct symbols_options {
     const char *sysroot;           /* or NULL */
     const char *const *debug_dirs; /* ends in NULL; or NULL */
+    const struct rights *rights;   /* of the process that plans are made for */
 };
 
 struct symbols *symbols_create(const struct symbols_options *options);
@@ -41,6 +43,7 @@ struct symbols_identity {
     const char *path;
     const char *build_id; /* hex, or empty */
     int64_t size, mtime_ns;
+    const struct rights *rights; /* with which its files are opened */
 };
 
 /* Opens nothing. Equal identities give the same module, so many processes share the work. */
@@ -71,6 +74,7 @@ struct symbols_process {
     bool has_ended;               /* and `duration_ns` tells when */
     const char *const *jit_files; /* ends in NULL; or NULL */
     const char *profile_folder;   /* is searched too; or NULL */
+    const struct rights *rights;
 };
 
 /* Opens nothing. */

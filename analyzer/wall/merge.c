@@ -1,7 +1,7 @@
 /* Adds the samples to a profile's JSON, as docs/format.md describes it. */
-#include "analyzer/base/destination.h"
 #include "analyzer/base/error.h"
 #include "analyzer/base/words.h"
+#include "analyzer/input/edit.h"
 #include "analyzer/wall/samples.h"
 #include "common/sys.h"
 #include "include/schema/kinds.h"
@@ -154,25 +154,19 @@ static void merge_process(json_t *process, const struct samples *samples) {
         add_slice(&merge, &samples->stretches[i]);
 }
 
-static bool write_root(void *root, FILE *out, GError **error G_GNUC_UNUSED) {
-    json_dumpf(root, out, JSON_COMPACT);
-    fputc('\n', out);
-    return true;
+static bool merge_if_sampled(json_t *process, const void *sampler) {
+    const struct samples *samples =
+        sampler_samples_of(sampler, json_string_value(json_object_get(process, "id")) ?: "");
+    bool is_sampled = samples && g_hash_table_size(samples->sleeps);
+    if (is_sampled)
+        merge_process(process, samples);
+    return is_sampled;
 }
 
-/* A file that does not parse is reported by whoever reads it next. */
 void sampler_merge(const struct sampler *sampler, char *const *paths) {
     for (; *paths; paths++) {
-        json_t *root = json_load_file(*paths, 0, NULL);
-        json_t *process = json_array_get(json_object_get(root, "processes"), 0);
-        const struct samples *samples =
-            sampler_samples_of(sampler, json_string_value(json_object_get(process, "id")) ?: "");
         g_autoptr(GError) error = NULL;
-        if (samples && g_hash_table_size(samples->sleeps)) {
-            merge_process(process, samples);
-            if (!destination_write(*paths, false, write_root, root, &error))
-                error_print("the samples of the wall event are lost: %s", error->message);
-        }
-        json_decref(root);
+        if (!edit_profile(*paths, merge_if_sampled, sampler, &error))
+            error_print("the samples of the wall event are lost: %s", error->message);
     }
 }

@@ -118,7 +118,7 @@ struct view *scene_view(struct scene *scene, const struct view_options *options)
     g_autoptr(json_t) document =
         json_pack("{ss si s[O]}", "format", "libprof", "version", 1, "processes", scene->process);
     g_autoptr(GError) error = NULL;
-    if (!reader_add_document(scene->profile, document, "scene", &error))
+    if (!reader_add_document(scene->profile, document, "scene", NULL, &error))
         fail_msg("%s", error->message);
     scene->view = view_create(scene->profile, options ?: &(struct view_options){0});
     return scene->view;
