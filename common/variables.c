@@ -64,6 +64,10 @@ static const char *parse_depth(const char *text, uint64_t *value) {
     return parse_between(text, value, 1, MAX_DEPTH, "it takes a whole number from 1 to 131072");
 }
 
+static const char *parse_switch(const char *text, uint64_t *value) {
+    return parse_between(text, value, 0, 1, "it takes 0 or 1");
+}
+
 static const char *parse_children(const char *text, uint64_t *value) {
     if (strcmp(text, "all") != 0)
         return parse_between(text, value, CHILDREN_NONE, CHILDREN_INHERITING, "it takes 0 or 1, or all");
@@ -84,5 +88,6 @@ const struct variable variables[] = {
     {"LIBPROF_DEPTH", "1024", parse_depth, AT(recording.depth)},
     {"LIBPROF_CHILDREN", "1", parse_children, AT(children)},
     {"LIBPROF_SEED", "0", units_parse_count, AT(seed)},
+    {"LIBPROF_ALLOW_SCAN", "0", parse_switch, AT(allows_scan)},
     {0},
 };

@@ -11,7 +11,8 @@ enum children { CHILDREN_NONE, CHILDREN_INHERITING, CHILDREN_ALL };
 struct settings {
     struct ledger_settings recording;
     uint64_t children; /* enum children */
-    uint64_t seed;     /* of the samplers; 0 for a random one */
+    uint64_t allows_scan;
+    uint64_t seed; /* of the samplers; 0 for a random one */
 };
 
 struct variable {

@@ -8,9 +8,9 @@ preload_sources = files(
 
   'life/bindings.c', 'life/child.c', 'life/environment.c', 'life/fatal.c', 'life/finish.c', 'life/foreign.c',
   'life/gate.c', 'life/go_exit.c', 'life/identity.c', 'life/image.c', 'life/output_name.c', 'life/relay.c',
-  'life/run.c', 'life/settings.c', 'life/sweep.c', 'life/threads.c', 'life/usage.c',
+  'life/run.c', 'life/sample_signal.c', 'life/settings.c', 'life/sweep.c', 'life/threads.c', 'life/usage.c',
 
-  'leaks/dominators.c', 'leaks/graph.c', 'leaks/nodes.c', 'leaks/places.c', 'leaks/records.c', 'leaks/request.c',
+  'leaks/dominators.c', 'leaks/graph.c', 'leaks/nodes.c', 'leaks/places.c', 'leaks/records.c',
   'leaks/retention.c', 'leaks/roots.c', 'leaks/scan.c', 'leaks/space.c', 'leaks/stop.c',
 
   'record/blame.c', 'record/blocks.c', 'record/causes.c', 'record/census.c', 'record/census_heap.c',
@@ -64,7 +64,7 @@ preload_link_arguments = [
   '-Wl,-z,now,-z,nodelete',
 ]
 if host_machine.cpu_family() == 'x86_64'
-  preload_sources += files('hooks/attach.c', 'hooks/entries.c', 'hooks/plans.c')
+  preload_sources += files('hooks/attach.c', 'hooks/entries.c', 'hooks/plans.c', '../common/stubs_x86_64.c')
   preload_link_arguments += '-Wl,--entry=attach_serve'
 endif
 preload_deps = [common_dep, libunwind.partial_dependency(compile_args: true, includes: true), dependency('threads'),

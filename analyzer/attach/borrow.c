@@ -1,5 +1,6 @@
 #include "analyzer/attach/borrow.h"
 
+#include "analyzer/attach/stubs.h"
 #include "analyzer/base/error.h"
 
 #include <cpuid.h>
@@ -88,17 +89,17 @@ static bool lay_frame(struct borrowed *borrowed) {
     int tid = borrowed->tracee.tid;
     uint8_t bytes[MOST_VECTOR_BYTES + FP_XSTATE_MAGIC2_SIZE] = {0};
     struct iovec saved = {bytes, MOST_VECTOR_BYTES};
-    if (!target->stubs || ptrace(PTRACE_GETREGSET, tid, (long)NT_X86_XSTATE, &saved) != 0 ||
+    if (!stubs_address(target, stubs_start) || ptrace(PTRACE_GETREGSET, tid, (long)NT_X86_XSTATE, &saved) != 0 ||
         ptrace(PTRACE_GETSIGMASK, tid, sizeof(borrowed->mask), &borrowed->mask) != 0)
         return false;
     g_autoptr(GBytes) kept = g_bytes_new(bytes, saved.iov_len);
     size_t size = describe_vectors(bytes);
-    uint64_t vectors = (borrowed->tracee.registers.rsp - RED_ZONE_BYTES - size) / 64 * 64;
+    uint64_t vectors = (borrowed->tracee.registers.rsp - STUBS_RED_ZONE_BYTES - size) / 64 * 64;
     ucontext_t context = make_context(borrowed, vectors);
     borrowed->frame = (vectors - sizeof(context)) / 16 * 16;
     if (!target_write(target, vectors, bytes, size) ||
         !target_write(target, borrowed->frame, &context, sizeof(context)) ||
-        !target_write(target, borrowed->frame - sizeof(uint64_t), &(uint64_t){stubs_return_address(target)},
+        !target_write(target, borrowed->frame - sizeof(uint64_t), &(uint64_t){stubs_address(target, stubs_start)},
                       sizeof(uint64_t)))
         return false;
     borrowed->vectors = g_steal_pointer(&kept);
@@ -118,7 +119,7 @@ static int await_return(const struct borrowed *borrowed, struct user_regs_struct
         if (number && faults >> (number - 1) & 1)
             return EFAULT;
         if (WSTOPSIG(status) == SYSTEM_CALL_STOP && ptrace(PTRACE_GETREGS, tid, NULL, registers) == 0 &&
-            registers->rip == stubs_returned_address(borrowed->target) && (long)registers->rax != -ENOSYS)
+            stubs_are_at(borrowed->target, registers->rip, stubs_returned) && (long)registers->rax != -ENOSYS)
             return 0;
     }
 }
@@ -169,7 +170,7 @@ bool borrow_check(const struct borrowed *borrowed, GError **error) {
     case 0:
         return true;
     case ESRCH:
-        return error_set(error, "it has ended");
+        return error_set(error, "it has ended, or has started another program");
     case ETIMEDOUT:
         return error_set(error, "its thread %d is held up in a call for libprof, and will go on when that returns",
                          borrowed->tracee.tid);
@@ -191,12 +192,12 @@ static void put_back(struct borrowed *borrowed) {
         return;
     ptrace(PTRACE_SETREGSET, tid, (long)NT_X86_XSTATE, &(struct iovec){(void *)vectors, size});
     ptrace(PTRACE_SETSIGMASK, tid, sizeof(borrowed->mask), &borrowed->mask);
-    ptrace(PTRACE_SETREGS, tid, NULL, &borrowed->tracee.registers);
 }
 
 void borrow_end(struct borrowed *borrowed) {
     if (borrowed->vectors && borrowed->failure != ETIMEDOUT && borrowed->failure != ESRCH)
         put_back(borrowed);
+    borrowed->tracee.is_stopped &= borrowed->failure != ETIMEDOUT && borrowed->failure != ESRCH;
     g_clear_pointer(&borrowed->vectors, g_bytes_unref);
     tracee_release(borrowed->target, &borrowed->tracee);
 }

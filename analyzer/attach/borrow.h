@@ -4,7 +4,7 @@
  * returns to where it was by itself. */
 #pragma once
 
-#include "analyzer/attach/tracee.h"
+#include "analyzer/attach/places.h"
 
 struct borrowed {
     struct target *target;
@@ -15,8 +15,8 @@ struct borrowed {
     int failure;     /* an error number, after which no call is made */
 };
 
-/* Finds a thread that is outside the allocator and the loader, and stops it. */
-bool borrow_begin(struct borrowed *borrowed, struct target *target, GError **error);
+/* Finds a thread that is fit for the errand, and stops it. */
+bool borrow_begin(struct borrowed *borrowed, struct target *target, enum errand errand, GError **error);
 
 /* Returns its result; or 0, with `failure` set. */
 uint64_t borrow_call(struct borrowed *borrowed, uint64_t function, const uint64_t arguments[6]);
@@ -29,7 +29,7 @@ void borrow_drop(struct borrowed *borrowed, uint64_t address, size_t size);
 /* Sets the error if a call has failed. */
 bool borrow_check(const struct borrowed *borrowed, GError **error);
 
-/* Puts the thread back as it was. All zeros is fine too. */
+/* Puts the thread back as it was. All zeros, or a second call, is fine too. */
 void borrow_end(struct borrowed *borrowed);
 typedef struct borrowed Borrowed;
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Borrowed, borrow_end)

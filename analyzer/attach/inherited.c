@@ -87,17 +87,15 @@ static void describe(const struct target *target, const struct remote_call *call
 
 /* A thread that has just been let go is on its way back into its call. */
 static bool find_call(const struct borrowed *borrowed, int tid, struct remote_call *call) {
-    const struct user_regs_struct *saved = &borrowed->tracee.registers;
     if (tid == borrowed->tracee.tid) {
-        *call = (struct remote_call){
-            (long)saved->orig_rax, {saved->rdi, saved->rsi, saved->rdx, saved->r10}, saved->rsp, saved->rip};
+        *call = resume_call_of(&borrowed->tracee.own.registers);
         return tracee_is_asleep(&borrowed->tracee);
     }
     int pid = borrowed->target->pid;
     int64_t cpu_ns = task_read_times(pid, tid).cpu_ns;
-    for (int tries = 0; !remote_read_call(pid, tid, call); tries++, g_usleep(SETTLE_US))
+    for (int tries = 0; !tracee_read_call(borrowed->target, tid, call); tries++, g_usleep(SETTLE_US))
         if (tries == SETTLE_TRIES || task_read_times(pid, tid).cpu_ns != cpu_ns)
-            return remote_read_call(pid, tid, call) && call->number >= 0;
+            return tracee_read_call(borrowed->target, tid, call) && call->number >= 0;
     return call->number >= 0;
 }
 
@@ -146,7 +144,7 @@ static bool is_waiting(struct watched *watched, const struct target *target) {
     int64_t cpu_ns = task_read_times(target->pid, watched->tid).cpu_ns;
     if (cpu_ns >= 0 && cpu_ns == watched->cpu_ns)
         return true;
-    bool sleeps = remote_read_call(target->pid, watched->tid, &call);
+    bool sleeps = tracee_read_call(target, watched->tid, &call);
     if (sleeps || watched->cpu_ns < 0)
         watched->cpu_ns = cpu_ns;
     return sleeps ? call.sp == watched->sp && call.pc == watched->pc

@@ -1,142 +1,47 @@
-/* The session runs in a process of its own, outside the terminal's reach. However the analyzer ends, that one sees a
- * pipe close, and leaves the target as it found it. */
-#include "analyzer/attach/session.h"
+#include "analyzer/attach/keeper.h"
+
 #include "analyzer/base/error.h"
-#include "analyzer/input/edit.h"
-#include "analyzer/ledger/snapshot.h"
-#include "analyzer/wall/sampler.h"
-#include "common/output.h"
 #include "common/sys.h"
-#include "common/units.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
 #include <stdio.h>
-#include <string.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { LOOK_NS = 10000000, TIME_PER_COST = 30, ANSWER_BYTES = 2 * PATH_MAX };
-enum { ANSWER_PATH = 'P', ANSWER_ERROR = 'E' };
+enum { ANSWER_BYTES = 2 * PATH_MAX, ANSWER_DONE = 'D', ANSWER_ERROR = 'E' };
 
 static const int ending_signals[] = {SIGINT, SIGTERM, SIGHUP, SIGQUIT};
 
-static uint64_t time_of(const struct attach_options *options, enum launch_setting setting) {
-    uint64_t time_ns = 0;
-    units_parse_time(launch_settings_get(options->settings, setting) ?: "0", &time_ns);
-    return time_ns;
-}
+static int control_fds[2];
 
-static bool is_told_to_end(int control_fd, uint64_t wait_ns) {
+bool keeper_is_told_to_end(uint64_t wait_ns) {
     const struct timespec timeout = {(time_t)(wait_ns / SECOND_NS), (long)(wait_ns % SECOND_NS)};
-    return ppoll(&(struct pollfd){control_fd, POLLIN, 0}, 1, &timeout, NULL) > 0;
+    return ppoll(&(struct pollfd){control_fds[0], POLLIN, 0}, 1, &timeout, NULL) > 0;
 }
 
-static void record(struct session *session, struct sampler *sampler, int control_fd) {
-    uint64_t duration_ns = time_of(session->options, SETTING_DURATION);
-    uint64_t end_ns = duration_ns ? snapshot_now_ns() + duration_ns : UINT64_MAX;
-    error_print("attached to pid %d; Ctrl-C ends the recording", session->target.pid);
-    for (uint64_t now_ns = 0, look_ns = 0; (now_ns = snapshot_now_ns()) < end_ns;) {
-        if (now_ns >= look_ns && !session_goes_on(session))
-            return;
-        if (now_ns >= look_ns)
-            look_ns = now_ns + MAX((uint64_t)LOOK_NS, (snapshot_now_ns() - now_ns) * TIME_PER_COST);
-        uint64_t wait_ns = MIN(look_ns, end_ns) - now_ns;
-        uint64_t sample_ns = sampler ? (uint64_t)sampler_tick(sampler) : wait_ns;
-        if (is_told_to_end(control_fd, MIN(wait_ns, sample_ns)))
-            return;
-    }
-}
-
-/* A process that has written over this cannot be believed in the rest either. */
-static bool is_as_asked(const struct ledger_view *view, const char *asked) {
-    struct ledger_bytes named = ledger_view_text(view, view->header->output);
-    return named.length == strlen(asked) && memcmp(named.bytes, asked, named.length) == 0;
-}
-
-static char *publish(struct session *session, GError **error) {
-    const char *cause = NULL;
-    char path[PATH_MAX] = "";
-    session_goes_on(session);
-    g_autoptr(Snapshot) snapshot = snapshot_create(&session->ledger, &cause);
-    struct ledger_header *header = snapshot ? snapshot->view.header : NULL;
-    if (header && !header->written) {
-        header->ending = session->ledger.live ? ENDING_RUNNING : ENDING_UNKNOWN;
-        header->end_ns = snapshot_now_ns();
-    }
-    if (header && !is_as_asked(&snapshot->view, session->output.path))
-        cause = "the name of its output is damaged";
-    int failure = cause ? 0 : output_publish_as(&snapshot->view, &session->output, path);
-    if (cause || failure) {
-        error_set(error, "cannot write its profile to %s: %s", session->output.path, cause ?: g_strerror(-failure));
-        return NULL;
-    }
-    const struct rights *now = NULL; /* it may have dropped its privileges meanwhile */
-    rights_of_process(session->target.pid, &now);
-    if (edit_mark_rights(path, session->options->symbols.rights ?: now, error))
-        return g_strdup(path);
-    unlink(path);
-    return NULL;
-}
-
-/* A process that has left by exec or been killed could not remove it. The folder is its word. */
-static void remove_ledger(const struct session *session, int folder_fd) {
-    g_autofree char *after_exec = g_strdup_printf("%d" LEDGER_EXEC_SUFFIX, session->output.pid);
-    g_auto(RightsScope) scope = rights_enter(session->options->symbols.rights);
-    if (session->ledger.live || scope.has_failed)
-        return;
-    unlinkat(folder_fd, strrchr(session->ledger_path, '/') + 1, 0);
-    unlinkat(folder_fd, after_exec, 0);
-}
-
-static char *keep(const struct attach_options *options, int control_fd, GError **error) {
-    struct session session;
-    char *path = NULL;
-    if (is_told_to_end(control_fd, time_of(options, SETTING_DELAY))) {
-        error_set(error, "the recording was ended before it began");
-        return NULL;
-    }
-    session_init(&session, options);
-    bool has_started = session_start(&session, error);
-    int folder_fd = has_started ? open(session.folder, O_PATH | O_CLOEXEC) : -1;
-    int64_t hertz = has_started ? launch_settings_wall_hertz(options->settings) : 0;
-    g_autoptr(Sampler) sampler = hertz ? sampler_create(session.folder, session.run_id, hertz) : NULL;
-    if (has_started)
-        record(&session, sampler, control_fd);
-    if (session.has_started)
-        session_stop(&session);
-    if (has_started && (path = publish(&session, error)))
-        remove_ledger(&session, folder_fd);
-    if (path && sampler)
-        sampler_merge(sampler, (char *[]){path, NULL});
-    close(folder_fd);
-    session_deinit(&session);
-    return path;
-}
-
-static G_GNUC_NORETURN void become_keeper(const struct attach_options *options, int control_fd, int answer_fd) {
+static G_GNUC_NORETURN void become_keeper(keeper_work *work, const void *argument, int answer_fd) {
     sigset_t all;
     sigfillset(&all);
     sigprocmask(SIG_BLOCK, &all, NULL);
     signal(SIGCHLD, SIG_DFL);
     setsid();
+    close(control_fds[1]);
     g_autoptr(GError) error = NULL;
-    g_autofree char *path = keep(options, control_fd, &error);
-    dprintf(answer_fd, "%c%s", path ? ANSWER_PATH : ANSWER_ERROR, path ?: error->message);
+    g_autofree char *answer = work(argument, &error);
+    dprintf(answer_fd, "%c%s", answer ? ANSWER_DONE : ANSWER_ERROR, answer ?: error->message);
     _exit(0);
 }
 
-static int control_fds[2];
-
-static void end_recording(int number G_GNUC_UNUSED) {
+static void tell_to_end(int number G_GNUC_UNUSED) {
     int saved_errno = errno;
     ssize_t written G_GNUC_UNUSED = write(control_fds[1], "", 1);
     errno = saved_errno;
 }
 
-char *attach_record(const struct attach_options *options, GError **error) {
+char *keeper_run(int pid, keeper_work *work, const void *argument, GError **error) {
     int answer_fds[2];
     char answer[ANSWER_BYTES] = "";
     struct sigaction old[G_N_ELEMENTS(ending_signals)];
@@ -145,12 +50,10 @@ char *attach_record(const struct attach_options *options, GError **error) {
         return NULL;
     }
     for (size_t i = 0; i < G_N_ELEMENTS(old); i++)
-        sigaction(ending_signals[i], &(struct sigaction){.sa_handler = end_recording, .sa_flags = SA_RESTART}, &old[i]);
+        sigaction(ending_signals[i], &(struct sigaction){.sa_handler = tell_to_end, .sa_flags = SA_RESTART}, &old[i]);
     int keeper = fork();
-    if (keeper == 0) {
-        close(control_fds[1]);
-        become_keeper(options, control_fds[0], answer_fds[1]);
-    }
+    if (keeper == 0)
+        become_keeper(work, argument, answer_fds[1]);
     close(answer_fds[1]);
     if (keeper > 0)
         waitpid(keeper, NULL, 0);
@@ -160,9 +63,9 @@ char *attach_record(const struct attach_options *options, GError **error) {
     close(answer_fds[0]);
     close(control_fds[0]);
     close(control_fds[1]);
-    if (*answer == ANSWER_PATH)
+    if (*answer == ANSWER_DONE)
         return g_strdup(answer + 1);
-    error_set(error, "pid %d: %s", options->pid,
+    error_set(error, "pid %d: %s", pid,
               length > 0 ? answer + 1 : "the analyzer's second process was killed, or did not start");
     return NULL;
 }

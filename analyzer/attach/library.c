@@ -1,5 +1,6 @@
 #include "analyzer/attach/library.h"
 
+#include "analyzer/attach/stubs.h"
 #include "analyzer/base/error.h"
 #include "analyzer/launch/settings.h"
 #include "include/ledger.h"
@@ -86,6 +87,7 @@ bool library_load(struct borrowed *borrowed, GError **error) {
     int tid = target->tid;
     target_refresh(target);
     target->tid = tid;
+    stubs_find(target);
     return borrow_check(borrowed, error) &&
            ((is_loaded && target->serve) || error_set(error, "it could not load %s: %s", path, cause->str));
 }

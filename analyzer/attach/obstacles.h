@@ -1,7 +1,9 @@
-/* Finds out, without touching a process, why it cannot be attached to. */
+/* Finds out, without touching the process, what would keep the analyzer from stopping it and calling the library. */
 #pragma once
 
 #include "analyzer/attach/target.h"
 
-/* Refreshes the target, and waits for one that has only just been started. The error names the cause and the cure. */
-bool obstacles_check(struct target *target, bool trusts_seccomp, GError **error);
+enum visit { VISIT_ATTACH, VISIT_ATTACH_TRUSTING_SECCOMP, VISIT_SCAN };
+
+/* Refreshes the target, and keeps other analyzers away from it. The error names the cause and a cure. */
+bool obstacles_check(struct target *target, enum visit visit, GError **error);

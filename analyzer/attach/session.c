@@ -17,11 +17,11 @@
 #include <sys/file.h>
 #include <unistd.h>
 
-enum { PATIENCE_US = 5000000, SCAN_US = 600000000, RETRY_US = 5000 };
+enum { SCAN_US = 600000000, RETRY_US = 5000 };
 
 void session_init(struct session *session, const struct attach_options *options) {
-    *session = (struct session){options, .run_id = launch_make_run_id(), .ledger.fd = -1, .lock_fd = -1,
-                                .compared = g_string_new(NULL)};
+    *session =
+        (struct session){options, .run_id = launch_make_run_id(), .ledger.fd = -1, .compared = g_string_new(NULL)};
     target_init(&session->target, options->pid);
 }
 
@@ -33,18 +33,6 @@ void session_deinit(struct session *session) {
     g_free(session->ledger_path);
     g_clear_pointer(&session->watched, g_array_unref);
     close(session->ledger.fd);
-    close(session->lock_fd);
-}
-
-/* An analyzer that has just been killed may still be leaving. */
-static bool take_turn(struct session *session, GError **error) {
-    g_autofree char *path = g_strdup_printf("/proc/%d", session->target.pid);
-    session->lock_fd = open(path, O_RDONLY | O_CLOEXEC);
-    for (int64_t end_us = g_get_monotonic_time() + PATIENCE_US;
-         session->lock_fd >= 0 && flock(session->lock_fd, LOCK_EX | LOCK_NB) != 0; g_usleep(RETRY_US))
-        if (g_get_monotonic_time() > end_us)
-            return error_set(error, "another analyzer is attached to it; read that recording with analyzer --pid");
-    return true;
 }
 
 /* An array of struct plan. */
@@ -159,21 +147,13 @@ static bool open_ledger(struct session *session, GError **error) {
            error_set(error, "it has nowhere to keep a ledger; give --ledger-dir a folder that it can write to");
 }
 
-/* With a new thread each time, since the one that asks may itself have to move. */
 static bool request_stopped(struct session *session, enum attach_step step, GError **error) {
-    for (int64_t end_us = g_get_monotonic_time() + PATIENCE_US; g_get_monotonic_time() < end_us; g_usleep(RETRY_US)) {
-        g_auto(Borrowed) borrowed = {0};
-        if (!borrow_begin(&borrowed, &session->target, error))
-            return false;
-        if (world_request(&borrowed, step) != ATTACH_BUSY)
-            return borrow_check(&borrowed, error);
-    }
-    return error_set(error, "its threads could not all be stopped outside libprof");
+    return world_request(&session->target, step, error) != ATTACH_FAILED;
 }
 
 static bool request(struct session *session, enum attach_step step, GError **error) {
     g_auto(Borrowed) borrowed = {0};
-    if (!borrow_begin(&borrowed, &session->target, error))
+    if (!borrow_begin(&borrowed, &session->target, ERRAND_GLIBC, error))
         return false;
     library_request(&borrowed, step, session->compared->str, 1, step == ATTACH_BIND ? session->compared->len + 1 : 0);
     if (step == ATTACH_BIND)
@@ -181,25 +161,10 @@ static bool request(struct session *session, enum attach_step step, GError **err
     return borrow_check(&borrowed, error);
 }
 
-/* Returns an enum attach_state, or a negative number with the error set. */
-static long load(struct session *session, GError **error) {
-    g_auto(Borrowed) borrowed = {0};
-    if (!borrow_begin(&borrowed, &session->target, error) || !library_load(&borrowed, error))
-        return ATTACH_FAILED;
-    long state = library_request(&borrowed, ATTACH_STATE, NULL, 0, 0);
-    if (state == ATTACH_OTHER_BUILD)
-        error_set(
-            error,
-            "it has another build of libprof.so from an earlier attach; use the analyzer that came with that one");
-    else
-        borrow_check(&borrowed, error);
-    return state;
-}
-
 static bool start_image(struct session *session, const GPtrArray *plans, GError **error) {
     g_auto(Borrowed) borrowed = {0};
     g_autofree struct attach_start *start = describe(session, error);
-    if (!start || !borrow_begin(&borrowed, &session->target, error))
+    if (!start || !borrow_begin(&borrowed, &session->target, ERRAND_GLIBC, error))
         return false;
     POINTERS_EACH (struct plan, plans, plan)
         if (plan->count)
@@ -212,13 +177,11 @@ static bool start_image(struct session *session, const GPtrArray *plans, GError 
 }
 
 bool session_start(struct session *session, GError **error) {
-    if (!take_turn(session, error) || !obstacles_check(&session->target, session->options->trusts_seccomp, error))
+    if (!obstacles_check(&session->target,
+                         session->options->trusts_seccomp ? VISIT_ATTACH_TRUSTING_SECCOMP : VISIT_ATTACH, error))
         return false;
     g_autoptr(GPtrArray) plans = make_plans(session);
-    /* A library from before there was an attach has no entry point. */
-    long state = session->target.serve && !target_area_at(&session->target, session->target.serve).is_code
-                     ? ATTACH_PRELOADED
-                     : load(session, error);
+    long state = world_request(&session->target, ATTACH_STATE, error);
     if (state == ATTACH_PRELOADED)
         return error_set(error, "it runs under libprof already; read it with analyzer --pid %d --duration TIME",
                          session->target.pid);

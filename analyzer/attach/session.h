@@ -14,9 +14,8 @@ struct session {
     char *folder;              /* of the ledger, as this process reaches it */
     char *ledger_path;         /* the same */
     struct ledger_file ledger; /* open for writing too; `fd` is -1 until then */
-    int lock_fd;
-    GString *compared; /* see ATTACH_BIND */
-    GArray *watched;   /* see inherited.h */
+    GString *compared;         /* see ATTACH_BIND */
+    GArray *watched;           /* see inherited.h */
     bool has_started;
 };
 

@@ -8,6 +8,7 @@
 
 #include <string.h>
 #include <sys/uio.h>
+#include <unistd.h>
 
 void target_init(struct target *target, int pid) {
     *target = (struct target){pid,
@@ -15,6 +16,8 @@ void target_init(struct target *target, int pid) {
                               remote_create(),
                               g_array_new(FALSE, FALSE, sizeof(struct area)),
                               .allocator = ranges_create(),
+                              .glibc = g_hash_table_new(g_str_hash, g_str_equal),
+                              .lock_fd = -1,
                               .overdue = g_array_new(FALSE, FALSE, sizeof(int))};
 }
 
@@ -22,7 +25,9 @@ void target_deinit(struct target *target) {
     remote_destroy(target->remote);
     g_array_unref(target->areas);
     g_array_unref(target->allocator);
+    g_hash_table_destroy(target->glibc);
     g_array_unref(target->overdue);
+    close(target->lock_fd);
 }
 
 static enum code_owner owner_of(Elf *elf) {
@@ -51,30 +56,46 @@ static void add_area(struct target *target, const char *line) {
     g_array_append_val(target->areas, area);
 }
 
-static uint64_t read_program_entry(const struct target *target) {
+static uint64_t read_start_value(const struct target *target, int tid, uint64_t type) {
     size_t size = 0;
-    g_autofree Elf64_auxv_t *vector = (void *)proc_read(target->pid, target->tid, "auxv", &size);
+    g_autofree Elf64_auxv_t *vector = (void *)proc_read(target->pid, tid, "auxv", &size);
     for (size_t i = 0; i < size / sizeof(*vector); i++)
-        if (vector[i].a_type == AT_ENTRY)
+        if (vector[i].a_type == type)
             return vector[i].a_un.a_val;
     return 0;
 }
 
-bool target_refresh(struct target *target) {
-    g_autoptr(GArray) tids = proc_list_threads(target->pid);
+bool target_is_same_image(const struct target *target, int tid) {
+    uint64_t stamp[G_N_ELEMENTS(target->stamp)];
+    return images_read(tid, target->stamp_address, stamp, sizeof(stamp)) &&
+           !memcmp(stamp, target->stamp, sizeof(stamp));
+}
+
+/* The stamp is read before the mappings and compared after them, so that all are of one program. */
+static bool refresh_through(struct target *target, int tid) {
+    if (!target->stamp_address) {
+        uint64_t address = read_start_value(target, tid, AT_RANDOM);
+        target->stamp_address = images_read(tid, address, target->stamp, sizeof(target->stamp)) ? address : 0;
+        target->program_entry = read_start_value(target, tid, AT_ENTRY);
+    }
+    g_autofree char *maps = proc_read(target->pid, tid, "maps", NULL);
+    if (!maps || !*maps)
+        return false;
     g_array_set_size(target->areas, 0);
     target->serve = 0;
-    ARRAY_EACH (const int, tids, tid) {
-        g_autofree char *maps = proc_read(target->pid, *tid, "maps", NULL);
-        if (!maps || !*maps)
-            continue;
-        remote_refresh(target->remote, target->tid = *tid);
-        char *rest = maps;
-        for (const char *line; (line = strsep(&rest, "\n"));)
-            add_area(target, line);
-        target->program_entry = read_program_entry(target);
-        return true;
-    }
+    remote_refresh(target->remote, target->tid = tid);
+    char *rest = maps;
+    for (const char *line; (line = strsep(&rest, "\n"));)
+        add_area(target, line);
+    return target_is_same_image(target, tid);
+}
+
+bool target_refresh(struct target *target) {
+    g_autoptr(GArray) tids = proc_list_threads(target->pid);
+    ARRAY_EACH (const int, tids, tid)
+        if (refresh_through(target, *tid))
+            return true;
+    target->has_changed = true;
     return false;
 }
 
@@ -105,8 +126,10 @@ GArray *target_list_modules(const struct target *target) {
 
 /* A copy that dlmopen has loaded lies below the first. */
 uint64_t target_find_in_glibc(const struct target *target, const char *name) {
+    uint64_t address = GPOINTER_TO_SIZE(g_hash_table_lookup(target->glibc, name));
+    if (address)
+        return address;
     g_autoptr(GArray) modules = target_list_modules(target);
-    uint64_t address = 0;
     ARRAY_EACH (const struct remote_module, modules, module) {
         g_autoptr(GArray) functions = owner_of(module->elf) == OWNER_GLIBC ? functions_list(module->elf) : NULL;
         for (unsigned i = 0; functions && i < functions->len; i++) {
@@ -115,6 +138,7 @@ uint64_t target_find_in_glibc(const struct target *target, const char *name) {
                 address = module->bias + function->address;
         }
     }
+    g_hash_table_insert(target->glibc, (char *)name, GSIZE_TO_POINTER(address));
     return address;
 }
 

@@ -1,8 +1,10 @@
 /* Stops a thread so that it cannot tell: a system call that the stop ends is made again, or completed.
- * The caller blocks SIGCHLD. If it dies, the kernel lets its threads go. */
+ * The caller is a keeper, which has no children and blocks its signals. When it ends, the kernel lets its threads go.
+ */
 #pragma once
 
-#include "analyzer/attach/stubs.h"
+#include "analyzer/attach/nap.h"
+#include "analyzer/attach/resume.h"
 
 #include <signal.h>
 
@@ -10,18 +12,23 @@ enum { SYSTEM_CALL_STOP = SIGTRAP | 0x80 };
 
 struct tracee {
     int tid;
-    struct user_regs_struct registers; /* with which it will go on */
     bool is_stopped;
+    bool needs_stub;                   /* to do `rest` */
+    struct user_regs_struct registers; /* with which it will go on */
+    struct resumed own;
+    struct rest rest;
+    struct nap nap;
 };
 
-/* Returns 0 or an error number. The thread is on its way to a stop, which tracee_await must wait for. */
-int tracee_seize(struct tracee *tracee, int tid);
+/* Returns 0; ESRCH if it has ended or runs another program; EBUSY if it is in a call that must be left to end; or
+ * another error number. The thread is on its way to a stop, which tracee_await must wait for. */
+int tracee_seize(struct target *target, struct tracee *tracee, int tid);
 
 /* Lets a stopped thread run, and then sends it on its way to the next stop. */
-void tracee_resume(struct tracee *tracee);
+void tracee_resume(const struct target *target, struct tracee *tracee);
 void tracee_interrupt(const struct tracee *tracee);
 
-/* Returns 0; ESRCH if it has ended; or ETIMEDOUT, after which tracee_tend looks after it. */
+/* Returns 0; ESRCH; or ETIMEDOUT, after which tracee_tend looks after it. */
 int tracee_await(struct target *target, struct tracee *tracee);
 
 /* The same for any stop of a thread that is running under ptrace, with its status as waitpid gives it. */
@@ -32,5 +39,8 @@ void tracee_tend(struct target *target);
 
 void tracee_release(struct target *target, struct tracee *tracee);
 
-/* Whether it was stopped in a system call that it will make again. */
+/* Whether it was stopped in a system call that it will go back to. */
 bool tracee_is_asleep(const struct tracee *tracee);
+
+/* Reads the call that a thread sleeps in, as the program knows it. False if it is running, or has gone. */
+bool tracee_read_call(const struct target *target, int tid, struct remote_call *call);

@@ -3,6 +3,11 @@
 
 #include "analyzer/attach/library.h"
 
-/* Stops the threads beside the borrowed one, and lets those that the library marks move on until it agrees. Returns the
- * library's answer, which is ATTACH_BUSY if that took too long, or if the borrowed thread itself must move. */
-long world_request(struct borrowed *borrowed, enum attach_step step);
+/* Waits until no thread is in a call that a stop would spoil. It does not touch the process. */
+bool world_await_calm(const struct target *target, GError **error);
+
+/* Borrows a thread, stops the others, and lets those that are in the way move on until the library agrees. Returns its
+ * answer, or ATTACH_FAILED with the error set.
+ *
+ * ATTACH_STATE first loads the library. The loader opens files, and no thread must find their numbers taken. */
+long world_request(struct target *target, enum attach_step step, GError **error);

@@ -37,6 +37,10 @@ char proc_status_state(const char *status) {
     return (find_value(status, "State") ?: "\tX")[1];
 }
 
+bool proc_status_is_io_worker(const char *status) {
+    return status && g_str_has_prefix(status, "Name:\tiou-");
+}
+
 GArray *proc_list_threads(int pid) {
     g_autofree char *folder = g_strdup_printf("/proc/%d/task", pid);
     g_autoptr(GDir) listing = g_dir_open(folder, 0, NULL);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <glib.h>
+#include <stdbool.h>
 #include <stdint.h>
 
 /* A thread's file, such as "status", for the caller to free; NULL if it cannot be read. `size` may be NULL. */
@@ -18,6 +19,9 @@ GArray *proc_status_ids(const char *status, const char *key);
 
 /* The letter of "status", such as 'S'; 'X' if `status` is NULL. */
 char proc_status_state(const char *status);
+
+/* Whether "status" is of one of io_uring's workers, which run no code of the process's. */
+bool proc_status_is_io_worker(const char *status);
 
 /* An array of int. */
 GArray *proc_list_threads(int pid);

@@ -14,7 +14,8 @@ static bool parse(struct options *options, struct launch_settings *settings, str
     GOptionEntry entries[G_N_ELEMENTS(settings->entries) + 1] = {
         {"trust-seccomp", 0, 0, G_OPTION_ARG_NONE, &trusts_seccomp,
          "Attach though the process has a seccomp filter of its own", NULL}};
-    memcpy(entries + 1, launch_settings_entries(settings, 1U << SETTING_CHILDREN | 1U << SETTINGS),
+    memcpy(entries + 1,
+           launch_settings_entries(settings, 1U << SETTING_CHILDREN | 1U << SETTING_ALLOW_SCAN | 1U << SETTINGS),
            sizeof(settings->entries));
     const struct usage usage = {
         .synopsis = "attach [FORMAT] [OPTIONS] PID",

@@ -1,5 +1,6 @@
 #include "analyzer/commands/options.h"
 
+#include "analyzer/attach/attach.h"
 #include "analyzer/base/error.h"
 #include "analyzer/base/words.h"
 #include "analyzer/check/suppressions.h"
@@ -119,7 +120,7 @@ static GOptionContext *create_context(const struct usage *usage, struct typed *t
     const GOptionEntry watch[] = {
         TEXT("duration", &typed->duration, "TIME", "With --pid: only what happens from now on, for this long"), {0}};
     const GOptionEntry scan[] = {
-        FLAG("scan", &typed->options->input.scan, "With --pid: find its leaks, and what keeps the rest"), {0}};
+        FLAG("scan", &typed->options->scan, "With --pid: find its leaks, and what keeps the rest"), {0}};
     GOptionGroup *group = g_option_group_new(NULL, NULL, NULL, typed, NULL);
     if (usage->entries)
         add_entries(group, typed, usage->entries);
@@ -207,7 +208,7 @@ static bool check_stretch(const struct typed *typed, GError **error) {
     if (typed->duration && (!typed->pid || typed->from || typed->to))
         return error_set(error,
                          "--duration watches a running process, so it goes with --pid and without --from and --to");
-    if (input->scan && (!typed->pid || typed->duration))
+    if (typed->options->scan && (!typed->pid || typed->duration))
         return error_set(
             error, "--scan looks at a running process as it is now, so it goes with --pid and without --duration");
     return !typed->duration || input->duration_ns || error_set(error, "--duration must be above zero");
@@ -324,6 +325,8 @@ static const char *describe_inputs(const struct options *options, const char *co
 
 struct view *options_open_view(const struct options *options, const char *const *paths, struct profile **profile,
                                GError **error) {
+    if (options->scan && !attach_scan(options->input.pid, error))
+        return NULL;
     *profile = input_load(paths, &options->input, error);
     if (!*profile)
         return NULL;

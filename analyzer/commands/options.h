@@ -27,6 +27,7 @@ struct usage {
 struct options {
     char *output;
     struct input_options input;
+    gboolean scan; /* --pid is scanned for leaks and retention first */
     struct view_options view;
     char **suppressions;         /* files; NULL-terminated, or NULL */
     GArray *leak_rules;          /* their entries, as struct suppression; or NULL */

@@ -8,7 +8,6 @@
 #include "analyzer/input/reader.h"
 #include "analyzer/input/siblings.h"
 #include "analyzer/ledger/recover.h"
-#include "analyzer/ledger/request.h"
 #include "analyzer/model/copy.h"
 #include "analyzer/model/cut.h"
 #include "analyzer/model/unseen.h"
@@ -239,8 +238,6 @@ static bool filter_processes(struct profile *profile, const struct input_options
 struct profile *input_load(const char *const *paths, const struct input_options *options, GError **error) {
     g_autoptr(Profile) profile = profile_create(names_create(&options->names));
     profile->keeps_sources = options->keep_sources;
-    if (options->scan && !request_scan(options->pid, error))
-        return NULL;
     if (options->pid && !(options->duration_ns ? read_live_stretch(profile, options, error)
                                                : input_read_live(profile, options->pid, error)))
         return NULL;

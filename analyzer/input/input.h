@@ -12,7 +12,6 @@ struct input_options {
     int64_t duration_ns;              /* for which that is watched; 0 to read all that it has */
     int64_t from_ns, to_ns;           /* the stretch of the run to keep; the second is 0 for its end */
     gboolean alone;                   /* a file is read without its run's others; see siblings.h */
-    gboolean scan;                    /* that process is scanned for leaks and retention first */
     bool keep_uncut;                  /* see profile.uncut */
     bool keep_sources;                /* see process.source_text */
 };

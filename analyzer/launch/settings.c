@@ -28,6 +28,8 @@ static const struct {
                           "0 profiles no child, and 1 those that inherit libprof (all)"},
     [SETTING_LEDGER_DIR] = {"ledger-dir", "LIBPROF_LEDGER_DIR", "DIR", "Keep the ledgers of running processes here"},
     [SETTING_DEPTH] = {"depth", "LIBPROF_DEPTH", "N", "Frames to keep of a stack (1024)"},
+    [SETTING_ALLOW_SCAN] = {"allow-scan", "LIBPROF_ALLOW_SCAN", "0|1",
+                            "1 lets your processes trace it despite Yama, for --scan"},
     [SETTING_OUTPUT] = {"output", "LIBPROF_OUTPUT", "PATH", "A file or a folder/; %n program, %p pid, %h host"},
 };
 

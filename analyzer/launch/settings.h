@@ -17,6 +17,7 @@ enum launch_setting {
     SETTING_CHILDREN,
     SETTING_LEDGER_DIR,
     SETTING_DEPTH,
+    SETTING_ALLOW_SCAN,
     SETTING_OUTPUT,
     SETTINGS
 };

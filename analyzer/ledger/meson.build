@@ -1,1 +1,1 @@
-ledger_sources = files('live.c', 'request.c', 'naming.c', 'recover.c', 'scan.c', 'snapshot.c')
+ledger_sources = files('live.c', 'naming.c', 'recover.c', 'scan.c', 'snapshot.c')

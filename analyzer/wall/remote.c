@@ -178,10 +178,10 @@ static enum saving step(struct remote *remote, Dwarf_Frame *rule, struct cursor 
     return saving == SAVED && !cursor->pc ? ELSEWHERE : saving;
 }
 
-static void add_frame(Dwfl_Module *module, uint64_t address, GArray *frames) {
+static void add_frame(Dwfl_Module *module, uint64_t address, uint64_t sp, GArray *frames) {
     Dwarf_Addr bias = 0;
     Elf *elf = module ? dwfl_module_getelf(module, &bias) : NULL;
-    struct remote_frame frame = {.offset = address, .address = address};
+    struct remote_frame frame = {.offset = address, .address = address, .sp = sp};
     if (elf) {
         const unsigned char *bytes = NULL;
         int length = dwfl_module_build_id(module, &bytes, &(GElf_Addr){0});
@@ -257,7 +257,7 @@ bool remote_unwind(struct remote *remote, const struct remote_start *start, GArr
             is_fresh = true;
         }
         if (module_at(remote, address) || !count)
-            add_frame(module_at(remote, address), address, frames);
+            add_frame(module_at(remote, address), address, cursor.sp, frames);
         saving = step_at(remote, address, &cursor);
         if (saving == NEEDS_FP && find_fp(remote, address, &cursor))
             saving = step_at(remote, address, &cursor);

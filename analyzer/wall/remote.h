@@ -12,6 +12,7 @@ struct remote_frame {
     const char *build_id;
     uint64_t offset;
     uint64_t address; /* in the process */
+    uint64_t sp;
 };
 
 struct remote;

@@ -1,5 +1,5 @@
-/* What the analyzer asks of a library that it has loaded into a running process. It has a thread call the library's
- * ELF entry point with `ledger_layout`, a step, and an array with its length. */
+/* What the analyzer asks of the library in a running process, which it has attached to or scans. It has a thread call
+ * the library's ELF entry point with `ledger_layout`, a step, and an array with its length. */
 #pragma once
 
 #include <stdint.h>
@@ -7,13 +7,14 @@
 /* In this order. Those marked "stopped" take a struct attach_thread for each thread, and need all the others stopped.
  * They return ATTACH_BUSY, and mark threads, if those must first move on. */
 enum attach_step {
-    ATTACH_STATE, /* returns an enum attach_state */
+    ATTACH_STATE, /* stopped; returns an enum attach_state */
     ATTACH_PLAN,  /* one struct plan */
     ATTACH_START, /* one struct attach_start */
     ATTACH_PATCH, /* stopped; redirects the allocators' entry points */
     ATTACH_BIND,  /* redirects the calls between modules; takes the names of functions to leave, each between spaces */
     ATTACH_INHERIT, /* struct attach_wait */
     ATTACH_SCAN,    /* stopped; begins a scan for leaks */
+    ATTACH_REAP,    /* waits for the copy that was scanned, and ends it if need be */
     ATTACH_STOP,    /* ends the recording, and undoes ATTACH_BIND */
     ATTACH_RELEASE, /* stopped; undoes ATTACH_PATCH at once, and gives the memory back */
 };
@@ -36,8 +37,11 @@ struct attach_thread {
     uint64_t pointer;     /* to its thread-local variables, which is also its pthread_t */
     uint64_t stack_start; /* of a stack that ends at `pointer`; 0 if there is none */
     uint64_t pc, sp, fp;
-    uint64_t registers[96]; /* a scan finds them where they lie */
-    uint8_t is_in_way; /* by its stack: it runs the library's code, or a handler that may have interrupted anything */
+    uint64_t interrupted_pc; /* where it goes on after the signal handler that it is in; or 0 */
+    uint64_t stopped_ns;     /* for how long the process has stood still */
+    uint64_t registers[352]; /* the general ones, and the vectors up to zmm31 */
+    uint64_t room[24];       /* for the library */
+    uint8_t is_in_way;       /* as the analyzer has found by its stack */
     uint8_t must_move;
 };
 

@@ -7,8 +7,8 @@
 
 enum { LEDGER_ID_BYTES = 33 };
 
-/* The analyzer queues this signal, which glibc keeps for itself, with one of these as its value. */
-enum { LEDGER_REQUEST_SIGNAL = 32, LEDGER_REQUEST_SCAN = 0x6c700001, LEDGER_REQUEST_REAP };
+/* CPU samples come by this signal, which glibc keeps for itself. */
+enum { LEDGER_SAMPLE_SIGNAL = 32 };
 
 struct ledger_settings {
     uint64_t events; /* enum ledger_event */

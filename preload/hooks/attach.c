@@ -1,4 +1,4 @@
-/* Serves `analyzer attach`, which calls in on one of the host's threads; see include/ledger/attach.h. */
+/* Serves `analyzer attach` and `--scan`, which call in on one of the host's threads; see include/ledger/attach.h. */
 #include "common/sys.h"
 #include "preload/hooks/entries.h"
 #include "preload/hooks/thread.h"
@@ -16,6 +16,7 @@
 #include "preload/unwind/stacks.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 static enum attach_state state;
 
@@ -46,7 +47,7 @@ static void *variable_of(const struct attach_thread *thread, void *own) {
 }
 
 static bool is_in_prologue(const struct attach_thread *thread) {
-    return thread->is_in_way || patches_overwrite(thread->pc);
+    return thread->is_in_way || patches_overwrite(thread->pc) || patches_overwrite(thread->interrupted_pc);
 }
 
 /* A thread that sleeps under a wrapper holds nothing of the image's, unless it is in the midst of recording. */
@@ -106,17 +107,17 @@ static void inherit(void *argument) {
 static long scan(struct attach_thread *threads, size_t count) {
     if (must_any_move(threads, count, is_recording))
         return ATTACH_BUSY;
-    for (const struct attach_thread *thread = threads; thread < threads + count; thread++) {
-        ucontext_t *context = thread->pointer == pthread_self() ? NULL : arena_allocate(sizeof(*context));
-        if (!context)
-            continue;
-        context->uc_mcontext.gregs[REG_RIP] = (greg_t)thread->pc;
-        context->uc_mcontext.gregs[REG_RSP] = (greg_t)thread->sp;
-        context->uc_mcontext.gregs[REG_RBP] = (greg_t)thread->fp;
-        stop_add_stopped(context, thread->pointer, ((const struct local *)variable_of(thread, &local))->stack);
+    _Static_assert(sizeof(struct stopped) <= sizeof(threads->room), "the library's record of a thread");
+    struct stopped *first = NULL;
+    for (struct attach_thread *thread = threads; thread < threads + count; thread++) {
+        struct stopped stopped = {.registers = {thread->pc, thread->sp, thread->fp, 0},
+                                  .saved = {.general = thread->registers, .general_bytes = sizeof(thread->registers)},
+                                  .handle = thread->pointer,
+                                  .stack = ((const struct local *)variable_of(thread, &local))->stack,
+                                  .next = first};
+        first = memcpy(thread->room, &stopped, sizeof(stopped));
     }
-    scan_running();
-    return ATTACH_DONE;
+    return scan_running(first, threads[count - 1].stopped_ns) ? ATTACH_DONE : ATTACH_BUSY;
 }
 
 static long release(struct attach_thread *threads, size_t count) {
@@ -158,6 +159,10 @@ long attach_serve(uint32_t layout, enum attach_step step, void *items, size_t co
         break;
     case ATTACH_SCAN:
         return scan(items, count);
+    case ATTACH_REAP:
+        if (process.recording)
+            scan_reap();
+        break;
     case ATTACH_STOP:
         if (process.recording)
             finish_detach();

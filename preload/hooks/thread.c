@@ -2,8 +2,8 @@
 #include "preload/hooks/thread.h"
 
 #include "preload/hooks/wrapper.h"
-#include "preload/leaks/request.h"
 #include "preload/leaks/roots.h"
+#include "preload/life/sample_signal.h"
 #include "preload/life/threads.h"
 #include "preload/record/host.h"
 #include "preload/record/peak.h"
@@ -136,14 +136,14 @@ ANY_WRAPPER(prctl) {
     return result;
 }
 
-static void reinstall_handler(const bool *is_ours) {
-    if (*is_ours)
-        request_install();
+static void reinstall_handler(const bool *is_recording) {
+    if (*is_recording)
+        sample_signal_install();
 }
 
 /* glibc installs its handler for that signal at the first cancellation. */
 EXPORT int pthread_cancel(pthread_t handle) {
-    __attribute__((cleanup(reinstall_handler), unused)) const bool is_ours = process.recording && !host.under_valgrind;
+    __attribute__((cleanup(reinstall_handler), unused)) const bool is_recording = process.recording;
     return REAL(pthread_cancel)(handle);
 }
 

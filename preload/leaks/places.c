@@ -44,10 +44,11 @@ static void note_thread(uintptr_t handle, struct range stack, struct registers r
 }
 
 void places_note_threads(const struct caller *caller) {
-    note_thread(pthread_self(), local.stack,
-                (struct registers){caller->return_address, caller->sp, *caller->fp_slot, 0}, true);
+    if (caller)
+        note_thread(pthread_self(), local.stack,
+                    (struct registers){caller->return_address, caller->sp, *caller->fp_slot, 0}, true);
     for (const struct stopped *thread = NULL; (thread = stop_next(thread));)
-        note_thread(thread->handle, thread->stack, cpu_registers_of(thread->context), false);
+        note_thread(thread->handle, thread->stack, thread->registers, false);
 }
 
 static uint32_t frame_at(const struct frames *frames, uintptr_t address) {

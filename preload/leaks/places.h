@@ -4,8 +4,8 @@
 #include "preload/sys/cpu.h"
 #include "preload/sys/ledger.h"
 
-/* Walks the stacks of this thread and the stopped ones. That adds to the ledger, so it comes before any copy is made.
- */
+/* Walks the stacks of the stopped threads, and of this one unless `caller` is NULL. That adds to the ledger, so it
+ * comes before any copy is made. */
 void places_note_threads(const struct caller *caller);
 
 /* Fills in the root at this address. `handle` is the thread whose registers, stack or locals were being read, or 0. */

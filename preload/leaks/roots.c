@@ -84,16 +84,18 @@ static void read_as(struct graph *graph, uintptr_t handle) {
 
 static void reach_threads(struct roots *roots, const struct last_frame *last) {
     struct graph *graph = roots->graph;
-    read_as(graph, pthread_self());
-    graph_reach_from_words(graph, last->registers, sizeof(last->registers));
-    reach_thread(roots, (uintptr_t)pthread_self(), local.stack, signal_stack_range(), last->sp);
+    if (last) {
+        read_as(graph, pthread_self());
+        graph_reach_from_words(graph, last->registers, sizeof(last->registers));
+        reach_thread(roots, (uintptr_t)pthread_self(), local.stack, signal_stack_range(), last->sp);
+    }
     for (const struct stopped *thread = NULL; (thread = stop_next(thread));) {
-        struct cpu_saved saved = cpu_saved_in(thread->context, thread->at_system_call);
+        struct cpu_saved saved = thread->saved;
         read_as(graph, thread->handle);
         graph_reach_from_words(graph, saved.general, saved.general_bytes);
         graph_reach_from_words(graph, saved.vector, saved.vector_bytes);
         reach_thread(roots, thread->handle, thread->stack, thread->signal_stack,
-                     cpu_registers_of(thread->context).sp - CPU_RED_ZONE_BYTES);
+                     thread->registers.sp - CPU_RED_ZONE_BYTES);
     }
     read_as(graph, 0);
     /* These outlive the first thread. */

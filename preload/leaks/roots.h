@@ -21,5 +21,6 @@ void roots_include(const void *table, size_t size);
 void roots_note_modules(void);
 
 /* Returns SCAN_DONE, or why the roots are not known. With `wide`, some blocks have no record and could point to those
- * that have, so all writable memory is a root, but for the recorded blocks and the library's own. */
+ * that have, so all writable memory is a root, but for the recorded blocks and the library's own. `last` is NULL if the
+ * caller is among the stopped threads. */
 enum ledger_scan roots_reach(struct graph *graph, const struct last_frame *last, bool wide);

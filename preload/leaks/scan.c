@@ -94,7 +94,7 @@ static void search(struct scan *scan, uint32_t array_frame) {
     graph.retention = wants_retention(scan) ? &retention : NULL;
     bool has_room =
         nodes_init(&graph.nodes, &graph.space) && (!graph.retention || retention_init(&retention, &graph.nodes));
-    scan->outcome = has_room ? roots_reach(&graph, &scan->last, wide) : SCAN_NO_MEMORY;
+    scan->outcome = has_room ? roots_reach(&graph, scan->finish ? &scan->last : NULL, wide) : SCAN_NO_MEMORY;
     if (scan->outcome == SCAN_DONE)
         graph_find_lost(&graph, count_lost, scan);
     if (scan->outcome == SCAN_DONE && wants_retention(scan) && !retention_record(&retention, &graph.nodes))
@@ -153,7 +153,7 @@ static void prepare_and_search(struct scan *scan) {
     resident_read(false); /* before the scan's own memory hides a peak */
     if (wants_retention(scan)) {
         roots_note_modules();
-        places_note_threads(&scan->caller);
+        places_note_threads(scan->finish ? &scan->caller : NULL);
     }
     ledger_view();
     if (!scan->finish)
@@ -163,36 +163,29 @@ static void prepare_and_search(struct scan *scan) {
 }
 
 /* The program may have waited for it, and the pid be another's by now. What it used is not the program's. */
-void scan_reap(bool by_force) {
-    int32_t pid = LOAD(ledger.header->scan_pid);
+void scan_reap(void) {
+    int32_t pid = __atomic_exchange_n(&ledger.header->scan_pid, 0, __ATOMIC_ACQ_REL);
     struct rusage usage = {0};
-    long result = pid ? SYS(wait4, pid, NULL, __WCLONE | WNOHANG, &usage) : 0;
-    if (pid && !result && by_force && SYS(tgkill, pid, pid, SIGKILL) == 0)
+    long result = pid > 0 ? SYS(wait4, pid, NULL, __WCLONE | WNOHANG, &usage) : -ECHILD;
+    if (!result && SYS(tgkill, pid, pid, SIGKILL) == 0)
         result = SYS(wait4, pid, NULL, __WCLONE, &usage);
     if (result > 0)
         usage_disown_child(&usage);
-    if (result)
-        SWAP_IF(ledger.header->scan_pid, pid, 0);
 }
 
 static void stop_and_search(void *argument) {
     struct scan *scan = argument;
     struct ledger_header *header = ledger.header;
-    uint64_t start_ns = clock_now_ns();
-    scan_reap(true);
-    STORE(header->leak_scan, scan->finish ? SCAN_NOT_BEGUN : SCAN_BUSY);
-    STORE(header->scan_ns, scan->finish ? 0 : start_ns);
-    header->scan_pause_ns = 0;
+    scan_reap();
+    STORE(header->leak_scan, SCAN_NOT_BEGUN);
+    STORE(header->scan_ns, 0);
     epoch_update_gates(false); /* so that every allocation sees process.scanning */
-    scan->outcome = stop_others(!scan->finish);
+    scan->outcome = stop_others();
     if (scan->outcome == SCAN_DONE)
         prepare_and_search(scan);
-    if (scan->outcome != SCAN_BUSY)
-        STORE(header->leak_scan, scan->outcome);
-    if (scan->finish)
-        scan->finish(scan->argument);
+    STORE(header->leak_scan, scan->outcome);
+    scan->finish(scan->argument);
     stop_release();
-    header->scan_pause_ns = clock_now_ns() - start_ns;
 }
 
 static _Unwind_Reason_Code find_caller_of_exit(struct _Unwind_Context *context, void *argument) {
@@ -223,14 +216,10 @@ static OUT_OF_LINE void scan_from_here(struct scan *scan, bool in_exit) {
         if (SWAP_IF(process.scanning, idle, 1))
             break;
         SYS(rt_sigprocmask, SIG_SETMASK, &mask, NULL, sizeof(mask));
-        if (!scan->finish) /* in a handler, where it could not be stopped */
-            return;
     }
     if (!ledger.header->written && (!ledger.header->leak_scan || ledger.header->scan_ns))
         cpu_call_on_stack(scan, stop_and_search, scan_stack + STACK_BYTES);
     STORE(process.scanning, 0);
-    if (!scan->finish)
-        epoch_update_gates(false);
     SYS(futex, &process.scanning, FUTEX_WAKE_PRIVATE, INT_MAX);
     SYS(rt_sigprocmask, SIG_SETMASK, &mask, NULL, sizeof(mask));
 }
@@ -259,15 +248,26 @@ void scan_leaks(bool in_exit, void (*finish)(void *), void *argument) {
     BARRIER(); /* no tail call */
 }
 
-void scan_running(void) {
-    __builtin_unwind_init();
-    struct scan scan = {0};
-    bool is_sandboxed = !self_is_late && host_is_sandboxed(); /* an attach has been trusted */
-    if (!is_sandboxed && has_stack()) {
-        scan_from_here(&scan, false);
-    } else {
-        STORE(ledger.header->leak_scan, is_sandboxed ? SCAN_SANDBOX : obstacle());
-        STORE(ledger.header->scan_ns, clock_now_ns());
-    }
-    BARRIER();
+static void search_while_stopped(void *argument) {
+    struct scan *scan = argument;
+    prepare_and_search(scan);
+    if (scan->outcome != SCAN_BUSY)
+        STORE(ledger.header->leak_scan, scan->outcome);
+}
+
+bool scan_running(struct stopped *threads, uint64_t stopped_ns) {
+    struct ledger_header *header = ledger.header;
+    uint64_t start_ns = clock_now_ns();
+    if (!process.recording || LOAD(process.scanning) || header->written)
+        return false;
+    scan_reap();
+    bool is_possible = has_stack();
+    STORE(header->leak_scan, is_possible ? SCAN_BUSY : obstacle());
+    STORE(header->scan_ns, start_ns);
+    stop_use_stopped(threads);
+    if (is_possible)
+        cpu_call_on_stack(&(struct scan){0}, search_while_stopped, scan_stack + STACK_BYTES);
+    stop_use_stopped(NULL);
+    header->scan_pause_ns = stopped_ns + clock_now_ns() - start_ns;
+    return true;
 }

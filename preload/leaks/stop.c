@@ -20,14 +20,13 @@
 #include <sys/socket.h>
 
 enum { STOP_SIGNAL = __SIGRTMIN + 1, PATIENCE_SECONDS = 10, GRACE_SECONDS = 1, POLL_NS = 100000 };
-enum { BRIEF_ANSWER_NS = 2000000000, BRIEF_REFUSAL_NS = 200000000 }; /* the patience with a process that goes on */
 enum { KERNEL_IO_WORKER = 0x10, STAT_FIELDS_BEFORE_FLAGS = 7 };
 
 enum state {
     RUNNING,
     ASKED,
     ANSWERING,
-    DECLINED, /* it was in the middle of a record, or of a transfer that a signal would cut short */
+    DECLINED, /* it was in the middle of a record */
     STOPPED,
     HELD,   /* stopped, and its system call was cut short */
     ABSENT, /* it has ended, or runs only in the kernel */
@@ -36,7 +35,7 @@ enum state {
 static WIPED struct {
     struct stopped *first;
     struct map by_tid;
-    bool installed, saw_self, added, goes_on;
+    bool installed, saw_self, added;
     enum ledger_scan failure;
 } stop;
 
@@ -81,7 +80,7 @@ static bool is_host_signal_due(const ucontext_t *context) {
         int number = __builtin_ctzll(pending) + 1;
         struct kernel_action action = {0};
         SYS(rt_sigaction, number, NULL, &action, sizeof(action.mask));
-        if (number != LEDGER_REQUEST_SIGNAL && number != STOP_SIGNAL && (uintptr_t)action.handler > (uintptr_t)SIG_IGN)
+        if (number != LEDGER_SAMPLE_SIGNAL && number != STOP_SIGNAL && (uintptr_t)action.handler > (uintptr_t)SIG_IGN)
             return true;
     }
     return false;
@@ -103,28 +102,23 @@ static bool hide_interruption(const struct sleeping_call *call, ucontext_t *cont
     return is_known;
 }
 
-void stop_resume_call(const struct sleeping_call *call, ucontext_t *context) {
-    /* After a stop, the kernel may be about to go on with a timed wait. That fails once a handler has run. */
-    bool will_fail = cpu_call_result(context) == SYS_restart_syscall && is_system_call(cpu_registers_of(context).pc);
-    if (!will_fail && (cpu_call_result(context) != -EINTR || !is_after_call(context)))
+void stop_note_cut_call(const ucontext_t *context) {
+    if (cpu_call_result(context) != -EINTR || !is_after_call(context))
         return;
     local.errno_before_cut = (uint8_t)errno;
-    /* Only its wrapper knows how much of a sleep is left. */
-    call = will_fail || (local.image == process.image && local.thread && local.entry->wait.kind == WAIT_SLEEP) ? NULL
-                                                                                                               : call;
-    local.is_cut_short = !is_host_signal_due(context) && !(call && hide_interruption(call, context));
+    local.is_cut_short = !is_host_signal_due(context);
 }
 
 /* Returns whether the system call stays cut short. */
-static bool stand_still(struct stopped *thread, ucontext_t *context, bool goes_on) {
+static bool stand_still(struct stopped *thread, ucontext_t *context) {
     uintptr_t pc = cpu_registers_of(context).pc;
     bool after_call = is_after_call(context);
-    bool cut_short = after_call && !goes_on && !hide_interruption(&thread->call, context);
+    bool cut_short = after_call && !hide_interruption(&thread->call, context);
     uint32_t state = ASKED;
     if (!SWAP_IF(thread->state, state, ANSWERING))
         return false;
-    thread->context = context;
-    thread->at_system_call = after_call || is_system_call(pc);
+    thread->registers = cpu_registers_of(context);
+    thread->saved = cpu_saved_in(context, after_call || is_system_call(pc));
     thread->handle = (uintptr_t)pthread_self();
     thread->stack = local.stack;
     thread->signal_stack = signal_stack_range();
@@ -143,14 +137,9 @@ static void handle(int number, siginfo_t *info, void *context) {
         signal_stack_pass_on(CALLER(NULL), &glibc_action, number, info, context);
         return;
     }
-    struct stopped *thread = info->si_value.sival_ptr;
-    bool goes_on = stop.goes_on;
-    struct sleeping_call call = thread->call; /* once let go, it may be asked again before it has run */
     /* The process ends first, unless its last flush depends on this thread. */
-    if (stand_still(thread, context, goes_on))
+    if (stand_still(info->si_value.sival_ptr, context))
         SYS(nanosleep, (&(struct timespec){.tv_sec = GRACE_SECONDS}), NULL);
-    if (goes_on)
-        stop_resume_call(&call, context);
 }
 
 /* glibc has set its own handler, with the way back from it, before it started a thread. */
@@ -207,10 +196,6 @@ static void ask(struct stopped *thread) {
     info.si_pid = process.pid;
     info.si_value.sival_ptr = thread;
     thread->call = read_call(thread->tid);
-    if (stop.goes_on && thread->call.pc && is_short_transfer(&thread->call, 1)) {
-        STORE(thread->state, DECLINED);
-        return;
-    }
     STORE(thread->state, ASKED);
     long error = SYS(rt_tgsigqueueinfo, process.pid, thread->tid, STOP_SIGNAL, &info);
     if (error)
@@ -274,12 +259,10 @@ static struct poll poll_threads(void) {
     return poll;
 }
 
-enum ledger_scan stop_others(bool goes_on) {
-    stop.goes_on = goes_on;
+enum ledger_scan stop_others(void) {
     uint64_t start_ns = clock_now_ns();
     stop.failure = SCAN_DONE;
-    if (*host.single_threaded ||
-        (self_is_late && goes_on)) /* any other task is the kernel's, an emulator's or traced */
+    if (*host.single_threaded) /* any other task is the kernel's or an emulator's */
         return SCAN_DONE;
     list_threads();
     for (unsigned refusals = 0; stop.failure == SCAN_DONE;) {
@@ -287,8 +270,7 @@ enum ledger_scan stop_others(bool goes_on) {
         /* Until all have stopped, one may start another. */
         if (!poll.unanswered && !poll.declined && !list_threads())
             break;
-        uint64_t brief_ns = poll.declined ? BRIEF_REFUSAL_NS : BRIEF_ANSWER_NS;
-        if (clock_now_ns() - start_ns > (goes_on ? brief_ns : PATIENCE_SECONDS * SECOND_NS))
+        if (clock_now_ns() - start_ns > PATIENCE_SECONDS * SECOND_NS)
             return SCAN_THREADS;
         /* A thread that keeps declining may be waiting for a lock that a stopped one holds. */
         refusals += poll.declined;
@@ -301,13 +283,8 @@ enum ledger_scan stop_others(bool goes_on) {
     return stop.failure;
 }
 
-void stop_add_stopped(const ucontext_t *context, uintptr_t handle, struct range stack) {
-    struct stopped *thread = arena_allocate(sizeof(*thread));
-    if (!thread)
-        return;
-    *thread =
-        (struct stopped){.state = STOPPED, .context = context, .handle = handle, .stack = stack, .next = stop.first};
-    stop.first = thread;
+void stop_use_stopped(struct stopped *first) {
+    stop.first = first;
 }
 
 const struct stopped *stop_next(const struct stopped *previous) {

@@ -1,10 +1,11 @@
-/* Stops the other threads, each at a point where every block that it has is on record.
+/* Stops the other threads as the process ends, each at a point where every block that it has is on record.
  *
  * It uses the signal with which glibc spreads setuid. No program can handle, block or wait for that one. */
 #pragma once
 
 #include "include/ledger.h"
 #include "preload/sys/arena.h"
+#include "preload/sys/cpu.h"
 
 #include <ucontext.h>
 
@@ -19,8 +20,8 @@ struct stopped {
     struct sleeping_call call; /* just before it was asked to stop; `pc` is 0 if there was none */
 
     /* Written by the thread as it stops. */
-    const ucontext_t *context;
-    bool at_system_call;
+    struct registers registers;
+    struct cpu_saved saved;
     uintptr_t handle;
     struct range stack, signal_stack;
 
@@ -29,10 +30,10 @@ struct stopped {
 
 /* Returns SCAN_DONE, or why not all could be stopped. The caller has blocked its signals and does not hold the cold
  * lock, whose waiters cannot be stopped. Only one thread may call it, and stop_release must follow either way. */
-enum ledger_scan stop_others(bool goes_on);
+enum ledger_scan stop_others(void);
 
-/* In a process that was attached to, the analyzer stops the threads, and this tells of each before the scan. */
-void stop_add_stopped(const ucontext_t *context, uintptr_t handle, struct range stack);
+/* In a process that goes on, the analyzer has stopped the threads. The list, or NULL, stands until the next call. */
+void stop_use_stopped(struct stopped *first);
 
 /* The next stopped thread, or with NULL the first. */
 const struct stopped *stop_next(const struct stopped *previous);
@@ -46,6 +47,6 @@ void stop_await_scan(void);
  * has no record, and so what that block points to would look lost. */
 bool stop_is_mid_record(uintptr_t pc);
 
-/* For the end of a handler in a process that goes on: has the system call that it interrupted made again. If that is
- * not known, `call` is NULL, and it is left to the wrapper. */
-void stop_resume_call(const struct sleeping_call *call, ucontext_t *context);
+/* For the end of a sample's handler. If the sample has interrupted a call, as it may after SIGCONT or before Linux 5.9,
+ * the call's wrapper then makes it again. */
+void stop_note_cut_call(const ucontext_t *context);

@@ -168,7 +168,7 @@ static void finish_as(struct ending ending, bool in_exit) {
         return;
     if (ending.kind == ENDING_SIGNAL)
         STORE(finish.dying, true);
-    scan_reap(true);
+    scan_reap();
     if (ending.kind == ENDING_EXIT)
         note_last_gap();
     bool scans = (ending.kind == ENDING_EXIT || ending.may_scan) && ledger.header->settings.events & EVENT_LEAKS &&
@@ -214,7 +214,7 @@ static void detach(void *unused) {
 }
 
 void finish_detach(void) {
-    scan_reap(true);
+    scan_reap();
     cold_run(detach, NULL);
 }
 

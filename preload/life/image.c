@@ -1,11 +1,11 @@
 #include "preload/life/image.h"
 
-#include "preload/leaks/request.h"
 #include "preload/leaks/roots.h"
 #include "preload/life/bindings.h"
 #include "preload/life/foreign.h"
 #include "preload/life/identity.h"
 #include "preload/life/run.h"
+#include "preload/life/sample_signal.h"
 #include "preload/life/settings.h"
 #include "preload/life/sweep.h"
 #include "preload/life/threads.h"
@@ -33,6 +33,7 @@
 #include <string.h>
 #include <sys/auxv.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <unistd.h>
 
 enum { GLIBC_GRANULE_SHIFT = 5, OTHER_GRANULE_SHIFT = 4 }; /* glibc's blocks are at least 32 bytes apart */
@@ -147,8 +148,9 @@ static void start(void *request) {
         note_entry_points();
         slices_init();
         history_init();
-        if (!host.under_valgrind)
-            request_install();
+        sample_signal_install();
+        if (settings.allows_scan)
+            SYS(prctl, PR_SET_PTRACER, PR_SET_PTRACER_ANY);
         if (host.under_valgrind)
             unprofiled_count(identity_program(), UNPROFILED_VALGRIND, 1);
         epoch_update_gates(true);

@@ -79,7 +79,7 @@ void cpu_sampler_start(struct thread *thread, struct range stack) {
     cpu_sampler_stop(thread);
     struct cpu_sampler *sampler = thread->cpu = thread->cpu ?: arena_allocate(sizeof(*sampler));
     struct sigevent event = {
-        .sigev_notify = SIGEV_THREAD_ID, .sigev_signo = LEDGER_REQUEST_SIGNAL, .sigev_value.sival_ptr = thread};
+        .sigev_notify = SIGEV_THREAD_ID, .sigev_signo = LEDGER_SAMPLE_SIGNAL, .sigev_value.sival_ptr = thread};
     event._sigev_un._tid = thread->tid;
     if (!sampler || !walk_init(&sampler->walker, (uint32_t)ledger.header->settings.depth) ||
         SYS(timer_create, clock_of_thread(thread->tid), &event, &sampler->timer) < 0) {

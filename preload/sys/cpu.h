@@ -69,6 +69,11 @@ long cpu_call_result(const ucontext_t *context);
 bool cpu_has_call_arguments(const ucontext_t *context, const uintptr_t *arguments);
 void cpu_repeat_call(ucontext_t *context, uintptr_t number, const uintptr_t *arguments);
 
+/* For the end of a handler that the kernel has entered. After a stop, a thread goes back to a timed wait by
+ * restart_syscall, which fails once rt_sigreturn has been called. At that instruction this returns from the signal by
+ * itself, and otherwise to its caller. */
+void cpu_keep_restart(const ucontext_t *context);
+
 /* The registers of a signal's context that may hold a pointer. */
 struct cpu_saved {
     const void *general, *vector;

@@ -114,6 +114,11 @@ long cpu_call_result(const ucontext_t *context) {
 }
 
 /* The result has taken the place of the first. */
+/* The analyzer stops no thread on this processor. */
+void cpu_keep_restart(const ucontext_t *context) {
+    (void)context;
+}
+
 bool cpu_has_call_arguments(const ucontext_t *context, const uintptr_t *arguments) {
     return !memcmp(&context->uc_mcontext.regs[1], &arguments[1], 5 * sizeof(*arguments));
 }

@@ -1,6 +1,7 @@
 #include "preload/sys/cpu.h"
 
 #include <string.h>
+#include <sys/syscall.h>
 
 __asm__(".pushsection .text\n"
         ".globl cpu_call_on_stack\n"
@@ -50,7 +51,37 @@ __asm__(".pushsection .text\n"
         "    lea -8(%rdx), %rsp\n"
         "    jmp *%r9\n"
         ".size cpu_enter_handler, . - cpu_enter_handler\n"
+        "leave_signal:\n" /* the vectors' state, the mask, and the general registers */
+        "    mov 472(%rdi), %eax\n"
+        "    mov %rdx, %rbx\n"
+        "    mov 476(%rdi), %edx\n"
+        "    xrstor64 (%rdi)\n"
+        "    mov $14, %eax\n" /* rt_sigprocmask(SIG_SETMASK, mask, NULL, 8) */
+        "    mov $2, %edi\n"
+        "    xor %edx, %edx\n"
+        "    mov $8, %r10d\n"
+        "    syscall\n"
+        "    mov %rbx, %rsp\n"
+        "    pop %r8; pop %r9; pop %r10; pop %r11; pop %r12; pop %r13; pop %r14; pop %r15\n"
+        "    pop %rdi; pop %rsi; pop %rbp; pop %rbx; pop %rdx; pop %rax\n"
+        "    mov 16(%rsp), %rcx\n" /* a system call does not keep it */
+        "    mov 8(%rsp), %rsp\n"
+        "    jmp *%rcx\n"
         ".popsection\n");
+
+__attribute__((visibility("hidden"))) void leave_signal(const void *vectors, const sigset_t *mask,
+                                                        const greg_t *registers);
+
+enum { XSAVE_MAGIC = 0x46505853, MAGIC_WORD = 116, SIZE_WORD = 120 };
+
+void cpu_keep_restart(const ucontext_t *context) {
+    const greg_t *saved = context->uc_mcontext.gregs;
+    const uint32_t *vectors = (const void *)context->uc_mcontext.fpregs;
+    bool was_disarmed = context->uc_stack.ss_flags < 0; /* SS_AUTODISARM, which only the kernel can undo */
+    if (saved[REG_RAX] == SYS_restart_syscall && saved[REG_RIP] + CPU_SYSTEM_CALL_BYTES == saved[REG_RCX] &&
+        cpu_is_system_call((uintptr_t)saved[REG_RIP]) && vectors && vectors[MAGIC_WORD] == XSAVE_MAGIC && !was_disarmed)
+        leave_signal(vectors, &context->uc_sigmask, saved);
+}
 
 void cpu_move_context(ucontext_t *context, uintptr_t shift) {
     if (context->uc_mcontext.fpregs)
@@ -105,7 +136,7 @@ void cpu_repeat_call(ucontext_t *context, uintptr_t number, const uintptr_t *arg
 
 /* libc's system calls are functions, and no call keeps a vector register. */
 struct cpu_saved cpu_saved_in(const ucontext_t *context, bool at_system_call) {
-    enum { XSAVE_MAGIC = 0x46505853, MAGIC_WORD = 116, SIZE_WORD = 120, MAX_VECTOR_BYTES = 2688 /* up to zmm31 */ };
+    enum { MAX_VECTOR_BYTES = 2688 /* up to zmm31 */ };
     const uint32_t *state = (const void *)context->uc_mcontext.fpregs;
     struct cpu_saved saved = {context->uc_mcontext.gregs, state, REG_RIP * sizeof(greg_t), 0};
     if (state && !at_system_call)

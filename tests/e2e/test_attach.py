@@ -139,7 +139,7 @@ def test_it_is_read_meanwhile(box):
     order(host, "w")
     live = json.loads(box.analyzer("--json", "--pid", host.pid).stdout)
     assert live["totals"]["alloc-count"] >= 3002 and live["processes"][0]["attached"]
-    assert "attach --events" in box.analyzer("--scan", "--pid", host.pid, status=2).stderr
+    assert "--events +retention" in box.analyzer("--scan", "--pid", host.pid, status=2).stderr
     assert "another analyzer is attached" in box.analyzer("attach", host.pid, status=2).stderr
     host.finish()
     run = job.finish()

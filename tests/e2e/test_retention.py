@@ -125,8 +125,9 @@ def test_a_blocked_write_is_not_cut_short(box):
     job = box.start_profiled(FAT, "awaiting", "write")
     job.read_line()
     wait_until(lambda: "pipe_write" in Path(f"/proc/{job.pid}/wchan").read_text(), "the write")
-    assert "blocked in a write" in box.analyzer("--scan", "--pid", job.pid, status=2).stderr
-    assert job.poll() is None
+    assert scan(box, job)["totals"]["retained-bytes"] == MIB
+    wait_until(lambda: Path(f"/proc/{job.pid}/stat").read_text().split()[2] == "S", "the wait")
+    job.stop(signal.SIGUSR1, status=0)
 
 
 def test_a_scan_has_room_for_each_thread_s_stacks(box):

@@ -73,6 +73,9 @@ program_options = {
 foreach source : programs
   executable(source.split('.')[0], source, build_rpath: '$ORIGIN', kwargs: program_options)
 endforeach
+if host_machine.cpu_family() == 'x86_64'
+  executable('stopped', 'stopped.c', kwargs: program_options + {'c_args': program_args + ['-fexceptions']})
+endif
 foreach source : plugins
   shared_library(source.split('.')[0], source, kwargs: program_options)
 endforeach

@@ -1,43 +1,23 @@
-#include "preload/leaks/request.h"
+#include "preload/life/sample_signal.h"
 
 #include "common/sys.h"
-#include "preload/leaks/scan.h"
 #include "preload/leaks/stop.h"
 #include "preload/record/cpu_sampler.h"
 #include "preload/sys/cold.h"
 #include "preload/sys/ledger.h"
-#include "preload/sys/self.h"
 #include "preload/sys/signal_stack.h"
-
-#include <errno.h>
 
 enum { KERNEL_SA_RESTORER = 0x04000000 };
 
-_Static_assert(LEDGER_REQUEST_SIGNAL == __SIGRTMIN, "glibc's SIGCANCEL");
+_Static_assert(LEDGER_SAMPLE_SIGNAL == __SIGRTMIN, "glibc's SIGCANCEL");
 
 static struct kernel_action glibc_action;
-
-/* A request that comes at a bad moment is dropped, and the analyzer sends another. */
-static void serve(int request, ucontext_t *context) {
-    int saved_errno = errno;
-    if (!process.recording || process.pid != SYS(getpid) || self_is_late)
-        return;
-    if (!stop_is_mid_record(cpu_registers_of(context).pc) && !cold_is_held() && !LOAD(process.scanning)) {
-        if (request == LEDGER_REQUEST_SCAN)
-            scan_running();
-        else if (request == LEDGER_REQUEST_REAP)
-            scan_reap(false);
-    }
-    errno = saved_errno;
-    stop_resume_call(NULL, context);
-}
 
 static void handle(int number, siginfo_t *info, void *context) {
     if (info->si_code == SI_TIMER) {
         cpu_sampler_take(info, context);
-        stop_resume_call(NULL, context);
-    } else if (info->si_code == SI_QUEUE) {
-        serve(info->si_value.sival_int, context);
+        stop_note_cut_call(context);
+        cpu_keep_restart(context);
     } else if (glibc_action.flags & SA_SIGINFO) {
         signal_stack_pass_on(CALLER(NULL), &glibc_action, number, info, context);
     }
@@ -56,10 +36,10 @@ static void find_restorer(struct kernel_action *action) {
     action->flags |= set.flags & KERNEL_SA_RESTORER;
 }
 
-void request_install(void) {
+void sample_signal_install(void) {
     static struct kernel_action ours;
     COLD_SCOPE();
-    if (self_is_late && !(process.recording && ledger.header->settings.events & EVENT_CPU))
+    if (!(process.recording && ledger.header->settings.events & EVENT_CPU))
         return;
     if (!ours.handler) {
         /* With the host's signals blocked, none of its handlers can leave ours by longjmp. */
@@ -67,9 +47,9 @@ void request_install(void) {
         find_restorer(&ours);
     }
     struct kernel_action current = {0};
-    SYS(rt_sigaction, LEDGER_REQUEST_SIGNAL, NULL, &current, sizeof(current.mask));
+    SYS(rt_sigaction, LEDGER_SAMPLE_SIGNAL, NULL, &current, sizeof(current.mask));
     if (current.handler == handle)
         return;
     glibc_action = current;
-    SYS(rt_sigaction, LEDGER_REQUEST_SIGNAL, &ours, NULL, sizeof(ours.mask));
+    SYS(rt_sigaction, LEDGER_SAMPLE_SIGNAL, &ours, NULL, sizeof(ours.mask));
 }

@@ -1,0 +1,16 @@
+/* What decides how a call on one of the target's descriptors blocks. */
+#pragma once
+
+#include "analyzer/attach/target.h"
+
+enum descriptor_kind { DESCRIPTOR_FILE, DESCRIPTOR_PIPE, DESCRIPTOR_SOCKET, DESCRIPTOR_MEMORY, DESCRIPTOR_DEVICE };
+
+/* All zeros if it is not open. */
+struct descriptor {
+    enum descriptor_kind kind; /* DESCRIPTOR_MEMORY is /dev/zero, /dev/urandom and their like */
+    bool may_block, is_stream;
+    bool has_low_water;  /* a read waits for more than one byte */
+    uint64_t timeout_ns; /* of a socket; 0 if it has none, or if the kernel does not tell, as before Linux 5.6 */
+};
+
+struct descriptor descriptor_inspect(const struct target *target, int tid, int fd, bool is_reading);

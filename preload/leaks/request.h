@@ -1,6 +1,0 @@
-/* The handler of the real-time signal that glibc keeps for cancellation, which no program can block, wait for or take
- * over. It brings CPU samples and the analyzer's requests, and its other uses are passed on to glibc. */
-#pragma once
-
-/* Again after anything that may have made glibc install its own. */
-void request_install(void);
