@@ -5,15 +5,9 @@
 #include <fcntl.h>
 
 WAITS(poll, WAIT_POLL)
-WAITS(ppoll, WAIT_POLL)
 WAITS_AS(__poll_chk, poll, WAIT_POLL)
-WAITS_AS(__ppoll_chk, ppoll, WAIT_POLL)
 WAITS(select, WAIT_POLL)
-WAITS(pselect, WAIT_POLL)
 WAITS(epoll_wait, WAIT_POLL)
-WAITS(epoll_pwait, WAIT_POLL)
-WAITS(epoll_pwait2, WAIT_POLL)
-SINCE(epoll_pwait2, 35)
 
 WAITS(accept, WAIT_ACCEPT)
 WAITS(accept4, WAIT_ACCEPT)

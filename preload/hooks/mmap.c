@@ -1,6 +1,7 @@
 /* mmap's family. libc's own calls (thread stacks, malloc's heaps) do not come this way. */
 #include "common/private_fds.h"
 #include "preload/calls/mapping.h"
+#include "preload/calls/memory_lock.h"
 #include "preload/hooks/heap.h"
 #include "preload/hooks/wrapper.h"
 #include "preload/record/host.h"
@@ -41,6 +42,14 @@ EXPORT int brk(void *end) {
     if (result == 0 && !is_libcs)
         mapping_note_break(CALLER("brk"), (uintptr_t)old, (uintptr_t)REAL(sbrk)(0));
     return result;
+}
+
+ANY_WRAPPER(mlockall) {
+    int saved_errno = errno;
+    int error = (int)ANY_REAL(mlockall)(ANY_ARGUMENTS) ? errno : 0;
+    error = memory_lock_follow_up((int)a, error);
+    errno = error ?: saved_errno;
+    return error ? -1 : 0;
 }
 
 static bool find_end(const struct area *area, void *range) {

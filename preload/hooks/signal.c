@@ -82,3 +82,20 @@ SETS_HANDLER(ssignal)
 SETS_HANDLER(sysv_signal)
 SETS_HANDLER(__sysv_signal)
 SETS_HANDLER(sigset)
+
+/* The calls that wait with a signal mask of their own, which is their argument `mask`. */
+#define WAITS_MASKED(name, label, kind, mask)                                                                          \
+    ANY_WRAPPER(name) {                                                                                                \
+        const sigset_t *outer = signal_stack_exchange_wait_mask((const sigset_t *)(mask));                             \
+        long result = wait_call(CALLER(#label), &real_##name, kind, ON_NOTHING, ANY_ARGUMENTS);                        \
+        signal_stack_exchange_wait_mask(outer);                                                                        \
+        return result;                                                                                                 \
+    }
+
+WAITS_MASKED(sigsuspend, sigsuspend, WAIT_SIGNAL, a)
+WAITS_MASKED(ppoll, ppoll, WAIT_POLL, d)
+WAITS_MASKED(__ppoll_chk, ppoll, WAIT_POLL, d)
+WAITS_MASKED(pselect, pselect, WAIT_POLL, f)
+WAITS_MASKED(epoll_pwait, epoll_pwait, WAIT_POLL, e)
+WAITS_MASKED(epoll_pwait2, epoll_pwait2, WAIT_POLL, e)
+SINCE(epoll_pwait2, 35)

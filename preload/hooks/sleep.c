@@ -78,7 +78,6 @@ WAITS(wait4, WAIT_CHILD)
 WAITS(pclose, WAIT_CHILD)
 
 WAITS(pause, WAIT_SIGNAL)
-WAITS(sigsuspend, WAIT_SIGNAL)
 WAITS(sigwait, WAIT_SIGNAL)
 WAITS(sigwaitinfo, WAIT_SIGNAL)
 WAITS(sigtimedwait, WAIT_SIGNAL)

@@ -7,6 +7,7 @@
 #include "preload/record/channels.h"
 #include "preload/sys/clock.h"
 #include "preload/sys/private_fds.h"
+#include "preload/sys/signal_stack.h"
 
 #include <errno.h>
 #include <linux/futex.h>
@@ -64,6 +65,14 @@ static bool has_forked(long number, long first) {
            (number == SYS_clone3 && !(*(const uint64_t *)first & CLONE_VM));
 }
 
+static const sigset_t *wait_mask_of(long number, long first, long fourth, long fifth) {
+    long mask = number == SYS_rt_sigsuspend ? first
+                : number == SYS_ppoll       ? fourth
+                : number == SYS_epoll_pwait ? fifth
+                                            : 0;
+    return (const sigset_t *)mask;
+}
+
 /* The seventh argument is on the stack, or junk that is there to be read. */
 EXPORT long wrap_syscall(long number, ANY_PARAMETERS) __asm__("syscall");
 long wrap_syscall(long number, ANY_PARAMETERS) {
@@ -88,11 +97,13 @@ long wrap_syscall(long number, ANY_PARAMETERS) {
     WAIT_DECLARE();
     if (number == SYS_epoll_pwait || number == SYS_io_uring_enter || number == SYS_io_getevents)
         wait_begin(&wait, CALLER("syscall"), WAIT_POLL, ON_NOTHING);
+    const sigset_t *outer_mask = signal_stack_exchange_wait_mask(wait_mask_of(number, a, d, e));
     long result;
     do {
         local.is_cut_short = false;
         result = REAL(syscall)(number, ANY_ARGUMENTS);
     } while (wait_is_cut_short(number == SYS_connect ? WAIT_CONNECT : WAIT_POLL, result));
+    signal_stack_exchange_wait_mask(outer_mask);
     wait.outcome = result > 0 ? WAIT_DONE : WAIT_TIMED_OUT;
     if (result == 0 && number == SYS_rt_sigaction)
         signal_note_action((int)a, b, (struct kernel_action *)c);

@@ -145,6 +145,7 @@ static void start(void *request) {
     }
     if (process.recording) {
         process.sparse = settings.recording.sample_bytes || !(settings.recording.events & EVENT_HEAP);
+        arena_hold_slack();
         note_entry_points();
         slices_init();
         history_init();

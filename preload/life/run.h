@@ -8,8 +8,6 @@
 
 #include <limits.h>
 
-#define OUTPUT_DEFAULT_NAME "prof.%n.%p.json"
-
 #define RUN_VARIABLE "LIBPROF_RUN"
 
 struct run {

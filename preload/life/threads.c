@@ -23,6 +23,7 @@
 #include <limits.h>
 #include <string.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 
 enum {
     THREADS_NAMED = 1024,
@@ -74,6 +75,15 @@ static void keep_for_reuse(struct thread *thread) {
     LIST_INSERT_HEAD(&threads.ended, thread, ended);
 }
 
+/* A thread that never slept was in the run queue whenever it did not run, which spares a brief one the helper. */
+static int64_t read_runqueue_ns(const struct thread *thread, int64_t cpu_ns) {
+    struct rusage usage = {0};
+    if (thread->is_seen_from_birth && !thread->sleeps.blocked_ns && SYS(getrusage, RUSAGE_THREAD, &usage) == 0 &&
+        !usage.ru_nvcsw)
+        return MAX((int64_t)(clock_now_ns() - thread->entry->start_ns) - cpu_ns, 0);
+    return task_read_times(0, thread->tid).runqueue_ns;
+}
+
 static void end(struct thread *thread) {
     struct ledger_thread *entry = thread->entry;
     waits_close(thread, WAIT_ABANDONED);
@@ -82,13 +92,14 @@ static void end(struct thread *thread) {
     counters_end_thread(thread);
     SYS(prctl, PR_GET_NAME, entry->name);
     int64_t cpu_ns = (int64_t)clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
-    int64_t runqueue_ns = task_read_times(0, thread->tid).runqueue_ns;
+    int64_t runqueue_ns = read_runqueue_ns(thread, cpu_ns);
+    uint64_t end_ns = clock_now_ns();
     COLD_SCOPE();
     entry->cpu_ns = cpu_ns;
     entry->runqueue_ns = runqueue_ns;
     cpu_limits_read_thread(0, entry);
     cpu_sampler_stop(thread);
-    STORE(entry->end_ns, clock_now_ns());
+    STORE(entry->end_ns, end_ns);
     keep_for_reuse(thread);
 }
 
@@ -278,6 +289,7 @@ void threads_adopt(uint64_t created_ns, const void *routine) {
     local.entry = thread->entry;
     thread->tid = tid;
     thread->routine = routine;
+    thread->is_seen_from_birth = created_ns;
     if (routine)
         cold_run(name_routine, thread);
     thread->causes = (struct causes){0};

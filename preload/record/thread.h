@@ -62,6 +62,7 @@ struct thread {
     /* Under the cold lock. */
     pthread_t handle;
     const void *routine;
+    bool is_seen_from_birth;
     struct thread *next;                   /* among all that were ever made; may be followed without the lock */
     LIST_ENTRY(thread) ended, ended_alike; /* among those that wait to be used again: all, and those of its routine */
 

@@ -2,6 +2,7 @@
 
 #include "common/sys.h"
 #include "preload/sys/cold.h"
+#include "preload/sys/self.h"
 
 #include <errno.h>
 #include <linux/futex.h>
@@ -9,10 +10,18 @@
 #include <sys/mman.h>
 
 enum { MAX_REGIONS = 512, MIN_REGION_BYTES = 1 << 20, REGION_UNIT_BYTES = 1 << 16, MAX_SMALL_BYTES = 2048 };
+enum { SPACE_PER_STEP = 4096, LEAST_STEP_BYTES = 64 << 20, MOST_STEPS = 12, SLACK_PAGES = 7 };
+enum { FIXED_NOREPLACE = 0x100000 }; /* before Linux 4.17, the address is only a hint */
 
 /* Not wiped: a child needs the list to unmap them. */
 static struct range regions[MAX_REGIONS];
 static size_t region_count;
+
+/* A few empty pages, each a mapping of its own while they are held. */
+static struct {
+    long start;
+    bool is_held;
+} slack;
 
 static WIPED struct {
     struct range spare, small;
@@ -20,21 +29,67 @@ static WIPED struct {
 } arena;
 
 void *arena_map(size_t size) {
-    long address = SYS(mmap, NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1);
+    long address = SYS(mmap, NULL, size, PROT_READ | PROT_WRITE, ARENA_MAP_FLAGS, -1);
     return address < 0 ? NULL : (void *)address;
 }
 
-static struct range add_region(size_t size) {
-    size = ROUND_UP(size, REGION_UNIT_BYTES);
-    uintptr_t start = region_count < MAX_REGIONS ? (uintptr_t)arena_map(size) : 0;
-    if (!start)
-        return (struct range){0};
+/* A 4096th of the address space is 32 GiB on most machines. A dozen of those stay within what sanitizers allow. */
+long arena_map_apart(size_t size, int flags, int fd) {
+    uintptr_t step = ROUND_UP((uintptr_t)self_start / SPACE_PER_STEP, MIN_REGION_BYTES);
+    uintptr_t wanted = (uintptr_t)self_start / MIN_REGION_BYTES * MIN_REGION_BYTES;
+    for (unsigned steps = 0; step >= LEAST_STEP_BYTES && steps < MOST_STEPS; steps++) {
+        wanted -= step;
+        long address = SYS(mmap, wanted, size, PROT_READ | PROT_WRITE, flags | FIXED_NOREPLACE, fd);
+        if (address >= 0)
+            return address;
+        if (address != -EEXIST)
+            break;
+    }
+    return SYS(mmap, NULL, size, PROT_READ | PROT_WRITE, flags, fd);
+}
+
+void arena_hold_slack(void) {
+    size_t page_bytes = getauxval(AT_PAGESZ);
+    slack.start = slack.start ?: SYS(mmap, NULL, SLACK_PAGES * page_bytes, PROT_NONE, ARENA_MAP_FLAGS, -1);
+    for (size_t page = 1; slack.start > 0 && !slack.is_held && page < SLACK_PAGES; page += 2)
+        SYS(madvise, (size_t)slack.start + page * page_bytes, page_bytes, MADV_RANDOM);
+    slack.is_held = true;
+}
+
+/* If it fails, the slack is left for the mapping that the caller makes instead. */
+bool arena_extend(uintptr_t end, size_t size) {
+    size_t page_bytes = getauxval(AT_PAGESZ);
+    long address = SYS(mremap, end - page_bytes, page_bytes, page_bytes + size, 0);
+    if (address == -ENOMEM && slack.start > 0) {
+        SYS(madvise, slack.start, SLACK_PAGES * page_bytes, MADV_NORMAL);
+        slack.is_held = false;
+        address = SYS(mremap, end - page_bytes, page_bytes, page_bytes + size, 0);
+    }
+    if (address >= 0 && slack.start)
+        arena_hold_slack();
+    return address >= 0;
+}
+
+static bool add_region(size_t size) {
+    long start = region_count < MAX_REGIONS ? arena_map_apart(size, ARENA_MAP_FLAGS, -1) : -ENOMEM;
+    if (start < 0)
+        return false;
     SYS(madvise, start, size, MADV_WIPEONFORK); /* fork then copies no page tables */
     SYS(madvise, start, size, MADV_NOHUGEPAGE); /* most of it is sparse */
-    arena.total_bytes += size;
-    regions[region_count] = (struct range){start, start + size};
+    arena.spare = regions[region_count] = (struct range){(uintptr_t)start, (uintptr_t)start + size};
     BARRIER();
-    return regions[region_count++];
+    region_count++;
+    return true;
+}
+
+static bool grow(size_t size) {
+    size = ROUND_UP(size, REGION_UNIT_BYTES);
+    if (arena.spare.end && arena_extend(arena.spare.end, size))
+        regions[region_count - 1].end = arena.spare.end += size;
+    else if (!add_region(size))
+        return false;
+    arena.total_bytes += size;
+    return true;
 }
 
 static uintptr_t take(struct range *spare, size_t size) {
@@ -43,13 +98,10 @@ static uintptr_t take(struct range *spare, size_t size) {
 }
 
 static uintptr_t take_large(size_t size) {
-    /* Regions grow with the total, so that their number stays small; but not at a limit on the address space. */
+    /* It grows by a share of the total, so that it seldom has to; but not at a limit on the address space. */
     size_t more = MAX((size_t)MIN_REGION_BYTES, arena.total_bytes / 16);
-    struct range from = arena.spare.end - arena.spare.start >= size ? arena.spare : add_region(size + more);
-    from = from.start ? from : add_region(size);
-    if (!from.start)
+    if (arena.spare.end - arena.spare.start < size && !grow(size + more) && !grow(size))
         return 0;
-    arena.spare = from;
     return take(&arena.spare, size);
 }
 

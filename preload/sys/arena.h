@@ -36,6 +36,18 @@ size_t arena_count_resident_bytes(struct range range);
 /* How much of the arena and of these other whole pages is in RAM. Needs the cold lock. */
 size_t arena_resident_bytes(struct range tables);
 
+#define ARENA_MAP_FLAGS (MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE)
+
+/* A new mapping that is to grow, far from the host's. Among those it would keep the kernel from joining them, and
+ * every mapping counts towards vm.max_map_count. Returns its address, or a negated error number. */
+long arena_map_apart(size_t size, int flags, int fd);
+
+/* Sets a few mappings aside, to give up for a moment: near vm.max_map_count the kernel refuses any mremap. */
+void arena_hold_slack(void);
+
+/* Lengthens the mapping that ends there, in place. Needs the cold lock. */
+bool arena_extend(uintptr_t end, size_t size);
+
 /* A new private mapping, or NULL. */
 void *arena_map(size_t size);
 

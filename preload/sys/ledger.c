@@ -64,12 +64,22 @@ static void leave_file(int error) {
 /* With an old size of 0, mremap maps the same file again, so no descriptor and no permission is needed. */
 static char *map_file_after(char *chunk) {
     size_t page_bytes = getauxval(AT_PAGESZ);
+    if (arena_extend((uintptr_t)chunk + LEDGER_CHUNK_BYTES, LEDGER_CHUNK_BYTES))
+        return chunk + LEDGER_CHUNK_BYTES;
     long address =
         SYS(mremap, chunk + LEDGER_CHUNK_BYTES - page_bytes, 0, page_bytes + LEDGER_CHUNK_BYTES, MREMAP_MAYMOVE);
     if (address < 0)
         return NULL;
     SYS(munmap, address, page_bytes);
     return (char *)address + page_bytes;
+}
+
+static char *map_memory_after(char *chunk) {
+    bool is_in_memory = chunk && store.ready_bytes > (size_t)ledger.header->file_cells * LEDGER_CELL_BYTES;
+    if (is_in_memory && arena_extend((uintptr_t)chunk + LEDGER_CHUNK_BYTES, LEDGER_CHUNK_BYTES))
+        return chunk + LEDGER_CHUNK_BYTES;
+    long address = arena_map_apart(LEDGER_CHUNK_BYTES, ARENA_MAP_FLAGS, -1);
+    return address < 0 ? NULL : (char *)address;
 }
 
 static bool extend(void) {
@@ -91,7 +101,7 @@ static bool extend(void) {
         leave_file(*chunk ? -ENOSPC : -ENOMEM);
     }
     if (!*chunk)
-        *chunk = arena_map(LEDGER_CHUNK_BYTES);
+        *chunk = map_memory_after(index ? chunk[-1] : NULL);
     else if (SYS(mmap, *chunk + offset, LEDGER_CHUNK_BYTES - offset, PROT_READ | PROT_WRITE,
                  MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1) < 0)
         return false;
@@ -110,8 +120,7 @@ static int map_new_file(int folder_fd, const char *name) {
     if (fd < 0)
         return (int)fd;
     SYS(flock, fd, LOCK_EX);
-    long result =
-        SYS(ftruncate, fd, size) ?: SYS(mmap, NULL, LEDGER_CHUNK_BYTES, PROT_READ | PROT_WRITE, MAP_SHARED, fd);
+    long result = SYS(ftruncate, fd, size) ?: arena_map_apart(LEDGER_CHUNK_BYTES, MAP_SHARED, (int)fd);
     SYS(close, fd);
     if (result < 0)
         return (int)result;

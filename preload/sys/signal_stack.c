@@ -3,6 +3,7 @@
 #include "common/sys.h"
 #include "preload/sys/cold.h"
 
+#include <errno.h>
 #include <string.h>
 #include <sys/mman.h>
 
@@ -10,6 +11,9 @@ enum {
     STACK_BYTES = 192 << 10, /* the host's handlers may run here too */
     GUARD_BYTES = 64 << 10,
     FRAME_ALIGNMENT = 64,
+    SLOT_BYTES = GUARD_BYTES + STACK_BYTES,
+    GUARD_INSTALL = 102, /* madvise's, from Linux 6.13 on */
+    MOST_SPLITTING_GUARDS = 64,
 };
 
 #define KERNEL_SS_AUTODISARM (1U << 31)
@@ -20,7 +24,15 @@ static THREAD_LOCAL struct {
     stack_t hosts;
 } stacks;
 
+/* All of them lie in one mapping, so that the host can have as many threads as it could alone. Under the cold lock. */
+static struct {
+    struct range region;
+    uintptr_t spare; /* the end of a stack that is not in use, whose last word leads to the next */
+    unsigned splitting_guards;
+} pool;
+
 static bool is_lent;
+static THREAD_LOCAL const sigset_t *wait_mask;
 
 void signal_stack_lend(void) {
     is_lent = true;
@@ -49,12 +61,28 @@ static void put_hosts(void *unused) {
         SYS(sigaltstack, &stacks.hosts, NULL);
 }
 
+/* Returns the end of the stack, or 0. */
+static uintptr_t add_stack(void) {
+    if (!pool.region.end || !arena_extend(pool.region.end, SLOT_BYTES)) {
+        long start = arena_map_apart(SLOT_BYTES, ARENA_MAP_FLAGS, -1);
+        if (start < 0)
+            return 0;
+        SYS(madvise, start, SLOT_BYTES, MADV_NOHUGEPAGE);
+        pool.region = (struct range){(uintptr_t)start, (uintptr_t)start};
+    }
+    if (SYS(madvise, pool.region.end, GUARD_BYTES, GUARD_INSTALL) < 0 &&
+        pool.splitting_guards++ < MOST_SPLITTING_GUARDS)
+        SYS(mprotect, pool.region.end, GUARD_BYTES, PROT_NONE);
+    return pool.region.end += SLOT_BYTES;
+}
+
 void signal_stack_begin(void) {
-    char *area = stacks.ours.start ? NULL : arena_map(GUARD_BYTES + STACK_BYTES);
-    if (!area)
+    COLD_SCOPE();
+    uintptr_t end = stacks.ours.start ? 0 : pool.spare ?: add_stack();
+    if (!end)
         return;
-    SYS(mprotect, area, GUARD_BYTES, PROT_NONE);
-    stacks.ours = (struct range){(uintptr_t)area + GUARD_BYTES, (uintptr_t)area + GUARD_BYTES + STACK_BYTES};
+    pool.spare = ((const uintptr_t *)end)[-1];
+    stacks.ours = (struct range){end - STACK_BYTES, end};
     stacks.hosts = (stack_t){.ss_flags = SS_DISABLE};
     cold_run(put_ours, NULL);
 }
@@ -64,8 +92,21 @@ void signal_stack_end(void) {
         return;
     COLD_SCOPE();
     cold_run(put_hosts, NULL);
-    SYS(munmap, stacks.ours.start - GUARD_BYTES, GUARD_BYTES + STACK_BYTES);
+    SYS(madvise, stacks.ours.start, STACK_BYTES, MADV_DONTNEED);
+    ((uintptr_t *)stacks.ours.end)[-1] = pool.spare;
+    STORE(pool.spare, stacks.ours.end);
     stacks.ours = (struct range){0};
+}
+
+struct range signal_stack_region(void) {
+    return pool.region;
+}
+
+/* Not inline, for the same reason as take_back. */
+OUT_OF_LINE const sigset_t *signal_stack_exchange_wait_mask(const sigset_t *mask) {
+    const sigset_t *old = wait_mask;
+    wait_mask = mask;
+    return old;
 }
 
 struct range signal_stack_range(void) {
@@ -131,9 +172,22 @@ static OUT_OF_LINE void take_back(ucontext_t *context) {
     context->uc_stack = ours_for_kernel();
 }
 
+/* The handler may never return to the wait. */
+static void call(kernel_handler *handler, int number, siginfo_t *info, ucontext_t *context) {
+    const sigset_t *mask = signal_stack_exchange_wait_mask(NULL);
+    handler(number, info, context);
+    signal_stack_exchange_wait_mask(mask);
+}
+
+/* What was blocked when the signal came. After sigsuspend or its like, the context has the mask from before that. */
+static uint64_t interrupted_mask(const ucontext_t *context) {
+    bool was_waiting = wait_mask && cpu_call_result(context) == -EINTR && arena_is_readable((uintptr_t)wait_mask);
+    return (was_waiting ? wait_mask : &context->uc_sigmask)->__val[0];
+}
+
 void signal_stack_run_here(int number, siginfo_t *info, ucontext_t *context, kernel_handler *handler) {
     bool is_shown = context && show_hosts(context);
-    handler(number, info, context);
+    call(handler, number, info, context);
     if (is_shown)
         take_back(context);
 }
@@ -141,7 +195,7 @@ void signal_stack_run_here(int number, siginfo_t *info, ucontext_t *context, ker
 static void run_moved(int number, siginfo_t *info, ucontext_t *context, kernel_handler *handler, uint64_t mask) {
     show_hosts(context);
     set_mask(mask);
-    handler(number, info, context);
+    call(handler, number, info, context);
     take_back(context);
 }
 
@@ -151,8 +205,7 @@ void signal_stack_pass_on(const struct caller *caller, const struct kernel_actio
         action->handler(number, info, context);
         return;
     }
-    /* Under sigsuspend and its like this blocks more than the kernel would have: their own mask is not to be had. */
-    uint64_t mask = context->uc_sigmask.__val[0] | action->mask;
+    uint64_t mask = interrupted_mask(context) | action->mask;
     mask |= action->flags & SA_NODEFER ? 0 : UINT64_C(1) << (number - 1);
     uintptr_t sp = cpu_registers_of(context).sp;
     uintptr_t frame = caller->sp - CPU_RETURN_ADDRESS_BYTES;
@@ -161,7 +214,7 @@ void signal_stack_pass_on(const struct caller *caller, const struct kernel_actio
     struct range room = is_movable ? room_for(action, sp) : (struct range){0};
     if (room.end - room.start < frame_bytes + FRAME_ALIGNMENT) {
         set_mask(mask);
-        action->handler(number, info, context);
+        call(action->handler, number, info, context);
         return;
     }
     uintptr_t shift = room.end / FRAME_ALIGNMENT * FRAME_ALIGNMENT - stacks.ours.end;

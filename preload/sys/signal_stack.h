@@ -19,6 +19,12 @@ void signal_stack_lend(void);
 /* The calling thread's; empty if it has none. */
 struct range signal_stack_range(void);
 
+/* The mapping that holds them. Needs the cold lock. */
+struct range signal_stack_region(void);
+
+/* Names the mask of a call such as sigsuspend that the thread is about to make, or NULL. Returns the last one. */
+const sigset_t *signal_stack_exchange_wait_mask(const sigset_t *mask);
+
 /* sigaltstack, as the host would find it without ours. Returns 0 or a negated error number. */
 int signal_stack_exchange(const stack_t *wanted, stack_t *old);
 

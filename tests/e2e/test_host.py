@@ -128,6 +128,28 @@ def test_host_that_locks_all_its_memory(box):
     assert allocated(profiled, "locks_its_memory") == (257, 200256, 200000)
 
 
+CURRENT, FUTURE, ON_FAULT = 1, 2, 4
+
+
+@pytest.mark.parametrize("events", [None, "+cpu"])
+@pytest.mark.parametrize("flags, mib, result", [(CURRENT, 2, "0 0"), (CURRENT | FUTURE, 2, "0 0"),
+                                                (CURRENT | ON_FAULT, 2, "0 0"), (CURRENT | FUTURE, 9, "-1 12")])
+def test_only_the_host_s_memory_counts_towards_the_limit_on_locking(box, flags, mib, result, events):
+    obey_limit = [tool("setpriv"), "--bounding-set=-ipc_lock"] if os.geteuid() == 0 else []
+    run = box.compare(*obey_limit, HOST, "locks_within_a_limit", flags, mib, EVENTS=events)
+    assert run.stdout.splitlines()[0] == result and allocated(run, "branch")[0] == 2**14
+
+
+def test_a_host_at_the_limit_on_mappings(box):
+    run = box.compare(HOST, "sits_at_the_map_limit")
+    assert run.stdout == "1\n" and allocated(run, "branch")[0] == 2**15
+    assert_sound(run)
+
+
+def test_a_thread_adds_no_mapping(box):
+    assert_sound(box.compare(HOST, "has_many_threads", EVENTS="+cpu"))
+
+
 def test_working_folder_was_deleted(box):
     (box.path / "gone").mkdir()
     run = box.run("sh", "-c", 'cd gone; rmdir ../gone; exec "$@"', "sh", *PRELOADED, HOST, "some_work")

@@ -59,6 +59,10 @@ def test_a_cancelled_thread_cleans_up_with_its_own_mask(box):
     assert box.compare(STACKS, "cancels", **SAMPLED).stdout == "blocked: 1 0\n" * 2
 
 
+def test_a_handler_has_the_mask_of_the_wait_that_it_interrupts(box):
+    assert box.compare(STACKS, "waits_with_a_mask", **SAMPLED).stdout == "011 " * 5 + "101 "
+
+
 def test_stacks_go_with_their_threads(box):
     assert len(box.compare(STACKS, "threads_come_and_go", **SAMPLED).process["threads"]) == 501
 

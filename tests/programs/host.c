@@ -111,6 +111,82 @@ FRAME void locks_its_memory(void) {
     print_peak_kib();
 }
 
+static long status_kib(const char *key) {
+    static char status[8192];
+    int fd = open("/proc/self/status", O_RDONLY);
+    CHECK(read(fd, status, sizeof(status) - 1) > 0 && close(fd) == 0);
+    return strtol(strstr(status, key) + strlen(key), NULL, 10);
+}
+
+/* Under a limit of 8 MiB, with so many MiB of its own. */
+FRAME void locks_within_a_limit(void) {
+    const size_t size = (size_t)number_argument(1) << 20;
+    CHECK(setrlimit(RLIMIT_MEMLOCK, &(struct rlimit){8 << 20, 8 << 20}) == 0);
+    some_work();
+    char *area = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    errno = 0;
+    int result = mlockall((int)number_argument(0));
+    printf("%d %d\n", result, errno);
+    unsigned char resident = 0;
+    CHECK(mincore(area, 1, &resident) == 0);
+    long locked_kib = status_kib("VmLck:");
+    branch(14);
+    char *later = mmap(NULL, 1 << 20, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    printf("resident %d, locked %d, later %d with %ld MiB\n", resident & 1, locked_kib > (long)size >> 10,
+           later != MAP_FAILED, (status_kib("VmLck:") - locked_kib) >> 10);
+}
+
+static long count_mappings(void) {
+    static char text[65536];
+    long count = 0;
+    int fd = open("/proc/self/maps", O_RDONLY);
+    for (ssize_t length; (length = read(fd, text, sizeof(text))) > 0;)
+        while (length > 0)
+            count += text[--length] == '\n';
+    close(fd);
+    return count;
+}
+
+static void *map_pair(void) {
+    size_t page = (size_t)getpagesize();
+    char *pair = mmap(NULL, 2 * page, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    CHECK(pair != MAP_FAILED);
+    return mprotect(pair + page, page, PROT_NONE) == 0 ? pair : NULL;
+}
+
+/* At vm.max_map_count a new mapping succeeds as long as the kernel can join it to the last. Where that limit is out
+ * of reach, the count shows the same. */
+FRAME void sits_at_the_map_limit(void) {
+    some_work();
+    for (int i = 0; i < 70000 && map_pair(); i++)
+        continue;
+    long before = count_mappings();
+    branch(15);
+    for (int i = 0; i < 60000; i++)
+        CHECK(mmap(NULL, 8192, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) != MAP_FAILED);
+    printf("%d\n", count_mappings() - before <= 1);
+}
+
+static pthread_barrier_t barrier;
+
+static void *meet_and_stay(void *unused) {
+    pthread_barrier_wait(&barrier);
+    pause();
+    return unused;
+}
+
+/* Prints the mappings for each thread, rounded. */
+FRAME void has_many_threads(void) {
+    enum { THREADS = 400 };
+    long before = count_mappings();
+    pthread_barrier_init(&barrier, NULL, 2);
+    for (int i = 0; i < THREADS; i++) {
+        start(meet_and_stay, NULL);
+        pthread_barrier_wait(&barrier);
+    }
+    printf("%ld\n", (count_mappings() - before + THREADS / 4) / THREADS);
+}
+
 FRAME void *take_name(void *name) {
     name_thread(name);
     some_work();
@@ -145,4 +221,5 @@ FRAME void three_phases(void) {
 }
 
 MAIN(CASE(some_work), CASE(first_descriptor), CASE(reuses_descriptors), CASE(keeps_errno), CASE(many_stacks),
-     CASE(lowers_limit), CASE(reuses_stderr), CASE(locks_its_memory), CASE(odd_text), CASE(three_phases))
+     CASE(lowers_limit), CASE(reuses_stderr), CASE(locks_its_memory), CASE(locks_within_a_limit),
+     CASE(sits_at_the_map_limit), CASE(has_many_threads), CASE(odd_text), CASE(three_phases))

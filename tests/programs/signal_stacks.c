@@ -2,9 +2,11 @@
 #include "sleepers.h"
 
 #include <execinfo.h>
+#include <poll.h>
 #include <setjmp.h>
 #include <signal.h>
 #include <stdbool.h>
+#include <sys/epoll.h>
 #include <sys/mman.h>
 #include <sys/time.h>
 #include <sys/wait.h>
@@ -354,6 +356,31 @@ FRAME void threads_come_and_go(void) {
     CHECK(count_mappings() < before + 100);
 }
 
+static void print_mask(int number, siginfo_t *info, void *context) {
+    (void)number, (void)info, (void)context;
+    sigset_t blocked;
+    sigprocmask(SIG_BLOCK, NULL, &blocked);
+    printf("%d%d%d ", sigismember(&blocked, SIGHUP), sigismember(&blocked, SIGUSR2), sigismember(&blocked, SIGWINCH));
+}
+
+/* SIGHUP is blocked outside the waits, and SIGUSR2 within them. */
+FRAME void waits_with_a_mask(void) {
+    sigset_t outside, within;
+    struct epoll_event event;
+    sigemptyset(&outside), sigaddset(&outside, SIGHUP), sigaddset(&outside, SIGUSR1);
+    sigemptyset(&within), sigaddset(&within, SIGUSR2);
+    handle(SIGUSR1, print_mask, SA_ONSTACK);
+    handle(SIGALRM, print_mask, SA_ONSTACK);
+    sigprocmask(SIG_BLOCK, &outside, NULL);
+    CHECK(raise(SIGUSR1) == 0 && sigsuspend(&within) == -1);
+    CHECK(raise(SIGUSR1) == 0 && ppoll(NULL, 0, NULL, &within) == -1);
+    CHECK(raise(SIGUSR1) == 0 && pselect(0, NULL, NULL, NULL, NULL, &within) == -1);
+    CHECK(raise(SIGUSR1) == 0 && epoll_pwait(epoll_create1(0), &event, 1, -1, &within) == -1);
+    CHECK(raise(SIGUSR1) == 0 && syscall(SYS_epoll_pwait, epoll_create1(0), &event, 1, -1, &within, 8) == -1);
+    raise(SIGALRM);
+}
+
 MAIN(CASE(unused_tiny_stack), CASE(dies_beside_tiny_stack), CASE(small_fiber), CASE(exit_beside_small_fiber),
      CASE(busy_handler), CASE(where_handlers_run), CASE(disarms), CASE(signal_storm), CASE(survives_overflow),
-     CASE(overflows_with_no_stack), CASE(cancels), CASE(handler_changes_thread), CASE(threads_come_and_go))
+     CASE(overflows_with_no_stack), CASE(cancels), CASE(waits_with_a_mask), CASE(handler_changes_thread),
+     CASE(threads_come_and_go))
