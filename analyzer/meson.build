@@ -16,10 +16,12 @@ analyzer_sources += files(
   'base/arena.c',
   'base/destination.c',
   'base/error.c',
+  'base/memory.c',
   'base/proc.c',
   'base/progress.c',
   'base/quantity.c',
   'base/rights.c',
+  'base/text_file.c',
   'base/words.c',
 )
 analyzer_sources += files(
@@ -116,4 +118,6 @@ analyzer_deps += dependency('zlib')
 analyzer_library = static_library('analyzer', analyzer_sources, dependencies: analyzer_deps, c_args: fuzz_arguments)
 analyzer_dep = declare_dependency(link_with: analyzer_library, dependencies: analyzer_deps)
 
-analyzer = executable('analyzer', 'main.c', dependencies: analyzer_dep, install: true)
+# A sanitizer brings its own malloc.
+analyzer_main = files('main.c') + (get_option('b_sanitize') == 'none' ? files('malloc.c') : [])
+analyzer = executable('analyzer', analyzer_main, dependencies: analyzer_dep, install: true)

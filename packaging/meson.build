@@ -10,7 +10,8 @@ install_subdir(meson.project_source_root() / 'docs', strip_directory: true,
 
 install_man('analyzer.1', 'libprof.7')
 install_data('analyzer.bash', rename: 'analyzer', install_dir: get_option('datadir') / 'bash-completion/completions')
-install_data(meson.project_source_root() / 'LICENSE', install_dir: get_option('datadir') / 'doc/libprof')
+install_data(meson.project_source_root() / 'LICENSE', meson.project_source_root() / 'CHANGELOG.md',
+  install_dir: get_option('datadir') / 'doc/libprof')
 
 install_data('alerts.yml', install_dir: get_option('datadir') / 'libprof')
 configure_file(input: 'libprof-serve.service', output: '@PLAINNAME@', install_dir: get_option('datadir') / 'systemd/user',

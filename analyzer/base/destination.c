@@ -1,6 +1,7 @@
 #include "analyzer/base/destination.h"
 
 #include "analyzer/base/error.h"
+#include "analyzer/base/memory.h"
 #include "analyzer/base/progress.h"
 #include "analyzer/base/words.h"
 
@@ -46,12 +47,18 @@ static void keep_attributes(int fd, const struct stat *old) {
     int failure G_GNUC_UNUSED = fchown(fd, old->st_uid, old->st_gid) && fchown(fd, (uid_t)-1, old->st_gid);
 }
 
+static void remove_file(void *path) {
+    unlink(path);
+}
+
 static bool replace_file(const struct job *job, const char *path, const struct stat *old, GError **error) {
     g_autofree char *folder = g_path_get_dirname(path);
     g_autofree char *temporary = g_build_filename(folder, ".analyzer-XXXXXX", NULL);
     int fd = g_mkstemp_full(temporary, O_WRONLY | O_CLOEXEC, old ? 0600 : 0666);
     if (fd < 0)
         return fail(job, error);
+    g_auto(MemoryGuard) guard = {0};
+    memory_guard_init(&guard, remove_file, temporary);
     if (old)
         keep_attributes(fd, old);
     /* Past RLIMIT_FSIZE the write must fail, so that the temporary file is removed. */

@@ -15,7 +15,7 @@
 enum { KEPT_FUNCTIONS = 20, NAMES_SHOWN = 5 };
 
 static const struct user_format baseline_format = {
-    "baseline", "libprof-baseline", 2,
+    "baseline", "libprof-baseline", 2, 64 << 20,
     (const char *[]){"format", "version", "runs", "by", "python", "programs", "tests", NULL}};
 static const char *const section_keys[] = {"runs", "by", "python", "programs", NULL};
 

@@ -7,7 +7,7 @@
 
 #include <string.h>
 
-static const struct user_format budget_format = {"budget", "libprof-budget", 1,
+static const struct user_format budget_format = {"budget", "libprof-budget", 1, 4 << 20,
                                                  (const char *[]){"format", "version", "max", "limits", NULL}};
 
 bool limits_parse_amount(enum unit unit, const char *text, int64_t *amount, GError **error) {

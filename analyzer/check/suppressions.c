@@ -1,8 +1,8 @@
 #include "analyzer/check/suppressions.h"
 
 #include "analyzer/base/error.h"
+#include "analyzer/base/text_file.h"
 #include "analyzer/base/words.h"
-#include "analyzer/check/user_file.h"
 #include "analyzer/model/metric.h"
 #include "analyzer/model/names.h"
 
@@ -40,7 +40,7 @@ static bool read_line(char *line, struct suppression *entry, GError **error) {
 }
 
 static bool read_file(GArray *suppressions, const char *path, GError **error) {
-    g_autofree char *text = user_file_read(path, error);
+    g_autofree char *text = text_file_read(path, "file of suppressions", 1 << 20, error);
     g_auto(GStrv) lines = text ? g_regex_split_simple("\r\n?|\n", text, G_REGEX_RAW, 0) : NULL;
     for (unsigned number = 1; lines && lines[number - 1]; number++) {
         char *line = lines[number - 1];

@@ -1,41 +1,16 @@
 #include "analyzer/check/user_file.h"
 
 #include "analyzer/base/error.h"
+#include "analyzer/base/text_file.h"
 #include "analyzer/input/input.h"
 #include "analyzer/model/metric.h"
 
-#include <errno.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
-enum { MAX_FILE_BYTES = 64 << 20, CHUNK_BYTES = 4096 };
-
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
-
-static const char *read_all(FILE *stream, GString *text) {
-    char chunk[CHUNK_BYTES];
-    for (size_t count; (count = fread(chunk, 1, sizeof(chunk), stream));) {
-        if (memchr(chunk, '\0', count))
-            return "it is not UTF-8 text; if it is UTF-16, save it as UTF-8";
-        if (text->len + count > MAX_FILE_BYTES)
-            return "it is larger than the limit of 64 MiB";
-        g_string_append_len(text, chunk, (gssize)count);
-    }
-    return ferror(stream) ? g_strerror(errno) : NULL;
-}
-
-char *user_file_read(const char *path, GError **error) {
-    g_autoptr(FILE) stream = fopen(path, "re");
-    const char *cause = stream ? NULL : g_strerror(errno);
-    g_autoptr(GString) text = g_string_new(NULL);
-    if (stream)
-        cause = read_all(stream, text);
-    if (cause) {
-        error_set(error, "%s: %s", path, cause);
-        return NULL;
-    }
-    return g_strdup(text->str + (g_str_has_prefix(text->str, BYTE_ORDER_MARK) ? strlen(BYTE_ORDER_MARK) : 0));
-}
+/* Parsed, a baseline takes 4 times its size, and 10 without its indentation. Nothing but brackets would take 80. */
+enum { MAX_GROWTH = 16, SPARE_BYTES = 16 << 20 };
 
 bool user_file_is_profile(const char *path) {
     /* What is taken from a pipe could not be read again. */
@@ -70,17 +45,45 @@ static bool check_heading(json_t *root, const struct user_format *format, GError
     return user_file_check_object(root, format->keys, error);
 }
 
+static size_t parsed_bytes; /* jansson's allocator takes no context */
+
+static void *allocate_counted(size_t bytes) {
+    parsed_bytes += bytes;
+    return malloc(bytes);
+}
+
+struct source {
+    const char *text;
+    size_t read_bytes;
+    bool is_too_dense;
+};
+
+static size_t feed_parser(void *buffer, size_t capacity, void *data) {
+    struct source *source = data;
+    source->is_too_dense = parsed_bytes > source->read_bytes * MAX_GROWTH + SPARE_BYTES;
+    size_t count = source->is_too_dense ? 0 : strnlen(source->text + source->read_bytes, capacity);
+    memcpy(buffer, source->text + source->read_bytes, count);
+    source->read_bytes += count;
+    return count;
+}
+
 json_t *user_file_load(const char *path, const struct user_format *format, GError **error) {
-    g_autofree char *text = user_file_read(path, error);
+    g_autofree char *text = text_file_read(path, format->noun, format->most_bytes, error);
     if (!text)
         return NULL;
     json_error_t fault;
+    struct source source = {.text = text};
+    parsed_bytes = 0;
+    json_set_alloc_funcs(allocate_counted, free);
     /* Of two equal keys, one would be dropped in silence. */
-    g_autoptr(json_t) root = json_loads(text, JSON_REJECT_DUPLICATES, &fault);
+    g_autoptr(json_t) root = json_load_callback(feed_parser, &source, JSON_REJECT_DUPLICATES, &fault);
+    json_set_alloc_funcs(malloc, free);
     if (root && check_heading(root, format, error))
         return g_steal_pointer(&root);
     if (!*g_strchug(text))
         error_set(error, "the file is empty");
+    else if (!root && source.is_too_dense)
+        error_set(error, "not a %s: parsing it would pass the limit of %d times its size", format->noun, MAX_GROWTH);
     else if (!root)
         error_set(error, "not valid JSON: line %d, column %d: %s", fault.line, fault.column, fault.text);
     g_prefix_error(error, "%s: ", path);

@@ -3,9 +3,6 @@
 
 #include "analyzer/model/profile.h"
 
-/* The file's text, without a byte-order mark. Errors start with the path. */
-char *user_file_read(const char *path, GError **error);
-
 /* Whether the path is a folder, or a file that starts as a profile does. */
 bool user_file_is_profile(const char *path);
 
@@ -14,6 +11,7 @@ struct user_format {
     const char *noun;   /* "budget" */
     const char *format; /* "libprof-budget" */
     int version;        /* the latest */
+    size_t most_bytes;
     const char *const *keys;
 };
 

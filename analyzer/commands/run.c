@@ -1,4 +1,5 @@
 #include "analyzer/base/error.h"
+#include "analyzer/base/memory.h"
 #include "analyzer/base/progress.h"
 #include "analyzer/base/words.h"
 #include "analyzer/commands/commands.h"
@@ -79,7 +80,7 @@ static void mention_running(const GArray *running) {
                 (char *)pids->pdata[0]);
 }
 
-/* The command has run, so nothing here changes the exit status. */
+/* The command has run, so nothing here changes the exit status, but for a lack of memory. */
 static void report(struct options *options, const struct launch *launch, const struct launch_settings *settings) {
     unsigned count = g_strv_length(launch->profiles);
     if (count) {
@@ -104,6 +105,7 @@ int command_run(int argc, char **argv, GError **error) {
     g_auto(Options) options = {0};
     g_auto(LaunchSettings) settings = {0};
     g_auto(Launch) launch = {0};
+    memory_set_status(LAUNCH_FAILED);
     if (!parse(&options, &settings, argc, argv, error))
         return LAUNCH_FAILED;
     launch.symbols.debug_dirs = (const char *const *)options.input.names.debug_dirs;

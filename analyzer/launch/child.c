@@ -65,11 +65,10 @@ static bool is_for_child(const struct child *child, const siginfo_t *signal) {
     return signal->si_signo != SIGCHLD && signal->si_pid != child->pid && signal->si_pid != getpid();
 }
 
-int child_wait(struct child *child, struct sampler *sampler, struct plan_server *plans) {
-    int status = 0;
-    struct rusage usage = {0};
+void child_wait(struct child *child, struct sampler *sampler, struct plan_server *plans) {
     struct ledger_resident own = {0};
     task_read_resident(0, &own);
+    child->own_peak_bytes = own.peak_bytes;
     siginfo_t ended = {0};
     while (waitid(P_PID, (id_t)child->pid, &ended, WEXITED | WNOHANG | WNOWAIT) == 0 && !ended.si_pid) {
         siginfo_t signal;
@@ -80,10 +79,14 @@ int child_wait(struct child *child, struct sampler *sampler, struct plan_server 
         if (sigtimedwait(&child->handled, &signal, sampler ? &timeout : NULL) > 0 && is_for_child(child, &signal))
             kill(child->pid, signal.si_signo);
     }
-    rights_of_process(child->pid, &child->rights);
+}
+
+int child_reap(struct child *child) {
+    int status = 0;
+    struct rusage usage = {0};
     wait4(child->pid, &status, 0, &usage);
     uint64_t peak_bytes = (uint64_t)usage.ru_maxrss * 1024;
-    child->peak_rss_bytes = peak_bytes > own.peak_bytes ? peak_bytes : 0;
+    child->peak_rss_bytes = peak_bytes > child->own_peak_bytes ? peak_bytes : 0;
     return status;
 }
 

@@ -1,7 +1,6 @@
 /* Runs a command as a shell would, standing in for it towards whoever sends signals. */
 #pragma once
 
-#include "analyzer/base/rights.h"
 #include "analyzer/redirect/server.h"
 #include "analyzer/wall/sampler.h"
 
@@ -10,8 +9,8 @@
 #include <stdint.h>
 
 struct child {
-    const struct rights *rights; /* with which it ended */
     int pid;
+    uint64_t own_peak_bytes; /* of the analyzer */
     uint64_t peak_rss_bytes; /* once it has ended; 0 if that may be the size that it had from us, before its exec */
     sigset_t handled, old_mask;
     struct sigaction old_on_child;
@@ -21,10 +20,12 @@ struct child {
  * child_release, signals that would end the analyzer are held. */
 int child_start(struct child *child, char **command, char **environment);
 
-/* Passes signals on until it ends, and keeps the sampler and the server going; each may be NULL. Returns the status as
- * waitpid gives it.
- */
-int child_wait(struct child *child, struct sampler *sampler, struct plan_server *plans);
+/* Passes signals on until it ends, and keeps the sampler and the server going. With NULL for both, it does not
+ * allocate. */
+void child_wait(struct child *child, struct sampler *sampler, struct plan_server *plans);
+
+/* Until this, /proc still shows it. Returns the status as waitpid gives it. */
+int child_reap(struct child *child);
 
 /* Drops the signals that were meant for the child, and lets new ones act on the analyzer again. */
 void child_release(struct child *child);

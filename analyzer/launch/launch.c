@@ -1,6 +1,7 @@
 #include "analyzer/launch/launch.h"
 
 #include "analyzer/base/error.h"
+#include "analyzer/base/memory.h"
 #include "analyzer/launch/child.h"
 #include "analyzer/launch/inspect.h"
 #include "analyzer/launch/outputs.h"
@@ -12,6 +13,19 @@
 
 char *launch_make_run_id(void) {
     return g_strdup_printf("%08x%08x%08x%08x", g_random_int(), g_random_int(), g_random_int(), g_random_int());
+}
+
+struct running {
+    struct child *child;
+    struct plan_server *plans;
+};
+
+/* The analyzer's end would kill the command, and its profile would not be written. */
+static void see_out(void *data) {
+    const struct running *running = data;
+    if (running->plans)
+        plan_server_give_up(running->plans);
+    child_wait(running->child, NULL, NULL);
 }
 
 bool launch_run(struct launch *launch, const struct launch_settings *settings, char **command, GError **error) {
@@ -46,13 +60,19 @@ bool launch_run(struct launch *launch, const struct launch_settings *settings, c
         return error_set(error, "cannot run %s: %s", command[0], g_strerror(ABS(failure)));
     }
     launch->failure = 0;
+    struct running running = {&child, plans};
+    MemoryGuard guard;
+    memory_guard_init(&guard, see_out, &running);
     int64_t hertz = launch_settings_wall_hertz(settings);
     g_autoptr(Sampler) sampler =
         hertz ? sampler_create(launch_settings_get(settings, SETTING_LEDGER_DIR), run_id, hertz) : NULL;
-    launch->wait_status = child_wait(&child, sampler, plans);
+    child_wait(&child, sampler, plans);
+    memory_guard_deinit(&guard);
+    const struct rights *rights = NULL;
+    rights_of_process(child.pid, &rights);
+    launch->wait_status = child_reap(&child);
     g_clear_pointer(&plans, plan_server_destroy);
-    struct recover_witness witness = {child.pid, launch->wait_status, snapshot_now_ns(), child.peak_rss_bytes,
-                                      child.rights};
+    struct recover_witness witness = {child.pid, launch->wait_status, snapshot_now_ns(), child.peak_rss_bytes, rights};
     launch->running = g_array_new(FALSE, FALSE, sizeof(int));
     recover_run(launch_settings_get(settings, SETTING_LEDGER_DIR), run_id, output, &witness, launch->running);
     launch->profiles = outputs_find(output, run_id, start_unix_s);

@@ -130,7 +130,8 @@ struct snapshot *snapshot_of_process(int pid, GError **error) {
     for (int64_t end_us = g_get_monotonic_time() + PATIENCE_US;; g_usleep(RETRY_US)) {
         hunt = (struct hunt){0};
         search(&hunt, pid);
-        if (hunt.snapshot || g_get_monotonic_time() > end_us || !may_be_between_images(&hunt, pid))
+        if (hunt.snapshot || hunt.cause == snapshot_too_large || g_get_monotonic_time() > end_us ||
+            !may_be_between_images(&hunt, pid))
             break;
     }
     if (!hunt.snapshot)

@@ -1,5 +1,6 @@
 #include "analyzer/ledger/snapshot.h"
 
+#include "analyzer/base/memory.h"
 #include "common/sys.h"
 
 #include <errno.h>
@@ -7,6 +8,14 @@
 #include <string.h>
 #include <time.h>
 #include <unistd.h>
+
+const char snapshot_too_large[] = "its ledger is larger than the memory that is left for it";
+
+static struct snapshot_allowance *allowed;
+
+void snapshot_set_allowance(struct snapshot_allowance *allowance) {
+    allowed = allowance;
+}
 
 struct snapshot *snapshot_create(const struct ledger_file *file, const char **cause) {
     if ((*cause = file->refusal))
@@ -16,13 +25,19 @@ struct snapshot *snapshot_create(const struct ledger_file *file, const char **ca
     ssize_t length = pread(file->fd, &header, sizeof(header), 0);
     size_t size =
         CLAMP((size_t)header.cells * LEDGER_CELL_BYTES, sizeof(header), (size_t)LEDGER_MAX_CHUNKS * LEDGER_CHUNK_BYTES);
-    void *bytes = aligned_alloc(LEDGER_CELL_BYTES, size);
-    if (!bytes) {
-        *cause = g_strerror(errno);
+    if (allowed && size > allowed->left_bytes) {
+        allowed->was_short = true;
+        *cause = snapshot_too_large;
         return NULL;
     }
+    if (allowed)
+        allowed->left_bytes -= size;
+    void *bytes = aligned_alloc(LEDGER_CELL_BYTES, size);
+    if (!bytes)
+        memory_exhausted();
     struct snapshot *snapshot = g_new0(struct snapshot, 1);
     snapshot->bytes = bytes;
+    snapshot->size = size;
     struct stat status = {0};
     fstat(file->fd, &status);
     snapshot->rights = rights_of_user(status.st_uid);

@@ -10,9 +10,18 @@
 struct snapshot {
     struct ledger_view view;
     void *bytes;
+    size_t size;
     int pid;                     /* as the analyzer sees it; only snapshot_of_now sets it */
     const struct rights *rights; /* of its file's owner; snapshot_of_now prefers its process's */
 };
+
+/* A limit on the copies that are made from now on, by whatever function. NULL for none. */
+struct snapshot_allowance {
+    size_t left_bytes;
+    bool was_short;
+};
+void snapshot_set_allowance(struct snapshot_allowance *allowance);
+extern const char snapshot_too_large[]; /* the cause, past that limit */
 
 /* NULL on failure, with `cause` set to a static phrase. */
 struct snapshot *snapshot_create(const struct ledger_file *file, const char **cause);

@@ -72,12 +72,16 @@ static bool answer(struct plan_server *server, const struct plan_request *reques
     return write(server->file_fd, plan, plan_bytes(plan)) == (ssize_t)plan_bytes(plan);
 }
 
+/* With no file, those who wait go on without. */
+void plan_server_give_up(struct plan_server *server) {
+    dup3(server->request_fds[0], server->file_fd, O_CLOEXEC);
+}
+
 void plan_server_answer(struct plan_server *server) {
     for (struct plan_request request; read(server->request_fds[0], &request, sizeof(request)) == sizeof(request);) {
         request.path[sizeof(request.path) - 1] = '\0';
-        /* With no file, those who wait go on without. */
         if (g_hash_table_add(server->answered, g_bytes_new(&request.key, sizeof(request.key))) &&
             !answer(server, &request))
-            dup3(server->request_fds[0], server->file_fd, O_CLOEXEC);
+            plan_server_give_up(server);
     }
 }

@@ -17,3 +17,6 @@ const char *plan_server_variable(const struct plan_server *server);
 
 /* Answers the requests that have come. */
 void plan_server_answer(struct plan_server *server);
+
+/* Tells every process that no more plans will come. It does not allocate. */
+void plan_server_give_up(struct plan_server *server);

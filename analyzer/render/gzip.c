@@ -1,5 +1,7 @@
 #include "analyzer/render/gzip.h"
 
+#include "analyzer/base/memory.h"
+
 #define ZLIB_CONST
 #include <zlib.h>
 
@@ -9,7 +11,7 @@ GByteArray *gzip_compress(const void *bytes, size_t size) {
     z_stream stream = {.next_in = bytes, .avail_in = (uInt)size};
     if (deflateInit2(&stream, Z_DEFAULT_COMPRESSION, Z_DEFLATED, GZIP_WINDOW_BITS, DEFAULT_MEMORY_LEVEL,
                      Z_DEFAULT_STRATEGY) != Z_OK)
-        g_error("out of memory");
+        memory_exhausted();
     GByteArray *packed = g_byte_array_set_size(g_byte_array_new(), (guint)deflateBound(&stream, size));
     stream.next_out = packed->data;
     stream.avail_out = packed->len;

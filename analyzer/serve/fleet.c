@@ -1,5 +1,6 @@
 #include "analyzer/serve/fleet.h"
 
+#include "analyzer/base/proc.h"
 #include "analyzer/base/words.h"
 #include "analyzer/ledger/scan.h"
 
@@ -8,6 +9,7 @@
 #include <string.h>
 
 enum { READINGS_PER_TIDYING = 4096, JIT_READINGS_PER_TIDYING = 4, KEPT_BYTES = 16 << 20 };
+enum { GROWTH = 16 }; /* the page, which takes most, needs 12 to 15 times the size of its ledgers */
 
 static void destroy_member(void *data) {
     struct member *member = data;
@@ -25,10 +27,19 @@ void fleet_init(struct fleet *fleet, const struct fleet_options *options) {
     /* Each reading needs as much as the last, and fresh pages cost a fault each. */
     mallopt(M_MMAP_THRESHOLD, KEPT_BYTES / 2);
     mallopt(M_TRIM_THRESHOLD, KEPT_BYTES);
-    *fleet = (struct fleet){*options, create_members(), profile_create(names_create(&options->input->names)), 0};
+    *fleet =
+        (struct fleet){*options, create_members(), .profile = profile_create(names_create(&options->input->names))};
+    snapshot_set_allowance(&fleet->allowance);
+}
+
+/* A delta leaves room to answer a request like itself. */
+void fleet_begin(struct fleet *fleet, size_t held_bytes, bool will_hold) {
+    fleet->room_bytes = (fleet->options.most_bytes - MIN(held_bytes, fleet->options.most_bytes)) / (GROWTH + will_hold);
+    fleet->allowance.was_short = false;
 }
 
 void fleet_deinit(struct fleet *fleet) {
+    snapshot_set_allowance(NULL);
     g_hash_table_unref(fleet->members);
     profile_destroy(fleet->profile);
 }
@@ -89,6 +100,18 @@ static int compare_pids(const void *left, const void *right) {
     return quantity_descending((*(struct member *const *)right)->pid, (*(struct member *const *)left)->pid);
 }
 
+/* One that is too large to read goes by the kernel's name for it, so that it keeps no other from being found. */
+static bool identify(struct fleet *fleet, struct member *member) {
+    const struct input_options *input = fleet->options.input;
+    if (member->program || fleet_read_member(fleet, member))
+        return true;
+    if (!fleet->allowance.was_short || input->process || input->ignore_process)
+        return false;
+    g_autofree char *name = proc_read(member->pid, member->pid, "comm", NULL);
+    fleet->allowance.was_short = false;
+    return (member->program = name ? words_printable(g_strchomp(name)) : NULL);
+}
+
 GPtrArray *fleet_list(struct fleet *fleet, int pid, GError **error) {
     const struct member *known = g_hash_table_lookup(fleet->members, GINT_TO_POINTER(pid));
     if (!known || known->is_away || known->is_left_out)
@@ -98,8 +121,7 @@ GPtrArray *fleet_list(struct fleet *fleet, int pid, GError **error) {
     g_hash_table_iter_init(&at, fleet->members);
     for (void *value; g_hash_table_iter_next(&at, NULL, &value);) {
         struct member *member = value;
-        if ((!pid || member->pid == pid) && !member->is_away && (member->program || fleet_read_member(fleet, member)) &&
-            !member->is_left_out)
+        if ((!pid || member->pid == pid) && !member->is_away && identify(fleet, member) && !member->is_left_out)
             g_ptr_array_add(list, member);
     }
     g_ptr_array_sort(list, compare_pids);
@@ -109,8 +131,9 @@ GPtrArray *fleet_list(struct fleet *fleet, int pid, GError **error) {
     return NULL;
 }
 
-GPtrArray *fleet_capture(const struct fleet *fleet, const GPtrArray *members) {
+GPtrArray *fleet_capture(struct fleet *fleet, const GPtrArray *members) {
     GPtrArray *captured = g_ptr_array_new_with_free_func((GDestroyNotify)snapshot_destroy);
+    fleet->allowance.left_bytes = fleet->room_bytes;
     POINTERS_EACH (const struct member, members, member) {
         g_autoptr(Snapshot) snapshot = snapshot_of_now(member->pid, NULL);
         if (snapshot && is_of_run(fleet, snapshot->view.header)) /* its pid may have been used again */

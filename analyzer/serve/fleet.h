@@ -10,6 +10,7 @@ struct fleet_options {
     const char *ledger_dir;
     const struct input_options *input;
     const struct view_options *view;
+    size_t most_bytes; /* of memory for readings and answers */
 };
 
 /* What is kept of a process from one request to the next. */
@@ -27,6 +28,8 @@ struct fleet {
     GHashTable *members;     /* by pid */
     struct profile *profile; /* the latest reading. It is kept, so that each binary is opened once. */
     int readings;
+    size_t room_bytes; /* for the ledgers that the request may read at a time */
+    struct snapshot_allowance allowance;
 };
 
 /* The code of an error that means "no such process". */
@@ -35,11 +38,15 @@ enum { FLEET_NOT_FOUND = 404 };
 void fleet_init(struct fleet *fleet, const struct fleet_options *options);
 void fleet_deinit(struct fleet *fleet);
 
+/* Before each request. `held_bytes` are kept for other requests, and `will_hold` says that its reading will be kept
+ * too. If `allowance.was_short` is set afterwards, the answer lacks a process. */
+void fleet_begin(struct fleet *fleet, size_t held_bytes, bool will_hold);
+
 /* A new array of the members that run now, by pid; with `pid`, that one alone, which must be there. */
 GPtrArray *fleet_list(struct fleet *fleet, int pid, GError **error);
 
 /* A new array of their snapshots. It holds nothing of the model's, and so may be kept. */
-GPtrArray *fleet_capture(const struct fleet *fleet, const GPtrArray *members);
+GPtrArray *fleet_capture(struct fleet *fleet, const GPtrArray *members);
 
 /* Makes those the processes of `profile`, and returns a new array of the ones that they replace. */
 GPtrArray *fleet_read(struct fleet *fleet, const GPtrArray *captured);

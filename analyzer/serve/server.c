@@ -149,6 +149,9 @@ static enum MHD_Result take_request(void *data, struct MHD_Connection *connectio
         return respond(connection, client->status,
                        client->status == MHD_HTTP_OK ? client->request.endpoint->content_type : NULL,
                        g_bytes_get_data(client->body, NULL), g_bytes_get_size(client->body));
+    const char *refusal = access_refuses_peer(server->access, client->fd);
+    if (refusal)
+        return refuse(connection, MHD_HTTP_FORBIDDEN, refusal);
     const char *host = MHD_lookup_connection_value(connection, MHD_HEADER_KIND, MHD_HTTP_HEADER_HOST);
     if (!access_takes_host(server->access, host))
         return refuse(connection, MHD_HTTP_FORBIDDEN,
@@ -173,6 +176,7 @@ static enum MHD_Result take_request(void *data, struct MHD_Connection *connectio
 
 /* Needs the mutex. */
 static void answer(struct server *server, struct client *client, unsigned status, GBytes *body) {
+    g_clear_pointer(&client->request.earlier, g_ptr_array_unref);
     client->status = status;
     client->body = g_bytes_ref(body);
     move_client(client, &server->waiting, &server->others, READING_US);
@@ -185,11 +189,12 @@ static bool is_alike(const struct request *a, const struct request *b) {
 }
 
 /* Returns the answer; or NULL if it was the first half of a delta. */
-static GBytes *work(struct fleet *fleet, struct request *request, unsigned *status) {
+static GBytes *work(struct fleet *fleet, struct request *request, size_t held_bytes, unsigned *status) {
     g_autoptr(GError) error = NULL;
     char *text = NULL;
     size_t size = 0;
     bool begins = request->seconds && !request->earlier;
+    fleet_begin(fleet, held_bytes, begins);
     FILE *out = open_memstream(&text, &size);
     fleet->profile->skips_sizes = request->endpoint != endpoints; /* only the page shows them */
     if (begins)
@@ -200,16 +205,39 @@ static GBytes *work(struct fleet *fleet, struct request *request, unsigned *stat
     fclose(out);
     fleet_tidy(fleet);
     *status = is_done ? MHD_HTTP_OK : error->code == FLEET_NOT_FOUND ? MHD_HTTP_NOT_FOUND : MHD_HTTP_BAD_REQUEST;
+    if (fleet->allowance.was_short) {
+        static const char message[] = "the server's memory would pass its --max-memory\n";
+        free(text);
+        *status = MHD_HTTP_SERVICE_UNAVAILABLE;
+        return g_bytes_new_static(message, strlen(message));
+    }
     g_autoptr(GBytes) body = g_bytes_new_with_free_func(text, size, free, text);
     return begins && is_done ? NULL : g_steal_pointer(&body);
+}
+
+/* Needs the mutex. The readings that other clients' deltas hold, and the answers that have not been read. */
+static size_t count_held_bytes(const struct server *server, const struct client *served) {
+    g_autoptr(GHashTable) bodies = g_hash_table_new(NULL, NULL);
+    size_t bytes = 0;
+    for (const GList *link = server->waiting.head; link; link = link->next) {
+        const GPtrArray *earlier = link->data == served ? NULL : ((const struct client *)link->data)->request.earlier;
+        for (unsigned i = 0; earlier && i < earlier->len; i++)
+            bytes += ((const struct snapshot *)earlier->pdata[i])->size;
+    }
+    for (const GList *link = server->others.head; link; link = link->next) {
+        GBytes *body = ((const struct client *)link->data)->body;
+        bytes += body && g_hash_table_add(bodies, body) ? g_bytes_get_size(body) : 0;
+    }
+    return bytes;
 }
 
 /* Needs the mutex. All who ask the same get one answer, so a flood of one request costs little. */
 static void serve_client(struct server *server, struct client *client) {
     unsigned status = 0;
     server->last_served = client->request.endpoint;
+    size_t held_bytes = count_held_bytes(server, client);
     g_mutex_unlock(&server->mutex);
-    g_autoptr(GBytes) body = work(server->fleet, &client->request, &status);
+    g_autoptr(GBytes) body = work(server->fleet, &client->request, held_bytes, &status);
     g_mutex_lock(&server->mutex);
     if (!body) {
         client->due_us = g_get_monotonic_time() + (int64_t)client->request.seconds * G_USEC_PER_SEC;

@@ -1,5 +1,6 @@
 #include "analyzer/symbols/jit_files.h"
 
+#include "analyzer/base/memory.h"
 #include "analyzer/symbols/regular_file.h"
 #include "common/sys.h"
 
@@ -7,8 +8,9 @@
 #include <inttypes.h>
 #include <unistd.h>
 
-#define MAX_FILE_BYTES (INT64_C(2) << 30)
-#define CLOCK_SLACK_S 2 /* file systems round their times */
+#define MAX_MAP_BYTES (INT64_C(512) << 20)
+#define MAX_DUMP_BYTES (INT64_C(2) << 30) /* it holds the code too */
+#define CLOCK_SLACK_S 2                   /* file systems round their times */
 #define END_SLACK_S 60
 
 static void add_in_folders(GPtrArray *paths, const char *name, const struct symbols_process *process,
@@ -60,7 +62,9 @@ static const char *refusal(const char *path, const struct stat *status, const st
         return "it was written after the process ended; copy it beside the profile if it is the right one";
     if (is_shared && geteuid() != 0 && status->st_uid != 0 && status->st_uid != geteuid())
         return "it belongs to another user; copy it beside the profile if you trust it";
-    return status->st_size > MAX_FILE_BYTES ? "it is larger than 2 GiB" : NULL;
+    if (g_str_has_suffix(path, ".map"))
+        return status->st_size > MAX_MAP_BYTES ? "it is larger than the limit of 512 MiB for a perf map" : NULL;
+    return status->st_size > MAX_DUMP_BYTES ? "it is larger than the limit of 2 GiB for a jitdump" : NULL;
 }
 
 /* Whether any other file exists is none of the process's business. */
@@ -79,8 +83,11 @@ static const char *read_file(struct jit_table *table, const char *sysroot, const
     if (fd < 0)
         return fd == -ENOENT || fd == -ENOTDIR || fd == -ENODATA ? NULL : regular_file_describe_error(fd);
     const char *cause = refusal(path, &status, process);
-    g_autoptr(GMappedFile) file = cause ? NULL : g_mapped_file_new_from_fd(fd, FALSE, NULL);
+    g_autoptr(GError) error = NULL;
+    g_autoptr(GMappedFile) file = cause ? NULL : g_mapped_file_new_from_fd(fd, FALSE, &error);
     close(fd);
+    if (g_error_matches(error, G_FILE_ERROR, G_FILE_ERROR_NOMEM))
+        memory_exhausted();
     if (!file)
         return cause ?: "it cannot be mapped";
     return (g_str_has_suffix(path, ".map") ? perf_map_read : jitdump_read)(table, g_mapped_file_get_contents(file),

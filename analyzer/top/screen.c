@@ -50,6 +50,10 @@ static const struct layout {
                      {"CALLS/s", AMOUNT_ALLOC_COUNT, PER_SECOND, UNIT_COUNT, 0}}},
 };
 
+static void restore_terminal(void *nothing G_GNUC_UNUSED) {
+    endwin();
+}
+
 bool screen_open(struct top_screen *screen, GError **error) {
     if (!isatty(STDIN_FILENO) || !isatty(STDOUT_FILENO))
         return error_set(error, "top needs a terminal; analyzer --pid PID prints one report");
@@ -59,6 +63,7 @@ bool screen_open(struct top_screen *screen, GError **error) {
     screen->terminal = newterm(NULL, stdout, stdin);
     if (!screen->terminal)
         return error_set(error, "top cannot draw on a terminal of type '%s'; set TERM", g_getenv("TERM") ?: "");
+    memory_guard_init(&screen->guard, restore_terminal, NULL);
     cbreak();
     noecho();
     keypad(stdscr, TRUE);
@@ -71,6 +76,7 @@ bool screen_open(struct top_screen *screen, GError **error) {
 }
 
 void screen_close(struct top_screen *screen) {
+    memory_guard_deinit(&screen->guard);
     endwin();
     delscreen(screen->terminal);
 }

@@ -1,12 +1,14 @@
 /* Draws a board with ncurses, and reads the keys. */
 #pragma once
 
+#include "analyzer/base/memory.h"
 #include "analyzer/top/board.h"
 
 #include <stdbool.h>
 
 struct top_screen {
     void *terminal;
+    MemoryGuard guard;
     char sort_key; /* or 0, for each list's own order */
     bool reversed, paused, quit;
     const char *notice; /* shown in the title; or NULL */

@@ -5,6 +5,7 @@ import http.client
 import json
 import os
 import re
+import select
 import signal
 import socket
 import time
@@ -13,7 +14,7 @@ from urllib.parse import urlencode
 
 import pytest
 
-from harness import ANALYZER, BUILD, ROOT, program, tool, wait_until
+from harness import ANALYZER, BUILD, PYTHON, ROOT, program, tool, wait_until
 
 SERVED = program("served")
 TOKEN = "0123456789abcdef-token"
@@ -153,6 +154,34 @@ def test_few_deltas_of_all_processes_wait_at_once(box):
     server.metrics()
     assert server.get("/debug/pprof/allocs?seconds=1")[0] == 503
     assert server.get(f"/debug/pprof/allocs?seconds=1&pid={host.pid}")[0] == 200
+
+
+def test_memory_is_capped_and_comes_back(box):
+    small, large = service(box), box.start_profiled(program("host"), "many_stacks", 30)
+    wait_until(lambda: any(path.stat().st_blocks > 2048 for path in box.ledgers.iterdir()), "a ledger of 1 MiB")
+    large.send_signal(signal.SIGSTOP)
+    server = Server(box, *own_processes(box), "--max-memory", "8MiB")
+    for path in ("/", "/metrics", "/debug/pprof/heap"):
+        assert server.get(f"{path}?pid={large.pid}") == (503, "the server's memory would pass its --max-memory\n")
+        assert server.get(path)[0] == 503 and server.get(f"{path}?pid={small.pid}")[0] == 200
+    assert len(json.loads(server.get("/targets")[1])) == 2
+    large.kill()
+    (ledger,) = box.ledgers.glob(f"{small.pid}-*")
+    with open(ledger, "rb") as file:
+        used_bytes = len(file.read(MB).rstrip(b"\0"))
+    server = Server(box, "--pid", small.pid, "--max-memory", 40 * used_bytes)
+    clients = [socket.create_connection(("127.0.0.1", server.port)) for _ in range(60)]
+    for client in clients:
+        client.sendall(b"GET /debug/pprof/heap?seconds=600 HTTP/1.1\r\nHost: localhost\r\n\r\n")
+    wait_until(lambda: len(select.select(clients, [], [], 0)[0]) >= 30, "half of them to be refused")
+    refused = select.select(clients, [], [], 0)[0]
+    assert len(refused) < 50 and all(client.recv(12) == b"HTTP/1.1 503" for client in refused)
+    assert server.metrics()
+    for client in clients:
+        client.close()
+    with ThreadPoolExecutor(10) as pool:
+        wait_until(lambda: {code for code, _ in pool.map(server.get, ["/debug/pprof/heap?seconds=1"] * 10)} == {200},
+                   "the copies to be freed")
 
 
 def test_the_port_closes_if_the_server_of_a_command_dies(box):
@@ -376,3 +405,39 @@ def test_names_are_right_after_they_have_been_dropped(box):
     server = Server(box, *own_processes(box))
     before, *_, after = [server.metrics() for _ in range(210)]
     assert set(before) == set(after) and any("grow (served.c:" in name for name in after)
+
+
+ASK = """import http.client, sys
+connection = http.client.HTTPConnection(sys.argv[1])
+connection.request("GET", "/metrics", headers={"Authorization": sys.argv[2]})
+print(connection.getresponse().status, end="")"""
+
+
+def status_for(box, address, *prefix, token=""):
+    return box.run(*prefix, PYTHON, "-I", "-c", ASK, address, token, cwd="/").stdout
+
+
+def serving_at(box, address, *options, prefix=()):
+    job = box.start(*prefix, ANALYZER, "serve", *own_processes(box), "--listen", f"{address}:0", *options)
+    return job.stderr.readline().decode().split("/")[2]
+
+
+def test_nobody_is_answered_where_users_cannot_be_told_apart(box):
+    assert status_for(box, serving_at(box, "127.0.0.1", prefix=("unshare", "--user"))) == "403"
+
+
+# Only root can be another user.
+if os.geteuid() == 0:
+    def as_user(number):
+        return "setpriv", f"--reuid={number}", f"--regid={number}", "--clear-groups"
+
+    @pytest.mark.parametrize("address", ["127.0.0.1", "127.0.0.2", "[::1]"])
+    def test_without_a_token_only_its_own_user_and_root_are_answered(box, address):
+        may_run_it = ("--inh-caps=+dac_read_search", "--ambient-caps=+dac_read_search")
+        server = serving_at(box, address, prefix=(*as_user(4242), *may_run_it))
+        assert [status_for(box, server, *as_user(user)) for user in (4242, 0, 65534)] == ["200", "200", "403"]
+
+    def test_another_user_is_answered_with_the_token(box):
+        (box.path / "token").write_text(TOKEN)
+        server = serving_at(box, "127.0.0.1", "--token-file", "token")
+        assert [status_for(box, server, *as_user(65534), token=word) for word in (TOKEN, "")] == ["200", "401"]
