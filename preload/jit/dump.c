@@ -91,7 +91,7 @@ static long create_file(void *unused) {
 }
 
 __attribute__((constructor)) static void start(void) {
-    private_fds_init(false);
+    private_fds_init(NULL, false);
 }
 
 int dump_open(void) {

@@ -52,9 +52,9 @@ static void prepare(void) {
     real_resolve();
     objects_init();
     log_init();
-    private_fds_init(self_is_late);
-    ticker_init();
     host_inspect();
+    private_fds_init(host.single_threaded, self_is_late);
+    ticker_init();
     if (self_is_late) {
         bindings_init();
     } else {

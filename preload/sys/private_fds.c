@@ -38,10 +38,10 @@ enum {
     FEW_DESCRIPTORS = 256,
 };
 
-extern char single_threaded __asm__("__libc_single_threaded") __attribute__((weak)); /* from glibc 2.32 on */
-
 static struct {
-    bool uses_clone3; /* in pthread_create */
+    const char *single_threaded; /* or NULL */
+    long hidden_threads;         /* an emulator's own */
+    bool uses_clone3;            /* in pthread_create */
     bool is_trusted, started_filtered, started_sandboxed, has_own_filter, under_valgrind, shares_descriptors;
     bool lacks_close_range;
 } known;
@@ -64,7 +64,18 @@ bool private_fds_is_sandboxed(void) {
     return SYS(prctl, PR_GET_SECCOMP) != 0 && SYS(prctl, PR_GET_NO_NEW_PRIVS) != 0;
 }
 
-void private_fds_init(bool is_trusted) {
+static long count_tasks(void) {
+    struct stat status = {0};
+    return SYS(newfstatat, AT_FDCWD, "/proc/self/task", &status, 0) < 0 ? 0 : (long)status.st_nlink - 2;
+}
+
+static bool is_single_threaded(void) {
+    return known.single_threaded && PEEK(*known.single_threaded);
+}
+
+void private_fds_init(const char *single_threaded, bool is_trusted) {
+    known.single_threaded = single_threaded;
+    known.hidden_threads = is_single_threaded() && !is_trusted ? MAX(count_tasks() - 1, 0) : 0;
     const char *minor = strchr(gnu_get_libc_version(), '.') + 1;
     known.uses_clone3 = text_read_number(&minor, 10) >= CPU_CLONE3_GLIBC;
     known.is_trusted = is_trusted;
@@ -92,10 +103,7 @@ long private_fds_switches(void) {
 
 /* 0 if it is not known. */
 static long count_threads(void) {
-    struct stat status = {0};
-    if (&single_threaded && PEEK(single_threaded))
-        return 1;
-    return SYS(newfstatat, AT_FDCWD, "/proc/self/task", &status, 0) < 0 ? 0 : MAX((long)status.st_nlink - 2, 0);
+    return is_single_threaded() ? 1 : MAX(count_tasks() - known.hidden_threads, 0);
 }
 
 static void close_copy(const char *name, void *folder_fd) {
@@ -164,7 +172,8 @@ static long run_on_helper(struct job *job, long thread_count, bool insists) {
         (is_filtered && !known.started_filtered) || (is_sandboxed && (!known.started_sandboxed || thread_count < 2)))
         return PRIVATE_FDS_REFUSED;
     bool has_close_range = !is_sandboxed && !PEEK(known.lacks_close_range);
-    if (!has_close_range && !insists)
+    /* qemu's fork leaves its lock on making threads held in the child. */
+    if (!insists && (!has_close_range || known.hidden_threads))
         return PRIVATE_FDS_REFUSED;
     long before = read_switches();
     bool by_clone3 = known.uses_clone3 && is_filtered;

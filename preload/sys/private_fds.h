@@ -5,8 +5,9 @@
 
 #include <stdbool.h>
 
-/* Call it before the first piece of work. An attach has checked the process's filter, and says so by `is_trusted`. */
-void private_fds_init(bool is_trusted);
+/* Call it before the first piece of work, with glibc's flag or NULL. An attach has checked the process's filter, and
+ * says so by `is_trusted`. */
+void private_fds_init(const char *single_threaded, bool is_trusted);
 
 /* Call these before the host installs a seccomp filter, or shares its descriptors by a clone of its own. */
 void private_fds_note_filter(void);
