@@ -2,6 +2,7 @@
 #include "analyzer/attach/attach.h"
 #include "analyzer/attach/keeper.h"
 #include "analyzer/attach/obstacles.h"
+#include "analyzer/attach/room.h"
 #include "analyzer/attach/world.h"
 #include "analyzer/base/error.h"
 #include "analyzer/base/proc.h"
@@ -44,17 +45,16 @@ static void reap(struct target *target) {
 }
 
 /* Once the target's program is fixed, a ledger shows that the library has started in it. */
-static bool is_recording(const struct target *target, GError **error) {
+static bool check_ledger(const struct target *target, GError **error) {
     g_autoptr(Snapshot) snapshot = snapshot_of_process(target->pid, NULL);
-    return (snapshot && target->serve) ||
-           error_set(error, "libprof is not recording in it, or it runs under an emulator");
+    if (!snapshot || !target->serve)
+        return error_set(error, "libprof is not recording in it, or it runs under an emulator");
+    return room_check(target->pid, snapshot, error);
 }
 
 static bool scan(struct target *target, GError **error) {
-    if (!obstacles_check(target, VISIT_SCAN, error) || !is_recording(target, error))
-        return false;
-    long result = world_request(target, ATTACH_SCAN, error);
-    if (result != ATTACH_DONE)
+    if (!obstacles_check(target, VISIT_SCAN, error) || !check_ledger(target, error) ||
+        world_request(target, ATTACH_SCAN, error) != ATTACH_DONE)
         return false;
     bool is_done = await_outcome(target, error);
     reap(target);

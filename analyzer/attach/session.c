@@ -2,6 +2,7 @@
 
 #include "analyzer/attach/inherited.h"
 #include "analyzer/attach/obstacles.h"
+#include "analyzer/attach/room.h"
 #include "analyzer/attach/world.h"
 #include "analyzer/base/array.h"
 #include "analyzer/base/error.h"
@@ -208,7 +209,9 @@ bool session_goes_on(struct session *session) {
 }
 
 static bool scan(struct session *session, GError **error) {
-    if (!request_stopped(session, ATTACH_SCAN, error))
+    g_autoptr(Snapshot) snapshot = snapshot_of_process(session->target.pid, NULL);
+    if ((snapshot && !room_check(session->target.pid, snapshot, error)) ||
+        !request_stopped(session, ATTACH_SCAN, error))
         return false;
     for (int64_t end_us = g_get_monotonic_time() + SCAN_US;
          session_goes_on(session) && session->ledger.header.leak_scan == SCAN_BUSY && g_get_monotonic_time() < end_us;)

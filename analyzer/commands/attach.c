@@ -3,6 +3,7 @@
 #include "analyzer/commands/commands.h"
 #include "analyzer/commands/report.h"
 #include "analyzer/launch/outputs.h"
+#include "analyzer/symbols/replaced.h"
 
 #include <fcntl.h>
 #include <sys/stat.h>
@@ -61,6 +62,7 @@ int command_attach(int argc, char **argv, GError **error) {
     if (!parse(&options, &settings, &attach, argc, argv, error))
         return STATUS_ERROR;
     find_root(&options.input.names, attach.pid);
+    replaced_hold(attach.pid);
     attach.symbols = (struct symbols_options){.sysroot = options.input.names.sysroot,
                                               .debug_dirs = (const char *const *)options.input.names.debug_dirs};
     if (!rights_of_process(attach.pid, &attach.symbols.rights)) {

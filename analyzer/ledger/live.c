@@ -2,6 +2,7 @@
 #include "analyzer/base/error.h"
 #include "analyzer/base/proc.h"
 #include "analyzer/ledger/snapshot.h"
+#include "analyzer/symbols/replaced.h"
 #include "common/task.h"
 
 #include <errno.h>
@@ -151,6 +152,7 @@ struct snapshot *snapshot_of_now(int pid, GError **error) {
     }
     struct ledger_header *header = snapshot->view.header;
     snapshot->pid = pid;
+    replaced_watch(pid);
     snapshot->rights = rights ?: snapshot->rights;
     header->ending = ENDING_RUNNING;
     header->end_ns = header->resident_ns = snapshot_now_ns();

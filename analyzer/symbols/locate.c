@@ -3,6 +3,7 @@
 #include "analyzer/symbols/debuginfod.h"
 #include "analyzer/symbols/elf_file.h"
 #include "analyzer/symbols/regular_file.h"
+#include "analyzer/symbols/replaced.h"
 
 #include <elfutils/libdwelf.h>
 #include <errno.h>
@@ -110,6 +111,19 @@ static Elf *fetch(struct locator *locator, enum debuginfod_part part, const char
     return NULL;
 }
 
+static Elf *open_replaced(const struct symbols_identity *identity) {
+    g_autoptr(GPtrArray) paths = g_ptr_array_new_with_free_func(g_free);
+    replaced_find(identity->path, identity->rights, paths);
+    for (unsigned i = 0; i < paths->len; i++) {
+        struct stat status;
+        Elf *elf = elf_file_open(paths->pdata[i], &status, &(int){0});
+        if (elf && !mismatch(elf, &status, identity))
+            return elf;
+        elf_end(elf);
+    }
+    return NULL;
+}
+
 Elf *locate_binary(struct locator *locator, struct symbols_identity *identity, char **problem) {
     Elf *elf = strstr(identity->path, "vdso") ? elf_file_open_vdso() : NULL;
     if (elf && *identity->build_id && has_build_id(elf, identity->build_id))
@@ -136,7 +150,7 @@ Elf *locate_binary(struct locator *locator, struct symbols_identity *identity, c
         elf_end(elf);
         first_cause = first_cause ?: cause;
     }
-    if ((elf = fetch(locator, DEBUGINFOD_EXECUTABLE, identity->build_id)))
+    if ((elf = open_replaced(identity) ?: fetch(locator, DEBUGINFOD_EXECUTABLE, identity->build_id)))
         return elf;
     *problem = g_strdup_printf("%s; give the one that ran with --debug-dir or --sysroot",
                                first_cause ?: "the file is missing");

@@ -110,6 +110,13 @@ static void close_descriptor(const char *name, void *folder_fd) {
         SYS(close, fd);
 }
 
+static void offer_to_oom_killer(void) {
+    static const char highest[] = "1000";
+    long fd = SYS(openat, AT_FDCWD, "/proc/self/oom_score_adj", O_WRONLY);
+    SYS(write, fd, highest, sizeof(highest) - 1);
+    SYS(close, fd);
+}
+
 static void advise_all(int advice) {
     arena_advise(advice);
     SYS(madvise, wiped_start, wiped_end - wiped_start, advice);
@@ -135,6 +142,7 @@ static void search_in_copy(struct scan *scan, uint32_t array_frame) {
     long folder_fd = SYS(openat, AT_FDCWD, "/proc/self/fd", O_RDONLY | O_DIRECTORY);
     if (folder_fd >= 0)
         files_list((int)folder_fd, close_descriptor, &folder_fd);
+    offer_to_oom_killer();
     census_take_thoroughly(census, &resident);
     search(scan, array_frame);
     STORE(ledger.header->leak_scan, scan->outcome);

@@ -83,10 +83,11 @@ static void describe(const struct object *object, struct ledger_module *entry, c
     }
     if (!found)
         guess_path(map->l_name, path);
-    if (text_ends_with(path, " (deleted)"))
-        *strrchr(path, ' ') = '\0';
     struct stat status = {0};
-    SYS(newfstatat, AT_FDCWD, path, &status, 0);
+    bool is_gone = text_ends_with(path, " (deleted)"); /* and another file may have taken its name */
+    SYS(newfstatat, AT_FDCWD, is_gone && !*map->l_name ? "/proc/thread-self/exe" : path, &status, 0);
+    if (is_gone)
+        *strrchr(path, ' ') = '\0';
     entry->size = (uint64_t)status.st_size;
     entry->mtime_ns = (uint64_t)status.st_mtim.tv_sec * SECOND_NS + (uint64_t)status.st_mtim.tv_nsec;
 }

@@ -268,6 +268,25 @@ def test_its_libc_has_been_upgraded(box):
     assert allocated(job.stop(signal.SIGINT, 0), "by_name") == (3000, 400_000, 200_000)
 
 
+@pytest.mark.parametrize("build_id", ["sha1", "none"])
+def test_its_program_has_been_upgraded(box, build_id):
+    def upgraded(starter):
+        binary = box.compile("attached.c", "-O1", f"-Wl,--build-id={build_id}")
+        host = starter(binary, "obeying")
+        assert host.read_line() == "ready"
+        box.compile("fat.c", f"-Wl,--build-id={build_id}").rename(binary)
+        return host
+
+    host = upgraded(box.start)
+    job = begin(box, host.pid)
+    order(host, "w")
+    host.finish()
+    assert allocated(job.finish(), "by_name") == (3000, 400_000, 200_000)
+    host = upgraded(box.start_profiled)
+    order(host, "w")
+    assert box.folded(f"--pid={host.pid}", "alloc-count").total("by_name") == 3000
+
+
 def test_a_stopped_process_stays_stopped(box):
     host = start(box, program("attached"), "obeying")
     host.send_signal(signal.SIGSTOP)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import ANALYZER, IN_NAMESPACE, LIBRARY, PYTHON, program, tool, wait_until
+from harness import ANALYZER, IN_NAMESPACE, LIBRARY, PRELOADED, PYTHON, program, tool, wait_until
 
 CYCLES = int(os.environ.get("CYCLES", 6))
 STOPPED = program("stopped")
@@ -177,3 +177,31 @@ def test_a_stopped_process_is_scanned_and_stays_stopped(box):
 def test_only_a_setting_opens_it_to_tracing(box, value, count):
     run = box.run(tool("strace"), "-e", "prctl", "-E", f"LD_PRELOAD={LIBRARY}", "/bin/true", ALLOW_SCAN=value)
     assert run.stderr.count("PR_SET_PTRACER_ANY") == count
+
+
+@pytest.mark.parametrize("together, status", [(0, 0), (1, 2)])
+def test_a_scan_must_fit_into_the_cgroup(box, together, status):
+    """The process has 2 million blocks of 32 bytes, for which a scan takes 150 MB."""
+    host = box.start(*IN_NAMESPACE, *PRELOADED, program("fat"), "long_list_waits", 2_000_000)
+    host.read_line()
+
+    def scan(left_bytes, **expected):
+        script = f"""mount -t tmpfs none /sys/fs/cgroup; mkdir /sys/fs/cgroup/memory; cd /sys/fs/cgroup
+            echo {left_bytes + 1000} | tee memory.max > memory/memory.limit_in_bytes
+            echo 1000 | tee memory.current > memory/memory.usage_in_bytes
+            echo {together} | tee memory.oom.group > memory/memory.oom.group
+            exec "$@" """
+        return box.run("nsenter", "--user", "--mount", "--preserve-credentials", "--target", host.pid, "sh", "-ec",
+                       script, "sh", ANALYZER, "--scan", "--pid", host.pid, **expected)
+
+    assert "its cgroup has 95.4 MiB left" in scan(100_000_000, status=2).stderr
+    scan(170_000_000, status=status)
+
+
+def test_the_copy_is_the_first_to_be_killed_for_memory(box):
+    host = box.start_profiled(program("fat"), "long_list_waits", 10_000_000)
+    host.read_line()
+    box.start(ANALYZER, "--pid", host.pid, "--scan", "-o", "report")
+    copy = int(wait_until(Path(f"/proc/{host.pid}/task/{host.pid}/children").read_text, "the copy"))
+    wait_until(lambda: Path(f"/proc/{copy}/oom_score_adj").read_text() == "1000\n", "its score")
+    assert Path(f"/proc/{host.pid}/oom_score_adj").read_text() == Path("/proc/self/oom_score_adj").read_text()
