@@ -1,5 +1,4 @@
 #include "analyzer/base/error.h"
-#include "analyzer/base/memory.h"
 #include "analyzer/base/progress.h"
 #include "analyzer/commands/commands.h"
 
@@ -19,7 +18,6 @@ static int dispatch(int argc, char **argv, GError **error) {
 }
 
 int main(int argc, char **argv) {
-    memory_reserve_stack();
     g_set_prgname("analyzer");
     /* Keep the memory of parsed JSON for what follows: touching new pages would be a fifth of the work. */
     mallopt(M_MMAP_THRESHOLD, 32 << 20);

@@ -2,6 +2,7 @@
 
 #include "analyzer/attach/attach.h"
 #include "analyzer/base/error.h"
+#include "analyzer/base/memory.h"
 #include "analyzer/base/words.h"
 #include "analyzer/check/suppressions.h"
 #include "common/units.h"
@@ -256,6 +257,7 @@ static bool take_arguments(struct typed *typed, char **rest, GStrvBuilder *argum
 }
 
 bool options_parse(struct options *options, const struct usage *usage, int argc, char **argv, GError **error) {
+    memory_reserve_stack(); /* every command starts here, with its status for a failure set */
     g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free);
     g_auto(GStrv) unlisted = g_strsplit(usage->unlisted ?: "", " ", 0);
     struct typed typed = {.options = options, .unlisted = unlisted, .names = names};

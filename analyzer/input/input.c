@@ -121,12 +121,26 @@ struct loading {
     struct profile *profile;
     const struct input_options *options;
     GHashTable *seen; /* the paths that have been read, and the runs whose discarded ledgers have been counted */
+    int64_t *discarded;
 };
 
 static void note_discarded(const struct loading *loading, const char *folder, const char *run) {
-    g_autofree char *real = realpath(folder, NULL);
-    if (g_hash_table_add(loading->seen, g_strconcat(run ?: "all", " in ", real, NULL)))
-        loading->profile->discarded = quantity_add(loading->profile->discarded, count_discarded(folder, run));
+    g_autofree char *real = realpath(folder, NULL), *all = g_strconcat("all in ", real, NULL);
+    if (real && !g_hash_table_contains(loading->seen, all) &&
+        g_hash_table_add(loading->seen, g_strconcat(run ?: "all", " in ", real, NULL)))
+        *loading->discarded = quantity_add(*loading->discarded, count_discarded(folder, run));
+}
+
+/* A ledger is counted in its own folder when it cannot be where its profile would have been. */
+static void note_discarded_among_ledgers(const struct loading *loading) {
+    g_autofree char *own = g_strdup_printf(LEDGER_DEFAULT_FOLDER "%u", geteuid());
+    g_autoptr(GHashTable) runs = g_hash_table_new(NULL, NULL);
+    PROCESSES_EACH (loading->profile, process) {
+        if (!*process->run || !g_hash_table_add(runs, (void *)process->run))
+            continue;
+        note_discarded(loading, own, process->run);
+        note_discarded(loading, g_getenv("LIBPROF_LEDGER_DIR") ?: own, process->run);
+    }
 }
 
 static bool read_once(const struct loading *loading, const char *path, GError **error) {
@@ -244,9 +258,14 @@ struct profile *input_load(const char *const *paths, const struct input_options 
     if (options->pid && profile->processes->len == 1)
         partners_read(profile);
     g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    for (; *paths; paths++)
-        if (!read_argument(&(struct loading){profile, options, seen}, *paths, error))
+    int64_t discarded = 0;
+    const struct loading loading = {profile, options, seen, &discarded};
+    for (const char *const *path = paths; *path; path++)
+        if (!read_argument(&loading, *path, error))
             return NULL;
+    if (*paths && !options->alone)
+        note_discarded_among_ledgers(&loading);
+    profile->discarded = MAX(profile->discarded, discarded); /* a saved profile has counted them already */
     profile_sort(profile);
     unseen_credit_killed(profile);
     gather_unprofiled(profile, options);
