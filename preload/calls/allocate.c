@@ -4,6 +4,7 @@
 #include "preload/life/image.h"
 #include "preload/record/epoch.h"
 #include "preload/sys/clock.h"
+#include "preload/sys/sanitizers.h"
 
 #include <string.h>
 
@@ -45,6 +46,9 @@ void allocation_end_slowly(struct allocation allocation, const struct caller *ca
     uint64_t latency_ns = allocation.since_ns ? clock_now_ns() - allocation.since_ns : 0;
     if (allocation.replaced.site)
         record_release(allocation.replaced);
+    /* LeakSanitizer excuses the loader's blocks by the allocator's caller, which is now a wrapper. */
+    if (sanitizer_ignore_leak && block && range_contains(&host.loader, caller->return_address))
+        sanitizer_ignore_leak(block);
     local.in_allocator = allocation.nested; /* only now, or the leak scan could stop the thread in the clock's code */
     if (!block || allocation.nested || sampler_skips(size))
         return;
@@ -62,6 +66,7 @@ void allocation_end_slowly(struct allocation allocation, const struct caller *ca
 }
 
 LEAVES_NO_COPY void *allocate_slowly(const struct caller *caller, struct request request) {
+    allocation_keep_frame();
     return cold_is_held() ? bootstrap_allocate(request.size) : allocate_as(false, caller, request);
 }
 

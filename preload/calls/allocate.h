@@ -34,6 +34,12 @@ INLINE size_t allocation_product(size_t count, size_t size) {
     return __builtin_mul_overflow(count, size, &bytes) ? SIZE_MAX : bytes;
 }
 
+/* For a function that calls the allocator and does not use CALLER. A sanitizer's stacks follow frame pointers, and its
+ * suppressions name the functions in them. */
+INLINE void allocation_keep_frame(void) {
+    __asm__("" : : "r"(__builtin_frame_address(0)));
+}
+
 INLINE bool allocation_is_usual(void) {
     return gate_is_open(GATE_HEAP) && LIKELY(!local.in_allocator);
 }

@@ -80,7 +80,7 @@ static int acquire(const struct caller *caller, const struct lock_family *family
     if (!is_recorded())
         return forward(call);
     /* A race detector leaves a lock that was only tried out of its search for deadlocks. */
-    if (UNLIKELY(host.watched_locks) && family->looks_busy)
+    if (UNLIKELY(host.watched_locks))
         return family->looks_busy(call->lock) ? lock_wait(caller, family, call) : lock_try(caller, family, call);
     int result = family->attempt(call->lock);
     if (result == family->busy)

@@ -1,4 +1,6 @@
 /* The calls that start a program. */
+#include "preload/hooks/exec.h"
+
 #include "common/sys.h"
 #include "preload/hooks/wrapper.h"
 #include "preload/life/finish.h"
@@ -11,16 +13,20 @@
 #include <stdarg.h>
 #include <unistd.h>
 
+REAL_DECLARE(execv);
 REAL_DECLARE(execve);
+REAL_DECLARE(execvp);
 REAL_DECLARE(execvpe);
 REAL_DECLARE(fexecve);
+REAL_DECLARE(syscall);
 
 struct start {
     struct foreign program;
     const struct real *real;
     long arguments[6];
     unsigned environment_at;
-    bool is_exec; /* else it makes a child, and returns an error number */
+    bool is_exec;                        /* else it makes a child, and returns an error number */
+    const struct real *with_environment; /* if `real` takes none, its twin that does */
 };
 
 /* A program that searches PATH by itself tries many names that are not there. */
@@ -41,8 +47,8 @@ static int start_program(struct start *start) {
     foreign_count(program, 1);
     if (start->is_exec && may_start)
         finish_for_now(ENDING_EXEC);
-    int result = (int)((any_function *)real_function(start->real))(arguments[0], arguments[1], arguments[2],
-                                                                   arguments[3], arguments[4], arguments[5]);
+    any_function *real = real_function(room_bytes && start->with_environment ? start->with_environment : start->real);
+    int result = (int)real(arguments[0], arguments[1], arguments[2], arguments[3], arguments[4], arguments[5]);
     if (start->is_exec)
         finish_undo();
     if (result != 0)
@@ -50,44 +56,55 @@ static int start_program(struct start *start) {
     return result;
 }
 
-static int exec(const char *path, bool searches, char *const arguments[], char *const environment[]) {
+static int exec(const struct real *real, const char *path, char *const arguments[], char *const environment[]) {
+    bool searches = real == &real_execvp || real == &real_execvpe;
     return start_program(&(struct start){.program = {.folder_fd = AT_FDCWD, .path = path, .searches = searches},
-                                         .real = searches ? &real_execvpe : &real_execve,
+                                         .real = real,
                                          .arguments = {(long)path, (long)arguments, (long)environment},
                                          .environment_at = 2,
-                                         .is_exec = true});
+                                         .is_exec = true,
+                                         .with_environment = searches ? &real_execvpe : &real_execve});
 }
 
 EXPORT int execve(const char *path, char *const arguments[], char *const environment[]) {
-    return exec(path, false, arguments, environment);
+    return exec(&real_execve, path, arguments, environment);
 }
 
 EXPORT int execv(const char *path, char *const arguments[]) {
-    return exec(path, false, arguments, environ);
+    return exec(&real_execv, path, arguments, environ);
 }
 
 EXPORT int execvp(const char *name, char *const arguments[]) {
-    return exec(name, true, arguments, environ);
+    return exec(&real_execvp, name, arguments, environ);
 }
 
 EXPORT int execvpe(const char *name, char *const arguments[], char *const environment[]) {
-    return exec(name, true, arguments, environment);
+    return exec(&real_execvpe, name, arguments, environment);
 }
 
 EXPORT int fexecve(int fd, char *const arguments[], char *const environment[]) {
     return start_program(&(struct start){
-        {.folder_fd = fd, .path = ""}, &real_fexecve, {fd, (long)arguments, (long)environment}, 2, true});
+        {.folder_fd = fd, .path = ""}, &real_fexecve, {fd, (long)arguments, (long)environment}, 2, true, NULL});
 }
 
 ANY_WRAPPER(execveat) {
-    return start_program(
-        &(struct start){{.folder_fd = (int)a, .path = (const char *)b}, &real_execveat, {ANY_ARGUMENTS}, 3, true});
+    return start_program(&(struct start){
+        {.folder_fd = (int)a, .path = (const char *)b}, &real_execveat, {ANY_ARGUMENTS}, 3, true, NULL});
 }
 SINCE(execveat, 34)
 
+int exec_by_syscall(long path, long arguments, long environment) {
+    return start_program(&(struct start){{.folder_fd = AT_FDCWD, .path = (const char *)path},
+                                         &real_syscall,
+                                         {SYS_execve, path, arguments, environment},
+                                         3,
+                                         true,
+                                         NULL});
+}
+
 static int spawn(const struct real *real, bool searches, ANY_PARAMETERS) {
     struct foreign program = {.folder_fd = AT_FDCWD, .path = (const char *)b, .searches = searches};
-    return start_program(&(struct start){program, real, {ANY_ARGUMENTS}, 5, false});
+    return start_program(&(struct start){program, real, {ANY_ARGUMENTS}, 5, false, NULL});
 }
 
 #define SPAWNS(id, name, mark, version, searches)                                                                      \
@@ -147,9 +164,8 @@ static long run_shell(const struct caller *caller, const struct real *real, ANY_
 RUNS_SHELL(system)
 RUNS_SHELL(popen)
 
-enum list_form { LIST_PLAIN, LIST_SEARCHES, LIST_HAS_ENVIRONMENT };
-
-static int exec_list(enum list_form form, const char *path, const char *first, va_list rest) {
+/* A list cannot be passed on, so `real` is the function's twin that takes an array. */
+static int exec_list(const struct real *real, const char *path, const char *first, va_list rest) {
     va_list counted;
     size_t count = 1;
     va_copy(counted, rest);
@@ -160,19 +176,19 @@ static int exec_list(enum list_form form, const char *path, const char *first, v
     arguments[0] = (char *)first;
     for (size_t i = 1; i < count; i++)
         arguments[i] = va_arg(rest, char *);
-    char *const *environment = form == LIST_HAS_ENVIRONMENT ? va_arg(rest, char *const *) : environ;
-    return exec(path, form == LIST_SEARCHES, arguments, environment);
+    char *const *environment = real == &real_execve ? va_arg(rest, char *const *) : environ;
+    return exec(real, path, arguments, environment);
 }
 
-#define EXECS_LIST(name, form)                                                                                         \
+#define EXECS_LIST(name, twin)                                                                                         \
     EXPORT int name(const char *path, const char *first, ...) {                                                        \
         va_list rest;                                                                                                  \
         va_start(rest, first);                                                                                         \
-        int result = exec_list(form, path, first, rest);                                                               \
+        int result = exec_list(&real_##twin, path, first, rest);                                                       \
         va_end(rest);                                                                                                  \
         return result;                                                                                                 \
     }
 
-EXECS_LIST(execl, LIST_PLAIN)
-EXECS_LIST(execlp, LIST_SEARCHES)
-EXECS_LIST(execle, LIST_HAS_ENVIRONMENT)
+EXECS_LIST(execl, execv)
+EXECS_LIST(execlp, execvp)
+EXECS_LIST(execle, execve)

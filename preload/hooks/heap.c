@@ -1,7 +1,6 @@
 /* malloc's family. A hot entry point first lets a sampler pass the call by, before any frame is set up. */
 #include "preload/hooks/heap.h"
 
-#include <errno.h>
 #include <malloc.h>
 
 REAL_DEFINE(calloc);
@@ -11,6 +10,7 @@ REAL_DEFINE(aligned_alloc);
 REAL_DEFINE(memalign);
 REAL_DEFINE(valloc);
 REAL_DEFINE(pvalloc);
+REAL_DECLARE(reallocarray);
 
 static LEAVES_NO_COPY void *recorded_malloc(size_t size) {
     return allocate(CALLER("malloc"), (struct request){&real_malloc, size, 0, size});
@@ -40,14 +40,23 @@ EXPORT void free(void *block) {
         recorded_free(block, (uintptr_t)__builtin_return_address(0));
 }
 
+/* The next definition may check the size. glibc has none before 2.43. */
+static void free_by(void (*next)(void *, size_t, size_t), void *block, size_t b, size_t c) {
+    if (!next) {
+        free(block);
+        return;
+    }
+    if (block && !sampler_ignores(block))
+        release_note(block, false);
+    next(block, b, c);
+}
+
 EXPORT void free_sized(void *block, size_t size) {
-    (void)size;
-    free(block);
+    free_by(host.free_sized, block, size, 0);
 }
 
 EXPORT void free_aligned_sized(void *block, size_t alignment, size_t size) {
-    (void)alignment, (void)size;
-    free(block);
+    free_by(host.free_aligned_sized, block, alignment, size);
 }
 
 static LEAVES_NO_COPY void *recorded_realloc(void *old, size_t size, const char *label) {
@@ -60,12 +69,12 @@ EXPORT void *realloc(void *old, size_t size) {
     return recorded_realloc(old, size, "realloc");
 }
 
+/* glibc's calls the first realloc, which may be the program's own. A sanitizer's reports an overflow. */
 EXPORT void *reallocarray(void *old, size_t count, size_t size) {
     size_t bytes;
-    if (!__builtin_mul_overflow(count, size, &bytes))
-        return recorded_realloc(old, bytes, "reallocarray");
-    errno = ENOMEM;
-    return NULL;
+    if (__builtin_mul_overflow(count, size, &bytes) || !host.is_first_malloc)
+        return REAL(reallocarray)(old, count, size);
+    return recorded_realloc(old, bytes, "reallocarray");
 }
 
 EXPORT LEAVES_NO_COPY int posix_memalign(void **block, size_t alignment, size_t size) {

@@ -62,8 +62,8 @@ static int attempt_c11(void *mutex) {
 static const struct lock_family posix = {WAIT_MUTEX,        false,       EBUSY,
                                          attempt,           is_acquired, is_reentered,
                                          is_process_shared, owner_of,    .looks_busy = looks_busy};
-static const struct lock_family c11 = {WAIT_MUTEX, false,        thrd_busy,           attempt_c11,
-                                       NULL,       is_reentered, .owner_of = owner_of};
+static const struct lock_family c11 = {
+    WAIT_MUTEX, false, thrd_busy, attempt_c11, NULL, is_reentered, .owner_of = owner_of, .looks_busy = looks_busy};
 
 INLINE bool is_plain(const pthread_mutex_t *mutex) {
     return LIKELY(!(kind_of(mutex) & ~KIND_NO_ELISION));

@@ -1,16 +1,36 @@
 /* C++'s operators new and delete, by their mangled names.
  *
- * They go straight to the real malloc and free, as the C++ runtime's and the allocators' own do in effect. The next
- * definition runs only when memory is short, for the new-handler and the exception, or when the program has replaced
- * some operators: then all are forwarded, and what they get from malloc is recorded there. */
+ * In place of the C++ runtime's they go straight to the real malloc and free, as those do in effect, and the next
+ * definition runs only when memory is short, for the new-handler and the exception. Any other operators get every call,
+ * since they may check that new and delete match. An allocator's are recorded here. The program's get their memory from
+ * malloc, and it is recorded there. */
 #include "preload/calls/allocate.h"
 #include "preload/life/image.h"
+#include "preload/sys/self.h"
 
 #include <dlfcn.h>
 
 REAL_SHARE(memalign);
 
 typedef void *operator_function(uintptr_t, uintptr_t, uintptr_t);
+
+#define NEXT_DECLARE(symbol) static struct real next __attribute__((section("libprof_operator"))) = {NULL, #symbol}
+
+extern HIDDEN struct real first_operator[] __asm__("__start_libprof_operator");
+extern HIDDEN struct real end_of_operators[] __asm__("__stop_libprof_operator");
+
+/* dlsym takes the loader's lock, which an operator's caller may not be able to wait for. */
+__attribute__((constructor)) static void find_operators(void) {
+    image_start();
+    if (self_is_late || host.operators != OPERATORS_OF_ALLOCATOR)
+        return;
+    COLD_SCOPE();
+    for (struct real *next = first_operator; next < end_of_operators; next++) {
+        STORE(next->function, dlsym(RTLD_NEXT, next->name));
+        real_pass_patch(next);
+    }
+    real_clear_error();
+}
 
 /* A C host may have the C++ runtime only among the libraries of a plugin. */
 static void *find_in_caller(const char *name, const void *from) {
@@ -26,34 +46,54 @@ static void *find_in_caller(const char *name, const void *from) {
     return function;
 }
 
-static OUT_OF_LINE operator_function *next_operator(struct real *next, const void *from) {
-    if (!LOAD(next->function))
-        STORE(next->function, dlsym(RTLD_NEXT, next->name));
+static OUT_OF_LINE operator_function *find_operator(struct real *next, const void *from) {
+    STORE(next->function, dlsym(RTLD_NEXT, next->name));
     void *function = next->function ?: find_in_caller(next->name, from);
     if (!function)
         abort();
     return function;
 }
 
+INLINE operator_function *next_operator(struct real *next, const void *from) {
+    return (operator_function *)LOAD(next->function) ?: find_operator(next, from);
+}
+
 INLINE bool is_forwarded(void) {
     if (UNLIKELY(!PEEK(process.started)))
         image_start();
-    return UNLIKELY(host.own_operators);
+    return UNLIKELY(host.operators != OPERATORS_OF_RUNTIME);
 }
 
-/* The next definition may be the allocator's, which does not come back through malloc. */
-static OUT_OF_LINE void *retry(const struct caller *caller, struct real *next, size_t size, uintptr_t b, uintptr_t c) {
-    void *block = next_operator(next, (const void *)caller->return_address)(size, b, c);
-    const uint32_t *word = block && process.recording ? blocks_word((uintptr_t)block) : NULL;
-    if (!host.own_operators && !process.sparse && !(word && *word))
-        allocation_end((struct allocation){.nested = local.in_allocator}, caller, block, size);
+static void leave_allocator(const bool *nested) {
+    local.in_allocator = *nested;
+}
+
+/* The operator may throw. */
+INLINE void *new_of_allocator(const struct caller *caller, operator_function *function, size_t size, uintptr_t b,
+                              uintptr_t c) {
+    __attribute__((cleanup(leave_allocator), unused)) const bool nested = local.in_allocator;
+    if (!nested && sampler_skips(size)) {
+        local.in_allocator = true;
+        return function(size, b, c);
+    }
+    struct allocation allocation = allocation_begin(allocation_is_usual());
+    void *block = function(size, b, c);
+    allocation_end(allocation, caller, block, size);
     return block;
+}
+
+static LEAVES_NO_COPY void *forward_new(const struct caller *caller, struct real *next, size_t size, uintptr_t b,
+                                        uintptr_t c) {
+    allocation_keep_frame();
+    operator_function *function = next_operator(next, (const void *)caller->return_address);
+    return host.operators == OPERATORS_OF_ALLOCATOR ? new_of_allocator(caller, function, size, b, c)
+                                                    : function(size, b, c);
 }
 
 static LEAVES_NO_COPY void *new_plain(size_t size, uintptr_t tag, struct real *next, const char *label) {
     const struct caller *caller = CALLER(label);
     void *block = is_forwarded() ? NULL : allocate(caller, (struct request){&real_malloc, size ?: 1, 0, size});
-    return LIKELY(block) ? block : retry(caller, next, size, tag, 0);
+    return LIKELY(block) ? block : forward_new(caller, next, size, tag, 0);
 }
 
 static LEAVES_NO_COPY void *new_aligned(size_t size, size_t alignment, uintptr_t tag, struct real *next,
@@ -61,29 +101,31 @@ static LEAVES_NO_COPY void *new_aligned(size_t size, size_t alignment, uintptr_t
     const struct caller *caller = CALLER(label);
     struct request request = {&real_memalign, alignment, size ?: 1, size};
     void *block = is_forwarded() || (alignment & (alignment - 1)) ? NULL : allocate_slowly(caller, request);
-    return LIKELY(block) ? block : retry(caller, next, size, alignment, tag);
+    return LIKELY(block) ? block : forward_new(caller, next, size, alignment, tag);
 }
 
 static OUT_OF_LINE void *new_unsampled(size_t size, uintptr_t tag, struct real *next, const char *label) {
     void *block = REAL_RESOLVED(malloc)(size ?: 1);
-    return LIKELY(block) ? block : retry(CALLER(label), next, size, tag, 0);
+    return LIKELY(block) ? block : forward_new(CALLER(label), next, size, tag, 0);
 }
 
 #define NEW(symbol, label)                                                                                             \
     EXPORT void *symbol(size_t size, uintptr_t tag) {                                                                  \
-        static struct real next = {NULL, #symbol};                                                                     \
-        if (!host.own_operators && sampler_skips(size))                                                                \
+        NEXT_DECLARE(symbol);                                                                                          \
+        if (host.operators == OPERATORS_OF_RUNTIME && sampler_skips(size))                                             \
             return new_unsampled(size, tag, &next, label);                                                             \
         return new_plain(size, tag, &next, label);                                                                     \
     }
 
 #define NEW_ALIGNED(symbol, label)                                                                                     \
     EXPORT void *symbol(size_t size, size_t alignment, uintptr_t tag) {                                                \
-        static struct real next = {NULL, #symbol};                                                                     \
+        NEXT_DECLARE(symbol);                                                                                          \
         return new_aligned(size, alignment, tag, &next, label);                                                        \
     }
 
 static OUT_OF_LINE void forward_delete(void *block, uintptr_t b, uintptr_t c, struct real *next, const void *from) {
+    if (host.operators == OPERATORS_OF_ALLOCATOR && block && !sampler_ignores(block))
+        release_note(block, false);
     next_operator(next, from)((uintptr_t)block, b, c);
 }
 
@@ -93,8 +135,8 @@ static OUT_OF_LINE void recorded_delete(void *block) {
 
 #define DELETE(symbol)                                                                                                 \
     EXPORT void symbol(void *block, uintptr_t b, uintptr_t c) {                                                        \
-        static struct real next = {NULL, #symbol};                                                                     \
-        if (UNLIKELY(host.own_operators))                                                                              \
+        NEXT_DECLARE(symbol);                                                                                          \
+        if (UNLIKELY(host.operators != OPERATORS_OF_RUNTIME))                                                          \
             forward_delete(block, b, c, &next, __builtin_return_address(0));                                           \
         else if (sampler_ignores(block))                                                                               \
             REAL_RESOLVED(free)(block);                                                                                \

@@ -9,18 +9,18 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-REAL_DECLARE(_exit);
 REAL_DECLARE(clone);
 
-EXPORT void _exit(int status) {
-    finish_image(ENDING_EXIT, status & 0xff);
-    REAL(_exit)(status);
-    __builtin_unreachable();
-}
+#define EXITS(name)                                                                                                    \
+    REAL_DECLARE(name);                                                                                                \
+    EXPORT void name(int status) {                                                                                     \
+        finish_image(ENDING_EXIT, status & 0xff);                                                                      \
+        REAL(name)(status);                                                                                            \
+        __builtin_unreachable();                                                                                       \
+    }
 
-EXPORT void _Exit(int status) {
-    _exit(status);
-}
+EXITS(_exit)
+EXITS(_Exit)
 
 static int quick_status;
 

@@ -24,11 +24,16 @@ static bool has_holder(const void *lock) {
     return has_writer(lock) || PEEK(((const pthread_rwlock_t *)lock)->__data.__readers) >> READER_SHIFT;
 }
 
+static bool is_taken(const void *lock) {
+    return PEEK(*(const pthread_spinlock_t *)lock) != CPU_FREE_SPIN_LOCK;
+}
+
 static const struct lock_family reading = {
     WAIT_RWLOCK, true, EBUSY, attempt_reading, NULL, NULL, is_process_shared, writer_of, .looks_busy = has_writer};
 static const struct lock_family writing = {
     WAIT_RWLOCK, false, EBUSY, attempt_writing, NULL, NULL, is_process_shared, writer_of, .looks_busy = has_holder};
-static const struct lock_family spinning = {WAIT_SPIN, false, EBUSY, .attempt = attempt_spinning};
+static const struct lock_family spinning = {WAIT_SPIN, false, EBUSY, .attempt = attempt_spinning,
+                                            .looks_busy = is_taken};
 
 LOCKS(pthread_rwlock_rdlock, reading)
 LOCKS_TIMED(pthread_rwlock_timedrdlock, reading)

@@ -10,14 +10,28 @@
 #include "preload/life/run.h"
 #include "preload/life/threads.h"
 #include "preload/sys/cold.h"
+#include "preload/sys/sanitizers.h"
 #include "preload/sys/self.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 /* gcc's AddressSanitizer refuses to start after another library, though it works as the allocator behind ours. */
 EXPORT const char *sanitizer_options(void) __asm__("__asan_default_options");
 const char *sanitizer_options(void) {
     return "verify_asan_link_order=0";
+}
+
+/* LeakSanitizer's check comes later and deeper, and would take an address that a wrapper left on the stack for a root.
+ */
+static OUT_OF_LINE void clear_stack(void) {
+    char below[16 << 10];
+    explicit_bzero(below, sizeof(below));
+}
+
+__attribute__((destructor)) static void end(void) {
+    if (sanitizer_ignore_leak)
+        clear_stack();
 }
 
 __attribute__((constructor)) static void start(void) {

@@ -10,8 +10,13 @@
 
 static int attempt(void *stream);
 
+static bool looks_busy(const void *stream) {
+    return stdio_is_taken(stream);
+}
+
 /* flockfile returns nothing, and never fails. */
-static const struct lock_family streams = {WAIT_MUTEX, .busy = EBUSY, .attempt = attempt, .has_no_result = true};
+static const struct lock_family streams = {WAIT_MUTEX, .busy = EBUSY, .attempt = attempt, .looks_busy = looks_busy,
+                                           .has_no_result = true};
 static const struct lock_family tried_streams = {.kind = WAIT_MUTEX};
 
 LOCKS(flockfile, streams)

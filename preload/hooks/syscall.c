@@ -1,5 +1,6 @@
 /* `syscall`, through which C++ futures and atomics and Rust's locks reach futexes. */
 #include "preload/calls/mapping.h"
+#include "preload/hooks/exec.h"
 #include "preload/hooks/signal.h"
 #include "preload/hooks/wrapper.h"
 #include "preload/life/child.h"
@@ -81,7 +82,7 @@ long wrap_syscall(long number, ANY_PARAMETERS) {
     if (mapping_is_syscall(number))
         return mapping_serve(&(struct mapping_call){CALLER("syscall"), NULL, number}, ANY_ARGUMENTS);
     if (number == SYS_execve)
-        return execve((const char *)a, (char *const *)b, (char *const *)c);
+        return exec_by_syscall(a, b, c);
     if (number == SYS_exit_group)
         finish_image(ENDING_EXIT, (int)a & 0xff);
     if (number == SYS_sigaltstack)

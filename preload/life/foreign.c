@@ -11,6 +11,7 @@
 #include "preload/record/unprofiled.h"
 
 #include <alloca.h>
+#include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <string.h>
@@ -107,7 +108,7 @@ size_t foreign_inspect(struct foreign *program, bool may_change) {
     };
     char *const *environment = program->environment;
     /* For a bad pointer, the real call has its own answer. */
-    if (!host.library_name || !arena_is_readable((uintptr_t)program->path) ||
+    if (!host.library_name || SYS(faccessat, AT_FDCWD, program->path, F_OK) == -EFAULT ||
         (environment && !arena_is_readable((uintptr_t)environment)))
         return 0;
     bool has_us = foreign_preloads_us(find_entry(environment, PRELOAD) ?: "");

@@ -38,14 +38,14 @@ static const char *path_of(const void *address, const char *otherwise) {
     return *object.map->l_name ? object.map->l_name : host.arguments[0] ?: otherwise;
 }
 
-static bool is_replaced(const char *operator) {
+static enum host_operators owner_of(const char *operator) {
     void *next = dlsym(RTLD_NEXT, operator);
     if (!real_is_ours(operator))
-        return true;
-    if (!next || in_same_module(next, REAL(malloc)))
-        return false;
-    const char *path = path_of(next, "libc++");
-    return !strstr(path, "libstdc++") && !strstr(path, "libc++");
+        return OPERATORS_OF_PROGRAM;
+    if (next && in_same_module(next, REAL(malloc)))
+        return OPERATORS_OF_ALLOCATOR;
+    const char *path = next ? path_of(next, "libc++") : "libc++";
+    return strstr(path, "libstdc++") || strstr(path, "libc++") ? OPERATORS_OF_RUNTIME : OPERATORS_OF_PROGRAM;
 }
 
 static bool has_plain_mutexes(void) {
@@ -101,9 +101,13 @@ void host_inspect(void) {
     dl_iterate_phdr(add_static_bytes, NULL);
     if (!in_glibc(REAL(malloc)))
         host.allocator = objects_range_of((uintptr_t)REAL(malloc));
-    host.own_operators = !host.is_first_malloc;
-    for (size_t i = 0; i < COUNT_OF(operators); i++)
-        host.own_operators |= is_replaced(operators[i]);
+    host.operators = host.is_first_malloc ? OPERATORS_OF_RUNTIME : OPERATORS_OF_PROGRAM;
+    for (size_t i = 0; i < COUNT_OF(operators); i++) {
+        enum host_operators owner = owner_of(operators[i]);
+        host.operators = MAX(host.operators, owner);
+    }
+    host.free_sized = dlsym(RTLD_NEXT, "free_sized");
+    host.free_aligned_sized = dlsym(RTLD_NEXT, "free_aligned_sized");
     host.watched_locks = !in_glibc(REAL(pthread_mutex_lock)) || !in_glibc(REAL(pthread_mutex_unlock));
     host.plain_mutexes = !host.watched_locks && has_plain_mutexes();
     real_clear_error();

@@ -8,6 +8,9 @@ struct allocator_figures {
     size_t before[4], mapped_bytes, between[2], used_bytes, after[2];
 };
 
+/* Whose operators new and delete serve the program. Where they are mixed, the last of these counts. */
+enum host_operators { OPERATORS_OF_RUNTIME, OPERATORS_OF_ALLOCATOR, OPERATORS_OF_PROGRAM };
+
 struct host {
     char *const *arguments;
     struct range main_stack;
@@ -22,16 +25,17 @@ struct host {
     struct allocator_figures (*read_allocator)(void); /* or NULL */
     uint64_t static_bytes;                            /* the writable segments of the modules that it started with */
     struct range largest_segment;                     /* of those */
+    void *free_sized, *free_aligned_sized;            /* the next definitions, or NULL */
     long first_user;
+    enum host_operators operators;
     bool is_preloaded;          /* by LD_PRELOAD, and not by the system or the linker */
     bool under_valgrind;        /* so no thread is recorded */
     bool is_first_malloc;       /* the program's calls to malloc are bound to ours */
     bool own_malloc;            /* they are not, and the one that they reach is not redirected */
     bool has_patched_allocator; /* one that is not glibc's has its entry points redirected */
     bool has_linked_allocator;  /* and is not the module that serves malloc */
-    bool own_operators; /* the program or a library replaces operator new with one that is not the allocator's */
-    bool watched_locks; /* the real mutex functions are not glibc's: a race detector's, say */
-    bool plain_mutexes; /* the real mutex functions are glibc's, and leave the fields that we expect */
+    bool watched_locks;         /* the real mutex functions are not glibc's: a race detector's, say */
+    bool plain_mutexes;         /* the real mutex functions are glibc's, and leave the fields that we expect */
 };
 
 extern HIDDEN struct host host;

@@ -8,6 +8,7 @@
 #define CPU_TICK_SOURCE "" /* none: on some chips the kernel traps a read of the counter */
 
 enum {
+    CPU_FREE_SPIN_LOCK = 0,
     CPU_DWARF_FP = 29,
     CPU_DWARF_PC = 32,
     CPU_DWARF_LINK = 30,

@@ -9,6 +9,7 @@
 #define CPU_TICK_SOURCE "tsc" /* the kernel's name for cpu_ticks */
 
 enum {
+    CPU_FREE_SPIN_LOCK = 1, /* the value of an unlocked pthread_spinlock_t */
     CPU_DWARF_FP = 6,
     CPU_DWARF_PC = 16,
     CPU_DWARF_LINK = -1,

@@ -89,12 +89,15 @@ void real_clear_error(void) {
     look_up_in(RTLD_NEXT, "free", NULL);
 }
 
+void real_pass_patch(struct real *real) {
+    const struct patch *patch = patches_at(real->function);
+    if (patch && patch->plan.role == ROLE_HEAP)
+        STORE(real->function, (void *)patch_original(patch));
+}
+
 void real_pass_patches(void) {
-    for (struct real *real = first_real; real < end_of_reals; real++) {
-        const struct patch *patch = patches_at(real->function);
-        if (patch && patch->plan.role == ROLE_HEAP)
-            STORE(real->function, (void *)patch_original(patch));
-    }
+    for (struct real *real = first_real; real < end_of_reals; real++)
+        real_pass_patch(real);
 }
 
 static bool is_stub_at(const struct import *import, void *address) {

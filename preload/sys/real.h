@@ -70,6 +70,7 @@ void *real_look_up(const char *name, const char *version);
 
 /* Lets the wrappers pass by the patches of their real functions, which would only record each call again. */
 void real_pass_patches(void);
+void real_pass_patch(struct real *real);
 
 /* What the program's calls to this name reach; for a wrapper of ours, any address in this library. */
 void *real_first(const char *name);
