@@ -1,4 +1,4 @@
-"""Each wrapper has the shape and the versions of the function that it stands for."""
+"""Each wrapper has the shape, the versions and the effect of the function that it stands for."""
 import json
 import re
 from collections import defaultdict
@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import LIBRARY, ROOT, program, tool
+from harness import LIBRARY, ROOT, SOURCES, Box, program, tool
 from test_attach import begin
 
 HEADERS = """dlfcn fcntl malloc mqueue netdb poll pthread sched semaphore setjmp signal spawn stdio stdlib threads time
@@ -19,6 +19,11 @@ DECLARED_AS = {r"__libc_(\w+)": r"\1", "__longjmp_chk": "longjmp", "bsd_signal":
 # How many arguments a variadic function reads at most. One that is not here needs a variadic wrapper.
 MOST_ARGUMENTS = {"open": 3, "open64": 3, "openat": 4, "openat64": 4, "fcntl": 3, "fcntl64": 3, "prctl": 5, "mremap": 5,
                   "syscall": 7, "clone": 7}
+CASES = re.findall(r"CASE\((\w+)\)", (SOURCES / "every_call.c").read_text())
+# A list of arguments cannot be passed on, so these reach the next library's function that takes an array.
+LISTS = {"execl", "execlp", "execle"}
+SETTINGS = {"default": {}, "all": {"EVENTS": "+cpu,+leaks,+lock-order,+alloc-latency"},
+            "sampled": {"EVENTS": "heap", "SAMPLE_BYTES": "1k"}}
 
 
 def symbols(box, library):
@@ -110,7 +115,7 @@ def assert_versions_are_glibc_s(box, library, compiler):
         ours = wrapped[name]
         assert ours.keys() <= versions | {version.lstrip("@") for version in versions}, name
         assert len(set(ours.values())) == len(ours), name
-        assert f" {name}(" in re.sub(r"\W(?=\w+\()", " ", (ROOT / "tests/programs/versions.c").read_text()), name
+        assert f" {name}(" in re.sub(r"\W(?=\w+\()", " ", (SOURCES / "versions.c").read_text()), name
 
 
 def test_a_function_with_several_versions_has_a_wrapper_for_each_or_none(box):
@@ -153,3 +158,31 @@ def test_and_so_it_does_after_an_attach(box, versioned):
     job = begin(box, host.pid)
     assert f"{before}ready\n{host.finish(7).stdout}" == alone.stdout
     assert job.finish().processes[0]["ending"] == {"kind": "exit", "status": 7}
+
+
+@pytest.fixture(scope="module")
+def alone(tmp_path_factory):
+    """What each case of every_call.c prints without libprof."""
+    return {case: Box(tmp_path_factory.mktemp(case)).run(program("every_call"), case) for case in CASES}
+
+
+@pytest.mark.parametrize("case, settings", [
+    pytest.param(case, settings, id=f"{case}-{name}") for case in CASES for name, settings in SETTINGS.items()
+    if case != "all_files" or not settings])
+def test_a_call_has_the_same_result_outputs_and_errno(box, alone, case, settings):
+    run = box.profile(program("every_call"), case, **settings)
+    assert (run.stdout, run.stderr) == (alone[case].stdout, alone[case].stderr)
+
+
+def test_each_wrapper_is_called_and_reaches_the_next_definition(box):
+    """A library behind libprof notes each call, and passes it on to glibc or the C++ runtime."""
+    real = {name for library in ("libc.so.6", "libstdc++.so.6")
+            for name in symbols(box, box.run(tool("g++"), f"-print-file-name={library}").stdout.strip())}
+    names = symbols(box, LIBRARY).keys() & real
+    (box.path / "called").mkdir()
+    notes = box.compile("notes_calls.c", "-shared", "-fPIC", f'-DFOLDER="{box.path}/called/"',
+                        "-DNAMES=" + " ".join(f"NOTES({name})" for name in names))
+    for case in CASES:
+        box.profile(program("every_call"), case, preload=(LIBRARY, notes))
+    box.profile(program("operators"), "each_delete", preload=(LIBRARY, notes))
+    assert names - {path.name for path in (box.path / "called").iterdir()} == LISTS

@@ -10,6 +10,7 @@ programs = [
   'descriptors.c',
   'embeds.c',
   'endings.c',
+  'every_call.c',
   'fat.c',
   'first_abi.c',
   'growing.c',

@@ -6,6 +6,7 @@
 #undef _FORTIFY_SOURCE
 #undef __OPTIMIZE__
 
+#include "fortified.h"
 #include "sleepers.h"
 
 #include <dlfcn.h>
@@ -25,21 +26,6 @@
 #include <sys/un.h>
 #include <sys/wait.h>
 #include <threads.h>
-
-/* What a build with _FORTIFY_SOURCE calls. */
-ssize_t __read_chk(int, void *, size_t, size_t);
-ssize_t __recv_chk(int, void *, size_t, size_t, int);
-ssize_t __recvfrom_chk(int, void *, size_t, size_t, int, __SOCKADDR_ARG, socklen_t *);
-int __poll_chk(struct pollfd *, nfds_t, int, size_t);
-int __ppoll_chk(struct pollfd *, nfds_t, const struct timespec *, const sigset_t *, size_t);
-char *__fgets_chk(char *, size_t, int, FILE *);
-char *__fgets_unlocked_chk(char *, size_t, int, FILE *);
-size_t __fread_chk(void *, size_t, size_t, size_t, FILE *);
-size_t __fread_unlocked_chk(void *, size_t, size_t, size_t, FILE *);
-int __open_2(const char *, int);
-int __open64_2(const char *, int);
-int __openat_2(int, const char *, int);
-int __openat64_2(int, const char *, int);
 
 static pthread_t waiter, other;
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
