@@ -36,6 +36,10 @@ static bool is_missing(const struct foreign *program) {
     return error == -ENOENT || error == -ENOTDIR;
 }
 
+/* Set while this thread's exec is counted, since another library's execv may come back through execve. It is a pid,
+ * because a child of vfork leaves it behind in its parent. */
+static THREAD_LOCAL int counted_in;
+
 static int start_program(struct start *start) {
     struct foreign *program = &start->program;
     long *arguments = start->arguments;
@@ -44,11 +48,17 @@ static int start_program(struct start *start) {
     size_t room_bytes = may_start ? foreign_inspect(program, true) : 0;
     if (room_bytes)
         arguments[start->environment_at] = (long)foreign_environment(program, alloca(room_bytes));
+    int outer = counted_in;
+    if (start->is_exec && program->is_unprofiled) {
+        counted_in = (int)SYS(getpid);
+        program->is_unprofiled = counted_in != outer;
+    }
     foreign_count(program, 1);
     if (start->is_exec && may_start)
         finish_for_now(ENDING_EXEC);
     any_function *real = real_function(room_bytes && start->with_environment ? start->with_environment : start->real);
     int result = (int)real(arguments[0], arguments[1], arguments[2], arguments[3], arguments[4], arguments[5]);
+    counted_in = outer;
     if (start->is_exec)
         finish_undo();
     if (result != 0)

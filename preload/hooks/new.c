@@ -14,7 +14,7 @@ REAL_SHARE(memalign);
 
 typedef void *operator_function(uintptr_t, uintptr_t, uintptr_t);
 
-#define NEXT_DECLARE(symbol) static struct real next __attribute__((section("libprof_operator"))) = {NULL, #symbol}
+#define LISTED __attribute__((section("libprof_operator")))
 
 extern HIDDEN struct real first_operator[] __asm__("__start_libprof_operator");
 extern HIDDEN struct real end_of_operators[] __asm__("__stop_libprof_operator");
@@ -111,7 +111,7 @@ static OUT_OF_LINE void *new_unsampled(size_t size, uintptr_t tag, struct real *
 
 #define NEW(symbol, label)                                                                                             \
     EXPORT void *symbol(size_t size, uintptr_t tag) {                                                                  \
-        NEXT_DECLARE(symbol);                                                                                          \
+        static LISTED struct real next = {NULL, #symbol};                                                              \
         if (host.operators == OPERATORS_OF_RUNTIME && sampler_skips(size))                                             \
             return new_unsampled(size, tag, &next, label);                                                             \
         return new_plain(size, tag, &next, label);                                                                     \
@@ -119,7 +119,7 @@ static OUT_OF_LINE void *new_unsampled(size_t size, uintptr_t tag, struct real *
 
 #define NEW_ALIGNED(symbol, label)                                                                                     \
     EXPORT void *symbol(size_t size, size_t alignment, uintptr_t tag) {                                                \
-        NEXT_DECLARE(symbol);                                                                                          \
+        static LISTED struct real next = {NULL, #symbol};                                                              \
         return new_aligned(size, alignment, tag, &next, label);                                                        \
     }
 
@@ -135,7 +135,7 @@ static OUT_OF_LINE void recorded_delete(void *block) {
 
 #define DELETE(symbol)                                                                                                 \
     EXPORT void symbol(void *block, uintptr_t b, uintptr_t c) {                                                        \
-        NEXT_DECLARE(symbol);                                                                                          \
+        static LISTED struct real next = {NULL, #symbol};                                                              \
         if (UNLIKELY(host.operators != OPERATORS_OF_RUNTIME))                                                          \
             forward_delete(block, b, c, &next, __builtin_return_address(0));                                           \
         else if (sampler_ignores(block))                                                                               \

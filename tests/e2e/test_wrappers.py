@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import LIBRARY, ROOT, SOURCES, Box, program, tool
+from harness import LIBRARY, ROOT, SOURCES, Box, allocated, program, tool
 from test_attach import begin
 
 HEADERS = """dlfcn fcntl malloc mqueue netdb poll pthread sched semaphore setjmp signal spawn stdio stdlib threads time
@@ -20,8 +20,9 @@ DECLARED_AS = {r"__libc_(\w+)": r"\1", "__longjmp_chk": "longjmp", "bsd_signal":
 MOST_ARGUMENTS = {"open": 3, "open64": 3, "openat": 4, "openat64": 4, "fcntl": 3, "fcntl64": 3, "prctl": 5, "mremap": 5,
                   "syscall": 7, "clone": 7}
 CASES = re.findall(r"CASE\((\w+)\)", (SOURCES / "every_call.c").read_text())
-# A list of arguments cannot be passed on, so these reach the next library's function that takes an array.
-LISTS = {"execl", "execlp", "execle"}
+# A list of arguments cannot be passed on, so execl's family reaches execv's. sigaltstack goes to the kernel, since it
+# swaps the library's own stack under a lock that no other library's code may run under.
+SERVED_OTHERWISE = {"execl", "execlp", "execle", "sigaltstack"}
 SETTINGS = {"default": {}, "all": {"EVENTS": "+cpu,+leaks,+lock-order,+alloc-latency"},
             "sampled": {"EVENTS": "heap", "SAMPLE_BYTES": "1k"}}
 
@@ -185,4 +186,50 @@ def test_each_wrapper_is_called_and_reaches_the_next_definition(box):
     for case in CASES:
         box.profile(program("every_call"), case, preload=(LIBRARY, notes))
     box.profile(program("operators"), "each_delete", preload=(LIBRARY, notes))
-    assert names - {path.name for path in (box.path / "called").iterdir()} == LISTS
+    assert names - {path.name for path in (box.path / "called").iterdir()} == SERVED_OTHERWISE
+
+
+def from_text(box, name, text, *flags):
+    (box.path / f"{name}.c").write_text(text)
+    return box.compile(box.path / f"{name}.c", "-w", *flags)
+
+
+def test_a_program_s_own_execve_may_be_built_on_syscall(box):
+    built = from_text(box, "host", """
+        #include <sys/syscall.h>
+        #include <unistd.h>
+        int execve(const char *path, char *const words[], char *const variables[]) {
+            return syscall(SYS_execve, path, words, variables); }
+        int main(void) { return execve("/bin/echo", (char *[]){"echo", "hello", NULL}, environ); }""", "-rdynamic")
+    assert [process["ending"]["kind"] for process in box.compare(built).processes] == ["exec", "exit"]
+
+
+def test_reallocarray_goes_to_a_program_s_own_realloc(box):
+    built = from_text(box, "host", """
+        #include <stdlib.h>
+        int main(void) { return !reallocarray(malloc(8), 100, 100); }""", "-l:libjemalloc_pic.a", "-lm")
+    assert box.compare(built).process["own_malloc"]
+
+
+def test_sized_frees_reach_an_allocator_that_has_them(box):
+    library = from_text(box, "sized", """
+        #include <stdio.h>
+        #include <stdlib.h>
+        void free_sized(void *block, size_t size) { printf("%zu\\n", size); free(block); }
+        void free_aligned_sized(void *block, size_t alignment, size_t size) {
+            printf("%zu %zu\\n", alignment, size); free(block); }""", "-shared", "-fPIC")
+    run = box.profile(program("heap"), "sized_frees", preload=(LIBRARY, library))
+    assert (run.stdout, allocated(run, "sized_frees")) == ("40\n64 128\n", (2, 168, 0))
+
+
+def test_the_next_library_s_execv_may_call_execve(box):
+    library = from_text(box, "next", """
+        #include <unistd.h>
+        int execv(const char *path, char *const words[]) {
+            write(1, "seen\\n", 5); return execve(path, words, environ); }""", "-shared", "-fPIC")
+    static = from_text(box, "static", "int main(void) { return 0; }", "-static")
+    built = from_text(box, "host", """
+        #include <unistd.h>
+        int main(int count, char **words) { execv("/etc/passwd", words); return execv(words[1], words + 1); }""")
+    process = box.compare(built, static, preload=(LIBRARY, library)).process
+    assert (process["ending"]["kind"], [entry["count"] for entry in process["unprofiled"]]) == ("exec", [1])

@@ -263,9 +263,9 @@ FRAME void names(void) {
     struct addrinfo hints = {.ai_flags = AI_NUMERICHOST | AI_NUMERICSERV, .ai_socktype = SOCK_DGRAM}, *found;
     CHECK(__nss_configure_lookup("hosts", "files") == 0 && __nss_configure_lookup("services", "files") == 0);
     IS(0, getnameinfo(NAME(&address), sizeof(address), out.bytes, 10, out.more, 3, NI_NUMERICHOST | NI_NUMERICSERV));
-    IS(0, strcmp(out.bytes, "127.0.0.1") || strcmp(out.more, "80"));
+    IS(1, !strcmp(out.bytes, "127.0.0.1") && !strcmp(out.more, "80"));
     IS(0, getaddrinfo("127.0.0.1", "80", &hints, &found));
-    IS(0, found->ai_socktype != SOCK_DGRAM || memcmp(found->ai_addr, &address, sizeof(address)));
+    IS(1, found->ai_socktype == SOCK_DGRAM && !memcmp(found->ai_addr, &address, sizeof(address)));
     IS(0, memcmp(gethostbyname("127.0.0.1")->h_addr, &address.sin_addr, sizeof(address.sin_addr)));
     IS(1, confstr(_CS_PATH, out.bytes, 5) > 5);
 }
@@ -492,7 +492,7 @@ static int wake_c11(void *all) {
 
 static void *stack_size(void *unused) {
     pthread_attr_t attributes;
-    size_t size;
+    size_t size = 0;
     CHECK(!pthread_getattr_np(pthread_self(), &attributes) && !pthread_attr_getstacksize(&attributes, &size));
     return (char *)unused + size;
 }

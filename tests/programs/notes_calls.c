@@ -12,8 +12,8 @@ static void *note(const char *path) {
     const char *name = strrchr(path, '/') + 1;
     int error = errno;
     mkdir(path, 0700);
+#ifdef __x86_64__
     /* Before glibc 2.36, dlsym finds the conditions of LinuxThreads. */
-    #ifdef __x86_64__
     int has_older = !strncmp(name, "pthread_cond_", 13) && !strstr(name, "clock");
 #else
     int has_older = 0;
