@@ -746,6 +746,8 @@ FRAME void mappings(void) {
     IS(1, shmat(id, at[3], SHM_REMAP) == at[3] && !shmctl(id, IPC_RMID, NULL) && is_writable(at[3]));
     IS(0, shmdt(at[3]) || is_writable(at[3]));
     FAILS(EINVAL, shmdt(at[3]));
+    FAILS(EINVAL, mlockall(MCL_ONFAULT));
+    DOES(out.number = mlockall(MCL_FUTURE | MCL_ONFAULT)); /* the limit may be 0 */
 }
 
 MAIN(CASE(files), CASE(all_files), CASE(file_locks), CASE(sockets), CASE(names), CASE(polls), CASE(queues),
