@@ -66,6 +66,21 @@ install_pythons() {
     done <scripts/pythons.txt
 }
 
+# apt_with_sources ARGUMENT...: apt-get on the machine's own archives of Debian, with their source packages. Its lists
+# are in the current folder, where only the caller sees them.
+apt_with_sources() {
+    local options=(-qq -o "Dir::Etc::SourceList=$PWD/sources.list" -o Dir::Etc::SourceParts=-
+        -o "Dir::State::Lists=$PWD/lists" -o "Dir::Cache=$PWD/cache" -o APT::Sandbox::User="$(id -un)")
+    if [[ ! -f sources.list ]]; then
+        mkdir -p lists/partial cache
+        # shellcheck disable=SC2016 # these are apt's fields
+        apt-get indextargets --format 'deb-src $(REPO_URI) $(RELEASE) main' 'Origin: Debian' 'Label: Debian' |
+            sort -u >sources.list
+        apt-get "${options[@]}" update
+    fi
+    apt-get "${options[@]}" "$@"
+}
+
 # build FOLDER [MESON OPTION...]
 build() {
     [[ -f $1/build.ninja ]] || meson setup "$@"
