@@ -3,6 +3,7 @@
 #include "common/discarded.h"
 #include "common/files.h"
 #include "common/ledger_folder.h"
+#include "preload/life/run.h"
 #include "preload/sys/clock.h"
 
 #include <errno.h>
@@ -29,8 +30,7 @@ struct sweep {
 };
 
 /* Returns a descriptor, or a negated error number. */
-static int open_output_folder(const struct ledger_file *file) {
-    char path[PATH_MAX];
+static int open_output_folder(const struct ledger_file *file, char path[PATH_MAX]) {
     ledger_file_read_output(file, path);
     if (file->refusal || path[0] != '/')
         return -EINVAL;
@@ -41,15 +41,24 @@ static int open_output_folder(const struct ledger_file *file) {
 }
 
 static bool has_lost_its_output_folder(const struct ledger_file *file) {
-    int fd = open_output_folder(file);
+    char path[PATH_MAX];
+    int fd = open_output_folder(file, path);
     if (fd >= 0)
         SYS(close, fd);
     return fd == -ENOENT;
 }
 
+/* Root's ledger may be that of a process that had dropped its privileges, and has written any path there. */
+static bool may_count_in(const char *folder) {
+    size_t length = strlen(folder) - 1;
+    return SYS(geteuid) != 0 || (!strncmp(run.output, folder, length) &&
+                                 (!run.output[length] || strrchr(run.output, '/') == run.output + length));
+}
+
 static void count_as_discarded(const struct sweep *sweep, const struct ledger_file *file) {
-    int fd = open_output_folder(file);
-    if (fd != -ENODEV && (fd < 0 || !discarded_add(fd, file->header.run)))
+    char path[PATH_MAX];
+    int fd = open_output_folder(file, path);
+    if (fd != -ENODEV && (fd < 0 || !may_count_in(path) || !discarded_add(fd, file->header.run)))
         discarded_add(sweep->folder_fd, file->header.run);
     if (fd >= 0)
         SYS(close, fd);

@@ -149,7 +149,7 @@ def test_dead_ledgers_go_after_a_week_but_live_ones_stay(box):
     recent = copy_of(live, 1, 6 * DAY_S)
     copy_of(live, 2, 8 * DAY_S)
     sweep(box)
-    assert set(box.ledgers.iterdir()) == {live, recent}
+    assert set(box.ledgers.glob("*.ledger")) == {live, recent}
 
 
 def test_only_the_newest_dead_ledgers_are_kept(box):
@@ -157,7 +157,7 @@ def test_only_the_newest_dead_ledgers_are_kept(box):
     (ledger,) = box.ledgers.iterdir()
     copies = [copy_of(ledger, pid, 60 + pid) for pid in range(1, 300)]
     sweep(box)
-    assert set(box.ledgers.iterdir()) == {ledger, *copies[:255]}
+    assert set(box.ledgers.glob("*.ledger")) == {ledger, *copies[:255]}
 
 
 def test_a_crash_loop_does_not_fill_the_file_system(box):
@@ -186,7 +186,8 @@ def test_every_discarded_ledger_is_counted_and_reported(box):
     (ledger,) = box.ledgers.iterdir()
     for pid in range(1, 4):
         copy_of(ledger, pid, 8 * DAY_S)
-    sweep(box)
+    box.profile(WATCHED, "exits", 0, OUTPUT="out/sweeper.json")
+    (box.path / "out/sweeper.json").unlink()
     box.analyzer("save", "-o", "saved.json", "out/one.json")
     for profile in ("out", "out/one.json", "saved.json"):
         assert "The totals leave out 3 killed processes" in box.analyzer(profile).stdout
@@ -254,6 +255,15 @@ if os.geteuid() == 0:
         os.utime(ledger, (1, 1))
         sweep(box)
         assert ledger.exists()
+
+    def test_root_makes_no_file_in_a_folder_that_a_discarded_ledger_names(box):
+        run = killed(box)
+        copy_of(*box.ledgers.iterdir(), 1, 8 * DAY_S)
+        sweep(box)
+        assert not os.listdir(run.output)
+        box.analyzer("save", "-o", "saved.json", run.output)
+        for profile in (run.output, "saved.json"):
+            assert "The totals leave out 1 killed process" in box.analyzer(profile).stdout
 
     def test_a_default_folder_of_another_users_is_not_used(box):
         (box.path / "shm/libprof-0").mkdir(parents=True, mode=0o755)
