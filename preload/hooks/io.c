@@ -1,6 +1,7 @@
 /* Calls that may wait for a descriptor, a file or a name, with their fortified and 64-bit names. */
 #include "preload/hooks/wrapper.h"
 #include "preload/record/channels.h"
+#include "preload/sys/private_fds.h"
 
 #include <fcntl.h>
 
@@ -82,6 +83,15 @@ WAITS(fallocate, WAIT_FILE)
 WAITS_AS(fallocate64, fallocate, WAIT_FILE)
 WAITS(posix_fallocate, WAIT_FILE)
 WAITS_AS(posix_fallocate64, posix_fallocate, WAIT_FILE)
+
+#define CLOSES(name)                                                                                                   \
+    ANY_WRAPPER(name) {                                                                                                \
+        return private_fds_after_close(ANY_REAL(name)(ANY_ARGUMENTS));                                                 \
+    }
+
+CLOSES(close)
+CLOSES(dup2)
+CLOSES(dup3)
 
 static bool waits_for_lock(long command) {
     return (int)command == F_SETLKW || (int)command == F_OFD_SETLKW;

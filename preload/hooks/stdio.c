@@ -3,6 +3,7 @@
 #include "preload/hooks/stdio.h"
 
 #include "preload/hooks/lock.h"
+#include "preload/sys/private_fds.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -99,8 +100,9 @@ WAITS_IF(fflush_unlocked, fflush, WAIT_WRITE, ON_STREAM(a), has_output(a))
 ANY_WRAPPER(fclose) {
     if (process.recording && local.image == process.image && local.thread && local.entry->held_count)
         locks_end((uintptr_t)a);
-    return has_output(a) ? wait_call(CALLER("fclose"), &real_fclose, WAIT_WRITE, ON_STREAM(a), ANY_ARGUMENTS)
-                         : ANY_REAL(fclose)(ANY_ARGUMENTS);
+    long result = has_output(a) ? wait_call(CALLER("fclose"), &real_fclose, WAIT_WRITE, ON_STREAM(a), ANY_ARGUMENTS)
+                                : ANY_REAL(fclose)(ANY_ARGUMENTS);
+    return private_fds_after_close(result);
 }
 
 /* The inline forms of getc_unlocked and putc_unlocked call these. */

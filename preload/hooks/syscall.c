@@ -110,5 +110,5 @@ long wrap_syscall(long number, ANY_PARAMETERS) {
         signal_note_action((int)a, b, (struct kernel_action *)c);
     if (result == 0 && has_forked(number, a))
         child_enter();
-    return result;
+    return number == SYS_close ? private_fds_after_close(result) : result;
 }

@@ -14,6 +14,7 @@
 
 #include <fcntl.h>
 #include <gnu/libc-version.h>
+#include <limits.h>
 #include <linux/futex.h>
 #include <sched.h>
 #include <string.h>
@@ -36,6 +37,7 @@ enum {
     SPINS = 32,
     MOST_YIELDS = 10000, /* a tracer may be slow to reap the helper */
     FEW_DESCRIPTORS = 256,
+    PATIENCE_S = 2,
 };
 
 static struct {
@@ -47,6 +49,7 @@ static struct {
 } known;
 
 static WIPED unsigned helper_count;
+static WIPED uint32_t copy_count; /* helpers that hold copies of the host's descriptors; a futex */
 
 static THREAD_LOCAL enum place { OUTSIDE, ON_SOLE_THREAD, ON_HELPER } place;
 static THREAD_LOCAL uint32_t switches;
@@ -56,6 +59,7 @@ struct job {
     private_fds_work *work;
     void *argument;
     bool copies_table;
+    bool is_awaited; /* by other threads, if they close a file */
     long result;
     int tid; /* the kernel sets it, and clears it at the end */
 };
@@ -106,13 +110,17 @@ static long count_threads(void) {
     return is_single_threaded() ? 1 : MAX(count_tasks() - known.hidden_threads, 0);
 }
 
+static void count_copy(const struct job *job, int change) {
+    if (job->is_awaited && ADD(copy_count, change) == 0)
+        SYS(futex, &copy_count, FUTEX_WAKE_PRIVATE, INT_MAX);
+}
+
 static void close_copy(const char *name, void *folder_fd) {
     long fd = (long)text_read_number(&name, 10);
     if (fd != *(const long *)folder_fd)
         SYS(close, fd);
 }
 
-/* While a copy lasts, a file that the host closes keeps its flock, its port and its place in an epoll set. */
 static void close_copies(void) {
     SYS(close, 0); /* the table may be full */
     long folder_fd = SYS(openat, AT_FDCWD, "/proc/thread-self/fd", O_RDONLY | O_DIRECTORY);
@@ -125,8 +133,11 @@ static void close_copies(void) {
 static void help(struct job *job) {
     if (job->copies_table) {
         close_copies();
+        count_copy(job, -1);
     } else {
+        count_copy(job, 1); /* the kernel copies the first 64 before it closes them */
         long error = SYS(close_range, 0, ~0U, RANGE_UNSHARE);
+        count_copy(job, -1);
         if (error && error != -ENOMEM)
             STORE(known.lacks_close_range, true);
         if (error)
@@ -144,9 +155,13 @@ static OUT_OF_LINE void start_and_await(struct job *job, bool by_clone3) {
                               .stack = top - CALLER_STACK_BYTES,
                               .stack_bytes = CALLER_STACK_BYTES,
                               .tls = cpu_thread_pointer()};
+    if (job->copies_table)
+        count_copy(job, 1);
     long tid = by_clone3 ? cpu_start_thread((uintptr_t)&clone, sizeof(clone), 0, 0, 0, SYS_clone3, job) : -ENOSYS;
     if (tid == -ENOSYS)
         tid = cpu_start_thread(CPU_CLONE_ARGUMENTS(clone, top), SYS_clone, job);
+    if (tid <= 0 && job->copies_table)
+        count_copy(job, -1);
     if (tid <= 0)
         return;
     while (LOAD(job->tid))
@@ -163,6 +178,18 @@ static long read_switches(void) {
     return usage.ru_nvcsw;
 }
 
+/* A tracer may have stopped the helper, so the wait has a limit. */
+long private_fds_after_close(long result) {
+    uint32_t count = __atomic_load_n(&copy_count, __ATOMIC_SEQ_CST);
+    if (LIKELY(!count))
+        return result;
+    long before = read_switches();
+    for (long error = 0; count && (!error || error == -EAGAIN || error == -EINTR); count = LOAD(copy_count))
+        error = SYS(futex, &copy_count, FUTEX_WAIT_PRIVATE, count, &(struct timespec){.tv_sec = PATIENCE_S});
+    switches += (uint32_t)(read_switches() - before);
+    return result;
+}
+
 /* A filter that the process started under has let it make its threads, but may kill for close_range. One that came
  * later may kill for anything. */
 static long run_on_helper(struct job *job, long thread_count, bool insists) {
@@ -177,6 +204,7 @@ static long run_on_helper(struct job *job, long thread_count, bool insists) {
         return PRIVATE_FDS_REFUSED;
     long before = read_switches();
     bool by_clone3 = known.uses_clone3 && is_filtered;
+    job->is_awaited = thread_count != 1;
     job->result = PRIVATE_FDS_REFUSED;
     place = ON_HELPER;
     if (has_close_range)

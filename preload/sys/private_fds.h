@@ -13,6 +13,10 @@ void private_fds_init(const char *single_threaded, bool is_trusted);
 void private_fds_note_filter(void);
 void private_fds_note_sharing(void);
 
+/* Call it when the host has closed a descriptor. A helper that is starting may hold a copy, which keeps the file's
+ * flock, port and place in an epoll set; this waits until it has let go. Returns its argument, and keeps errno. */
+long private_fds_after_close(long result);
+
 /* The voluntary context switches that the calling thread has made for such work. */
 long private_fds_switches(void);
 

@@ -27,6 +27,11 @@ def test_a_threaded_host_has_every_free_number_to_itself(box):
     assert run.stdout == "0\n" and all(point["rss_bytes"] for point in run.process["timeline"])
 
 
+@pytest.mark.concurrent
+def test_a_closed_file_is_closed_at_once(box):
+    assert box.compare(DESCRIPTORS, "unlocks_by_closing").stdout == "0\n"
+
+
 def opens_among_threads(box, *options, **settings):
     """The paths that were opened in the host's descriptor table once it had threads, and those opened in another."""
     box.run(tool("strace"), "--follow-forks", "--output=calls", "--trace=access,openat,close_range",

@@ -7,6 +7,7 @@
 #include <sched.h>
 #include <signal.h>
 #include <spawn.h>
+#include <sys/file.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
 
@@ -59,6 +60,28 @@ FRAME void reuses_a_number(void) {
         int next = dup(log);
         failures += next != log + 1;
         close(next);
+    }
+    join(thread);
+    printf("%ld\n", failures);
+}
+
+static void *end_threads(void *unused) {
+    for (int i = 0; i < 500; i++)
+        join(start(nothing, NULL));
+    __atomic_store_n(&is_done, 1, __ATOMIC_RELEASE);
+    return unused;
+}
+
+FRAME void unlocks_by_closing(void) {
+    long failures = 0;
+    pthread_t thread = start(end_threads, NULL);
+    for (unsigned round = 0; !__atomic_load_n(&is_done, __ATOMIC_ACQUIRE); round++) {
+        FILE *file = fopen("lock", "w");
+        failures += flock(fileno(file), LOCK_EX | LOCK_NB) != 0;
+        int copy = round % 3 ? dup(fileno(file)) : -1;
+        fclose(file);
+        if (copy >= 0)
+            CHECK((round % 3 == 1 ? close(copy) : syscall(SYS_close, copy)) == 0);
     }
     join(thread);
     printf("%ld\n", failures);
@@ -145,6 +168,6 @@ FRAME void unshares_pids(void) {
     keep(malloc(777));
 }
 
-MAIN(CASE(nothing_at_all), CASE(reuses_a_number), CASE(does_everything_with_threads), CASE(reports_lock),
-     CASE(locks_what_it_starts), CASE(fills_its_table), CASE(looks_for_children), CASE(stays_alone),
+MAIN(CASE(nothing_at_all), CASE(reuses_a_number), CASE(unlocks_by_closing), CASE(does_everything_with_threads),
+     CASE(reports_lock), CASE(locks_what_it_starts), CASE(fills_its_table), CASE(looks_for_children), CASE(stays_alone),
      CASE(unshares_pids))

@@ -179,6 +179,10 @@ FRAME void files(void) {
     IS(130, (posix_fallocate(other, 100, 30), status_of(other).st_size));
     IS(140, (posix_fallocate64(other, 100, 40), status_of(other).st_size));
     IS(0, fsync(other));
+    IS(200, dup2(other, 200));
+    IS(FD_CLOEXEC, fcntl(dup3(other, 200, O_CLOEXEC), F_GETFD));
+    IS(0, close(200));
+    FAILS(EBADF, close(200));
     IS(0, fdatasync(other));
     IS(0, sync_file_range(other, 1, 2, SYNC_FILE_RANGE_WRITE));
     FAILS(EINVAL, sync_file_range(other, -1, 2, 0));
