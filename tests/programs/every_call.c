@@ -271,7 +271,7 @@ FRAME void names(void) {
     IS(0, getaddrinfo("127.0.0.1", "80", &hints, &found));
     IS(1, found->ai_socktype == SOCK_DGRAM && !memcmp(found->ai_addr, &address, sizeof(address)));
     IS(0, memcmp(gethostbyname("127.0.0.1")->h_addr, &address.sin_addr, sizeof(address.sin_addr)));
-    IS(1, confstr(_CS_PATH, out.bytes, 5) > 5);
+    IS(1, confstr(_CS_GNU_LIBC_VERSION, out.bytes, 6) > 6 && !strcmp(out.bytes, "glibc"));
 }
 
 static struct pollfd *watching(void) {
@@ -385,7 +385,8 @@ FRAME void printing(void) {
     FILE *file = fopen("text", "w");
     IS(1, (fputc('a', file), fflush(file), status_of(fileno(file)).st_size));
     IS(2, (fputc('b', file), fflush_unlocked(file), status_of(fileno(file)).st_size));
-    IS(0, fflush(NULL));
+    IS(2, (fputc('c', file), fflush(stdout), fflush_unlocked(stdout), status_of(fileno(file)).st_size));
+    IS(3, (fflush(NULL), status_of(fileno(file)).st_size));
     IS(0, fclose(file));
     file = fopen64("/dev/full", "w");
     FAILS(ENOSPC, (fputc('c', file), fclose(file)));
@@ -678,6 +679,9 @@ FRAME void children(void) {
     IS(1,
        (usage.ru_maxrss = 0, child = child_with(3), child == wait4(child, &out.number, 0, &usage) && usage.ru_maxrss));
     IS(4, (waitid(P_PID, (id_t)child_with(4), &info, WEXITED), info.si_status));
+    FAILS(EINVAL, waitid((idtype_t)99, 1, &info, WEXITED));
+    FAILS(ECHILD, (child = child_with(5), wait4(1, NULL, 0, NULL)));
+    IS(5, end_of(child));
     FAILS(EINVAL, waitpid(-1, NULL, 1 << 8));
     FAILS(EINVAL, wait3(NULL, 1 << 8, NULL));
     FAILS(EINVAL, wait4(-1, NULL, 1 << 8, NULL));
@@ -711,6 +715,8 @@ FRAME void memory(void) {
     IS(1, fits(aligned_alloc(PAGE, PAGE), PAGE, PAGE));
     IS(1, !posix_memalign(&block, PAGE, 100) && fits(block, PAGE, 100));
     IS(EINVAL, posix_memalign(&block, 3, 100));
+    IS(NULL, memalign(huge + 1, 100));
+    IS(NULL, aligned_alloc(huge + 1, 100));
     IS(1, fits(block = realloc(strdup("kept"), 100), 16, 100) && !strcmp(block, "kept"));
     IS(1, fits(block = inner_realloc(block, 200), 16, 200) && !strcmp(block, "kept"));
     IS(1, fits(block = reallocarray(block, 10, 30), 16, 300) && !strcmp(block, "kept"));
@@ -726,7 +732,8 @@ FRAME void memory(void) {
 #endif
     IS(PAGE, (block = sbrk(PAGE), (char *)sbrk(0) - (char *)block));
     IS(1, brk(block) == 0 && sbrk(0) == block);
-    IS(0, dlclose(dlmopen(LM_ID_BASE, "libm.so.6", RTLD_NOW)));
+    IS(1, dlsym(block = dlmopen(LM_ID_BASE, "libm.so.6", RTLD_NOW), "cos") != NULL);
+    IS(0, dlclose(block));
     IS(NULL, dlmopen(LM_ID_NEWLM, "libc.so.6", RTLD_NOW | RTLD_NOLOAD));
 }
 
