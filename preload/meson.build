@@ -4,7 +4,8 @@ preload_sources = files(
   'hooks/loader.c', 'hooks/mmap.c', 'hooks/mutex.c', 'hooks/new.c', 'hooks/printf.c', 'hooks/process.c', 'hooks/rwlock.c',
   'hooks/signal.c', 'hooks/sleep.c', 'hooks/start.c', 'hooks/stdio.c', 'hooks/syscall.c', 'hooks/thread.c',
 
-  'calls/allocate.c', 'calls/gil.c', 'calls/lock.c', 'calls/mapping.c', 'calls/memory_lock.c', 'calls/wait.c',
+  'calls/allocate.c', 'calls/caller_frame.c',
+  'calls/gil.c', 'calls/lock.c', 'calls/mapping.c', 'calls/memory_lock.c', 'calls/wait.c',
 
   'life/bindings.c', 'life/child.c', 'life/environment.c', 'life/fatal.c', 'life/finish.c', 'life/foreign.c',
   'life/gate.c', 'life/go_exit.c', 'life/identity.c', 'life/image.c', 'life/output_name.c', 'life/relay.c',

@@ -8,7 +8,8 @@
 
 typedef int lock_function(void *, long, long);
 
-static int forward(const struct lock_call *call) {
+static int forward(const struct caller *caller, const struct lock_call *call) {
+    CALLER_FRAME_SCOPE(caller);
     return ((lock_function *)real_function(call->real))(call->lock, call->second, call->third);
 }
 
@@ -61,7 +62,7 @@ int lock_wait(const struct caller *caller, const struct lock_family *family, con
     WAIT_DECLARE();
     if (!interpreter_is_in_gil((uintptr_t)call->lock))
         lock_begin_wait(&wait, caller, family, call->lock);
-    int result = forward(call);
+    int result = forward(caller, call);
     wait.outcome = is_acquired(family, result) ? WAIT_DONE : WAIT_ABANDONED;
     uint64_t now_ns = wait_end(&wait);
     if (is_acquired(family, result))
@@ -78,7 +79,7 @@ static bool is_recorded(void) {
 
 static int acquire(const struct caller *caller, const struct lock_family *family, const struct lock_call *call) {
     if (!is_recorded())
-        return forward(call);
+        return forward(caller, call);
     /* A race detector leaves a lock that was only tried out of its search for deadlocks. */
     if (UNLIKELY(host.watched_locks))
         return family->looks_busy(call->lock) ? lock_wait(caller, family, call) : lock_try(caller, family, call);
@@ -104,7 +105,7 @@ int lock_acquire_until(const struct caller *caller, const struct lock_family *fa
 }
 
 int lock_try(const struct caller *caller, const struct lock_family *family, const struct lock_call *call) {
-    int result = forward(call);
+    int result = forward(caller, call);
     if (is_acquired(family, result))
         lock_note_acquired(caller, family, call->lock, 0);
     return result;
@@ -135,7 +136,7 @@ static void settle(const struct caller *caller, const struct release *release) {
 
 int lock_release(const struct caller *caller, const struct real *real, void *lock, int (*owner_of)(const void *)) {
     struct release release = begin_release(caller, lock, owner_of);
-    int result = forward(&(struct lock_call){real, lock, 0, 0});
+    int result = forward(caller, &(struct lock_call){real, lock, 0, 0});
     settle(caller, &release);
     return result;
 }
@@ -158,7 +159,7 @@ void lock_note_regained(const struct caller *caller, const void *lock) {
 }
 
 int lock_initialise(const struct caller *caller, enum wait_kind kind, const struct lock_call *call) {
-    int result = forward(call);
+    int result = forward(caller, call);
     GATE_SCOPE(GATE_LOCKS);
     if (thread && result == 0)
         locks_begin(thread, caller, (uintptr_t)call->lock, kind);
@@ -168,5 +169,5 @@ int lock_initialise(const struct caller *caller, enum wait_kind kind, const stru
 int lock_destroy(const struct real *real, void *lock) {
     if (process.recording)
         locks_end((uintptr_t)lock);
-    return forward(&(struct lock_call){real, lock, 0, 0});
+    return ((lock_function *)real_function(real))(lock, 0, 0);
 }

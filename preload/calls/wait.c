@@ -58,6 +58,7 @@ INLINE void begin(struct wait *wait, const struct caller *caller, struct ledger_
             (struct wait){.image = process.image, .is_unrecorded = true, .switches = sleeps_read_usage(false).switches};
     else if (ledger_wait_is_rest(what.kind) && !(PEEK(process.events) & EVENT_BLOCKING))
         rest_unrecorded();
+    wait->has_caller_frame = caller_frame_push(caller);
 }
 
 void wait_begin(struct wait *wait, const struct caller *caller, enum wait_kind kind, struct wait_target target) {
@@ -79,6 +80,8 @@ static OUT_OF_LINE void resume_outer(struct wait *wait, struct thread *thread) {
 uint64_t wait_end(struct wait *wait) {
     uint32_t image = wait->image;
     wait->image = 0;
+    caller_frame_pop(&wait->has_caller_frame);
+    wait->has_caller_frame = false;
     if (!image || image != process.image) /* a signal handler may have forked */
         return 0;
     if (UNLIKELY(wait->is_unrecorded)) {

@@ -1,6 +1,7 @@
 /* What is done around a call that may block. */
 #pragma once
 
+#include "preload/calls/caller_frame.h"
 #include "preload/life/gate.h"
 #include "preload/record/waits.h"
 #include "preload/sys/real.h"
@@ -11,6 +12,7 @@
 struct wait {
     uint32_t image; /* 0 when there is nothing to do at its end */
     enum wait_outcome outcome;
+    bool has_caller_frame;
     bool is_unrecorded; /* its signal handler has interrupted a wrapper, which is a loss only if the call sleeps */
     long switches;      /* before such a call */
     struct ledger_wait outer; /* the wait that this one interrupted, to go on afterwards */
@@ -39,7 +41,7 @@ uint64_t wait_end(struct wait *wait);
 /* Declares `wait`, which ends with the scope: by return, by cancellation or by an exception. */
 #define WAIT_DECLARE()                                                                                                 \
     __attribute__((cleanup(wait_end))) struct wait wait;                                                               \
-    wait.image = 0
+    wait.image = 0, wait.has_caller_frame = false
 
 /* Notes the caller's stack for whoever waits on `object`. */
 void wait_signal(const struct caller *caller, const void *object, bool all);

@@ -105,6 +105,7 @@ static int wait_on_condition(const struct caller *caller, const struct real *rea
             wait_signal(CALLER(#name), (const void *)a, all);                                                          \
         if (channel_of(a, true))                                                                                       \
             wait_signal_channel(CALLER(#name), channels_of_address((const void *)a));                                  \
+        CALLER_FRAME_SCOPE(CALLER(NULL));                                                                              \
         return ANY_REAL(name)(ANY_ARGUMENTS);                                                                          \
     }
 

@@ -105,6 +105,7 @@ static int start_c11(void *shared) {
 
 EXPORT int pthread_create(pthread_t *handle, const pthread_attr_t *attributes, void *(*routine)(void *),
                           void *argument) {
+    CALLER_FRAME_SCOPE(CALLER(NULL));
     struct launch *launch = prepare(routine, argument, attributes);
     if (!launch)
         return REAL(pthread_create)(handle, attributes, routine, argument);

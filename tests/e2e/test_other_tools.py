@@ -70,6 +70,14 @@ def test_a_leak_is_suppressed_by_its_function(box, build, compiler, settings):
     assert_same_verdict(runs, None)
 
 
+@pytest.mark.parametrize("case", ["inverts_spin_locks", "unlocks_free_mutex", "races_in_read"])
+def test_thread_sanitizer_s_stack_has_the_function_that_called_a_wrapper(box, build, case):
+    """Suppressions go by these names."""
+    stacks = [re.findall(r"#\d+ (\w+) \S*(?:faulty.cpp|cases.h):(\d+)", run.stderr)
+              for run in each_way(box, build("g++", "thread"), case)]
+    assert case in dict(stacks[0]) and stacks[1:] == [stacks[0]] * 2
+
+
 @pytest.mark.parametrize("sanitizer", ["address", "leak"])
 def test_no_address_that_a_wrapper_left_on_the_stack_hides_a_leak(box, build, sanitizer):
     assert "8 byte(s) leaked" in box.profile(build("g++", sanitizer), "leaks_a_buffer", status=None).stderr

@@ -139,7 +139,7 @@ FRAME void crashes() {
 }
 
 // Nothing that a tool can see orders the two threads.
-FRAME void races() {
+FRAME pthread_t start_counting() {
     static int has_counted;
     pthread_t other = start(
         [](void *) {
@@ -150,7 +150,19 @@ FRAME void races() {
         nullptr);
     while (!__atomic_load_n(&has_counted, __ATOMIC_RELAXED))
         sched_yield();
+    return other;
+}
+
+FRAME void races() {
+    pthread_t other = start_counting();
     count(nullptr);
+    join(other);
+}
+
+FRAME void races_in_read() {
+    int fd = open("/dev/zero", O_RDONLY);
+    pthread_t other = start_counting();
+    CHECK(read(fd, &shared, sizeof(shared)) > 0);
     join(other);
 }
 
@@ -160,8 +172,9 @@ FRAME void races_and_exits_at_once() {
     _Exit(0);
 }
 
+static pthread_spinlock_t locks[2];
+
 FRAME void inverts_spin_locks() {
-    static pthread_spinlock_t locks[2];
     for (auto &lock : locks)
         pthread_spin_init(&lock, PTHREAD_PROCESS_PRIVATE);
     for (int first = 0; first < 2; first++) {
@@ -172,12 +185,13 @@ FRAME void inverts_spin_locks() {
     }
 }
 
+static pthread_mutex_t free_mutex = PTHREAD_MUTEX_INITIALIZER;
+
 FRAME void unlocks_free_mutex() {
-    static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
-    pthread_mutex_unlock(&mutex);
+    pthread_mutex_unlock(&free_mutex);
 }
 
 MAIN(CASE(clean), CASE(clean_with_plugin), CASE(frees_what_new_gave), CASE(deletes_as_base), CASE(deletes_array_as_one),
      CASE(frees_twice), CASE(overflows_array_size), CASE(reads_past_block), CASE(prints_freed_text), CASE(leaks),
-     CASE(leaks_a_buffer), CASE(overflows_integer), CASE(crashes), CASE(races), CASE(races_and_exits_at_once),
-     CASE(inverts_spin_locks), CASE(unlocks_free_mutex))
+     CASE(leaks_a_buffer), CASE(overflows_integer), CASE(crashes), CASE(races), CASE(races_in_read),
+     CASE(races_and_exits_at_once), CASE(inverts_spin_locks), CASE(unlocks_free_mutex))
