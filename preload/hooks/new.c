@@ -68,26 +68,34 @@ static void leave_allocator(const bool *nested) {
     local.in_allocator = *nested;
 }
 
-/* The operator may throw. */
-INLINE void *new_of_allocator(const struct caller *caller, operator_function *function, size_t size, uintptr_t b,
-                              uintptr_t c) {
+/* These two call an allocator's operator, which may throw. */
+INLINE void *new_recorded(const struct caller *caller, struct real *next, size_t size, uintptr_t b, uintptr_t c) {
+    operator_function *function = next_operator(next, (const void *)caller->return_address);
     __attribute__((cleanup(leave_allocator), unused)) const bool nested = local.in_allocator;
-    if (!nested && sampler_skips(size)) {
-        local.in_allocator = true;
-        return function(size, b, c);
-    }
     struct allocation allocation = allocation_begin(allocation_is_usual());
     void *block = function(size, b, c);
     allocation_end(allocation, caller, block, size);
     return block;
 }
 
+static OUT_OF_LINE void *new_skipped(size_t size, uintptr_t tag, struct real *next) {
+    allocation_keep_frame();
+    operator_function *function = next_operator(next, __builtin_return_address(0));
+    __attribute__((cleanup(leave_allocator), unused)) const bool nested = local.in_allocator;
+    local.in_allocator = true;
+    return function(size, tag, 0);
+}
+
+static LEAVES_NO_COPY void *new_of_allocator(size_t size, uintptr_t tag, struct real *next, const char *label) {
+    return new_recorded(CALLER(label), next, size, tag, 0);
+}
+
 static LEAVES_NO_COPY void *forward_new(const struct caller *caller, struct real *next, size_t size, uintptr_t b,
                                         uintptr_t c) {
     allocation_keep_frame();
-    operator_function *function = next_operator(next, (const void *)caller->return_address);
-    return host.operators == OPERATORS_OF_ALLOCATOR ? new_of_allocator(caller, function, size, b, c)
-                                                    : function(size, b, c);
+    if (host.operators == OPERATORS_OF_ALLOCATOR)
+        return new_recorded(caller, next, size, b, c);
+    return next_operator(next, (const void *)caller->return_address)(size, b, c);
 }
 
 static LEAVES_NO_COPY void *new_plain(size_t size, uintptr_t tag, struct real *next, const char *label) {
@@ -112,9 +120,11 @@ static OUT_OF_LINE void *new_unsampled(size_t size, uintptr_t tag, struct real *
 #define NEW(symbol, label)                                                                                             \
     EXPORT void *symbol(size_t size, uintptr_t tag) {                                                                  \
         static LISTED struct real next = {NULL, #symbol};                                                              \
-        if (host.operators == OPERATORS_OF_RUNTIME && sampler_skips(size))                                             \
-            return new_unsampled(size, tag, &next, label);                                                             \
-        return new_plain(size, tag, &next, label);                                                                     \
+        if (LIKELY(host.operators == OPERATORS_OF_RUNTIME))                                                            \
+            return sampler_skips(size) ? new_unsampled(size, tag, &next, label) : new_plain(size, tag, &next, label);  \
+        if (host.operators == OPERATORS_OF_PROGRAM)                                                                    \
+            return new_plain(size, tag, &next, label);                                                                 \
+        return sampler_skips(size) ? new_skipped(size, tag, &next) : new_of_allocator(size, tag, &next, label);        \
     }
 
 #define NEW_ALIGNED(symbol, label)                                                                                     \
@@ -136,7 +146,9 @@ static OUT_OF_LINE void recorded_delete(void *block) {
 #define DELETE(symbol)                                                                                                 \
     EXPORT void symbol(void *block, uintptr_t b, uintptr_t c) {                                                        \
         static LISTED struct real next = {NULL, #symbol};                                                              \
-        if (UNLIKELY(host.operators != OPERATORS_OF_RUNTIME))                                                          \
+        if (UNLIKELY(host.operators != OPERATORS_OF_RUNTIME) && sampler_ignores(block) && PEEK(next.function))         \
+            ((operator_function *)next.function)((uintptr_t)block, b, c);                                              \
+        else if (UNLIKELY(host.operators != OPERATORS_OF_RUNTIME))                                                     \
             forward_delete(block, b, c, &next, __builtin_return_address(0));                                           \
         else if (sampler_ignores(block))                                                                               \
             REAL_RESOLVED(free)(block);                                                                                \

@@ -233,3 +233,9 @@ def test_the_next_library_s_execv_may_call_execve(box):
         int main(int count, char **words) { execv("/etc/passwd", words); return execv(words[1], words + 1); }""")
     process = box.compare(built, static, preload=(LIBRARY, library)).process
     assert (process["ending"]["kind"], [entry["count"] for entry in process["unprofiled"]]) == ("exec", [1])
+
+
+@pytest.mark.parametrize("allocator", ["libjemalloc.so.2", "libtcmalloc_minimal.so.4"])
+def test_recording_goes_on_after_an_allocator_s_operator_throws(box, allocator):
+    run = box.profile(program("operators"), "out_of_memory", preload=(LIBRARY, allocator))
+    assert (run.stdout, allocated(run, "after_failure")) == ("handler\ncaught\n", (1, 77, 77))
