@@ -3,6 +3,7 @@
 #include "common/holdings.h"
 #include "preload/record/census.h"
 #include "preload/record/resident.h"
+#include "preload/record/thread.h"
 #include "preload/sys/clock.h"
 #include "preload/sys/cold.h"
 
@@ -167,7 +168,11 @@ void timeline_note_change(void) {
         cold_run(take_point, NULL);
 }
 
+/* Among threads a point waits for a helper, with signals blocked. A signal that was meant to end the first thread's
+ * sleep would go to another meanwhile, so that thread takes its point when it wakes. */
 bool timeline_note_sleep(uint64_t now_ns) {
+    if (local.thread->tid == process.pid && PEEK(process.threads)->next)
+        return false;
     if (now_ns < MAX(PEEK(timeline.due_ns), ledger.header->start_ns + LEAST_INTERVAL_NS) &&
         labs(rough_total_bytes() - PEEK(timeline.seen_bytes)) < least_change_bytes())
         return false;

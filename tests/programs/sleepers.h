@@ -31,12 +31,18 @@ static inline void announce(int *tid) {
     __atomic_store_n(tid, own_tid(), __ATOMIC_SEQ_CST);
 }
 
+/* libprof waits for its own helper, and for its lock, with every signal blocked, even glibc's. */
+static inline int is_asleep(int tid) {
+    char text[4096];
+    const char *state = strstr(task_file(tid, "status", text, sizeof text), "\nState:\t");
+    return state[8] == 'S' && !strstr(state, "\nSigBlk:\tfffffffffffbfeff");
+}
+
 /* Returns once the thread has announced itself and then fallen asleep, and takes the announcement back. */
 static inline void await_sleep(int *tid) {
-    char text[512];
     while (!__atomic_load_n(tid, __ATOMIC_SEQ_CST))
         nap_ms(1);
-    while (strrchr(task_file(*tid, "stat", text, sizeof text), ')')[2] != 'S')
+    while (!is_asleep(*tid))
         nap_ms(1);
     __atomic_store_n(tid, 0, __ATOMIC_SEQ_CST);
 }
