@@ -31,7 +31,8 @@ struct stubs_frame {
     uint64_t call;             /* the address of the one that is being made */
     int64_t timed_out;         /* the result if the poll times out */
     struct pollfd descriptor;
-    uint64_t broken;              /* if the poll returns all these events, no call is made */
+    uint32_t broken; /* if the poll returns all these events, a call is made only to read bytes that are queued */
+    uint32_t queued_bytes;
     uint64_t number, deadline_ns; /* of the program's own call, for the next stop */
     struct timespec timeout;
     struct stubs_call calls[STUBS_MOST_CALLS];

@@ -7,8 +7,9 @@ AT(pc, 48);
 AT(done, 56);
 AT(call, 64);
 AT(timed_out, 72);
-AT(descriptor.revents, 86);
+AT(descriptor, 80);
 AT(broken, 88);
+AT(queued_bytes, 92);
 _Static_assert(sizeof(struct stubs_call) == 64 && offsetof(struct stubs_call, whole) == 56, "a call");
 _Static_assert(sizeof(struct stubs_frame) + STUBS_RED_ZONE_BYTES == 512, "the frame");
 
@@ -37,7 +38,16 @@ __asm__(".pushsection .text\n"
         "    movzwl 86(%rsp), %eax\n"
         "    not %eax\n"
         "    test %eax, 88(%rsp)\n"
-        "    jz 3f\n"
+        "    jnz 1f\n"
+        "    cmpw $1, 84(%rsp)\n" /* POLLIN */
+        "    jne 3f\n"
+        "    mov $16, %eax\n" /* ioctl(fd, FIONREAD, &queued_bytes) */
+        "    mov 80(%rsp), %edi\n"
+        "    mov $0x541b, %esi\n"
+        "    lea 92(%rsp), %rdx\n"
+        "    syscall\n"
+        "    cmpl $0, 92(%rsp)\n"
+        "    je 3f\n"
         "1:  mov 64(%rsp), %rcx\n"
         "    mov (%rcx), %rax\n"
         "    mov 8(%rcx), %rdi\n"

@@ -97,6 +97,7 @@ static bool lay_frame(struct borrowed *borrowed) {
     uint64_t vectors = (borrowed->tracee.registers.rsp - STUBS_RED_ZONE_BYTES - size) / 64 * 64;
     ucontext_t context = make_context(borrowed, vectors);
     borrowed->frame = (vectors - sizeof(context)) / 16 * 16;
+    target_grow_stack(tid, borrowed->frame - sizeof(uint64_t));
     if (!target_write(target, vectors, bytes, size) ||
         !target_write(target, borrowed->frame, &context, sizeof(context)) ||
         !target_write(target, borrowed->frame - sizeof(uint64_t), &(uint64_t){stubs_address(target, stubs_start)},
@@ -116,7 +117,9 @@ static int await_return(const struct borrowed *borrowed, struct user_regs_struct
         if (error)
             return error;
         number = WSTOPSIG(status) == SYSTEM_CALL_STOP || status >> 16 ? 0 : WSTOPSIG(status);
-        if (number && faults >> (number - 1) & 1)
+        siginfo_t info = {0};
+        if (number && faults >> (number - 1) & 1 && ptrace(PTRACE_GETSIGINFO, tid, NULL, &info) == 0 &&
+            info.si_code > 0)
             return EFAULT;
         if (WSTOPSIG(status) == SYSTEM_CALL_STOP && ptrace(PTRACE_GETREGS, tid, NULL, registers) == 0 &&
             stubs_are_at(borrowed->target, registers->rip, stubs_returned) && (long)registers->rax != -ENOSYS)

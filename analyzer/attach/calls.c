@@ -145,11 +145,19 @@ bool calls_are_fragile(const struct target *target, int tid, const struct remote
         if (call->arguments[2] & MSG_WAITALL && message.msg_control)
             return true;
         break;
+    case SYS_splice:
+        if (descriptor_inspect(target, tid, (int)call->arguments[0], true).timeout_ns)
+            return true;
+        break;
     default:
         break;
     }
-    return transfer && transfer->events == POLLIN && transfer->shape != NO_COUNT &&
-           inspect(target, tid, transfer, call).has_low_water;
+    if (!transfer)
+        return false;
+    /* A closed descriptor cannot be gone back to. Polling a Unix socket does not tell when a send would go on. */
+    struct descriptor descriptor = inspect(target, tid, transfer, call);
+    return descriptor.kind == DESCRIPTOR_CLOSED || (descriptor.has_low_water && transfer->shape != NO_COUNT) ||
+           (descriptor.is_unix && descriptor.timeout_ns && transfer->events == POLLOUT);
 }
 
 static uint64_t address_of(const struct rest *rest, const void *field) {
@@ -198,8 +206,8 @@ static bool skip_parts(const struct target *target, bool has_message, struct res
     struct stubs_frame *frame = &rest->frame;
     struct stubs_call *calls = frame->calls;
     struct iovec parts[IOV_MAX];
-    struct msghdr whole = {.msg_iov = (void *)calls->arguments[1], .msg_iovlen = calls->arguments[2]};
-    if ((has_message && !target_read(target, calls->arguments[1], &whole, sizeof(whole))) ||
+    struct msghdr whole = {.msg_iov = (void *)frame->arguments[1], .msg_iovlen = frame->arguments[2]};
+    if ((has_message && !target_read(target, frame->arguments[1], &whole, sizeof(whole))) ||
         whole.msg_iovlen > IOV_MAX ||
         !target_read(target, (uint64_t)whole.msg_iov, parts, whole.msg_iovlen * sizeof(*parts)))
         return false;
@@ -214,11 +222,21 @@ static bool skip_parts(const struct target *target, bool has_message, struct res
     calls[1] = calls[0];
     calls[0].whole = frame->messages[1].msg_iovlen ? (int64_t)frame->part.iov_len : NONE;
     for (size_t i = 0; i < STUBS_MOST_CALLS; i++) {
-        calls[i].arguments[1] =
-            has_message ? address_of(rest, &frame->messages[i]) : (uint64_t)frame->messages[i].msg_iov;
-        calls[i].arguments[2] = has_message ? calls[i].arguments[2] : frame->messages[i].msg_iovlen;
+        bool takes_message = calls[i].number == SYS_sendmsg || calls[i].number == SYS_recvmsg;
+        const struct msghdr *message = &frame->messages[i];
+        calls[i].arguments[1] = takes_message ? address_of(rest, message) : (uint64_t)message->msg_iov;
+        calls[i].arguments[2] = takes_message ? calls[i].arguments[2] : message->msg_iovlen;
     }
     return true;
+}
+
+/* A send that has got some way raises no SIGPIPE, and so its rest must not. */
+static void send_quietly(const struct transfer *transfer, uint64_t flags, struct stubs_call *call) {
+    if (transfer->shape == BUFFER)
+        *call = (struct stubs_call){
+            SYS_sendto, {call->arguments[0], call->arguments[1], call->arguments[2], flags | MSG_NOSIGNAL}, NONE};
+    else if (transfer->shape != BETWEEN_FILES)
+        *call = (struct stubs_call){SYS_sendmsg, {call->arguments[0], 0, flags | MSG_NOSIGNAL}, NONE};
 }
 
 /* Takes what has been transferred out of the call. False if nothing is left. */
@@ -245,16 +263,18 @@ static bool plan_transfer(const struct target *target, int tid, const struct tra
     rest->timeout_ns = descriptor.timeout_ns;
     if (frame->done && !waits_for_all(transfer, &descriptor, flags))
         return false;
+    if (frame->done && descriptor.kind == DESCRIPTOR_SOCKET && transfer->events == POLLOUT)
+        send_quietly(transfer, flags, frame->calls);
     if (frame->done && flags & MSG_PEEK)
         frame->done = 0;
     else if (frame->done ? !skip_done(target, transfer, rest) : !rest->timeout_ns)
         return false;
-    if (descriptor.may_block)
+    if (descriptor.may_block && !(descriptor.is_unix && transfer->events == POLLOUT))
         frame->descriptor = (struct pollfd){(int)call->arguments[transfer->fd_at], transfer->events, 0};
     frame->timed_out = call->number == SYS_connect ? -EINPROGRESS : -EAGAIN;
-    frame->broken = !frame->done || descriptor.kind != DESCRIPTOR_SOCKET ? NO_EVENTS_ARE_ALL
-                    : transfer->events == POLLIN                         ? POLLHUP | POLLERR
-                                                                         : POLLHUP;
+    frame->broken = !frame->done || descriptor.kind != DESCRIPTOR_SOCKET || descriptor.is_unix ? NO_EVENTS_ARE_ALL
+                    : transfer->events == POLLIN                                               ? POLLHUP | POLLERR
+                                                                                               : POLLHUP;
     return true;
 }
 

@@ -45,7 +45,7 @@ static void read_options(struct descriptor *descriptor, int copy, bool is_readin
         getsockopt(copy, SOL_SOCKET, SO_RCVLOWAT, &least_bytes, &(socklen_t){sizeof(least_bytes)});
         getsockopt(copy, SOL_SOCKET, SO_TYPE, &type, &(socklen_t){sizeof(type)});
     } else if (tcgetattr(copy, &terminal) == 0 && !(terminal.c_lflag & ICANON)) {
-        least_bytes = terminal.c_cc[VMIN];
+        least_bytes = terminal.c_cc[VMIN] ?: terminal.c_cc[VTIME] ? INT_MAX : 0;
     }
     descriptor->timeout_ns = (uint64_t)MIN(timeout.tv_sec, INT32_MAX) * SECOND_NS + (uint64_t)timeout.tv_usec * 1000;
     descriptor->has_low_water = is_reading && least_bytes > 1;
@@ -65,7 +65,8 @@ static enum descriptor_kind kind_of(const struct stat *status) {
 struct descriptor descriptor_inspect(const struct target *target, int tid, int fd, bool is_reading) {
     g_autofree char *path = g_strdup_printf("/proc/%d/task/%d/fd/%d", target->pid, tid, fd);
     struct stat status = {0};
-    stat(path, &status);
+    if (stat(path, &status) != 0)
+        return (struct descriptor){.kind = DESCRIPTOR_CLOSED};
     struct descriptor descriptor = {.kind = kind_of(&status)};
     if (descriptor.kind == DESCRIPTOR_FILE || descriptor.kind == DESCRIPTOR_MEMORY)
         return descriptor;
@@ -74,6 +75,7 @@ struct descriptor descriptor_inspect(const struct target *target, int tid, int f
     char protocol[32] = "";
     getxattr(path, "system.sockprotoname", protocol, sizeof(protocol) - 1);
     descriptor.is_stream = strstr(protocol, "TCP") || strstr(protocol, "STREAM");
+    descriptor.is_unix = g_str_has_prefix(protocol, "UNIX");
     descriptor.may_block = !(proc_status_number(info, "flags", 8) & O_NONBLOCK);
     if (descriptor.may_block && descriptor.kind != DESCRIPTOR_PIPE)
         read_options(&descriptor, take_copy(target, fd), is_reading);

@@ -3,13 +3,19 @@
 
 #include "analyzer/attach/target.h"
 
-enum descriptor_kind { DESCRIPTOR_FILE, DESCRIPTOR_PIPE, DESCRIPTOR_SOCKET, DESCRIPTOR_MEMORY, DESCRIPTOR_DEVICE };
+enum descriptor_kind {
+    DESCRIPTOR_CLOSED,
+    DESCRIPTOR_FILE,
+    DESCRIPTOR_PIPE,
+    DESCRIPTOR_SOCKET,
+    DESCRIPTOR_MEMORY,
+    DESCRIPTOR_DEVICE
+};
 
-/* All zeros if it is not open. */
 struct descriptor {
     enum descriptor_kind kind; /* DESCRIPTOR_MEMORY is /dev/zero, /dev/urandom and their like */
-    bool may_block, is_stream;
-    bool has_low_water;  /* a read waits for more than one byte */
+    bool may_block, is_stream, is_unix;
+    bool has_low_water;  /* a read waits for more than one byte, or for a terminal's timer */
     uint64_t timeout_ns; /* of a socket; 0 if it has none, or if the kernel does not tell, as before Linux 5.6 */
 };
 

@@ -95,7 +95,8 @@ bool library_load(struct borrowed *borrowed, GError **error) {
 long library_request(struct borrowed *borrowed, enum attach_step step, void *items, size_t item_bytes, size_t count) {
     size_t size = item_bytes * count;
     uint64_t address = size ? borrow_copy(borrowed, items, size) : 0;
-    long result = (long)BORROW_CALL(borrowed, borrowed->target->serve, ledger_layout, step, address, count);
+    long result = (long)BORROW_CALL(borrowed, borrowed->target->serve, ledger_layout, step, address, count,
+                                    borrowed->tracee.is_alone);
     if (size && !borrowed->failure) {
         target_read(borrowed->target, address, items, size);
         borrow_drop(borrowed, address, size);

@@ -76,7 +76,8 @@ bool resume_plan(const struct target *target, int tid, const struct resumed *res
            stubs_address(target, stubs_start) && calls_plan_rest(target, tid, &call, rest);
 }
 
-struct user_regs_struct resume_wrap(const struct target *target, const struct resumed *resumed, struct rest *rest) {
+struct user_regs_struct resume_wrap(const struct target *target, int tid, const struct resumed *resumed,
+                                    struct rest *rest) {
     struct stubs_frame *frame = &rest->frame;
     struct user_regs_struct registers = resumed->registers;
     uint64_t now_ns = snapshot_now_ns(), left_ns = MAX(resumed->deadline_ns, now_ns) - now_ns;
@@ -85,6 +86,7 @@ struct user_regs_struct resume_wrap(const struct target *target, const struct re
     if (rest->milliseconds_at)
         frame->calls->arguments[rest->milliseconds_at] =
             MIN((left_ns + MILLISECOND_NS - 1) / MILLISECOND_NS, (uint64_t)INT32_MAX);
+    target_grow_stack(tid, rest->address);
     if (!target_write(target, rest->address, frame, sizeof(*frame)))
         return registers;
     struct remote_call call = {SYS_ppoll,

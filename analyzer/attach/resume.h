@@ -26,4 +26,5 @@ struct remote_call resume_call_of(const struct user_regs_struct *registers);
 bool resume_plan(const struct target *target, int tid, const struct resumed *resumed, struct rest *rest);
 
 /* Lays the frame on the thread's stack, with the time that is left by now, and returns the registers for the stub. */
-struct user_regs_struct resume_wrap(const struct target *target, const struct resumed *resumed, struct rest *rest);
+struct user_regs_struct resume_wrap(const struct target *target, int tid, const struct resumed *resumed,
+                                    struct rest *rest);

@@ -73,7 +73,7 @@ static char *keep(const void *pid, GError **error) {
 
 /* After an exec, a new keeper starts afresh, and the kernel has let go of every thread that the last one traced. */
 bool attach_scan(int pid, GError **error) {
-    for (int64_t end_us = g_get_monotonic_time() + EXECS_US; g_get_monotonic_time() < end_us;) {
+    for (int64_t end_us = g_get_monotonic_time() + EXECS_US;;) {
         g_autoptr(Snapshot) snapshot = snapshot_of_process(pid, error);
         if (!snapshot)
             return false;
@@ -82,10 +82,11 @@ bool attach_scan(int pid, GError **error) {
                              "pid %d: attach is recording it, and scans at its end if you give it --events "
                              "+retention",
                              pid);
+        if (g_get_monotonic_time() > end_us)
+            return error_set(error, "pid %d: it starts another program each time before the scan is over", pid);
         g_clear_pointer(&snapshot, snapshot_destroy);
         g_autofree char *answer = keeper_run(pid, keep, &pid, error);
         if (!answer || !*answer)
             return answer;
     }
-    return error_set(error, "pid %d: it starts another program each time before the scan is over", pid);
 }

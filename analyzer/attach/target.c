@@ -7,6 +7,7 @@
 #include "analyzer/wall/images.h"
 
 #include <string.h>
+#include <sys/ptrace.h>
 #include <sys/uio.h>
 #include <unistd.h>
 
@@ -149,4 +150,8 @@ bool target_read(const struct target *target, uint64_t address, void *bytes, siz
 bool target_write(const struct target *target, uint64_t address, const void *bytes, size_t size) {
     return process_vm_writev(target->tid, &(struct iovec){(void *)bytes, size}, 1,
                              &(struct iovec){(void *)address, size}, 1, 0) == (ssize_t)size;
+}
+
+void target_grow_stack(int tid, uint64_t lowest) {
+    ptrace(PTRACE_PEEKDATA, tid, lowest, NULL);
 }

@@ -24,7 +24,9 @@ struct target {
     uint64_t stamp_address, stamp[2]; /* the random bytes that the kernel gives each program as it starts */
     bool has_changed;                 /* a refresh has failed */
     int lock_fd;                      /* keeps other analyzers away; or -1 */
-    GArray *overdue;                  /* tids; see tracee.h */
+    int fragile_tid;                  /* or 0; see tracee.h */
+    long fragile_number;
+    GArray *overdue; /* tids; see tracee.h */
 };
 
 void target_init(struct target *target, int pid);
@@ -47,3 +49,6 @@ uint64_t target_find_in_glibc(const struct target *target, const char *name);
 
 bool target_read(const struct target *target, uint64_t address, void *bytes, size_t size);
 bool target_write(const struct target *target, uint64_t address, const void *bytes, size_t size);
+
+/* The main stack grows on ptrace's access, but not on target_write's. `tid` is of a stopped thread. */
+void target_grow_stack(int tid, uint64_t lowest);

@@ -8,6 +8,7 @@
 #include <errno.h>
 #include <string.h>
 #include <sys/ptrace.h>
+#include <sys/syscall.h>
 #include <sys/time.h>
 #include <sys/wait.h>
 
@@ -54,6 +55,16 @@ bool tracee_read_call(const struct target *target, int tid, struct remote_call *
     return sleeps;
 }
 
+bool tracee_is_fragile(struct target *target, int tid) {
+    struct remote_call call;
+    bool is_fragile = tracee_read_call(target, tid, &call) && calls_are_fragile(target, tid, &call);
+    if (is_fragile && call.number != SYS_close) {
+        target->fragile_tid = tid;
+        target->fragile_number = call.number;
+    }
+    return is_fragile || tid == target->fragile_tid;
+}
+
 static void give_up_on(struct target *target, int tid) {
     g_array_append_val(target->overdue, tid);
 }
@@ -61,8 +72,7 @@ static void give_up_on(struct target *target, int tid) {
 int tracee_seize(struct target *target, struct tracee *tracee, int tid) {
     struct remote_call call;
     *tracee = (struct tracee){.tid = tid};
-    bool sleeps = tracee_read_call(target, tid, &call);
-    if (sleeps && calls_are_fragile(target, tid, &call))
+    if (tracee_is_fragile(target, tid))
         return EBUSY;
     int error = seize(target->pid, tid);
     if (error)
@@ -72,7 +82,7 @@ int tracee_seize(struct target *target, struct tracee *tracee, int tid) {
         give_up_on(target, tid);
         return ESRCH;
     }
-    if (sleeps && calls_may_be_timed(call.number))
+    if (tracee_read_call(target, tid, &call) && calls_may_be_timed(call.number))
         tracee->nap = nap_observe(target->pid, tid);
     tracee_interrupt(tracee);
     return 0;
@@ -83,7 +93,8 @@ void tracee_interrupt(const struct tracee *tracee) {
 }
 
 static void set_registers(const struct target *target, struct tracee *tracee) {
-    tracee->registers = tracee->needs_stub ? resume_wrap(target, &tracee->own, &tracee->rest) : tracee->own.registers;
+    tracee->registers =
+        tracee->needs_stub ? resume_wrap(target, tracee->tid, &tracee->own, &tracee->rest) : tracee->own.registers;
     ptrace(PTRACE_SETREGS, tracee->tid, NULL, &tracee->registers);
 }
 
@@ -171,6 +182,7 @@ int tracee_await(struct target *target, struct tracee *tracee) {
     if (error || !mend(target, tracee))
         return error ?: ESRCH;
     tracee->is_stopped = true;
+    tracee->is_alone = WSTOPSIG(status) != SIGTRAP;
     return 0;
 }
 

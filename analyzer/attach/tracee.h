@@ -13,6 +13,7 @@ enum { SYSTEM_CALL_STOP = SIGTRAP | 0x80 };
 struct tracee {
     int tid;
     bool is_stopped;
+    bool is_alone;                     /* the other threads stand still, by SIGSTOP or for the analyzer */
     bool needs_stub;                   /* to do `rest` */
     struct user_regs_struct registers; /* with which it will go on */
     struct resumed own;
@@ -44,3 +45,7 @@ bool tracee_is_asleep(const struct tracee *tracee);
 
 /* Reads the call that a thread sleeps in, as the program knows it. False if it is running, or has gone. */
 bool tracee_read_call(const struct target *target, int tid, struct remote_call *call);
+
+/* Whether the thread must not be stopped; see calls_are_fragile. One that has been woken inside such a call looks like
+ * any that runs, so it is noted in the target for good. A close is only waited for. */
+bool tracee_is_fragile(struct target *target, int tid);

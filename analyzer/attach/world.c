@@ -8,6 +8,7 @@
 #include <errno.h>
 #include <string.h>
 #include <sys/ptrace.h>
+#include <sys/syscall.h>
 
 enum { PATIENCE_US = 5000000, LONGEST_STOP_US = 500000, RETRY_US = 5000 };
 enum { NUDGE_US = 50, ROUNDS_PER_GENERAL_NUDGE = 8, STACK_MARGIN_BYTES = 8 << 10 };
@@ -66,7 +67,7 @@ static void copy_registers(const struct world *world, const struct tracee *trace
     size_t size = 0;
     memcpy(thread->registers, &tracee->own.registers, GENERAL_BYTES);
     /* libc's system calls are functions, and no call keeps a vector register. */
-    if ((long)tracee->registers.orig_rax >= 0)
+    if ((long)tracee->registers.orig_rax >= 0 && target_area_at(borrowed->target, thread->pc).owner == OWNER_GLIBC)
         return;
     if (tracee == &borrowed->tracee && borrowed->vectors) {
         const void *saved = g_bytes_get_data(borrowed->vectors, &size);
@@ -127,6 +128,7 @@ static long ask(struct world *world, struct attach_thread *threads, unsigned cou
         must_wait |= threads[i].must_move = threads[i].is_in_way;
     if (world->step == ATTACH_STATE && must_wait)
         return ATTACH_BUSY;
+    world->borrowed.tracee.is_alone = true;
     if (world->step == ATTACH_STATE && !library_load(&world->borrowed, error))
         return ATTACH_FAILED;
     long result = library_request(&world->borrowed, world->step, threads, sizeof(*threads), count);
@@ -154,32 +156,45 @@ static long run_rounds(struct world *world, GError **error) {
     }
 }
 
+/* The kernel gives a signal for the process to its first thread, and programs rely on that. */
+static void let_first_take_signals(int pid) {
+    enum { LOOKS = 200, LOOK_US = 100 };
+    for (int look = 0; look < LOOKS; look++, g_usleep(LOOK_US)) {
+        g_autofree char *status = proc_read(pid, pid, "status", NULL);
+        if (!(proc_status_number(status, "ShdPnd", 16) & ~proc_status_number(status, "SigBlk", 16)))
+            return;
+    }
+}
+
 /* The first thread is let go first; see choose.c. */
 static void release_all(struct world *world) {
     struct target *target = world->borrowed.target;
+    if (world->borrowed.tracee.tid == target->pid)
+        borrow_end(&world->borrowed);
     ARRAY_EACH (struct tracee, world->tracees, tracee)
         if (tracee->tid == target->pid)
             tracee_release(target, tracee);
+    if (world->tracees->len || world->borrowed.tracee.is_stopped)
+        let_first_take_signals(target->pid);
     borrow_end(&world->borrowed);
     ARRAY_EACH (struct tracee, world->tracees, tracee)
         tracee_release(target, tracee);
 }
 
-static int find_fragile(const struct target *target, struct remote_call *call) {
+static bool has_fragile_thread(struct target *target) {
     g_autoptr(GArray) tids = proc_list_threads(target->pid);
     ARRAY_EACH (const int, tids, tid)
-        if (tracee_read_call(target, *tid, call) && calls_are_fragile(target, *tid, call))
-            return *tid;
-    return 0;
+        if (tracee_is_fragile(target, *tid))
+            return true;
+    return false;
 }
 
-bool world_await_calm(const struct target *target, GError **error) {
-    struct remote_call call;
-    int64_t end_us = g_get_monotonic_time() + PATIENCE_US;
-    for (int tid; (tid = find_fragile(target, &call)); g_usleep(RETRY_US))
-        if (g_get_monotonic_time() > end_us)
-            return error_set(error, "its thread %d stays in a call of %s that a stop would cut short; try again later",
-                             tid, remote_call_name(call.number));
+bool world_await_calm(struct target *target, GError **error) {
+    for (int64_t end_us = g_get_monotonic_time() + PATIENCE_US; has_fragile_thread(target); g_usleep(RETRY_US))
+        if (target->fragile_tid || g_get_monotonic_time() > end_us)
+            return error_set(error,
+                             "one of its threads is in a call of %s that a stop would cut short; try again later",
+                             remote_call_name(target->fragile_tid ? target->fragile_number : SYS_close));
     return true;
 }
 

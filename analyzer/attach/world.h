@@ -3,8 +3,8 @@
 
 #include "analyzer/attach/library.h"
 
-/* Waits until no thread is in a call that a stop would spoil. It does not touch the process. */
-bool world_await_calm(const struct target *target, GError **error);
+/* False if a thread is in a call that a stop would spoil. It does not touch the process. */
+bool world_await_calm(struct target *target, GError **error);
 
 /* Borrows a thread, stops the others, and lets those that are in the way move on until the library agrees. Returns its
  * answer, or ATTACH_FAILED with the error set.

@@ -1,5 +1,6 @@
 /* What the analyzer asks of the library in a running process, which it has attached to or scans. It has a thread call
- * the library's ELF entry point with `ledger_layout`, a step, and an array with its length. */
+ * the library's ELF entry point with `ledger_layout`, a step, an array with its length, and whether all others are
+ * stopped. */
 #pragma once
 
 #include <stdint.h>

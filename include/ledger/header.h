@@ -72,6 +72,7 @@ struct ledger_header {
     uint32_t leak_scan_wide;
     uint64_t scan_ns, scan_pause_ns; /* of the last scan while it ran; the first is 0 if there was none */
     int32_t scan_pid;                /* its copy of the process, until that has been waited for */
+    uint32_t scan_is_apart;          /* that copy has closed the process's descriptors; a futex */
     uint32_t program, command, host, arch, allocator, output; /* refs of texts */
     char id[LEDGER_ID_BYTES], run[LEDGER_ID_BYTES], forked_from[LEDGER_ID_BYTES];
     uint64_t start_unix_ns, start_ns, end_ns;

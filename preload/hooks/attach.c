@@ -11,6 +11,7 @@
 #include "preload/python/interpreter.h"
 #include "preload/record/locks.h"
 #include "preload/sys/cold.h"
+#include "preload/sys/private_fds.h"
 #include "preload/sys/self.h"
 #include "preload/unwind/code.h"
 #include "preload/unwind/stacks.h"
@@ -135,11 +136,7 @@ static long release(struct attach_thread *threads, size_t count) {
     return ATTACH_DONE;
 }
 
-/* The library's ELF entry point. */
-HIDDEN long attach_serve(uint32_t layout, enum attach_step step, void *items, size_t count);
-long attach_serve(uint32_t layout, enum attach_step step, void *items, size_t count) {
-    if (layout != ledger_layout)
-        return ATTACH_OTHER_BUILD;
+static long serve(enum attach_step step, void *items, size_t count) {
     switch (step) {
     case ATTACH_STATE:
         return self_is_late ? state : ATTACH_PRELOADED;
@@ -173,4 +170,15 @@ long attach_serve(uint32_t layout, enum attach_step step, void *items, size_t co
         return release(items, count);
     }
     return ATTACH_DONE;
+}
+
+/* The library's ELF entry point. */
+HIDDEN long attach_serve(uint32_t layout, enum attach_step step, void *items, size_t count, bool is_alone);
+long attach_serve(uint32_t layout, enum attach_step step, void *items, size_t count, bool is_alone) {
+    if (layout != ledger_layout)
+        return ATTACH_OTHER_BUILD;
+    private_fds_note_alone(is_alone);
+    long result = serve(step, items, count);
+    private_fds_note_alone(false);
+    return result;
 }

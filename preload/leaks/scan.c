@@ -103,7 +103,7 @@ static void search(struct scan *scan, uint32_t array_frame) {
     space_deinit(&graph.space);
 }
 
-/* A copy that kept the program's sockets open would keep its peers waiting. */
+/* While the copy has a file open, the program's close neither ends a connection nor frees a lock or a port. */
 static void close_descriptor(const char *name, void *folder_fd) {
     long fd = (long)text_read_number(&name, 10);
     if (fd != *(const long *)folder_fd)
@@ -122,7 +122,8 @@ static void advise_all(int advice) {
     SYS(madvise, wiped_start, wiped_end - wiped_start, advice);
 }
 
-/* The others then need to stand still only while the kernel copies the page tables. The copy sends no SIGCHLD. */
+/* The others then need to stand still only while the kernel copies the page tables, and the copy closes its
+ * descriptors. The copy sends no SIGCHLD. */
 static void search_in_copy(struct scan *scan, uint32_t array_frame) {
     enum { SPARE_CELLS = 16384 };
     struct ledger_resident resident = ledger.header->resident;
@@ -132,16 +133,21 @@ static void search_in_copy(struct scan *scan, uint32_t array_frame) {
         site_rows += 2;
     records_reserve(SPARE_CELLS + MIN(MAX(ledger.header->stack_count, site_rows), 16U * SPARE_CELLS));
     advise_all(MADV_KEEPONFORK);
+    ledger.header->scan_is_apart = false;
     long pid = SYS(clone, 0);
     if (pid) {
         advise_all(MADV_WIPEONFORK);
         STORE(ledger.header->scan_pid, (int32_t)MAX(pid, 0));
         scan->outcome = pid > 0 ? SCAN_BUSY : SCAN_NO_MEMORY;
+        if (pid > 0)
+            SYS(futex, &ledger.header->scan_is_apart, FUTEX_WAIT, false, &(struct timespec){.tv_sec = 2});
         return;
     }
     long folder_fd = SYS(openat, AT_FDCWD, "/proc/self/fd", O_RDONLY | O_DIRECTORY);
     if (folder_fd >= 0)
         files_list((int)folder_fd, close_descriptor, &folder_fd);
+    STORE(ledger.header->scan_is_apart, true);
+    SYS(futex, &ledger.header->scan_is_apart, FUTEX_WAKE, 1);
     offer_to_oom_killer();
     census_take_thoroughly(census, &resident);
     search(scan, array_frame);

@@ -53,6 +53,7 @@ static WIPED uint32_t copy_count; /* helpers that hold copies of the host's desc
 
 static THREAD_LOCAL enum place { OUTSIDE, ON_SOLE_THREAD, ON_HELPER } place;
 static THREAD_LOCAL uint32_t switches;
+static THREAD_LOCAL bool others_are_stopped;
 
 struct job {
     void (*help)(struct job *); /* for cpu_start_thread */
@@ -99,6 +100,10 @@ void private_fds_note_filter(void) {
 
 void private_fds_note_sharing(void) {
     STORE(known.shares_descriptors, true);
+}
+
+void private_fds_note_alone(bool is_alone) {
+    others_are_stopped = is_alone;
 }
 
 long private_fds_switches(void) {
@@ -223,7 +228,7 @@ static long run(private_fds_work *work, void *argument, bool insists) {
     uint64_t mask = 0;
     bool is_masked = SYS(rt_sigprocmask, SIG_SETMASK, &all, &mask, sizeof(all)) == 0;
     long thread_count = count_threads();
-    bool is_alone = thread_count == 1 && !LOAD(known.shares_descriptors);
+    bool is_alone = (thread_count == 1 || others_are_stopped) && !LOAD(known.shares_descriptors);
     place = ON_SOLE_THREAD;
     long result = is_alone ? work(argument) : PRIVATE_FDS_REFUSED;
     if (is_masked && (!is_alone || result == -EMFILE)) {

@@ -17,6 +17,10 @@ void private_fds_note_sharing(void);
  * flock, port and place in an epoll set; this waits until it has let go. Returns its argument, and keeps errno. */
 long private_fds_after_close(long result);
 
+/* Whether the analyzer, or SIGSTOP, holds all threads but the caller. A new thread would join the second kind of stop.
+ */
+void private_fds_note_alone(bool is_alone);
+
 /* The voluntary context switches that the calling thread has made for such work. */
 long private_fds_switches(void);
 

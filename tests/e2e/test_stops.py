@@ -98,7 +98,8 @@ def test_the_time_before_a_stop_counts_towards_a_timeout(box, visitor):
 
 @pytest.mark.concurrent
 @each(Attach, Scan)
-@pytest.mark.parametrize("case", ["cancelled", "reset", "in_handler", "using_descriptors", "restartable"])
+@pytest.mark.parametrize("case", ["cancelled", "reset", "reset_after_data", "shut_down", "deep_in_stack", "in_handler",
+                                  "using_descriptors", "locking_file", "restartable"])
 def test_it_goes_on_as_it_would_have(box, visitor, case):
     host = visitor.start(box, STOPPED, case, env={"GLIBC_TUNABLES": "glibc.pthread.rseq=0"})
     for _ in range(max(2, CYCLES // 3)):

@@ -4,10 +4,12 @@
 
 #include <linux/io_uring.h>
 #include <netinet/in.h>
+#include <netinet/tcp.h>
 #include <poll.h>
 #include <sched.h>
 #include <signal.h>
 #include <sys/epoll.h>
+#include <sys/file.h>
 #include <sys/mman.h>
 #include <sys/ptrace.h>
 #include <sys/random.h>
@@ -58,6 +60,27 @@ static void limit_time(int fd, int option, long ms) {
           0);
 }
 
+static int listen_on_loopback(struct sockaddr_in *address) {
+    int fd = socket(AF_INET, SOCK_STREAM, 0);
+    *address = (struct sockaddr_in){AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}};
+    CHECK(bind(fd, (void *)address, sizeof(*address)) == 0 && listen(fd, 1) == 0);
+    CHECK(getsockname(fd, (void *)address, &(socklen_t){sizeof(*address)}) == 0);
+    return fd;
+}
+
+static void connect_pair(int is_tcp, int pair[2]) {
+    struct sockaddr_in address;
+    int server = is_tcp ? listen_on_loopback(&address) : -1;
+    CHECK(is_tcp || socketpair(AF_UNIX, SOCK_STREAM, 0, pair) == 0);
+    if (is_tcp) {
+        pair[1] = socket(AF_INET, SOCK_STREAM, 0);
+        CHECK(connect(pair[1], (void *)&address, sizeof(address)) == 0);
+        pair[0] = accept(server, NULL, NULL);
+    }
+    CHECK(setsockopt(pair[1], SOL_SOCKET, SO_SNDBUF, &(int){is_tcp ? 2 * PIPE_BYTES : PIPE_BYTES / 4}, sizeof(int)) ==
+          0);
+}
+
 /* Slowly, and in halves that each wait for all their bytes. */
 static void *drain(void *fd) {
     char *half = malloc(BYTES / 2);
@@ -83,8 +106,8 @@ static void splice_all(int fd, const int through[2]) {
 
 static void *send_all(void *way) {
     int pair[2], through[2], file = memfd_create("pattern", 0);
-    CHECK(socketpair(AF_UNIX, SOCK_STREAM, 0, pair) == 0 && pipe(through) == 0 && write(file, pattern, BYTES) == BYTES);
-    CHECK(setsockopt(pair[1], SOL_SOCKET, SO_SNDBUF, &(int){PIPE_BYTES / 4}, sizeof(int)) == 0);
+    CHECK(pipe(through) == 0 && write(file, pattern, BYTES) == BYTES);
+    connect_pair((size_t)way == 3, pair);
     if ((size_t)way == 3)
         limit_time(pair[1], SO_SNDTIMEO, 3600000);
     pthread_t reader = start(drain, (void *)(long)pair[0]);
@@ -119,14 +142,6 @@ static void *generate(void *unused) {
 
 static void generating(void) {
     run_until_end(generate, 1);
-}
-
-static int listen_on_loopback(struct sockaddr_in *address) {
-    int fd = socket(AF_INET, SOCK_STREAM, 0);
-    *address = (struct sockaddr_in){AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}};
-    CHECK(bind(fd, (void *)address, sizeof(*address)) == 0 && listen(fd, 1) == 0);
-    CHECK(getsockname(fd, (void *)address, &(socklen_t){sizeof(*address)}) == 0);
-    return fd;
 }
 
 static int timed_socket(int fd, long ms) {
@@ -215,30 +230,109 @@ static void cancelled(void) {
     puts("done");
 }
 
+static ssize_t bytes_before_reset;
+
 static void *read_until_reset(void *fd) {
     announce(&sleeper);
-    CHECK(recv((int)(long)fd, pattern, 2, MSG_WAITALL) == 1);
-    CHECK(recv((int)(long)fd, pattern, 2, MSG_WAITALL) < 0 && errno == ECONNRESET);
+    CHECK(recv((int)(long)fd, pattern, 3, MSG_WAITALL) == bytes_before_reset);
+    CHECK(recv((int)(long)fd, pattern, 3, MSG_WAITALL) < 0 && errno == ECONNRESET);
     return NULL;
 }
 
 /* The error that ends a call with a short count is the next call's. */
-static void reset(void) {
-    struct sockaddr_in address;
-    int server = listen_on_loopback(&address), client = socket(AF_INET, SOCK_STREAM, 0);
-    CHECK(connect(client, (void *)&address, sizeof(address)) == 0 && write(client, "x", 1) == 1);
-    pthread_t thread = start(read_until_reset, (void *)(long)accept(server, NULL, NULL));
+static void reset_after(ssize_t more_bytes) {
+    int pair[2];
+    connect_pair(1, pair);
+    bytes_before_reset = 1 + more_bytes;
+    CHECK(write(pair[1], "x", 1) == 1 && poll(&(struct pollfd){pair[0], POLLIN, 0}, 1, -1) == 1);
+    pthread_t thread = start(read_until_reset, (void *)(long)pair[0]);
     await_sleep(&sleeper);
     await_end();
-    CHECK(setsockopt(client, SOL_SOCKET, SO_LINGER, &(struct linger){1, 0}, sizeof(struct linger)) == 0);
-    close(client);
+    CHECK(setsockopt(pair[1], SOL_SOCKET, SO_LINGER, &(struct linger){1, 0}, sizeof(struct linger)) == 0);
+    CHECK(setsockopt(pair[1], IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int)) == 0);
+    CHECK(write(pair[1], "y", (size_t)more_bytes) == more_bytes && close(pair[1]) == 0);
     join(thread);
     puts("done");
 }
 
+static void reset(void) {
+    reset_after(0);
+}
+
+static void reset_after_data(void) {
+    reset_after(1);
+}
+
+static void *write_until_shut_down(void *fd) {
+    const struct iovec parts[] = {{pattern, BYTES}, {pattern, BYTES}, {pattern, BYTES}, {pattern, BYTES}};
+    announce(&sleeper);
+    ssize_t size = writev((int)(long)fd, parts, COUNT(parts));
+    CHECK(size > 0 && size < 4L * BYTES);
+    return NULL;
+}
+
+/* Neither write raises SIGPIPE, since each has got some way. */
+static void shut_down(void) {
+    int pairs[2][2];
+    pthread_t threads[2];
+    for (int is_tcp = 0; is_tcp < 2; is_tcp++) {
+        connect_pair(is_tcp, pairs[is_tcp]);
+        threads[is_tcp] = start(write_until_shut_down, (void *)(long)pairs[is_tcp][1]);
+        await_sleep(&sleeper);
+    }
+    await_end();
+    CHECK(shutdown(pairs[0][0], SHUT_RD) == 0 && shutdown(pairs[1][1], SHUT_WR) == 0);
+    join(threads[0]);
+    join(threads[1]);
+    puts("done");
+}
+
+static void *read_at_end(void *fd) {
+    static char bytes[PIPE_BYTES];
+    await_sleep(&sleeper);
+    await_end();
+    while (read((int)(long)fd, bytes, sizeof(bytes)) > 0)
+        continue;
+    return NULL;
+}
+
+/* The main stack has not grown to the page below its pointer. */
+static void deep_in_stack(void) {
+    int ends[2];
+    CHECK(pipe(ends) == 0);
+    pthread_t thread = start(read_at_end, (void *)(long)ends[0]);
+    announce(&sleeper);
+    long result = SYS_write;
+    __asm__ volatile(
+        "mov %%rsp, %%rbx; sub $0x100000, %%rsp; and $-4096, %%rsp; movb $0, (%%rsp); syscall; mov %%rbx, %%rsp"
+        : "+a"(result)
+        : "D"((long)ends[1]), "S"(pattern), "d"((long)BYTES)
+        : "rbx", "rcx", "r11", "memory", "cc");
+    CHECK(result == BYTES && close(ends[1]) == 0);
+    join(thread);
+    puts("done");
+}
+
+/* A lock lasts while any process has the file open. A high number is the last that a copy closes. */
+static void *lock_file(void *unused) {
+    while (dup(STDOUT_FILENO) < 900)
+        continue;
+    while (!is_over) {
+        int fd = open("lock", O_RDWR | O_CREAT, 0600);
+        CHECK(flock(fd, LOCK_EX | LOCK_NB) == 0);
+        for (int i = 0; i < 20000; i++)
+            opaque(0);
+        close(fd);
+    }
+    return unused;
+}
+
+static void locking_file(void) {
+    run_until_end(lock_file, 1);
+}
+
 static void *receive_two(void *fd) {
-    struct iovec part = {pattern, 1};
-    struct mmsghdr messages[2] = {{{.msg_iov = &part, .msg_iovlen = 1}, 0}, {{.msg_iov = &part, .msg_iovlen = 1}, 0}};
+    static struct mmsghdr messages[2];
     announce(&sleeper);
     CHECK(recvmmsg((int)(long)fd, messages, 2, 0, NULL) == 2);
     return NULL;
@@ -398,6 +492,6 @@ static void sample_at_restart(void) {
     puts("done");
 }
 
-MAIN(CASE(sample_at_restart), CASE(sending), CASE(generating), CASE(timing_out), CASE(waiting_an_hour), CASE(cancelled),
-     CASE(reset), CASE(fragile), CASE(in_handler), CASE(in_chroot), CASE(using_descriptors), CASE(restartable),
-     CASE(executing))
+MAIN(CASE(shut_down), CASE(reset_after_data), CASE(deep_in_stack), CASE(locking_file), CASE(sample_at_restart),
+     CASE(sending), CASE(generating), CASE(timing_out), CASE(waiting_an_hour), CASE(cancelled), CASE(reset),
+     CASE(fragile), CASE(in_handler), CASE(in_chroot), CASE(using_descriptors), CASE(restartable), CASE(executing))
