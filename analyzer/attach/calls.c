@@ -6,6 +6,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <linux/aio_abi.h>
 #include <linux/futex.h>
 #include <string.h>
 #include <sys/syscall.h>
@@ -21,7 +22,7 @@ enum { MOST_TRANSFER_BYTES = 0x7ffff000, MILLISECOND_NS = 1000000, NO_EVENTS_ARE
 enum { RING_WAITS = 1, RING_HAS_ARGUMENT = 8, RING_UNUSUAL_TIME = 32 | 64 };
 
 /* How the arguments say what is to be transferred. */
-enum shape { NO_COUNT, BUFFER, PARTS, MESSAGE, BETWEEN_FILES, RANDOM };
+enum shape { NO_COUNT, BUFFER, PARTS, MESSAGE, MESSAGES, BETWEEN_FILES, RANDOM };
 
 /* The numbers are those of arguments. */
 static const struct transfer {
@@ -30,27 +31,17 @@ static const struct transfer {
     enum shape shape;
     int fd_at, size_at, flags_at;
 } transfers[] = {
-    {SYS_read, POLLIN, BUFFER, 0, 2, NONE},
-    {SYS_pread64, POLLIN, BUFFER, 0, 2, NONE},
-    {SYS_recvfrom, POLLIN, BUFFER, 0, 2, 3},
-    {SYS_readv, POLLIN, PARTS, 0, 2, NONE},
-    {SYS_preadv, POLLIN, PARTS, 0, 2, NONE},
-    {SYS_preadv2, POLLIN, PARTS, 0, 2, NONE},
-    {SYS_recvmsg, POLLIN, MESSAGE, 0, NONE, 2},
-    {SYS_recvmmsg, POLLIN, NO_COUNT, 0, NONE, 3},
-    {SYS_accept, POLLIN, NO_COUNT, 0, NONE, NONE},
-    {SYS_accept4, POLLIN, NO_COUNT, 0, NONE, NONE},
-    {SYS_getrandom, POLLIN, RANDOM, NONE, 1, NONE},
-    {SYS_write, POLLOUT, BUFFER, 0, 2, NONE},
-    {SYS_pwrite64, POLLOUT, BUFFER, 0, 2, NONE},
-    {SYS_sendto, POLLOUT, BUFFER, 0, 2, 3},
-    {SYS_writev, POLLOUT, PARTS, 0, 2, NONE},
-    {SYS_pwritev2, POLLOUT, PARTS, 0, 2, NONE},
-    {SYS_sendmsg, POLLOUT, MESSAGE, 0, NONE, 2},
-    {SYS_connect, POLLOUT, NO_COUNT, 0, NONE, NONE},
-    {SYS_sendfile, POLLOUT, BETWEEN_FILES, 0, 3, NONE},
-    {SYS_splice, POLLOUT, BETWEEN_FILES, 2, 4, NONE},
-    {SYS_copy_file_range, POLLOUT, BETWEEN_FILES, 2, 4, NONE},
+    {SYS_read, POLLIN, BUFFER, 0, 2, NONE},           {SYS_pread64, POLLIN, BUFFER, 0, 2, NONE},
+    {SYS_recvfrom, POLLIN, BUFFER, 0, 2, 3},          {SYS_readv, POLLIN, PARTS, 0, 2, NONE},
+    {SYS_preadv, POLLIN, PARTS, 0, 2, NONE},          {SYS_preadv2, POLLIN, PARTS, 0, 2, NONE},
+    {SYS_recvmsg, POLLIN, MESSAGE, 0, NONE, 2},       {SYS_recvmmsg, POLLIN, MESSAGES, 0, 2, 3},
+    {SYS_accept, POLLIN, NO_COUNT, 0, NONE, NONE},    {SYS_accept4, POLLIN, NO_COUNT, 0, NONE, NONE},
+    {SYS_getrandom, POLLIN, RANDOM, NONE, 1, NONE},   {SYS_write, POLLOUT, BUFFER, 0, 2, NONE},
+    {SYS_pwrite64, POLLOUT, BUFFER, 0, 2, NONE},      {SYS_sendto, POLLOUT, BUFFER, 0, 2, 3},
+    {SYS_writev, POLLOUT, PARTS, 0, 2, NONE},         {SYS_pwritev2, POLLOUT, PARTS, 0, 2, NONE},
+    {SYS_sendmsg, POLLOUT, MESSAGE, 0, NONE, 2},      {SYS_sendmmsg, POLLOUT, MESSAGES, 0, 2, 3},
+    {SYS_connect, POLLOUT, NO_COUNT, 0, NONE, NONE},  {SYS_sendfile, POLLOUT, BETWEEN_FILES, 0, 3, NONE},
+    {SYS_splice, POLLOUT, BETWEEN_FILES, 2, 4, NONE}, {SYS_copy_file_range, POLLOUT, BETWEEN_FILES, 2, 4, NONE},
 };
 
 enum unit { MILLISECONDS, TIMESPEC, RING_ARGUMENT };
@@ -128,18 +119,24 @@ static struct descriptor inspect(const struct target *target, int tid, const str
     return descriptor_inspect(target, tid, (int)call->arguments[transfer->fd_at], transfer->events == POLLIN);
 }
 
+/* Whether the kernel would have gone on until all was transferred. */
+static bool waits_for_all(const struct transfer *transfer, const struct descriptor *descriptor, uint64_t flags) {
+    bool may_block = descriptor->may_block && !(flags & MSG_DONTWAIT);
+    if (transfer->shape == BETWEEN_FILES)
+        return descriptor->kind != DESCRIPTOR_PIPE && (may_block || descriptor->kind != DESCRIPTOR_SOCKET);
+    if (descriptor->kind == DESCRIPTOR_MEMORY || transfer->shape == NO_COUNT)
+        return descriptor->kind == DESCRIPTOR_MEMORY;
+    if (transfer->shape == MESSAGES)
+        return may_block && !(flags & MSG_WAITFORONE);
+    return may_block && (transfer->events == POLLOUT || (descriptor->is_stream && flags & MSG_WAITALL));
+}
+
 bool calls_are_fragile(const struct target *target, int tid, const struct remote_call *call) {
     const struct transfer *transfer = find_transfer(call->number);
     struct msghdr message = {0};
     switch (call->number) {
     case SYS_close: /* of a socket that lingers */
-    case SYS_sendmmsg:
         return true;
-    case SYS_recvmmsg:
-        return (unsigned)call->arguments[2] > 1 && !(call->arguments[3] & MSG_WAITFORONE);
-    case SYS_io_getevents:
-    case SYS_io_pgetevents:
-        return (long)call->arguments[1] > 1;
     case SYS_recvmsg: /* the room for control messages is forgotten once the call has returned */
         target_read(target, call->arguments[1], &message, sizeof(message));
         if (call->arguments[2] & MSG_WAITALL && message.msg_control)
@@ -156,6 +153,9 @@ bool calls_are_fragile(const struct target *target, int tid, const struct remote
         return false;
     /* A closed descriptor cannot be gone back to. Polling a Unix socket does not tell when a send would go on. */
     struct descriptor descriptor = inspect(target, tid, transfer, call);
+    if (transfer->shape == MESSAGES && waits_for_all(transfer, &descriptor, flags_of(transfer, call)) &&
+        (descriptor.is_stream || !descriptor.is_known))
+        return true;
     return descriptor.kind == DESCRIPTOR_CLOSED || (descriptor.has_low_water && transfer->shape != NO_COUNT) ||
            (descriptor.is_unix && descriptor.timeout_ns && transfer->events == POLLOUT);
 }
@@ -179,7 +179,12 @@ static bool plan_timed(const struct target *target, const struct timed *timed, s
         *timeout = address_of(rest, frame->ring_wait);
         timeout = &frame->ring_wait[2];
     } else if (frame->done) {
-        return false;
+        if ((timed->number != SYS_io_getevents && timed->number != SYS_io_pgetevents) ||
+            frame->done >= (long)arguments[1])
+            return false;
+        arguments[1] -= (uint64_t)frame->done;
+        arguments[2] -= (uint64_t)frame->done;
+        arguments[3] += (uint64_t)frame->done * sizeof(struct io_event);
     }
     if (timed->unit == MILLISECONDS) {
         rest->milliseconds_at = timed->timeout_at;
@@ -189,16 +194,6 @@ static bool plan_timed(const struct target *target, const struct timed *timed, s
         *timeout = address_of(rest, &frame->timeout);
     }
     return rest->timeout_ns || frame->done;
-}
-
-/* Whether the kernel would have gone on until all was transferred. */
-static bool waits_for_all(const struct transfer *transfer, const struct descriptor *descriptor, uint64_t flags) {
-    bool may_block = descriptor->may_block && !(flags & MSG_DONTWAIT);
-    if (transfer->shape == BETWEEN_FILES)
-        return descriptor->kind != DESCRIPTOR_PIPE && (may_block || descriptor->kind != DESCRIPTOR_SOCKET);
-    if (descriptor->kind == DESCRIPTOR_MEMORY || transfer->shape == NO_COUNT)
-        return descriptor->kind == DESCRIPTOR_MEMORY;
-    return may_block && (transfer->events == POLLOUT || (descriptor->is_stream && flags & MSG_WAITALL));
 }
 
 /* The first call transfers the rest of the part that was cut, and the second the parts after it. */
@@ -235,7 +230,7 @@ static void send_quietly(const struct transfer *transfer, uint64_t flags, struct
     if (transfer->shape == BUFFER)
         *call = (struct stubs_call){
             SYS_sendto, {call->arguments[0], call->arguments[1], call->arguments[2], flags | MSG_NOSIGNAL}, NONE};
-    else if (transfer->shape != BETWEEN_FILES)
+    else if (transfer->shape == PARTS || transfer->shape == MESSAGE)
         *call = (struct stubs_call){SYS_sendmsg, {call->arguments[0], 0, flags | MSG_NOSIGNAL}, NONE};
 }
 
@@ -244,10 +239,13 @@ static bool skip_done(const struct target *target, const struct transfer *transf
     uint64_t *arguments = rest->frame.calls->arguments, done = (uint64_t)rest->frame.done;
     if (transfer->shape == PARTS || transfer->shape == MESSAGE)
         return done < MOST_TRANSFER_BYTES && skip_parts(target, transfer->shape == MESSAGE, rest);
-    uint64_t size = MIN(arguments[transfer->size_at], (uint64_t)MOST_TRANSFER_BYTES);
+    bool is_batch = transfer->shape == MESSAGES;
+    uint64_t size = is_batch
+                        ? MIN((unsigned)arguments[transfer->size_at], transfer->events == POLLOUT ? IOV_MAX : INT_MAX)
+                        : MIN(arguments[transfer->size_at], (uint64_t)MOST_TRANSFER_BYTES);
     arguments[transfer->size_at] = size - done;
     if (transfer->shape != BETWEEN_FILES)
-        arguments[transfer->size_at - 1] += done;
+        arguments[transfer->size_at - 1] += done * (is_batch ? sizeof(struct mmsghdr) : 1);
     if (transfer->number == SYS_splice) /* it ends once it has emptied its pipe */
         arguments[5] |= SPLICE_F_NONBLOCK;
     return done < size;
@@ -261,7 +259,8 @@ static bool plan_transfer(const struct target *target, int tid, const struct tra
     struct descriptor descriptor = inspect(target, tid, transfer, call);
     uint64_t flags = flags_of(transfer, call);
     rest->timeout_ns = descriptor.timeout_ns;
-    if (frame->done && !waits_for_all(transfer, &descriptor, flags))
+    if (frame->done &&
+        (!waits_for_all(transfer, &descriptor, flags) || (transfer->shape == MESSAGES && descriptor.is_stream)))
         return false;
     if (frame->done && descriptor.kind == DESCRIPTOR_SOCKET && transfer->events == POLLOUT)
         send_quietly(transfer, flags, frame->calls);
@@ -269,6 +268,8 @@ static bool plan_transfer(const struct target *target, int tid, const struct tra
         frame->done = 0;
     else if (frame->done ? !skip_done(target, transfer, rest) : !rest->timeout_ns)
         return false;
+    if (frame->done && call->number == SYS_recvmmsg) /* it leaves the interruption to the next call */
+        descriptor_clear_error(target, (int)call->arguments[0]);
     if (descriptor.may_block && !(descriptor.is_unix && transfer->events == POLLOUT))
         frame->descriptor = (struct pollfd){(int)call->arguments[transfer->fd_at], transfer->events, 0};
     frame->timed_out = call->number == SYS_connect ? -EINPROGRESS : -EAGAIN;

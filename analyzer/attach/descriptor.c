@@ -48,6 +48,7 @@ static void read_options(struct descriptor *descriptor, int copy, bool is_readin
         least_bytes = terminal.c_cc[VMIN] ?: terminal.c_cc[VTIME] ? INT_MAX : 0;
     }
     descriptor->timeout_ns = (uint64_t)MIN(timeout.tv_sec, INT32_MAX) * SECOND_NS + (uint64_t)timeout.tv_usec * 1000;
+    descriptor->is_known = copy >= 0;
     descriptor->has_low_water = is_reading && least_bytes > 1;
     descriptor->is_stream |= type == SOCK_STREAM; /* before Linux 5.15, the protocol's name does not say so */
     close(copy);
@@ -80,4 +81,10 @@ struct descriptor descriptor_inspect(const struct target *target, int tid, int f
     if (descriptor.may_block && descriptor.kind != DESCRIPTOR_PIPE)
         read_options(&descriptor, take_copy(target, fd), is_reading);
     return descriptor;
+}
+
+void descriptor_clear_error(const struct target *target, int fd) {
+    int copy = take_copy(target, fd);
+    getsockopt(copy, SOL_SOCKET, SO_ERROR, &(int){0}, &(socklen_t){sizeof(int)});
+    close(copy);
 }

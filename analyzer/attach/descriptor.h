@@ -15,8 +15,11 @@ enum descriptor_kind {
 struct descriptor {
     enum descriptor_kind kind; /* DESCRIPTOR_MEMORY is /dev/zero, /dev/urandom and their like */
     bool may_block, is_stream, is_unix;
+    bool is_known;       /* the kernel has told the next two, as it does from Linux 5.6 on */
     bool has_low_water;  /* a read waits for more than one byte, or for a terminal's timer */
-    uint64_t timeout_ns; /* of a socket; 0 if it has none, or if the kernel does not tell, as before Linux 5.6 */
+    uint64_t timeout_ns; /* of a socket; 0 if it has none */
 };
 
 struct descriptor descriptor_inspect(const struct target *target, int tid, int fd, bool is_reading);
+
+void descriptor_clear_error(const struct target *target, int fd);

@@ -66,6 +66,6 @@ char *keeper_run(int pid, keeper_work *work, const void *argument, GError **erro
     if (*answer == ANSWER_DONE)
         return g_strdup(answer + 1);
     error_set(error, "pid %d: %s", pid,
-              length > 0 ? answer + 1 : "the analyzer's second process was killed, or did not start");
+              length > 0 ? answer + 1 : "the analyzer's second process has ended early, or did not start");
     return NULL;
 }

@@ -64,8 +64,8 @@ def scanned(box):
 
 @pytest.mark.concurrent
 @each(Attach, SampledAttach, Scan, SampledScan)
-@pytest.mark.parametrize("command", [(STOPPED, "sending"), (STOPPED, "generating"), (program("attached"), "blocking")],
-                         ids=lambda command: command[1])
+@pytest.mark.parametrize("command", [(STOPPED, "sending"), (STOPPED, "generating"), (STOPPED, "batching"),
+                                     (program("attached"), "blocking")], ids=lambda command: command[1])
 def test_no_call_is_cut_short(box, visitor, command):
     host = visitor.start(box, *command)
     for _ in range(CYCLES):
@@ -99,7 +99,7 @@ def test_the_time_before_a_stop_counts_towards_a_timeout(box, visitor):
 @pytest.mark.concurrent
 @each(Attach, Scan)
 @pytest.mark.parametrize("case", ["cancelled", "reset", "reset_after_data", "shut_down", "deep_in_stack", "in_handler",
-                                  "using_descriptors", "locking_file", "restartable"])
+                                  "using_descriptors", "locking_file", "awaiting_events", "restartable"])
 def test_it_goes_on_as_it_would_have(box, visitor, case):
     host = visitor.start(box, STOPPED, case, env={"GLIBC_TUNABLES": "glibc.pthread.rseq=0"})
     for _ in range(max(2, CYCLES // 3)):
@@ -132,7 +132,7 @@ def test_python_loses_no_output(box):
 
 
 @each(Attach, Scan)
-@pytest.mark.parametrize("case, words", [(("fragile",), "a call of recvmmsg that a stop would cut short"),
+@pytest.mark.parametrize("case, words", [(("fragile",), "a call of recvfrom that a stop would cut short"),
                                          (("in_handler", "alternate"), "in a signal handler, on a small stack")],
                          ids=["fragile", "alternate"])
 def test_what_is_not_safe_is_refused(box, visitor, case, words):

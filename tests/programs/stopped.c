@@ -2,6 +2,7 @@
  * input ends, and then prints "done". */
 #include "sleepers.h"
 
+#include <linux/aio_abi.h>
 #include <linux/io_uring.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
@@ -332,19 +333,75 @@ static void locking_file(void) {
 }
 
 static void *receive_two(void *fd) {
-    static struct mmsghdr messages[2];
     announce(&sleeper);
-    CHECK(recvmmsg((int)(long)fd, messages, 2, 0, NULL) == 2);
+    CHECK(recv((int)(long)fd, pattern, BYTES, 0) == 2);
     return NULL;
 }
 
 static void fragile(void) {
     int pair[2];
-    CHECK(socketpair(AF_UNIX, SOCK_DGRAM, 0, pair) == 0 && send(pair[1], "1", 1, 0) == 1);
+    connect_pair(0, pair);
+    CHECK(setsockopt(pair[0], SOL_SOCKET, SO_RCVLOWAT, &(int){2}, sizeof(int)) == 0 && send(pair[1], "1", 1, 0) == 1);
     pthread_t thread = start(receive_two, (void *)(long)pair[0]);
     await_sleep(&sleeper);
     await_end();
     CHECK(send(pair[1], "2", 1, 0) == 1);
+    join(thread);
+    puts("done");
+}
+
+enum { BATCH = 500 };
+
+static int datagrams[2];
+
+/* The sender's batches are too large for the socket, and the receiver's span several of those and a pause. */
+static void *pass_batches(void *is_sender) {
+    static uint32_t numbers[2][2 * BATCH];
+    static struct iovec parts[2][2 * BATCH];
+    static struct mmsghdr messages[2][2 * BATCH];
+    size_t side = (size_t)is_sender;
+    for (size_t i = 0; i < COUNT(numbers[0]); i++) {
+        numbers[side][i] = (uint32_t)(i % BATCH);
+        parts[side][i] = (struct iovec){&numbers[side][i], sizeof(uint32_t)};
+        messages[side][i].msg_hdr = (struct msghdr){.msg_iov = &parts[side][i], .msg_iovlen = 1};
+    }
+    for (;;) {
+        CHECK(side ? sendmmsg(datagrams[1], messages[side], BATCH, 0) == BATCH
+                   : recvmmsg(datagrams[0], messages[side], 2 * BATCH, 0, NULL) == 2 * BATCH);
+        for (size_t i = 0; i < COUNT(numbers[0]); i++)
+            CHECK(numbers[side][i] == i % BATCH);
+        nap_ms(side ? 5 : 10);
+    }
+    return NULL;
+}
+
+static void batching(void) {
+    CHECK(socketpair(AF_UNIX, SOCK_DGRAM, 0, datagrams) == 0);
+    start(pass_batches, (void *)0);
+    start(pass_batches, (void *)1);
+    await_end();
+    puts("done");
+}
+
+static aio_context_t polls;
+
+static void *await_two_events(void *unused) {
+    struct io_event events[2] = {0};
+    announce(&sleeper);
+    CHECK(syscall(SYS_io_getevents, polls, 2, 2, events, NULL) == 2 && events[0].data == 1 && events[1].data == 2);
+    return unused;
+}
+
+static void awaiting_events(void) {
+    int file = memfd_create("events", 0);
+    struct iocb request = {.aio_data = 1, .aio_lio_opcode = IOCB_CMD_PREAD, .aio_fildes = (uint32_t)file},
+                *list = &request;
+    CHECK(syscall(SYS_io_setup, 2, &polls) == 0 && syscall(SYS_io_submit, polls, 1, &list) == 1);
+    pthread_t thread = start(await_two_events, NULL);
+    await_sleep(&sleeper);
+    await_end();
+    request.aio_data = 2;
+    CHECK(syscall(SYS_io_submit, polls, 1, &list) == 1);
     join(thread);
     puts("done");
 }
@@ -492,6 +549,7 @@ static void sample_at_restart(void) {
     puts("done");
 }
 
-MAIN(CASE(shut_down), CASE(reset_after_data), CASE(deep_in_stack), CASE(locking_file), CASE(sample_at_restart),
-     CASE(sending), CASE(generating), CASE(timing_out), CASE(waiting_an_hour), CASE(cancelled), CASE(reset),
-     CASE(fragile), CASE(in_handler), CASE(in_chroot), CASE(using_descriptors), CASE(restartable), CASE(executing))
+MAIN(CASE(batching), CASE(awaiting_events), CASE(shut_down), CASE(reset_after_data), CASE(deep_in_stack),
+     CASE(locking_file), CASE(sample_at_restart), CASE(sending), CASE(generating), CASE(timing_out),
+     CASE(waiting_an_hour), CASE(cancelled), CASE(reset), CASE(fragile), CASE(in_handler), CASE(in_chroot),
+     CASE(using_descriptors), CASE(restartable), CASE(executing))
