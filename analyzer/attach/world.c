@@ -13,10 +13,13 @@
 enum { PATIENCE_US = 5000000, LONGEST_STOP_US = 500000, RETRY_US = 5000 };
 enum { NUDGE_US = 50, ROUNDS_PER_GENERAL_NUDGE = 8, STACK_MARGIN_BYTES = 8 << 10 };
 
+#define LIVE_STATES "RSDTt"
+
 struct world {
     struct borrowed borrowed;
     enum attach_step step;
-    GArray *tracees; /* all but the borrowed one */
+    GArray *tracees;    /* all but the borrowed one */
+    GHashTable *places; /* by tid, the struct attach_thread of each that has not moved since it was described */
     int64_t start_us;
     bool is_stuck; /* a thread would not stop */
 };
@@ -93,7 +96,8 @@ static void find_place(const struct world *world, const struct tracee *tracee, s
 }
 
 /* A thread made by a raw clone has no variables of its own, and is given the borrowed thread's. */
-static void describe(const struct world *world, const struct tracee *tracee, struct attach_thread *thread) {
+static struct attach_thread *inspect(const struct world *world, const struct tracee *tracee) {
+    struct attach_thread *thread = g_new(struct attach_thread, 1);
     const struct target *target = world->borrowed.target;
     const struct user_regs_struct *own = &tracee->own.registers;
     *thread = (struct attach_thread){.pointer = own->fs_base, .pc = own->rip, .sp = own->rsp, .fp = own->rbp};
@@ -107,14 +111,26 @@ static void describe(const struct world *world, const struct tracee *tracee, str
     if (world->step == ATTACH_SCAN)
         copy_registers(world, tracee, thread);
     find_place(world, tracee, thread);
+    return thread;
+}
+
+static void describe(const struct world *world, const struct tracee *tracee, struct attach_thread *thread) {
+    void *key = GINT_TO_POINTER(tracee->tid);
+    if (!g_hash_table_contains(world->places, key))
+        g_hash_table_insert(world->places, key, inspect(world, tracee));
+    *thread = *(const struct attach_thread *)g_hash_table_lookup(world->places, key);
     thread->stopped_ns = (uint64_t)(g_get_monotonic_time() - world->start_us) * 1000;
 }
 
 /* One that cannot move may be waiting for a lock that a stopped thread holds, so now and then all do. */
 static void nudge(struct world *world, const struct attach_thread *threads, bool all) {
-    for (unsigned i = 0; i < world->tracees->len; i++)
-        if (all || threads[i].must_move)
-            tracee_resume(world->borrowed.target, &g_array_index(world->tracees, struct tracee, i));
+    for (unsigned i = 0; i < world->tracees->len; i++) {
+        struct tracee *tracee = &g_array_index(world->tracees, struct tracee, i);
+        if (!all && !threads[i].must_move)
+            continue;
+        g_hash_table_remove(world->places, GINT_TO_POINTER(tracee->tid));
+        tracee_resume(world->borrowed.target, tracee);
+    }
     g_usleep(NUDGE_US);
     ARRAY_EACH (const struct tracee, world->tracees, tracee)
         if (!tracee->is_stopped)
@@ -138,9 +154,12 @@ static long ask(struct world *world, struct attach_thread *threads, unsigned cou
 }
 
 static long run_rounds(struct world *world, GError **error) {
-    int64_t end_us = g_get_monotonic_time() + LONGEST_STOP_US;
+    stop_new_threads(world, "D"); /* these may take long, and the others need not wait for them */
+    stop_new_threads(world, LIVE_STATES);
+    int64_t first_us = g_get_monotonic_time() - world->start_us; /* grows with the number of threads */
+    int64_t end_us = g_get_monotonic_time() + LONGEST_STOP_US + 2 * first_us;
     for (unsigned round = 1;; round++) {
-        while (stop_new_threads(world, "RSDTt") && !world->is_stuck)
+        while (stop_new_threads(world, LIVE_STATES) && !world->is_stuck)
             world->is_stuck = g_get_monotonic_time() > end_us + LONGEST_STOP_US;
         if (world->is_stuck)
             return ATTACH_BUSY;
@@ -202,12 +221,12 @@ bool world_await_calm(struct target *target, GError **error) {
 long world_request(struct target *target, enum attach_step step, GError **error) {
     for (int64_t end_us = g_get_monotonic_time() + PATIENCE_US; g_get_monotonic_time() < end_us; g_usleep(RETRY_US)) {
         g_autoptr(GArray) tracees = g_array_new(FALSE, FALSE, sizeof(struct tracee));
-        struct world world = {.step = step, .tracees = tracees};
+        g_autoptr(GHashTable) places = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+        struct world world = {.step = step, .tracees = tracees, .places = places};
         if (!world_await_calm(target, error) ||
             !borrow_begin(&world.borrowed, target, step == ATTACH_SCAN ? ERRAND_LIBRARY : ERRAND_GLIBC, error))
             return ATTACH_FAILED;
         world.start_us = g_get_monotonic_time();
-        stop_new_threads(&world, "D"); /* these may take long, and the others need not wait for them */
         long result = run_rounds(&world, error);
         release_all(&world);
         if (result != ATTACH_BUSY)
