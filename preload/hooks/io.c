@@ -84,6 +84,8 @@ WAITS_AS(fallocate64, fallocate, WAIT_FILE)
 WAITS(posix_fallocate, WAIT_FILE)
 WAITS_AS(posix_fallocate64, posix_fallocate, WAIT_FILE)
 
+__typeof__(private_fds_insist) *const libprof_private_fds = private_fds_insist;
+
 #define CLOSES(name)                                                                                                   \
     ANY_WRAPPER(name) {                                                                                                \
         return private_fds_after_close(ANY_REAL(name)(ANY_ARGUMENTS));                                                 \

@@ -94,6 +94,10 @@ __attribute__((constructor)) static void start(void) {
     private_fds_init(NULL, false);
 }
 
+static long run_apart(private_fds_work *work, void *argument) {
+    return (&libprof_private_fds ? libprof_private_fds : private_fds_insist)(work, argument);
+}
+
 int dump_open(void) {
     int pid = (int)SYS(getpid);
     while (__atomic_load_n(&file.owner_pid, __ATOMIC_ACQUIRE) != pid) {
@@ -101,7 +105,7 @@ int dump_open(void) {
             SYS(sched_yield);
             continue;
         }
-        file.error = make_path(pid) ? (int)private_fds_insist(create_file, NULL) : -ENAMETOOLONG;
+        file.error = make_path(pid) ? (int)run_apart(create_file, NULL) : -ENAMETOOLONG;
         __atomic_store_n(&file.owner_pid, pid, __ATOMIC_RELEASE);
     }
     return file.error;
@@ -120,7 +124,7 @@ static int append(enum jitdump_kind kind, struct iovec body, struct iovec tail) 
     int error = body.iov_len + tail.iov_len > INT32_MAX ? -E2BIG : dump_open();
     struct jitdump_record record = {kind, (uint32_t)(sizeof(record) + body.iov_len + tail.iov_len), now_ns()};
     struct iovec parts[RECORD_PARTS] = {{&record, sizeof(record)}, body, tail};
-    return error ?: (int)private_fds_insist(append_parts, parts);
+    return error ?: (int)run_apart(append_parts, parts);
 }
 
 int dump_code(enum jitdump_kind kind, const char *name, uint64_t address, uint64_t size, uint64_t index) {

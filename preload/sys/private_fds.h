@@ -2,6 +2,7 @@
 #pragma once
 
 #include "common/private_fds.h"
+#include "preload/sys/compiler.h"
 
 #include <stdbool.h>
 
@@ -20,6 +21,9 @@ long private_fds_after_close(long result);
 /* Whether the analyzer, or SIGSTOP, holds all threads but the caller. A new thread would join the second kind of stop.
  */
 void private_fds_note_alone(bool is_alone);
+
+/* libprof.so's private_fds_insist, for the JIT libraries: only its wrappers know of closes and filters. */
+extern EXPORT __typeof__(private_fds_insist) *const libprof_private_fds __attribute__((weak));
 
 /* The voluntary context switches that the calling thread has made for such work. */
 long private_fds_switches(void);
