@@ -91,7 +91,7 @@ def test_dead_ledgers_do_not_pile_up(box):
         os.utime(older, (0, newest.stat().st_mtime - 60))
     (box.ledgers / "notes.txt").write_text("mine")
     box.profile(ENDINGS, "by_return")
-    left = list(box.ledgers.iterdir())
+    left = set(box.ledgers.iterdir()) - {box.ledgers / "libprof-discarded"}  # root counts them there
     assert len(left) == 256 + 1 and newest in left and box.ledgers / "notes.txt" in left
 
 
