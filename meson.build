@@ -24,7 +24,7 @@ elif glibc_minor.to_int() < 28
   error('libprof needs glibc 2.28 or later, as in RHEL 8 or Debian 10. This is glibc 2.@0@.'.format(glibc_minor))
 endif
 
-# Includes are written from the root: "common/units.h", "analyzer/model/profile.h".
+# Includes are written from the root: "common/units.h", "analyzer/profile/profile.h".
 root_include = include_directories('.')
 
 fuzz_arguments = get_option('fuzzers') ? ['-fsanitize=fuzzer-no-link'] : []

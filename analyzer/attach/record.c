@@ -2,7 +2,7 @@
 #include "analyzer/attach/keeper.h"
 #include "analyzer/attach/session.h"
 #include "analyzer/base/error.h"
-#include "analyzer/input/edit.h"
+#include "analyzer/document/edit.h"
 #include "analyzer/ledger/snapshot.h"
 #include "analyzer/wall/sampler.h"
 #include "common/output.h"

@@ -5,8 +5,8 @@
 #include "analyzer/causes/origins.h"
 #include "analyzer/causes/peers.h"
 #include "analyzer/causes/standing.h"
-#include "analyzer/model/locks.h"
-#include "analyzer/model/view_cache.h"
+#include "analyzer/figures/locks.h"
+#include "analyzer/view/view_cache.h"
 
 enum { MOST_EDGES = 64, MOST_HOLDERS = 32, MOST_DEPTH = 64 };
 

@@ -4,7 +4,7 @@
 #pragma once
 
 #include "analyzer/base/map.h"
-#include "analyzer/model/view.h"
+#include "analyzer/view/view.h"
 
 enum { NODE_PORTIONS = 8 };
 

@@ -2,7 +2,7 @@
 
 #include "analyzer/base/words.h"
 #include "analyzer/causes/peers.h"
-#include "analyzer/model/locks.h"
+#include "analyzer/figures/locks.h"
 
 #include <inttypes.h>
 #include <string.h>

@@ -1,7 +1,7 @@
 /* Who waits for whom at the moment that a profile shows. */
 #pragma once
 
-#include "analyzer/model/view.h"
+#include "analyzer/view/view.h"
 
 struct hangs {
     /* Each is a GPtrArray of threads, in which each waits for the next and the last for the first. */

@@ -2,7 +2,7 @@
  * It changes ranking only. */
 #pragma once
 
-#include "analyzer/model/view.h"
+#include "analyzer/view/view.h"
 
 /* The part of a wait's blocked time that is idle. */
 int64_t idle_ns(struct view *view, const struct process *process, const struct row *wait);

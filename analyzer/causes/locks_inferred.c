@@ -1,6 +1,6 @@
 #include "analyzer/causes/locks_inferred.h"
 
-#include "analyzer/model/locks.h"
+#include "analyzer/figures/locks.h"
 
 enum { MOST_LAYERS = 24 };
 

@@ -1,6 +1,6 @@
 #include "analyzer/causes/meanwhile.h"
 
-#include "analyzer/model/slices.h"
+#include "analyzer/figures/slices.h"
 
 #include <stdlib.h>
 

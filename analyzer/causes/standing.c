@@ -1,6 +1,6 @@
 #include "analyzer/causes/standing.h"
 
-#include "analyzer/model/slices.h"
+#include "analyzer/figures/slices.h"
 
 enum {
     LOOP_DEPTH = 3,  /* a wait this near to the thread's start may be in its main loop */

@@ -4,7 +4,7 @@
 #include "analyzer/check/doubts.h"
 #include "analyzer/check/programs.h"
 #include "analyzer/diff/changes.h"
-#include "analyzer/model/python.h"
+#include "analyzer/names/python.h"
 
 enum { MIB = 1 << 20 };
 

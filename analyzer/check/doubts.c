@@ -2,7 +2,7 @@
 
 #include "analyzer/base/words.h"
 #include "analyzer/check/limits.h"
-#include "analyzer/model/unseen.h"
+#include "analyzer/coverage/unseen.h"
 
 #include <inttypes.h>
 #include <signal.h>

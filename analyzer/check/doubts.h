@@ -2,7 +2,7 @@
  * With `partial`, the user has accepted a run that failed or that was recorded in part. */
 #pragma once
 
-#include "analyzer/model/view.h"
+#include "analyzer/view/view.h"
 
 /* Of the profile as a whole. `paths` are the arguments that it was read from. */
 char *doubts_of_folders(const struct profile *profile, const char *const *paths);

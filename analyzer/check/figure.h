@@ -2,7 +2,7 @@
 #pragma once
 
 #include "analyzer/check/limits.h"
-#include "analyzer/model/view.h"
+#include "analyzer/view/view.h"
 
 struct figure {
     int64_t value;

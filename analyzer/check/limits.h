@@ -1,7 +1,7 @@
 /* Fixed limits, from --max and from budget files. */
 #pragma once
 
-#include "analyzer/model/metric.h"
+#include "analyzer/profile/metric.h"
 
 /* The part of a run that a figure is about. Each is a whole name in which `*` stands for any text, or NULL for all. */
 struct scope {

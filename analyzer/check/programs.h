@@ -1,7 +1,7 @@
 /* A profile's processes and leaks, grouped by names that outlast a rebuild. */
 #pragma once
 
-#include "analyzer/model/view.h"
+#include "analyzer/view/view.h"
 
 struct program {
     const char *name;

@@ -1,7 +1,7 @@
 #include "analyzer/check/scope.h"
 
 #include "analyzer/base/words.h"
-#include "analyzer/model/derive.h"
+#include "analyzer/derive/derive.h"
 #include "analyzer/symbols/symbols.h"
 
 #include <string.h>

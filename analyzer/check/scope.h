@@ -2,7 +2,7 @@
 #pragma once
 
 #include "analyzer/check/limits.h"
-#include "analyzer/model/view.h"
+#include "analyzer/view/view.h"
 
 /* A new list of the profile's processes that match. */
 GPtrArray *scope_processes(const struct scope *scope, const struct profile *profile);

@@ -3,8 +3,8 @@
 #include "analyzer/base/error.h"
 #include "analyzer/base/text_file.h"
 #include "analyzer/base/words.h"
-#include "analyzer/model/metric.h"
-#include "analyzer/model/names.h"
+#include "analyzer/names/names.h"
+#include "analyzer/profile/metric.h"
 
 #include <fnmatch.h>
 #include <string.h>

@@ -1,7 +1,7 @@
 /* Leaks to leave out, listed as LeakSanitizer reads them: a line of `leak:PATTERN` each. */
 #pragma once
 
-#include "analyzer/model/profile.h"
+#include "analyzer/profile/profile.h"
 
 struct suppression {
     const char *pattern, *file; /* printable and interned */

@@ -3,7 +3,7 @@
 #include "analyzer/base/error.h"
 #include "analyzer/base/text_file.h"
 #include "analyzer/input/input.h"
-#include "analyzer/model/metric.h"
+#include "analyzer/profile/metric.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -1,7 +1,7 @@
 /* The files that people write and commit: budgets, baselines and suppressions. */
 #pragma once
 
-#include "analyzer/model/profile.h"
+#include "analyzer/profile/profile.h"
 
 /* Whether the path is a folder, or a file that starts as a profile does. */
 bool user_file_is_profile(const char *path);

@@ -7,8 +7,8 @@
 #include "analyzer/commands/check_request.h"
 #include "analyzer/commands/commands.h"
 #include "analyzer/commands/report.h"
-#include "analyzer/model/unnamed.h"
-#include "analyzer/model/warnings.h"
+#include "analyzer/coverage/unnamed.h"
+#include "analyzer/coverage/warnings.h"
 
 #include <string.h>
 

@@ -3,8 +3,8 @@
 #include "analyzer/commands/commands.h"
 #include "analyzer/commands/format_flags.h"
 #include "analyzer/commands/options.h"
-#include "analyzer/model/python.h"
-#include "analyzer/model/warnings.h"
+#include "analyzer/coverage/warnings.h"
+#include "analyzer/names/python.h"
 #include "analyzer/render/diff_formats.h"
 
 struct job {

@@ -3,7 +3,7 @@
 #include "analyzer/base/destination.h"
 #include "analyzer/base/error.h"
 #include "analyzer/commands/commands.h"
-#include "analyzer/model/warnings.h"
+#include "analyzer/coverage/warnings.h"
 
 void report_warn(struct view *view, const struct metric *metric) {
     g_autoptr(GPtrArray) warnings = warnings_collect(view, metric);

@@ -1,7 +1,7 @@
 #include "analyzer/diff/diff.h"
 
 #include "analyzer/base/words.h"
-#include "analyzer/model/warnings.h"
+#include "analyzer/coverage/warnings.h"
 
 static const char *const side_names[SIDES] = {"old", "new"};
 

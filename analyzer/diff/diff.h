@@ -2,7 +2,7 @@
 #pragma once
 
 #include "analyzer/diff/changes.h"
-#include "analyzer/model/call_tree.h"
+#include "analyzer/figures/call_tree.h"
 
 struct diff {
     struct view *views[SIDES]; /* with the same options */

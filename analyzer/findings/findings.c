@@ -1,8 +1,8 @@
 #include "analyzer/findings/findings.h"
 
 #include "analyzer/base/words.h"
+#include "analyzer/figures/sites.h"
 #include "analyzer/findings/findings_draft.h"
-#include "analyzer/model/sites.h"
 
 void conclude_with_site(struct findings *findings, const char *kind, const struct metric *metric, const char *link) {
     g_autoptr(GPtrArray) sites = sites_of_metric(findings->view, metric);

@@ -1,7 +1,7 @@
 /* What the profile has to say, in plain sentences. */
 #pragma once
 
-#include "analyzer/model/view.h"
+#include "analyzer/view/view.h"
 
 enum { FINDING_LINKS = 6 };
 

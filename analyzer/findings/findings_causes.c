@@ -3,8 +3,8 @@
 #include "analyzer/causes/origins.h"
 #include "analyzer/causes/ranking.h"
 #include "analyzer/causes/running.h"
+#include "analyzer/figures/locks.h"
 #include "analyzer/findings/findings_draft.h"
-#include "analyzer/model/locks.h"
 
 #include <inttypes.h>
 #include <string.h>

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "analyzer/base/words.h"
+#include "analyzer/figures/sites.h"
 #include "analyzer/findings/findings.h"
-#include "analyzer/model/sites.h"
 
 enum { MAX_OF_A_KIND = 3 };
 

@@ -1,7 +1,7 @@
 /* Memory that is free and yet resident: why it stays, and what would return it. */
 #include "analyzer/findings/findings_draft.h"
-#include "analyzer/model/memory.h"
-#include "analyzer/model/residence.h"
+#include "analyzer/memory/memory.h"
+#include "analyzer/memory/residence.h"
 
 enum {
     LEAST_BYTES = 8 << 20,

@@ -1,6 +1,6 @@
 /* Sites whose live bytes keep rising. */
 #include "analyzer/findings/findings_draft.h"
-#include "analyzer/model/memory.h"
+#include "analyzer/memory/memory.h"
 
 enum { STRETCHES = 5, LEAST_SPAN_NS = 500000000, LEAST_BYTES = 1 << 20, TOTAL_PER_LEAST = 50, MOST_LAYERS = 50 };
 

@@ -1,8 +1,8 @@
 /* Findings on threads that will never go on, and on those that one day may not. */
 #include "analyzer/causes/stuck.h"
+#include "analyzer/derive/lock_order.h"
+#include "analyzer/figures/locks.h"
 #include "analyzer/findings/findings_draft.h"
-#include "analyzer/model/lock_order.h"
-#include "analyzer/model/locks.h"
 
 #include <inttypes.h>
 

@@ -1,8 +1,8 @@
 /* Findings about memory: first what is wrong with it, then what it was spent on. */
 #include "analyzer/findings/findings_draft.h"
-#include "analyzer/model/memory.h"
-#include "analyzer/model/residence.h"
-#include "analyzer/model/retention.h"
+#include "analyzer/memory/memory.h"
+#include "analyzer/memory/residence.h"
+#include "analyzer/memory/retention.h"
 
 enum {
     LEAST_BYTES = 1 << 20,

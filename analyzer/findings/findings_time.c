@@ -1,11 +1,11 @@
 /* Findings about single slow waits, and about time that no wrapper saw. */
 #include "analyzer/causes/graph.h"
+#include "analyzer/derive/wall.h"
+#include "analyzer/figures/locks.h"
+#include "analyzer/figures/sites.h"
+#include "analyzer/figures/slices.h"
+#include "analyzer/figures/threads.h"
 #include "analyzer/findings/findings_draft.h"
-#include "analyzer/model/locks.h"
-#include "analyzer/model/sites.h"
-#include "analyzer/model/slices.h"
-#include "analyzer/model/threads.h"
-#include "analyzer/model/wall.h"
 
 /* One request feels all of a spike, so it ranks above as much time in small waits. */
 enum { SPIKE_WEIGHT = 3 };

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "analyzer/ledger/snapshot.h"
-#include "analyzer/model/names.h"
+#include "analyzer/names/names.h"
 
 /* All zero is the default. */
 struct input_options {

@@ -1,7 +1,7 @@
 /* A deadlock may run through other processes than the one that is read. */
 #pragma once
 
-#include "analyzer/model/profile.h"
+#include "analyzer/profile/profile.h"
 
 /* For a profile of one running process. If it has long waited for another process, reads its parent, siblings and
  * children as the profile's partners, as far as they run under libprof. */

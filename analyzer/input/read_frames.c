@@ -1,8 +1,8 @@
 /* Modules, frames and stacks, and the names of a saved profile. */
 #include "analyzer/base/words.h"
+#include "analyzer/derive/derive.h"
 #include "analyzer/input/fields.h"
-#include "analyzer/model/derive.h"
-#include "analyzer/model/names.h"
+#include "analyzer/names/names.h"
 
 enum {
     MAX_STACK_DEPTH = 200000, /* above the largest LIBPROF_DEPTH */

@@ -2,11 +2,11 @@
 
 #include "analyzer/base/error.h"
 #include "analyzer/base/words.h"
+#include "analyzer/derive/derive.h"
+#include "analyzer/derive/lock_order.h"
+#include "analyzer/figures/distribution.h"
+#include "analyzer/figures/slices.h"
 #include "analyzer/input/fields.h"
-#include "analyzer/model/derive.h"
-#include "analyzer/model/distribution.h"
-#include "analyzer/model/lock_order.h"
-#include "analyzer/model/slices.h"
 #include "common/profile_format.h"
 
 #include <inttypes.h>

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "analyzer/base/rights.h"
-#include "analyzer/model/profile.h"
+#include "analyzer/profile/profile.h"
 
 /* Whether the document claims to be a profile. */
 bool reader_is_profile(const json_t *document);

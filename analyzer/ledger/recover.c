@@ -1,7 +1,7 @@
 #include "analyzer/ledger/recover.h"
 
 #include "analyzer/base/error.h"
-#include "analyzer/input/edit.h"
+#include "analyzer/document/edit.h"
 #include "analyzer/ledger/naming.h"
 #include "analyzer/ledger/scan.h"
 #include "analyzer/ledger/snapshot.h"

@@ -1,7 +1,7 @@
 /* Choices that several formats make alike. */
 #pragma once
 
-#include "analyzer/model/view.h"
+#include "analyzer/view/view.h"
 
 /* The call that bears a sample's cost. For memory that is the allocator's caller, as in other heap profiles:
  * otherwise malloc would be the only function with a cost of its own. */

@@ -1,7 +1,7 @@
 /* The output formats. A new one is a row of the table in formats.c, a line here and a file. */
 #pragma once
 
-#include "analyzer/model/view.h"
+#include "analyzer/view/view.h"
 
 #include <stdio.h>
 

@@ -1,7 +1,7 @@
 /* The colours of flame graphs. A hue says where code comes from, and is the same in every report. */
 #pragma once
 
-#include "analyzer/model/names.h"
+#include "analyzer/names/names.h"
 
 struct origin {
     const char *name; /* for a legend; interned */

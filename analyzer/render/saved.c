@@ -1,7 +1,7 @@
 #include "analyzer/render/saved.h"
 
 #include "analyzer/base/progress.h"
-#include "analyzer/model/names.h"
+#include "analyzer/names/names.h"
 
 #include <inttypes.h>
 #include <string.h>

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "analyzer/input/input.h"
-#include "analyzer/model/view.h"
+#include "analyzer/view/view.h"
 
 struct fleet_options {
     int pid;         /* the one process, or 0 */

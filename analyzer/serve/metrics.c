@@ -1,9 +1,9 @@
 /* /metrics, in Prometheus's text format. docs/serve.md lists the series. */
 #include "analyzer/base/words.h"
 #include "analyzer/causes/hangs.h"
-#include "analyzer/model/locks.h"
-#include "analyzer/model/residence.h"
-#include "analyzer/model/sites.h"
+#include "analyzer/figures/locks.h"
+#include "analyzer/figures/sites.h"
+#include "analyzer/memory/residence.h"
 #include "analyzer/serve/request.h"
 
 #include <inttypes.h>

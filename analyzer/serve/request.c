@@ -2,8 +2,8 @@
 
 #include "analyzer/base/error.h"
 #include "analyzer/base/words.h"
+#include "analyzer/cut/copy.h"
 #include "analyzer/input/partners.h"
-#include "analyzer/model/copy.h"
 #include "analyzer/render/exports/pprof.h"
 #include "analyzer/render/formats.h"
 #include "common/ledger_json.h"

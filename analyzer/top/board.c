@@ -1,8 +1,8 @@
 #include "analyzer/top/board.h"
 
 #include "analyzer/base/words.h"
+#include "analyzer/figures/locks.h"
 #include "analyzer/findings/findings.h"
-#include "analyzer/model/locks.h"
 #include "common/sys.h"
 
 static const struct {

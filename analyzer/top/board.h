@@ -2,7 +2,7 @@
 #pragma once
 
 #include "analyzer/base/map.h"
-#include "analyzer/model/view.h"
+#include "analyzer/view/view.h"
 
 enum board_list { LIST_THREADS, LIST_LOCKS, LIST_SITES, LISTS };
 

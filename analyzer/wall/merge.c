@@ -1,7 +1,7 @@
 /* Adds the samples to a profile's JSON, as docs/format.md describes it. */
 #include "analyzer/base/error.h"
 #include "analyzer/base/words.h"
-#include "analyzer/input/edit.h"
+#include "analyzer/document/edit.h"
 #include "analyzer/wall/samples.h"
 #include "common/sys.h"
 #include "include/schema/kinds.h"

@@ -1,8 +1,8 @@
 #include "tests/fuzz/fuzz.h"
 
 #include "analyzer/commands/report.h"
-#include "analyzer/model/cut.h"
-#include "analyzer/model/wall.h"
+#include "analyzer/cut/cut.h"
+#include "analyzer/derive/wall.h"
 #include "analyzer/render/saved.h"
 
 #include <signal.h>

@@ -1,7 +1,7 @@
 /* What the fuzz targets share. Each target is one file, with libFuzzer's entry point. */
 #pragma once
 
-#include "analyzer/model/view.h"
+#include "analyzer/view/view.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

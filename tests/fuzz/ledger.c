@@ -1,6 +1,6 @@
 #include "tests/fuzz/fuzz.h"
 
-#include "analyzer/input/document.h"
+#include "analyzer/document/document.h"
 #include "common/ledger_json.h"
 
 #include <stdlib.h>

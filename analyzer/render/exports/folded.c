@@ -1,7 +1,7 @@
 /* Folded stacks: "THREAD;outermost;...;innermost VALUE", merged and sorted by bytes. A diff has "OLD NEW". */
 #include "analyzer/base/progress.h"
 #include "analyzer/base/words.h"
-#include "analyzer/model/call_tree.h"
+#include "analyzer/figures/call_tree.h"
 #include "analyzer/render/diff_formats.h"
 #include "analyzer/render/formats.h"
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "analyzer/model/view.h"
+#include "analyzer/view/view.h"
 
 #include <stdio.h>
 

@@ -1,7 +1,7 @@
 /* Builds pprof's profile.proto. */
 #pragma once
 
-#include "analyzer/model/view.h"
+#include "analyzer/view/view.h"
 
 #include <stdio.h>
 

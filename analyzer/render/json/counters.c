@@ -1,5 +1,5 @@
 /* Counters, as --json shows them. */
-#include "analyzer/model/counters.h"
+#include "analyzer/figures/counters.h"
 #include "analyzer/render/json/parts.h"
 
 static json_t *describe_counter(const struct counter *counter) {

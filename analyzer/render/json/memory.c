@@ -1,7 +1,7 @@
 /* Memory over time and what keeps it, as --json shows it. */
-#include "analyzer/model/memory.h"
-#include "analyzer/model/residence.h"
-#include "analyzer/model/retention.h"
+#include "analyzer/memory/memory.h"
+#include "analyzer/memory/residence.h"
+#include "analyzer/memory/retention.h"
 #include "analyzer/render/json/parts.h"
 
 enum { USUAL_PROCESSES = 10, USUAL_LAYERS = 6, USUAL_HOLDINGS = 10, USUAL_RETAINERS = 20 };

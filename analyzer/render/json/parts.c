@@ -2,7 +2,7 @@
 #include "analyzer/render/json/parts.h"
 
 #include "analyzer/base/progress.h"
-#include "analyzer/model/distribution.h"
+#include "analyzer/figures/distribution.h"
 
 enum { USUAL_SITES = 10 };
 

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "analyzer/causes/hangs.h"
-#include "analyzer/model/sites.h"
-#include "analyzer/model/slices.h"
+#include "analyzer/figures/sites.h"
+#include "analyzer/figures/slices.h"
 
 static inline void json_part_set_integer(json_t *object, const char *key, int64_t value) {
     json_object_set_new(object, key, json_integer(value));

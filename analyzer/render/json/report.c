@@ -1,8 +1,8 @@
 /* --json: the report for scripts. */
 #include "analyzer/causes/idle.h"
+#include "analyzer/coverage/warnings.h"
+#include "analyzer/figures/distribution.h"
 #include "analyzer/findings/findings.h"
-#include "analyzer/model/distribution.h"
-#include "analyzer/model/warnings.h"
 #include "analyzer/render/formats.h"
 #include "analyzer/render/json/parts.h"
 

@@ -1,6 +1,6 @@
 /* --trace: Chrome's trace-event JSON, for Perfetto. Times are microseconds from the start of the run. */
 #include "analyzer/base/progress.h"
-#include "analyzer/model/locks.h"
+#include "analyzer/figures/locks.h"
 #include "analyzer/render/formats.h"
 #include "analyzer/render/json/parts.h"
 

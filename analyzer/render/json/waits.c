@@ -1,7 +1,7 @@
 /* Threads, locks and deadlocks, as --json shows them. */
-#include "analyzer/model/lock_order.h"
-#include "analyzer/model/locks.h"
-#include "analyzer/model/threads.h"
+#include "analyzer/derive/lock_order.h"
+#include "analyzer/figures/locks.h"
+#include "analyzer/figures/threads.h"
 #include "analyzer/render/json/parts.h"
 
 static json_t *known_or_null(int64_t value) {

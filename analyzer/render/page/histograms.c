@@ -1,6 +1,6 @@
 #include "analyzer/render/page/data.h"
 
-#include "analyzer/model/distribution.h"
+#include "analyzer/figures/distribution.h"
 #include "analyzer/render/json/parts.h"
 #include "analyzer/render/numbering.h"
 

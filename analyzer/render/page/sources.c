@@ -1,6 +1,6 @@
 /* --source: the lines around the top sites, from the files that their debug information names. */
 #include "analyzer/base/error.h"
-#include "analyzer/model/sites.h"
+#include "analyzer/figures/sites.h"
 #include "analyzer/render/page/data.h"
 #include "analyzer/symbols/regular_file.h"
 

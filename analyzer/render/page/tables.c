@@ -1,10 +1,10 @@
 /* The rows of each metric: those of the whole run, and those of each step as --from and --to would cut it. */
 #include "analyzer/base/progress.h"
 #include "analyzer/causes/idle.h"
-#include "analyzer/model/copy.h"
-#include "analyzer/model/cut.h"
-#include "analyzer/model/locks.h"
-#include "analyzer/model/wall.h"
+#include "analyzer/cut/copy.h"
+#include "analyzer/cut/cut.h"
+#include "analyzer/derive/wall.h"
+#include "analyzer/figures/locks.h"
 #include "analyzer/render/page/data.h"
 #include "analyzer/render/page/numbers.h"
 

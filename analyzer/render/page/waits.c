@@ -1,6 +1,6 @@
 /* The single waits that the page's timeline draws, each with its cause. */
-#include "analyzer/model/locks.h"
-#include "analyzer/model/slices.h"
+#include "analyzer/figures/locks.h"
+#include "analyzer/figures/slices.h"
 #include "analyzer/render/page/data.h"
 
 enum { MOST_WAITS = 20000 };

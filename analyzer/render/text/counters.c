@@ -1,5 +1,5 @@
 /* --counters, and the text report's section on them. */
-#include "analyzer/model/counters.h"
+#include "analyzer/figures/counters.h"
 #include "analyzer/base/error.h"
 #include "analyzer/base/progress.h"
 #include "analyzer/base/words.h"

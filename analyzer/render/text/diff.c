@@ -1,5 +1,5 @@
 /* The text of `diff`: the totals, then for each metric that changed the functions and stacks behind it. */
-#include "analyzer/model/wrappers.h"
+#include "analyzer/names/wrappers.h"
 #include "analyzer/render/diff_formats.h"
 #include "analyzer/render/text/printer.h"
 

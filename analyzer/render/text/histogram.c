@@ -1,7 +1,7 @@
 /* --histogram: rows by powers of two, with bars. */
 #include "analyzer/base/error.h"
 #include "analyzer/base/progress.h"
-#include "analyzer/model/distribution.h"
+#include "analyzer/figures/distribution.h"
 #include "analyzer/render/formats.h"
 
 #include <inttypes.h>

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "analyzer/model/view.h"
+#include "analyzer/view/view.h"
 
 /* Rows in a list: --top, or else `usual`. */
 static inline unsigned text_limit(const struct view *view, unsigned usual) {

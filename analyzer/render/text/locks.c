@@ -1,6 +1,6 @@
 /* The text report's table of locks, and who waited for and held the worst of them. */
-#include "analyzer/model/locks.h"
-#include "analyzer/model/sites.h"
+#include "analyzer/figures/locks.h"
+#include "analyzer/figures/sites.h"
 #include "analyzer/render/text/limit.h"
 #include "analyzer/render/text/sections.h"
 

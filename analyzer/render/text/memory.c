@@ -1,8 +1,8 @@
 /* The text report's memory: a line for each kind over time, the joint peak's sites, what was resident and what keeps
  * it. */
-#include "analyzer/model/memory.h"
-#include "analyzer/model/residence.h"
-#include "analyzer/model/retention.h"
+#include "analyzer/memory/memory.h"
+#include "analyzer/memory/residence.h"
+#include "analyzer/memory/retention.h"
 #include "analyzer/render/text/limit.h"
 #include "analyzer/render/text/sections.h"
 

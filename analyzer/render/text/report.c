@@ -1,8 +1,8 @@
 /* The text report: which sections it has, and the sentences around them. */
 #include "analyzer/base/words.h"
+#include "analyzer/coverage/warnings.h"
+#include "analyzer/figures/sites.h"
 #include "analyzer/findings/findings.h"
-#include "analyzer/model/sites.h"
-#include "analyzer/model/warnings.h"
 #include "analyzer/render/formats.h"
 #include "analyzer/render/text/sections.h"
 

@@ -1,8 +1,8 @@
 /* The sections of the text report. Each prints nothing when it has nothing to say. */
 #pragma once
 
-#include "analyzer/model/view.h"
 #include "analyzer/render/text/printer.h"
+#include "analyzer/view/view.h"
 
 void text_title(struct view *view, const struct printer *printer);
 void text_totals(struct view *view, const struct printer *printer);

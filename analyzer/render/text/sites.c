@@ -1,8 +1,8 @@
 /* The text report's lists of top sites, each with a pruned tree of its callers. */
-#include "analyzer/model/sites.h"
+#include "analyzer/figures/sites.h"
 #include "analyzer/base/words.h"
 #include "analyzer/causes/idle.h"
-#include "analyzer/model/distribution.h"
+#include "analyzer/figures/distribution.h"
 #include "analyzer/render/text/sections.h"
 
 /* How much of a list is shown: little in the overview, more under --metric. */

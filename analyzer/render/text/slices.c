@@ -1,8 +1,8 @@
 /* The text report's lists of single waits: the slowest, and the last before a process stopped. */
-#include "analyzer/model/slices.h"
+#include "analyzer/figures/slices.h"
 #include "analyzer/base/words.h"
 #include "analyzer/causes/hangs.h"
-#include "analyzer/model/locks.h"
+#include "analyzer/figures/locks.h"
 #include "analyzer/render/text/limit.h"
 #include "analyzer/render/text/sections.h"
 

@@ -1,7 +1,7 @@
 /* The text report's title, totals and table of processes. */
 #include "analyzer/base/words.h"
 #include "analyzer/causes/idle.h"
-#include "analyzer/model/sites.h"
+#include "analyzer/figures/sites.h"
 #include "analyzer/render/text/limit.h"
 #include "analyzer/render/text/sections.h"
 

@@ -1,8 +1,8 @@
 /* The text report's tables of threads: where their time went, and what they wait in now. */
-#include "analyzer/model/threads.h"
+#include "analyzer/figures/threads.h"
 #include "analyzer/base/words.h"
 #include "analyzer/causes/hangs.h"
-#include "analyzer/model/locks.h"
+#include "analyzer/figures/locks.h"
 #include "analyzer/render/text/limit.h"
 #include "analyzer/render/text/sections.h"
 

@@ -1,6 +1,6 @@
 #include "analyzer/findings/findings.h"
 
-#include "analyzer/model/threads.h"
+#include "analyzer/figures/threads.h"
 #include "tests/unit/analyzer/scene.h"
 
 /* "" when there is none of that kind. */

@@ -1,4 +1,4 @@
-#include "analyzer/model/histogram.h"
+#include "analyzer/profile/histogram.h"
 
 #include "tests/unit/unit.h"
 

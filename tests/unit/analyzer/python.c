@@ -1,4 +1,4 @@
-#include "analyzer/model/python.h"
+#include "analyzer/names/python.h"
 #include "tests/unit/unit.h"
 
 static bool is_installed(const char *python, const char *path) {

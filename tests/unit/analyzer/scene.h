@@ -2,7 +2,7 @@
  * A stack is written "main;work;usleep": the last name is the wrapped call. Times are milliseconds. */
 #pragma once
 
-#include "analyzer/model/view.h"
+#include "analyzer/view/view.h"
 
 #include "tests/unit/unit.h"
 

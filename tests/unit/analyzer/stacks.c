@@ -1,5 +1,5 @@
 /* Sites, wrappers and folded stacks. */
-#include "analyzer/model/sites.h"
+#include "analyzer/figures/sites.h"
 #include "analyzer/render/formats.h"
 #include "tests/unit/analyzer/scene.h"
 

@@ -1,0 +1,5 @@
+analyzer_sources += files(
+  'unnamed.c',
+  'unseen.c',
+  'warnings.c',
+)

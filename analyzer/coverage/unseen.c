@@ -1,0 +1,196 @@
+#include "analyzer/coverage/unseen.h"
+
+#include "analyzer/base/words.h"
+#include "analyzer/derive/derive.h"
+#include "analyzer/memory/memory.h"
+#include "analyzer/names/wrappers.h"
+
+#include <string.h>
+
+enum {
+    MIB = 1 << 20,
+    BLOCK_OVERHEAD_BYTES = 32, /* glibc's most, but for a mapped block, which may round up by a thirty-second */
+    THREAD_BYTES = 256 << 10,  /* its cache of freed blocks at most, or a usual stack */
+    LEAST_RESIDENT_BYTES = 16 * MIB,
+    FAULTS_AFTER_READING = 64, /* as a process writes its profile and ends */
+};
+
+static G_GNUC_PRINTF(4, 5) void add(GArray *all, enum unseen_kind kind, int64_t bytes, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *text = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    g_array_append_vals(all, &(struct unseen){kind, bytes, words_intern_exact(text)}, 1);
+}
+
+/* Other processes have heap that is rightly not on record, or figures too rough to compare. */
+static bool is_recorded_whole(const struct process *process) {
+    return process_has_event(process, "heap") && !*process->forked_from && !process->own_malloc &&
+           !process->settings.sample_bytes && !process_has_window(process) && !process->paused_ns &&
+           process_span_ns(process) == process->duration_ns;
+}
+
+/* By the C library's own words, with a prefix. A pool of the program's has names of its own, such as _PyObject_Malloc,
+ * and is no secret: it shows as mappings. */
+static const char *allocator_in(struct view *view, const struct process *process, int32_t stack) {
+    static GRegex *names;
+    if (!names)
+        names =
+            g_regex_new("(^|_)((m|c|re)allocx?|memalign)(_|$)|^_*(rjem|je)_|^(tc|sn)malloc::|^TCMalloc_", 0, 0, NULL);
+    for (; stack != NONE; stack = process->stacks[stack].parent) {
+        const struct frame_names *found = names_of_frame(view->profile->names, process, process->stacks[stack].frame);
+        for (size_t i = 0; i < found->count; i++) {
+            const struct location *location = found->locations[i];
+            if (location->function->kind == FUNCTION_NAMED && !wrappers_include_module(location->module) &&
+                g_regex_match(names, location->function->name, 0, NULL))
+                return location->function->name;
+        }
+    }
+    return NULL;
+}
+
+static void find_allocator(GArray *all, struct view *view, const struct process *process) {
+    const struct point *peak = memory_joint_peak(process);
+    const char *function = NULL;
+    int64_t bytes = 0;
+    for (unsigned i = 0; peak && peak->mapped_bytes >= MIB && i < peak->shares->len; i++) {
+        const struct share *share = &g_array_index(peak->shares, struct share, i);
+        const char *name = share->mapped ? allocator_in(view, process, share->stack) : NULL;
+        bytes += name ? share->bytes : 0;
+        function = function ?: name;
+    }
+    if (bytes < MIB || process->own_malloc)
+        return;
+    bytes = MIN(bytes, process->peak_rss_bytes ?: bytes);
+    add(all, UNSEEN_ALLOCATOR, bytes,
+        "has an allocator linked in (%s), whose blocks, up to %s, show only as mappings and are not searched for "
+        "leaks; " UNSEEN_ALLOCATOR_CURE,
+        function, BYTES_TEXT(bytes));
+}
+
+static void find_blocks(GArray *all, const struct process *process) {
+    int64_t overhead_bytes = (int64_t)(process->thread_count + 1) * THREAD_BYTES;
+    ROWS_EACH (process, TABLE_HEAP, row)
+        overhead_bytes = quantity_add(overhead_bytes, MIN(row->heap.live_count, INT32_MAX) * BLOCK_OVERHEAD_BYTES +
+                                                          row->heap.live_bytes / BLOCK_OVERHEAD_BYTES);
+    int64_t bytes = process->usage.allocator_extra_bytes;
+    if (bytes / 2 > overhead_bytes)
+        add(all, UNSEEN_BLOCKS, bytes,
+            "ended with %s more from malloc than libprof saw it take; probably a library calls the allocator by its "
+            "address, or large alignments waste that much",
+            BYTES_TEXT(bytes));
+}
+
+/* A heap may well take twice its size in overhead and free memory, and tiny blocks more. */
+static void find_resident(GArray *all, const struct process *process) {
+    int64_t most_bytes = 0, file_bytes = 0, mapped_bytes = 0, heap_bytes = 0, blocks = 0;
+    for (size_t i = 0; i < process->point_count; i++) {
+        const struct point *point = &process->points[i];
+        most_bytes =
+            MAX(most_bytes, point->rss_bytes - point->profiler_bytes - point->file_bytes + point->shared_bytes);
+        mapped_bytes = MAX(mapped_bytes, point->mapped_bytes);
+        file_bytes = MAX(file_bytes, point->file_bytes);
+    }
+    /* What came and went between two points shows only in the kernel's peak, as files that were mapped do. */
+    most_bytes = MAX(most_bytes, MAX(process->peak_rss_bytes - file_bytes, 0) - process->usage.file_map_bytes);
+    ROWS_EACH (process, TABLE_HEAP, row) {
+        heap_bytes += row->heap.peak_bytes;
+        blocks += row->heap.alloc_count;
+    }
+    heap_bytes = MIN(heap_bytes, most_bytes);
+    mapped_bytes = MAX(mapped_bytes, MIN(process->joint_peak_bytes, most_bytes) - heap_bytes);
+    int64_t bytes = most_bytes - heap_bytes - mapped_bytes - MIN(process->usage.static_bytes, most_bytes);
+    int64_t usual_bytes =
+        heap_bytes + MIN(blocks, heap_bytes / 8) * BLOCK_OVERHEAD_BYTES + (int64_t)process->thread_count * THREAD_BYTES;
+    if (bytes - usual_bytes >= LEAST_RESIDENT_BYTES)
+        add(all, UNSEEN_RESIDENT, bytes,
+            "had %s in RAM beyond its heap, mappings and globals; probably shared memory, deep stacks, free memory "
+            "that the allocator keeps, or inline system calls",
+            BYTES_TEXT(bytes));
+}
+
+GArray *unseen_in_process(struct view *view, const struct process *process) {
+    GArray *all = g_array_new(FALSE, FALSE, sizeof(struct unseen));
+    if (process->usage.namespace_loads)
+        add(all, UNSEEN_NAMESPACE, process->peak_rss_bytes ?: INT64_MAX,
+            "loaded a library by dlmopen, which has a heap of its own where libprof sees nothing");
+    const struct doubted_entry *entry = &process->doubted_entries[false];
+    if (entry->reason && process_has_event(process, "heap"))
+        add(all, UNSEEN_ALLOCATOR, process->peak_rss_bytes ?: INT64_MAX, "has an allocator whose %s %s", entry->name,
+            entry->reason);
+    else if (process_has_event(process, "heap"))
+        find_allocator(all, view, process);
+    if (is_recorded_whole(process))
+        find_blocks(all, process);
+    if (is_recorded_whole(process) && process_has_event(process, "mmap") && process->usage.page_bytes)
+        find_resident(all, process);
+    return all;
+}
+
+int64_t unseen_reach(const struct unseen *unseen, const struct metric *metric) {
+    enum table table = metric->sources[0].table;
+    bool is_amount_held = metric->unit == UNIT_BYTES && metric != &metrics[METRIC_ALLOC_BYTES];
+    if (metric_is_of_blocks(metric))
+        return unseen->kind == UNSEEN_RESIDENT ? 0 : is_amount_held ? unseen->bytes : INT64_MAX;
+    if (table == TABLE_JOINT_PEAK)
+        return unseen->kind == UNSEEN_ALLOCATOR ? 0 : unseen->bytes;
+    return table == TABLE_MAPPINGS && (unseen->kind == UNSEEN_NAMESPACE || unseen->kind == UNSEEN_RESIDENT)
+               ? unseen->bytes
+               : 0;
+}
+
+/* The kernel's figures pass through exec, and those of a child, with its own children's, go to whoever reaps it. So the
+ * first process's children must have had just the page faults of all the others. */
+int64_t unseen_child_bytes(const struct profile *profile) {
+    g_autoptr(GHashTable) firsts = g_hash_table_new(NULL, NULL); /* by run */
+    double unseen_bytes = 0, slack_bytes = MIB, child_rss_bytes = 0, seen_rss_bytes = 0;
+    PROCESSES_EACH (profile, process) {
+        if (!process->usage.page_bytes) /* it was killed, or is running */
+            return 0;
+        double page_bytes = (double)process->usage.page_bytes;
+        slack_bytes += FAULTS_AFTER_READING * page_bytes;
+        seen_rss_bytes = MAX(seen_rss_bytes, (double)process->usage.rss_bytes);
+        if (!g_hash_table_contains(firsts, process->run))
+            g_hash_table_insert(firsts, (void *)process->run, process);
+        if (strcmp(process->ending.kind, "exec") == 0)
+            continue;
+        if (process->pid != ((const struct process *)g_hash_table_lookup(firsts, process->run))->pid) {
+            unseen_bytes -= (double)process->usage.faults * page_bytes;
+        } else {
+            unseen_bytes += (double)process->usage.child_faults * page_bytes;
+            child_rss_bytes = MAX(child_rss_bytes, (double)process->usage.child_rss_bytes);
+        }
+    }
+    /* A huge page takes one fault, and among many processes the slack is large. */
+    unseen_bytes = unseen_bytes > slack_bytes ? unseen_bytes : 0;
+    if (child_rss_bytes > 1.25 * seen_rss_bytes + 2 * MIB)
+        unseen_bytes = MAX(unseen_bytes, child_rss_bytes);
+    return (int64_t)MIN(unseen_bytes, 0x1p62);
+}
+
+static void credit_killed(const struct profile *profile, const char *run) {
+    struct process *killed = NULL;
+    int64_t reaped_bytes = 0, seen_bytes = 0;
+    PROCESSES_EACH (profile, process) {
+        if (process->run != run)
+            continue;
+        reaped_bytes = MAX(reaped_bytes, process->usage.child_rss_bytes);
+        seen_bytes = MAX(seen_bytes, process->usage.rss_bytes);
+        if (!process->usage.page_bytes && strcmp(process->ending.kind, "running") != 0 &&
+            (!killed || process->peak_rss_bytes > killed->peak_rss_bytes))
+            killed = process;
+    }
+    /* The kernel's figure for a process may grow a little after its own reading. */
+    if (!killed || reaped_bytes - MIB <= seen_bytes)
+        return;
+    int64_t own_bytes = killed->point_count ? killed->points[killed->point_count - 1].profiler_bytes : 0;
+    killed->peak_rss_bytes = MAX(killed->peak_rss_bytes, MIN(reaped_bytes, INT64_C(1) << 50) - own_bytes);
+    derive_resident(killed);
+}
+
+void unseen_credit_killed(const struct profile *profile) {
+    g_autoptr(GHashTable) runs = g_hash_table_new(NULL, NULL);
+    PROCESSES_EACH (profile, process)
+        if (process->usage.child_rss_bytes && g_hash_table_add(runs, (void *)process->run))
+            credit_killed(profile, process->run);
+}

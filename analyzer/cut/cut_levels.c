@@ -1,0 +1,62 @@
+/* What was live in a stretch of the run, as the timeline has it. */
+#include "analyzer/cut/cut_rows.h"
+#include "analyzer/derive/derive.h"
+#include "analyzer/memory/memory.h"
+
+/* A point holds until the next, so the last one before the stretch moves to its start. */
+static void cut_points(struct process *process) {
+    size_t count = 0;
+    for (size_t i = 0; i < process->point_count; i++) {
+        struct point point = process->points[i];
+        bool is_replaced = i + 1 < process->point_count && process->points[i + 1].time_ns <= process->from_ns;
+        point.time_ns = MAX(point.time_ns, process->from_ns);
+        if (is_replaced || point.time_ns > process->to_ns)
+            g_array_unref(point.shares);
+        else
+            process->points[count++] = point;
+    }
+    process->point_count = count;
+}
+
+/* Puts a point's shares in place of one column. The timeline keeps no threads. */
+static void set_level(struct process *process, enum table table, size_t offset, const struct point *point) {
+    struct rows *rows = &process->tables[table];
+    bool mapped = table == TABLE_MAPPINGS;
+    ROWS_EACH (process, table, row)
+        G_STRUCT_MEMBER(int64_t, row, offset) = 0;
+    int64_t rest_bytes = !point ? 0 : mapped ? point->mapped_bytes : point->heap_bytes;
+    if (!rest_bytes)
+        return;
+    rows->rows = g_renew(struct row, rows->rows, rows->count + point->shares->len + 1);
+    for (unsigned i = 0; i <= point->shares->len && rest_bytes; i++) {
+        const struct share *share = i < point->shares->len ? &g_array_index(point->shares, struct share, i) : NULL;
+        if (share && share->mapped != mapped)
+            continue;
+        struct row *row = &rows->rows[rows->count++];
+        *row = (struct row){NONE, share ? share->stack : derive_marker_stack(process, SMALLER_STACKS),
+                            NONE, KIND_OTHER,
+                            NONE, .other_stack = NONE};
+        G_STRUCT_MEMBER(int64_t, row, offset) = share ? MIN(share->bytes, rest_bytes) : rest_bytes;
+        rest_bytes -= G_STRUCT_MEMBER(int64_t, row, offset);
+    }
+}
+
+void cut_levels(struct process *process, int64_t whole_peak_bytes) {
+    cut_points(process);
+    const struct point *last = NULL, *peak = NULL;
+    int64_t rss_bytes = 0;
+    for (size_t i = 0; i < process->point_count; i++) {
+        last = &process->points[i];
+        peak = peak && peak->heap_bytes >= last->heap_bytes ? peak : last;
+        rss_bytes = MAX(rss_bytes, last->rss_bytes - last->profiler_bytes);
+    }
+    process->peak_rss_bytes = MIN(process->peak_rss_bytes, rss_bytes);
+    process->joint_peak_bytes = 0;
+    if (!peak || peak->heap_bytes != whole_peak_bytes)
+        set_level(process, TABLE_HEAP, offsetof(struct row, heap.peak_bytes), peak);
+    if (process->to_ns >= process->duration_ns)
+        return;
+    set_level(process, TABLE_HEAP, offsetof(struct row, heap.live_count), NULL);
+    set_level(process, TABLE_HEAP, offsetof(struct row, heap.live_bytes), last);
+    set_level(process, TABLE_MAPPINGS, offsetof(struct row, mappings.mapped_bytes), last);
+}

@@ -1,0 +1,5 @@
+analyzer_sources += files(
+  'derive.c',
+  'lock_order.c',
+  'wall.c',
+)

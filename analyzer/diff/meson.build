@@ -1,0 +1,4 @@
+analyzer_sources += files(
+  'changes.c',
+  'diff.c',
+)

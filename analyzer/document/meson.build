@@ -1,0 +1,5 @@
+analyzer_sources += files(
+  'document.c',
+  'edit.c',
+  'ledger_tree.c',
+)

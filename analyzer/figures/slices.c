@@ -1,0 +1,254 @@
+#include "analyzer/figures/slices.h"
+
+#include "analyzer/base/hash.h"
+#include "analyzer/base/words.h"
+#include "analyzer/causes/idle.h"
+
+enum {
+    SPIKE_LEAST_NS = 10000000,
+    SPIKE_PER_USUAL = 20,
+    SPIKE_LEAST_OTHERS = 20,
+    MOST_SPIKES = 5,
+    MOST_SEARCHED = 4096
+};
+
+static int compare_starts(const void *left, const void *right) {
+    const struct slice *a = left, *b = right;
+    return quantity_descending((intptr_t)b->thread, (intptr_t)a->thread) ?: quantity_descending(b->start_ns, a->start_ns) ?: quantity_descending(a->duration_ns, b->duration_ns);
+}
+
+static struct slice unfinished_wait(const struct thread *thread) {
+    return (struct slice){thread,
+                          thread->waiting.kept_since_ns,
+                          thread->waiting.kept_ns,
+                          .kind = thread->waiting.kind,
+                          .stack = thread->waiting.stack,
+                          .lock = thread->waiting.lock,
+                          .cause_thread = NONE,
+                          .cause_stack = NONE,
+                          .holding = thread->hold_count > 0,
+                          .unfinished = true};
+}
+
+static void blame_holder(struct slice *slice, GHashTable *holders) {
+    const struct thread *holder = g_hash_table_lookup(holders, &slice->thread->waiting.address);
+    if (!holder || !kind_is_lock(slice->kind) || holder->waiting.kind == KIND_RUNNING)
+        return;
+    slice->cause_thread = (int32_t)(holder - holder->process->threads);
+    slice->cause_stack = holder->waiting.stack;
+    slice->cause_ns = MIN(slice->duration_ns, thread_waiting_ns(holder));
+}
+
+/* Ctrl-C reaches a whole group. A shell's handler ends its wait, as another's death does, just before it dies itself.
+ */
+static void restore_last_wait(struct thread *thread) {
+    enum { DYING_NS = 200000000, LEAST_NS = 1000000000 };
+    const struct process *process = thread->process;
+    if (thread->ended || !g_str_equal(process->ending.kind, "signal"))
+        return;
+    const struct slice *slice = slices_last_before(thread, process->duration_ns - DYING_NS);
+    if (!slice || slice->unfinished || slice->duration_ns < LEAST_NS ||
+        slice_end_ns(slice) < process->duration_ns - DYING_NS ||
+        (slice->kind != KIND_CHILD && slice->kind != KIND_READ && slice->kind != KIND_WRITE &&
+         slice->kind != KIND_FILE_LOCK) ||
+        thread->waiting.kind != KIND_RUNNING)
+        return;
+    thread->waiting = (typeof(thread->waiting)){slice->kind, slice->stack, NONE, .since_ns = slice->start_ns};
+    ROWS_EACH (process, TABLE_CHANNELS, row)
+        if (process_thread(process, row->thread) == thread && row->stack == slice->stack)
+            thread->waiting.channel = row->channel;
+}
+
+void slices_complete(struct process *process) {
+    GArray *slices = process->slices;
+    g_autoptr(GHashTable) holders = g_hash_table_new(g_int64_hash, g_int64_equal);
+    THREADS_EACH (process, thread)
+        for (size_t i = 0; i < thread->hold_count; i++)
+            g_hash_table_insert(holders, &thread->holds[i].address, (void *)thread);
+    THREADS_EACH (process, thread) {
+        struct slice slice = unfinished_wait(thread);
+        blame_holder(&slice, holders);
+        if (slice_is_wait(&slice) && slice.duration_ns)
+            g_array_append_val(slices, slice);
+    }
+    g_array_sort(slices, compare_starts);
+    unsigned count = 0;
+    ARRAY_EACH (const struct slice, slices, slice) {
+        const struct slice *last = count ? &g_array_index(slices, struct slice, count - 1) : NULL;
+        if (!last || compare_starts(last, slice) || last->scope != slice->scope)
+            g_array_index(slices, struct slice, count++) = *slice;
+    }
+    g_array_set_size(slices, count);
+    for (size_t i = 0; i < process->thread_count; i++)
+        restore_last_wait(&process->threads[i]);
+}
+
+static int64_t overlap_ns(const struct slice *a, const struct slice *b) {
+    return MIN(slice_end_ns(a), slice_end_ns(b)) - MAX(a->start_ns, b->start_ns);
+}
+
+const struct slice *slices_last_before(const struct thread *thread, int64_t time_ns) {
+    const GArray *slices = thread->process->slices;
+    const struct slice end = {thread, .start_ns = time_ns, .duration_ns = INT64_MAX};
+    unsigned after = 0;
+    for (unsigned left = slices->len; left > 0;) {
+        bool is_before = compare_starts(&g_array_index(slices, struct slice, after + left / 2), &end) < 0;
+        after += is_before ? left / 2 + 1 : 0;
+        left = is_before ? (left - 1) / 2 : left / 2;
+    }
+    const struct slice *last = after ? &g_array_index(slices, struct slice, after - 1) : NULL;
+    return last && last->thread == thread ? last : NULL;
+}
+
+const struct slice *slices_previous(const struct slice *slice) {
+    bool is_first = slice == (const void *)slice->thread->process->slices->data || slice[-1].thread != slice->thread;
+    return is_first ? NULL : slice - 1;
+}
+
+/* The slice of `thread`, other than a scope, that has most in common with this one; or NULL. */
+static const struct slice *find_meanwhile(const struct thread *thread, const struct slice *slice) {
+    const struct slice *other = slices_last_before(thread, slice_end_ns(slice)), *best = NULL;
+    for (unsigned seen = 0; other && seen < MOST_SEARCHED; seen++, other = slices_previous(other)) {
+        if (!other->scope && overlap_ns(other, slice) > (best ? overlap_ns(best, slice) : 0))
+            best = other;
+        if (slice_is_wait(other) && other->start_ns < slice->start_ns)
+            break;
+    }
+    return best;
+}
+
+/* A holder is charged where it unlocks or in a wait of its own, and the blame tells which. */
+static int state_of_holder(const struct process *process, int32_t stack) {
+    const struct rows *blame = &process->tables[TABLE_BLAME];
+    for (size_t i = 0; i < MIN(blame->count, MOST_SEARCHED); i++)
+        if (blame->rows[i].stack == stack)
+            return blame->rows[i].kind;
+    return g_str_has_suffix(view_wrapped_call(process, stack) ?: "", "unlock") ? KIND_RUNNING : KIND_OTHER;
+}
+
+struct cause slices_cause(const struct slice *slice) {
+    const struct process *process = slice->thread->process;
+    if (slice->cause_thread == NONE || slice->cause_stack == NONE)
+        return (struct cause){0};
+    struct cause cause = {process_thread(process, slice->cause_thread), slice->cause_stack, KIND_RUNNING,
+                          slice->cause_ns};
+    if (cause.stack == MARKER_HAND_OFF || cause.time_ns < slice->duration_ns / 10)
+        return (struct cause){0};
+    const struct slice *meanwhile = find_meanwhile(cause.thread, slice);
+    if (kind_is_lock(slice->kind)) {
+        cause.kind = state_of_holder(process, cause.stack);
+    } else if (meanwhile && slice_is_wait(meanwhile) && overlap_ns(meanwhile, slice) > slice->duration_ns / 2) {
+        cause = (struct cause){cause.thread, meanwhile->stack, meanwhile->kind, overlap_ns(meanwhile, slice)};
+    }
+    return cause;
+}
+
+const char *slices_call(const struct slice *slice) {
+    return view_wrapped_call(slice->thread->process, slice->stack) ?: kinds[slice->kind].name;
+}
+
+const char *slices_cause_text(struct view *view, const struct slice *slice, const struct cause *cause) {
+    if (!cause->thread)
+        return NULL;
+    bool is_lock = kind_is_lock(slice->kind);
+    g_autofree char *deed = cause->kind != KIND_RUNNING
+                                ? g_strconcat(is_lock ? "held it and " : "", kinds[cause->kind].past, " in", NULL)
+                                : g_strdup(is_lock ? "held it and ran up to the unlock in" : "had yet to wake it from");
+    g_autofree char *text = g_strdup_printf("thread %s %s %s", view_role_label(view, cause->thread), deed,
+                                            view_place(view, view_site(view, cause->thread->process, cause->stack)));
+    return words_intern_exact(text);
+}
+
+/* The waits of all threads at one stack. */
+struct stack_waits {
+    int64_t wait_ns, count;
+    int64_t spike_ns, spike_count; /* the slowest of them, which do not count as usual */
+};
+
+static guint hash_row(const void *key) {
+    const struct row *row = key;
+    return hash_pair(GINT_TO_POINTER(row->thread), GINT_TO_POINTER(row->stack));
+}
+
+static gboolean equal_rows(const void *left, const void *right) {
+    const struct row *a = left, *b = right;
+    return a->thread == b->thread && a->stack == b->stack;
+}
+
+static int compare_lengths(const void *left, const void *right) {
+    const struct slice *a = ((const struct slow_wait *)left)->slice, *b = ((const struct slow_wait *)right)->slice;
+    return quantity_descending(a->duration_ns, b->duration_ns);
+}
+
+static bool is_idle(struct view *view, const struct slice *slice, const struct row *row) {
+    int64_t idle_part_ns = idle_ns(view, slice->thread->process, row);
+    return idle_part_ns && (!slice->holding || idle_part_ns == row->waits.blocked_ns);
+}
+
+/* Without its few slowest, a site's mean is near its median, which is not recorded. */
+static void find_usual(GArray *waits, struct stack_waits *stacks) {
+    ARRAY_EACH (const struct slow_wait, waits, wait) {
+        struct stack_waits *all = &stacks[wait->slice->stack];
+        if (all->spike_count < MIN(MOST_SPIKES, all->count / SPIKE_LEAST_OTHERS)) {
+            all->spike_ns += wait->slice->duration_ns;
+            all->spike_count++;
+        }
+    }
+    ARRAY_EACH (struct slow_wait, waits, wait) {
+        const struct stack_waits *all = &stacks[wait->slice->stack];
+        wait->usual_ns = MAX(all->wait_ns - all->spike_ns, 0) / MAX(all->count - all->spike_count, 1);
+        wait->site_ns = all->wait_ns;
+        wait->site_count = all->count;
+    }
+}
+
+static void gather(struct view *view, const struct process *process, GArray *all) {
+    g_autofree struct stack_waits *stacks = g_new0(struct stack_waits, process->stack_count);
+    g_autoptr(GHashTable) rows = g_hash_table_new(hash_row, equal_rows); /* the largest of each thread and stack */
+    ROWS_EACH (process, TABLE_WAITS, row) {
+        const struct row *known = g_hash_table_lookup(rows, row);
+        stacks[row->stack].wait_ns += row->waits.wait_ns;
+        stacks[row->stack].count += row->waits.count;
+        if (!known || known->waits.blocked_ns < row->waits.blocked_ns)
+            g_hash_table_add(rows, row);
+    }
+    g_autoptr(GArray) waits = g_array_new(FALSE, FALSE, sizeof(struct slow_wait));
+    ARRAY_EACH (const struct slice, process->slices, slice) {
+        if (!slice_is_wait(slice) || slice->thread == &process->nobody || !view_keeps_thread(view, slice->thread))
+            continue;
+        const struct row *row = g_hash_table_lookup(
+            rows, &(struct row){(int32_t)(slice->thread - process->threads), .stack = slice->stack});
+        if (row && !is_idle(view, slice, row) && view_keeps_stack(view, process, slice->stack))
+            g_array_append_vals(waits, &(struct slow_wait){.slice = slice}, 1);
+    }
+    g_array_sort(waits, compare_lengths);
+    find_usual(waits, stacks);
+    g_array_append_vals(all, waits->data, MIN(waits->len, MOST_SEARCHED));
+}
+
+GArray *slices_slowest(struct view *view) {
+    g_autoptr(GArray) waits = g_array_new(FALSE, FALSE, sizeof(struct slow_wait));
+    g_autoptr(GHashTable) causes = g_hash_table_new(NULL, NULL);
+    PROCESSES_EACH (view->profile, process)
+        if (process->slices->len)
+            gather(view, process, waits);
+    g_array_sort(waits, compare_lengths);
+    ARRAY_EACH (struct slow_wait, waits, wait) {
+        wait->cause = slices_cause(wait->slice);
+        const struct slice *other = wait->cause.thread ? find_meanwhile(wait->cause.thread, wait->slice) : NULL;
+        /* In a deadlock each wait is the cause of another. */
+        if (other && other->stack == wait->cause.stack && !other->unfinished && other->cause_thread == NONE &&
+            overlap_ns(other, wait->slice) >= other->duration_ns / 10 * 9)
+            g_hash_table_add(causes, (void *)other);
+    }
+    GArray *slowest = g_array_new(FALSE, FALSE, sizeof(struct slow_wait));
+    ARRAY_EACH (const struct slow_wait, waits, wait)
+        if (!g_hash_table_contains(causes, wait->slice))
+            g_array_append_vals(slowest, wait, 1);
+    return slowest;
+}
+
+bool slices_is_spike(const struct slow_wait *wait) {
+    return wait->slice->duration_ns >= SPIKE_LEAST_NS && wait->site_count > SPIKE_LEAST_OTHERS &&
+           !wait->slice->unfinished && wait->slice->duration_ns / SPIKE_PER_USUAL >= wait->usual_ns;
+}

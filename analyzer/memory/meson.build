@@ -1,0 +1,5 @@
+analyzer_sources += files(
+  'memory.c',
+  'residence.c',
+  'retention.c',
+)

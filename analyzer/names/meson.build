@@ -1,0 +1,5 @@
+analyzer_sources += files(
+  'names.c',
+  'python.c',
+  'wrappers.c',
+)

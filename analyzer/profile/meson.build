@@ -1,0 +1,5 @@
+analyzer_sources += files(
+  'histogram.c',
+  'metric.c',
+  'profile.c',
+)

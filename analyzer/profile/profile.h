@@ -1,0 +1,415 @@
+/* Profiles in memory, as docs/format.md describes them, with every reference checked.
+ * Strings are printable and interned (words_intern) and never NULL, unless a field says otherwise. */
+#pragma once
+
+#include "analyzer/base/array.h"
+#include "analyzer/profile/histogram.h"
+#include "include/schema/kinds.h"
+#include "include/schema/tables.h"
+
+#include <glib.h>
+#include <jansson.h>
+#include <stdbool.h>
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(json_t, json_decref)
+
+#define TABLE_AMOUNTS(id, table) SCHEMA_AMOUNTS(id)(table);
+
+#define PROFILE_MAX_TIME_NS (INT64_C(1) << 60)
+
+enum {
+    NONE = -1,
+    ROW_AMOUNTS = sizeof(union {SCHEMA_TABLES(TABLE_AMOUNTS)}) / sizeof(int64_t),
+    COUNTER_AMOUNTS = sizeof(SCHEMA_AMOUNTS(COUNTERS)) / sizeof(int64_t),
+};
+
+/* One per distinct file in a profile, shared by its processes. */
+struct module {
+    const char *path; /* exact, so not printable */
+    const char *name; /* the base name */
+    const char *build_id;
+    int64_t size, mtime_ns;
+};
+
+struct frame_names;
+struct symbols_jit;
+
+struct frame {
+    const char *label;           /* a wrapped call or a marker; NULL for code */
+    const struct module *module; /* NULL for a label, and for code outside every module */
+    uint64_t address;            /* in the module, if there is one */
+    int64_t first_seen_ns;
+    bool is_python;                        /* then it has its names from the start */
+    const struct frame_names *names;       /* NULL until asked for: see names.h */
+    const struct frame_names *saved_names; /* or NULL */
+};
+
+struct stack {
+    int32_t parent; /* an earlier stack, or NONE */
+    int32_t frame;
+};
+
+#define KIND_OF(id, ...) KIND_##id,
+
+enum kind {
+    SCHEMA_WAITS(KIND_OF) KIND_OTHER, /* from a later release, or not known */
+    KINDS,
+    KIND_RUNNING = KIND_NONE,
+};
+
+/* What a thread waits in, or what a lock's holder was doing. */
+struct kind_info {
+    const char *name;
+    const char *past; /* completes "while backend_handler ..." */
+};
+
+extern const struct kind_info kinds[KINDS];
+
+static inline bool kind_is_lock(int kind) {
+    return kind >= KIND_MUTEX && kind <= KIND_SPIN;
+}
+
+static inline bool kind_has_waker(int kind) {
+    return kind >= KIND_CONDITION && kind <= KIND_FUTEX;
+}
+
+struct held_lock {
+    int32_t lock;  /* or NONE */
+    int32_t stack; /* that took it, or NONE */
+    int64_t address;
+    bool shared;
+};
+
+struct thread {
+    const struct process *process;
+    const char *name;
+    const char *exact_name; /* valid UTF-8, but not printable: for JSON */
+    int64_t tid, count, start_ns, lifetime_ns;
+    int64_t cpu_ns, runqueue_ns; /* -1 when not known */
+    int64_t most_runqueue_ns;    /* once a cut has made that unknown, the figure of its whole life */
+    int64_t dropped_slices;
+    int64_t cpus;    /* that it may run on; 0 when not known */
+    int32_t routine; /* a frame, or NONE */
+    bool ended;
+    struct {
+        int32_t kind; /* KIND_RUNNING when it is not waiting */
+        int32_t stack, lock, channel;
+        int64_t since_ns, address, owner_tid;
+        int64_t kept_since_ns, kept_ns; /* the part that the settings keep */
+        bool timed;
+    } waiting;
+    struct held_lock *holds;
+    size_t hold_count;
+    struct histogram histograms[DISTRIBUTIONS];
+};
+
+struct lock {
+    int32_t kind;
+    const char *origin;
+    int32_t frame; /* of a global lock, else NONE */
+    int32_t stack;
+    int64_t instances, acquired;
+    struct histogram wait, hold;
+    const char *name; /* given by the analyzer to what behaves as a lock, see locks_inferred.h; else NULL */
+};
+
+/* One lock of a nest: those that a thread held, and last the one that it asked for. */
+struct nested {
+    int64_t serial;      /* which lock of the process it is */
+    int32_t lock, stack; /* the lock may be NONE */
+    bool shared;
+};
+
+struct nest {
+    int32_t thread; /* or NONE */
+    GArray *locks;  /* struct nested; two or more */
+};
+
+/* A row of any table. Amounts are not negative, and the sum of a column over a profile fits an int64_t.
+ * Blame is completed with "[unknown holder]", so that each lock's sums to its wait. */
+struct row {
+    int32_t thread;                    /* or NONE */
+    int32_t stack;                     /* never NONE */
+    int32_t lock;                      /* or NONE */
+    int32_t kind;                      /* of a wait; the state of blame */
+    int32_t other_thread, other_stack; /* a wait's waker or cause, a wake's waiter, a leak's root; or NONE */
+    bool suppressed;                   /* no metric counts it */
+    union {
+        int32_t channel; /* or 0 */
+        int32_t bucket;
+    };
+    union {
+        SCHEMA_TABLES(TABLE_AMOUNTS)
+        int64_t amounts[ROW_AMOUNTS];
+    };
+};
+
+struct rows {
+    struct row *rows;
+    size_t count;
+};
+
+#define ROWS_EACH(owner, table, each)                                                                                  \
+    for (struct row * (each) = (owner)->tables[table].rows;                                                            \
+         (each) && (each) != (owner)->tables[table].rows + (owner)->tables[table].count; (each)++)
+
+/* One thread's figures for one of the program's own names; see figures/counters.h. */
+struct counter {
+    const struct thread *thread;
+    const char *name;
+    const char *exact_name; /* valid UTF-8, but not printable: for JSON */
+    union {
+        SCHEMA_AMOUNTS(COUNTERS);
+        int64_t amounts[COUNTER_AMOUNTS];
+    };
+};
+
+struct share {
+    int32_t stack; /* never NONE */
+    bool mapped;
+    int64_t bytes;
+};
+
+/* A moment of the timeline. No figure is above 2^50. */
+struct point {
+    int64_t time_ns, heap_bytes, mapped_bytes;
+    int64_t rss_bytes, file_bytes, profiler_bytes; /* the first is 0 when they are not known */
+    int64_t shared_bytes;                          /* the part of `file_bytes` that is on no disk */
+    GArray *shares;                                /* of the largest stacks */
+};
+
+/* Where the private part of resident memory lay at one moment. No figure is above 2^50. */
+struct census {
+    int64_t time_ns;
+    SCHEMA_CENSUS(SCHEMA_SIGNED_AMOUNT)
+    GArray *shares[SHARE_KINDS];
+};
+
+/* A root, or the blocks from one stack that are kept through `parent`. No figure is above 2^50. */
+struct retainer {
+    int32_t parent;        /* an earlier one, or NONE for a root */
+    int32_t stack;         /* never NONE */
+    int32_t frame, thread; /* a root's global or thread, or NONE */
+    int64_t count, bytes;
+};
+
+/* One stretch of a thread's time: a wait, a scope, or the time between two wrapped calls. No figure is above 2^60. */
+struct slice {
+    const struct thread *thread;
+    int64_t start_ns, duration_ns;
+    const char *scope;   /* its name, or NULL */
+    int32_t kind;        /* KIND_RUNNING or KIND_OTHER outside wrapped calls: the thread never slept, or it did */
+    int32_t stack, lock; /* the lock may be NONE */
+    int32_t cause_thread, cause_stack;       /* the main holder or the waker; either may be NONE */
+    int64_t cause_ns;                        /* the part that was theirs */
+    int64_t ran_ns, blocked_ns, alloc_bytes; /* since the thread's long wait before */
+    bool holding, unfinished;
+};
+
+struct gain {
+    int64_t amount, count;
+};
+
+/* What the rows of one thread, stack and key gained in a stretch of the run. */
+struct row_gain {
+    int32_t thread, stack;
+    int32_t key; /* a lock, a waker's stack, or NONE */
+    struct gain gain;
+};
+
+/* One flow's part of a period of the history. */
+struct period {
+    enum flow flow;
+    int64_t start_ns, end_ns;
+    struct gain total;
+    GArray *rows; /* struct row_gain: those that gained most */
+};
+
+struct loss {
+    const char *what; /* a key of `lost` */
+    int64_t count;
+};
+
+/* Programs that a process started, or was, and that the library stayed out of. */
+struct unprofiled {
+    const char *program, *cause;
+    int64_t count;
+};
+
+struct process {
+    const char *file;                                                                 /* that it was read from */
+    const char *id, *run, *forked_from, *program, *command, *host, *arch, *allocator; /* "" when absent */
+    int64_t pid, ppid, start_unix_ns, start_monotonic_ns, duration_ns, paused_ns, peak_error_bytes;
+    int64_t offset_ns;      /* of its start from the run's */
+    int64_t from_ns, to_ns; /* the stretch that its figures cover; from 0 to its duration unless it has been cut */
+    const char *arguments;  /* the command less its first word */
+    int64_t peak_rss_bytes, joint_peak_bytes; /* 0 when not known */
+    struct {
+        SCHEMA_USAGE(SCHEMA_SIGNED_AMOUNT)
+    } usage;
+    struct {
+        SCHEMA_QUOTA(SCHEMA_SIGNED_AMOUNT)
+    } cpu_quota;
+    bool own_malloc, linked_allocator, attached;
+    struct doubted_entry {
+        const char *name, *reason; /* NULL if there is none */
+    } doubted_entries[2]; /* the first entry point of the heap, and of a pool, that may not have been seen whole */
+    struct {
+        const struct module *module; /* NULL if it has no CPython */
+        int64_t version;
+        bool is_known, has_frames;
+    } python;
+    bool has_inferred_locks;
+    bool has_slices;       /* with them, blame follows a filter on waits */
+    const char *leak_scan; /* its status; "" without the event */
+    bool leak_scan_wide;
+    bool has_sizes;                 /* by stack */
+    int64_t scan_ns, scan_pause_ns; /* of a scan while it ran; else 0 */
+    struct {
+        const char *kind;
+        int64_t status, signal;
+    } ending;
+    struct {
+        const char **events; /* ends in NULL */
+        int64_t sample_bytes, cpu_hz, min_wait_ns, max_wait_ns, delay_ns, duration_ns, depth;
+    } settings;
+    struct loss *losses; /* those above zero */
+    struct unprofiled *unprofiled;
+    size_t unprofiled_count;
+    const struct module **modules;
+    struct frame *frames;
+    struct stack *stacks;
+    struct thread *threads;
+    struct lock *locks;
+    struct counter *counters;
+    struct point *points; /* by time */
+    GArray *slices;       /* by thread and start; the waits that are going on are among them */
+    GArray *periods;
+    GArray *nests;
+    GArray *censuses, *retainers;
+    GPtrArray *cycles;         /* see lock_order.h */
+    bool may_have_more_cycles; /* the search was cut short */
+    size_t loss_count, module_count, frame_count, stack_count, thread_count, lock_count, counter_count, point_count;
+    int32_t unknown_stack; /* "[unknown]" */
+    int32_t unknown_holder_stack;
+    struct thread nobody; /* stands for thread NONE */
+    struct rows tables[TABLES];
+    /* The process as it was read, less the lists and tables above.
+     * The indexes in it are this process's, and are unchecked. */
+    json_t *source;
+    GHashTable *unfolded;        /* saved answers of names_of_stack, by stack; or NULL */
+    char *source_text;           /* the whole of it but for `names`, when the profile keeps its sources */
+    const struct rights *rights; /* with which the files that it names are read */
+    char *folder;                /* of the file; exact */
+    struct symbols_jit *jit;     /* belongs to names.c */
+};
+
+static inline bool process_has_window(const struct process *process) {
+    return process->settings.delay_ns || process->settings.duration_ns || process->attached;
+}
+
+struct names;
+
+struct profile {
+    GHashTable *interpreters; /* the modules of CPython, in processes that have its frames */
+    GPtrArray *processes;     /* no two with one id; in order of their start */
+    GPtrArray *partners; /* running processes that one of those may be stuck on; only the search for hangs reads them */
+    GPtrArray *warnings; /* strings, from reading */
+    struct names *names;
+    int64_t discarded;          /* processes whose ledgers were removed before their profiles were written */
+    int64_t unseen_child_bytes; /* see unseen.h */
+    GArray *unprofiled;      /* of all its processes, those that were filtered out too, less the programs that were */
+    bool ignores_unprofiled; /* which may explain the unseen children */
+    bool is_cut;             /* to a stretch of the run */
+    bool keeps_sources;
+    bool skips_sizes;      /* of blocks by stack, which take long to complete */
+    bool is_copy;          /* so it borrows `names` */
+    struct profile *uncut; /* a copy of it as it was read, if that was asked for and can be cut; else NULL */
+    struct module_entry *modules;
+    GHashTable *process_by_id;
+    int64_t column_sums[TABLES][ROW_AMOUNTS];
+};
+
+#define PROCESSES_EACH(owner, each) POINTERS_EACH (struct process, (owner)->processes, each)
+
+#define THREADS_EACH(owner, each)                                                                                      \
+    for (const struct thread *(each) = (owner)->threads; (each) && (each) != (owner)->threads + (owner)->thread_count; \
+         (each)++)
+
+/* Takes `names`. */
+struct profile *profile_create(struct names *names);
+void profile_destroy(struct profile *profile);
+typedef struct profile Profile;
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Profile, profile_destroy)
+
+/* Takes the process. Of two with one id, the later moment stays. */
+void profile_add_process(struct profile *profile, struct process *process);
+void profile_remove_process(struct profile *profile, unsigned index);
+
+/* Empties it for another reading, and returns a new array of the processes that it had. */
+GPtrArray *profile_take_processes(struct profile *profile);
+void profile_set_aside(struct profile *profile, unsigned index); /* as a partner */
+
+/* Also sets each process's offset. */
+void profile_sort(struct profile *profile);
+const struct module *profile_intern_module(struct profile *profile, const struct module *module);
+void profile_warn(struct profile *profile, const char *format, ...) G_GNUC_PRINTF(2, 3);
+size_t profile_count_runs(const struct profile *profile);
+
+/* The coarsest sampling of any process's heap; 0 when all are exact. */
+int64_t profile_sample_bytes(const struct profile *profile);
+
+/* Of the longest process. */
+int64_t profile_span_ns(const struct profile *profile);
+
+/* Whether a time is a millisecond or more, and at least this share of the longest process's. */
+bool profile_time_matters(const struct profile *profile, int64_t time_ns, int least_per_mille);
+
+void process_destroy(struct process *process);
+bool process_has_event(const struct process *process, const char *event);
+bool process_died_unseen(const struct process *process);
+
+/* Why leaks were not looked for, as a clause; NULL if they were, were not asked for, or the image ended by exec. */
+const char *process_leak_scan_failure(const struct process *process);
+
+/* Completes "it was not profiled, because". */
+const char *unprofiled_reason(const struct unprofiled *unprofiled);
+
+/* "exited with status 0", "killed by SIGINT", "still running" ... Interned. */
+const char *process_ending_text(const struct process *process);
+
+static inline const struct thread *process_thread(const struct process *process, int32_t thread) {
+    return thread == NONE ? &process->nobody : &process->threads[thread];
+}
+
+/* On the clock that the processes of a host share. */
+static inline int64_t process_clock_ns(const struct process *process, int64_t time_ns) {
+    return MIN(process->start_monotonic_ns, PROFILE_MAX_TIME_NS) + MIN(time_ns, 2 * PROFILE_MAX_TIME_NS);
+}
+
+/* Whether two processes ran on one host at one time, and so may have waited for each other. */
+static inline bool process_meets(const struct process *a, const struct process *b) {
+    return a == b || (a->host == b->host && process_clock_ns(a, 0) <= process_clock_ns(b, b->duration_ns) &&
+                      process_clock_ns(b, 0) <= process_clock_ns(a, a->duration_ns));
+}
+
+/* A wait for a lock, or for what behaves as one. */
+static inline bool row_is_lock_wait(const struct row *wait) {
+    return kind_is_lock(wait->kind) || wait->lock != NONE;
+}
+
+static inline int64_t process_span_ns(const struct process *process) {
+    return process->to_ns - process->from_ns;
+}
+
+static inline int64_t slice_end_ns(const struct slice *slice) {
+    return slice->start_ns + slice->duration_ns;
+}
+
+static inline bool slice_is_wait(const struct slice *slice) {
+    return !slice->scope && slice->kind != KIND_RUNNING && slice->kind != KIND_OTHER;
+}
+
+static inline int64_t thread_waiting_ns(const struct thread *thread) {
+    return MAX(thread->process->duration_ns - thread->waiting.since_ns, 0);
+}

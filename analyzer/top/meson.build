@@ -1,0 +1,4 @@
+analyzer_sources += files(
+  'board.c',
+  'screen.c',
+)

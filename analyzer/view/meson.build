@@ -1,0 +1,8 @@
+analyzer_sources += files(
+  'view.c',
+  'view_labels.c',
+  'view_python.c',
+  'view_roles.c',
+  'view_stacks.c',
+  'wrappers_inferred.c',
+)
