@@ -1,4 +1,5 @@
 analyzer_sources = []
+building_sources = []
 subdir('base')
 subdir('symbols')
 subdir('profile')
@@ -33,8 +34,22 @@ analyzer_deps += dependency('jansson')
 analyzer_deps += dependency('ncursesw')
 analyzer_deps += dependency('zlib')
 
+# Only these can write to a profile.
+building = static_library(
+  'building',
+  building_sources,
+  dependencies: analyzer_deps,
+  c_args: fuzz_arguments + ['-DBUILDS_PROFILE'],
+)
+
 # All but main, so that unit tests and fuzzers can link it.
-analyzer_library = static_library('analyzer', analyzer_sources, dependencies: analyzer_deps, c_args: fuzz_arguments)
+analyzer_library = static_library(
+  'analyzer',
+  analyzer_sources,
+  link_whole: building,
+  dependencies: analyzer_deps,
+  c_args: fuzz_arguments,
+)
 analyzer_dep = declare_dependency(link_with: analyzer_library, dependencies: analyzer_deps)
 
 # A sanitizer brings its own malloc.

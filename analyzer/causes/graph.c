@@ -1,12 +1,10 @@
 /* The graph's nodes, and the edges that the library recorded. */
 #include "analyzer/causes/graph.h"
 
-#include "analyzer/causes/locks_inferred.h"
+#include "analyzer/causes/lock_names.h"
 #include "analyzer/causes/origins.h"
 #include "analyzer/causes/peers.h"
 #include "analyzer/causes/standing.h"
-#include "analyzer/figures/locks.h"
-#include "analyzer/view/view_cache.h"
 
 enum { MOST_EDGES = 64, MOST_HOLDERS = 32, MOST_DEPTH = 64 };
 
@@ -108,7 +106,7 @@ static void add_waits(struct graph *graph, const struct process *process) {
         }
         if (kind_is_lock(row->kind) && time_ns >= node->time_ns) {
             node->object = row->lock;
-            node->lock = locks_name(graph->view, process, row->lock);
+            node->lock = view_lock_name(graph->view, process, row->lock);
         }
         node->time_ns += time_ns;
         node->count += row->waits.count;
@@ -129,7 +127,7 @@ static int compare_blame(const void *left, const void *right) {
 static void link_to_holders(struct graph *graph, const struct process *process, const struct row *wait,
                             void *const *blame, size_t count) {
     struct node *node = node_of_row(graph, process, wait->thread, wait->stack, wait->kind);
-    const char *name = locks_name(graph->view, process, wait->lock);
+    const char *name = view_lock_name(graph->view, process, wait->lock);
     double total_ns = 0;
     for (size_t i = 0; i < count; i++) {
         const struct row *row = blame[i];
@@ -147,8 +145,8 @@ static void link_locks(struct graph *graph, const struct process *process) {
     g_autoptr(GPtrArray) blame = g_ptr_array_new();
     g_autofree size_t *firsts = g_new0(size_t, process->lock_count + 1); /* by lock plus one, like `counts` */
     g_autofree size_t *counts = g_new0(size_t, process->lock_count + 1);
-    ROWS_EACH (process, TABLE_BLAME, row)
-        g_ptr_array_add(blame, row);
+    ROWS_EACH (process, TABLE_HOLDERS, row)
+        g_ptr_array_add(blame, (void *)row);
     g_ptr_array_sort(blame, compare_blame);
     for (size_t i = blame->len; i-- > 0;) {
         int32_t lock = ((const struct row *)blame->pdata[i])->lock;
@@ -169,7 +167,7 @@ static void link_causes(struct graph *graph, const struct process *process) {
             continue;
         if (row->causes.count && node->object == NONE)
             node->object = row->lock;
-        if (graph->view->profile->is_cut || row->other_thread == NONE)
+        if (graph->view->profile->uncut || row->other_thread == NONE)
             continue;
         if (row->other_stack == NONE) {
             peers_add(node, graph_actor(graph, &process->threads[row->other_thread]), (double)row->causes.cause_ns);
@@ -193,10 +191,9 @@ static void fit_causes(struct node *node) {
     node->peers_ns *= scale;
 }
 
-struct graph *graph_of(struct view *view) {
-    if (view->cache->graph)
-        return view->cache->graph;
-    struct graph *graph = view->cache->graph = g_new0(struct graph, 1);
+static void *create_graph(struct view *view) {
+    struct graph *graph = g_new0(struct graph, 1);
+    graph->lock_names = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     graph->view = view;
     graph->span_ns = MAX((double)profile_span_ns(view->profile), 1);
     graph->users = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref);
@@ -208,7 +205,7 @@ struct graph *graph_of(struct view *view) {
     GRAPH_EACH (graph->nodes, node)
         fit_causes(node);
     peers_link(graph);
-    locks_infer(graph);
+    lock_names_assign(graph);
     standing_decide(graph);
     origins_trace(graph);
     return graph;
@@ -230,11 +227,18 @@ static void destroy_team(struct team *team) {
     g_free(team);
 }
 
-void graph_destroy(struct graph *graph) {
+static void destroy_graph(void *data) {
+    struct graph *graph = data;
+    g_hash_table_unref(graph->lock_names);
     MAP_DESTROY(graph->nodes, destroy_node);
     MAP_DESTROY(graph->actors, destroy_actor);
     MAP_DESTROY(graph->teams, destroy_team);
     MAP_DESTROY(graph->origins, g_free);
     g_hash_table_unref(graph->users);
     g_free(graph);
+}
+
+struct graph *graph_of(struct view *view) {
+    static const struct analysis analysis = {create_graph, destroy_graph};
+    return view_result(view, &analysis);
 }

@@ -94,14 +94,14 @@ struct graph {
     struct actor *actors;
     struct team *teams;
     struct origin *origins;
-    GHashTable *users; /* by channel, a GArray of struct sample: the rows of `channels` */
+    GHashTable *lock_names; /* by a process's id, those of its locks that were inferred */
+    GHashTable *users;      /* by channel, a GArray of struct sample: the rows of `channels` */
 };
 
 #define GRAPH_EACH(head, each) for (__typeof__(*(head)) *(each) = (head); (each); (each) = (each)->hh.next)
 
-/* The view's, made when first asked for. That also completes the profile's locks: see locks_inferred.h. */
+/* The view's, made when first asked for. */
 struct graph *graph_of(struct view *view);
-void graph_destroy(struct graph *graph);
 
 /* Makes it if need be. */
 struct actor *graph_actor(struct graph *graph, const struct thread *thread);

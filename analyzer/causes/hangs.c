@@ -2,7 +2,6 @@
 
 #include "analyzer/base/words.h"
 #include "analyzer/causes/peers.h"
-#include "analyzer/figures/locks.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -10,7 +9,6 @@
 enum {
     MAX_BLOCKERS = 64, /* readers of one lock that are followed */
     SETTLED_NS = 1000000,
-    STANDSTILL_NS = 1000000000,
 };
 
 enum colour { UNSEEN, ON_PATH, DONE, IN_DEADLOCK };
@@ -22,12 +20,6 @@ struct waiter {
 };
 
 #define ADDRESS_KEY(address) ((void *)(uintptr_t)(address))
-
-bool hangs_apply_to(const struct process *process) {
-    if (process->to_ns < process->duration_ns)
-        return false;
-    return strcmp(process->ending.kind, "exit") != 0 && strcmp(process->ending.kind, "exec") != 0;
-}
 
 static void add_to_list(GHashTable *lists, int64_t key, const struct thread *thread) {
     GPtrArray *list = g_hash_table_lookup(lists, ADDRESS_KEY(key));
@@ -49,16 +41,9 @@ bool hangs_awaits_lock(const struct thread *thread) {
     return kind_is_lock(kind) || ((kind == KIND_READ || kind == KIND_WRITE) && thread->waiting.address);
 }
 
-bool hangs_has_stood_still(const struct thread *thread) {
-    /* The clock of a process that died unseen stops at its last sign of life, which a hang is. */
-    return thread->waiting.kind != KIND_RUNNING && !thread->ended && !hangs_can_time_out(thread) &&
-           hangs_apply_to(thread->process) &&
-           (thread_waiting_ns(thread) >= STANDSTILL_NS || process_died_unseen(thread->process));
-}
-
 /* Whether a thread of another process was still there when this one's wait was seen. */
 static bool is_present(const struct thread *other, const struct thread *thread) {
-    return hangs_apply_to(other->process) && process_meets(other->process, thread->process) &&
+    return process_was_interrupted(other->process) && process_meets(other->process, thread->process) &&
            (process_died_unseen(other->process) || process_clock_ns(other->process, other->process->duration_ns) >
                                                        process_clock_ns(thread->process, thread->waiting.since_ns));
 }
@@ -89,7 +74,7 @@ static void add_holders_abroad(GPtrArray *blockers, struct graph *graph, GHashTa
 /* A wait that one of several could end has no blocker. */
 static void add_only_peer(GPtrArray *blockers, struct graph *graph, const struct thread *thread) {
     int kind = thread->waiting.kind;
-    if (!hangs_has_stood_still(thread) || (kind != KIND_CHILD && thread->waiting.channel < FIRST_OBJECT_CHANNEL))
+    if (!thread_has_stood_still(thread) || (kind != KIND_CHILD && thread->waiting.channel < FIRST_OBJECT_CHANNEL))
         return;
     g_autoptr(GArray) peers = kind == KIND_CHILD ? peers_in_children(graph, thread->process)
                                                  : peers_on_channel(graph, thread, kind, thread->waiting.channel);
@@ -132,14 +117,9 @@ static void link_waiters(struct hangs *hangs, struct graph *graph, const struct 
         for (size_t i = 0; i < thread->hold_count; i++) {
             void *waiter = g_hash_table_lookup(waiters, ADDRESS_KEY(thread->holds[i].address));
             if (waiter)
-                g_hash_table_insert(hangs->waiter_by_held, &thread->holds[i], waiter);
+                g_hash_table_insert(hangs->waiter_by_held, (void *)&thread->holds[i], waiter);
         }
     }
-}
-
-bool hangs_can_time_out(const struct thread *thread) {
-    const char *call = view_wrapped_call(thread->process, thread->waiting.stack) ?: "";
-    return thread->waiting.timed || strstr(call, "timed") || strstr(call, "_clock");
 }
 
 /* A thread that has just got its lock may not yet have cleared its wait. */
@@ -167,7 +147,7 @@ static void search_from(struct hangs *hangs, const struct thread *start) {
         const struct thread *thread = path->pdata[path->len - 1];
         struct waiter *waiter = g_hash_table_lookup(hangs->waiters, thread);
         waiter->colour = ON_PATH;
-        if (waiter->next_blocker == waiter->blockers->len || hangs_can_time_out(thread)) {
+        if (waiter->next_blocker == waiter->blockers->len || thread_can_time_out(thread)) {
             waiter->colour = DONE;
             g_ptr_array_remove_index(path, path->len - 1);
             continue;
@@ -222,7 +202,7 @@ void hangs_destroy(struct hangs *hangs) {
 const char *hangs_awaited(const struct hangs *hangs, struct view *view, const struct thread *thread) {
     const struct thread *blocker = hangs_blocker(hangs, thread);
     if (kind_is_lock(thread->waiting.kind))
-        return locks_name(view, thread->process, thread->waiting.lock);
+        return view_lock_name(view, thread->process, thread->waiting.lock);
     for (size_t i = 0; blocker && hangs_awaits_lock(thread) && i < blocker->hold_count; i++)
         if (blocker->holds[i].address == thread->waiting.address)
             return hangs_held_name(hangs, view, blocker, &blocker->holds[i]);
@@ -239,7 +219,7 @@ const char *hangs_held_name(const struct hangs *hangs, struct view *view, const 
     const struct thread *waiter = g_hash_table_lookup(hangs->waiter_by_held, held);
     int32_t lock = held->lock == NONE && waiter ? waiter->waiting.lock : held->lock;
     if (lock != NONE)
-        return locks_name(view, thread->process, lock);
+        return view_lock_name(view, thread->process, lock);
     g_autofree char *name = g_strdup_printf("the lock at %#" PRIx64, (uint64_t)held->address);
     return words_intern_exact(name);
 }

@@ -22,15 +22,6 @@ bool hangs_awaits_lock(const struct thread *thread);
 /* The name of that lock, interned; or NULL. */
 const char *hangs_awaited(const struct hangs *hangs, struct view *view, const struct thread *thread);
 
-/* Whether it has waited for long, with no time limit, in a process that was seen from outside. */
-bool hangs_has_stood_still(const struct thread *thread);
-
-/* Whether the thread's wait is in a timed or clock form of its call. */
-bool hangs_can_time_out(const struct thread *thread);
-
 /* The name of a lock that a thread holds. Interned. */
 const char *hangs_held_name(const struct hangs *hangs, struct view *view, const struct thread *thread,
                             const struct held_lock *held);
-
-/* Whether the process was stopped or seen from outside, so that what its threads were doing is of interest. */
-bool hangs_apply_to(const struct process *process);

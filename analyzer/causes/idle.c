@@ -35,16 +35,3 @@ int64_t idle_ns(struct view *view, const struct process *process, const struct r
     int64_t holding_ns = wait->waits.holding_ns ?: node->kept_ns >= node->time_ns / 4 ? wait->waits.blocked_ns : 0;
     return MAX(wait->waits.blocked_ns - (node->keeps ? holding_ns : 0), 0);
 }
-
-GArray *idle_samples(struct view *view, bool idle) {
-    g_autoptr(GArray) blocked = view_samples(view, &metrics[METRIC_BLOCKED]);
-    GArray *samples = g_array_new(FALSE, FALSE, sizeof(struct sample));
-    SAMPLES_EACH (blocked, sample) {
-        struct sample part = *sample;
-        int64_t idle_part_ns = idle_ns(view, sample->thread->process, sample->row);
-        part.value = idle ? idle_part_ns : sample->value - idle_part_ns;
-        if (part.value)
-            g_array_append_val(samples, part);
-    }
-    return samples;
-}

@@ -6,6 +6,3 @@
 
 /* The part of a wait's blocked time that is idle. */
 int64_t idle_ns(struct view *view, const struct process *process, const struct row *wait);
-
-/* The samples of `blocked`, cut down to their idle part or to the rest. */
-GArray *idle_samples(struct view *view, bool idle);

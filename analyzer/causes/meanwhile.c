@@ -63,8 +63,8 @@ static void lay_over(const struct linker *linker, const struct actor *peer, int6
     const struct thread *thread = peer->thread;
     int64_t zero_ns = process_clock_ns(thread->process, 0);
     double left_ns = (double)(until_ns - since_ns);
-    const struct slice *slice = slices_last_before(thread, until_ns - zero_ns);
-    for (unsigned seen = 0; slice && seen < MOST_SEARCHED; seen++, slice = slices_previous(slice)) {
+    const struct slice *slice = slice_last_before(thread, until_ns - zero_ns);
+    for (unsigned seen = 0; slice && seen < MOST_SEARCHED; seen++, slice = slice_previous(slice)) {
         int64_t start_ns = clock_start_ns(slice), end_ns = start_ns + slice->duration_ns;
         struct node *other = node_of_slice(linker->graph, slice);
         double shared_ns = CLAMP((double)(MIN(end_ns, until_ns) - MAX(start_ns, since_ns)), 0, left_ns);
@@ -99,7 +99,7 @@ static bool can_have_ended(const struct node *node, const struct actor *peer, co
     if (wait->cause_thread != NONE)
         return thread == &wait->thread->process->threads[wait->cause_thread];
     int64_t from_ns = until_ns - MIN(WAKING_NS, wait->duration_ns / 4), zero_ns = process_clock_ns(thread->process, 0);
-    const struct slice *last = slices_last_before(thread, from_ns - zero_ns);
+    const struct slice *last = slice_last_before(thread, from_ns - zero_ns);
     return end_ns >= from_ns && process_clock_ns(thread->process, thread->start_ns) < until_ns &&
            !(last && slice_is_wait(last) && clock_start_ns(last) + last->duration_ns > until_ns);
 }

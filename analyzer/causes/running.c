@@ -29,7 +29,7 @@ static int64_t sum_of(const GArray *samples) {
 static void gather_meanwhile(struct graph *graph, const struct team *team, const char *lock, GArray *samples) {
     PROCESSES_EACH (graph->view->profile, process) {
         ROWS_EACH (process, TABLE_CAUSES, row) {
-            if (!row->causes.samples || row->other_thread == NONE || graph->view->profile->is_cut)
+            if (!row->causes.samples || row->other_thread == NONE || graph->view->profile->uncut)
                 continue;
             const struct thread *thread = &process->threads[row->other_thread];
             const struct node *waiter = graph_find(graph, process_thread(process, row->thread), row->stack);
@@ -41,7 +41,7 @@ static void gather_meanwhile(struct graph *graph, const struct team *team, const
 
 static void gather_all(struct graph *graph, const struct team *team, GArray *samples) {
     PROCESSES_EACH (graph->view->profile, process)
-        ROWS_EACH (process, TABLE_CPU, row)
+        ROWS_EACH (process, TABLE_CPU_TIME, row)
             if (!team || graph_actor(graph, process_thread(process, row->thread))->team == team)
                 add_sample(samples, process_thread(process, row->thread), row->stack, row->cpu.samples);
 }

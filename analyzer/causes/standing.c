@@ -203,7 +203,7 @@ bool standing_is_supplier(const struct graph *graph, const struct node *node, co
 
 bool standing_is_dismissed(const struct graph *graph, const struct node *node) {
     const struct thread *thread = node->actor->thread;
-    const struct slice *slice = slices_last_before(thread, PROFILE_MAX_TIME_NS);
+    const struct slice *slice = slice_last_before(thread, PROFILE_MAX_TIME_NS);
     if (node->woken_count >= PACED_WAITS || !kind_has_waker(node->kind) || node->is_mid_work ||
         thread == thread->process->threads)
         return false;
@@ -212,6 +212,6 @@ bool standing_is_dismissed(const struct graph *graph, const struct node *node) {
     for (int i = 0; slice && i < MOST_WAITS &&
                     !(slice_is_wait(slice) && slice->stack == node->stack && slice->duration_ns >= node->longest_ns);
          i++)
-        slice = slices_previous(slice);
+        slice = slice_previous(slice);
     return !slice || (double)(thread->process->duration_ns - slice_end_ns(slice)) < graph->span_ns / 20;
 }

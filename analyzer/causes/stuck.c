@@ -7,7 +7,7 @@ enum { WAIT_PER_TICK = 4, WAIT_PER_USUAL = 10, LIFE_PER_TICKER_CPU = 10, MOST_HO
 static bool waits_for_a_thread(const struct thread *thread) {
     int kind = thread->waiting.kind;
     return (hangs_awaits_lock(thread) || kind_has_waker(kind) || kind == KIND_BARRIER || kind == KIND_JOIN) &&
-           hangs_has_stood_still(thread);
+           thread_has_stood_still(thread);
 }
 
 static const struct node *current_node(const struct graph *graph, const struct thread *thread) {
@@ -95,7 +95,7 @@ static bool is_left_behind(struct graph *graph, const struct thread *thread, con
 static const struct thread *end_of_line(struct graph *graph, const struct hangs *hangs, const struct thread *thread) {
     for (int i = 0; i < MOST_HOPS; i++) {
         const struct thread *blocker = hangs_blocker(hangs, thread);
-        if (!blocker || is_left_behind(graph, thread, blocker) || !hangs_has_stood_still(blocker) ||
+        if (!blocker || is_left_behind(graph, thread, blocker) || !thread_has_stood_still(blocker) ||
             !(waits_for_a_thread(blocker) || blocker->waiting.kind == KIND_WRITE))
             break;
         thread = blocker;
@@ -126,7 +126,7 @@ struct stuck stuck_in_process(struct view *view, const struct hangs *hangs, cons
         return (struct stuck){last, STUCK_WITH_ALL};
     struct stuck stuck = {0};
     THREADS_EACH (process, thread) {
-        if (!hangs_has_stood_still(thread) || tried++ > MOST_HOPS)
+        if (!thread_has_stood_still(thread) || tried++ > MOST_HOPS)
             continue;
         const struct thread *end = end_of_line(graph, hangs, thread), *holder = hangs_blocker(hangs, end);
         if (holder && is_left_behind(graph, end, holder))

@@ -4,6 +4,7 @@
 #include "analyzer/check/doubts.h"
 #include "analyzer/check/programs.h"
 #include "analyzer/check/verdict.h"
+#include "analyzer/figures/samples.h"
 
 #include <string.h>
 
@@ -165,7 +166,7 @@ static const struct baseline_program *find_renamed(struct view *view, const stru
     if (HASH_COUNT(baseline->programs) != 1)
         return NULL;
     const struct baseline_program *only = baseline->programs;
-    g_autoptr(GArray) samples = view_samples(view, &metrics[METRIC_ALLOC_COUNT]);
+    g_autoptr(GArray) samples = samples_of_view(view, &metrics[METRIC_ALLOC_COUNT]);
     SAMPLES_EACH (samples, sample) {
         const struct location *site = view_site(view, sample->thread->process, sample->stack);
         if (site->function->kind == FUNCTION_NAMED && !view_is_wrapper(view, site) &&

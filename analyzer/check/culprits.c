@@ -2,6 +2,7 @@
 
 #include "analyzer/base/words.h"
 #include "analyzer/check/programs.h"
+#include "analyzer/figures/samples.h"
 
 #include <string.h>
 
@@ -15,7 +16,7 @@ GArray *culprits_samples(struct view *view, const struct metric *metric, const s
     if (!metric->is_total || !figure->samples->len)
         return g_array_ref(figure->samples);
     const struct process *largest = g_array_index(figure->samples, struct sample, 0).thread->process;
-    return view_process_samples(view, largest, culprits_metric(metric));
+    return samples_of_process(view, largest, culprits_metric(metric));
 }
 
 void culprits_rank(struct result *result, struct changes *changes) {

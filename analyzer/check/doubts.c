@@ -3,6 +3,7 @@
 #include "analyzer/base/words.h"
 #include "analyzer/check/limits.h"
 #include "analyzer/coverage/unseen.h"
+#include "analyzer/figures/samples.h"
 
 #include <inttypes.h>
 #include <signal.h>
@@ -86,7 +87,7 @@ char *doubts_of_absences(const struct profile *profile) {
                                COUNT_TEXT(profile->discarded), profile->discarded == 1 ? "" : "es");
     g_autoptr(GHashTable) last_images = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     PROCESSES_EACH (profile, process)
-        g_hash_table_insert(last_images, identify(process, process->pid), process);
+        g_hash_table_insert(last_images, identify(process, process->pid), (void *)process);
     PROCESSES_EACH (profile, process) {
         g_autofree char *key = identify(process, process->pid);
         if (ended_by(process, "exec") && g_hash_table_lookup(last_images, key) == process)
@@ -119,7 +120,7 @@ static bool is_of_heap(const struct metric *metric) {
 }
 
 static bool is_of_waits(const struct metric *metric) {
-    return uses_table(metric, TABLE_WAITS) || uses_table(metric, TABLE_BLAME) || uses_table(metric, TABLE_WAKES);
+    return uses_table(metric, TABLE_WAITS) || uses_table(metric, TABLE_HOLDERS) || uses_table(metric, TABLE_WAKES);
 }
 
 /* A kind of loss that is not known here may touch any figure. */
@@ -135,11 +136,11 @@ static bool loss_matters(const char *what, const struct metric *metric, const st
         {"waits", is_of_waits(metric) || uses_table(metric, TABLE_CYCLES)},
         {"lock_orders", uses_table(metric, TABLE_CYCLES)},
         {"switches", is_of_waits(metric)},
-        {"samples", uses_table(metric, TABLE_CPU)},
+        {"samples", uses_table(metric, TABLE_CPU_TIME)},
         {"counters", metric_is_of_pools(metric)},
         {"stacks", scope->function != NULL},
         {"threads", scope->thread != NULL},
-        {"locks", uses_table(metric, TABLE_BLAME) && (scope->function || scope->thread)},
+        {"locks", uses_table(metric, TABLE_HOLDERS) && (scope->function || scope->thread)},
     };
     for (size_t i = 0; i < G_N_ELEMENTS(losses); i++)
         if (strcmp(losses[i].what, what) == 0)
@@ -257,7 +258,7 @@ char *doubts_of_heap_share(struct view *view, const GPtrArray *processes, const 
             largest = processes->pdata[i];
     if (!largest || view_is_filtered(view) || metric != &metrics[METRIC_PEAK_BYTES])
         return NULL;
-    int64_t heap_bytes = view_process_total(view, largest, metric);
+    int64_t heap_bytes = samples_process_total(view, largest, metric);
     if (largest->peak_rss_bytes - heap_bytes < MAX(heap_bytes + 1, LEAST_BYTES))
         return NULL;
     return g_strdup_printf("peak-bytes is the heap alone, which is only %s of the %s that %s had in RAM. To limit all "

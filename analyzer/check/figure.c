@@ -1,6 +1,7 @@
 #include "analyzer/check/figure.h"
 
 #include "analyzer/check/scope.h"
+#include "analyzer/figures/samples.h"
 
 #include <math.h>
 
@@ -20,8 +21,8 @@ struct sum {
 /* What one sample of this row stands for, or 0 when it is exact. Without a row, the most that it may stand for. */
 static double sample_weight(const struct process *process, const struct metric *metric, const struct row *row) {
     enum table table = metric->sources[0].table;
-    if (table == TABLE_CPU) {
-        const struct rows *cpu = &process->tables[TABLE_CPU];
+    if (table == TABLE_CPU_TIME) {
+        const struct rows *cpu = &process->tables[TABLE_CPU_TIME];
         bool is_wait = row && (uintptr_t)row - (uintptr_t)cpu->rows >= cpu->count * sizeof(*row);
         return is_wait ? 0 : 1e9 / (double)MAX(process->settings.cpu_hz, 1);
     }
@@ -37,7 +38,7 @@ static double sample_weight(const struct process *process, const struct metric *
 
 static void add_process(struct sum *sum, struct view *view, const struct process *process, const struct metric *metric,
                         const struct scope *scope) {
-    g_autoptr(GArray) samples = view_process_samples(view, process, metric);
+    g_autoptr(GArray) samples = samples_of_process(view, process, metric);
     g_autofree uint8_t *flags = scope_stack_flags(scope, view, process);
     SAMPLES_EACH (samples, sample) {
         if (!scope_keeps_thread(scope, sample->thread))

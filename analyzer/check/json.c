@@ -1,7 +1,7 @@
 /* `check --json`. docs/ci.md describes every key; a key that has been released keeps its meaning. */
 #include "analyzer/check/formats.h"
-#include "analyzer/check/suppressions.h"
 #include "analyzer/render/json/parts.h"
+#include "analyzer/view/suppressions.h"
 
 enum { REPORT_VERSION = 1 };
 

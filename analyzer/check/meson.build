@@ -13,9 +13,9 @@ check_sources = files(
   'programs.c',
   'recording.c',
   'scope.c',
-  'suppressions.c',
   'text.c',
   'tolerance.c',
+  'unclassified.c',
   'user_file.c',
   'verdict.c',
 )

@@ -36,7 +36,7 @@ static bool check_ending(int status, const char *name, GError **error) {
 
 /* A process that --process or --ignore-process leaves out may go on running. */
 static bool is_left_out(const struct input_options *input, int pid) {
-    g_autoptr(Profile) profile = profile_create(names_create(&input->names));
+    g_autoptr(Profile) profile = input_create(input);
     return input_read_live(profile, pid, NULL) && !input_keeps_process(input, profile->processes->pdata[0]);
 }
 

@@ -1,7 +1,6 @@
 #include "analyzer/check/scope.h"
 
 #include "analyzer/base/words.h"
-#include "analyzer/derive/derive.h"
 #include "analyzer/symbols/symbols.h"
 
 #include <string.h>
@@ -15,7 +14,7 @@ GPtrArray *scope_processes(const struct scope *scope, const struct profile *prof
     GPtrArray *processes = g_ptr_array_new();
     PROCESSES_EACH (profile, process)
         if (names_process(scope->process, process))
-            g_ptr_array_add(processes, process);
+            g_ptr_array_add(processes, (void *)process);
     return processes;
 }
 
@@ -58,7 +57,7 @@ uint8_t *scope_stack_flags(const struct scope *scope, struct view *view, const s
         const struct stack *stack = &process->stacks[i];
         uint8_t *own = &by_frame[stack->frame];
         const struct frame_names *names = names_of_stack(view->profile->names, process, (int32_t)i);
-        bool is_frames = names == process->frames[stack->frame].names;
+        bool is_frames = names == names_if_known(process, stack->frame);
         uint8_t found = is_frames && *own ? *own : KNOWN | frame_flags(scope->function, names);
         *own = is_frames ? found : *own;
         flags[i] = (found & ~KNOWN) | (stack->parent == NONE ? 0 : flags[stack->parent]);

@@ -4,6 +4,7 @@
 #include "analyzer/check/culprits.h"
 #include "analyzer/check/doubts.h"
 #include "analyzer/check/scope.h"
+#include "analyzer/check/unclassified.h"
 
 static void clear_result(void *result) {
     g_array_unref(((struct result *)result)->culprits);
@@ -99,8 +100,10 @@ static void judge_limit(struct verdict *verdict, struct view *view, const struct
     result_judge(result, &figure);
     if (!limit->scope.function && !limit->scope.thread && !has_limit_on_total)
         verdict_warn(verdict, doubts_of_heap_share(view, processes, limit->metric));
+    int64_t room = limit->max - figure.high;
     if (result->outcome == OUTCOME_PASSED && !verdict->partial)
-        result_refuse(result, doubts_of_unseen(view, processes, limit->metric, limit->max - figure.high));
+        result_refuse(result, doubts_of_unseen(view, processes, limit->metric, room)
+                                  ?: unclassified_doubt(view, processes, limit, room));
     if (result->outcome != OUTCOME_FAILED)
         return;
     g_autoptr(GArray) samples = culprits_samples(view, limit->metric, &figure);

@@ -9,6 +9,7 @@
 #include "analyzer/commands/report.h"
 #include "analyzer/coverage/unnamed.h"
 #include "analyzer/coverage/warnings.h"
+#include "analyzer/view/suppressions.h"
 
 #include <string.h>
 
@@ -97,7 +98,7 @@ static void choose_events(struct job *job) {
     LIMITS_EACH (request->limits, limit) {
         if (!metric_is_of_pools(limit->metric))
             recording_add_event(&job->recording, limit->metric->event);
-        if (limit->metric == &metrics[METRIC_WALL])
+        if (limit->metric == &metrics[METRIC_WALL] || metric_is_of_lock_waits(limit->metric))
             recording_add_event(&job->recording, metrics[METRIC_BLOCKED].event);
         needs_memory |= metric_is_of_memory(limit->metric) && !metric_is_of_pools(limit->metric);
     }
@@ -182,7 +183,7 @@ static void judge(struct job *job) {
         verdict_refuse(verdict, g_strdup(error ? error->message : "no profile was read"));
         return;
     }
-    verdict->suppressions = request->options.leak_rules;
+    verdict->suppressions = suppressions_count(job->view);
     verdict_judge_limits(verdict, job->view, request->limits);
     if (job->baseline)
         verdict_judge_baseline(verdict, job->view, job->baseline, &request->tolerances,

@@ -4,6 +4,7 @@
 #include "analyzer/commands/format_flags.h"
 #include "analyzer/commands/options.h"
 #include "analyzer/coverage/warnings.h"
+#include "analyzer/figures/samples.h"
 #include "analyzer/names/python.h"
 #include "analyzer/render/diff_formats.h"
 
@@ -73,7 +74,8 @@ static bool write_diff(void *data, FILE *out, GError **error) {
             error_print("warning: %s", (char *)warnings->pdata[i]);
     }
     struct view *const *views = job->diff->views;
-    g_autofree char *no_data = metric && !view_total(views[OLD], metric) ? warnings_no_data(views[NEW], metric) : NULL;
+    g_autofree char *no_data =
+        metric && !samples_total(views[OLD], metric) ? warnings_no_data(views[NEW], metric) : NULL;
     if (no_data)
         error_print("%s", no_data);
     return true;

@@ -4,7 +4,7 @@
 #include "analyzer/base/error.h"
 #include "analyzer/base/memory.h"
 #include "analyzer/base/words.h"
-#include "analyzer/check/suppressions.h"
+#include "analyzer/view/suppressions.h"
 #include "common/units.h"
 
 #include <string.h>
@@ -94,7 +94,6 @@ static gboolean choose_format(const char *option, const char *value, void *data,
     if (options->format && options->format != format)
         return error_set(error, "--%s and --%s are both formats; choose one", options->format->name, format->name);
     options->format = format;
-    options->input.keep_uncut = format->flags & FORMAT_CUTS;
     return !format->argument || choose_histogram(&options->view, value, error);
 }
 
@@ -227,7 +226,8 @@ static bool check_typed(struct typed *typed, GError **error) {
             return false;
     }
     if (options->suppressions) {
-        options->leak_rules = suppressions_read((const char *const *)options->suppressions, error);
+        options->view.suppressions = options->leak_rules =
+            suppressions_read((const char *const *)options->suppressions, error);
         if (!options->leak_rules)
             return false;
     }
@@ -332,8 +332,6 @@ struct view *options_open_view(const struct options *options, const char *const 
     *profile = input_load(paths, &options->input, error);
     if (!*profile)
         return NULL;
-    if (options->leak_rules)
-        suppressions_apply(options->leak_rules, *profile);
     struct view *view = view_create(*profile, &options->view);
     view->options.inputs = describe_inputs(options, paths);
     return view;

@@ -10,15 +10,13 @@ static bool write_profile(void *profile, FILE *out, GError **error G_GNUC_UNUSED
 }
 
 bool report_save_each(const char *const *paths, const struct names_options *names, GError **error) {
-    g_autoptr(Profile) profile = profile_create(names_create(names));
-    profile->keeps_sources = true;
+    g_autoptr(Profile) profile = input_create(&(struct input_options){*names, .keep_sources = true});
     for (; *paths; paths++) {
-        g_autoptr(FILE) stream = input_open(*paths, error);
+        g_autoptr(FILE) stream = document_open(*paths, error);
         if (!stream || !input_read_stream(profile, stream, *paths, error) ||
             !destination_rewrite(*paths, stream, write_profile, profile, error))
             return false;
-        while (profile->processes->len)
-            profile_remove_process(profile, profile->processes->len - 1);
+        g_ptr_array_unref(input_take_processes(profile));
     }
     return true;
 }

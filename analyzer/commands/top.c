@@ -57,7 +57,7 @@ static bool parse(struct top *top, int argc, char **argv, GError **error) {
 }
 
 static bool read_board(struct top *top, GError **error) {
-    g_ptr_array_unref(profile_take_processes(top->profile));
+    g_ptr_array_unref(input_take_processes(top->profile));
     if (!input_read_live(top->profile, top->pid, error))
         return false;
     partners_read(top->profile);
@@ -93,7 +93,7 @@ int command_top(int argc, char **argv, GError **error) {
     bool ready = parse(&top, argc, argv, error);
     if (ready) {
         progress_stop();
-        top.profile = profile_create(names_create(&top.options.input.names));
+        top.profile = input_create(&top.options.input);
         ready = read_board(&top, error) && screen_open(&screen, error);
     }
     if (ready) {

@@ -1,6 +1,7 @@
 #include "analyzer/coverage/unnamed.h"
 
 #include "analyzer/base/words.h"
+#include "analyzer/figures/samples.h"
 
 #include <string.h>
 
@@ -39,7 +40,7 @@ static uint64_t *stack_masks(struct view *view, const struct suspects *suspects,
         const struct stack *stack = &process->stacks[i];
         const struct frame *frame = &process->frames[stack->frame];
         masks[i] = stack->parent == NONE ? 0 : masks[stack->parent];
-        int index = frame->label || frame->is_python ? NONE : find_suspect(suspects, frame->module);
+        int index = frame->label || frame->python_names ? NONE : find_suspect(suspects, frame->module);
         if (index == NONE || suspects->list[index].runtime)
             continue;
         if (names_of_frame(view->profile->names, process, stack->frame)->locations[0]->function->kind ==
@@ -54,7 +55,7 @@ static double share_of(const struct suspect *suspect) {
 }
 
 static void measure(struct view *view, struct suspects *suspects, const struct metric *metric) {
-    g_autoptr(GArray) samples = view_samples(view, metric);
+    g_autoptr(GArray) samples = samples_of_view(view, metric);
     g_autofree uint64_t *masks = NULL;
     const struct process *process = NULL;
     int64_t parts[MAX_MODULES] = {0}, whole = 0;
@@ -117,7 +118,7 @@ void unnamed_warn(struct view *view, const struct metric *metric, GPtrArray *war
             add_suspect(view, &suspects, process->modules[i]);
     for (size_t i = 0; suspects.count && i < (metric ? 1 : G_N_ELEMENTS(main_metrics)); i++) {
         const struct metric *each = metric ?: &metrics[main_metrics[i]];
-        if (metric || each->unit != UNIT_NS || profile_time_matters(view->profile, view_total(view, each), 1))
+        if (metric || each->unit != UNIT_NS || profile_time_matters(view->profile, samples_total(view, each), 1))
             measure(view, &suspects, each);
     }
 
@@ -137,9 +138,9 @@ static int32_t *find_breaks(const struct process *process) {
     int32_t *breaks = g_new(int32_t, process->stack_count);
     for (size_t i = 0; i < process->stack_count; i++) {
         const struct stack *stack = &process->stacks[i];
-        breaks[i] = stack->parent == NONE                                 ? NONE
-                    : view_wrapped_call(process, stack->parent) == marker ? stack->frame
-                                                                          : breaks[stack->parent];
+        breaks[i] = stack->parent == NONE                                    ? NONE
+                    : process_wrapped_call(process, stack->parent) == marker ? stack->frame
+                                                                             : breaks[stack->parent];
     }
     return breaks;
 }
@@ -148,7 +149,7 @@ static bool warn_of_breaks(struct view *view, const struct metric *metric, GPtrA
     g_autoptr(GPtrArray) modules = g_ptr_array_new();
     int64_t count = 0, part = 0, whole = 0;
     PROCESSES_EACH (view->profile, process) {
-        g_autoptr(GArray) samples = view_process_samples(view, process, metric);
+        g_autoptr(GArray) samples = samples_of_process(view, process, metric);
         g_autoptr(GHashTable) counted = g_hash_table_new(NULL, NULL);
         g_autofree int32_t *breaks = find_breaks(process);
         SAMPLES_EACH (samples, sample) {

@@ -1,7 +1,6 @@
 #include "analyzer/coverage/unseen.h"
 
 #include "analyzer/base/words.h"
-#include "analyzer/derive/derive.h"
 #include "analyzer/memory/memory.h"
 #include "analyzer/names/wrappers.h"
 
@@ -12,7 +11,6 @@ enum {
     BLOCK_OVERHEAD_BYTES = 32, /* glibc's most, but for a mapped block, which may round up by a thirty-second */
     THREAD_BYTES = 256 << 10,  /* its cache of freed blocks at most, or a usual stack */
     LEAST_RESIDENT_BYTES = 16 * MIB,
-    FAULTS_AFTER_READING = 64, /* as a process writes its profile and ends */
 };
 
 static G_GNUC_PRINTF(4, 5) void add(GArray *all, enum unseen_kind kind, int64_t bytes, const char *format, ...) {
@@ -50,7 +48,7 @@ static const char *allocator_in(struct view *view, const struct process *process
 }
 
 static void find_allocator(GArray *all, struct view *view, const struct process *process) {
-    const struct point *peak = memory_joint_peak(process);
+    const struct point *peak = timeline_joint_peak(process);
     const char *function = NULL;
     int64_t bytes = 0;
     for (unsigned i = 0; peak && peak->mapped_bytes >= MIB && i < peak->shares->len; i++) {
@@ -137,60 +135,4 @@ int64_t unseen_reach(const struct unseen *unseen, const struct metric *metric) {
     return table == TABLE_MAPPINGS && (unseen->kind == UNSEEN_NAMESPACE || unseen->kind == UNSEEN_RESIDENT)
                ? unseen->bytes
                : 0;
-}
-
-/* The kernel's figures pass through exec, and those of a child, with its own children's, go to whoever reaps it. So the
- * first process's children must have had just the page faults of all the others. */
-int64_t unseen_child_bytes(const struct profile *profile) {
-    g_autoptr(GHashTable) firsts = g_hash_table_new(NULL, NULL); /* by run */
-    double unseen_bytes = 0, slack_bytes = MIB, child_rss_bytes = 0, seen_rss_bytes = 0;
-    PROCESSES_EACH (profile, process) {
-        if (!process->usage.page_bytes) /* it was killed, or is running */
-            return 0;
-        double page_bytes = (double)process->usage.page_bytes;
-        slack_bytes += FAULTS_AFTER_READING * page_bytes;
-        seen_rss_bytes = MAX(seen_rss_bytes, (double)process->usage.rss_bytes);
-        if (!g_hash_table_contains(firsts, process->run))
-            g_hash_table_insert(firsts, (void *)process->run, process);
-        if (strcmp(process->ending.kind, "exec") == 0)
-            continue;
-        if (process->pid != ((const struct process *)g_hash_table_lookup(firsts, process->run))->pid) {
-            unseen_bytes -= (double)process->usage.faults * page_bytes;
-        } else {
-            unseen_bytes += (double)process->usage.child_faults * page_bytes;
-            child_rss_bytes = MAX(child_rss_bytes, (double)process->usage.child_rss_bytes);
-        }
-    }
-    /* A huge page takes one fault, and among many processes the slack is large. */
-    unseen_bytes = unseen_bytes > slack_bytes ? unseen_bytes : 0;
-    if (child_rss_bytes > 1.25 * seen_rss_bytes + 2 * MIB)
-        unseen_bytes = MAX(unseen_bytes, child_rss_bytes);
-    return (int64_t)MIN(unseen_bytes, 0x1p62);
-}
-
-static void credit_killed(const struct profile *profile, const char *run) {
-    struct process *killed = NULL;
-    int64_t reaped_bytes = 0, seen_bytes = 0;
-    PROCESSES_EACH (profile, process) {
-        if (process->run != run)
-            continue;
-        reaped_bytes = MAX(reaped_bytes, process->usage.child_rss_bytes);
-        seen_bytes = MAX(seen_bytes, process->usage.rss_bytes);
-        if (!process->usage.page_bytes && strcmp(process->ending.kind, "running") != 0 &&
-            (!killed || process->peak_rss_bytes > killed->peak_rss_bytes))
-            killed = process;
-    }
-    /* The kernel's figure for a process may grow a little after its own reading. */
-    if (!killed || reaped_bytes - MIB <= seen_bytes)
-        return;
-    int64_t own_bytes = killed->point_count ? killed->points[killed->point_count - 1].profiler_bytes : 0;
-    killed->peak_rss_bytes = MAX(killed->peak_rss_bytes, MIN(reaped_bytes, INT64_C(1) << 50) - own_bytes);
-    derive_resident(killed);
-}
-
-void unseen_credit_killed(const struct profile *profile) {
-    g_autoptr(GHashTable) runs = g_hash_table_new(NULL, NULL);
-    PROCESSES_EACH (profile, process)
-        if (process->usage.child_rss_bytes && g_hash_table_add(runs, (void *)process->run))
-            credit_killed(profile, process->run);
 }

@@ -26,11 +26,3 @@ GArray *unseen_in_process(struct view *view, const struct process *process);
 int64_t unseen_reach(const struct unseen *unseen, const struct metric *metric);
 
 #define UNSEEN_CHILD_CAUSES "probably they were started by inline system calls, or wrote their profiles elsewhere"
-
-/* What processes of these runs touched that left no profile, by their parents' account; 0 if that does not show.
- * Call it before any process is filtered out. */
-int64_t unseen_child_bytes(const struct profile *profile);
-
-/* A process that was killed, or went on by an exec that no wrapper saw, could not read its own peak of RSS. If whoever
- * reaped it saw a peak that no other process explains, this gives it that. Call it before any is filtered out. */
-void unseen_credit_killed(const struct profile *profile);

@@ -3,8 +3,9 @@
 #include "analyzer/base/words.h"
 #include "analyzer/coverage/unnamed.h"
 #include "analyzer/coverage/unseen.h"
-#include "analyzer/derive/wall.h"
 #include "analyzer/figures/locks.h"
+#include "analyzer/figures/samples.h"
+#include "analyzer/view/suppressions.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -197,7 +198,7 @@ static void warn_of_processes(const struct profile *profile, GPtrArray *warnings
 
 static void append_margin(struct view *view, enum metric_id id, int64_t sample_bytes, GString *text) {
     /* Sampling is Poisson, so an estimate of N bytes has a variance of at most N * sample_bytes. */
-    int64_t total = view_total(view, &metrics[id]);
+    int64_t total = samples_total(view, &metrics[id]);
     double percent = total ? 196 * sqrt((double)sample_bytes / (double)total) : INFINITY;
     if (percent < 100)
         g_string_append_printf(text, "%s is within %.*f%%, ", metrics[id].name, percent < 10, fmax(percent, 0.1));
@@ -254,15 +255,15 @@ static void warn_of_estimated_waits(const struct profile *profile, GPtrArray *wa
 
 static bool has_scaled_blame(const struct process *process) {
     return (process->settings.min_wait_ns || process->settings.max_wait_ns) && !process->has_slices &&
-           process->tables[TABLE_BLAME].count;
+           process->tables[TABLE_HOLDERS].count;
 }
 
 static bool lacks_wall_samples(const struct process *process) {
     enum { LEAST_NS = 50000000 };
     int64_t unsampled_ns = 0, lifetime_ns = 0;
-    ROWS_EACH (process, TABLE_WALL, row)
+    ROWS_EACH (process, TABLE_OFF_CPU, row)
         unsampled_ns +=
-            view_wrapped_call(process, row->stack) == words_intern_exact(WALL_NOT_SAMPLED) ? row->wall.off_cpu_ns : 0;
+            process_wrapped_call(process, row->stack) == words_intern_exact(NOT_SAMPLED) ? row->wall.off_cpu_ns : 0;
     THREADS_EACH (process, thread)
         lifetime_ns = quantity_add(lifetime_ns, thread->lifetime_ns);
     return unsampled_ns > MAX(lifetime_ns / 20, LEAST_NS);
@@ -282,7 +283,7 @@ static void warn_of_times(const struct profile *profile, GPtrArray *warnings) {
              scaled);
     if (unsampled)
         WARN(warnings,
-             "%s: some time is " WALL_NOT_SAMPLED
+             "%s: some time is " NOT_SAMPLED
              "; the wall event needs analyzer run, leave to read the process's memory, and threads that live a while.",
              unsampled);
     if (dropped)
@@ -328,7 +329,7 @@ static bool has_cut_stack(const struct process *process) {
     const char *cut = words_intern_exact("[cut]");
     for (size_t i = 0; i < process->stack_count; i++) {
         int32_t parent = process->stacks[i].parent;
-        if (parent != NONE && view_wrapped_call(process, parent) == cut)
+        if (parent != NONE && process_wrapped_call(process, parent) == cut)
             return true;
     }
     return false;
@@ -346,7 +347,7 @@ static void warn_of_cut_stacks(const struct profile *profile, GPtrArray *warning
 
 static void warn_of_peak_error(struct view *view, GPtrArray *warnings) {
     const struct metric *peak = &metrics[METRIC_PEAK_BYTES];
-    int64_t error_bytes = view_peak_error_bytes(view), peak_bytes = view_total(view, peak);
+    int64_t error_bytes = samples_peak_error_bytes(view), peak_bytes = samples_total(view, peak);
     /* Elsewhere the bound stands beside the figure. */
     if (error_bytes > peak_bytes / 100)
         WARN(warnings, "Several threads allocated, so the true peak is within %s of the %s shown.",
@@ -379,6 +380,7 @@ GPtrArray *warnings_collect(struct view *view, const struct metric *metric) {
     GPtrArray *warnings = g_ptr_array_new_with_free_func(g_free);
     for (unsigned i = 0; i < view->profile->warnings->len; i++)
         g_ptr_array_add(warnings, g_strdup(view->profile->warnings->pdata[i]));
+    suppressions_warn(view, warnings);
     warn_of_thread_filter(view, warnings);
     warn_of_processes(view->profile, warnings);
     warn_of_losses(view, warnings);
@@ -399,7 +401,7 @@ GPtrArray *warnings_collect(struct view *view, const struct metric *metric) {
 }
 
 char *warnings_no_data(struct view *view, const struct metric *metric) {
-    if (view_total(view, metric))
+    if (samples_total(view, metric))
         return NULL;
     GString *text = g_string_new(NULL);
     g_string_printf(text, "no data for the metric %s", metric->name);
@@ -409,7 +411,7 @@ char *warnings_no_data(struct view *view, const struct metric *metric) {
         g_string_append(text, " passes the filters");
     g_autoptr(GPtrArray) others = g_ptr_array_new();
     for (int i = 0; i < METRICS; i++)
-        if (view_total(view, &metrics[i]) && (i != METRIC_WALL || metric_recorded(&metrics[i], view->profile)))
+        if (samples_total(view, &metrics[i]) && (i != METRIC_WALL || metric_recorded(&metrics[i], view->profile)))
             g_ptr_array_add(others, (void *)metrics[i].name);
     g_autofree char *list = words_list(others, METRICS);
     if (others->len)

@@ -4,7 +4,7 @@
 #include "analyzer/base/words.h"
 #include "analyzer/cut/cut_rows.h"
 #include "analyzer/derive/derive.h"
-#include "analyzer/memory/memory.h"
+#include "analyzer/profile/timeline.h"
 
 /* One that lies across an edge keeps its true time and length. */
 static void cut_slices(struct process *process) {
@@ -36,7 +36,7 @@ static int64_t cut_process(struct process *process) {
         return 0;
     cut_slices(process);
     int64_t split_ns = cut_rows_by_history(process);
-    cut_levels(process, memory_heap_peak_bytes(process));
+    cut_levels(process, timeline_heap_peak_bytes(process));
     for (size_t i = 0; i < process->thread_count; i++)
         cut_thread(&process->threads[i]);
     derive_tables(process);
@@ -68,25 +68,28 @@ static void warn_of_coarse_rows(struct profile *profile) {
                      SHARE_TEXT(wait_ns[1], wait_ns[0] + wait_ns[1]), SHARE_TEXT(bytes[1], bytes[0] + bytes[1]));
 }
 
-bool cut_to_stretch(struct profile *profile, int64_t from_ns, int64_t to_ns, GError **error) {
+struct profile *cut_to_stretch(const struct profile *whole, int64_t from_ns, int64_t to_ns, GError **error) {
+    g_autoptr(Profile) profile = profile_create_cut(whole);
     int64_t run_ns = 0, split_ns = 0, step_ns = 0;
-    for (unsigned i = profile->processes->len; i-- > 0;) {
-        struct process *process = profile->processes->pdata[i];
-        run_ns = MAX(run_ns, process->offset_ns + process->to_ns);
-        process->from_ns = MAX(from_ns - process->offset_ns, 0);
-        process->to_ns = to_ns ? MIN(to_ns - process->offset_ns, process->to_ns) : process->to_ns;
-        if (process->from_ns >= process->to_ns) {
-            profile_remove_process(profile, i);
+    PROCESSES_EACH (whole, original) {
+        run_ns = MAX(run_ns, original->offset_ns + original->to_ns);
+        int64_t own_from_ns = MAX(from_ns - original->offset_ns, 0);
+        int64_t own_to_ns = to_ns ? MIN(to_ns - original->offset_ns, original->to_ns) : original->to_ns;
+        if (own_from_ns >= own_to_ns)
             continue;
-        }
+        struct process *process = process_copy(original);
+        process->from_ns = own_from_ns;
+        process->to_ns = own_to_ns;
         int64_t own_step_ns = longest_step_ns(process), own_split_ns = cut_process(process);
         step_ns = MAX(step_ns, own_step_ns);
         split_ns = MAX(split_ns, own_split_ns);
+        profile_add_process(profile, process);
     }
-    if (!profile->processes->len)
-        return error_set(error, "no process ran in the stretch that --from and --to choose; the run took %s",
-                         TIME_TEXT(run_ns));
-    profile->is_cut = true;
+    if (!profile->processes->len) {
+        error_set(error, "no process ran in the stretch that --from and --to choose; the run took %s",
+                  TIME_TEXT(run_ns));
+        return NULL;
+    }
     profile_warn(
         profile,
         "Cut to the stretch from %s to %s, at a resolution of %s for what adds up and of %s for the levels of memory. "
@@ -94,7 +97,7 @@ bool cut_to_stretch(struct profile *profile, int64_t from_ns, int64_t to_ns, GEr
         MOMENT_TEXT(from_ns), MOMENT_TEXT(to_ns ? MIN(to_ns, run_ns) : run_ns), TIME_TEXT(MAX(split_ns, 1000000)),
         TIME_TEXT(MAX(step_ns, 1000000)));
     warn_of_coarse_rows(profile);
-    return true;
+    return g_steal_pointer(&profile);
 }
 
 static int64_t gained(int64_t now, int64_t before) {
@@ -125,14 +128,12 @@ static void subtract_counter(struct counter *counter, const struct process *befo
 }
 
 /* A process's threads, stacks and locks keep their places from one reading to the next. */
-void cut_since(struct profile *profile, struct process *process, const struct process *before) {
-    if (before->id != process->id || before->thread_count > process->thread_count)
-        return; /* it is another image, which began since */
+static void subtract_process(struct profile *profile, struct process *process, const struct process *before) {
     process->from_ns = MIN(before->duration_ns, process->to_ns);
     int64_t step_ns = longest_step_ns(process);
     cut_slices(process);
     cut_rows_since(process, before);
-    cut_levels(process, memory_heap_peak_bytes(process));
+    cut_levels(process, timeline_heap_peak_bytes(process));
     for (size_t i = 0; i < before->thread_count; i++)
         subtract_thread(&process->threads[i], &before->threads[i]);
     for (size_t i = 0; i < MIN(before->lock_count, process->lock_count); i++) {
@@ -143,9 +144,21 @@ void cut_since(struct profile *profile, struct process *process, const struct pr
     for (size_t i = 0; i < process->counter_count; i++)
         subtract_counter(&process->counters[i], before);
     derive_tables(process);
-    profile->is_cut = true;
     profile_warn(profile,
                  "Cut to the %s from %s on, exactly for what adds up and at a resolution of %s for the peaks of "
                  "memory. The stacks of pools are not cut.",
                  TIME_TEXT(process_span_ns(process)), MOMENT_TEXT(process->from_ns), TIME_TEXT(MAX(step_ns, 1000000)));
+}
+
+struct profile *cut_since(const struct profile *later, const struct process *before) {
+    struct profile *profile = profile_create_cut(later);
+    profile->is_delta = true;
+    PROCESSES_EACH (later, original) {
+        struct process *process = process_copy(original);
+        /* Any other is an image that began since. */
+        if (process->id == before->id && before->thread_count <= process->thread_count)
+            subtract_process(profile, process, before);
+        profile_add_process(profile, process);
+    }
+    return profile;
 }

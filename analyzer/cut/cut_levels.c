@@ -1,7 +1,7 @@
 /* What was live in a stretch of the run, as the timeline has it. */
 #include "analyzer/cut/cut_rows.h"
-#include "analyzer/derive/derive.h"
-#include "analyzer/memory/memory.h"
+#include "analyzer/profile/build.h"
+#include "analyzer/profile/timeline.h"
 
 /* A point holds until the next, so the last one before the stretch moves to its start. */
 static void cut_points(struct process *process) {
@@ -33,7 +33,7 @@ static void set_level(struct process *process, enum table table, size_t offset, 
         if (share && share->mapped != mapped)
             continue;
         struct row *row = &rows->rows[rows->count++];
-        *row = (struct row){NONE, share ? share->stack : derive_marker_stack(process, SMALLER_STACKS),
+        *row = (struct row){NONE, share ? share->stack : process_add_marker(process, SMALLER_STACKS),
                             NONE, KIND_OTHER,
                             NONE, .other_stack = NONE};
         G_STRUCT_MEMBER(int64_t, row, offset) = share ? MIN(share->bytes, rest_bytes) : rest_bytes;

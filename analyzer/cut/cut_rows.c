@@ -2,7 +2,7 @@
 
 #include "analyzer/base/hash.h"
 #include "analyzer/base/words.h"
-#include "analyzer/derive/derive.h"
+#include "analyzer/profile/build.h"
 
 #define FLOW_TABLE(id, name, table) TABLE_##table,
 static const enum table flow_tables[FLOWS] = {SCHEMA_FLOWS(FLOW_TABLE)};
@@ -44,7 +44,6 @@ static bool is_of_flow(enum flow flow, int kind) {
     return flow_tables[flow] != TABLE_WAITS || kind_is_lock(kind) == (flow == FLOW_LOCK_WAITS);
 }
 
-/* Blame with no thread is derived afresh. */
 #define FLOW_EACH(process, flow, row)                                                                                  \
     ROWS_EACH (process, flow_tables[flow], row)                                                                        \
         if (is_of_flow(flow, (row)->kind) && (row)->thread != NONE)
@@ -220,7 +219,19 @@ static void add_row(struct process *process, enum flow flow, struct row row, str
     rows->rows[rows->count++] = row;
 }
 
-/* A site's row has the two innermost frames of the stack that stands for it, and no thread. */
+/* A stack of the marker and the two innermost frames of another. */
+static int32_t add_inner_frames(struct process *process, int32_t stack) {
+    struct stack inner = process->stacks[stack];
+    if (inner.parent == NONE)
+        return stack;
+    int32_t outer = process_add_marker(process, SMALLER_STACKS);
+    process->stacks = g_renew(struct stack, process->stacks, process->stack_count + 2);
+    process->stacks[process->stack_count++] = (struct stack){outer, process->stacks[inner.parent].frame};
+    process->stacks[process->stack_count++] = (struct stack){outer + 1, inner.frame};
+    return outer + 2;
+}
+
+/* A site's row has the innermost frames of the stack that stands for it, and no thread. */
 static void add_sites(struct process *process, enum flow flow, GHashTable *accounts, struct gain *room) {
     g_autoptr(GHashTable) kinds_by_stack = g_hash_table_new(NULL, NULL);
     FLOW_EACH (process, flow, row)
@@ -233,7 +244,7 @@ static void add_sites(struct process *process, enum flow flow, GHashTable *accou
             !g_hash_table_lookup_extended(kinds_by_stack, GINT_TO_POINTER(site->stack), NULL, &kind))
             continue;
         struct row row = {NONE,
-                          derive_inner_frames(process, SMALLER_STACKS, site->stack),
+                          add_inner_frames(process, site->stack),
                           flow == FLOW_WAITS ? NONE : site->key,
                           GPOINTER_TO_INT(kind),
                           NONE,
@@ -246,7 +257,7 @@ static void add_sites(struct process *process, enum flow flow, GHashTable *accou
 static void add_rest(struct process *process, enum flow flow, struct gain rest, struct gain *room) {
     if (rest.amount && flow != FLOW_BLAME)
         add_row(process, flow,
-                (struct row){NONE, derive_marker_stack(process, SMALLER_STACKS), NONE,
+                (struct row){NONE, process_add_marker(process, SMALLER_STACKS), NONE,
                              flow == FLOW_LOCK_WAITS ? KIND_MUTEX : KIND_OTHER, NONE, .other_stack = NONE},
                 rest, room);
 }

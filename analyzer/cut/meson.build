@@ -1,5 +1,4 @@
-analyzer_sources += files(
-  'copy.c',
+building_sources += files(
   'cut.c',
   'cut_levels.c',
   'cut_rows.c',

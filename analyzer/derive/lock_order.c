@@ -5,7 +5,7 @@
 enum { MOST_STEPS = 50000000, MOST_CYCLES = 1000 };
 
 struct arc {
-    struct order order;
+    struct lock_order order;
     struct vertex *from, *to;
     const struct arc *before; /* on the way from the search's first arc */
     const struct arc *search; /* that first arc */
@@ -114,7 +114,7 @@ static void *pair_of(const struct arc *arc) {
 }
 
 static GArray *take_cycle(struct search *search, const struct arc *last) {
-    GArray *cycle = g_array_new(FALSE, FALSE, sizeof(struct order));
+    GArray *cycle = g_array_new(FALSE, FALSE, sizeof(struct lock_order));
     for (const struct arc *arc = last; arc; arc = arc->before) {
         g_array_prepend_vals(cycle, &arc->order, 1);
         g_hash_table_add(search->told, pair_of(arc));
@@ -125,7 +125,6 @@ static GArray *take_cycle(struct search *search, const struct arc *last) {
 void lock_order_find_cycles(struct process *process) {
     g_autoptr(GHashTable) told = g_hash_table_new(NULL, NULL);
     struct search search = {.told = told};
-    process->cycles = g_ptr_array_new_with_free_func((GDestroyNotify)g_array_unref);
     ARRAY_EACH (const struct nest, process->nests, nest)
         add_arcs(&search, nest);
     trim(&search);

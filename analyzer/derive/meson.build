@@ -1,5 +1,9 @@
-analyzer_sources += files(
+building_sources += files(
+  'children.c',
   'derive.c',
+  'holders.c',
   'lock_order.c',
+  'sizes.c',
+  'unfinished.c',
   'wall.c',
 )

@@ -1,23 +1,9 @@
 #include "analyzer/derive/wall.h"
 
-#include "analyzer/base/words.h"
-#include "analyzer/derive/derive.h"
-
 struct split {
     int64_t blocked_ns, sampled_cpu_ns, sampled_off_ns;
     int64_t cpu_ns, runqueue_ns, off_ns, unknown_ns; /* with the first, these make up the lifetime */
 };
-
-bool wall_has_every_wait(const struct process *process) {
-    return process_has_event(process, "blocking") && process_has_event(process, "locks") &&
-           !process->settings.min_wait_ns && !process->settings.max_wait_ns && !process_has_window(process) &&
-           !process->paused_ns;
-}
-
-bool wall_is_sampled_sleep(const struct process *process, const struct row *row) {
-    const struct rows *wall = &process->tables[TABLE_WALL];
-    return (uintptr_t)row - (uintptr_t)wall->rows < wall->count * sizeof(*row) && row->wall.samples;
-}
 
 /* A thread that has been woken waits for a CPU while still in its call, so an unknown part of the kernel's run-queue
  * time is blocked time already. The samples decide how much, within what the figures allow. */
@@ -49,9 +35,20 @@ static void add_row(struct additions *additions, int32_t thread, int32_t parent,
     g_array_append_val(additions->parents, parent);
 }
 
+/* Adds a stack that ends in the marker for each parent, and returns the first. */
+static int32_t add_leaves(struct process *process, const char *marker, const GArray *parents) {
+    int32_t alone = process_add_marker(process, marker);
+    int32_t frame = process->stacks[alone].frame;
+    int32_t first = (int32_t)process->stack_count;
+    process->stacks = g_renew(struct stack, process->stacks, process->stack_count + parents->len);
+    for (unsigned i = 0; i < parents->len; i++)
+        process->stacks[process->stack_count++] = (struct stack){g_array_index(parents, int32_t, i), frame};
+    return first;
+}
+
 static void commit(struct additions *additions, struct process *process, const char *marker) {
-    struct rows *wall = &process->tables[TABLE_WALL];
-    int32_t stack = derive_leaves(process, marker, additions->parents);
+    struct rows *wall = &process->tables[TABLE_OFF_CPU];
+    int32_t stack = add_leaves(process, marker, additions->parents);
     wall->rows = g_renew(struct row, wall->rows, wall->count + additions->rows->len);
     ARRAY_EACH (struct row, additions->rows, row) {
         row->stack = stack++;
@@ -80,22 +77,24 @@ static struct split *divide_all(const struct process *process) {
     return splits;
 }
 
-void wall_reconcile(struct process *process) {
-    if (!process_has_event(process, "wall") || !wall_has_every_wait(process))
+void wall_derive(struct process *process) {
+    process_set_rows(process, TABLE_CPU_TIME, process_copy_rows(process, TABLE_CPU));
+    process_set_rows(process, TABLE_OFF_CPU, process_copy_rows(process, TABLE_WALL));
+    if (!process_has_event(process, "wall") || !process_has_every_wait(process))
         return;
     g_autofree struct split *splits = divide_all(process);
     g_autoptr(GArray) rows = g_array_new(FALSE, FALSE, sizeof(struct row));
     g_autoptr(GArray) parents = g_array_new(FALSE, FALSE, sizeof(int32_t));
     struct additions additions = {rows, parents};
     /* A thread is preempted where it runs. One that hardly runs waits for a CPU where it wakes. */
-    ROWS_EACH (process, TABLE_WALL, row) {
+    ROWS_EACH (process, TABLE_OFF_CPU, row) {
         const struct split *split = &splits[row->thread + 1];
         if (!split->sampled_cpu_ns)
             add_row(&additions, row->thread, row->stack,
                     quantity_scale(split->runqueue_ns, row->wall.off_cpu_ns, split->sampled_off_ns));
         row->wall.off_cpu_ns = quantity_scale(split->off_ns, row->wall.off_cpu_ns, split->sampled_off_ns);
     }
-    ROWS_EACH (process, TABLE_CPU, row) {
+    ROWS_EACH (process, TABLE_CPU_TIME, row) {
         const struct split *split = &splits[row->thread + 1];
         add_row(&additions, row->thread, row->stack,
                 quantity_scale(split->runqueue_ns, row->cpu.cpu_ns, split->sampled_cpu_ns));
@@ -111,5 +110,5 @@ void wall_reconcile(struct process *process) {
                 split->unknown_ns + (split->sampled_cpu_ns ? 0 : split->cpu_ns) +
                     (split->sampled_off_ns ? 0 : split->off_ns));
     }
-    commit(&additions, process, WALL_NOT_SAMPLED);
+    commit(&additions, process, NOT_SAMPLED);
 }

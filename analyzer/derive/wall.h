@@ -2,16 +2,8 @@
  * where. */
 #pragma once
 
-#include "analyzer/profile/profile.h"
+#include "analyzer/profile/build.h"
 
-#define WALL_NOT_SAMPLED "[not sampled]"
-
-/* For a process that has the event: scales its samples to the kernel's figures, and adds rows to TABLE_WALL for the run
- * queue and for what has no sample. Call it once. */
-void wall_reconcile(struct process *process);
-
-/* Whether the row is of samples off the CPU, and not of another table or one that wall_reconcile added. */
-bool wall_is_sampled_sleep(const struct process *process, const struct row *row);
-
-/* False if a setting left waits out, so that what remains of a lifetime says nothing. */
-bool wall_has_every_wait(const struct process *process);
+/* Makes TABLE_CPU_TIME and TABLE_OFF_CPU. With the wall event, the samples in them are scaled to the kernel's figures,
+ * and there are rows for the run queue and for what has no sample. */
+void wall_derive(struct process *process);

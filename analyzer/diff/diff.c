@@ -2,6 +2,7 @@
 
 #include "analyzer/base/words.h"
 #include "analyzer/coverage/warnings.h"
+#include "analyzer/figures/samples.h"
 
 static const char *const side_names[SIDES] = {"old", "new"};
 
@@ -48,7 +49,7 @@ static const char *name_site(const void *diff, struct view *view, const struct l
 GPtrArray *diff_functions(const struct diff *diff, const struct metric *metric) {
     g_auto(Changes) changes = {0};
     for (enum side side = OLD; side < SIDES; side++) {
-        g_autoptr(GArray) samples = view_samples(diff->views[side], metric);
+        g_autoptr(GArray) samples = samples_of_view(diff->views[side], metric);
         changes_add(&changes, side, diff->views[side], samples, name_site, diff);
     }
     return changes_rank(&changes);
@@ -77,7 +78,7 @@ struct call_tree *diff_tree(const struct diff *diff, const struct metric *metric
     struct call_tree *tree = call_tree_create_empty();
     /* The new side goes first, so that nodes have today's lines. */
     for (int side = NEW; side >= OLD; side--) {
-        g_autoptr(GArray) samples = view_samples(diff->views[side], metric);
+        g_autoptr(GArray) samples = samples_of_view(diff->views[side], metric);
         call_tree_merge(tree, &(struct call_source){diff->views[side], samples, shape, side == OLD, label_location,
                                                     label_thread, relabel, diff});
     }

@@ -6,8 +6,10 @@
 #include "analyzer/document/ledger_tree.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 enum {
     MAX_FILE_BYTES = 1 << 30,
@@ -85,6 +87,23 @@ static bool fail_parse(const struct source *source, const json_error_t *fault, c
                          COUNT_TEXT((int64_t)source->read_bytes));
     return error_set(error, "%s: not valid JSON: line %d, column %d: %s", path, fault->line, fault->column,
                      fault->text);
+}
+
+/* A pipe reads as usual, but one that nobody writes to is empty rather than a wait. */
+FILE *document_open(const char *path, GError **error) {
+    struct stat status;
+    if (stat(path, &status) == 0 && (S_ISCHR(status.st_mode) || S_ISBLK(status.st_mode))) {
+        error_set(error, "%s: a device, not a profile", path);
+        return NULL;
+    }
+    int fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+    FILE *stream = fd >= 0 && fcntl(fd, F_SETFL, 0) == 0 ? fdopen(fd, "r") : NULL;
+    if (stream)
+        return stream;
+    error_set(error, "%s: %s", path, g_strerror(errno));
+    if (fd >= 0)
+        close(fd);
+    return NULL;
 }
 
 struct document *document_parse(FILE *stream, const char *name, GError **error) {

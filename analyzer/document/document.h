@@ -20,3 +20,7 @@ struct document *document_of_ledger(const struct ledger_view *view);
 void document_destroy(struct document *document);
 typedef struct document Document;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Document, document_destroy)
+
+/* Opens a profile's file. */
+FILE *document_open(const char *path, GError **error);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(FILE, fclose)

@@ -1,8 +1,8 @@
 #include "analyzer/document/edit.h"
 
 #include "analyzer/base/destination.h"
+#include "analyzer/base/json.h"
 #include "analyzer/document/document.h"
-#include "analyzer/input/input.h"
 
 static bool write_root(void *root, FILE *out, GError **error G_GNUC_UNUSED) {
     json_dumpf(root, out, JSON_COMPACT);
@@ -11,7 +11,7 @@ static bool write_root(void *root, FILE *out, GError **error G_GNUC_UNUSED) {
 }
 
 bool edit_profile(const char *path, process_editor *editor, const void *data, GError **error) {
-    g_autoptr(FILE) stream = input_open(path, error);
+    g_autoptr(FILE) stream = document_open(path, error);
     g_autoptr(Document) document = stream ? document_parse(stream, path, error) : NULL;
     if (!document)
         return false;

@@ -3,6 +3,7 @@
 #include "analyzer/base/hash.h"
 #include "analyzer/base/progress.h"
 #include "analyzer/base/words.h"
+#include "analyzer/figures/samples.h"
 
 #include <string.h>
 
@@ -203,7 +204,7 @@ struct call_tree *call_tree_create_labelled(struct view *view, const GArray *sam
 }
 
 struct call_tree *call_tree_of_view(struct view *view) {
-    g_autoptr(GArray) samples = view_samples(view, view->metric);
+    g_autoptr(GArray) samples = samples_of_view(view, view->metric);
     return call_tree_create(view, samples, CALL_TREE_THREADS | (view->options.reverse ? CALL_TREE_REVERSE : 0));
 }
 

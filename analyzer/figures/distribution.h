@@ -3,9 +3,6 @@
 
 #include "analyzer/figures/sites.h"
 
-/* Once a process has been read: makes its rows of sizes add up to the heap's, and gives its threads their lifetimes. */
-void distribution_complete(struct process *process);
-
 /* Whether --focus and --ignore can apply. */
 bool distribution_has_stacks(const struct view *view, enum distribution kind);
 

@@ -1,6 +1,7 @@
 #include "analyzer/figures/locks.h"
 
-#include "analyzer/base/words.h"
+#include "analyzer/causes/lock_blame.h"
+#include "analyzer/figures/samples.h"
 
 #include <string.h>
 #include <uthash.h>
@@ -24,29 +25,6 @@ struct gathering {
     GPtrArray *summaries;
 };
 
-/* glibc's "_IO_2_1_stdout_" */
-static const char *name_stream(const char *symbol) {
-    static const char prefix[] = "_IO_2_1_";
-    g_autofree char *stream = g_str_has_prefix(symbol, prefix) ? g_strdup(symbol + strlen(prefix)) : NULL;
-    return stream && *stream ? words_intern_exact(g_strchomp(g_strdelimit(stream, "_", ' '))) : symbol;
-}
-
-const char *locks_name(struct view *view, const struct process *process, int32_t index) {
-    const struct lock *lock = index == NONE ? NULL : &process->locks[index];
-    if (lock && lock->name)
-        return lock->name;
-    if (lock && lock->frame != NONE)
-        return name_stream(names_of_data(view->profile->names, process, lock->frame)->locations[0]->function->name);
-    if (lock && strcmp(lock->origin, "gil") == 0)
-        return words_intern_exact("GIL");
-    if (!lock || strcmp(lock->origin, "other") == 0)
-        return words_intern_exact("[other locks]");
-    g_autofree char *origin = g_strdelimit(g_strdup(lock->origin), "-", ' ');
-    g_autofree char *name = g_strdup_printf("%s %s in %s", kinds[lock->kind].name, origin,
-                                            view_place(view, view_site(view, process, lock->stack)));
-    return words_intern_exact(name);
-}
-
 static void destroy_summary(void *data) {
     struct lock_summary *summary = data;
     histogram_deinit(&summary->wait);
@@ -57,11 +35,12 @@ static void destroy_summary(void *data) {
 }
 
 static struct lock_summary *find_summary(struct gathering *gathering, const struct process *process, int32_t index) {
-    const struct lock *lock = index == NONE ? NULL : &process->locks[index];
+    struct lock_entry known = lock_blame_entry(gathering->view, process, index);
+    const struct lock *lock = known.lock;
     struct lock_key key;
     memset(&key, 0, sizeof(key)); /* it is hashed as bytes */
-    key.name = locks_name(gathering->view, process, index);
-    if (lock && lock->frame != NONE && !lock->name) {
+    key.name = known.name;
+    if (lock && lock->frame != NONE && !known.is_inferred && !known.is_foreign) {
         key.module = process->frames[lock->frame].module;
         key.address = process->frames[lock->frame].address;
     }
@@ -75,6 +54,7 @@ static struct lock_summary *find_summary(struct gathering *gathering, const stru
         .name = key.name,
         .origin = lock ? lock->origin : "other",
         .kind = lock ? lock->kind : KIND_MUTEX,
+        .is_inferred = known.is_inferred,
         .waiters = g_array_new(FALSE, FALSE, sizeof(struct sample)),
         .holders = g_array_new(FALSE, FALSE, sizeof(struct sample)),
     };
@@ -93,7 +73,7 @@ static void add_lock(struct lock_summary *summary, const struct lock *lock) {
 static void gather_process(struct gathering *gathering, const struct process *process, bool contended_only) {
     /* By lock plus one, since a wait may have none. */
     g_autofree struct lock_summary **summaries = g_new0(struct lock_summary *, process->lock_count + 1);
-    g_autoptr(GArray) waits = view_process_samples(gathering->view, process, &metrics[METRIC_LOCK_WAIT]);
+    g_autoptr(GArray) waits = samples_of_process(gathering->view, process, &metrics[METRIC_LOCK_WAIT]);
     SAMPLES_EACH (waits, sample) {
         const struct row *row = sample->row;
         struct lock_summary *summary = summaries[row->lock + 1] ?: find_summary(gathering, process, row->lock);
@@ -105,17 +85,21 @@ static void gather_process(struct gathering *gathering, const struct process *pr
     }
     /* Another lock from the same site may be the contended one, so all are added up. */
     for (int32_t i = 0; (waits->len || !contended_only) && i < (int32_t)process->lock_count; i++) {
-        if (!kind_is_lock(process->locks[i].kind) && !process->locks[i].name)
+        if (!kind_is_lock(process->locks[i].kind) && !lock_blame_entry(gathering->view, process, i).is_inferred)
             continue;
         summaries[i + 1] = summaries[i + 1] ?: find_summary(gathering, process, i);
         add_lock(summaries[i + 1], &process->locks[i]);
     }
-    ROWS_EACH (process, TABLE_BLAME, row) {
+    const struct rows blame = lock_blame_of(gathering->view, process);
+    for (size_t i = 0; i < blame.count; i++) {
+        const struct row *row = &blame.rows[i];
         struct sample sample = {process_thread(process, row->thread), row, row->stack, row->blame.blame_ns};
-        if (!summaries[row->lock + 1] && row->lock != NONE && process->locks[row->lock].name)
-            summaries[row->lock + 1] = find_summary(gathering, process, row->lock);
-        if (summaries[row->lock + 1] && sample.value)
-            g_array_append_val(summaries[row->lock + 1]->holders, sample);
+        bool is_foreign = row->lock >= (int32_t)process->lock_count;
+        struct lock_summary *summary = is_foreign ? NULL : summaries[row->lock + 1];
+        if (!summary && (is_foreign || lock_blame_entry(gathering->view, process, row->lock).is_inferred))
+            summary = find_summary(gathering, process, row->lock);
+        if (summary && sample.value)
+            g_array_append_val(summary->holders, sample);
     }
     THREADS_EACH (process, thread)
         if (kind_is_lock(thread->waiting.kind) && summaries[thread->waiting.lock + 1])
@@ -137,4 +121,8 @@ GPtrArray *locks_summarise(struct view *view, bool contended_only) {
     while (contended_only && summaries->len && !((struct lock_summary *)summaries->pdata[summaries->len - 1])->wait_ns)
         g_ptr_array_remove_index(summaries, summaries->len - 1);
     return summaries;
+}
+
+const char *locks_name(struct view *view, const struct process *process, int32_t lock) {
+    return lock_blame_entry(view, process, lock).name;
 }

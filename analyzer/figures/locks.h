@@ -6,6 +6,7 @@
 struct lock_summary {
     const char *name, *origin;
     int kind;
+    bool is_inferred; /* see lock_waits.h */
     int64_t instances, acquired;
     int64_t contended, wait_ns, max_wait_ns; /* of the waits that pass the filters */
     struct histogram wait, hold;             /* of all threads; unfinished waits are included */

@@ -3,6 +3,7 @@ analyzer_sources += files(
   'counters.c',
   'distribution.c',
   'locks.c',
+  'samples.c',
   'sites.c',
   'slices.c',
   'threads.c',

@@ -1,6 +1,7 @@
 #include "analyzer/figures/sites.h"
 
 #include "analyzer/base/words.h"
+#include "analyzer/figures/samples.h"
 
 #include <string.h>
 
@@ -40,7 +41,7 @@ GPtrArray *sites_rank(struct view *view, const GArray *samples) {
 }
 
 GPtrArray *sites_of_metric(struct view *view, const struct metric *metric) {
-    g_autoptr(GArray) samples = view_samples(view, metric);
+    g_autoptr(GArray) samples = samples_of_view(view, metric);
     return sites_rank(view, samples);
 }
 

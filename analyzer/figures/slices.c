@@ -12,103 +12,14 @@ enum {
     MOST_SEARCHED = 4096
 };
 
-static int compare_starts(const void *left, const void *right) {
-    const struct slice *a = left, *b = right;
-    return quantity_descending((intptr_t)b->thread, (intptr_t)a->thread) ?: quantity_descending(b->start_ns, a->start_ns) ?: quantity_descending(a->duration_ns, b->duration_ns);
-}
-
-static struct slice unfinished_wait(const struct thread *thread) {
-    return (struct slice){thread,
-                          thread->waiting.kept_since_ns,
-                          thread->waiting.kept_ns,
-                          .kind = thread->waiting.kind,
-                          .stack = thread->waiting.stack,
-                          .lock = thread->waiting.lock,
-                          .cause_thread = NONE,
-                          .cause_stack = NONE,
-                          .holding = thread->hold_count > 0,
-                          .unfinished = true};
-}
-
-static void blame_holder(struct slice *slice, GHashTable *holders) {
-    const struct thread *holder = g_hash_table_lookup(holders, &slice->thread->waiting.address);
-    if (!holder || !kind_is_lock(slice->kind) || holder->waiting.kind == KIND_RUNNING)
-        return;
-    slice->cause_thread = (int32_t)(holder - holder->process->threads);
-    slice->cause_stack = holder->waiting.stack;
-    slice->cause_ns = MIN(slice->duration_ns, thread_waiting_ns(holder));
-}
-
-/* Ctrl-C reaches a whole group. A shell's handler ends its wait, as another's death does, just before it dies itself.
- */
-static void restore_last_wait(struct thread *thread) {
-    enum { DYING_NS = 200000000, LEAST_NS = 1000000000 };
-    const struct process *process = thread->process;
-    if (thread->ended || !g_str_equal(process->ending.kind, "signal"))
-        return;
-    const struct slice *slice = slices_last_before(thread, process->duration_ns - DYING_NS);
-    if (!slice || slice->unfinished || slice->duration_ns < LEAST_NS ||
-        slice_end_ns(slice) < process->duration_ns - DYING_NS ||
-        (slice->kind != KIND_CHILD && slice->kind != KIND_READ && slice->kind != KIND_WRITE &&
-         slice->kind != KIND_FILE_LOCK) ||
-        thread->waiting.kind != KIND_RUNNING)
-        return;
-    thread->waiting = (typeof(thread->waiting)){slice->kind, slice->stack, NONE, .since_ns = slice->start_ns};
-    ROWS_EACH (process, TABLE_CHANNELS, row)
-        if (process_thread(process, row->thread) == thread && row->stack == slice->stack)
-            thread->waiting.channel = row->channel;
-}
-
-void slices_complete(struct process *process) {
-    GArray *slices = process->slices;
-    g_autoptr(GHashTable) holders = g_hash_table_new(g_int64_hash, g_int64_equal);
-    THREADS_EACH (process, thread)
-        for (size_t i = 0; i < thread->hold_count; i++)
-            g_hash_table_insert(holders, &thread->holds[i].address, (void *)thread);
-    THREADS_EACH (process, thread) {
-        struct slice slice = unfinished_wait(thread);
-        blame_holder(&slice, holders);
-        if (slice_is_wait(&slice) && slice.duration_ns)
-            g_array_append_val(slices, slice);
-    }
-    g_array_sort(slices, compare_starts);
-    unsigned count = 0;
-    ARRAY_EACH (const struct slice, slices, slice) {
-        const struct slice *last = count ? &g_array_index(slices, struct slice, count - 1) : NULL;
-        if (!last || compare_starts(last, slice) || last->scope != slice->scope)
-            g_array_index(slices, struct slice, count++) = *slice;
-    }
-    g_array_set_size(slices, count);
-    for (size_t i = 0; i < process->thread_count; i++)
-        restore_last_wait(&process->threads[i]);
-}
-
 static int64_t overlap_ns(const struct slice *a, const struct slice *b) {
     return MIN(slice_end_ns(a), slice_end_ns(b)) - MAX(a->start_ns, b->start_ns);
 }
 
-const struct slice *slices_last_before(const struct thread *thread, int64_t time_ns) {
-    const GArray *slices = thread->process->slices;
-    const struct slice end = {thread, .start_ns = time_ns, .duration_ns = INT64_MAX};
-    unsigned after = 0;
-    for (unsigned left = slices->len; left > 0;) {
-        bool is_before = compare_starts(&g_array_index(slices, struct slice, after + left / 2), &end) < 0;
-        after += is_before ? left / 2 + 1 : 0;
-        left = is_before ? (left - 1) / 2 : left / 2;
-    }
-    const struct slice *last = after ? &g_array_index(slices, struct slice, after - 1) : NULL;
-    return last && last->thread == thread ? last : NULL;
-}
-
-const struct slice *slices_previous(const struct slice *slice) {
-    bool is_first = slice == (const void *)slice->thread->process->slices->data || slice[-1].thread != slice->thread;
-    return is_first ? NULL : slice - 1;
-}
-
 /* The slice of `thread`, other than a scope, that has most in common with this one; or NULL. */
 static const struct slice *find_meanwhile(const struct thread *thread, const struct slice *slice) {
-    const struct slice *other = slices_last_before(thread, slice_end_ns(slice)), *best = NULL;
-    for (unsigned seen = 0; other && seen < MOST_SEARCHED; seen++, other = slices_previous(other)) {
+    const struct slice *other = slice_last_before(thread, slice_end_ns(slice)), *best = NULL;
+    for (unsigned seen = 0; other && seen < MOST_SEARCHED; seen++, other = slice_previous(other)) {
         if (!other->scope && overlap_ns(other, slice) > (best ? overlap_ns(best, slice) : 0))
             best = other;
         if (slice_is_wait(other) && other->start_ns < slice->start_ns)
@@ -119,11 +30,11 @@ static const struct slice *find_meanwhile(const struct thread *thread, const str
 
 /* A holder is charged where it unlocks or in a wait of its own, and the blame tells which. */
 static int state_of_holder(const struct process *process, int32_t stack) {
-    const struct rows *blame = &process->tables[TABLE_BLAME];
+    const struct rows *blame = &process->tables[TABLE_HOLDERS];
     for (size_t i = 0; i < MIN(blame->count, MOST_SEARCHED); i++)
         if (blame->rows[i].stack == stack)
             return blame->rows[i].kind;
-    return g_str_has_suffix(view_wrapped_call(process, stack) ?: "", "unlock") ? KIND_RUNNING : KIND_OTHER;
+    return g_str_has_suffix(process_wrapped_call(process, stack) ?: "", "unlock") ? KIND_RUNNING : KIND_OTHER;
 }
 
 struct cause slices_cause(const struct slice *slice) {
@@ -144,7 +55,7 @@ struct cause slices_cause(const struct slice *slice) {
 }
 
 const char *slices_call(const struct slice *slice) {
-    return view_wrapped_call(slice->thread->process, slice->stack) ?: kinds[slice->kind].name;
+    return process_wrapped_call(slice->thread->process, slice->stack) ?: kinds[slice->kind].name;
 }
 
 const char *slices_cause_text(struct view *view, const struct slice *slice, const struct cause *cause) {
@@ -210,7 +121,7 @@ static void gather(struct view *view, const struct process *process, GArray *all
         stacks[row->stack].wait_ns += row->waits.wait_ns;
         stacks[row->stack].count += row->waits.count;
         if (!known || known->waits.blocked_ns < row->waits.blocked_ns)
-            g_hash_table_add(rows, row);
+            g_hash_table_add(rows, (void *)row);
     }
     g_autoptr(GArray) waits = g_array_new(FALSE, FALSE, sizeof(struct slow_wait));
     ARRAY_EACH (const struct slice, process->slices, slice) {

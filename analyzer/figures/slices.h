@@ -1,15 +1,8 @@
 /* Single waits, with their times and causes: what the flight recorder kept. */
 #pragma once
 
+#include "analyzer/profile/slice.h"
 #include "analyzer/view/view.h"
-
-/* Adds the waits that are going on, puts the slices in order, and drops those that were recorded twice.
- * A long wait for another process that ended only as a signal ended this one becomes its thread's current wait. */
-void slices_complete(struct process *process);
-
-/* The thread's last slice that began before that time, and the one before a slice; or NULL. */
-const struct slice *slices_last_before(const struct thread *thread, int64_t time_ns);
-const struct slice *slices_previous(const struct slice *slice);
 
 /* What the holder or the waker was doing during a wait. */
 struct cause {

@@ -1,6 +1,8 @@
 #include "analyzer/figures/threads.h"
 
 #include "analyzer/causes/idle.h"
+#include "analyzer/causes/lock_waits.h"
+#include "analyzer/figures/samples.h"
 
 /* A thread that has been woken waits for a CPU while it is still in its call, so the kernel's run-queue time and
  * the blocked time overlap. What exceeds the lifetime is taken to be that. */
@@ -22,10 +24,11 @@ static void summarise_process(struct view *view, const struct process *process, 
         summary->blocked_ns += row->waits.blocked_ns;
         summary->estimated_ns += row->waits.estimated_ns;
         summary->idle_ns += idle_part_ns;
-        summary->lock_ns += row_is_lock_wait(row) ? row->waits.blocked_ns - idle_part_ns : 0;
+        bool is_for_lock = lock_waits_classify(view, process, row).lock_class >= LOCK_CLASS_INFERRED;
+        summary->lock_ns += is_for_lock ? row->waits.blocked_ns - idle_part_ns : 0;
     }
     for (int metric = 0; metric < METRICS; metric++) {
-        g_autoptr(GArray) samples = view_process_samples(view, process, &metrics[metric]);
+        g_autoptr(GArray) samples = samples_of_process(view, process, &metrics[metric]);
         SAMPLES_EACH (samples, sample)
             if (sample->row->thread != NONE)
                 summaries[sample->row->thread].totals[metric] += sample->value;
@@ -39,9 +42,9 @@ static void summarise_process(struct view *view, const struct process *process, 
         summary->cpu_ns = MAX(thread->cpu_ns, -1);
         summary->runqueue_ns = MAX(thread->runqueue_ns, -1);
         explain(summary);
-        if (view->profile->is_cut && summary->cpu_ns < 0)
+        if (view->profile->uncut && summary->cpu_ns < 0)
             summary->unexplained_ns = 0;
-        if (view_keeps_thread(view, thread) && (thread->lifetime_ns || !view->profile->is_cut))
+        if (view_keeps_thread(view, thread) && (thread->lifetime_ns || !view->profile->uncut))
             g_array_append_vals(result, summary, 1);
     }
 }

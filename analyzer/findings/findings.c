@@ -1,6 +1,7 @@
 #include "analyzer/findings/findings.h"
 
 #include "analyzer/base/words.h"
+#include "analyzer/figures/samples.h"
 #include "analyzer/figures/sites.h"
 #include "analyzer/findings/findings_draft.h"
 
@@ -19,7 +20,7 @@ void conclude_with_site(struct findings *findings, const char *kind, const struc
 }
 
 static void find_cpu(struct findings *findings) {
-    int64_t cpu_ns = view_total(findings->view, &metrics[METRIC_CPU]);
+    int64_t cpu_ns = samples_total(findings->view, &metrics[METRIC_CPU]);
     if (!profile_time_matters(findings->view->profile, cpu_ns, 50))
         return;
     SAY(findings, "Threads ran on a CPU for %s", TIME_TEXT(cpu_ns));

@@ -4,6 +4,7 @@
 #include "analyzer/causes/ranking.h"
 #include "analyzer/causes/running.h"
 #include "analyzer/figures/locks.h"
+#include "analyzer/figures/samples.h"
 #include "analyzer/findings/findings_draft.h"
 
 #include <inttypes.h>
@@ -162,7 +163,7 @@ static void find_lock(struct findings *findings, const struct problem *problem, 
     POINTERS_EACH (const struct lock_summary, locks, each)
         lock = lock ?: each->name == problem->origin->name ? each : NULL;
     if (!lock || is_passed_through(graph_of(findings->view), lock, problem->origin) ||
-        (findings->view->profile->is_cut && g_str_equal(lock->origin, "other")))
+        (findings->view->profile->uncut && g_str_equal(lock->origin, "other")))
         return;
     SAY(findings, "%s: threads waited %s", lock->name, TIME_TEXT(lock->wait_ns));
     g_autoptr(GPtrArray) holders = sites_rank(findings->view, lock->holders);
@@ -186,7 +187,7 @@ static void say_blocked(struct findings *findings, const struct thread *thread, 
                         int64_t count) {
     say_place(findings, thread->process, stack);
     SAY(findings, ": threads were blocked %s in %s (%s wait%s)", TIME_TEXT(time_ns),
-        view_wrapped_call(thread->process, stack) ?: "a call", COUNT_TEXT(count), words_plural(count));
+        process_wrapped_call(thread->process, stack) ?: "a call", COUNT_TEXT(count), words_plural(count));
     accuse(findings, thread, stack);
 }
 
@@ -332,7 +333,7 @@ void findings_add_causes(struct findings *findings) {
 
 void findings_add_idleness(struct findings *findings) {
     struct graph *graph = graph_of(findings->view);
-    g_autoptr(GArray) samples = idle_samples(findings->view, true);
+    g_autoptr(GArray) samples = samples_of_idleness(findings->view, true);
     g_autoptr(GPtrArray) sites = sites_rank(findings->view, samples);
     POINTERS_EACH (const struct site, sites, site) {
         const struct sample *heaviest = site_heaviest(site);

@@ -1,4 +1,5 @@
 /* Memory that is free and yet resident: why it stays, and what would return it. */
+#include "analyzer/figures/samples.h"
 #include "analyzer/findings/findings_draft.h"
 #include "analyzer/memory/memory.h"
 #include "analyzer/memory/residence.h"
@@ -38,7 +39,7 @@ static bool is_fragmented(const struct residence *residence) {
 
 static void say_pinned(struct findings *findings, const struct residence *residence) {
     struct view *view = findings->view;
-    g_autoptr(GArray) samples = view_process_samples(view, residence->process, &metrics[METRIC_PINNED_BYTES]);
+    g_autoptr(GArray) samples = samples_of_process(view, residence->process, &metrics[METRIC_PINNED_BYTES]);
     g_autoptr(GPtrArray) sites = sites_rank(view, samples);
     if (!sites->len)
         return;
@@ -90,7 +91,7 @@ bool findings_add_fragmentation(struct findings *findings, const struct process 
         BYTES_TEXT(residence_own_bytes(&residence)));
     say_process(findings, process);
     SAY(findings, " at %s was free but resident", MOMENT_TEXT(residence.point->time_ns));
-    const struct census *thorough = memory_thorough_census(process, residence.point);
+    const struct census *thorough = timeline_thorough_census(process, residence.point);
     if (thorough)
         say_causes(findings, &residence, thorough);
     else

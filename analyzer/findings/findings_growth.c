@@ -36,7 +36,7 @@ bool findings_add_growth(struct findings *findings, const struct process *proces
     if (process_span_ns(process) < LEAST_SPAN_NS)
         return false;
     g_autoptr(GPtrArray) layers = memory_layers(findings->view, process, NULL);
-    int64_t least_bytes = MAX(memory_joint_peak(process)->heap_bytes / TOTAL_PER_LEAST, LEAST_BYTES);
+    int64_t least_bytes = MAX(timeline_joint_peak(process)->heap_bytes / TOTAL_PER_LEAST, LEAST_BYTES);
     int count = 0;
     for (unsigned i = 0; i < MIN(layers->len, MOST_LAYERS) && count < MAX_OF_A_KIND; i++) {
         const struct layer *layer = layers->pdata[i];

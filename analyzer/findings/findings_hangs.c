@@ -1,6 +1,5 @@
 /* Findings on threads that will never go on, and on those that one day may not. */
 #include "analyzer/causes/stuck.h"
-#include "analyzer/derive/lock_order.h"
 #include "analyzer/figures/locks.h"
 #include "analyzer/findings/findings_draft.h"
 
@@ -121,7 +120,7 @@ void findings_add_hangs(struct findings *findings) {
 static void say_cycle(struct findings *findings, const struct process *process, const GArray *cycle) {
     struct view *view = findings->view;
     for (unsigned i = 0; i < MIN(cycle->len, MAX_CYCLE_SHOWN); i++) {
-        const struct order *order = &g_array_index(cycle, struct order, i);
+        const struct lock_order *order = &g_array_index(cycle, struct lock_order, i);
         SAY(findings, "%s%s takes %s while it holds %s, from %s",
             i ? "; " : "A deadlock could happen: ", place_of(view, process, order->taken->stack),
             locks_name(view, process, order->taken->lock), locks_name(view, process, order->held->lock),
@@ -130,8 +129,8 @@ static void say_cycle(struct findings *findings, const struct process *process, 
     if (cycle->len > MAX_CYCLE_SHOWN)
         SAY(findings, "; and so on through %u locks", cycle->len);
     /* The order that came last is the one that broke the rule. */
-    const struct order *last = &g_array_index(cycle, struct order, 0);
-    ARRAY_EACH (const struct order, cycle, order)
+    const struct lock_order *last = &g_array_index(cycle, struct lock_order, 0);
+    ARRAY_EACH (const struct lock_order, cycle, order)
         last = order->nest > last->nest ? order : last;
     accuse(findings, process_thread(process, last->nest->thread), last->taken->stack);
     conclude(findings, "lock-order", &metrics[METRIC_LOCK_ORDER_CYCLES]);

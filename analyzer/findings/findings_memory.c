@@ -1,4 +1,5 @@
 /* Findings about memory: first what is wrong with it, then what it was spent on. */
+#include "analyzer/figures/samples.h"
 #include "analyzer/findings/findings_draft.h"
 #include "analyzer/memory/memory.h"
 #include "analyzer/memory/residence.h"
@@ -16,12 +17,12 @@ static const struct metric regrowths = {.event = "heap",
                                         .sources = {{TABLE_REGROWTH, offsetof(struct row, regrowth.count), false}}};
 
 static int64_t total_of(const struct findings *findings, enum metric_id metric) {
-    return view_total(findings->view, &metrics[metric]);
+    return samples_total(findings->view, &metrics[metric]);
 }
 
 static void find_leak(struct findings *findings) {
     const struct metric *metric = &metrics[METRIC_LEAK_ROOT_BYTES];
-    g_autoptr(GArray) samples = view_samples(findings->view, metric);
+    g_autoptr(GArray) samples = samples_of_view(findings->view, metric);
     int64_t bytes = 0, count = 0, direct_bytes = sites_direct_bytes(samples);
     SAMPLES_EACH (samples, sample) {
         bytes += sample->value;
@@ -66,7 +67,7 @@ static bool find_regrowth(struct findings *findings, int64_t least_copied_bytes)
             added_bytes = added;
         }
     }
-    if (!worst || most_bytes < least_copied_bytes || findings->view->profile->is_cut)
+    if (!worst || most_bytes < least_copied_bytes || findings->view->profile->uncut)
         return false;
     SAY(findings,
         "%s grew buffers by %s small reallocs of %s on average, which copied %s; doubling the size would take a few",

@@ -1,7 +1,7 @@
 /* Findings about single slow waits, and about time that no wrapper saw. */
 #include "analyzer/causes/graph.h"
-#include "analyzer/derive/wall.h"
 #include "analyzer/figures/locks.h"
+#include "analyzer/figures/samples.h"
 #include "analyzer/figures/sites.h"
 #include "analyzer/figures/slices.h"
 #include "analyzer/figures/threads.h"
@@ -62,17 +62,17 @@ void findings_add_spikes(struct findings *findings) {
 }
 
 static void say_where(struct findings *findings, const struct thread *thread) {
-    g_autoptr(GArray) all = view_process_samples(findings->view, thread->process, &metrics[METRIC_WALL]);
+    g_autoptr(GArray) all = samples_of_process(findings->view, thread->process, &metrics[METRIC_WALL]);
     g_autoptr(GArray) samples = g_array_new(FALSE, FALSE, sizeof(struct sample));
     SAMPLES_EACH (all, sample)
-        if (sample->thread == thread && wall_is_sampled_sleep(thread->process, sample->row))
+        if (sample->thread == thread && process_is_sampled_sleep(thread->process, sample->row))
             g_array_append_vals(samples, sample, 1);
     g_autoptr(GPtrArray) sites = sites_rank(findings->view, samples);
     if (!sites->len)
         return;
     const struct site *top = sites->pdata[0];
     SAY(findings, "; %s of it in %s, in %s", SHARE_TEXT(top->value, sites_total(sites)),
-        view_wrapped_call(thread->process, site_heaviest(top)->stack) ?: "the kernel", top->place);
+        process_wrapped_call(thread->process, site_heaviest(top)->stack) ?: "the kernel", top->place);
     accuse(findings, thread, site_heaviest(top)->stack);
     /* Such calls are mostly made deep in a stripped runtime. */
     const struct location *named = view_named_site(findings->view, thread->process, site_heaviest(top)->stack);
@@ -86,7 +86,7 @@ void findings_add_unwrapped(struct findings *findings) {
     g_autoptr(GArray) threads = threads_summarise(findings->view);
     const struct thread_summary *worst = NULL;
     ARRAY_EACH (const struct thread_summary, threads, summary)
-        if (summary->cpu_ns >= 0 && summary->runqueue_ns >= 0 && wall_has_every_wait(summary->thread->process) &&
+        if (summary->cpu_ns >= 0 && summary->runqueue_ns >= 0 && process_has_every_wait(summary->thread->process) &&
             (!worst || summary->unexplained_ns > worst->unexplained_ns))
             worst = summary;
     if (!worst || worst->unexplained_ns < LEAST_UNEXPLAINED_NS ||

@@ -2,6 +2,7 @@
  * The first fault is kept and every later call returns a harmless value, so callers test `failed` only in loops. */
 #pragma once
 
+#include "analyzer/profile/build.h"
 #include "analyzer/profile/profile.h"
 
 struct reader {

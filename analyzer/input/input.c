@@ -3,10 +3,8 @@
 #include "analyzer/base/error.h"
 #include "analyzer/base/progress.h"
 #include "analyzer/base/words.h"
-#include "analyzer/coverage/unseen.h"
-#include "analyzer/cut/copy.h"
 #include "analyzer/cut/cut.h"
-#include "analyzer/derive/wall.h"
+#include "analyzer/derive/children.h"
 #include "analyzer/document/document.h"
 #include "analyzer/input/partners.h"
 #include "analyzer/input/reader.h"
@@ -23,30 +21,28 @@
 
 enum { HEAD_BYTES = 4096 };
 
+struct profile *input_create(const struct input_options *options) {
+    struct profile *profile = profile_create(names_create(&options->names), (GDestroyNotify)names_destroy);
+    profile->keeps_sources = options->keep_sources;
+    return profile;
+}
+
+void input_finish(struct profile *profile) {
+    profile_sort(profile);
+    children_credit_killed(profile);
+}
+
+GPtrArray *input_take_processes(struct profile *profile) {
+    return profile_take_processes(profile);
+}
+
 bool input_read_stream(struct profile *profile, FILE *stream, const char *name, GError **error) {
     g_autoptr(Document) document = document_parse(stream, name, error);
     return document && reader_add_document(profile, document->root, name, document->owner, error);
 }
 
-/* A pipe reads as usual, but one that nobody writes to is empty rather than a wait. */
-FILE *input_open(const char *path, GError **error) {
-    struct stat status;
-    if (stat(path, &status) == 0 && (S_ISCHR(status.st_mode) || S_ISBLK(status.st_mode))) {
-        error_set(error, "%s: a device, not a profile", path);
-        return NULL;
-    }
-    int fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
-    FILE *stream = fd >= 0 && fcntl(fd, F_SETFL, 0) == 0 ? fdopen(fd, "r") : NULL;
-    if (stream)
-        return stream;
-    error_set(error, "%s: %s", path, g_strerror(errno));
-    if (fd >= 0)
-        close(fd);
-    return NULL;
-}
-
 bool input_read_file(struct profile *profile, const char *path, GError **error) {
-    g_autoptr(FILE) stream = input_open(path, error);
+    g_autoptr(FILE) stream = document_open(path, error);
     return stream && input_read_stream(profile, stream, path, error);
 }
 
@@ -64,7 +60,7 @@ static bool read_folder_entry(struct profile *profile, const char *path, const c
     if (name[0] == '.' || !g_file_test(path, G_FILE_TEST_IS_REGULAR))
         return true;
     bool named_as_profile = g_pattern_match_simple("prof.*.json", name);
-    g_autoptr(FILE) stream = input_open(path, named_as_profile ? error : NULL);
+    g_autoptr(FILE) stream = document_open(path, named_as_profile ? error : NULL);
     if (!stream && !named_as_profile && g_str_has_suffix(name, ".json"))
         profile_warn(profile, "%s could not be opened; if it is a profile, it is missing from the totals.", path);
     if (!stream || !(named_as_profile || input_starts_as_profile(stream)))
@@ -189,9 +185,9 @@ bool input_read_live(struct profile *profile, int pid, GError **error) {
 }
 
 /* A process that ends meanwhile takes its ledger along, so it is read every so often and the last reading stands. */
-static bool read_live_stretch(struct profile *profile, const struct input_options *options, GError **error) {
+static bool read_live_stretch(struct profile *profile, struct profile *before, const struct input_options *options,
+                              GError **error) {
     enum { READINGS = 20, LEAST_STEP_US = 200000 };
-    g_autoptr(Profile) before = profile_create(names_create(&options->names));
     if (!input_read_live(before, options->pid, error))
         return false;
     const struct process *first = before->processes->pdata[0];
@@ -207,8 +203,6 @@ static bool read_live_stretch(struct profile *profile, const struct input_option
         profile_warn(profile, "Process %d ended before --duration did; this is its last reading.", options->pid);
         break;
     }
-    PROCESSES_EACH (profile, process)
-        cut_since(profile, process, first);
     return true;
 }
 
@@ -232,7 +226,7 @@ static void gather_unprofiled(struct profile *profile, const struct input_option
                 profile->ignores_unprofiled = true;
         }
     }
-    profile->unseen_child_bytes = options->process || options->alone ? 0 : unseen_child_bytes(profile);
+    profile->unseen_child_bytes = options->process || options->alone ? 0 : children_unseen_bytes(profile);
 }
 
 static bool filter_processes(struct profile *profile, const struct input_options *options, GError **error) {
@@ -250,10 +244,10 @@ static bool filter_processes(struct profile *profile, const struct input_options
 }
 
 struct profile *input_load(const char *const *paths, const struct input_options *options, GError **error) {
-    g_autoptr(Profile) profile = profile_create(names_create(&options->names));
-    profile->keeps_sources = options->keep_sources;
-    if (options->pid && !(options->duration_ns ? read_live_stretch(profile, options, error)
-                                               : input_read_live(profile, options->pid, error)))
+    g_autoptr(Profile) profile = input_create(options);
+    g_autoptr(Profile) before = options->pid && options->duration_ns ? input_create(options) : NULL;
+    if (options->pid &&
+        !(before ? read_live_stretch(profile, before, options, error) : input_read_live(profile, options->pid, error)))
         return NULL;
     if (options->pid && profile->processes->len == 1)
         partners_read(profile);
@@ -266,16 +260,11 @@ struct profile *input_load(const char *const *paths, const struct input_options 
     if (*paths && !options->alone)
         note_discarded_among_ledgers(&loading);
     profile->discarded = MAX(profile->discarded, discarded); /* a saved profile has counted them already */
-    profile_sort(profile);
-    unseen_credit_killed(profile);
+    input_finish(profile);
     gather_unprofiled(profile, options);
     if (!filter_processes(profile, options, error))
         return NULL;
-    if (options->keep_uncut && !profile->is_cut)
-        profile->uncut = copy_profile(profile, 0, INT64_MAX);
-    if ((options->from_ns || options->to_ns) && !cut_to_stretch(profile, options->from_ns, options->to_ns, error))
-        return NULL;
-    PROCESSES_EACH (profile, process)
-        wall_reconcile(process);
-    return g_steal_pointer(&profile);
+    if (options->from_ns || options->to_ns)
+        return cut_to_stretch(profile, options->from_ns, options->to_ns, error);
+    return before ? cut_since(profile, before->processes->pdata[0]) : g_steal_pointer(&profile);
 }

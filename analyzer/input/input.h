@@ -1,6 +1,7 @@
 /* Turns the PROFILE arguments and --pid into one merged profile. */
 #pragma once
 
+#include "analyzer/document/document.h"
 #include "analyzer/ledger/snapshot.h"
 #include "analyzer/names/names.h"
 
@@ -12,16 +13,20 @@ struct input_options {
     int64_t duration_ns;              /* for which that is watched; 0 to read all that it has */
     int64_t from_ns, to_ns;           /* the stretch of the run to keep; the second is 0 for its end */
     gboolean alone;                   /* a file is read without its run's others; see siblings.h */
-    bool keep_uncut;                  /* see profile.uncut */
     bool keep_sources;                /* see process.source_text */
 };
 
 /* `paths` are files and folders, NULL-terminated. A profile with no process is an error. */
 struct profile *input_load(const char *const *paths, const struct input_options *options, GError **error);
 
-/* Opens a profile's file. */
-FILE *input_open(const char *path, GError **error);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(FILE, fclose)
+/* An empty profile, to which the functions below add. */
+struct profile *input_create(const struct input_options *options);
+
+/* Puts the processes in order, once all have been added. */
+void input_finish(struct profile *profile);
+
+/* Empties it for another reading, and returns a new array of the processes that it had. Its names stay. */
+GPtrArray *input_take_processes(struct profile *profile);
 
 /* Adds one profile file. */
 bool input_read_file(struct profile *profile, const char *path, GError **error);

@@ -1,4 +1,4 @@
-analyzer_sources += files(
+building_sources += files(
   'fields.c',
   'input.c',
   'partners.c',

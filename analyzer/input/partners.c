@@ -1,7 +1,7 @@
 #include "analyzer/input/partners.h"
 
-#include "analyzer/causes/hangs.h"
 #include "analyzer/input/input.h"
+#include "analyzer/profile/build.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -10,7 +10,7 @@ enum { MOST_PARTNERS = 32 };
 
 static bool may_be_stuck_on_others(const struct process *process) {
     THREADS_EACH (process, thread)
-        if (hangs_has_stood_still(thread) && (thread->waiting.channel || thread->waiting.kind == KIND_CHILD))
+        if (thread_has_stood_still(thread) && (thread->waiting.channel || thread->waiting.kind == KIND_CHILD))
             return true;
     return false;
 }

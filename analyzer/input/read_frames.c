@@ -1,6 +1,5 @@
 /* Modules, frames and stacks, and the names of a saved profile. */
 #include "analyzer/base/words.h"
-#include "analyzer/derive/derive.h"
 #include "analyzer/input/fields.h"
 #include "analyzer/names/names.h"
 
@@ -39,7 +38,7 @@ static struct frame read_python_frame(struct reader *reader, json_t *item) {
         names, &(struct location){names_intern_function(names, name, name, FUNCTION_NAMED),
                                   field_string(reader, KEY(item, "file")), (int)MIN(line, INT_MAX), .is_python = true});
     reader->process->python.has_frames = true;
-    return (struct frame){.is_python = true, .names = names_keep(names, &location, 1)};
+    return (struct frame){.python_names = names_keep(names, &location, 1)};
 }
 
 static void read_python(struct reader *reader, json_t *source) {
@@ -88,8 +87,10 @@ void read_frames(struct reader *reader, json_t *source) {
     process->frames = g_new(struct frame, json_array_size(list));
     FIELDS_EACH (reader, list, item)
         process->frames[process->frame_count++] = read_frame(reader, item);
+    process->name_cache = g_malloc0(sizeof(struct name_cache) + process->frame_count * sizeof(void *));
+    process->name_cache->count = process->frame_count;
     read_stacks(reader, source);
-    process->unknown_stack = derive_marker_stack(process, "[unknown]");
+    process->unknown_stack = process_add_marker(process, "[unknown]");
 }
 
 enum { FRAME, FUNCTION, FULL_NAME, FILE_NAME, LINE, NAMED, CODE_BYTES, NAME_COLUMNS };

@@ -51,6 +51,15 @@ static struct row read_row(struct reader *reader, json_t *values, const struct c
     return row;
 }
 
+/* In these tables one thread writes a row that is about another. */
+static struct row turn_to_subject(enum table table, struct row row) {
+    if (table == TABLE_LIFETIMES || (table == TABLE_BLAME && row.other_thread != NONE)) {
+        row.thread = row.other_thread;
+        row.other_thread = NONE;
+    }
+    return row;
+}
+
 void read_tables(struct reader *reader, json_t *source) {
     for (enum table table = 0; table < STORED_TABLES; table++) {
         struct columns columns;
@@ -58,7 +67,8 @@ void read_tables(struct reader *reader, json_t *source) {
         struct rows *rows = &reader->process->tables[table];
         rows->rows = g_new(struct row, json_array_size(list));
         FIELDS_EACH (reader, list, values)
-            rows->rows[rows->count++] = read_row(reader, values, &columns, reader->profile->column_sums[table]);
+            rows->rows[rows->count++] =
+                turn_to_subject(table, read_row(reader, values, &columns, reader->profile->column_sums[table]));
         json_object_del(source, table_schemas[table].name);
     }
 }

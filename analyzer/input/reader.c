@@ -3,9 +3,6 @@
 #include "analyzer/base/error.h"
 #include "analyzer/base/words.h"
 #include "analyzer/derive/derive.h"
-#include "analyzer/derive/lock_order.h"
-#include "analyzer/figures/distribution.h"
-#include "analyzer/figures/slices.h"
 #include "analyzer/input/fields.h"
 #include "common/profile_format.h"
 
@@ -141,14 +138,9 @@ static bool add_process(struct profile *profile, json_t *original, const char *f
                         GError **error) {
     /* What has been read is taken out of this shallow copy. */
     g_autoptr(json_t) source = json_copy(original);
-    struct process *process = g_new0(struct process, 1);
+    struct process *process = process_create();
     process->file = words_intern(file);
     process->folder = g_path_get_dirname(file);
-    process->slices = g_array_new(FALSE, FALSE, sizeof(struct slice));
-    process->periods = g_array_new(FALSE, FALSE, sizeof(struct period));
-    process->nests = g_array_new(FALSE, FALSE, sizeof(struct nest));
-    process->censuses = g_array_new(FALSE, FALSE, sizeof(struct census));
-    process->retainers = g_array_new(FALSE, FALSE, sizeof(struct retainer));
     process->has_sizes = !profile->skips_sizes && json_object_get(source, "sizes");
     struct reader reader = {profile, process, NULL, SIZE_MAX, false, error};
     field_typed(&reader, source, "a process", JSON_OBJECT);
@@ -166,7 +158,6 @@ static bool add_process(struct profile *profile, json_t *original, const char *f
         process->source_text = json_dumps(source, JSON_COMPACT | JSON_ENSURE_ASCII);
     read_locks(&reader, source);
     read_threads(&reader, source);
-    derive_earlier_holds(process);
     read_lock_orders(&reader, source);
     read_tables(&reader, source);
     read_timeline(&reader, source);
@@ -183,10 +174,7 @@ static bool add_process(struct profile *profile, json_t *original, const char *f
     for (size_t i = 0; i < G_N_ELEMENTS(lists); i++)
         json_object_del(source, lists[i]);
     process->source = json_deep_copy(source);
-    slices_complete(process);
-    lock_order_find_cycles(process);
-    distribution_complete(process);
-    derive_tables(process);
+    derive_process(process);
     if (process->python.has_frames && process->python.module)
         g_hash_table_add(profile->interpreters, (void *)process->python.module);
     profile_add_process(profile, process);

@@ -5,24 +5,16 @@
 /* Keeps the layers' memory in proportion to the file's. */
 enum { MAX_LAYERS = 1000 };
 
-const struct point *memory_joint_peak(const struct process *process) {
-    const struct point *peak = process->point_count ? process->points : NULL;
-    for (size_t i = 1; i < process->point_count; i++)
-        if (memory_total_bytes(&process->points[i]) > memory_total_bytes(peak))
-            peak = &process->points[i];
-    return peak;
-}
-
 static int compare_joint_peaks(const void *left, const void *right) {
-    return quantity_descending(memory_total_bytes(memory_joint_peak(*(struct process *const *)left)),
-                               memory_total_bytes(memory_joint_peak(*(struct process *const *)right)));
+    return quantity_descending(point_total_bytes(timeline_joint_peak(*(struct process *const *)left)),
+                               point_total_bytes(timeline_joint_peak(*(struct process *const *)right)));
 }
 
 GPtrArray *memory_processes(const struct profile *profile) {
     GPtrArray *processes = g_ptr_array_new();
     PROCESSES_EACH (profile, process)
         if (process->point_count)
-            g_ptr_array_add(processes, process);
+            g_ptr_array_add(processes, (void *)process);
     g_ptr_array_sort(processes, compare_joint_peaks);
     return processes;
 }
@@ -61,19 +53,4 @@ GPtrArray *memory_layers(struct view *view, const struct process *process, const
     HASH_CLEAR(hh, known);
     g_ptr_array_sort(layers, compare_layers);
     return layers;
-}
-
-int64_t memory_heap_peak_bytes(const struct process *process) {
-    int64_t bytes = 0;
-    ROWS_EACH (process, TABLE_HEAP, row)
-        bytes += row->heap.peak_bytes;
-    return bytes;
-}
-
-const struct census *memory_thorough_census(const struct process *process, const struct point *point) {
-    const struct census *last = NULL;
-    ARRAY_EACH (const struct census, process->censuses, census)
-        if (census->thorough && (!last || census->time_ns > last->time_ns))
-            last = census;
-    return last && ABS(last->heap_bytes - point->heap_bytes) <= point->heap_bytes / 10 + (1 << 20) ? last : NULL;
 }

@@ -43,7 +43,7 @@ static const struct census *choose_census(const struct process *process, const s
 
 /* For each KiB of the heap, from the mean size of each stack's blocks. */
 static int64_t overhead_per_kib(const struct process *process, const struct point *point) {
-    int64_t peak_bytes = memory_heap_peak_bytes(process), live_bytes = 0;
+    int64_t peak_bytes = timeline_heap_peak_bytes(process), live_bytes = 0;
     ROWS_EACH (process, TABLE_HEAP, row)
         live_bytes += row->heap.live_bytes;
     bool is_peak = ABS(peak_bytes - point->heap_bytes) < ABS(live_bytes - point->heap_bytes);
@@ -93,9 +93,9 @@ static void divide_by_census(struct residence *residence, int64_t *left_bytes) {
                                  point->mapped_bytes + inherited_bytes);
     change_bytes -= mapped_bytes - census->mapped_resident_bytes;
     /* The allocator does not grow beyond what was ever asked of it, with as much again for overhead. */
-    change_bytes =
-        MIN(change_bytes,
-            census->unrecorded_bytes ? change_bytes : 2 * MIN(memory_heap_peak_bytes(residence->process), *left_bytes));
+    change_bytes = MIN(change_bytes, census->unrecorded_bytes
+                                         ? change_bytes
+                                         : 2 * MIN(timeline_heap_peak_bytes(residence->process), *left_bytes));
     give(residence, PART_STACKS, census->stack_bytes, left_bytes);
     give(residence, PART_GLOBALS, census->global_bytes, left_bytes);
     give(residence, PART_MAPPED, mapped_bytes, left_bytes);

@@ -172,15 +172,15 @@ static const struct frame_names *name_place(struct names *names, const struct sy
     return answer;
 }
 
-static struct symbols_jit *find_jit(struct names *names, struct process *process) {
-    if (process->jit)
-        return process->jit;
+static struct symbols_jit *find_jit(struct names *names, const struct process *process) {
+    if (process->name_cache->jit)
+        return process->name_cache->jit;
     const json_t *list = json_object_get(process->source, "jit_files");
     g_autofree const char **files = g_new0(const char *, json_array_size(list) + 1);
     for (size_t i = 0; i < json_array_size(list); i++)
         files[i] = json_string_value(json_array_get(list, i));
     bool has_ended = g_str_equal(process->ending.kind, "exit") || g_str_equal(process->ending.kind, "signal");
-    process->jit =
+    process->name_cache->jit =
         symbols_jit(names->symbols, &(struct symbols_process){.pid = process->pid,
                                                               .start_unix_ns = process->start_unix_ns,
                                                               .start_monotonic_ns = process->start_monotonic_ns,
@@ -189,11 +189,12 @@ static struct symbols_jit *find_jit(struct names *names, struct process *process
                                                               .jit_files = files,
                                                               .profile_folder = process->folder,
                                                               .rights = process->rights});
-    return process->jit;
+    return process->name_cache->jit;
 }
 
 /* Saved names stand, unless debug files that have turned up since can say more. */
-static const struct frame_names *name_code(struct names *names, struct process *process, const struct frame *frame) {
+static const struct frame_names *name_code(struct names *names, const struct process *process,
+                                           const struct frame *frame) {
     const struct location *saved = frame->saved_names ? frame->saved_names->locations[0] : NULL;
     if (saved && (saved->file || !frame->module))
         return frame->saved_names;
@@ -204,20 +205,32 @@ static const struct frame_names *name_code(struct names *names, struct process *
     if (saved && !(place->named && (place->frames[0].file || saved->function->kind == FUNCTION_UNNAMED)))
         return frame->saved_names;
     if (!place->named && !entry->problem)
-        entry->problem =
-            words_intern(frame->module ? symbols_module_problem(entry->symbols) : symbols_jit_problem(process->jit));
+        entry->problem = words_intern(frame->module ? symbols_module_problem(entry->symbols)
+                                                    : symbols_jit_problem(process->name_cache->jit));
     return name_place(names, place, frame->module);
 }
 
+const struct frame_names *names_if_known(const struct process *process, int32_t frame) {
+    const struct name_cache *cache = process->name_cache;
+    return process->frames[frame].python_names ?: (size_t)frame < cache->count ? cache->frames[frame] : NULL;
+}
+
+static const struct frame_names *remember(const struct process *process, int32_t frame,
+                                          const struct frame_names *found) {
+    if ((size_t)frame < process->name_cache->count)
+        process->name_cache->frames[frame] = found;
+    return found;
+}
+
 const struct frame_names *names_of_frame(struct names *names, const struct process *process, int32_t index) {
-    struct frame *frame = &process->frames[index];
-    if (frame->names)
-        return frame->names;
-    if (frame->label)
-        frame->names = name_once(names, frame->label, frame->label[0] == '[' ? FUNCTION_MARKER : FUNCTION_CALL);
-    else
-        frame->names = name_code(names, (struct process *)process, frame);
-    return frame->names;
+    const struct frame *frame = &process->frames[index];
+    const struct frame_names *known = names_if_known(process, index);
+    if (known)
+        return known;
+    if (!frame->label)
+        return remember(process, index, name_code(names, process, frame));
+    enum function_kind kind = frame->label[0] == '[' ? FUNCTION_MARKER : FUNCTION_CALL;
+    return remember(process, index, name_once(names, frame->label, kind));
 }
 
 const struct frame_names *names_of_stack(struct names *names, const struct process *process, int32_t index) {
@@ -235,15 +248,31 @@ const struct frame_names *names_of_stack(struct names *names, const struct proce
 }
 
 const struct frame_names *names_of_data(struct names *names, const struct process *process, int32_t index) {
-    struct frame *frame = &process->frames[index];
-    if (frame->names || !frame->module)
+    const struct frame *frame = &process->frames[index];
+    if (names_if_known(process, index) || !frame->module)
         return names_of_frame(names, process, index);
     const struct function *saved = frame->saved_names ? frame->saved_names->locations[0]->function : NULL;
-    frame->names = frame->saved_names;
     if (saved && saved->kind == FUNCTION_NAMED)
-        return frame->names;
+        return remember(process, index, frame->saved_names);
     const char *name = symbols_lookup_data(find_symbols(names, process, frame->module), frame->address);
     g_autofree char *unnamed = g_strdup_printf("%s+0x%" G_GINT64_MODIFIER "x", frame->module->name, frame->address);
-    frame->names = name_once(names, name, strcmp(name, unnamed) == 0 ? FUNCTION_UNNAMED : FUNCTION_NAMED);
-    return frame->names;
+    return remember(process, index,
+                    name_once(names, name, g_str_equal(name, unnamed) ? FUNCTION_UNNAMED : FUNCTION_NAMED));
+}
+
+const char *names_without_templates(const struct function *function) {
+    const char *name = function->name;
+    g_autoptr(GString) result = g_string_new(NULL);
+    int depth = 0;
+    for (const char *at = name; *at; at++) {
+        bool opens = *at == '<' && (depth || (at > name && g_ascii_isalnum(at[-1]))) &&
+                     (depth || !g_str_has_suffix(result->str + result->len - MIN(result->len, 8), "operator"));
+        if (opens && depth++ == 0)
+            g_string_append(result, "<...>");
+        else if (!depth)
+            g_string_append_c(result, *at);
+        else if (*at == '>' && at[-1] != '-')
+            depth--;
+    }
+    return words_intern_exact(depth ? name : result->str);
 }

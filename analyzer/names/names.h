@@ -46,11 +46,17 @@ void names_destroy(struct names *names);
 
 const struct frame_names *names_of_frame(struct names *names, const struct process *process, int32_t frame);
 
+/* NULL if they have not been asked for yet. */
+const struct frame_names *names_if_known(const struct process *process, int32_t frame);
+
 /* Those of its innermost frame. Where several functions share that code, its caller may tell which it is. */
 const struct frame_names *names_of_stack(struct names *names, const struct process *process, int32_t stack);
 
 /* The same for the address of a global: "q_lock", "table+0x40", "libfoo.so+0x4010". */
 const struct frame_names *names_of_data(struct names *names, const struct process *process, int32_t frame);
+
+/* "Table<int, Hash<int> >::grow" becomes "Table<...>::grow". Brackets that do not pair up leave the name alone. */
+const char *names_without_templates(const struct function *function);
 
 /* For names that were saved with a profile. The location's `id` is ignored. */
 const struct function *names_intern_function(struct names *names, const char *name, const char *full_name,

@@ -1,5 +1,9 @@
-analyzer_sources += files(
+building_sources += files(
+  'build.c',
   'histogram.c',
   'metric.c',
+  'process.c',
   'profile.c',
+  'slice.c',
+  'timeline.c',
 )

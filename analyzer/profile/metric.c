@@ -38,14 +38,14 @@ const struct metric metrics[METRICS] = {
     [METRIC_LOCK_WAIT_COUNT] = {"lock-wait-count", "Waits for locks", "How often a thread waited for a lock",
         "locks", UNIT_COUNT, .sources = {FROM_LOCK_WAITS(waits.count)}},
     [METRIC_LOCK_BLAME] = {"lock-blame", "Lock blame", "Time waiting for locks, at the holder's stack",
-        "locks", UNIT_NS, .sources = {FROM(TABLE_BLAME, blame.blame_ns)}},
+        "locks", UNIT_NS, .sources = {FROM(TABLE_HOLDERS, blame.blame_ns)}},
     [METRIC_WAKE_BLAME] = {"wake-blame", "Wake blame", "Condition, semaphore and futex waits, at the waker's stack",
         "blocking", UNIT_NS, .sources = {FROM(TABLE_WAKES, waits.blocked_ns)}, COUNTED("wake-up", waits.count)},
     [METRIC_CPU] = {"cpu", "CPU time", "Sampled time on the CPU",
-        "cpu", UNIT_NS, .sources = {FROM(TABLE_CPU, cpu.cpu_ns)}},
+        "cpu", UNIT_NS, .sources = {FROM(TABLE_CPU_TIME, cpu.cpu_ns)}},
     [METRIC_WALL] = {"wall", "Wall time", "Time on the CPU and blocked; with the wall event, the rest too",
-        "cpu", UNIT_NS, .sources = {FROM(TABLE_CPU, cpu.cpu_ns), FROM(TABLE_WAITS, waits.blocked_ns),
-        FROM(TABLE_WALL, wall.off_cpu_ns)}},
+        "cpu", UNIT_NS, .sources = {FROM(TABLE_CPU_TIME, cpu.cpu_ns), FROM(TABLE_WAITS, waits.blocked_ns),
+        FROM(TABLE_OFF_CPU, wall.off_cpu_ns)}},
     [METRIC_POOL_ALLOC_BYTES] = {"pool-alloc-bytes", "Taken from pools", "Bytes taken from the program's own pools",
         "pools", UNIT_BYTES, .sources = {FROM(TABLE_POOLS, heap.alloc_bytes)}, COUNTED("block", heap.alloc_count)},
     [METRIC_POOL_LIVE_BYTES] = {"pool-live-bytes", "Not returned to pools", "Pool bytes not given back at the end",
@@ -80,12 +80,6 @@ const struct metric *metric_find(const char *name, GError **error) {
     }
     error_set_unknown(error, "metric", name, names);
     return NULL;
-}
-
-int64_t metric_row_value(const struct metric_source *source, const struct row *row) {
-    if (row->suppressed || (source->locks_only && !row_is_lock_wait(row)))
-        return 0;
-    return G_STRUCT_MEMBER(int64_t, row, source->offset);
 }
 
 bool metric_recorded_by(const struct metric *metric, const struct process *process) {

@@ -57,8 +57,6 @@ extern const struct metric metrics[METRICS];
 /* The error names the nearest metric. */
 const struct metric *metric_find(const char *name, GError **error);
 
-int64_t metric_row_value(const struct metric_source *source, const struct row *row);
-
 /* No event records these: a process has them if it calls PROF_MEM_ALLOC. */
 static inline bool metric_is_of_pools(const struct metric *metric) {
     return metric->sources[0].table == TABLE_POOLS;
@@ -67,6 +65,10 @@ static inline bool metric_is_of_pools(const struct metric *metric) {
 static inline bool metric_is_of_memory(const struct metric *metric) {
     return metric->unit != UNIT_NS && metric->sources[0].table != TABLE_WAITS &&
            metric->sources[0].table != TABLE_CYCLES;
+}
+
+static inline bool metric_is_of_lock_waits(const struct metric *metric) {
+    return metric->sources[0].locks_only || metric->sources[0].table == TABLE_HOLDERS;
 }
 
 /* Whether the leak scan finds it. */

@@ -1,19 +1,26 @@
 /* Profiles in memory, as docs/format.md describes them, with every reference checked.
+ * Only the stages that make a profile can write to it (see build.h). To all later ones it is constant.
  * Strings are printable and interned (words_intern) and never NULL, unless a field says otherwise. */
 #pragma once
 
 #include "analyzer/base/array.h"
+#include "analyzer/base/json.h"
 #include "analyzer/profile/histogram.h"
 #include "include/schema/kinds.h"
 #include "include/schema/tables.h"
 
-#include <glib.h>
-#include <jansson.h>
 #include <stdbool.h>
 
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(json_t, json_decref)
+#ifdef BUILDS_PROFILE
+#define SEALED
+#else
+#define SEALED const
+#endif
 
 #define TABLE_AMOUNTS(id, table) SCHEMA_AMOUNTS(id)(table);
+
+#define SMALLER_STACKS "[smaller stacks]"
+#define NOT_SAMPLED "[not sampled]"
 
 #define PROFILE_MAX_TIME_NS (INT64_C(1) << 60)
 
@@ -39,9 +46,15 @@ struct frame {
     const struct module *module; /* NULL for a label, and for code outside every module */
     uint64_t address;            /* in the module, if there is one */
     int64_t first_seen_ns;
-    bool is_python;                        /* then it has its names from the start */
-    const struct frame_names *names;       /* NULL until asked for: see names.h */
-    const struct frame_names *saved_names; /* or NULL */
+    const struct frame_names *python_names; /* NULL if it is not one of Python's frames */
+    const struct frame_names *saved_names;  /* or NULL */
+};
+
+/* What names.c has looked up so far, for a process and its cuts. */
+struct name_cache {
+    struct symbols_jit *jit;
+    size_t count;
+    const struct frame_names *frames[]; /* of those that were recorded; NULL until asked for */
 };
 
 struct stack {
@@ -98,7 +111,7 @@ struct thread {
         int64_t kept_since_ns, kept_ns; /* the part that the settings keep */
         bool timed;
     } waiting;
-    struct held_lock *holds;
+    SEALED struct held_lock *holds;
     size_t hold_count;
     struct histogram histograms[DISTRIBUTIONS];
 };
@@ -110,7 +123,6 @@ struct lock {
     int32_t stack;
     int64_t instances, acquired;
     struct histogram wait, hold;
-    const char *name; /* given by the analyzer to what behaves as a lock, see locks_inferred.h; else NULL */
 };
 
 /* One lock of a nest: those that a thread held, and last the one that it asked for. */
@@ -125,15 +137,19 @@ struct nest {
     GArray *locks;  /* struct nested; two or more */
 };
 
-/* A row of any table. Amounts are not negative, and the sum of a column over a profile fits an int64_t.
- * Blame is completed with "[unknown holder]", so that each lock's sums to its wait. */
+/* A thread asked for one lock while it held another. */
+struct lock_order {
+    const struct nest *nest;
+    const struct nested *held, *taken;
+};
+
+/* A row of any table. Amounts are not negative, and the sum of a column over a profile fits an int64_t. */
 struct row {
     int32_t thread;                    /* or NONE */
     int32_t stack;                     /* never NONE */
     int32_t lock;                      /* or NONE */
     int32_t kind;                      /* of a wait; the state of blame */
     int32_t other_thread, other_stack; /* a wait's waker or cause, a wake's waiter, a leak's root; or NONE */
-    bool suppressed;                   /* no metric counts it */
     union {
         int32_t channel; /* or 0 */
         int32_t bucket;
@@ -145,12 +161,12 @@ struct row {
 };
 
 struct rows {
-    struct row *rows;
+    SEALED struct row *rows;
     size_t count;
 };
 
 #define ROWS_EACH(owner, table, each)                                                                                  \
-    for (struct row * (each) = (owner)->tables[table].rows;                                                            \
+    for (SEALED struct row * (each) = (owner)->tables[table].rows;                                                     \
          (each) && (each) != (owner)->tables[table].rows + (owner)->tables[table].count; (each)++)
 
 /* One thread's figures for one of the program's own names; see figures/counters.h. */
@@ -259,7 +275,7 @@ struct process {
         int64_t version;
         bool is_known, has_frames;
     } python;
-    bool has_inferred_locks;
+    bool is_copy;
     bool has_slices;       /* with them, blame follows a filter on waits */
     const char *leak_scan; /* its status; "" without the event */
     bool leak_scan_wide;
@@ -273,21 +289,21 @@ struct process {
         const char **events; /* ends in NULL */
         int64_t sample_bytes, cpu_hz, min_wait_ns, max_wait_ns, delay_ns, duration_ns, depth;
     } settings;
-    struct loss *losses; /* those above zero */
-    struct unprofiled *unprofiled;
+    SEALED struct loss *losses; /* those above zero */
+    SEALED struct unprofiled *unprofiled;
     size_t unprofiled_count;
     const struct module **modules;
-    struct frame *frames;
-    struct stack *stacks;
-    struct thread *threads;
-    struct lock *locks;
-    struct counter *counters;
-    struct point *points; /* by time */
-    GArray *slices;       /* by thread and start; the waits that are going on are among them */
-    GArray *periods;
-    GArray *nests;
-    GArray *censuses, *retainers;
-    GPtrArray *cycles;         /* see lock_order.h */
+    SEALED struct frame *frames;
+    SEALED struct stack *stacks;
+    SEALED struct thread *threads;
+    SEALED struct lock *locks;
+    SEALED struct counter *counters;
+    SEALED struct point *points; /* by time */
+    SEALED GArray *slices;       /* by thread and start; the waits that are going on are among them */
+    SEALED GArray *periods;
+    SEALED GArray *nests;
+    SEALED GArray *censuses, *retainers;
+    SEALED GPtrArray *cycles;  /* each a GArray of orders, in which each takes what the next holds */
     bool may_have_more_cycles; /* the search was cut short */
     size_t loss_count, module_count, frame_count, stack_count, thread_count, lock_count, counter_count, point_count;
     int32_t unknown_stack; /* "[unknown]" */
@@ -301,7 +317,7 @@ struct process {
     char *source_text;           /* the whole of it but for `names`, when the profile keeps its sources */
     const struct rights *rights; /* with which the files that it names are read */
     char *folder;                /* of the file; exact */
-    struct symbols_jit *jit;     /* belongs to names.c */
+    struct name_cache *name_cache;
 };
 
 static inline bool process_has_window(const struct process *process) {
@@ -316,44 +332,38 @@ struct profile {
     GPtrArray *partners; /* running processes that one of those may be stuck on; only the search for hangs reads them */
     GPtrArray *warnings; /* strings, from reading */
     struct names *names;
+    GDestroyNotify destroy_names;
     int64_t discarded;          /* processes whose ledgers were removed before their profiles were written */
-    int64_t unseen_child_bytes; /* see unseen.h */
+    int64_t unseen_child_bytes; /* see derive/children.h */
     GArray *unprofiled;      /* of all its processes, those that were filtered out too, less the programs that were */
     bool ignores_unprofiled; /* which may explain the unseen children */
-    bool is_cut;             /* to a stretch of the run */
     bool keeps_sources;
-    bool skips_sizes;      /* of blocks by stack, which take long to complete */
-    bool is_copy;          /* so it borrows `names` */
-    struct profile *uncut; /* a copy of it as it was read, if that was asked for and can be cut; else NULL */
+    bool skips_sizes;            /* of blocks by stack, which take long to complete */
+    bool is_delta;               /* it is cut to what was gained between two readings, and so cannot be cut again */
+    const struct profile *uncut; /* what it was cut from, whose names, modules and partners it shares; or NULL */
     struct module_entry *modules;
     GHashTable *process_by_id;
-    int64_t column_sums[TABLES][ROW_AMOUNTS];
+    int64_t column_sums[STORED_TABLES][ROW_AMOUNTS];
 };
 
-#define PROCESSES_EACH(owner, each) POINTERS_EACH (struct process, (owner)->processes, each)
+#define PROCESSES_EACH(owner, each) POINTERS_EACH (SEALED struct process, (owner)->processes, each)
 
 #define THREADS_EACH(owner, each)                                                                                      \
     for (const struct thread *(each) = (owner)->threads; (each) && (each) != (owner)->threads + (owner)->thread_count; \
          (each)++)
 
-/* Takes `names`. */
-struct profile *profile_create(struct names *names);
+/* A profile lives until those that were cut from it are destroyed too. */
 void profile_destroy(struct profile *profile);
 typedef struct profile Profile;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Profile, profile_destroy)
 
-/* Takes the process. Of two with one id, the later moment stays. */
-void profile_add_process(struct profile *profile, struct process *process);
-void profile_remove_process(struct profile *profile, unsigned index);
+static inline const struct profile *profile_whole(const struct profile *profile) {
+    return profile->uncut ?: profile;
+}
 
-/* Empties it for another reading, and returns a new array of the processes that it had. */
-GPtrArray *profile_take_processes(struct profile *profile);
-void profile_set_aside(struct profile *profile, unsigned index); /* as a partner */
+/* The same process in another reading or cut; NULL if that does not have it. */
+const struct process *profile_find_process(const struct profile *profile, const struct process *like);
 
-/* Also sets each process's offset. */
-void profile_sort(struct profile *profile);
-const struct module *profile_intern_module(struct profile *profile, const struct module *module);
-void profile_warn(struct profile *profile, const char *format, ...) G_GNUC_PRINTF(2, 3);
 size_t profile_count_runs(const struct profile *profile);
 
 /* The coarsest sampling of any process's heap; 0 when all are exact. */
@@ -365,9 +375,17 @@ int64_t profile_span_ns(const struct profile *profile);
 /* Whether a time is a millisecond or more, and at least this share of the longest process's. */
 bool profile_time_matters(const struct profile *profile, int64_t time_ns, int least_per_mille);
 
-void process_destroy(struct process *process);
+/* A new array of struct row. */
+GArray *process_copy_rows(const struct process *process, enum table table);
+
 bool process_has_event(const struct process *process, const char *event);
 bool process_died_unseen(const struct process *process);
+
+/* False if a setting left waits out, so that what remains of a lifetime says nothing. */
+bool process_has_every_wait(const struct process *process);
+
+/* Whether the row is one of TABLE_OFF_CPU that has samples. */
+bool process_is_sampled_sleep(const struct process *process, const struct row *row);
 
 /* Why leaks were not looked for, as a clause; NULL if they were, were not asked for, or the image ended by exec. */
 const char *process_leak_scan_failure(const struct process *process);
@@ -393,9 +411,13 @@ static inline bool process_meets(const struct process *a, const struct process *
                       process_clock_ns(b, 0) <= process_clock_ns(a, a->duration_ns));
 }
 
-/* A wait for a lock, or for what behaves as one. */
-static inline bool row_is_lock_wait(const struct row *wait) {
-    return kind_is_lock(wait->kind) || wait->lock != NONE;
+static inline int32_t thread_index(const struct thread *thread) {
+    return thread == &thread->process->nobody ? NONE : (int32_t)(thread - thread->process->threads);
+}
+
+/* The wrapped call or marker at the inner end of a stack, or NULL. */
+static inline const char *process_wrapped_call(const struct process *process, int32_t stack) {
+    return process->frames[process->stacks[stack].frame].label;
 }
 
 static inline int64_t process_span_ns(const struct process *process) {
@@ -409,6 +431,15 @@ static inline int64_t slice_end_ns(const struct slice *slice) {
 static inline bool slice_is_wait(const struct slice *slice) {
     return !slice->scope && slice->kind != KIND_RUNNING && slice->kind != KIND_OTHER;
 }
+
+/* Whether the process was stopped or seen from outside, so that what its threads were doing is of interest. */
+bool process_was_interrupted(const struct process *process);
+
+/* Whether the thread's wait is in a timed or clock form of its call. */
+bool thread_can_time_out(const struct thread *thread);
+
+/* Whether it has waited for long, with no time limit, in a process that was interrupted. */
+bool thread_has_stood_still(const struct thread *thread);
 
 static inline int64_t thread_waiting_ns(const struct thread *thread) {
     return MAX(thread->process->duration_ns - thread->waiting.since_ns, 0);

@@ -11,7 +11,6 @@ typedef bool format_renderer(struct view *view, FILE *out, GError **error);
 enum format_flag {
     FORMAT_BINARY = 1,      /* never goes to a terminal */
     FORMAT_ONE_METRIC = 2,  /* shows view->metric alone, so stderr says when that has no data */
-    FORMAT_CUTS = 8,        /* needs profile.uncut */
     FORMAT_HAS_WARNINGS = 4 /* shows the warnings itself; for the others they go to stderr */
 };
 

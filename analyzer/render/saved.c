@@ -48,7 +48,7 @@ static json_t *list_unfolded(struct names *names, const struct process *process,
     for (int32_t stack = 0; stack < (int32_t)process->stack_count; stack++) {
         const struct frame_names *found = names_of_stack(names, process, stack);
         const struct function *function = found->locations[0]->function;
-        if (found != process->frames[process->stacks[stack].frame].names)
+        if (found != names_if_known(process, process->stacks[stack].frame))
             json_array_append_new(rows, json_pack("[iii]", stack, string_index(strings, function->name),
                                                   string_index(strings, function->full_name)));
     }
@@ -68,7 +68,7 @@ static json_t *name_frames(struct names *names, const struct process *process) {
     struct strings strings = {json_array(), indexes};
     json_t *rows = json_array();
     for (int32_t frame = 0; frame < (int32_t)process->frame_count; frame++) {
-        if (process->frames[frame].label || process->frames[frame].is_python)
+        if (process->frames[frame].label || process->frames[frame].python_names)
             continue;
         const struct frame_names *found = names_of_frame(names, process, frame);
         for (size_t i = 0; i < found->count; i++) {

@@ -27,8 +27,7 @@ void fleet_init(struct fleet *fleet, const struct fleet_options *options) {
     /* Each reading needs as much as the last, and fresh pages cost a fault each. */
     mallopt(M_MMAP_THRESHOLD, KEPT_BYTES / 2);
     mallopt(M_TRIM_THRESHOLD, KEPT_BYTES);
-    *fleet =
-        (struct fleet){*options, create_members(), .profile = profile_create(names_create(&options->input->names))};
+    *fleet = (struct fleet){*options, create_members(), .profile = input_create(options->input)};
     snapshot_set_allowance(&fleet->allowance);
 }
 
@@ -145,31 +144,31 @@ GPtrArray *fleet_capture(struct fleet *fleet, const GPtrArray *members) {
 /* Each reading of a JIT's names keeps a copy of them. */
 static GPtrArray *take_processes(struct fleet *fleet) {
     PROCESSES_EACH (fleet->profile, process)
-        fleet->readings += process->jit ? READINGS_PER_TIDYING / JIT_READINGS_PER_TIDYING : 0;
-    return profile_take_processes(fleet->profile);
+        fleet->readings += process->name_cache->jit ? READINGS_PER_TIDYING / JIT_READINGS_PER_TIDYING : 0;
+    return input_take_processes(fleet->profile);
 }
 
 GPtrArray *fleet_read(struct fleet *fleet, const GPtrArray *captured) {
     GPtrArray *replaced = take_processes(fleet);
     for (unsigned i = 0; i < captured->len; i++, fleet->readings++)
         input_read_snapshot(fleet->profile, captured->pdata[i], NULL);
-    profile_sort(fleet->profile);
+    input_finish(fleet->profile);
     return replaced;
 }
 
-struct process *fleet_read_member(struct fleet *fleet, struct member *member) {
+const struct process *fleet_read_member(struct fleet *fleet, struct member *member) {
     g_autoptr(GPtrArray) captured = fleet_capture(fleet, &(GPtrArray){(void **)&member, 1});
     g_ptr_array_unref(fleet_read(fleet, captured));
     if (!fleet->profile->processes->len)
         return NULL;
-    struct process *process = fleet->profile->processes->pdata[0];
+    const struct process *process = fleet->profile->processes->pdata[0];
     g_free(member->program);
     member->program = g_strdup(process->program);
     member->is_left_out = !input_keeps_process(fleet->options.input, process);
     return member->is_left_out ? NULL : process;
 }
 
-struct view *fleet_view(const struct fleet *fleet, struct profile *profile) {
+struct view *fleet_view(const struct fleet *fleet, const struct profile *profile) {
     struct view *view = view_create(profile, fleet->options.view);
     view->options.fixed_wrappers = true;
     return view;
@@ -184,5 +183,5 @@ void fleet_tidy(struct fleet *fleet) {
     profile_destroy(fleet->profile);
     words_forget();
     malloc_trim(0);
-    fleet->profile = profile_create(names_create(&fleet->options.input->names));
+    fleet->profile = input_create(fleet->options.input);
 }

@@ -52,10 +52,10 @@ GPtrArray *fleet_capture(struct fleet *fleet, const GPtrArray *members);
 GPtrArray *fleet_read(struct fleet *fleet, const GPtrArray *captured);
 
 /* The same for one member as of now. NULL if it has ended, or is left out. */
-struct process *fleet_read_member(struct fleet *fleet, struct member *member);
+const struct process *fleet_read_member(struct fleet *fleet, struct member *member);
 
 /* Sites are the same from one reading to the next. */
-struct view *fleet_view(const struct fleet *fleet, struct profile *profile);
+struct view *fleet_view(const struct fleet *fleet, const struct profile *profile);
 
 /* Between requests. Now and then it drops all names, since those of processes that have gone would pile up. */
 void fleet_tidy(struct fleet *fleet);

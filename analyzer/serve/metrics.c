@@ -2,6 +2,7 @@
 #include "analyzer/base/words.h"
 #include "analyzer/causes/hangs.h"
 #include "analyzer/figures/locks.h"
+#include "analyzer/figures/samples.h"
 #include "analyzer/figures/sites.h"
 #include "analyzer/memory/residence.h"
 #include "analyzer/serve/request.h"
@@ -32,11 +33,11 @@ static void add_value(GHashTable *series, const char *label, int64_t value) {
 }
 
 static void read_total(struct view *view, const struct metric *metric, GHashTable *series) {
-    add_value(series, "", view_total(view, metric));
+    add_value(series, "", samples_total(view, metric));
 }
 
 static void read_kinds(struct view *view, const struct metric *metric, GHashTable *series) {
-    g_autoptr(GArray) samples = view_samples(view, metric);
+    g_autoptr(GArray) samples = samples_of_view(view, metric);
     SAMPLES_EACH (samples, sample)
         add_value(series, kinds[sample->row->kind].name, sample->value);
 }

@@ -2,7 +2,6 @@
 
 #include "analyzer/base/error.h"
 #include "analyzer/base/words.h"
-#include "analyzer/cut/copy.h"
 #include "analyzer/input/partners.h"
 #include "analyzer/render/exports/pprof.h"
 #include "analyzer/render/formats.h"
@@ -57,7 +56,7 @@ static bool write_pprof(struct fleet *fleet, const struct request *request, FILE
     if (!earlier)
         return false;
     for (unsigned i = earlier->len; i-- > 0;)
-        if (!g_hash_table_contains(fleet->profile->process_by_id, ((const struct process *)earlier->pdata[i])->id))
+        if (!profile_find_process(fleet->profile, earlier->pdata[i]))
             g_ptr_array_remove_index(earlier, i);
     struct profile before = *fleet->profile;
     before.processes = earlier;
@@ -73,7 +72,6 @@ static bool write_page(struct fleet *fleet, const struct request *request, FILE 
         return false;
     if (fleet->profile->processes->len == 1)
         partners_read(fleet->profile);
-    fleet->profile->uncut = copy_profile(fleet->profile, 0, INT64_MAX);
     g_autoptr(View) view = view_create(fleet->profile, fleet->options.view);
     return render_html(view, out, error);
 }

@@ -2,6 +2,7 @@
 
 #include "analyzer/base/words.h"
 #include "analyzer/figures/locks.h"
+#include "analyzer/figures/samples.h"
 #include "analyzer/findings/findings.h"
 #include "common/sys.h"
 
@@ -65,7 +66,8 @@ static char *describe_wait(const struct builder *builder, const struct thread *t
     if (thread->waiting.lock != NONE)
         g_string_append_printf(text, " for %s", locks_name(builder->view, process, thread->waiting.lock));
     else
-        g_string_append_printf(text, " in %s", view_wrapped_call(process, stack) ?: kinds[thread->waiting.kind].name);
+        g_string_append_printf(text, " in %s",
+                               process_wrapped_call(process, stack) ?: kinds[thread->waiting.kind].name);
     g_string_append_printf(text, " at %s", view_place(builder->view, view_site(builder->view, process, stack)));
     return g_string_free(text, FALSE);
 }
@@ -92,7 +94,7 @@ static void add_to(struct board_row *row, enum board_amount amount, int64_t valu
 
 static void add_amounts(struct builder *builder) {
     for (size_t i = 0; i < G_N_ELEMENTS(sources); i++) {
-        g_autoptr(GArray) samples = view_samples(builder->view, &metrics[sources[i].metric]);
+        g_autoptr(GArray) samples = samples_of_view(builder->view, &metrics[sources[i].metric]);
         enum board_amount amount = sources[i].amount;
         SAMPLES_EACH (samples, sample) {
             if (sources[i].to_threads) {
@@ -155,7 +157,7 @@ struct board *board_create(struct view *view, const struct board *before) {
                             .alarm = findings_of_hang(view),
                             .pid = process->pid,
                             .duration_ns = process->duration_ns,
-                            .peak_bytes = view_total(view, &metrics[METRIC_PEAK_BYTES])};
+                            .peak_bytes = samples_total(view, &metrics[METRIC_PEAK_BYTES])};
     struct builder builder = {view, process, board, {0}};
     for (int list = 0; list < LISTS; list++)
         board->lists[list] = g_ptr_array_new_with_free_func(destroy_row);

@@ -1,4 +1,5 @@
 analyzer_sources += files(
+  'suppressions.c',
   'view.c',
   'view_labels.c',
   'view_python.c',

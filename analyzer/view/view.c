@@ -1,11 +1,20 @@
-/* The view's life, and its filtered samples. */
+/* The view's life, and its filters. */
 #include "analyzer/base/hash.h"
-#include "analyzer/causes/graph.h"
 #include "analyzer/view/view_cache.h"
 
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
+
+struct result {
+    const struct analysis *analysis;
+    void *value;
+};
+
+static void clear_result(void *data) {
+    struct result *result = data;
+    result->analysis->destroy(result->value);
+}
 
 static guint hash_call(const void *key) {
     const struct call *call = key;
@@ -17,24 +26,39 @@ static gboolean equal_calls(const void *left, const void *right) {
     return a->caller == b->caller && a->location == b->location;
 }
 
-struct view *view_create(struct profile *profile, const struct view_options *options) {
+struct view *view_create(const struct profile *profile, const struct view_options *options) {
     struct view_cache *cache = g_new0(struct view_cache, 1);
     cache->locations = g_array_new(FALSE, TRUE, sizeof(struct location_cache));
     cache->calls = g_hash_table_new(hash_call, equal_calls);
     cache->is_inferred = g_hash_table_new(NULL, NULL);
     cache->pending = g_array_new(FALSE, FALSE, sizeof(int32_t));
+    cache->results = g_array_new(FALSE, FALSE, sizeof(struct result));
+    g_array_set_clear_func(cache->results, clear_result);
     struct view *view = g_new(struct view, 1);
     *view = (struct view){profile, *options, options->metric ?: &metrics[METRIC_BLOCKED], cache};
     return view;
 }
 
-struct view *view_create_like(struct profile *profile, struct view *model) {
+struct view *view_create_like(const struct profile *profile, struct view *model) {
     struct view *view = view_create(profile, &model->options);
-    const GPtrArray *wrappers = view_inferred_wrappers(model);
-    view->cache->inferred = g_ptr_array_new();
-    POINTERS_EACH (const struct function, wrappers, function)
-        view_add_wrapper(view, function);
+    view->cache->whole = view_whole(model);
     return view;
+}
+
+struct view *view_whole(struct view *view) {
+    struct view_cache *cache = view->cache;
+    if (!cache->whole && view->profile->uncut)
+        cache->whole = cache->own_whole = view_create(view->profile->uncut, &view->options);
+    return cache->whole ?: view;
+}
+
+void *view_result(struct view *view, const struct analysis *analysis) {
+    ARRAY_EACH (const struct result, view->cache->results, result)
+        if (result->analysis == analysis)
+            return result->value;
+    struct result result = {analysis, analysis->create(view)};
+    g_array_append_val(view->cache->results, result);
+    return result.value;
 }
 
 static void destroy_process(struct process_cache *process) {
@@ -49,11 +73,12 @@ static void destroy_process(struct process_cache *process) {
 void view_destroy(struct view *view) {
     if (!view)
         return;
+    g_array_unref(view->cache->results);
+    view_destroy(view->cache->own_whole);
     MAP_DESTROY(view->cache->processes, destroy_process);
     g_array_unref(view->cache->locations);
     g_hash_table_unref(view->cache->calls);
     arena_deinit(&view->cache->call_arena);
-    g_clear_pointer(&view->cache->graph, graph_destroy);
     g_clear_pointer(&view->cache->inferred, g_ptr_array_unref);
     g_hash_table_unref(view->cache->is_inferred);
     g_array_unref(view->cache->pending);
@@ -93,69 +118,4 @@ bool view_keeps_stack(struct view *view, const struct process *process, int32_t 
         return true;
     unsigned matches = view_stack_matches(view, process, stack);
     return (!view->options.focus || matches & MATCH_FOCUS) && !(matches & MATCH_IGNORE);
-}
-
-/* Returns the total. `samples` may be NULL. */
-static int64_t collect(struct view *view, const struct process *process, const struct metric *metric, GArray *samples) {
-    int64_t total = 0;
-    if (strcmp(metric->event, "locks") == 0)
-        graph_of(view); /* finds what else behaves as a lock */
-    for (size_t i = 0; i < G_N_ELEMENTS(metric->sources) && metric->sources[i].offset; i++) {
-        ROWS_EACH (process, metric->sources[i].table, row) {
-            struct sample sample = {process_thread(process, row->thread), row,
-                                    metric->at_root && row->other_stack != NONE ? row->other_stack : row->stack,
-                                    metric_row_value(&metric->sources[i], row)};
-            if (!sample.value || !view_keeps_thread(view, sample.thread) ||
-                !view_keeps_stack(view, process, sample.stack))
-                continue;
-            total = quantity_add(total, sample.value);
-            if (samples)
-                g_array_append_val(samples, sample);
-        }
-    }
-    return total;
-}
-
-static int64_t collect_all(struct view *view, const struct metric *metric, GArray *samples) {
-    const struct process *largest = NULL;
-    int64_t total = 0, most = 0;
-    PROCESSES_EACH (view->profile, process) {
-        int64_t own = collect(view, process, metric, metric->largest_process ? NULL : samples);
-        total = quantity_add(total, own);
-        if (own > most) {
-            most = own;
-            largest = process;
-        }
-    }
-    return metric->largest_process && largest ? collect(view, largest, metric, samples) : total;
-}
-
-GArray *view_samples(struct view *view, const struct metric *metric) {
-    GArray *samples = g_array_new(FALSE, FALSE, sizeof(struct sample));
-    collect_all(view, metric, samples);
-    return samples;
-}
-
-GArray *view_process_samples(struct view *view, const struct process *process, const struct metric *metric) {
-    GArray *samples = g_array_new(FALSE, FALSE, sizeof(struct sample));
-    collect(view, process, metric, samples);
-    return samples;
-}
-
-int64_t view_total(struct view *view, const struct metric *metric) {
-    return collect_all(view, metric, NULL);
-}
-
-int64_t view_process_total(struct view *view, const struct process *process, const struct metric *metric) {
-    return collect(view, process, metric, NULL);
-}
-
-int64_t view_peak_error_bytes(struct view *view) {
-    const struct metric *peak = &metrics[METRIC_PEAK_BYTES];
-    int64_t peak_bytes = view_total(view, peak), error_bytes = 0;
-    /* A smaller process matters when its error reaches past the largest one's peak. */
-    PROCESSES_EACH (view->profile, process)
-        error_bytes =
-            MAX(error_bytes, process->peak_error_bytes - (peak_bytes - view_process_total(view, process, peak)));
-    return error_bytes;
 }

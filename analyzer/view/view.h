@@ -10,6 +10,7 @@ struct view_options {
     const struct metric *metric; /* NULL when the user chose none */
     char **threads;              /* names or ids; NULL-terminated, or NULL for all */
     GRegex *focus, *ignore, *wrapper, *not_wrapper, *idle, *not_idle;
+    const GArray *suppressions; /* or NULL */
     gboolean per_thread, lines, full_names, reverse, no_idle;
     gboolean native;     /* shows the interpreter's frames, and not Python's */
     gboolean source;     /* a page may hold lines of the source files */
@@ -37,35 +38,38 @@ struct call {
 };
 
 struct view {
-    struct profile *profile;
+    const struct profile *profile;
     struct view_options options;
     const struct metric *metric; /* the chosen one, else `blocked` */
     struct view_cache *cache;
 };
 
 /* Borrows the profile. */
-struct view *view_create(struct profile *profile, const struct view_options *options);
+struct view *view_create(const struct profile *profile, const struct view_options *options);
 
-/* With the options and the sites of a view of a profile that has the same `names`. */
-struct view *view_create_like(struct profile *profile, struct view *model);
+/* For a cut of the model's profile, or for some of its processes. It must not outlive the model. */
+struct view *view_create_like(const struct profile *profile, struct view *model);
 void view_destroy(struct view *view);
 typedef struct view View;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(View, view_destroy)
 
-/* A new array of struct sample: what passes --thread, --focus and --ignore. Stacks may repeat. */
-GArray *view_samples(struct view *view, const struct metric *metric);
-GArray *view_process_samples(struct view *view, const struct process *process, const struct metric *metric);
+/* The view of the whole run, which may be this one. What a function or a lock is gets decided there, so that every part
+ * of a run agrees on it. */
+struct view *view_whole(struct view *view);
+
+/* Works out something new from a view, and changes nothing. */
+struct analysis {
+    void *(*create)(struct view *view);
+    GDestroyNotify destroy;
+};
+
+/* Made when it is first asked for. It belongs to the view. */
+void *view_result(struct view *view, const struct analysis *analysis);
 
 #define SAMPLES_EACH(array, each)                                                                                      \
     for (const struct sample *(each) = (const struct sample *)(void *)(array)->data,                                   \
                              *each##_end = (each) ? (each) + (array)->len : (each);                                    \
          (each) != each##_end; (each)++)
-
-int64_t view_total(struct view *view, const struct metric *metric);
-int64_t view_process_total(struct view *view, const struct process *process, const struct metric *metric);
-
-/* The true peak is within this distance of the total of peak-bytes. */
-int64_t view_peak_error_bytes(struct view *view);
 
 static inline bool view_is_filtered(const struct view *view) {
     return view->options.threads || view->options.focus || view->options.ignore;
@@ -105,9 +109,6 @@ const struct location *view_named_site(struct view *view, const struct process *
 
 bool view_is_closure(const struct function *function);
 
-/* The wrapped call or marker at the inner end of a stack, or NULL. */
-const char *view_wrapped_call(const struct process *process, int32_t stack);
-
 /* Interned text, so equal labels are one pointer. */
 const char *view_function_label(const struct view *view, const struct function *function); /* --full-names */
 const char *view_brief_name(const struct view *view, const struct function *function);     /* "Table<...>::grow" */
@@ -118,6 +119,9 @@ const char *view_thread_label(struct view *view, const struct thread *thread); /
 /* What reports call a thread: its name, or if it was given none, the function that it started in. */
 const char *view_thread_role(struct view *view, const struct thread *thread);
 const char *view_role_label(struct view *view, const struct thread *thread); /* and --per-thread */
+
+/* "q_lock", or "mutex allocated in queue_new (queue.c:12)". `lock` may be NONE. */
+const char *view_lock_name(struct view *view, const struct process *process, int32_t lock);
 
 /* The patterns that a function matches; a stack has the matches of all its functions. */
 enum view_match {

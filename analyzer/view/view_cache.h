@@ -35,8 +35,9 @@ struct view_cache {
     GHashTable *calls;   /* all but the first callee of each call */
     GPtrArray *inferred; /* functions that behave as wrappers; NULL until a site is asked for */
     GHashTable *is_inferred;
-    struct graph *graph; /* see graph.h */
-    GArray *pending;     /* scratch: stacks on the way to a known one */
+    struct view *whole, *own_whole;
+    GArray *results;
+    GArray *pending; /* scratch: stacks on the way to a known one */
 };
 
 /* Valid until the next call. */

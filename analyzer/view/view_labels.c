@@ -1,4 +1,4 @@
-/* What locations and threads are called. */
+/* What locations, threads and locks are called. */
 #include "analyzer/base/words.h"
 #include "analyzer/view/view_cache.h"
 
@@ -28,28 +28,8 @@ const char *view_label(struct view *view, const struct location *location) {
     return cache->label;
 }
 
-/* "Table<int, Hash<int> >::grow" becomes "Table<...>::grow". Brackets that do not pair up leave the name alone. */
-static char *drop_template_arguments(const char *name) {
-    g_autoptr(GString) result = g_string_new(NULL);
-    int depth = 0;
-    for (const char *at = name; *at; at++) {
-        bool opens = *at == '<' && (depth || (at > name && g_ascii_isalnum(at[-1]))) &&
-                     (depth || !g_str_has_suffix(result->str + result->len - MIN(result->len, 8), "operator"));
-        if (opens && depth++ == 0)
-            g_string_append(result, "<...>");
-        else if (!depth)
-            g_string_append_c(result, *at);
-        else if (*at == '>' && at[-1] != '-')
-            depth--;
-    }
-    return g_strdup(depth ? name : result->str);
-}
-
 const char *view_brief_name(const struct view *view, const struct function *function) {
-    if (view->options.full_names)
-        return function->full_name;
-    g_autofree char *brief = drop_template_arguments(function->name);
-    return words_intern_exact(brief);
+    return view->options.full_names ? function->full_name : names_without_templates(function);
 }
 
 const char *view_place(struct view *view, const struct location *location) {
@@ -85,4 +65,25 @@ GPtrArray *view_inferred_names(struct view *view) {
         g_ptr_array_add(names, (void *)view_function_label(view, function));
     g_ptr_array_sort(names, compare_names);
     return names;
+}
+
+/* glibc's "_IO_2_1_stdout_" */
+static const char *name_stream(const char *symbol) {
+    static const char prefix[] = "_IO_2_1_";
+    g_autofree char *stream = g_str_has_prefix(symbol, prefix) ? g_strdup(symbol + strlen(prefix)) : NULL;
+    return stream && *stream ? words_intern_exact(g_strchomp(g_strdelimit(stream, "_", ' '))) : symbol;
+}
+
+const char *view_lock_name(struct view *view, const struct process *process, int32_t index) {
+    const struct lock *lock = index == NONE ? NULL : &process->locks[index];
+    if (lock && lock->frame != NONE)
+        return name_stream(names_of_data(view->profile->names, process, lock->frame)->locations[0]->function->name);
+    if (lock && strcmp(lock->origin, "gil") == 0)
+        return words_intern_exact("GIL");
+    if (!lock || strcmp(lock->origin, "other") == 0)
+        return words_intern_exact("[other locks]");
+    g_autofree char *origin = g_strdelimit(g_strdup(lock->origin), "-", ' ');
+    g_autofree char *name = g_strdup_printf("%s %s in %s", kinds[lock->kind].name, origin,
+                                            view_place(view, view_site(view, process, lock->stack)));
+    return words_intern_exact(name);
 }

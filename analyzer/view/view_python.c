@@ -11,8 +11,8 @@ static const struct location *innermost_at(struct view *view, const struct proce
 static enum python_rank rank_frame(struct view *view, const struct process *process, int32_t stack,
                                    GHashTable *installed) {
     const struct frame *frame = &process->frames[process->stacks[stack].frame];
-    if (frame->is_python) {
-        const struct location *location = frame->names->locations[0];
+    if (frame->python_names) {
+        const struct location *location = frame->python_names->locations[0];
         return view_location_matches(view, location) & MATCH_USER_WRAPPER ? RANK_NONE : python_rank_of(location);
     }
     void *answer = NULL;
@@ -29,7 +29,7 @@ static int32_t *find_sites(struct view *view, const struct process *process) {
     for (int32_t stack = 0; stack < (int32_t)process->stack_count; stack++) {
         int32_t parent = process->stacks[stack].parent, frame = process->stacks[stack].frame;
         int32_t outer = sites[stack] = parent == NONE ? NONE : sites[parent];
-        if (outer == NONE && !process->frames[frame].is_python)
+        if (outer == NONE && !process->frames[frame].python_names)
             continue;
         frame_ranks[frame] = frame_ranks[frame] ?: rank_frame(view, process, stack, installed) + 1;
         if (frame_ranks[frame] > RANK_NONE + 1 &&
@@ -52,7 +52,7 @@ struct callees view_callees(struct view *view, const struct process *process, in
     view_inferred_wrappers(view);
     int32_t site = view_python_site(view, process, stack);
     for (; site != NONE && stack != site; stack = process->stacks[stack].parent) {
-        bool is_python = process->frames[process->stacks[stack].frame].is_python;
+        bool is_python = process->frames[process->stacks[stack].frame].python_names;
         if (!is_python && !view_has_own_code(view, process, stack))
             continue;
         callees.first = innermost_at(view, process, stack);

@@ -63,11 +63,11 @@ static bool is_telling(const struct process *process, enum table table, const st
     if (!is_unnamed(thread) || trunks[row->thread].stacks >= (table == TABLE_HEAP ? 1 : MOST_STACKS))
         return false;
     return !is_first(thread) || (table == TABLE_WAITS && row->waits.wait_ns > thread->lifetime_ns / 20) ||
-           (table == TABLE_CPU && row->cpu.samples > 1);
+           (table == TABLE_CPU_TIME && row->cpu.samples > 1);
 }
 
 static const char **find_roles(struct view *view, const struct process *process) {
-    static const enum table tables[] = {TABLE_WAITS, TABLE_CPU, TABLE_WAKES, TABLE_CHANNELS, TABLE_HEAP};
+    static const enum table tables[] = {TABLE_WAITS, TABLE_CPU_TIME, TABLE_WAKES, TABLE_CHANNELS, TABLE_HEAP};
     g_autofree struct trunk *trunks = g_new0(struct trunk, process->thread_count);
     const char **roles = g_new(const char *, process->thread_count);
     for (size_t i = 0; i < G_N_ELEMENTS(tables); i++)

@@ -145,8 +145,13 @@ const struct call *view_call(struct view *view, const struct process *process, i
 const GPtrArray *view_inferred_wrappers(struct view *view) {
     if (!view->cache->inferred) {
         view->cache->inferred = g_ptr_array_new();
-        if (!view->options.fixed_wrappers)
+        struct view *whole = view_whole(view);
+        if (whole != view) {
+            POINTERS_EACH (const struct function, view_inferred_wrappers(whole), function)
+                view_add_wrapper(view, function);
+        } else if (!view->options.fixed_wrappers) {
             wrappers_infer(view);
+        }
     }
     return view->cache->inferred;
 }
@@ -187,8 +192,9 @@ bool view_is_runtime(const struct view *view, const struct module *module) {
 
 bool view_has_own_code(struct view *view, const struct process *process, int32_t stack) {
     /* Deciding by module spares the reading of the runtime's debug information. */
-    const struct frame *frame = &process->frames[process->stacks[stack].frame];
-    if (!frame->names && !view->options.not_wrapper && view_is_runtime(view, frame->module))
+    int32_t frame = process->stacks[stack].frame;
+    if (!names_if_known(process, frame) && !view->options.not_wrapper &&
+        view_is_runtime(view, process->frames[frame].module))
         return false;
     const struct frame_names *names = names_at(view, process, stack);
     for (size_t i = 0; i < names->count; i++)
@@ -234,7 +240,7 @@ size_t view_site_path(struct view *view, const struct process *process, int32_t 
     if (count)
         return count;
     /* All of it is the runtime's: take the innermost code. */
-    if (view_wrapped_call(process, stack) && process->stacks[stack].parent != NONE)
+    if (process_wrapped_call(process, stack) && process->stacks[stack].parent != NONE)
         stack = process->stacks[stack].parent;
     path[0] = names_at(view, process, stack)->locations[0];
     return 1;
@@ -258,8 +264,4 @@ const struct location *view_named_site(struct view *view, const struct process *
 bool view_is_closure(const struct function *function) {
     return strstr(function->name, "lambda") || strstr(function->name, "closure") ||
            strstr(function->name, "operator()");
-}
-
-const char *view_wrapped_call(const struct process *process, int32_t stack) {
-    return process->frames[process->stacks[stack].frame].label;
 }

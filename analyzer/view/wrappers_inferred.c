@@ -116,7 +116,7 @@ static void observe_process(struct view *view, struct conduct **conducts, const 
         if (row->other_thread != NONE)
             observe(view, conducts, process, (struct observation){RELEASES, row->other_stack, time_ns, count, 1});
     }
-    ROWS_EACH (process, TABLE_BLAME, row)
+    ROWS_EACH (process, TABLE_HOLDERS, row)
         if (row->kind == KIND_RUNNING)
             observe(view, conducts, process,
                     (struct observation){RELEASES, row->stack, (double)row->blame.blame_ns, 0, 0});

@@ -111,11 +111,15 @@ enum flow { SCHEMA_FLOWS(SCHEMA_FLOW) FLOWS };
 #define SCHEMA_TABLE(id, name) TABLE_##id,
 enum table {
     SCHEMA_TABLES(SCHEMA_TABLE) STORED_TABLES,
-    /* The analyzer derives these. */
-    TABLE_WAKES = STORED_TABLES, /* the waits that have a waker, with the two swapped */
-    TABLE_JOINT_PEAK,            /* heap and mappings then, as `peak_bytes` */
-    TABLE_RESIDENT,              /* one row, with the peak of RSS as `peak_bytes` */
-    TABLE_CYCLES,                /* a row for each cycle in the order of locks, with a `count` of 1 */
-    TABLE_PINNED,                /* as `peak_bytes` */
+    /* The analyzer infers these, and leaves the stored ones as they are. */
+    TABLE_HOLDERS = STORED_TABLES, /* blame, fitted so that each lock's sums to its wait */
+    TABLE_CPU_TIME,                /* cpu; with the wall event, fitted to the kernel's figures */
+    TABLE_OFF_CPU,                 /* wall, fitted likewise, with the run queue and what has no sample */
+    TABLE_ALL_SIZES,               /* sizes, with the blocks that got no row */
+    TABLE_WAKES,                   /* the waits that have a waker, with the two swapped */
+    TABLE_JOINT_PEAK,              /* heap and mappings then, as `peak_bytes` */
+    TABLE_RESIDENT,                /* one row, with the peak of RSS as `peak_bytes` */
+    TABLE_CYCLES,                  /* a row for each cycle in the order of locks, with a `count` of 1 */
+    TABLE_PINNED,                  /* as `peak_bytes` */
     TABLES
 };

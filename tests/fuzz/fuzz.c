@@ -40,8 +40,7 @@ const char *fuzz_write_file(const char *name, const void *data, size_t size) {
 
 struct profile *fuzz_read_profile(const void *text, size_t size, const char *path) {
     g_unsetenv("DEBUGINFOD_URLS");
-    g_autoptr(Profile) profile = profile_create(names_create(&(struct names_options){0}));
-    profile->keeps_sources = true;
+    g_autoptr(Profile) profile = input_create(&(struct input_options){.keep_sources = true});
     g_autoptr(GError) error = NULL;
     FILE *stream = fmemopen((void *)text, size, "r");
     bool accepted = input_read_stream(profile, stream, path, &error);
@@ -50,7 +49,7 @@ struct profile *fuzz_read_profile(const void *text, size_t size, const char *pat
         g_assert_true(g_str_has_prefix(error->message, path));
         return NULL;
     }
-    profile_sort(profile);
+    input_finish(profile);
     return g_steal_pointer(&profile);
 }
 

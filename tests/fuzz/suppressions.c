@@ -1,4 +1,4 @@
-#include "analyzer/check/suppressions.h"
+#include "analyzer/view/suppressions.h"
 #include "tests/fuzz/check.h"
 #include "tests/fuzz/fuzz.h"
 
@@ -11,10 +11,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
         return 0;
     }
     g_autoptr(Profile) profile = fuzz_check_profile();
-    suppressions_apply(suppressions, profile);
+    g_autoptr(View) view = view_create(profile, &(struct view_options){.suppressions = suppressions});
     g_autoptr(Verdict) verdict = verdict_create();
-    verdict->suppressions = suppressions;
-    g_ptr_array_extend(verdict->warnings, profile->warnings, NULL, NULL);
+    verdict->suppressions = suppressions_count(view);
+    suppressions_warn(view, verdict->warnings);
     fuzz_check_report(verdict);
     return 0;
 }

@@ -1,6 +1,7 @@
 /* The Callgrind format, for KCachegrind and callgrind_annotate: costs by source line, and calls between functions.
  * Each thread is a function that calls its outermost frames. */
 #include "analyzer/base/words.h"
+#include "analyzer/figures/samples.h"
 #include "analyzer/render/export.h"
 #include "analyzer/render/formats.h"
 #include "analyzer/render/numbering.h"
@@ -47,7 +48,7 @@ static void add_total(GArray *totals, const struct call *call, int64_t value) {
 
 static int64_t collect_costs(struct callgrind *file) {
     struct view *view = file->view;
-    g_autoptr(GArray) samples = view_samples(view, view->metric);
+    g_autoptr(GArray) samples = samples_of_view(view, view->metric);
     g_autoptr(GArray) totals = g_array_new(false, true, sizeof(struct call_total));
     int64_t sum = 0;
     SAMPLES_EACH (samples, sample) {

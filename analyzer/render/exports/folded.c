@@ -2,6 +2,7 @@
 #include "analyzer/base/progress.h"
 #include "analyzer/base/words.h"
 #include "analyzer/figures/call_tree.h"
+#include "analyzer/figures/samples.h"
 #include "analyzer/render/diff_formats.h"
 #include "analyzer/render/formats.h"
 
@@ -111,7 +112,7 @@ static unsigned shape_of(const struct view *view) {
 }
 
 static struct call_tree *build_tree(struct view *view) {
-    g_autoptr(GArray) samples = view_samples(view, view->metric);
+    g_autoptr(GArray) samples = samples_of_view(view, view->metric);
     return call_tree_create_labelled(view, samples, shape_of(view), folded_label);
 }
 

@@ -1,4 +1,5 @@
 /* --pprof. */
+#include "analyzer/figures/samples.h"
 #include "analyzer/render/export.h"
 #include "analyzer/render/exports/pprof_writer.h"
 #include "analyzer/render/formats.h"
@@ -40,7 +41,7 @@ G_STATIC_ASSERT(G_N_ELEMENTS(sample_types) == METRICS);
 static void add_type(struct pprof *pprof, struct view *view, const struct sample_type *type) {
     const struct metric *metric = &metrics[type->metric];
     pprof_add_type(pprof, type->name, metric->unit);
-    g_autoptr(GArray) samples = view_samples(view, metric);
+    g_autoptr(GArray) samples = samples_of_view(view, metric);
     SAMPLES_EACH (samples, sample)
         pprof_add_value(pprof, export_call(view, metric, sample), view_thread_label(view, sample->thread),
                         sample->value);

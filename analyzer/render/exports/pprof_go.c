@@ -1,4 +1,5 @@
 /* The profiles of Go's runtime, with its sample types and its meanings. */
+#include "analyzer/figures/samples.h"
 #include "analyzer/render/export.h"
 #include "analyzer/render/exports/pprof.h"
 #include "analyzer/render/exports/pprof_writer.h"
@@ -45,7 +46,7 @@ static const struct go_profile {
 
 /* Both sides of a difference go by the thread as it is now, since it may have changed its name. */
 static const struct thread *thread_now(const struct view *view, const struct thread *thread) {
-    const struct process *process = g_hash_table_lookup(view->profile->process_by_id, thread->process->id);
+    const struct process *process = profile_find_process(view->profile, thread->process);
     size_t index = thread == &thread->process->nobody ? SIZE_MAX : (size_t)(thread - thread->process->threads);
     return index < process->thread_count ? &process->threads[index] : &process->nobody;
 }
@@ -63,7 +64,7 @@ static int64_t count_of(const struct sample *sample, const struct metric *metric
 
 static void add_samples(struct pprof *pprof, struct view *view, struct view *source, const struct go_type *type) {
     const struct metric *metric = &metrics[type->metric];
-    g_autoptr(GArray) samples = view_samples(source, metric);
+    g_autoptr(GArray) samples = samples_of_view(source, metric);
     SAMPLES_EACH (samples, sample) {
         const struct call *call = export_call(source, metric, sample);
         const struct thread *thread = thread_now(view, sample->thread);
@@ -87,7 +88,7 @@ static void add_threads(struct pprof *pprof, struct view *view, struct view *sou
 
 static int64_t time_between(const struct view *view, const struct view *earlier) {
     const struct process *then = earlier->profile->processes->pdata[0];
-    const struct process *now = g_hash_table_lookup(view->profile->process_by_id, then->id);
+    const struct process *now = profile_find_process(view->profile, then);
     return MAX(now->duration_ns - then->duration_ns, 1);
 }
 

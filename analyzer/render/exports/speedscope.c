@@ -1,4 +1,5 @@
 /* speedscope's file format: one sampled profile per thread, the largest first. */
+#include "analyzer/figures/samples.h"
 #include "analyzer/render/formats.h"
 #include "analyzer/render/numbering.h"
 
@@ -72,7 +73,7 @@ static int largest_first(const void *left, const void *right) {
 }
 
 static GArray *split_by_thread(struct view *view) {
-    g_autoptr(GArray) samples = view_samples(view, view->metric);
+    g_autoptr(GArray) samples = samples_of_view(view, view->metric);
     g_autoptr(Numbering) labels = numbering_create();
     GArray *threads = g_array_new(false, true, sizeof(struct thread_samples));
     SAMPLES_EACH (samples, sample) {

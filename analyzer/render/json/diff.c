@@ -1,4 +1,5 @@
 /* `diff --json`. docs/ci.md describes every key; a key that has been released keeps its meaning. */
+#include "analyzer/figures/samples.h"
 #include "analyzer/render/diff_formats.h"
 #include "analyzer/render/json/parts.h"
 
@@ -48,7 +49,7 @@ json_t *diff_json_report(const struct diff *diff) {
             continue;
         json_object_set_new(
             totals, metric->name,
-            describe_values(view_total(diff->views[OLD], metric), view_total(diff->views[NEW], metric)));
+            describe_values(samples_total(diff->views[OLD], metric), samples_total(diff->views[NEW], metric)));
         if (metric->is_total)
             continue;
         json_object_set_new(functions, metric->name, describe_functions(diff, metric));

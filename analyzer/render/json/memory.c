@@ -27,9 +27,9 @@ static json_t *describe_point(const struct point *point, int64_t bytes) {
 }
 
 static json_t *describe_joint_peak(struct view *view, const struct process *process) {
-    const struct point *peak = memory_joint_peak(process);
+    const struct point *peak = timeline_joint_peak(process);
     g_autoptr(GPtrArray) layers = memory_layers(view, process, peak);
-    json_t *object = describe_point(peak, memory_total_bytes(peak));
+    json_t *object = describe_point(peak, point_total_bytes(peak));
     json_t *sites = json_array();
     for (unsigned i = 0; i < MIN(layers->len, (unsigned)(view->options.top ?: USUAL_LAYERS)); i++) {
         const struct layer *layer = layers->pdata[i];
@@ -47,10 +47,10 @@ static json_t *describe_residence(struct view *view, struct residence residence)
         return json_null();
     int64_t private_bytes = MAX(point->rss_bytes - point->profiler_bytes - point->file_bytes, 0);
     json_t *object = describe_point(point, point->rss_bytes), *bytes = json_object(), *sites = json_array();
-    json_part_set_integer(object, "untouched_bytes", MAX(memory_total_bytes(point) - private_bytes, 0));
+    json_part_set_integer(object, "untouched_bytes", MAX(point_total_bytes(point) - private_bytes, 0));
     json_part_set_integer(object, "file_bytes", point->file_bytes);
     json_part_set_integer(object, "profiler_bytes", point->profiler_bytes);
-    json_part_set_integer(object, "other_bytes", MAX(private_bytes - memory_total_bytes(point), 0));
+    json_part_set_integer(object, "other_bytes", MAX(private_bytes - point_total_bytes(point), 0));
     for (enum part part = 0; part < PARTS; part++)
         json_part_set_integer(bytes, parts[part].name, residence.bytes[part]);
     g_autoptr(GArray) holdings = residence_holdings(view, &residence);

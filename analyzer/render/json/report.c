@@ -2,6 +2,7 @@
 #include "analyzer/causes/idle.h"
 #include "analyzer/coverage/warnings.h"
 #include "analyzer/figures/distribution.h"
+#include "analyzer/figures/samples.h"
 #include "analyzer/findings/findings.h"
 #include "analyzer/render/formats.h"
 #include "analyzer/render/json/parts.h"
@@ -11,14 +12,14 @@ enum { REPORT_VERSION = 1 };
 /* A metric that was not recorded has no key: zero would be a claim. */
 static bool is_reported(struct view *view, int metric) {
     return view_can_show(view, &metrics[metric]) && (metric_recorded(&metrics[metric], view->profile) ||
-                                                     (metric != METRIC_WALL && view_total(view, &metrics[metric])));
+                                                     (metric != METRIC_WALL && samples_total(view, &metrics[metric])));
 }
 
 static json_t *list_totals(struct view *view) {
     json_t *totals = json_object();
     for (int i = 0; i < METRICS; i++)
         if (is_reported(view, i))
-            json_part_set_integer(totals, metrics[i].name, view_total(view, &metrics[i]));
+            json_part_set_integer(totals, metrics[i].name, samples_total(view, &metrics[i]));
     return totals;
 }
 
@@ -63,7 +64,7 @@ static json_t *describe_process(struct view *view, const struct process *process
     json_t *totals = json_object();
     for (int i = 0; i < METRICS; i++)
         if (metric_recorded_by(&metrics[i], process) && view_can_show(view, &metrics[i]))
-            json_part_set_integer(totals, metrics[i].name, view_process_total(view, process, &metrics[i]));
+            json_part_set_integer(totals, metrics[i].name, samples_process_total(view, process, &metrics[i]));
     json_object_set_new(object, "totals", totals);
     return object;
 }
@@ -79,7 +80,7 @@ static json_t *list_sites(struct view *view) {
     json_t *sites = json_object();
     for (int i = 0; i < METRICS; i++) {
         g_autoptr(GArray) samples =
-            is_reported(view, i) && !metrics[i].is_total ? view_samples(view, &metrics[i]) : NULL;
+            is_reported(view, i) && !metrics[i].is_total ? samples_of_view(view, &metrics[i]) : NULL;
         if (samples)
             json_object_set_new(sites, metrics[i].name, json_part_sites(view, samples, &metrics[i]));
     }
@@ -87,7 +88,7 @@ static json_t *list_sites(struct view *view) {
 }
 
 static json_t *list_waits(struct view *view, bool idle) {
-    g_autoptr(GArray) samples = idle_samples(view, idle);
+    g_autoptr(GArray) samples = samples_of_idleness(view, idle);
     return json_part_sites(view, samples, &metrics[METRIC_BLOCKED]);
 }
 
@@ -112,7 +113,7 @@ json_t *render_json_report(struct view *view) {
     json_t *report = json_pack("{ss si}", "format", "libprof-report", "version", REPORT_VERSION);
     json_object_set_new(report, "findings", list_findings(view));
     json_object_set_new(report, "totals", list_totals(view));
-    json_part_set_integer(report, "peak_error_bytes", view_peak_error_bytes(view));
+    json_part_set_integer(report, "peak_error_bytes", samples_peak_error_bytes(view));
     json_object_set_new(report, "processes", list_processes(view));
     json_object_set_new(report, "threads", json_part_threads(view, hangs));
     json_object_set_new(report, "locks", json_part_locks(view));

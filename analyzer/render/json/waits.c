@@ -1,5 +1,4 @@
 /* Threads, locks and deadlocks, as --json shows them. */
-#include "analyzer/derive/lock_order.h"
 #include "analyzer/figures/locks.h"
 #include "analyzer/figures/threads.h"
 #include "analyzer/render/json/parts.h"
@@ -15,7 +14,7 @@ static json_t *describe_wait(struct view *view, const struct hangs *hangs, const
     const struct thread *blocker = hangs_blocker(hangs, thread);
     int32_t stack = thread->waiting.stack;
     return json_pack("{ss ss? ss sI sI ss? so so}", "kind", kinds[thread->waiting.kind].name, "call",
-                     view_wrapped_call(process, stack), "site", view_place(view, view_site(view, process, stack)),
+                     process_wrapped_call(process, stack), "site", view_place(view, view_site(view, process, stack)),
                      "since_ns", (json_int_t)thread->waiting.since_ns, "for_ns", (json_int_t)thread_waiting_ns(thread),
                      "lock", hangs_awaited(hangs, view, thread), "blocked_by",
                      known_or_null(blocker ? blocker->tid : -1), "functions",
@@ -93,7 +92,7 @@ json_t *json_part_deadlocks(struct view *view, const struct hangs *hangs) {
 
 static json_t *describe_cycle(struct view *view, const struct process *process, const GArray *cycle) {
     json_t *locks = json_array(), *orders = json_array();
-    ARRAY_EACH (const struct order, cycle, order) {
+    ARRAY_EACH (const struct lock_order, cycle, order) {
         const char *held = locks_name(view, process, order->held->lock);
         json_t *object = identify(process_thread(process, order->nest->thread));
         json_array_append_new(locks, json_string(held));
@@ -115,8 +114,8 @@ json_t *json_part_lock_order_cycles(struct view *view) {
 }
 
 static json_t *describe_lock(struct view *view, const struct lock_summary *lock) {
-    json_t *object =
-        json_pack("{ss ss ss}", "name", lock->name, "kind", kinds[lock->kind].name, "origin", lock->origin);
+    json_t *object = json_pack("{ss ss ss sb}", "name", lock->name, "kind", kinds[lock->kind].name, "origin",
+                               lock->origin, "inferred", lock->is_inferred);
     json_part_set_integer(object, "instances", lock->instances);
     json_part_set_integer(object, "acquired", lock->acquired);
     json_part_set_integer(object, "contended", lock->contended);

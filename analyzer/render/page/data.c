@@ -1,6 +1,7 @@
 #include "analyzer/render/page/data.h"
 
 #include "analyzer/base/words.h"
+#include "analyzer/figures/samples.h"
 #include "analyzer/render/export.h"
 #include "analyzer/render/formats.h"
 #include "analyzer/render/json/parts.h"
@@ -10,10 +11,10 @@ static const struct metric *opening_metric(struct view *view, const struct diff 
     const struct metric *allocated = &metrics[METRIC_ALLOC_BYTES];
     if (view->options.metric || !html_is_recorded(diff, view, allocated))
         return view->metric;
-    if (view_total(view, allocated) == (diff ? view_total(diff->views[OLD], allocated) : 0) &&
-        view_total(view, view->metric) > 0)
+    if (samples_total(view, allocated) == (diff ? samples_total(diff->views[OLD], allocated) : 0) &&
+        samples_total(view, view->metric) > 0)
         return view->metric;
-    return !diff && view_total(view, view->metric) > profile_span_ns(view->profile) / 10 ? view->metric : allocated;
+    return !diff && samples_total(view, view->metric) > profile_span_ns(view->profile) / 10 ? view->metric : allocated;
 }
 
 /* What --json prints, with a line for each frame of a stack. */
@@ -26,10 +27,10 @@ static json_t *describe_report(struct view *view) {
     return report;
 }
 
-static json_t *describe_alone(struct view *whole, struct process *process) {
+static json_t *describe_alone(struct view *whole, const struct process *process) {
     struct profile alone = *whole->profile;
     g_autoptr(GPtrArray) processes = alone.processes = g_ptr_array_new();
-    g_ptr_array_add(processes, process);
+    g_ptr_array_add(processes, (void *)process);
     alone.unseen_child_bytes = 0;
     g_autoptr(View) view = view_create_like(&alone, whole);
     return describe_report(view);
@@ -60,6 +61,7 @@ static json_t *describe_filters(const struct view *view) {
 json_t *html_data(struct view *view, const struct diff *diff) {
     struct catalog *catalog = catalog_create(view, diff);
     struct steps steps = html_steps(view->profile);
+    steps.count = diff ? 0 : steps.count;
     json_t *data = json_pack("{ss ss ss sb so s{sI sI sI si}}", "program", export_process(view)->program, "command",
                              export_process(view)->command, "metric", opening_metric(view, diff)->name, "reverse",
                              view->options.reverse, "filters", describe_filters(view), "steps", "start_ns",

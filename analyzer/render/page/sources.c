@@ -10,11 +10,12 @@
 enum { MOST_SITES = 50, LINES_AROUND = 4, MOST_FILE_BYTES = 16 << 20, MOST_LINE_BYTES = 200 };
 
 static bool names_line(const struct process *process, const struct location *location) {
-    for (const struct frame *frame = process->frames; frame < process->frames + process->frame_count; frame++)
-        for (size_t i = 0; frame->names && i < frame->names->count; i++)
-            if (frame->names->locations[i]->file == location->file &&
-                frame->names->locations[i]->line == location->line)
+    for (int32_t frame = 0; frame < (int32_t)process->frame_count; frame++) {
+        const struct frame_names *names = names_if_known(process, frame);
+        for (size_t i = 0; names && i < names->count; i++)
+            if (names->locations[i]->file == location->file && names->locations[i]->line == location->line)
                 return true;
+    }
     return false;
 }
 

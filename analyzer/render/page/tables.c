@@ -1,10 +1,9 @@
 /* The rows of each metric: those of the whole run, and those of each step as --from and --to would cut it. */
 #include "analyzer/base/progress.h"
 #include "analyzer/causes/idle.h"
-#include "analyzer/cut/copy.h"
 #include "analyzer/cut/cut.h"
-#include "analyzer/derive/wall.h"
 #include "analyzer/figures/locks.h"
+#include "analyzer/figures/samples.h"
 #include "analyzer/render/page/data.h"
 #include "analyzer/render/page/numbers.h"
 
@@ -60,16 +59,16 @@ static void take_samples(GArray *into, GArray *samples) {
 /* Every process's, where the text has only the largest one's, since the reader may choose another. */
 static GArray *samples_of(const struct catalog *catalog, struct view *view, int table) {
     if (table == STALLS || table == IDLE)
-        return idle_samples(view, table == IDLE);
+        return samples_of_idleness(view, table == IDLE);
     if (table < METRICS && catalog->diff)
-        return view_samples(view, &metrics[table]);
+        return samples_of_view(view, &metrics[table]);
     GArray *samples = g_array_new(FALSE, FALSE, sizeof(struct sample));
     g_autoptr(GPtrArray) locks = table == HOLDERS ? locks_summarise(view, true) : g_ptr_array_new();
     POINTERS_EACH (const struct lock_summary, locks, lock)
         take_samples(samples, g_array_ref(lock->holders));
     PROCESSES_EACH (view->profile, process)
         if (table < METRICS)
-            take_samples(samples, view_process_samples(view, process, &metrics[table]));
+            take_samples(samples, samples_of_process(view, process, &metrics[table]));
     return samples;
 }
 
@@ -119,11 +118,9 @@ static void divide_blocked(struct tables *tables) {
 
 static void add_step(struct tables *tables, struct view *whole, struct steps steps, int step) {
     int64_t from_ns = steps.start_ns + step * steps.step_ns, to_ns = MIN(from_ns + steps.step_ns, steps.end_ns);
-    g_autoptr(Profile) profile = copy_profile(whole->profile->uncut, from_ns, to_ns);
-    if (!cut_to_stretch(profile, from_ns, to_ns, NULL))
+    g_autoptr(Profile) profile = cut_to_stretch(profile_whole(whole->profile), from_ns, to_ns, NULL);
+    if (!profile)
         return;
-    PROCESSES_EACH (profile, process)
-        wall_reconcile(process);
     g_autoptr(View) view = view_create_like(profile, whole);
     for (int table = 0; table < PAGE_TABLES; table++)
         if (table != STALLS && table != IDLE && tables->whole[table]->len + metric_is_of_memory(metric_of(table)) &&
@@ -144,7 +141,7 @@ struct steps html_steps(const struct profile *profile) {
     int64_t span_ns = steps.end_ns - steps.start_ns, most = (int64_t)CLAMP(MOST_WORK / work, LEAST_STEPS, MOST_STEPS);
     for (int round = 0; span_ns / most > steps.step_ns; round++) /* 1, 2, 5, 10 and so on */
         steps.step_ns = round % 3 == 1 ? steps.step_ns / 2 * 5 : steps.step_ns * 2;
-    steps.count = profile->uncut ? (int)((span_ns + steps.step_ns - 1) / steps.step_ns) : 0;
+    steps.count = profile->is_delta ? 0 : (int)((span_ns + steps.step_ns - 1) / steps.step_ns);
     return steps;
 }
 

@@ -1,4 +1,5 @@
 /* The text of `diff`: the totals, then for each metric that changed the functions and stacks behind it. */
+#include "analyzer/figures/samples.h"
 #include "analyzer/names/wrappers.h"
 #include "analyzer/render/diff_formats.h"
 #include "analyzer/render/text/printer.h"
@@ -28,7 +29,8 @@ static void add_row(struct grid *grid, const struct metric *metric, const int64_
 static void print_totals(const struct diff *diff, const struct printer *printer) {
     struct grid *grid = start_grid("metric");
     for (const struct metric *metric = metrics; metric < metrics + METRICS; metric++) {
-        const int64_t values[SIDES] = {view_total(diff->views[OLD], metric), view_total(diff->views[NEW], metric)};
+        const int64_t values[SIDES] = {samples_total(diff->views[OLD], metric),
+                                       samples_total(diff->views[NEW], metric)};
         if (diff_covers(diff, metric) && (values[OLD] || values[NEW] || diff->views[NEW]->options.metric))
             add_row(grid, metric, values, metric->name);
     }

@@ -65,8 +65,8 @@ static struct grid *start_parts(const struct printer *printer, const char *title
 }
 
 static void print_joint_peak(struct view *view, const struct printer *printer, const struct process *process) {
-    const struct point *peak = memory_joint_peak(process);
-    int64_t total_bytes = memory_total_bytes(peak), rest_bytes = total_bytes;
+    const struct point *peak = timeline_joint_peak(process);
+    int64_t total_bytes = point_total_bytes(peak), rest_bytes = total_bytes;
     g_autoptr(GPtrArray) layers = memory_layers(view, process, peak);
     struct grid *grid = start_parts(printer, "Heap and mappings at their joint peak", total_bytes, peak);
     for (unsigned i = 0; i < MIN(layers->len, text_limit(view, 3)); i++) {
@@ -120,7 +120,7 @@ static void print_residences(struct view *view, const struct printer *printer, c
     int64_t change_bytes = 0;
     for (enum part part = 0; part < PARTS; part++)
         change_bytes += part == PART_PROFILER ? 0 : ABS(largest.bytes[part] - last.bytes[part]);
-    bool is_running = g_str_equal(process->ending.kind, "running") && !view->profile->is_cut;
+    bool is_running = g_str_equal(process->ending.kind, "running") && !view->profile->uncut;
     if (change_bytes > largest.point->rss_bytes / 10 &&
         (is_running || residence_own_bytes(&last) > largest.point->rss_bytes / 4))
         print_residence(view, printer, &last, is_running ? "Resident memory now" : "Resident memory at the end");
@@ -139,9 +139,9 @@ void text_retainers(struct view *view, const struct printer *printer) {
 void text_memory(struct view *view, const struct printer *printer) {
     g_autoptr(GPtrArray) processes = memory_processes(view->profile);
     const struct process *process = processes->len ? processes->pdata[0] : NULL;
-    const struct point *peak = process ? memory_joint_peak(process) : NULL;
+    const struct point *peak = process ? timeline_joint_peak(process) : NULL;
     /* Beside filtered figures, the whole process's would mislead. */
-    if (!peak || (memory_total_bytes(peak) < LEAST_PEAK_BYTES && process->peak_rss_bytes < LEAST_RESIDENT_BYTES) ||
+    if (!peak || (point_total_bytes(peak) < LEAST_PEAK_BYTES && process->peak_rss_bytes < LEAST_RESIDENT_BYTES) ||
         view_is_filtered(view))
         return;
     g_autofree char *whose =
@@ -152,7 +152,7 @@ void text_memory(struct view *view, const struct printer *printer) {
     add_graph(grid, process, "mapped", mapped_bytes);
     add_graph(grid, process, "resident", resident_bytes);
     grid_finish(grid, printer);
-    if (peak->mapped_bytes && peak->mapped_bytes >= memory_total_bytes(peak) / 10)
+    if (peak->mapped_bytes && peak->mapped_bytes >= point_total_bytes(peak) / 10)
         print_joint_peak(view, printer, process);
     print_residences(view, printer, process);
 }

@@ -1,6 +1,7 @@
 /* The text report: which sections it has, and the sentences around them. */
 #include "analyzer/base/words.h"
 #include "analyzer/coverage/warnings.h"
+#include "analyzer/figures/samples.h"
 #include "analyzer/figures/sites.h"
 #include "analyzer/findings/findings.h"
 #include "analyzer/render/formats.h"
@@ -16,7 +17,7 @@ static void print_findings(const GArray *findings, const struct printer *printer
 }
 
 static int64_t total_of(struct view *view, enum metric_id metric) {
-    return view_total(view, &metrics[metric]);
+    return samples_total(view, &metrics[metric]);
 }
 
 /* What was live at the peak and what is live now can have the same size and yet different sites. */

@@ -3,6 +3,7 @@
 #include "analyzer/base/words.h"
 #include "analyzer/causes/idle.h"
 #include "analyzer/figures/distribution.h"
+#include "analyzer/figures/samples.h"
 #include "analyzer/render/text/sections.h"
 
 /* How much of a list is shown: little in the overview, more under --metric. */
@@ -112,7 +113,7 @@ static void add_callees(struct list *list, struct callees callees) {
 
 static void add_site(struct list *list, const struct site *site) {
     const struct sample *heaviest = site_heaviest(site);
-    const char *call = view_wrapped_call(heaviest->thread->process, heaviest->stack);
+    const char *call = process_wrapped_call(heaviest->thread->process, heaviest->stack);
     int64_t count = site_count(site, list->metric);
     g_autoptr(GString) text = g_string_new(site->place);
     if (call && call != site->place && list->metric->unit == UNIT_NS)
@@ -176,12 +177,12 @@ void text_sites(struct view *view, const struct printer *printer, const struct m
     struct list list = {.view = view, .metric = metric, .detail = choose_detail(view)};
     g_autofree char *option = g_strconcat("--metric ", metric->name, NULL);
     if (metric != &metrics[METRIC_BLOCKED]) {
-        g_autoptr(GArray) samples = view_samples(view, metric);
+        g_autoptr(GArray) samples = samples_of_view(view, metric);
         print_list(list, printer, samples, metric->title, option);
         return;
     }
-    g_autoptr(GArray) stalls = idle_samples(view, false);
-    g_autoptr(GArray) idle = idle_samples(view, true);
+    g_autoptr(GArray) stalls = samples_of_idleness(view, false);
+    g_autoptr(GArray) idle = samples_of_idleness(view, true);
     if (is_worth_listing(view, stalls)) {
         print_list(list, printer, stalls, idle->len ? "Blocked time: stalls" : metric->title, option);
         list.detail.caller_lines = view->options.metric ? list.detail.caller_lines : 0;

@@ -87,7 +87,7 @@ static void find_last_waits(struct view *view, const struct process *process, GP
 void text_last_waits(struct view *view, const struct printer *printer) {
     g_autoptr(GPtrArray) last = g_ptr_array_new();
     PROCESSES_EACH (view->profile, process)
-        if (hangs_apply_to(process))
+        if (process_was_interrupted(process))
             find_last_waits(view, process, last);
     if (!last->len)
         return;

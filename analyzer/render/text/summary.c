@@ -1,6 +1,7 @@
 /* The text report's title, totals and table of processes. */
 #include "analyzer/base/words.h"
 #include "analyzer/causes/idle.h"
+#include "analyzer/figures/samples.h"
 #include "analyzer/figures/sites.h"
 #include "analyzer/render/text/limit.h"
 #include "analyzer/render/text/sections.h"
@@ -22,7 +23,7 @@ void text_title(struct view *view, const struct printer *printer) {
         printer_print(printer, STYLE_DIM, "%s processes in %zu run%s", COUNT_TEXT(processes->len), runs,
                       words_plural((gint64)runs));
     }
-    if (view->profile->is_cut)
+    if (view->profile->uncut)
         printer_print(printer, STYLE_WARNING, "; only a stretch of it is shown");
     fputc('\n', printer->out);
 }
@@ -34,7 +35,7 @@ static void start_total(struct grid *grid, const char *title, enum unit unit, in
 }
 
 static void add_heap_totals(struct view *view, struct grid *grid, const int64_t *totals) {
-    int64_t error_bytes = view_peak_error_bytes(view);
+    int64_t error_bytes = samples_peak_error_bytes(view);
     g_autofree char *margin = error_bytes ? g_strconcat("give or take ", BYTES_TEXT(error_bytes), NULL) : NULL;
     bool many = view->profile->processes->len > 1;
     start_total(grid, "heap peak", UNIT_BYTES, totals[METRIC_PEAK_BYTES]);
@@ -50,7 +51,7 @@ static void add_heap_totals(struct view *view, struct grid *grid, const int64_t 
 
 static int64_t count_cpu_samples(struct view *view) {
     int64_t count = 0;
-    g_autoptr(GArray) samples = view_samples(view, &metrics[METRIC_CPU]);
+    g_autoptr(GArray) samples = samples_of_view(view, &metrics[METRIC_CPU]);
     SAMPLES_EACH (samples, sample)
         count += sample->row->cpu.samples;
     return count;
@@ -82,7 +83,7 @@ void text_totals(struct view *view, const struct printer *printer) {
     int64_t totals[METRICS];
     bool shown[METRICS];
     for (int i = 0; i < METRICS; i++) {
-        totals[i] = view_total(view, &metrics[i]);
+        totals[i] = samples_total(view, &metrics[i]);
         shown[i] = totals[i] || metric_recorded(&metrics[i], view->profile);
     }
     printer_heading(printer, "Totals", remark_on_totals(view));
@@ -91,7 +92,7 @@ void text_totals(struct view *view, const struct printer *printer) {
         add_heap_totals(view, grid, totals);
     if (shown[METRIC_LEAK_BYTES]) {
         start_total(grid, "leaked", UNIT_BYTES, totals[METRIC_LEAK_BYTES]);
-        g_autoptr(GArray) leaks = view_samples(view, &metrics[METRIC_LEAK_BYTES]);
+        g_autoptr(GArray) leaks = samples_of_view(view, &metrics[METRIC_LEAK_BYTES]);
         int64_t direct_bytes = sites_direct_bytes(leaks), indirect_bytes = totals[METRIC_LEAK_BYTES] - direct_bytes;
         g_autofree char *split =
             g_strdup_printf(": %s direct, %s indirect", BYTES_TEXT(direct_bytes), BYTES_TEXT(indirect_bytes));
@@ -102,7 +103,7 @@ void text_totals(struct view *view, const struct printer *printer) {
         start_total(grid, "mapped", UNIT_BYTES, totals[METRIC_MAPPED_BYTES]);
     if (shown[METRIC_BLOCKED]) {
         int64_t idle_total_ns = 0;
-        g_autoptr(GArray) idle = idle_samples(view, true);
+        g_autoptr(GArray) idle = samples_of_idleness(view, true);
         SAMPLES_EACH (idle, sample)
             idle_total_ns += sample->value;
         start_total(grid, "blocked", UNIT_NS, totals[METRIC_BLOCKED]);
@@ -136,7 +137,7 @@ static int compare_peaks(const void *left, const void *right) {
 
 static void add_process_total(struct view *view, struct grid *grid, const struct process *process,
                               const struct metric *metric) {
-    int64_t total = view_process_total(view, process, metric);
+    int64_t total = samples_process_total(view, process, metric);
     grid_text(grid, total || metric_recorded_by(metric, process) ? quantity_format(metric->unit, total).text : "");
 }
 
@@ -156,7 +157,8 @@ void text_processes(struct view *view, const struct printer *printer) {
     g_autoptr(GArray) lines = g_array_new(FALSE, FALSE, sizeof(struct process_line));
     PROCESSES_EACH (view->profile, process)
         g_array_append_vals(
-            lines, &(struct process_line){process, view_process_total(view, process, &metrics[METRIC_PEAK_BYTES])}, 1);
+            lines, &(struct process_line){process, samples_process_total(view, process, &metrics[METRIC_PEAK_BYTES])},
+            1);
     g_autofree char *remark = count > limit ? g_strdup_printf("the %u largest of %s", limit, COUNT_TEXT(count)) : NULL;
     if (remark)
         g_array_sort(lines, compare_peaks);

@@ -3,6 +3,7 @@
 #include "analyzer/base/words.h"
 #include "analyzer/causes/hangs.h"
 #include "analyzer/figures/locks.h"
+#include "analyzer/figures/samples.h"
 #include "analyzer/render/text/limit.h"
 #include "analyzer/render/text/sections.h"
 
@@ -54,7 +55,7 @@ void text_threads(struct view *view, const struct printer *printer) {
     printer_heading(printer, "Threads", remark);
     struct grid *grid = grid_create("Lrrrrrrr");
     grid_header(grid, titles);
-    bool has_heap = view_total(view, &metrics[METRIC_ALLOC_BYTES]);
+    bool has_heap = samples_total(view, &metrics[METRIC_ALLOC_BYTES]);
     for (unsigned i = 0; i < MIN(rows->len, limit); i++)
         add_thread(view, grid, &g_array_index(rows, struct thread_summary, i), has_heap);
     grid_finish(grid, printer);
@@ -111,7 +112,7 @@ static void add_waiting_thread(struct view *view, struct grid *grid, const struc
     size_t count = view_site_path(view, thread->process, thread->waiting.stack, path, G_N_ELEMENTS(path));
     grid_text(grid, TIME_TEXT(thread_waiting_ns(thread)));
     grid_cell(grid, "%s in %s%s%s",
-              view_wrapped_call(thread->process, thread->waiting.stack) ?: kinds[thread->waiting.kind].name,
+              process_wrapped_call(thread->process, thread->waiting.stack) ?: kinds[thread->waiting.kind].name,
               view_place(view, path[0]), count > 1 ? " < " : "", count > 1 ? view_place(view, path[1]) : "");
 }
 
@@ -122,7 +123,7 @@ void text_waiting_threads(struct view *view, const struct printer *printer) {
     PROCESSES_EACH (view->profile, process) {
         live |= strcmp(process->ending.kind, "running") == 0;
         THREADS_EACH (process, thread)
-            if (hangs_apply_to(process) && view_keeps_thread(view, thread) &&
+            if (process_was_interrupted(process) && view_keeps_thread(view, thread) &&
                 (thread->waiting.kind != KIND_RUNNING || thread->hold_count))
                 g_ptr_array_add(threads, (void *)thread);
     }

@@ -1,5 +1,6 @@
 #include "analyzer/findings/findings.h"
 
+#include "analyzer/figures/samples.h"
 #include "analyzer/figures/threads.h"
 #include "tests/unit/analyzer/scene.h"
 
@@ -37,7 +38,7 @@ TEST(blame_sums_to_wait_whatever_was_recorded) {
     for (int64_t blamed_ms = 0; blamed_ms < 60000; blamed_ms += 7777) {
         g_autoptr(Scene) scene = convoy(blamed_ms);
         scene_blame(scene, 1, "backend_handler;pthread_mutex_unlock", 0, "running", 333);
-        assert_int_equal(view_total(scene_view(scene, NULL), &metrics[METRIC_LOCK_BLAME]), 20000 * MS);
+        assert_int_equal(samples_total(scene_view(scene, NULL), &metrics[METRIC_LOCK_BLAME]), 20000 * MS);
     }
 }
 

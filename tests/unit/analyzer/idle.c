@@ -1,6 +1,7 @@
 /* The rule in docs/waits.md, a clause at a time. Each process runs for 10 s. */
 #include "analyzer/causes/idle.h"
 
+#include "analyzer/figures/samples.h"
 #include "tests/unit/analyzer/scene.h"
 
 #define DEEP "start;serve;handle;query;"
@@ -9,11 +10,11 @@ static int64_t idle_ms(struct scene *scene, const struct view_options *options) 
     struct view *view = scene_view(scene, options);
     int64_t parts[2] = {0};
     for (int idle = 0; idle < 2; idle++) {
-        g_autoptr(GArray) samples = idle_samples(view, idle);
+        g_autoptr(GArray) samples = samples_of_idleness(view, idle);
         SAMPLES_EACH (samples, sample)
             parts[idle] += sample->value;
     }
-    assert_int_equal(parts[0] + parts[1], view_total(view, &metrics[METRIC_BLOCKED]));
+    assert_int_equal(parts[0] + parts[1], samples_total(view, &metrics[METRIC_BLOCKED]));
     return parts[1] / MS;
 }
 

@@ -1,5 +1,6 @@
 #include "tests/unit/analyzer/scene.h"
 
+#include "analyzer/input/input.h"
 #include "analyzer/input/reader.h"
 
 enum { FIRST_TID = 100, FIRST_ADDRESS = 4096 };
@@ -114,7 +115,7 @@ void scene_holding(struct scene *scene, int thread, int lock) {
 struct view *scene_view(struct scene *scene, const struct view_options *options) {
     view_destroy(scene->view);
     profile_destroy(scene->profile);
-    scene->profile = profile_create(names_create(&(struct names_options){0}));
+    scene->profile = input_create(&(struct input_options){0});
     g_autoptr(json_t) document =
         json_pack("{ss si s[O]}", "format", "libprof", "version", 1, "processes", scene->process);
     g_autoptr(GError) error = NULL;

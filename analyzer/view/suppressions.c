@@ -1,10 +1,8 @@
-#include "analyzer/check/suppressions.h"
+#include "analyzer/view/suppressions.h"
 
 #include "analyzer/base/error.h"
 #include "analyzer/base/text_file.h"
 #include "analyzer/base/words.h"
-#include "analyzer/names/names.h"
-#include "analyzer/profile/metric.h"
 
 #include <fnmatch.h>
 #include <string.h>
@@ -70,7 +68,7 @@ GArray *suppressions_read(const char *const *paths, GError **error) {
 }
 
 struct matcher {
-    GArray *suppressions;
+    GArray *suppressions; /* a copy, with the counts */
     struct names *names;
     GHashTable *answers; /* a struct suppression or NULL, by location */
 };
@@ -109,9 +107,60 @@ static struct suppression *match_stack(struct matcher *matcher, const struct pro
     return NULL;
 }
 
-static void warn(const GArray *suppressions, struct profile *profile) {
-    if (!metric_recorded(&metrics[METRIC_LEAK_BYTES], profile)) {
-        profile_warn(profile, "--suppressions has no effect: leaks were not recorded (LIBPROF_EVENTS=+leaks).");
+struct suppressed {
+    GArray *entries;
+    GHashTable *rows;
+};
+
+static void *find_suppressed(struct view *view) {
+    const GArray *given = view->options.suppressions;
+    struct suppressed *suppressed = g_new(struct suppressed, 1);
+    suppressed->entries = g_array_new(FALSE, FALSE, sizeof(struct suppression));
+    suppressed->rows = g_hash_table_new(NULL, NULL);
+    g_array_append_vals(suppressed->entries, given->data, given->len);
+    g_autoptr(GHashTable) answers = g_hash_table_new(NULL, NULL);
+    struct matcher matcher = {suppressed->entries, view->profile->names, answers};
+    PROCESSES_EACH (view->profile, process) {
+        ROWS_EACH (process, TABLE_LEAKS, row) {
+            struct suppression *entry =
+                match_stack(&matcher, process, row->stack) ?: match_stack(&matcher, process, row->other_stack);
+            if (!entry)
+                continue;
+            g_hash_table_add(suppressed->rows, (void *)row);
+            entry->count += row->leaks.count;
+            entry->bytes += row->leaks.bytes;
+        }
+    }
+    return suppressed;
+}
+
+static void destroy_suppressed(void *data) {
+    struct suppressed *suppressed = data;
+    g_array_unref(suppressed->entries);
+    g_hash_table_unref(suppressed->rows);
+    g_free(suppressed);
+}
+
+static const struct suppressed *suppressed_in(struct view *view) {
+    static const struct analysis analysis = {find_suppressed, destroy_suppressed};
+    return view_result(view, &analysis);
+}
+
+bool suppressions_hide(struct view *view, const struct row *leak) {
+    return view->options.suppressions && g_hash_table_contains(suppressed_in(view)->rows, leak);
+}
+
+const GArray *suppressions_count(struct view *view) {
+    return view->options.suppressions ? suppressed_in(view)->entries : NULL;
+}
+
+void suppressions_warn(struct view *view, GPtrArray *warnings) {
+    const GArray *suppressions = suppressions_count(view);
+    if (!suppressions)
+        return;
+    if (!metric_recorded(&metrics[METRIC_LEAK_BYTES], view->profile)) {
+        g_ptr_array_add(warnings,
+                        g_strdup("--suppressions has no effect: leaks were not recorded (LIBPROF_EVENTS=+leaks)."));
         return;
     }
     g_autoptr(GPtrArray) used = g_ptr_array_new_with_free_func(g_free);
@@ -127,28 +176,7 @@ static void warn(const GArray *suppressions, struct profile *profile) {
     }
     g_autofree char *used_list = words_list(used, used->len), *unused_list = words_list(unused, unused->len);
     if (used->len)
-        profile_warn(profile, "Suppressed leaks are left out: %s.", used_list);
+        g_ptr_array_add(warnings, g_strdup_printf("Suppressed leaks are left out: %s.", used_list));
     if (unused->len)
-        profile_warn(profile, "Unused suppressions: %s.", unused_list);
-}
-
-void suppressions_apply(GArray *suppressions, struct profile *profile) {
-    for (unsigned i = 0; i < suppressions->len; i++) {
-        struct suppression *entry = &g_array_index(suppressions, struct suppression, i);
-        entry->count = entry->bytes = 0;
-    }
-    g_autoptr(GHashTable) answers = g_hash_table_new(NULL, NULL);
-    struct matcher matcher = {suppressions, profile->names, answers};
-    PROCESSES_EACH (profile, process) {
-        ROWS_EACH (process, TABLE_LEAKS, row) {
-            struct suppression *entry =
-                match_stack(&matcher, process, row->stack) ?: match_stack(&matcher, process, row->other_stack);
-            if (!entry)
-                continue;
-            row->suppressed = true;
-            entry->count += row->leaks.count;
-            entry->bytes += row->leaks.bytes;
-        }
-    }
-    warn(suppressions, profile);
+        g_ptr_array_add(warnings, g_strdup_printf("Unused suppressions: %s.", unused_list));
 }

@@ -1,0 +1,231 @@
+#include "analyzer/causes/lock_waits.h"
+
+#include "analyzer/names/wrappers.h"
+
+enum { MOST_LAYERS = 24, LEAST_RELEASES_PERCENT = 30 };
+
+/* What the functions around a wait or a wake are named for. */
+enum hint { HINT_NONE, HINT_LOCK, HINT_LOCK_METHOD, HINT_UNLOCK, HINT_CONDITION, HINTS };
+
+#define WORD(lower, upper) "(?:(?<![A-Za-z])(?:" lower ")|" upper ")(?![a-z])"
+
+static const char *const hint_patterns[HINTS] = {
+    [HINT_LOCK] = WORD("mutex|(?:rw|spin)?lock", "Mutex|Lock") "(?!_?[Ff]ree)",
+    [HINT_LOCK_METHOD] =
+        "(?i)(mutex|rw_?lock|spin_?lock)(<...>)?>?::(reader|writer|slow)?(lock|read|write|acquire)(_|slow|$)",
+    [HINT_UNLOCK] = WORD("unlock", "Unlock") "|(?i:mutex|lock)\\S*(::|_)(?i:wake|release)",
+    [HINT_CONDITION] = WORD("cond(?:ition|var)?|once|mp[sm]c|barrier|latch|future|park|atomic_wait",
+                            "Cond(?:ition|var)?|Once|Barrier|Latch|Await|When"),
+};
+
+/* What is known of one entry among a process's locks. */
+struct evidence {
+    double looks, releases; /* of waits that were looked back on, and how often the waiter then signalled */
+    GHashTable *wakers, *releasers, *waiters; /* functions */
+    GHashTable *threads;                      /* that waited */
+    bool passes_on;                           /* one of those woke another */
+};
+
+/* The waits of one thread at one stack. */
+struct place {
+    int64_t key; /* first, for g_int64_hash */
+    struct lock_verdict verdict;
+};
+
+struct inquiry {
+    struct names *names;
+    const struct process *process;
+    GHashTable *places;
+    GHashTable *unlocked; /* the stacks of waits that an unlock has ended */
+    struct evidence *objects;
+};
+
+static int64_t key_of(const struct row *row) {
+    return (int64_t)row->stack << 32 | (uint32_t)row->thread;
+}
+
+static enum hint hint_of_name(const char *name) {
+    static GRegex *regexes[HINTS];
+    for (enum hint hint = HINTS - 1; hint > HINT_NONE; hint--) {
+        regexes[hint] = regexes[hint] ?: g_regex_new(hint_patterns[hint], 0, 0, NULL);
+        if (g_regex_match(regexes[hint], name, 0, NULL))
+            return hint;
+    }
+    return HINT_NONE;
+}
+
+/* Fills `layers` with the listed wrappers around a call, from the inside, and last the program's own function. */
+static size_t find_layers(const struct inquiry *inquiry, int32_t stack, const struct function **layers) {
+    const struct process *process = inquiry->process;
+    size_t count = 0;
+    for (; stack != NONE; stack = process->stacks[stack].parent) {
+        const struct frame_names *names = names_of_stack(inquiry->names, process, stack);
+        for (size_t i = names->count; i-- > 0;) {
+            const struct location *location = names->locations[i];
+            if (location->function->kind == FUNCTION_CALL)
+                continue;
+            layers[count++] = location->function;
+            if (count == MOST_LAYERS || !(wrappers_include(location) || wrappers_include_library(location)))
+                return count;
+        }
+    }
+    return count;
+}
+
+static void *caller_of(const struct inquiry *inquiry, int32_t stack) {
+    const struct function *layers[MOST_LAYERS];
+    size_t count = find_layers(inquiry, stack, layers);
+    return count ? (void *)layers[count - 1] : NULL;
+}
+
+/* With `wanted`, whether any layer has that hint. Else the outermost counts: a mutex may be made of a condition. */
+static enum hint hint_of(const struct inquiry *inquiry, int32_t stack, enum hint wanted) {
+    const struct function *layers[MOST_LAYERS];
+    for (size_t i = find_layers(inquiry, stack, layers); i-- > 0;) {
+        enum hint hint = hint_of_name(names_without_templates(layers[i]));
+        if (wanted ? hint == wanted : hint && hint != HINT_UNLOCK)
+            return wanted || hint != HINT_LOCK_METHOD ? hint : HINT_LOCK;
+    }
+    return HINT_NONE;
+}
+
+static struct evidence *evidence_of(const struct inquiry *inquiry, int32_t object) {
+    struct evidence *evidence = &inquiry->objects[object];
+    if (!evidence->wakers)
+        *evidence = (struct evidence){.wakers = g_hash_table_new(NULL, NULL),
+                                      g_hash_table_new(NULL, NULL),
+                                      g_hash_table_new(NULL, NULL),
+                                      g_hash_table_new(NULL, NULL)};
+    return evidence;
+}
+
+static struct place *find_place(GHashTable *places, const struct row *row) {
+    return g_hash_table_lookup(places, &(int64_t){key_of(row)});
+}
+
+static void gather(const struct inquiry *inquiry) {
+    const struct process *process = inquiry->process;
+    ROWS_EACH (process, TABLE_WAITS, row)
+        if (kind_has_waker(row->kind) && !find_place(inquiry->places, row))
+            g_hash_table_add(inquiry->places,
+                             g_memdup2(&(struct place){key_of(row), {.lock = NONE}}, sizeof(struct place)));
+    ROWS_EACH (process, TABLE_CAUSES, row) {
+        struct place *place = find_place(inquiry->places, row);
+        if (!place || !row->causes.count || row->lock == NONE)
+            continue;
+        place->verdict.lock = place->verdict.lock == NONE ? row->lock : place->verdict.lock;
+        struct evidence *evidence = evidence_of(inquiry, row->lock);
+        evidence->looks += (double)row->causes.count;
+        g_hash_table_add(evidence->waiters, caller_of(inquiry, row->stack));
+        g_hash_table_add(evidence->threads, GINT_TO_POINTER(row->thread));
+    }
+    ROWS_EACH (process, TABLE_WAITS, row) {
+        const struct place *place = find_place(inquiry->places, row);
+        if (!place || place->verdict.lock == NONE || row->other_thread == NONE || row->other_stack == NONE)
+            continue;
+        struct evidence *evidence = evidence_of(inquiry, place->verdict.lock);
+        g_hash_table_add(evidence->wakers, caller_of(inquiry, row->other_stack));
+        evidence->passes_on |= g_hash_table_contains(evidence->threads, GINT_TO_POINTER(row->other_thread));
+        /* An unlock is often a tail call, and then leaves no frame. */
+        if (hint_of(inquiry, row->other_stack, HINT_UNLOCK) || hint_of(inquiry, row->stack, HINT_LOCK_METHOD))
+            g_hash_table_add(inquiry->unlocked, GINT_TO_POINTER(row->stack));
+    }
+    ROWS_EACH (process, TABLE_RELEASES, row) {
+        if (row->lock == NONE || row->other_stack == NONE)
+            continue;
+        struct evidence *evidence = evidence_of(inquiry, row->lock);
+        evidence->releases += (double)row->releases.count;
+        g_hash_table_add(evidence->releasers, caller_of(inquiry, row->other_stack));
+    }
+}
+
+/* A queue's users also wait and then signal, but in one function, or in another than the one that woke them. */
+static bool has_release_function(const struct evidence *evidence) {
+    GHashTableIter at;
+    g_hash_table_iter_init(&at, evidence->releasers);
+    for (void *function; g_hash_table_iter_next(&at, &function, NULL);)
+        if (g_hash_table_contains(evidence->wakers, function) && !g_hash_table_contains(evidence->waiters, function))
+            return true;
+    return false;
+}
+
+static enum lock_class decide(const struct inquiry *inquiry, const struct row *wait, int32_t object, enum hint hint) {
+    if (object == NONE) /* as for a wait that has never ended */
+        return hint == HINT_LOCK ? LOCK_CLASS_UNKNOWN : LOCK_CLASS_NONE;
+    const struct evidence *evidence = evidence_of(inquiry, object);
+    bool is_given_back = evidence->looks > 0 && evidence->releases * 100 >= evidence->looks * LEAST_RELEASES_PERCENT;
+    /* Runtimes make events of a new semaphore each, which they call a lock and release as they free it. */
+    if (wait->kind == KIND_SEMAPHORE && g_str_equal(inquiry->process->locks[object].origin, "allocated"))
+        return !is_given_back ? LOCK_CLASS_NONE : evidence->passes_on ? LOCK_CLASS_INFERRED : LOCK_CLASS_UNKNOWN;
+    if (hint == HINT_LOCK && g_hash_table_contains(inquiry->unlocked, GINT_TO_POINTER(wait->stack)))
+        return LOCK_CLASS_INFERRED;
+    if (is_given_back && ((wait->kind != KIND_CONDITION && hint != HINT_CONDITION) || has_release_function(evidence)))
+        return LOCK_CLASS_INFERRED;
+    /* Anything can be made of a futex. */
+    return hint == HINT_LOCK || (wait->kind == KIND_FUTEX && !hint) ? LOCK_CLASS_UNKNOWN : LOCK_CLASS_NONE;
+}
+
+static GHashTable *classify_process(struct names *names, const struct process *process) {
+    g_autoptr(GHashTable) unlocked = g_hash_table_new(NULL, NULL);
+    g_autofree struct evidence *objects = g_new0(struct evidence, process->lock_count + 1);
+    struct inquiry inquiry = {names, process, g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL),
+                              unlocked, objects};
+    gather(&inquiry);
+    ROWS_EACH (process, TABLE_WAITS, row) {
+        struct place *place = kind_has_waker(row->kind) ? find_place(inquiry.places, row) : NULL;
+        if (!place)
+            continue;
+        enum hint hint = hint_of(&inquiry, row->stack, HINT_NONE);
+        place->verdict.has_locking_name = hint == HINT_LOCK;
+        place->verdict.lock_class = decide(&inquiry, row, place->verdict.lock, hint);
+    }
+    for (struct evidence *evidence = objects; evidence < objects + process->lock_count; evidence++) {
+        GHashTable *sets[] = {evidence->wakers, evidence->releasers, evidence->waiters, evidence->threads};
+        for (size_t i = 0; evidence->wakers && i < G_N_ELEMENTS(sets); i++)
+            g_hash_table_unref(sets[i]);
+    }
+    return inquiry.places;
+}
+
+/* By a process's id, its places. */
+static void *classify_all(struct view *view) {
+    GHashTable *all = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_hash_table_unref);
+    PROCESSES_EACH (view->profile, process)
+        g_hash_table_insert(all, (void *)process->id, classify_process(view->profile->names, process));
+    return all;
+}
+
+struct lock_verdict lock_waits_classify(struct view *view, const struct process *process, const struct row *wait) {
+    static const struct analysis analysis = {classify_all, (GDestroyNotify)g_hash_table_unref};
+    if (kind_is_lock(wait->kind))
+        return (struct lock_verdict){LOCK_CLASS_RECORDED, wait->lock, false};
+    /* A cut leaves some waits without their stack, or their kind. */
+    bool is_vague = wait->kind == KIND_OTHER && wait->thread == NONE;
+    if (!kind_has_waker(wait->kind) && !is_vague)
+        return (struct lock_verdict){LOCK_CLASS_NONE, NONE, false};
+    GHashTable *places = g_hash_table_lookup(view_result(view_whole(view), &analysis), process->id);
+    const struct place *place = places ? find_place(places, wait) : NULL;
+    return place ? place->verdict : (struct lock_verdict){LOCK_CLASS_UNKNOWN, NONE, false};
+}
+
+/* By process, a GArray of rows. */
+static void *select_all(struct view *view) {
+    GHashTable *all = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref);
+    PROCESSES_EACH (view->profile, process) {
+        GArray *rows = g_array_new(FALSE, FALSE, sizeof(struct row));
+        ROWS_EACH (process, TABLE_WAITS, wait) {
+            struct lock_verdict verdict = lock_waits_classify(view, process, wait);
+            struct row row = *wait;
+            row.lock = verdict.lock;
+            g_array_append_vals(rows, &row, verdict.lock_class >= LOCK_CLASS_INFERRED);
+        }
+        g_hash_table_insert(all, (void *)process, rows);
+    }
+    return all;
+}
+
+struct rows lock_waits_of(struct view *view, const struct process *process) {
+    static const struct analysis analysis = {select_all, (GDestroyNotify)g_hash_table_unref};
+    const GArray *rows = g_hash_table_lookup(view_result(view, &analysis), process);
+    return (struct rows){(const void *)rows->data, rows->len};
+}
