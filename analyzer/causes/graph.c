@@ -4,55 +4,55 @@
 #include "analyzer/causes/lock_names.h"
 #include "analyzer/causes/origins.h"
 #include "analyzer/causes/peers.h"
-#include "analyzer/causes/standing.h"
+#include "analyzer/causes/wait_class.h"
 
 enum { MOST_EDGES = 64, MOST_HOLDERS = 32, MOST_DEPTH = 64 };
 
-static struct team *find_team(struct graph *graph, const struct thread *thread) {
-    struct team key = {thread->process->program, .role = view_thread_role(graph->view, thread)}, *team;
-    HASH_FIND(hh, graph->teams, &key.program, MAP_KEY_BYTES(team, program, role), team);
-    if (!team) {
-        key.actors = g_ptr_array_new();
-        team = g_memdup2(&key, sizeof(key));
-        HASH_ADD(hh, graph->teams, program, MAP_KEY_BYTES(team, program, role), team);
+static struct thread_group *find_group(struct graph *graph, const struct thread *thread) {
+    struct thread_group key = {thread->process->program, .role = view_thread_role(graph->view, thread)}, *group;
+    HASH_FIND(hh, graph->groups, &key.program, MAP_KEY_BYTES(group, program, role), group);
+    if (!group) {
+        key.tasks = g_ptr_array_new();
+        group = g_memdup2(&key, sizeof(key));
+        HASH_ADD(hh, graph->groups, program, MAP_KEY_BYTES(group, program, role), group);
     }
-    return team;
+    return group;
 }
 
-static struct node *find_node(const struct graph *graph, struct actor *actor, int32_t stack) {
-    struct node key = {actor, .stack = stack}, *node;
-    HASH_FIND(hh, graph->nodes, &key.actor, MAP_KEY_BYTES(node, actor, stack), node);
+static struct node *find_node(const struct graph *graph, struct task *task, int32_t stack) {
+    struct node key = {task, .stack = stack}, *node;
+    HASH_FIND(hh, graph->nodes, &key.task, MAP_KEY_BYTES(node, task, stack), node);
     return node;
 }
 
-static struct node *get_node(struct graph *graph, struct actor *actor, int32_t stack, int kind) {
-    struct node *node = find_node(graph, actor, stack);
+static struct node *get_node(struct graph *graph, struct task *task, int32_t stack, int kind) {
+    struct node *node = find_node(graph, task, stack);
     if (node)
         return node;
     node = g_memdup2(
-        &(struct node){actor, stack, kind, .object = NONE, .edges = g_array_new(FALSE, FALSE, sizeof(struct edge))},
+        &(struct node){task, stack, kind, .object = NONE, .edges = g_array_new(FALSE, FALSE, sizeof(struct edge))},
         sizeof(*node));
-    HASH_ADD(hh, graph->nodes, actor, MAP_KEY_BYTES(node, actor, stack), node);
+    HASH_ADD(hh, graph->nodes, task, MAP_KEY_BYTES(node, task, stack), node);
     return node;
 }
 
-struct actor *graph_actor(struct graph *graph, const struct thread *thread) {
-    struct actor *actor;
-    HASH_FIND_PTR(graph->actors, &thread, actor);
-    if (actor)
-        return actor;
-    actor = g_memdup2(&(struct actor){thread, find_team(graph, thread), .waits = g_ptr_array_new()}, sizeof(*actor));
-    HASH_ADD_PTR(graph->actors, thread, actor);
-    actor->running = get_node(graph, actor, NONE, KIND_RUNNING);
-    g_ptr_array_add(actor->team->actors, actor);
-    actor->team->lifetime_ns += (double)thread->lifetime_ns;
-    return actor;
+struct task *graph_task(struct graph *graph, const struct thread *thread) {
+    struct task *task;
+    HASH_FIND_PTR(graph->tasks, &thread, task);
+    if (task)
+        return task;
+    task = g_memdup2(&(struct task){thread, find_group(graph, thread), .waits = g_ptr_array_new()}, sizeof(*task));
+    HASH_ADD_PTR(graph->tasks, thread, task);
+    task->running = get_node(graph, task, NONE, KIND_RUNNING);
+    g_ptr_array_add(task->group->tasks, task);
+    task->group->lifetime_ns += (double)thread->lifetime_ns;
+    return task;
 }
 
 struct node *graph_find(const struct graph *graph, const struct thread *thread, int32_t stack) {
-    struct actor *actor;
-    HASH_FIND_PTR(graph->actors, &thread, actor);
-    return actor ? find_node(graph, actor, stack) : NULL;
+    struct task *task;
+    HASH_FIND_PTR(graph->tasks, &thread, task);
+    return task ? find_node(graph, task, stack) : NULL;
 }
 
 /* Past the limit, an edge takes the place and the time of the smallest, so that no time is lost. */
@@ -77,7 +77,7 @@ void graph_link(struct node *from, struct node *to, double time_ns, const char *
 
 static struct node *node_of_row(struct graph *graph, const struct process *process, int32_t thread, int32_t stack,
                                 int kind) {
-    return get_node(graph, graph_actor(graph, process_thread(process, thread)), stack, kind);
+    return get_node(graph, graph_task(graph, process_thread(process, thread)), stack, kind);
 }
 
 /* A closure that only starts another is no depth. */
@@ -96,13 +96,13 @@ static bool is_unfinished(const struct thread *thread, const struct row *wait) {
 
 static void add_waits(struct graph *graph, const struct process *process) {
     THREADS_EACH (process, thread)
-        graph_actor(graph, thread)->running->time_ns = (double)thread->lifetime_ns;
+        graph_task(graph, thread)->running->time_ns = (double)thread->lifetime_ns;
     ROWS_EACH (process, TABLE_WAITS, row) {
         struct node *node = node_of_row(graph, process, row->thread, row->stack, row->kind);
         double time_ns = (double)(kind_is_lock(row->kind) ? row->waits.wait_ns : row->waits.blocked_ns);
         if (!node->depth) {
             node->depth = depth_of(graph->view, process, row->stack);
-            g_ptr_array_add(node->actor->waits, node);
+            g_ptr_array_add(node->task->waits, node);
         }
         if (kind_is_lock(row->kind) && time_ns >= node->time_ns) {
             node->object = row->lock;
@@ -113,8 +113,8 @@ static void add_waits(struct graph *graph, const struct process *process) {
         node->woken_ns += row->other_thread == NONE ? 0 : time_ns;
         node->woken_count += row->other_thread == NONE ? 0 : row->waits.count;
         node->holding_ns += (double)row->waits.holding_ns;
-        node->longest_ns = MAX(node->longest_ns, is_unfinished(node->actor->thread, row) ? 0 : row->waits.max_ns);
-        node->actor->running->time_ns = MAX(node->actor->running->time_ns - time_ns, 0);
+        node->longest_ns = MAX(node->longest_ns, is_unfinished(node->task->thread, row) ? 0 : row->waits.max_ns);
+        node->task->running->time_ns = MAX(node->task->running->time_ns - time_ns, 0);
     }
 }
 
@@ -170,7 +170,7 @@ static void link_causes(struct graph *graph, const struct process *process) {
         if (graph->view->profile->uncut || row->other_thread == NONE)
             continue;
         if (row->other_stack == NONE) {
-            peers_add(node, graph_actor(graph, &process->threads[row->other_thread]), (double)row->causes.cause_ns);
+            peers_add(node, graph_task(graph, &process->threads[row->other_thread]), (double)row->causes.cause_ns);
         } else if (row->causes.cause_ns) {
             struct node *to = node_of_row(graph, process, row->other_thread, row->other_stack, row->kind);
             graph_link(node, to, (double)row->causes.cause_ns, NULL);
@@ -186,8 +186,8 @@ static void fit_causes(struct node *node) {
     double scale = CLAMP(known_ns, node->woken_ns, node->time_ns) / known_ns;
     ARRAY_EACH (struct edge, node->edges, edge)
         /* A waker that began after the wait did not run before. */
-        edge->time_ns = MIN(edge->time_ns * scale,
-                            edge->to->kind == KIND_RUNNING ? edge->to->actor->running->time_ns : G_MAXDOUBLE);
+        edge->time_ns =
+            MIN(edge->time_ns * scale, edge->to->kind == KIND_RUNNING ? edge->to->task->running->time_ns : G_MAXDOUBLE);
     node->peers_ns *= scale;
 }
 
@@ -206,7 +206,7 @@ static void *create_graph(struct view *view) {
         fit_causes(node);
     peers_link(graph);
     lock_names_assign(graph);
-    standing_decide(graph);
+    wait_class_assign(graph);
     origins_trace(graph);
     return graph;
 }
@@ -217,22 +217,22 @@ static void destroy_node(struct node *node) {
     g_free(node);
 }
 
-static void destroy_actor(struct actor *actor) {
-    g_ptr_array_unref(actor->waits);
-    g_free(actor);
+static void destroy_task(struct task *task) {
+    g_ptr_array_unref(task->waits);
+    g_free(task);
 }
 
-static void destroy_team(struct team *team) {
-    g_ptr_array_unref(team->actors);
-    g_free(team);
+static void destroy_group(struct thread_group *group) {
+    g_ptr_array_unref(group->tasks);
+    g_free(group);
 }
 
 static void destroy_graph(void *data) {
     struct graph *graph = data;
     g_hash_table_unref(graph->lock_names);
     MAP_DESTROY(graph->nodes, destroy_node);
-    MAP_DESTROY(graph->actors, destroy_actor);
-    MAP_DESTROY(graph->teams, destroy_team);
+    MAP_DESTROY(graph->tasks, destroy_task);
+    MAP_DESTROY(graph->groups, destroy_group);
     MAP_DESTROY(graph->origins, g_free);
     g_hash_table_unref(graph->users);
     g_free(graph);

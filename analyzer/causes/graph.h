@@ -6,23 +6,23 @@
 #include "analyzer/base/map.h"
 #include "analyzer/view/view.h"
 
-enum { NODE_PORTIONS = 8 };
+enum { NODE_SHARES = 8 };
 
 /* Whether the end of a chain is worth waiting for. */
-enum standing { STANDING_IDLE, STANDING_UNSURE, STANDING_WORK };
+enum wait_class { WAIT_CLASS_IDLE, WAIT_CLASS_UNSURE, WAIT_CLASS_WORK };
 
 enum origin_type { ORIGIN_IS_WAIT, ORIGIN_IS_LOCK, ORIGIN_IS_RUNNING, ORIGIN_IS_RUN_QUEUE };
 
-/* Where chains end: the waits at one site, the holds of one lock, the running of one team, or the run queue. */
+/* Where chains end: the waits at one site, the holds of one lock, the running of one group, or the run queue. */
 struct origin {
-    const void *name; /* the key, up to `standing`: a place, a lock's name, a team, or NULL */
+    const void *name; /* the key, up to `wait_class`: a place, a lock's name, a group, or NULL */
     enum origin_type type;
     int kind;
-    enum standing standing;
+    enum wait_class wait_class;
     UT_hash_handle hh;
 };
 
-struct portion {
+struct origin_share {
     const struct origin *origin;
     double part;
 };
@@ -35,55 +35,55 @@ struct edge {
 
 /* A thread that may have ended a node's waits. */
 struct peer {
-    struct actor *actor;
+    struct task *task;
     double weight;
 };
 
 struct node {
-    struct actor *actor; /* the key, with `stack` */
-    int32_t stack;       /* of a wait, or where a running thread woke or unlocked; NONE for all its running */
+    struct task *task; /* the key, with `stack` */
+    int32_t stack;     /* of a wait, or where a running thread woke or unlocked; NONE for all its running */
     int kind;
     double time_ns, woken_ns; /* blocked; the part that another thread ended */
     int64_t count, woken_count;
-    int64_t longest_ns; /* of those that have ended */
-    int32_t object;     /* its entry among the locks: what it mostly waited on; or NONE */
-    const char *lock;   /* the name, if that is or behaves as a lock */
-    const char *keeps;  /* the lock from which it kept others longest, or NULL */
-    double kept_ns;
+    int64_t longest_ns;    /* of those that have ended */
+    int32_t object;        /* its entry among the locks: what it mostly waited on; or NONE */
+    const char *lock;      /* the name, if that is or behaves as a lock */
+    const char *held_lock; /* the lock from which it kept others longest, or NULL */
+    double held_ns;
     double holding_ns;
-    size_t depth;                           /* of its site, in functions that are no wrappers */
-    GArray *edges;                          /* they sum to `time_ns` at most, and the rest ends here */
-    GArray *peers;                          /* or NULL */
-    double peers_ns;                        /* the time that is theirs to explain */
-    bool has_channel;                       /* it waits on a pipe or a socket, */
-    bool is_request;                        /* for the answer to what the thread sent */
-    bool awaits_ends;                       /* of threads or of children */
-    bool is_uneven;                         /* and one of those took much longer than most */
-    bool is_named_lock;                     /* the wrappers around it say so */
-    bool is_parked;                         /* on a lock that is its way of waiting for work */
-    bool is_mid_work;                       /* it cannot be a wait for work */
-    enum standing standing;                 /* of what ends here */
-    struct portion portions[NODE_PORTIONS]; /* where its time ends, largest first; the parts sum to 1 */
+    size_t depth;                            /* of its site, in functions that are no wrappers */
+    GArray *edges;                           /* they sum to `time_ns` at most, and the rest ends here */
+    GArray *peers;                           /* or NULL */
+    double peers_ns;                         /* the time that is theirs to explain */
+    bool has_channel;                        /* it waits on a pipe or a socket, */
+    bool is_request;                         /* for the answer to what the thread sent */
+    bool awaits_ends;                        /* of threads or of children */
+    bool is_uneven;                          /* and one of those took much longer than most */
+    bool is_named_lock;                      /* the wrappers around it say so */
+    bool is_parked;                          /* on a lock that is its way of waiting for work */
+    bool interrupts_work;                    /* it cannot be a wait for work */
+    enum wait_class wait_class;              /* of what ends here */
+    struct origin_share shares[NODE_SHARES]; /* where its time ends, largest first; the parts sum to 1 */
     UT_hash_handle hh;
 };
 
 /* The threads of one program that have one role. */
-struct team {
+struct thread_group {
     const char *program, *role; /* the key */
-    GPtrArray *actors;
+    GPtrArray *tasks;
     double lifetime_ns;
     bool is_awaited; /* a main thread is in it, or waits for it */
     UT_hash_handle hh;
 };
 
-struct actor {
+struct task {
     const struct thread *thread; /* the key */
-    struct team *team;
+    struct thread_group *group;
     GPtrArray *waits; /* its nodes, but for running ones */
     struct node *running;
-    const char *keeps; /* the lock that it held longest while it ran and a thread waited; or NULL */
-    double kept_ns;
-    bool asks; /* on a connection, it spoke first */
+    const char *held_lock; /* the lock that it held longest while it ran and a thread waited; or NULL */
+    double held_ns;
+    bool is_client; /* on a connection, it spoke first */
     UT_hash_handle hh;
 };
 
@@ -91,8 +91,8 @@ struct graph {
     struct view *view;
     double span_ns;
     struct node *nodes;
-    struct actor *actors;
-    struct team *teams;
+    struct task *tasks;
+    struct thread_group *groups;
     struct origin *origins;
     GHashTable *lock_names; /* by a process's id, those of its locks that were inferred */
     GHashTable *users;      /* by channel, a GArray of struct sample: the rows of `channels` */
@@ -104,7 +104,7 @@ struct graph {
 struct graph *graph_of(struct view *view);
 
 /* Makes it if need be. */
-struct actor *graph_actor(struct graph *graph, const struct thread *thread);
+struct task *graph_task(struct graph *graph, const struct thread *thread);
 
 /* NULL if the thread has no node there. */
 struct node *graph_find(const struct graph *graph, const struct thread *thread, int32_t stack);
@@ -113,7 +113,7 @@ struct node *graph_find(const struct graph *graph, const struct thread *thread, 
 void graph_link(struct node *from, struct node *to, double time_ns, const char *lock);
 
 static inline const struct process *node_process(const struct node *node) {
-    return node->actor->thread->process;
+    return node->task->thread->process;
 }
 
 static inline double node_linked_ns(const struct node *node) {

@@ -50,15 +50,15 @@ static bool is_present(const struct thread *other, const struct thread *thread) 
 
 static void add_present(GPtrArray *blockers, const GArray *peers, const struct thread *thread) {
     ARRAY_EACH (const struct peer, peers, peer) {
-        const struct thread *other = peer->actor->thread;
+        const struct thread *other = peer->task->thread;
         if (!other->ended && (other->process == thread->process || is_present(other, thread)))
             g_ptr_array_add(blockers, (void *)other);
     }
 }
 
 /* A process that maps a shared lock elsewhere is known by the owner's id, which is as old as the wait. */
-static void add_holders_abroad(GPtrArray *blockers, struct graph *graph, GHashTable *holders,
-                               const struct thread *thread) {
+static void add_holders_in_other_processes(GPtrArray *blockers, struct graph *graph, GHashTable *holders,
+                                           const struct thread *thread) {
     const GPtrArray *alike = g_hash_table_lookup(holders, ADDRESS_KEY(thread->waiting.address));
     for (unsigned i = 0; alike && i < alike->len; i++)
         if (is_present(alike->pdata[i], thread))
@@ -105,7 +105,7 @@ static void link_waiters(struct hangs *hangs, struct graph *graph, const struct 
             near = g_hash_table_lookup(by_tid, ADDRESS_KEY(thread->waiting.owner_tid));
         g_autoptr(GPtrArray) blockers = near ? g_ptr_array_ref(near) : g_ptr_array_new();
         if (!near && kind_is_lock(thread->waiting.kind) && thread->waiting.channel)
-            add_holders_abroad(blockers, graph, all_holders, thread);
+            add_holders_in_other_processes(blockers, graph, all_holders, thread);
         else if (!near)
             add_only_peer(blockers, graph, thread);
         if (blockers->len) {

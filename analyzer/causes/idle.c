@@ -1,24 +1,24 @@
 #include "analyzer/causes/idle.h"
 
 #include "analyzer/causes/graph.h"
-#include "analyzer/causes/standing.h"
+#include "analyzer/causes/wait_class.h"
 
 /* A thread that waits for work is held up only if something needs it, or if it has a steady flow of work to finish. */
 static bool is_needed(const struct graph *graph, const struct node *node) {
-    return !standing_is_dismissed(graph, node) &&
-           (node->actor->team->is_awaited || (node->actor->thread->ended && standing_is_paced(node)));
+    return !wait_ends_at_shutdown(graph, node) &&
+           (node->task->group->is_awaited || (node->task->thread->ended && wait_is_woken_often(node)));
 }
 
 static bool is_stalled(const struct graph *graph, const struct node *node) {
-    if (node->standing == STANDING_WORK || node->is_mid_work)
-        return node->edges->len || node->standing == STANDING_WORK;
+    if (node->wait_class == WAIT_CLASS_WORK || node->interrupts_work)
+        return node->edges->len || node->wait_class == WAIT_CLASS_WORK;
     /* A first thread that waits only a few times waits for its workers to finish. */
-    bool is_first = node->actor->thread == node_process(node)->threads;
+    bool is_first = node->task->thread == node_process(node)->threads;
     if (node->awaits_ends || (is_first && node->count < 5) || !node->edges->len || !is_needed(graph, node))
         return false;
     double part = 0;
-    for (int i = 0; i < NODE_PORTIONS && node->portions[i].origin; i++)
-        part += node->portions[i].origin->standing == STANDING_WORK ? node->portions[i].part : 0;
+    for (int i = 0; i < NODE_SHARES && node->shares[i].origin; i++)
+        part += node->shares[i].origin->wait_class == WAIT_CLASS_WORK ? node->shares[i].part : 0;
     return part >= 0.5;
 }
 
@@ -32,6 +32,6 @@ int64_t idle_ns(struct view *view, const struct process *process, const struct r
     if (is_stalled(graph, node))
         return 0;
     /* Only waits with a real lock held are counted apart. */
-    int64_t holding_ns = wait->waits.holding_ns ?: node->kept_ns >= node->time_ns / 4 ? wait->waits.blocked_ns : 0;
-    return MAX(wait->waits.blocked_ns - (node->keeps ? holding_ns : 0), 0);
+    int64_t holding_ns = wait->waits.holding_ns ?: node->held_ns >= node->time_ns / 4 ? wait->waits.blocked_ns : 0;
+    return MAX(wait->waits.blocked_ns - (node->held_lock ? holding_ns : 0), 0);
 }

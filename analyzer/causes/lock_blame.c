@@ -59,7 +59,7 @@ static void attribute(struct attribution *attribution, const struct unattributed
         bool is_last = edge == lock->edges->pdata[lock->edges->len - 1] || unshared_ns <= edge->time_ns;
         int64_t time_ns =
             is_last ? left_ns : MIN(graph_whole_ns((double)left_ns * edge->time_ns / unshared_ns), left_ns);
-        add_blame(attribution, lock, holder->actor->thread, stack, holder->kind, time_ns);
+        add_blame(attribution, lock, holder->task->thread, stack, holder->kind, time_ns);
         left_ns -= time_ns;
         unshared_ns -= edge->time_ns;
     }
@@ -96,7 +96,7 @@ static void gather(struct attribution *attribution, const struct process *proces
             lock_of(attribution, node)->wait_ns += row->waits.wait_ns;
     }
     THREADS_EACH (process, thread) {
-        POINTERS_EACH (const struct node, graph_actor(graph, thread)->waits, node) {
+        POINTERS_EACH (const struct node, graph_task(graph, thread)->waits, node) {
             bool is_shared = kind_is_lock(node->kind) && node->peers_ns > 0;
             if (node->lock && (is_shared || kind_has_waker(node->kind)))
                 add_edges(lock_of(attribution, node), node, is_shared);

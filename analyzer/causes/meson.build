@@ -5,11 +5,11 @@ analyzer_sources += files(
   'lock_blame.c',
   'lock_names.c',
   'lock_waits.c',
-  'meanwhile.c',
   'origins.c',
+  'peer_edges.c',
   'peers.c',
   'ranking.c',
   'running.c',
-  'standing.c',
   'stuck.c',
+  'wait_class.c',
 )

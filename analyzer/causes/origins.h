@@ -1,4 +1,4 @@
-/* Follows every chain to its end, and so finds each node's `portions`. */
+/* Follows every chain to its end, and so finds each node's `shares`. */
 #pragma once
 
 #include "analyzer/causes/graph.h"
@@ -13,6 +13,6 @@ double origins_part_along(struct graph *graph, const struct node *node, const st
                           const struct origin *origin);
 
 /* Where the part of a node's time ends that has no edge. */
-const struct origin *origins_own(struct graph *graph, const struct node *node, enum standing standing);
+const struct origin *origins_own(struct graph *graph, const struct node *node, enum wait_class wait_class);
 
 const struct origin *origins_run_queue(struct graph *graph);

@@ -1,6 +1,6 @@
 #include "analyzer/causes/peers.h"
 
-#include "analyzer/causes/meanwhile.h"
+#include "analyzer/causes/peer_edges.h"
 
 enum { MOST_PEERS = 64, MOST_USERS = 4096, SPAN_PER_LEAST_NODE = 2000 };
 
@@ -9,26 +9,26 @@ static GArray *new_peers(void) {
 }
 
 /* Keeps the heaviest. */
-static void add_peer(GArray *peers, struct actor *actor, double weight) {
+static void add_peer(GArray *peers, struct task *task, double weight) {
     struct peer *least = NULL;
     ARRAY_EACH (struct peer, peers, peer) {
-        if (peer->actor == actor) {
+        if (peer->task == task) {
             peer->weight += weight;
             return;
         }
         least = least && least->weight <= peer->weight ? least : peer;
     }
     if (!least || peers->len < MOST_PEERS)
-        g_array_append_vals(peers, &(struct peer){actor, weight}, 1);
+        g_array_append_vals(peers, &(struct peer){task, weight}, 1);
     else if (least->weight < weight)
-        *least = (struct peer){actor, weight};
+        *least = (struct peer){task, weight};
 }
 
-void peers_add(struct node *node, struct actor *actor, double time_ns) {
-    if (time_ns <= 0 || actor == node->actor)
+void peers_add(struct node *node, struct task *task, double time_ns) {
+    if (time_ns <= 0 || task == node->task)
         return;
     node->peers = node->peers ?: new_peers();
-    add_peer(node->peers, actor, time_ns);
+    add_peer(node->peers, task, time_ns);
     node->peers_ns += time_ns;
 }
 
@@ -37,7 +37,7 @@ static void share_out(struct node *node, const GArray *peers, double time_ns) {
     ARRAY_EACH (const struct peer, peers, peer)
         total += peer->weight;
     ARRAY_EACH (const struct peer, peers, peer)
-        peers_add(node, peer->actor, total > 0 ? time_ns * peer->weight / total : 0);
+        peers_add(node, peer->task, total > 0 ? time_ns * peer->weight / total : 0);
 }
 
 static void add_user(struct graph *graph, int64_t channel, const struct thread *thread, const struct row *row) {
@@ -79,7 +79,7 @@ static GArray *find_users(struct graph *graph, const struct thread *thread, int 
         SAMPLES_EACH (users, user)
             if (user->thread != thread && process_meets(thread->process, user->thread->process) &&
                 (channel < 0 || answers(kind, (int32_t)channel, user->row)))
-                add_peer(peers, graph_actor(graph, user->thread), (double)user->value);
+                add_peer(peers, graph_task(graph, user->thread), (double)user->value);
     return peers;
 }
 
@@ -107,16 +107,16 @@ static GArray *joinable(struct graph *graph, const struct thread *joiner) {
     GArray *peers = new_peers();
     THREADS_EACH (joiner->process, thread)
         if (thread != joiner && (thread->ended || thread->tid == joiner->waiting.owner_tid))
-            add_peer(peers, graph_actor(graph, thread), (double)thread->lifetime_ns);
+            add_peer(peers, graph_task(graph, thread), (double)thread->lifetime_ns);
     return peers;
 }
 
 static void follow_channel(struct graph *graph, const struct process *process, const struct row *row) {
-    struct actor *actor = graph_actor(graph, &process->threads[row->thread]);
-    struct node *node = graph_find(graph, actor->thread, row->stack);
+    struct task *task = graph_task(graph, &process->threads[row->thread]);
+    struct node *node = graph_find(graph, task->thread, row->stack);
     if (!node || row->kind == KIND_RUNNING)
         return;
-    const struct thread *thread = actor->thread;
+    const struct thread *thread = task->thread;
     bool is_current = thread->waiting.kind != KIND_RUNNING && thread->waiting.stack == row->stack &&
                       thread->waiting.channel == row->channel;
     double time_ns = (double)row->channels.wait_ns + (is_current ? (double)thread->waiting.kept_ns : 0);
@@ -143,17 +143,17 @@ static void find_peers(struct graph *graph, const struct process *process) {
             continue;
         if (row->kind == KIND_JOIN || row->kind == KIND_CHILD) {
             g_autoptr(GArray) peers =
-                row->kind == KIND_JOIN ? joinable(graph, node->actor->thread) : peers_in_children(graph, process);
+                row->kind == KIND_JOIN ? joinable(graph, node->task->thread) : peers_in_children(graph, process);
             await_ends(node, peers, (double)row->waits.blocked_ns);
         } else if (row->other_thread != NONE && !node->edges->len) {
-            peers_add(node, graph_actor(graph, &process->threads[row->other_thread]), (double)row->waits.blocked_ns);
+            peers_add(node, graph_task(graph, &process->threads[row->other_thread]), (double)row->waits.blocked_ns);
         }
     }
 }
 
 static bool are_all_of(const GArray *peers, const struct process *process) {
     ARRAY_EACH (const struct peer, peers, peer)
-        if (peer->actor->thread->process != process)
+        if (peer->task->thread->process != process)
             return false;
     return true;
 }
@@ -172,7 +172,7 @@ static void find_askers(struct graph *graph, const struct process *process) {
         struct node *node = graph_find(graph, &process->threads[row->thread], row->stack);
         if (node && peers->len && row->kind == KIND_READ && first_kinds[row->thread] == KIND_WRITE &&
             !(node->kind == KIND_POLL && are_all_of(peers, process)))
-            node->is_request = node->actor->asks = true;
+            node->is_request = node->task->is_client = true;
     }
 }
 
@@ -191,5 +191,5 @@ void peers_link(struct graph *graph) {
         bool is_sampled = node->kind == KIND_READ || node->kind == KIND_WRITE;
         node->peers_ns = is_sampled && node->peers_ns > node->time_ns / 10 ? left_ns : MIN(node->peers_ns, left_ns);
     }
-    meanwhile_link(graph);
+    peer_edges_link(graph);
 }

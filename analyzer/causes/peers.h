@@ -5,7 +5,7 @@
 #include "analyzer/causes/graph.h"
 
 /* That much of the node's time is to be explained by this thread. */
-void peers_add(struct node *node, struct actor *actor, double time_ns);
+void peers_add(struct node *node, struct task *task, double time_ns);
 
 void peers_link(struct graph *graph);
 

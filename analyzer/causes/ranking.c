@@ -1,7 +1,7 @@
 #include "analyzer/causes/ranking.h"
 
 #include "analyzer/causes/origins.h"
-#include "analyzer/causes/standing.h"
+#include "analyzer/causes/wait_class.h"
 
 enum { MOST_HOPS = 200 };
 
@@ -19,7 +19,7 @@ static struct problem *problem_of(struct ranking *ranking, const struct origin *
     struct problem *problem;
     HASH_FIND_PTR(ranking->problems, &origin, problem);
     if (!problem) {
-        problem = g_memdup2(&(struct problem){origin, .losses = g_array_new(FALSE, FALSE, sizeof(struct loss_of_team))},
+        problem = g_memdup2(&(struct problem){origin, .losses = g_array_new(FALSE, FALSE, sizeof(struct group_loss))},
                             sizeof(*problem));
         HASH_ADD_PTR(ranking->problems, origin, problem);
         g_ptr_array_add(ranking->list, problem);
@@ -33,45 +33,46 @@ static void destroy_problem(void *problem) {
 }
 
 static bool is_kept(struct view *view, const struct node *node) {
-    return view_keeps_thread(view, node->actor->thread) && view_keeps_stack(view, node_process(node), node->stack);
+    return view_keeps_thread(view, node->task->thread) && view_keeps_stack(view, node_process(node), node->stack);
 }
 
-/* Teams come one after the other, and so do their threads, so a team's entry is the last. */
-static void add_loss(struct problem *problem, const struct actor *actor, double time_ns, double share) {
+/* Groups come one after the other, and so do their threads, so a group's entry is the last. */
+static void add_loss(struct problem *problem, const struct task *task, double time_ns, double scale) {
     GArray *losses = problem->losses;
-    if (!losses->len || g_array_index(losses, struct loss_of_team, losses->len - 1).team != actor->team)
-        g_array_append_vals(losses, &(struct loss_of_team){.team = actor->team}, 1);
-    struct loss_of_team *loss = &g_array_index(losses, struct loss_of_team, losses->len - 1);
-    loss->own_ns = (loss->actor == actor ? loss->own_ns : 0) + (actor->thread->count > 1 ? time_ns * share : time_ns);
-    loss->actor = actor;
-    loss->mean_ns += time_ns * share;
+    if (!losses->len || g_array_index(losses, struct group_loss, losses->len - 1).group != task->group)
+        g_array_append_vals(losses, &(struct group_loss){.group = task->group}, 1);
+    struct group_loss *loss = &g_array_index(losses, struct group_loss, losses->len - 1);
+    loss->own_ns = (loss->task == task ? loss->own_ns : 0) + (task->thread->count > 1 ? time_ns * scale : time_ns);
+    loss->task = task;
+    loss->mean_ns += time_ns * scale;
     loss->time_ns = MAX(loss->time_ns, MAX(loss->own_ns, loss->mean_ns));
 }
 
 /* To wait for the end of threads that share the work evenly, or for the end of the run, is no loss. */
-static bool can_lose(const struct graph *graph, const struct node *node, struct portion portion) {
-    const struct origin *origin = portion.origin;
+static bool can_lose(const struct graph *graph, const struct node *node, struct origin_share share) {
+    const struct origin *origin = share.origin;
     /* A thread that is seldom given work does not wait for whatever its waker happens to do. */
-    if (node->edges->len && !node->is_mid_work && !node->awaits_ends &&
-        node->time_ns > (double)node->count * graph->span_ns / 20 && portion.part < 0.6)
+    if (node->edges->len && !node->interrupts_work && !node->awaits_ends &&
+        node->time_ns > (double)node->count * graph->span_ns / 20 && share.part < 0.6)
         return false;
-    if (origin->standing == STANDING_IDLE || origin->type == ORIGIN_IS_RUN_QUEUE || standing_is_dismissed(graph, node))
+    if (origin->wait_class == WAIT_CLASS_IDLE || origin->type == ORIGIN_IS_RUN_QUEUE ||
+        wait_ends_at_shutdown(graph, node))
         return false;
     return !node->awaits_ends || (origin->type != ORIGIN_IS_LOCK && node->is_uneven) ||
-           (origin->type == ORIGIN_IS_WAIT && origin->standing == STANDING_WORK);
+           (origin->type == ORIGIN_IS_WAIT && origin->wait_class == WAIT_CLASS_WORK);
 }
 
-static void add_waits(struct ranking *ranking, const struct actor *actor, double share) {
-    POINTERS_EACH (const struct node, actor->waits, node) {
-        for (int i = 0; i < NODE_PORTIONS && node->portions[i].origin && is_kept(ranking->graph->view, node); i++) {
-            const struct origin *origin = node->portions[i].origin;
-            double time_ns = node->time_ns * node->portions[i].part;
+static void add_waits(struct ranking *ranking, const struct task *task, double scale) {
+    POINTERS_EACH (const struct node, task->waits, node) {
+        for (int i = 0; i < NODE_SHARES && node->shares[i].origin && is_kept(ranking->graph->view, node); i++) {
+            const struct origin *origin = node->shares[i].origin;
+            double time_ns = node->time_ns * node->shares[i].part;
             /* A holder's own wait is lost to nobody else. */
-            if (!can_lose(ranking->graph, node, node->portions[i]) ||
+            if (!can_lose(ranking->graph, node, node->shares[i]) ||
                 (origin->type == ORIGIN_IS_LOCK && !node->lock && !node->edges->len))
                 continue;
             struct problem *problem = problem_of(ranking, origin);
-            add_loss(problem, actor, time_ns, share);
+            add_loss(problem, task, time_ns, scale);
             /* A chain is told from a thread that has more to do than to wait for the others' end. */
             time_ns *= node->awaits_ends ? 0.01 : 1;
             if (node->edges->len && time_ns > problem->victim_ns) {
@@ -83,23 +84,23 @@ static void add_waits(struct ranking *ranking, const struct actor *actor, double
 }
 
 /* Forty threads that wait side by side lose the time once. */
-static void add_team(struct ranking *ranking, const struct team *team) {
-    double share = MIN(ranking->graph->span_ns / MAX(team->lifetime_ns, 1), 1);
-    POINTERS_EACH (const struct actor, team->actors, actor) {
-        add_waits(ranking, actor, share);
-        if (actor->thread->runqueue_ns > 0 && view_keeps_thread(ranking->graph->view, actor->thread))
-            add_loss(problem_of(ranking, origins_run_queue(ranking->graph)), actor, (double)actor->thread->runqueue_ns,
-                     share);
+static void add_group(struct ranking *ranking, const struct thread_group *group) {
+    double scale = MIN(ranking->graph->span_ns / MAX(group->lifetime_ns, 1), 1);
+    POINTERS_EACH (const struct task, group->tasks, task) {
+        add_waits(ranking, task, scale);
+        if (task->thread->runqueue_ns > 0 && view_keeps_thread(ranking->graph->view, task->thread))
+            add_loss(problem_of(ranking, origins_run_queue(ranking->graph)), task, (double)task->thread->runqueue_ns,
+                     scale);
     }
 }
 
 /* Returns the part that is idle. */
-static double add_critical(struct ranking *ranking, const struct node *node, double share) {
+static double add_critical(struct ranking *ranking, const struct node *node, double scale) {
     double idle_ns = 0;
-    for (int i = 0; i < NODE_PORTIONS && node->portions[i].origin; i++) {
-        const struct origin *origin = node->portions[i].origin;
-        problem_of(ranking, origin)->critical_ns += node->time_ns * node->portions[i].part * share;
-        idle_ns += origin->standing == STANDING_WORK ? 0 : node->time_ns * node->portions[i].part;
+    for (int i = 0; i < NODE_SHARES && node->shares[i].origin; i++) {
+        const struct origin *origin = node->shares[i].origin;
+        problem_of(ranking, origin)->critical_ns += node->time_ns * node->shares[i].part * scale;
+        idle_ns += origin->wait_class == WAIT_CLASS_WORK ? 0 : node->time_ns * node->shares[i].part;
     }
     return idle_ns;
 }
@@ -114,21 +115,21 @@ static void follow_critical_path(struct ranking *ranking) {
         g_hash_table_add(pids, GSIZE_TO_POINTER(process->pid));
     PROCESSES_EACH (graph->view->profile, process) {
         if (process->thread_count && !g_hash_table_contains(pids, GSIZE_TO_POINTER(process->ppid))) {
-            g_ptr_array_add(firsts, graph_actor(graph, process->threads));
+            g_ptr_array_add(firsts, graph_task(graph, process->threads));
             lifetime_ns += (double)process->threads[0].lifetime_ns;
         }
     }
-    double share = MIN(graph->span_ns / MAX(lifetime_ns, 1), 1);
-    POINTERS_EACH (const struct actor, firsts, first) {
-        busy_ns += (first->running->time_ns - add_critical(ranking, first->running, share)) * share;
+    double scale = MIN(graph->span_ns / MAX(lifetime_ns, 1), 1);
+    POINTERS_EACH (const struct task, firsts, first) {
+        busy_ns += (first->running->time_ns - add_critical(ranking, first->running, scale)) * scale;
         POINTERS_EACH (const struct node, first->waits, node)
-            busy_ns += (node->time_ns - add_critical(ranking, node, share)) * share;
+            busy_ns += (node->time_ns - add_critical(ranking, node, scale)) * scale;
     }
     ranking->idle_part = CLAMP(1 - busy_ns / graph->span_ns, 0, 1);
 }
 
 static int compare_losses(const void *left, const void *right) {
-    double a = ((const struct loss_of_team *)left)->time_ns, b = ((const struct loss_of_team *)right)->time_ns;
+    double a = ((const struct group_loss *)left)->time_ns, b = ((const struct group_loss *)right)->time_ns;
     return (a < b) - (a > b);
 }
 
@@ -138,28 +139,28 @@ static int compare_savings(const void *left, const void *right) {
     return (a < b) - (a > b);
 }
 
-static double running_ns(const struct team *team) {
+static double running_ns(const struct thread_group *group) {
     double time_ns = 0;
-    POINTERS_EACH (const struct actor, team->actors, actor)
-        time_ns += actor->running->time_ns;
+    POINTERS_EACH (const struct task, group->tasks, task)
+        time_ns += task->running->time_ns;
     return time_ns;
 }
 
 static void estimate(const struct ranking *ranking, struct problem *problem) {
     g_array_sort(problem->losses, compare_losses);
-    problem->worst_ns = problem->losses->len ? g_array_index(problem->losses, struct loss_of_team, 0).time_ns : 0;
+    problem->worst_ns = problem->losses->len ? g_array_index(problem->losses, struct group_loss, 0).time_ns : 0;
     /* In a deadlock all the time goes round, and ends in whatever little a thread ran. */
     if (problem->origin->type == ORIGIN_IS_RUNNING)
         problem->worst_ns = MIN(problem->worst_ns, running_ns(problem->origin->name));
     double on_path_ns = MIN(problem->critical_ns, problem->worst_ns);
     problem->saving_ns = on_path_ns + (problem->worst_ns - on_path_ns) * MAX(ranking->idle_part, off_path_weight);
-    problem->saving_ns *= problem->origin->standing == STANDING_UNSURE ? unsure_weight : 1;
+    problem->saving_ns *= problem->origin->wait_class == WAIT_CLASS_UNSURE ? unsure_weight : 1;
 }
 
 GPtrArray *ranking_of_problems(struct graph *graph) {
     struct ranking ranking = {graph, .list = g_ptr_array_new_with_free_func(destroy_problem)};
-    GRAPH_EACH (graph->teams, team)
-        add_team(&ranking, team);
+    GRAPH_EACH (graph->groups, group)
+        add_group(&ranking, group);
     follow_critical_path(&ranking);
     POINTERS_EACH (struct problem, ranking.list, problem)
         estimate(&ranking, problem);
@@ -172,7 +173,7 @@ static const struct node *next_hop(struct graph *graph, const struct node *node,
                                    GHashTable *seen) {
     const struct node *best = NULL;
     double own_ns = node->time_ns - node_linked_ns(node);
-    double most_ns = origins_own(graph, node, origin->standing) == origin ? own_ns : 0;
+    double most_ns = origins_own(graph, node, origin->wait_class) == origin ? own_ns : 0;
     ARRAY_EACH (const struct edge, node->edges, edge) {
         double time_ns = edge->time_ns * origins_part_along(graph, node, edge, origin);
         if (time_ns > most_ns && !g_hash_table_contains(seen, edge->to)) {
@@ -190,13 +191,13 @@ GPtrArray *ranking_chain(struct graph *graph, const struct problem *problem) {
         g_hash_table_add(seen, (void *)node);
         /* Those that only passed the wait on are left out. */
         unsigned length = 0;
-        while (length < chain->len && !(((const struct node *)chain->pdata[length])->actor->team == node->actor->team &&
+        while (length < chain->len && !(((const struct node *)chain->pdata[length])->task->group == node->task->group &&
                                         ((const struct node *)chain->pdata[length])->stack == node->stack))
             length++;
         g_ptr_array_set_size(chain, (int)length);
         g_ptr_array_add(chain, (void *)node);
         bool has_arrived =
-            length && !node->lock && origins_own(graph, node, problem->origin->standing) == problem->origin;
+            length && !node->lock && origins_own(graph, node, problem->origin->wait_class) == problem->origin;
         node = has_arrived ? NULL : next_hop(graph, node, problem->origin, seen);
     }
     return chain;

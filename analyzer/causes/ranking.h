@@ -7,10 +7,10 @@
 
 #include "analyzer/causes/graph.h"
 
-struct loss_of_team {
-    const struct team *team;
-    double time_ns;            /* the most that one of its threads waited for the origin, or one after the other */
-    const struct actor *actor; /* these are for adding that up */
+struct group_loss {
+    const struct thread_group *group;
+    double time_ns;          /* the most that one of its threads waited for the origin, or one after the other */
+    const struct task *task; /* these are for adding that up */
     double own_ns, mean_ns;
 };
 
@@ -19,7 +19,7 @@ struct problem {
     double saving_ns;
     double critical_ns;        /* of a first thread's life that ends at the origin */
     double worst_ns;           /* the largest of `losses` */
-    GArray *losses;            /* of the teams that waited for it, largest first */
+    GArray *losses;            /* of the groups that waited for it, largest first */
     const struct node *victim; /* the wait that lost most to another thread; or NULL */
     double victim_ns;
     UT_hash_handle hh;

@@ -26,23 +26,23 @@ static int64_t sum_of(const GArray *samples) {
     return sum;
 }
 
-static void gather_meanwhile(struct graph *graph, const struct team *team, const char *lock, GArray *samples) {
+static void gather_meanwhile(struct graph *graph, const struct thread_group *group, const char *lock, GArray *samples) {
     PROCESSES_EACH (graph->view->profile, process) {
         ROWS_EACH (process, TABLE_CAUSES, row) {
             if (!row->causes.samples || row->other_thread == NONE || graph->view->profile->uncut)
                 continue;
             const struct thread *thread = &process->threads[row->other_thread];
             const struct node *waiter = graph_find(graph, process_thread(process, row->thread), row->stack);
-            if (waiter && waiter->lock == lock && graph_actor(graph, thread)->team == team)
+            if (waiter && waiter->lock == lock && graph_task(graph, thread)->group == group)
                 add_sample(samples, thread, row->other_stack, row->causes.samples);
         }
     }
 }
 
-static void gather_all(struct graph *graph, const struct team *team, GArray *samples) {
+static void gather_all(struct graph *graph, const struct thread_group *group, GArray *samples) {
     PROCESSES_EACH (graph->view->profile, process)
         ROWS_EACH (process, TABLE_CPU_TIME, row)
-            if (!team || graph_actor(graph, process_thread(process, row->thread))->team == team)
+            if (!group || graph_task(graph, process_thread(process, row->thread))->group == group)
                 add_sample(samples, process_thread(process, row->thread), row->stack, row->cpu.samples);
 }
 
@@ -121,15 +121,15 @@ static bool is_helper(struct view *view, const GArray *all, const struct use *us
            has_several_callers(view, all, use->function);
 }
 
-struct running running_find(struct graph *graph, const struct team *team, const char *lock) {
+struct running running_find(struct graph *graph, const struct thread_group *group, const char *lock) {
     g_autoptr(GArray) samples = g_array_new(FALSE, FALSE, sizeof(struct sample));
     g_autoptr(GArray) all = g_array_new(FALSE, FALSE, sizeof(struct sample));
     gather_all(graph, NULL, all);
-    gather_meanwhile(graph, team, lock, samples);
+    gather_meanwhile(graph, group, lock, samples);
     if (sum_of(samples) < LEAST_SAMPLES) {
         g_array_set_size(samples, 0);
         if (!lock)
-            gather_all(graph, team, samples);
+            gather_all(graph, group, samples);
     }
     struct running running = {.total = sum_of(samples)};
     struct use *uses = count_uses(graph->view, samples);

@@ -9,5 +9,5 @@ struct running {
     int64_t samples, total;
 };
 
-/* For the threads of a team: while they held the lock of that name, or with NULL while they kept others waiting. */
-struct running running_find(struct graph *graph, const struct team *team, const char *lock);
+/* For the threads of a group: while they held the lock of that name, or with NULL while they kept others waiting. */
+struct running running_find(struct graph *graph, const struct thread_group *group, const char *lock);

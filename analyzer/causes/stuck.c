@@ -15,11 +15,11 @@ static const struct node *current_node(const struct graph *graph, const struct t
 }
 
 /* Whether all that it does is to wait for short times to pass. */
-static bool only_ticks(struct graph *graph, const struct thread *thread, int64_t stuck_ns) {
+static bool is_timer_thread(struct graph *graph, const struct thread *thread, int64_t stuck_ns) {
     if (thread->cpu_ns > thread->lifetime_ns / LIFE_PER_TICKER_CPU)
         return false;
     const struct node *node = current_node(graph, thread);
-    const GPtrArray *waits = graph_actor(graph, thread)->waits;
+    const GPtrArray *waits = graph_task(graph, thread)->waits;
     if (node && thread_waiting_ns(thread) > stuck_ns / WAIT_PER_TICK)
         return false;
     node = node ?: waits->len ? waits->pdata[0] : NULL;
@@ -57,16 +57,16 @@ static struct wakers find_wakers(const struct thread *thread) {
 }
 
 /* Whether something outside the process, or work that is still going on, could lead to a wake. */
-static bool has_prospects(struct graph *graph, const struct process *process, int64_t stuck_ns) {
+static bool could_be_woken(struct graph *graph, const struct process *process, int64_t stuck_ns) {
     THREADS_EACH (process, thread)
-        if (!thread->ended && !waits_for_a_thread(thread) && !only_ticks(graph, thread, stuck_ns))
+        if (!thread->ended && !waits_for_a_thread(thread) && !is_timer_thread(graph, thread, stuck_ns))
             return true;
     return false;
 }
 
 static bool is_unattended(struct graph *graph, const struct thread *thread, bool is_awaited) {
     const struct node *node = current_node(graph, thread);
-    bool is_mid_work = (node && (node->is_mid_work || node->is_named_lock)) || thread->hold_count;
+    bool interrupts_work = (node && (node->interrupts_work || node->is_named_lock)) || thread->hold_count;
     int kind = thread->waiting.kind;
     if (kind == KIND_WRITE && thread->waiting.channel)
         return is_awaited && node && !node->peers;
@@ -76,26 +76,26 @@ static bool is_unattended(struct graph *graph, const struct thread *thread, bool
     struct wakers wakers = find_wakers(thread);
     if (wakers.any_free)
         return false;
-    if ((is_mid_work || (wakers.is_mutual && is_awaited)) && wakers.any)
+    if ((interrupts_work || (wakers.is_mutual && is_awaited)) && wakers.any)
         return true;
-    return (is_mid_work || is_awaited) && !has_prospects(graph, thread->process, thread_waiting_ns(thread));
+    return (interrupts_work || is_awaited) && !could_be_woken(graph, thread->process, thread_waiting_ns(thread));
 }
 
-static bool is_left_behind(struct graph *graph, const struct thread *thread, const struct thread *holder) {
+static bool has_holder_moved_on(struct graph *graph, const struct thread *thread, const struct thread *holder) {
     const struct node *node = current_node(graph, thread);
     if (!hangs_awaits_lock(thread) || !node || node->is_parked ||
         node->longest_ns > thread_waiting_ns(thread) / WAIT_PER_USUAL)
         return false;
     const struct node *held_in = current_node(graph, holder);
-    return only_ticks(graph, holder, thread_waiting_ns(thread)) ||
-           (held_in && !held_in->is_mid_work && held_in->standing == STANDING_IDLE);
+    return is_timer_thread(graph, holder, thread_waiting_ns(thread)) ||
+           (held_in && !held_in->interrupts_work && held_in->wait_class == WAIT_CLASS_IDLE);
 }
 
 /* The last of the threads that wait for each other from this one on, or the first that its holder has left behind. */
-static const struct thread *end_of_line(struct graph *graph, const struct hangs *hangs, const struct thread *thread) {
+static const struct thread *end_of_chain(struct graph *graph, const struct hangs *hangs, const struct thread *thread) {
     for (int i = 0; i < MOST_HOPS; i++) {
         const struct thread *blocker = hangs_blocker(hangs, thread);
-        if (!blocker || is_left_behind(graph, thread, blocker) || !thread_has_stood_still(blocker) ||
+        if (!blocker || has_holder_moved_on(graph, thread, blocker) || !thread_has_stood_still(blocker) ||
             !(waits_for_a_thread(blocker) || blocker->waiting.kind == KIND_WRITE))
             break;
         thread = blocker;
@@ -128,8 +128,8 @@ struct stuck stuck_in_process(struct view *view, const struct hangs *hangs, cons
     THREADS_EACH (process, thread) {
         if (!thread_has_stood_still(thread) || tried++ > MOST_HOPS)
             continue;
-        const struct thread *end = end_of_line(graph, hangs, thread), *holder = hangs_blocker(hangs, end);
-        if (holder && is_left_behind(graph, end, holder))
+        const struct thread *end = end_of_chain(graph, hangs, thread), *holder = hangs_blocker(hangs, end);
+        if (holder && has_holder_moved_on(graph, end, holder))
             return (struct stuck){end, STUCK_BEHIND_HOLDER};
         const struct node *node = current_node(graph, end);
         bool tells_more = !stuck.thread || (node && (node->lock || node->is_named_lock));

@@ -18,6 +18,7 @@ struct link {
 struct finding {
     const char *kind;                 /* docs/analyzer.md lists them */
     const struct metric *metric;      /* that shows more of it, or NULL */
+    const struct process *process;    /* that it is about; NULL if it is about several */
     const char *text;                 /* interned */
     const char *function, *thread;    /* the code to change; NULL when none is named */
     int64_t saving_ns;                /* of the run, for a finding that is ranked by it; else 0 */

@@ -10,7 +10,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-enum { MOST_FINDINGS = 4, MOST_TEAMS = 3, LEAST_QUEUED_NS = 50000000 };
+enum { MOST_FINDINGS = 4, MOST_GROUPS = 3, LEAST_QUEUED_NS = 50000000 };
 
 #define CPU_COMMAND "analyzer run --for latency -- COMMAND"
 #define NS_TEXT(time_ns) TIME_TEXT(graph_whole_ns(time_ns))
@@ -29,47 +29,48 @@ static void say_place(struct findings *findings, const struct process *process, 
         SAY(findings, " under %s", view_place(findings->view, named));
 }
 
-static const struct thread *first_of(const struct team *team) {
-    return ((const struct actor *)team->actors->pdata[0])->thread;
+static const struct thread *first_of(const struct thread_group *group) {
+    return ((const struct task *)group->tasks->pdata[0])->thread;
 }
 
 /* The kernel keeps only the start of a program's name. */
-static const char *name_of(const struct team *team) {
-    return first_of(team)->name == team->role && g_str_has_prefix(team->program, team->role) && strlen(team->role) == 15
-               ? team->program
-               : team->role;
+static const char *name_of(const struct thread_group *group) {
+    return first_of(group)->name == group->role && g_str_has_prefix(group->program, group->role) &&
+                   strlen(group->role) == 15
+               ? group->program
+               : group->role;
 }
 
 /* "reader x3", or among several programs "reader x3 of server" */
-static void say_team(struct findings *findings, const struct team *team) {
+static void say_group(struct findings *findings, const struct thread_group *group) {
     int64_t count = 0;
-    POINTERS_EACH (const struct actor, team->actors, actor)
-        count = quantity_add(count, actor->thread->count);
-    SAY(findings, "%s", name_of(team));
+    POINTERS_EACH (const struct task, group->tasks, task)
+        count = quantity_add(count, task->thread->count);
+    SAY(findings, "%s", name_of(group));
     if (count > 1)
         SAY(findings, " x%" PRId64, count);
-    if (findings->view->profile->processes->len > 1 && !g_str_has_prefix(team->program, team->role))
-        SAY(findings, " of %s", team->program);
+    if (findings->view->profile->processes->len > 1 && !g_str_has_prefix(group->program, group->role))
+        SAY(findings, " of %s", group->program);
 }
 
-/* The culprit's own team is among them only if its threads waited for each other. */
-static void say_waiters(struct findings *findings, const struct problem *problem, const struct team *culprit) {
+/* The culprit's own group is among them only if its threads waited for each other. */
+static void say_waiters(struct findings *findings, const struct problem *problem, const struct thread_group *culprit) {
     unsigned told = 0;
-    ARRAY_EACH (const struct loss_of_team, problem->losses, loss) {
-        if (told == MOST_TEAMS || loss->time_ns < problem->worst_ns / 10 ||
-            (loss->team == culprit && !(problem->victim && problem->victim->actor->team == culprit)))
+    ARRAY_EACH (const struct group_loss, problem->losses, loss) {
+        if (told == MOST_GROUPS || loss->time_ns < problem->worst_ns / 10 ||
+            (loss->group == culprit && !(problem->victim && problem->victim->task->group == culprit)))
             continue;
         SAY(findings, told++ ? ", " : "; waiting for it: ");
-        say_team(findings, loss->team);
-        SAY(findings, " %s%s", loss->team->actors->len > 1 ? "up to " : "", NS_TEXT(loss->time_ns));
+        say_group(findings, loss->group);
+        SAY(findings, " %s%s", loss->group->tasks->len > 1 ? "up to " : "", NS_TEXT(loss->time_ns));
     }
 }
 
 static void keep_chain(struct findings *findings, const GPtrArray *chain) {
     for (unsigned i = 0; chain->len > 1 && i < MIN(chain->len, FINDING_LINKS); i++) {
         const struct node *node = chain->pdata[i];
-        findings->chain[i] = (struct link){node->actor->thread, name_of(node->actor->team),   node->stack, node->kind,
-                                           node->lock,          graph_whole_ns(node->time_ns)};
+        findings->chain[i] = (struct link){node->task->thread, name_of(node->task->group),   node->stack, node->kind,
+                                           node->lock,         graph_whole_ns(node->time_ns)};
     }
 }
 
@@ -77,7 +78,7 @@ static void say_chain(struct findings *findings, const GPtrArray *chain) {
     keep_chain(findings, chain);
     for (unsigned i = 0; i + 1 < MIN(chain->len, FINDING_LINKS); i++) {
         const struct node *node = chain->pdata[i], *next = chain->pdata[i + 1];
-        SAY(findings, i ? ", which" : ". Chain: %s", name_of(node->actor->team));
+        SAY(findings, i ? ", which" : ". Chain: %s", name_of(node->task->group));
         SAY(findings, " waits in ");
         say_place(findings, node_process(node), node->stack);
         SAY(findings, " for ");
@@ -85,7 +86,7 @@ static void say_chain(struct findings *findings, const GPtrArray *chain) {
             SAY(findings, "%s, held by ", strstr(node->lock, place_of(findings->view, node)) ? "a lock" : node->lock);
         else if (node->awaits_ends)
             SAY(findings, "the end of ");
-        SAY(findings, "%s", name_of(next->actor->team));
+        SAY(findings, "%s", name_of(next->task->group));
         if (node_process(next)->pid != node_process(node)->pid)
             SAY(findings, " in process %" PRId64, node_process(next)->pid);
     }
@@ -101,12 +102,12 @@ static void say_running(struct findings *findings, const struct running *running
 
 /* "backend_handler slept in flush_work (blocky.c:31)" */
 static void say_deed(struct findings *findings, const struct site *site, const char *deed, const char *preposition) {
-    const char *actor = site_actor(findings->view, site);
+    const char *task = site_actor(findings->view, site);
     const struct thread *thread = site_heaviest(site)->thread;
-    if (actor == view_brief_name(findings->view, site->location->function) || thread == &thread->process->nobody)
+    if (task == view_brief_name(findings->view, site->location->function) || thread == &thread->process->nobody)
         SAY(findings, "%s %s", site->place, deed);
     else
-        SAY(findings, "%s %s %s %s", actor, deed, preposition, site->place);
+        SAY(findings, "%s %s %s %s", task, deed, preposition, site->place);
 }
 
 static void say_holder(struct findings *findings, const struct site *holder) {
@@ -138,12 +139,12 @@ static void accuse_holder(struct findings *findings, const struct lock_summary *
     if (holder->kind != KIND_RUNNING)
         return;
     const struct thread *thread = site_heaviest(holder)->thread;
-    const struct team *team = graph_actor(graph, thread)->team;
-    struct running running = running_find(graph, team, lock->name);
+    const struct thread_group *group = graph_task(graph, thread)->group;
+    struct running running = running_find(graph, group, lock->name);
     if (!running.location && !findings->function)
-        running = running_find(graph, team, NULL);
+        running = running_find(graph, group, NULL);
     if (running.location) {
-        SAY(findings, "; meanwhile %s had ", name_of(team));
+        SAY(findings, "; meanwhile %s had ", name_of(group));
         say_running(findings, &running);
     } else if (!findings->function && !process_has_event(thread->process, "cpu")) {
         SAY(findings, "; " CPU_COMMAND " would name the function");
@@ -218,34 +219,34 @@ static void find_stall(struct findings *findings, const struct problem *problem)
     if (!heaviest ||
         view_site(findings->view, node_process(heaviest), heaviest->stack)->function->kind == FUNCTION_MARKER)
         return;
-    say_blocked(findings, heaviest->actor->thread, heaviest->stack, graph_whole_ns(time_ns), count);
-    say_waiters(findings, problem, heaviest->actor->team);
-    if (origin->standing == STANDING_UNSURE)
+    say_blocked(findings, heaviest->task->thread, heaviest->stack, graph_whole_ns(time_ns), count);
+    say_waiters(findings, problem, heaviest->task->group);
+    if (origin->wait_class == WAIT_CLASS_UNSURE)
         say_undecided(findings);
     else if (kind_has_waker(origin->kind) && heaviest->woken_ns < heaviest->time_ns / 2)
         SAY(findings, "; no thread of the run is known to have ended most of that");
     say_chain(findings, chain);
-    conclude(findings, origin->standing == STANDING_UNSURE ? "idle" : "stall", &metrics[METRIC_BLOCKED]);
+    conclude(findings, origin->wait_class == WAIT_CLASS_UNSURE ? "idle" : "stall", &metrics[METRIC_BLOCKED]);
 }
 
 static void find_bottleneck(struct findings *findings, const struct problem *problem) {
     struct graph *graph = graph_of(findings->view);
-    const struct team *team = problem->origin->name;
+    const struct thread_group *group = problem->origin->name;
     double cpu_ns = 0;
-    POINTERS_EACH (const struct actor, team->actors, actor)
-        cpu_ns += (double)MAX(actor->thread->cpu_ns, 0);
-    struct running running = running_find(graph, team, NULL);
+    POINTERS_EACH (const struct task, group->tasks, task)
+        cpu_ns += (double)MAX(task->thread->cpu_ns, 0);
+    struct running running = running_find(graph, group, NULL);
     SAY(findings, "Thread ");
-    say_team(findings, team);
+    say_group(findings, group);
     SAY(findings, " limits the run");
     if (cpu_ns > 0)
-        SAY(findings, ": it ran for %s of its life", PART_TEXT(cpu_ns, team->lifetime_ns));
+        SAY(findings, ": it ran for %s of its life", PART_TEXT(cpu_ns, group->lifetime_ns));
     if (running.location) {
         SAY(findings, ", with ");
         say_running(findings, &running);
     }
-    say_waiters(findings, problem, team);
-    bool has_samples = process_has_event(first_of(team)->process, "cpu");
+    say_waiters(findings, problem, group);
+    bool has_samples = process_has_event(first_of(group)->process, "cpu");
     g_autoptr(GPtrArray) chain = ranking_chain(graph, problem);
     const struct node *end = chain->len > 1 ? chain->pdata[chain->len - 1] : NULL;
     if (!running.location && end && end->kind == KIND_RUNNING && end->stack != NONE)
@@ -253,7 +254,7 @@ static void find_bottleneck(struct findings *findings, const struct problem *pro
     if (!has_samples)
         SAY(findings, "; " CPU_COMMAND " would name the function");
     say_chain(findings, chain);
-    findings->thread = team->actors->len > 1 ? team->role : view_role_label(findings->view, first_of(team));
+    findings->thread = group->tasks->len > 1 ? group->role : view_role_label(findings->view, first_of(group));
     conclude(findings, "bottleneck", has_samples ? &metrics[METRIC_CPU] : NULL);
 }
 
@@ -265,8 +266,8 @@ struct demand {
 
 static struct demand find_demand(const struct graph *graph) {
     struct demand demand = {0};
-    GRAPH_EACH (graph->actors, actor) {
-        const struct thread *thread = actor->thread;
+    GRAPH_EACH (graph->tasks, task) {
+        const struct thread *thread = task->thread;
         if (thread->runqueue_ns < MAX(thread->lifetime_ns / 10, 1) || !view_keeps_thread(graph->view, thread))
             continue;
         demand.cpu_ns += (double)MAX(thread->cpu_ns, 0);
@@ -281,7 +282,7 @@ static struct demand find_demand(const struct graph *graph) {
 static void find_starvation(struct findings *findings, const struct problem *problem) {
     struct graph *graph = graph_of(findings->view);
     struct demand demand = find_demand(graph);
-    const struct team *team = g_array_index(problem->losses, struct loss_of_team, 0).team;
+    const struct thread_group *group = g_array_index(problem->losses, struct group_loss, 0).group;
     if (demand.queued_ns < MAX(demand.cpu_ns / 2, LEAST_QUEUED_NS))
         return;
     SAY(findings, "Too few CPUs: %s thread%s waited %s for one and ran %s", COUNT_TEXT(demand.threads),
@@ -296,16 +297,16 @@ static void find_starvation(struct findings *findings, const struct problem *pro
     else if (demand.threads <= demand.cpus)
         SAY(findings, "; that is enough for them, so other programs must have had the rest");
     SAY(findings, "; worst off: ");
-    say_team(findings, team);
-    findings->thread = team->role;
+    say_group(findings, group);
+    findings->thread = group->role;
     conclude(findings, "starvation", NULL);
 }
 
-/* Thousandths of the run that a team must lose. */
+/* Thousandths of the run that a group must lose. */
 static int least_loss(const struct origin *origin) {
     static const int by_type[] = {
         [ORIGIN_IS_WAIT] = 100, [ORIGIN_IS_LOCK] = 10, [ORIGIN_IS_RUNNING] = 250, [ORIGIN_IS_RUN_QUEUE] = 250};
-    return origin->standing == STANDING_UNSURE ? 250 : by_type[origin->type];
+    return origin->wait_class == WAIT_CLASS_UNSURE ? 250 : by_type[origin->type];
 }
 
 void findings_add_causes(struct findings *findings) {
@@ -315,7 +316,7 @@ void findings_add_causes(struct findings *findings) {
     POINTERS_EACH (const struct problem, problems, problem) {
         const struct origin *origin = problem->origin;
         /* What may be idle is worth a sentence only if others wait for it. */
-        if (findings->list->len == most || (origin->standing == STANDING_UNSURE && !problem->victim) ||
+        if (findings->list->len == most || (origin->wait_class == WAIT_CLASS_UNSURE && !problem->victim) ||
             !profile_time_matters(findings->view->profile, graph_whole_ns(problem->worst_ns), least_loss(origin)))
             continue;
         findings->saving_ns = graph_whole_ns(problem->saving_ns);

@@ -12,7 +12,8 @@ struct findings {
     GArray *list;
     GString *text;                 /* the sentence being written */
     const char *function, *thread; /* its culprit */
-    int64_t saving_ns;             /* and what its cure could save */
+    const struct process *process;
+    int64_t saving_ns; /* and what its cure could save */
     struct link chain[FINDING_LINKS];
 };
 
@@ -20,6 +21,7 @@ struct findings {
 
 static inline void accuse(struct findings *findings, const struct thread *thread, int32_t stack) {
     const struct function *function = view_site(findings->view, thread->process, stack)->function;
+    findings->process = thread->process;
     findings->function = function->kind == FUNCTION_MARKER ? NULL : view_function_label(findings->view, function);
     findings->thread = thread == &thread->process->nobody ? NULL : view_role_label(findings->view, thread);
 }
@@ -27,6 +29,7 @@ static inline void accuse(struct findings *findings, const struct thread *thread
 static inline void conclude(struct findings *findings, const char *kind, const struct metric *metric) {
     struct finding finding = {kind,
                               metric,
+                              findings->process,
                               words_intern_exact(findings->text->str),
                               findings->function,
                               findings->thread,
@@ -35,6 +38,7 @@ static inline void conclude(struct findings *findings, const char *kind, const s
     memset(findings->chain, 0, sizeof(findings->chain));
     g_array_append_val(findings->list, finding);
     findings->function = findings->thread = NULL;
+    findings->process = NULL;
     findings->saving_ns = 0;
     g_string_truncate(findings->text, 0);
 }
@@ -48,6 +52,7 @@ void conclude_with_site(struct findings *findings, const char *kind, const struc
 
 /* " in redis-server (pid 12)", if the profile has several. */
 static inline void say_process(struct findings *findings, const struct process *process) {
+    findings->process = process;
     if (findings->view->profile->processes->len > 1)
         SAY(findings, " in %s (pid %" G_GINT64_FORMAT ")", process->program, process->pid);
 }

@@ -14,7 +14,7 @@ enum {
 /* What a function leads to. */
 enum use { ALLOCATES, AWAITS, RELEASES, LOCKS, SLEEPS, TRANSFERS, USES };
 
-struct conduct {
+struct function_stats {
     const struct function *function; /* the key */
     const void *callers[MANY_CALLERS];
     unsigned caller_count;
@@ -31,22 +31,22 @@ struct observation {
     double amount, count, mean;
 };
 
-static struct conduct *conduct_of(struct conduct **conducts, const struct function *function) {
-    struct conduct *conduct;
-    HASH_FIND_PTR(*conducts, &function, conduct);
-    if (!conduct) {
-        conduct = g_memdup2(&(struct conduct){function, .least_mean = G_MAXDOUBLE}, sizeof(*conduct));
-        HASH_ADD_PTR(*conducts, function, conduct);
+static struct function_stats *stats_of(struct function_stats **table, const struct function *function) {
+    struct function_stats *stats;
+    HASH_FIND_PTR(*table, &function, stats);
+    if (!stats) {
+        stats = g_memdup2(&(struct function_stats){function, .least_mean = G_MAXDOUBLE}, sizeof(*stats));
+        HASH_ADD_PTR(*table, function, stats);
     }
-    return conduct;
+    return stats;
 }
 
-static void add_caller(struct conduct *conduct, const struct function *caller) {
-    for (unsigned i = 0; i < conduct->caller_count; i++)
-        if (conduct->callers[i] == caller)
+static void add_caller(struct function_stats *stats, const struct function *caller) {
+    for (unsigned i = 0; i < stats->caller_count; i++)
+        if (stats->callers[i] == caller)
             return;
-    if (conduct->caller_count < MANY_CALLERS)
-        conduct->callers[conduct->caller_count++] = caller;
+    if (stats->caller_count < MANY_CALLERS)
+        stats->callers[stats->caller_count++] = caller;
 }
 
 static bool is_small(const struct location *location) {
@@ -70,7 +70,7 @@ static bool fills_container(struct view *view, const struct process *process, in
 }
 
 /* Naming frames can be slow, so an allocation's caller is looked at only where it may matter. */
-static void observe(struct view *view, struct conduct **conducts, const struct process *process,
+static void observe(struct view *view, struct function_stats **table, const struct process *process,
                     struct observation seen) {
     const struct location *path[MOST_LAYERS + 1];
     if (seen.stack == NONE || seen.amount <= 0)
@@ -79,19 +79,19 @@ static void observe(struct view *view, struct conduct **conducts, const struct p
     size_t layers = is_near ? 1 : seen.use == ALLOCATES ? 2 : MOST_LAYERS, wanted = layers + !is_near;
     size_t count = view_site_path(view, process, seen.stack, path, wanted);
     for (size_t i = 0; i < MIN(count, layers) && !path[i]->is_python; i++) {
-        struct conduct *conduct = conduct_of(conducts, path[i]->function);
-        conduct->amounts[seen.use] += seen.amount;
-        conduct->waits += seen.use == ALLOCATES ? 0 : seen.count;
-        conduct->is_large |= seen.use == ALLOCATES ? !is_small(path[i]) : path[i]->code_bytes > LAYER_BYTES;
-        conduct->is_outermost |= i + 1 == count && count < wanted;
-        if (i + 1 < count && path[i + 1]->function != conduct->function)
-            add_caller(conduct, path[i + 1]->function);
+        struct function_stats *stats = stats_of(table, path[i]->function);
+        stats->amounts[seen.use] += seen.amount;
+        stats->waits += seen.use == ALLOCATES ? 0 : seen.count;
+        stats->is_large |= seen.use == ALLOCATES ? !is_small(path[i]) : path[i]->code_bytes > LAYER_BYTES;
+        stats->is_outermost |= i + 1 == count && count < wanted;
+        if (i + 1 < count && path[i + 1]->function != stats->function)
+            add_caller(stats, path[i + 1]->function);
         if (i == 0 && seen.mean > 0) {
-            conduct->is_small |= is_small(path[0]);
-            conduct->fills |=
-                seen.use == ALLOCATES && conduct->is_small && fills_container(view, process, seen.stack, path[0]);
-            conduct->least_mean = MIN(conduct->least_mean, seen.mean);
-            conduct->most_mean = MAX(conduct->most_mean, seen.mean);
+            stats->is_small |= is_small(path[0]);
+            stats->fills |=
+                seen.use == ALLOCATES && stats->is_small && fills_container(view, process, seen.stack, path[0]);
+            stats->least_mean = MIN(stats->least_mean, seen.mean);
+            stats->most_mean = MAX(stats->most_mean, seen.mean);
         }
     }
 }
@@ -102,69 +102,70 @@ static enum use use_of_wait(int kind) {
     return kind_is_lock(kind) ? LOCKS : kind == KIND_SLEEP ? SLEEPS : TRANSFERS;
 }
 
-static void observe_process(struct view *view, struct conduct **conducts, const struct process *process) {
+static void observe_process(struct view *view, struct function_stats **table, const struct process *process) {
     ROWS_EACH (process, TABLE_HEAP, row) {
         double count = (double)row->heap.alloc_count;
         observe(
-            view, conducts, process,
+            view, table, process,
             (struct observation){ALLOCATES, row->stack, count, count, (double)row->heap.alloc_bytes / MAX(count, 1)});
     }
     ROWS_EACH (process, TABLE_WAITS, row) {
         double time_ns = (double)row->waits.wait_ns, count = (double)row->waits.count;
-        observe(view, conducts, process,
+        observe(view, table, process,
                 (struct observation){use_of_wait(row->kind), row->stack, time_ns, count, time_ns / MAX(count, 1)});
         if (row->other_thread != NONE)
-            observe(view, conducts, process, (struct observation){RELEASES, row->other_stack, time_ns, count, 1});
+            observe(view, table, process, (struct observation){RELEASES, row->other_stack, time_ns, count, 1});
     }
     ROWS_EACH (process, TABLE_HOLDERS, row)
         if (row->kind == KIND_RUNNING)
-            observe(view, conducts, process,
+            observe(view, table, process,
                     (struct observation){RELEASES, row->stack, (double)row->blame.blame_ns, 0, 0});
 }
 
 /* USES if it has several. */
-static enum use only_use(const struct conduct *conduct) {
+static enum use only_use(const struct function_stats *stats) {
     enum use main = AWAITS;
     double sum = 0;
     for (enum use use = AWAITS; use < USES; use++) {
-        main = conduct->amounts[use] > conduct->amounts[main] ? use : main;
-        sum += conduct->amounts[use];
+        main = stats->amounts[use] > stats->amounts[main] ? use : main;
+        sum += stats->amounts[use];
     }
-    if (conduct->amounts[ALLOCATES] * MAIN_PER_OTHER_USE > conduct->waits)
-        return conduct->waits * MAIN_PER_OTHER_USE < conduct->amounts[ALLOCATES] ? ALLOCATES : USES;
-    return (sum - conduct->amounts[main]) * MAIN_PER_OTHER_USE <= conduct->amounts[main] ? main : USES;
+    if (stats->amounts[ALLOCATES] * MAIN_PER_OTHER_USE > stats->waits)
+        return stats->waits * MAIN_PER_OTHER_USE < stats->amounts[ALLOCATES] ? ALLOCATES : USES;
+    return (sum - stats->amounts[main]) * MAIN_PER_OTHER_USE <= stats->amounts[main] ? main : USES;
 }
 
 /* A lock or a queue may have large layers, each called only by the next. This counts the callers of the outer ones. */
-static unsigned count_users(struct conduct *conducts, const struct conduct *conduct, enum use use, int layers) {
-    if (!conduct || !layers || conduct->is_large || conduct->is_outermost || only_use(conduct) != use)
+static unsigned count_users(struct function_stats *table, const struct function_stats *stats, enum use use,
+                            int layers) {
+    if (!stats || !layers || stats->is_large || stats->is_outermost || only_use(stats) != use)
         return 1;
     unsigned count = 0;
-    for (unsigned i = 0; i < conduct->caller_count && count < MANY_CALLERS; i++) {
-        const struct conduct *caller;
-        HASH_FIND_PTR(conducts, &conduct->callers[i], caller);
-        count += count_users(conducts, caller, use, layers - 1);
+    for (unsigned i = 0; i < stats->caller_count && count < MANY_CALLERS; i++) {
+        const struct function_stats *caller;
+        HASH_FIND_PTR(table, &stats->callers[i], caller);
+        count += count_users(table, caller, use, layers - 1);
     }
     return MAX(count, 1);
 }
 
 /* One that always asks for the same size, or the same sleep, has decided that itself. */
-static bool is_wrapper(struct conduct *conducts, const struct conduct *conduct) {
-    bool passes_on = conduct->is_small && conduct->most_mean >= 1.5 * conduct->least_mean;
-    if (conduct->is_outermost)
+static bool is_wrapper(struct function_stats *table, const struct function_stats *stats) {
+    bool passes_on = stats->is_small && stats->most_mean >= 1.5 * stats->least_mean;
+    if (stats->is_outermost)
         return false;
-    switch (only_use(conduct)) {
+    switch (only_use(stats)) {
     case ALLOCATES:
-        return passes_on && !conduct->fills &&
-               count_users(conducts, conduct, ALLOCATES, conduct->caller_count == 1 ? 2 : 1) >= MANY_CALLERS;
+        return passes_on && !stats->fills &&
+               count_users(table, stats, ALLOCATES, stats->caller_count == 1 ? 2 : 1) >= MANY_CALLERS;
     case SLEEPS:
-        return passes_on && conduct->caller_count >= 2;
+        return passes_on && stats->caller_count >= 2;
     case AWAITS:
     case RELEASES:
-        return conduct->most_mean > 0 && count_users(conducts, conduct, only_use(conduct), MOST_LAYERS) >= MANY_CALLERS;
+        return stats->most_mean > 0 && count_users(table, stats, only_use(stats), MOST_LAYERS) >= MANY_CALLERS;
     case LOCKS:
     case TRANSFERS:
-        return conduct->is_small && conduct->caller_count == MANY_CALLERS;
+        return stats->is_small && stats->caller_count == MANY_CALLERS;
     default:
         return false;
     }
@@ -173,19 +174,19 @@ static bool is_wrapper(struct conduct *conducts, const struct conduct *conduct) 
 void wrappers_infer(struct view *view) {
     const GPtrArray *inferred = view_inferred_wrappers(view);
     for (unsigned round = 0, known = UINT_MAX; round < ROUNDS + MOST_LAYERS && known != inferred->len; round++) {
-        struct conduct *conducts = NULL;
+        struct function_stats *table = NULL;
         known = inferred->len;
         PROCESSES_EACH (view->profile, process)
-            observe_process(view, &conducts, process);
-        for (const struct conduct *conduct = conducts; conduct; conduct = conduct->hh.next) {
+            observe_process(view, &table, process);
+        for (const struct function_stats *stats = table; stats; stats = stats->hh.next) {
             bool is_kept =
                 view->options.not_wrapper &&
-                g_regex_match(view->options.not_wrapper, view_function_label(view, conduct->function), 0, NULL);
-            if (!is_kept && conduct->function->kind != FUNCTION_MARKER &&
-                (round < ROUNDS || only_use(conduct) != ALLOCATES) && is_wrapper(conducts, conduct))
-                view_add_wrapper(view, conduct->function);
+                g_regex_match(view->options.not_wrapper, view_function_label(view, stats->function), 0, NULL);
+            if (!is_kept && stats->function->kind != FUNCTION_MARKER &&
+                (round < ROUNDS || only_use(stats) != ALLOCATES) && is_wrapper(table, stats))
+                view_add_wrapper(view, stats->function);
         }
-        MAP_DESTROY(conducts, g_free);
+        MAP_DESTROY(table, g_free);
         view_forget_sites(view);
     }
 }

@@ -43,8 +43,9 @@ static json_t *list_findings(struct view *view) {
     json_t *list = json_array();
     for (unsigned i = 0; i < findings->len; i++) {
         const struct finding *finding = &g_array_index(findings, struct finding, i);
-        json_array_append_new(list, json_pack("{ss ss? ss ss? ss? so}", "kind", finding->kind, "metric",
-                                              finding->metric ? finding->metric->name : NULL, "text", finding->text,
+        json_array_append_new(list, json_pack("{ss ss? ss? ss ss? ss? so}", "kind", finding->kind, "metric",
+                                              finding->metric ? finding->metric->name : NULL, "process",
+                                              finding->process ? finding->process->id : NULL, "text", finding->text,
                                               "function", finding->function, "thread", finding->thread, "chain",
                                               list_links(view, finding->chain)));
     }

@@ -72,6 +72,7 @@
  * @typedef {object} Finding
  * @property {string} kind
  * @property {string | null} metric
+ * @property {string | null} process
  * @property {string} text
  * @property {{ thread: string, kind: string, lock: string | null, site: string | null, time_ns: number,
  *     functions: string[] }[]} chain

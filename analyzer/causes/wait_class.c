@@ -1,4 +1,4 @@
-#include "analyzer/causes/standing.h"
+#include "analyzer/causes/wait_class.h"
 
 #include "analyzer/figures/slices.h"
 
@@ -10,17 +10,17 @@ enum {
     MOST_WAITS = 256,
 };
 
-static bool listens_outside(int kind) {
+static bool awaits_outside(int kind) {
     return kind == KIND_POLL || kind == KIND_ACCEPT || kind == KIND_READ || kind == KIND_SIGNAL;
 }
 
 /* Whether it can be a wait for work. */
-static bool listens(const struct node *node) {
-    return !node->lock && (kind_has_waker(node->kind) || (listens_outside(node->kind) && !node->is_request));
+static bool can_await_work(const struct node *node) {
+    return !node->lock && (kind_has_waker(node->kind) || (awaits_outside(node->kind) && !node->is_request));
 }
 
 /* Where a thread waits for work: the least depths of its loops, each 0 if it has none. */
-struct home {
+struct event_loop {
     size_t depth;
     size_t outer_depth; /* of those that read or poll */
     size_t any_depth;   /* of all its waits for work, however few */
@@ -32,27 +32,26 @@ static size_t least_depth(size_t known, const struct node *node) {
 }
 
 /* One wait at a thread's start is no loop. A first thread also waits for others that only start or end. */
-static struct home find_home(const struct actor *actor) {
-    bool is_first = actor->thread == actor->thread->process->threads;
-    struct home home = {0};
-    POINTERS_EACH (const struct node, actor->waits, node) {
-        if (!listens(node) || (node->kind == KIND_READ && !node->has_channel))
+static struct event_loop find_event_loop(const struct task *task) {
+    bool is_first = task->thread == task->thread->process->threads;
+    struct event_loop loop = {0};
+    POINTERS_EACH (const struct node, task->waits, node) {
+        if (!can_await_work(node) || (node->kind == KIND_READ && !node->has_channel))
             continue;
-        if (listens_outside(node->kind) ||
-            (node->count > 1 && node->time_ns >= (double)actor->thread->lifetime_ns / 50))
-            home.depth = least_depth(home.depth, node);
-        home.any_depth = least_depth(home.any_depth, node);
+        if (awaits_outside(node->kind) || (node->count > 1 && node->time_ns >= (double)task->thread->lifetime_ns / 50))
+            loop.depth = least_depth(loop.depth, node);
+        loop.any_depth = least_depth(loop.any_depth, node);
         if (node->kind == KIND_READ || node->kind == KIND_POLL)
-            home.outer_depth = least_depth(home.outer_depth, node);
-        home.is_fed |=
+            loop.outer_depth = least_depth(loop.outer_depth, node);
+        loop.is_fed |=
             kind_has_waker(node->kind) ? node->woken_count && !is_first : node->kind != KIND_READ || node->count == 1;
     }
-    return home;
+    return loop;
 }
 
-static bool holds_over_its_loop(const struct actor *actor) {
-    for (unsigned i = 0; i < MIN(actor->waits->len, MOST_WAITS); i++) {
-        const struct node *node = actor->waits->pdata[i];
+static bool holds_over_its_loop(const struct task *task) {
+    for (unsigned i = 0; i < MIN(task->waits->len, MOST_WAITS); i++) {
+        const struct node *node = task->waits->pdata[i];
         if (node->kind == KIND_POLL && node->count >= PACED_WAITS && node->holding_ns >= node->time_ns / 2)
             return true;
     }
@@ -61,8 +60,8 @@ static bool holds_over_its_loop(const struct actor *actor) {
 
 /* A thread with no other loop, kept out by an event loop that hardly ever lets go, or by a fellow that waits for work.
  */
-static bool is_parked(const struct node *node, const struct home *home) {
-    if (!node->lock || !node->edges->len || (home->depth && home->depth < node->depth))
+static bool is_parked(const struct node *node, const struct event_loop *loop) {
+    if (!node->lock || !node->edges->len || (loop->depth && loop->depth < node->depth))
         return false;
     const struct edge *heaviest = NULL;
     ARRAY_EACH (const struct edge, node->edges, edge)
@@ -71,55 +70,55 @@ static bool is_parked(const struct node *node, const struct home *home) {
     if (!heaviest)
         return false;
     const struct node *holder = heaviest->to;
-    if (holder->actor->team == node->actor->team)
-        return listens(holder) && holder->kind != KIND_READ && holder->depth <= node->depth + 1;
-    return node->depth == 1 && !home->depth && holds_over_its_loop(holder->actor) &&
+    if (holder->task->group == node->task->group)
+        return can_await_work(holder) && holder->kind != KIND_READ && holder->depth <= node->depth + 1;
+    return node->depth == 1 && !loop->depth && holds_over_its_loop(holder->task) &&
            (holder->kind != KIND_POLL || holder->count >= 4 * node->count);
 }
 
-static bool is_mid_work(const struct node *node, const struct home *home) {
+static bool is_within_work(const struct node *node, const struct event_loop *loop) {
     if (node->lock)
         return !node->is_parked;
     if (node->awaits_ends || node->kind == KIND_JOIN || node->kind == KIND_CHILD || node->kind == KIND_SLEEP ||
         node->kind == KIND_SIGNAL || node->kind == KIND_ACCEPT)
         return false;
-    if (!listens(node))
+    if (!can_await_work(node))
         return true;
     /* Who asked tells more than depth does, and a poll that nothing is known to end may be for any request. */
     if (node->has_channel ? node->peers != NULL : !kind_has_waker(node->kind) && !node->edges->len)
         return false;
     bool times_out = node->count > 1 && node->woken_ns < node->time_ns / 2 && !node->edges->len;
-    size_t depth = node->has_channel ? home->outer_depth : times_out ? home->any_depth : home->depth;
+    size_t depth = node->has_channel ? loop->outer_depth : times_out ? loop->any_depth : loop->depth;
     return depth && node->depth >= depth + DEEPER && node->depth > depth * 3 / 2;
 }
 
-static enum standing standing_of(const struct node *node, const struct home *home) {
-    const struct thread *thread = node->actor->thread;
+static enum wait_class classify(const struct node *node, const struct event_loop *loop) {
+    const struct thread *thread = node->task->thread;
     bool is_most_of_life = node->time_ns >= (double)thread->lifetime_ns / 2;
     bool is_deep = node->depth > LOOP_DEPTH && !is_most_of_life;
     if (node->kind == KIND_SLEEP) {
-        if (node->depth > 1 && home->is_fed && !node->actor->asks && node->depth >= home->depth)
-            return STANDING_WORK;
+        if (node->depth > 1 && loop->is_fed && !node->task->is_client && node->depth >= loop->depth)
+            return WAIT_CLASS_WORK;
         if (is_deep && thread == thread->process->threads)
-            return STANDING_WORK;
-        return node->depth > 1 ? STANDING_UNSURE : STANDING_IDLE;
+            return WAIT_CLASS_WORK;
+        return node->depth > 1 ? WAIT_CLASS_UNSURE : WAIT_CLASS_IDLE;
     }
     /* Deep timed waits that nobody ends are as often a timer's. */
-    if (node->is_mid_work)
-        return listens(node) && node->kind != KIND_READ && !node->actor->team->is_awaited ? STANDING_UNSURE
-                                                                                          : STANDING_WORK;
+    if (node->interrupts_work)
+        return can_await_work(node) && node->kind != KIND_READ && !node->task->group->is_awaited ? WAIT_CLASS_UNSURE
+                                                                                                 : WAIT_CLASS_WORK;
     if (node->kind == KIND_READ && !node->has_channel && !is_most_of_life)
-        return STANDING_WORK;
-    return STANDING_IDLE;
+        return WAIT_CLASS_WORK;
+    return WAIT_CLASS_IDLE;
 }
 
-static enum standing overridden(struct view *view, const struct node *node, enum standing standing) {
+static enum wait_class overridden(struct view *view, const struct node *node, enum wait_class wait_class) {
     const struct view_options *options = &view->options;
     unsigned matches =
         options->idle || options->not_idle ? view_stack_matches(view, node_process(node), node->stack) : 0;
     if (matches & (MATCH_IDLE | MATCH_NOT_IDLE))
-        return matches & MATCH_NOT_IDLE ? STANDING_WORK : STANDING_IDLE;
-    return options->no_idle ? STANDING_WORK : standing;
+        return matches & MATCH_NOT_IDLE ? WAIT_CLASS_WORK : WAIT_CLASS_IDLE;
+    return options->no_idle ? WAIT_CLASS_WORK : wait_class;
 }
 
 static void note_holds(const struct node *waiter) {
@@ -127,28 +126,28 @@ static void note_holds(const struct node *waiter) {
         struct node *holder = edge->to;
         if (!edge->lock || waiter->is_parked || holder->lock == edge->lock)
             continue;
-        if (holder->kind == KIND_RUNNING && edge->time_ns > holder->actor->kept_ns) {
-            holder->actor->keeps = edge->lock;
-            holder->actor->kept_ns = edge->time_ns;
+        if (holder->kind == KIND_RUNNING && edge->time_ns > holder->task->held_ns) {
+            holder->task->held_lock = edge->lock;
+            holder->task->held_ns = edge->time_ns;
         }
         if (holder->stack == NONE)
             continue;
-        if (holder->keeps != edge->lock && edge->time_ns <= holder->kept_ns)
+        if (holder->held_lock != edge->lock && edge->time_ns <= holder->held_ns)
             continue;
-        holder->kept_ns = (holder->keeps == edge->lock ? holder->kept_ns : 0) + edge->time_ns;
-        holder->keeps = edge->lock;
+        holder->held_ns = (holder->held_lock == edge->lock ? holder->held_ns : 0) + edge->time_ns;
+        holder->held_lock = edge->lock;
     }
 }
 
-static void await_from(const struct graph *graph, const struct team *team, GPtrArray *awaited) {
-    g_autoptr(GHashTable) shares = g_hash_table_new_full(NULL, NULL, NULL, g_free);
-    POINTERS_EACH (const struct actor, team->actors, actor) {
-        POINTERS_EACH (const struct node, actor->waits, node) {
+static void await_from(const struct graph *graph, const struct thread_group *group, GPtrArray *awaited) {
+    g_autoptr(GHashTable) waited_ns = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    POINTERS_EACH (const struct task, group->tasks, task) {
+        POINTERS_EACH (const struct node, task->waits, node) {
             ARRAY_EACH (const struct edge, node->edges, edge) {
-                struct team *other = edge->to->actor->team;
-                double *time_ns = g_hash_table_lookup(shares, other);
+                struct thread_group *other = edge->to->task->group;
+                double *time_ns = g_hash_table_lookup(waited_ns, other);
                 if (!time_ns)
-                    g_hash_table_insert(shares, other, time_ns = g_new0(double, 1));
+                    g_hash_table_insert(waited_ns, other, time_ns = g_new0(double, 1));
                 if ((*time_ns += edge->time_ns) >= graph->span_ns / 20 && !other->is_awaited) {
                     other->is_awaited = true;
                     g_ptr_array_add(awaited, other);
@@ -160,27 +159,29 @@ static void await_from(const struct graph *graph, const struct team *team, GPtrA
 
 static void find_awaited(struct graph *graph) {
     g_autoptr(GPtrArray) awaited = g_ptr_array_new();
-    GRAPH_EACH (graph->actors, actor) {
-        if (actor->thread == actor->thread->process->threads && !actor->team->is_awaited) {
-            actor->team->is_awaited = true;
-            g_ptr_array_add(awaited, actor->team);
+    GRAPH_EACH (graph->tasks, task) {
+        if (task->thread == task->thread->process->threads && !task->group->is_awaited) {
+            task->group->is_awaited = true;
+            g_ptr_array_add(awaited, task->group);
         }
     }
     for (unsigned i = 0; i < awaited->len; i++)
         await_from(graph, awaited->pdata[i], awaited);
 }
 
-void standing_decide(struct graph *graph) {
+void wait_class_assign(struct graph *graph) {
     find_awaited(graph);
-    GRAPH_EACH (graph->actors, actor) {
-        struct home home = find_home(actor);
-        POINTERS_EACH (struct node, actor->waits, node) {
-            node->is_parked = is_parked(node, &home) && overridden(graph->view, node, STANDING_IDLE) == STANDING_IDLE;
-            node->is_mid_work = is_mid_work(node, &home);
-            node->standing = overridden(graph->view, node, standing_of(node, &home));
-            node->is_mid_work =
-                overridden(graph->view, node, node->is_mid_work ? STANDING_WORK : STANDING_IDLE) == STANDING_WORK;
-            node->is_parked |= node->lock && !node->is_mid_work;
+    GRAPH_EACH (graph->tasks, task) {
+        struct event_loop loop = find_event_loop(task);
+        POINTERS_EACH (struct node, task->waits, node) {
+            node->is_parked =
+                is_parked(node, &loop) && overridden(graph->view, node, WAIT_CLASS_IDLE) == WAIT_CLASS_IDLE;
+            node->interrupts_work = is_within_work(node, &loop);
+            node->wait_class = overridden(graph->view, node, classify(node, &loop));
+            node->interrupts_work =
+                overridden(graph->view, node, node->interrupts_work ? WAIT_CLASS_WORK : WAIT_CLASS_IDLE) ==
+                WAIT_CLASS_WORK;
+            node->is_parked |= node->lock && !node->interrupts_work;
             note_holds(node);
         }
     }
@@ -190,21 +191,21 @@ static double end_ns(const struct thread *thread) {
     return (double)process_clock_ns(thread->process, quantity_add(thread->start_ns, thread->lifetime_ns));
 }
 
-bool standing_is_paced(const struct node *node) {
+bool wait_is_woken_often(const struct node *node) {
     return node->woken_count >= PACED_WAITS && node->woken_ns < (double)node->woken_count * PACED_MEAN_NS;
 }
 
-bool standing_is_supplier(const struct graph *graph, const struct node *node, const struct actor *other) {
-    const struct thread *thread = node->actor->thread;
-    return standing_is_paced(node) && thread->ended && thread->count == 1 &&
+bool wait_is_of_producer(const struct graph *graph, const struct node *node, const struct task *other) {
+    const struct thread *thread = node->task->thread;
+    return wait_is_woken_often(node) && thread->ended && thread->count == 1 &&
            end_ns(thread) <
                end_ns(other->thread) - MAX(graph->span_ns / 500, node->woken_ns / (double)node->woken_count / 2);
 }
 
-bool standing_is_dismissed(const struct graph *graph, const struct node *node) {
-    const struct thread *thread = node->actor->thread;
+bool wait_ends_at_shutdown(const struct graph *graph, const struct node *node) {
+    const struct thread *thread = node->task->thread;
     const struct slice *slice = slice_last_before(thread, PROFILE_MAX_TIME_NS);
-    if (node->woken_count >= PACED_WAITS || !kind_has_waker(node->kind) || node->is_mid_work ||
+    if (node->woken_count >= PACED_WAITS || !kind_has_waker(node->kind) || node->interrupts_work ||
         thread == thread->process->threads)
         return false;
     if (node->count > 2 * node->woken_count + 1)

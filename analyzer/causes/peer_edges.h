@@ -4,4 +4,4 @@
 
 #include "analyzer/causes/graph.h"
 
-void meanwhile_link(struct graph *graph);
+void peer_edges_link(struct graph *graph);

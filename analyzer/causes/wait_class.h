@@ -9,14 +9,14 @@
 
 #include "analyzer/causes/graph.h"
 
-/* Sets each node's `keeps`, `is_parked`, `is_mid_work` and `standing`, and each team's `is_awaited`. */
-void standing_decide(struct graph *graph);
+/* Sets each node's `held_lock`, `is_parked`, `interrupts_work` and `wait_class`, and each group's `is_awaited`. */
+void wait_class_assign(struct graph *graph);
 
 /* Whether it was woken often, and soon. */
-bool standing_is_paced(const struct node *node);
+bool wait_is_woken_often(const struct node *node);
 
 /* Whether the waiter fed the thread that it waited for, as one that is done before that thread must have. */
-bool standing_is_supplier(const struct graph *graph, const struct node *node, const struct actor *other);
+bool wait_is_of_producer(const struct graph *graph, const struct node *node, const struct task *other);
 
 /* Whether only the end of the run woke it. */
-bool standing_is_dismissed(const struct graph *graph, const struct node *node);
+bool wait_ends_at_shutdown(const struct graph *graph, const struct node *node);

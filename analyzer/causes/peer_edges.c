@@ -1,4 +1,4 @@
-#include "analyzer/causes/meanwhile.h"
+#include "analyzer/causes/peer_edges.h"
 
 #include "analyzer/figures/slices.h"
 
@@ -32,21 +32,21 @@ static double unsliced_ns(const struct linker *linker, const struct node *node) 
     return MAX(node->time_ns - (double)GPOINTER_TO_SIZE(g_hash_table_lookup(linker->sliced_ns, node)), 0);
 }
 
-static bool is_peer(const struct node *node, const struct actor *actor) {
+static bool is_peer(const struct node *node, const struct task *task) {
     for (unsigned i = 0; node->peers && i < node->peers->len; i++)
-        if (g_array_index(node->peers, struct peer, i).actor == actor)
+        if (g_array_index(node->peers, struct peer, i).task == task)
             return true;
-    return node->edges->len && g_array_index(node->edges, struct edge, 0).to->actor == actor;
+    return node->edges->len && g_array_index(node->edges, struct edge, 0).to->task == task;
 }
 
 /* While one thread waits for another, that one does not wait for it. */
 static double weight_of(const struct linker *linker, const struct node *other, bool only_unsliced) {
-    if (is_peer(other, linker->node->actor))
+    if (is_peer(other, linker->node->task))
         return 0;
     return only_unsliced ? unsliced_ns(linker, other) : other->time_ns;
 }
 
-static void spread(const struct linker *linker, const struct actor *peer, double time_ns, bool only_unsliced) {
+static void spread(const struct linker *linker, const struct task *peer, double time_ns, bool only_unsliced) {
     double running_ns = weight_of(linker, peer->running, only_unsliced) + 1, total_ns = running_ns;
     unsigned count = MIN(peer->waits->len, MOST_WAITS);
     for (unsigned i = 0; i < count; i++)
@@ -58,7 +58,7 @@ static void spread(const struct linker *linker, const struct actor *peer, double
 }
 
 /* `scale` is how much of the node's time one nanosecond of the stretch stands for. */
-static void lay_over(const struct linker *linker, const struct actor *peer, int64_t since_ns, int64_t until_ns,
+static void lay_over(const struct linker *linker, const struct task *peer, int64_t since_ns, int64_t until_ns,
                      double scale) {
     const struct thread *thread = peer->thread;
     int64_t zero_ns = process_clock_ns(thread->process, 0);
@@ -86,7 +86,7 @@ static int64_t clock_end_ns(const struct thread *thread, bool of_process) {
 }
 
 /* Whether the peer can have ended a wait then: by its own end, or else by being awake just before. */
-static bool can_have_ended(const struct node *node, const struct actor *peer, const struct slice *wait) {
+static bool can_have_ended(const struct node *node, const struct task *peer, const struct slice *wait) {
     const struct thread *thread = peer->thread;
     int64_t until_ns = clock_start_ns(wait) + wait->duration_ns;
     int64_t end_ns = clock_end_ns(thread, node->awaits_ends && node->kind != KIND_JOIN);
@@ -104,7 +104,7 @@ static bool can_have_ended(const struct node *node, const struct actor *peer, co
            !(last && slice_is_wait(last) && clock_start_ns(last) + last->duration_ns > until_ns);
 }
 
-static int64_t arrival_ns(const struct actor *peer, const struct slice *wait) {
+static int64_t arrival_ns(const struct task *peer, const struct slice *wait) {
     int64_t start_ns = process_clock_ns(peer->thread->process, peer->thread->start_ns);
     return CLAMP(start_ns, clock_start_ns(wait), clock_start_ns(wait) + wait->duration_ns - 1);
 }
@@ -114,14 +114,14 @@ static bool link_slice(const struct linker *linker, const struct slice *wait, do
     const struct node *node = linker->node;
     g_autoptr(GPtrArray) chosen = g_ptr_array_new();
     ARRAY_EACH (const struct peer, node->peers, peer)
-        if (can_have_ended(node, peer->actor, wait))
-            g_ptr_array_add(chosen, peer->actor);
+        if (can_have_ended(node, peer->task, wait))
+            g_ptr_array_add(chosen, peer->task);
     int64_t until_ns = clock_start_ns(wait) + wait->duration_ns;
     double present_ns = 0;
-    POINTERS_EACH (const struct actor, chosen, peer)
+    POINTERS_EACH (const struct task, chosen, peer)
         present_ns += (double)(until_ns - arrival_ns(peer, wait));
     /* What came before a peer began is not known, so its life stands for its share of the whole wait. */
-    POINTERS_EACH (const struct actor, chosen, peer)
+    POINTERS_EACH (const struct task, chosen, peer)
         lay_over(linker, peer, arrival_ns(peer, wait), until_ns, scale * (double)wait->duration_ns / present_ns);
     return chosen->len;
 }
@@ -148,7 +148,7 @@ static void link_node(const struct linker *linker, GPtrArray *slices) {
     ARRAY_EACH (const struct peer, node->peers, peer)
         total += peer->weight;
     ARRAY_EACH (const struct peer, node->peers, peer)
-        spread(linker, peer->actor, left_ns * peer->weight / total, false);
+        spread(linker, peer->task, left_ns * peer->weight / total, false);
 }
 
 static int compare_times(const void *left, const void *right) {
@@ -156,11 +156,11 @@ static int compare_times(const void *left, const void *right) {
     return (a < b) - (a > b);
 }
 
-void meanwhile_link(struct graph *graph) {
+void peer_edges_link(struct graph *graph) {
     g_autoptr(GHashTable) sliced_ns = g_hash_table_new(NULL, NULL);
     g_autoptr(GHashTable) slices = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_ptr_array_unref);
-    GRAPH_EACH (graph->actors, actor)
-        g_ptr_array_sort(actor->waits, compare_times);
+    GRAPH_EACH (graph->tasks, task)
+        g_ptr_array_sort(task->waits, compare_times);
     GRAPH_EACH (graph->nodes, node)
         if (node->peers && node->peers_ns > 0)
             g_hash_table_insert(slices, node, g_ptr_array_new());
