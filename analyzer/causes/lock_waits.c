@@ -2,6 +2,8 @@
 
 #include "analyzer/names/wrappers.h"
 
+#include <string.h>
+
 enum { MOST_LAYERS = 24, LEAST_RELEASES_PERCENT = 30 };
 
 /* What the functions around a wait or a wake are named for. */
@@ -81,8 +83,12 @@ static void *caller_of(const struct inquiry *inquiry, int32_t stack) {
 /* With `wanted`, whether any layer has that hint. Else the outermost counts: a mutex may be made of a condition. */
 static enum hint hint_of(const struct inquiry *inquiry, int32_t stack, enum hint wanted) {
     const struct function *layers[MOST_LAYERS];
-    for (size_t i = find_layers(inquiry, stack, layers); i-- > 0;) {
-        enum hint hint = hint_of_name(names_without_templates(layers[i]));
+    for (size_t count = find_layers(inquiry, stack, layers), i = count; i-- > 0;) {
+        const char *name = names_without_templates(layers[i]), *colon = strrchr(name, ':');
+        enum hint hint = hint_of_name(name);
+        /* The program's namespace may have any name. */
+        if (i + 1 == count && colon && hint != HINT_LOCK_METHOD)
+            hint = hint_of_name(colon + 1);
         if (wanted ? hint == wanted : hint && hint != HINT_UNLOCK)
             return wanted || hint != HINT_LOCK_METHOD ? hint : HINT_LOCK;
     }

@@ -4,7 +4,8 @@
 #include "analyzer/causes/lock_waits.h"
 #include "analyzer/check/scope.h"
 
-enum { ERROR_NS = 2000000 }; /* of a thread's figures, which are read a moment apart */
+/* This much of a thread's life may go unexplained though it never slept: a hypervisor takes time, and waking does. */
+enum { ERROR_NS = 5000000, ERROR_PERCENT = 2 };
 
 struct tally {
     int64_t time_ns, count;
@@ -52,7 +53,7 @@ static void add_unwrapped_sleep(struct tally *tally, struct view *view, const st
     THREADS_EACH (process, thread) {
         int64_t awake_ns = quantity_add(MAX(thread->cpu_ns, 0), MAX(thread->runqueue_ns, 0));
         int64_t asleep_ns = thread->lifetime_ns - quantity_add(awake_ns, known_ns[thread_index(thread) + 1]);
-        if (asleep_ns > ERROR_NS && keeps_thread(view, limit, thread))
+        if (asleep_ns > ERROR_NS + thread->lifetime_ns / 100 * ERROR_PERCENT && keeps_thread(view, limit, thread))
             add(tally, thread, NONE, asleep_ns, INT64_MAX);
     }
 }
