@@ -1,7 +1,8 @@
-"""Runs the corpus under libprof, and holds each report's first finding to the entry's labels. See README.md."""
+"""Holds the first finding on each entry's profile, stored or fresh, to the entry's labels. See README.md."""
 import argparse
 import contextlib
 import json
+import lzma
 import os
 import pwd
 import re
@@ -15,9 +16,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 CORPUS = Path(__file__).resolve().parent
-BUILD = Path(os.environ.get("LIBPROF_BUILD", CORPUS.parent.parent / "build-test")).resolve()
+ROOT = CORPUS.parent.parent
+STORE = CORPUS / "profiles"
+BUILD = Path(os.environ.get("LIBPROF_BUILD", ROOT / "build-test")).resolve()
 LIBRARY = BUILD / "preload/libprof.so"
-ANALYZER = BUILD / "analyzer/analyzer"
+ANALYZER = Path(os.environ.get("LIBPROF_ANALYZER", BUILD / "analyzer/analyzer"))
 
 FOLDERS = ("planted", "healthy", "held_out", "real")
 COMPILERS = {
@@ -29,6 +32,8 @@ LABEL = re.compile(r"^[\s/*#!]*(function|kind|text|events|cpus|stop|flags): +(.*
 FIRST_COMMENT = re.compile(r"\s*/\*.*?\*/|(?:\s*(?://|#)[^\n]*\n)+", re.DOTALL)
 WAITING = {"deadlock", "hang", "spike", "lock", "stall", "bottleneck", "starvation", "lock-order"}
 PROGRAM_SECONDS, SCENARIO_SECONDS = 30, 180
+# The entries whose stored profile the analyzer gets wrong, with the first finding's kind.
+KNOWN_MISSES = {"hang_forgotten_unlock": "hang", "lost_completion": "idle", "shard_ring": "hang"}
 
 
 class RunError(Exception):
@@ -63,6 +68,29 @@ def entries(folder):
     return [load(path) for path in sorted((CORPUS / folder).glob("*")) if path.suffix in (*COMPILERS, ".sh")]
 
 
+ENTRIES = {entry.name: entry for folder in FOLDERS for entry in entries(folder)}
+
+
+def unpack(name, folder):
+    """Writes an entry's stored profile into the folder, and returns its path."""
+    path = Path(folder, f"{name}.json")
+    path.write_bytes(lzma.decompress((STORE / f"{name}.json.xz").read_bytes()))
+    return path
+
+
+def store(name, saved):
+    """Keeps the text of a saved profile, less what ties it to this machine."""
+    for local, neutral in ((BUILD, "/usr/src/libprof/build-test"), (ROOT, "/usr/src/libprof")):
+        saved = saved.replace(f"{local}/", f"{neutral}/")
+    profile = json.loads(saved)
+    for process in profile["processes"]:
+        process["host"] = "corpus"
+        # The analyzer looks again for frames that have no source file. No binary or debug file may match.
+        for module in process["modules"]:
+            module.update(build_id=module["build_id"][::-1], mtime_ns=0)
+    (STORE / f"{name}.json.xz").write_bytes(lzma.compress(json.dumps(profile, separators=(",", ":")).encode()))
+
+
 def build(entry):
     """Compiles a program if it or a header has changed, and returns the binary."""
     binary = BUILD / "corpus" / entry.folder / entry.name
@@ -90,8 +118,9 @@ def variables(entry, library, work):
 
 
 def environment(**added):
-    """Ours, less any settings that would change what is recorded."""
-    return {name: value for name, value in os.environ.items() if not name.startswith("LIBPROF_")} | added
+    """Ours, less any settings that would change what is recorded or named."""
+    ours = ("LIBPROF_", "DEBUGINFOD_")
+    return {name: value for name, value in os.environ.items() if not name.startswith(ours)} | added
 
 
 def signal_group(process, number):
@@ -126,12 +155,12 @@ def execute(entry, command, seconds, **options):
         raise RunError(f"it ended with status {process.returncode}:\n{output[-2000:]}")
 
 
-def analyze(analyzer, work, **options):
-    result = subprocess.run([analyzer, "--json", work / "profiles"], capture_output=True, text=True, errors="replace",
+def analyze(work, *arguments, analyzer=ANALYZER, **options):
+    result = subprocess.run([analyzer, *arguments], capture_output=True, text=True, errors="replace",
                             cwd=work, env=environment(LIBPROF_LEDGER_DIR=f"{work}/ledgers"), **options)
     if result.returncode:
         raise RunError(f"the analyzer failed: {result.stderr.strip()}")
-    return json.loads(result.stdout)
+    return result.stdout
 
 
 def run_scenario(entry, work):
@@ -155,19 +184,27 @@ def run_scenario(entry, work):
         try:
             execute(entry, ["bash", script], SCENARIO_SECONDS, cwd=home, env=env, **user)
             # Only the user who owns a killed process's ledger can recover it.
-            return analyze(analyzer, shared, **user)
+            return analyze(shared, "save", "-o", "-", "profiles", analyzer=analyzer, **user)
         finally:
             shutil.copytree(shared / "profiles", work / "profiles", dirs_exist_ok=True)
 
 
 def run(entry, work):
-    """Runs an entry in an empty folder and returns its --json report. The profiles stay in WORK/profiles."""
+    """Runs an entry in an empty folder and returns its saved profile's path. The raw ones stay in WORK/profiles."""
     work = Path(work).resolve()
     (work / "profiles").mkdir(parents=True)
     if entry.path.suffix == ".sh":
-        return run_scenario(entry, work)
-    execute(entry, [build(entry)], PROGRAM_SECONDS, cwd=work, env=environment(**variables(entry, LIBRARY, work)))
-    return analyze(ANALYZER, work)
+        saved = run_scenario(entry, work)
+    else:
+        execute(entry, [build(entry)], PROGRAM_SECONDS, cwd=work, env=environment(**variables(entry, LIBRARY, work)))
+        saved = analyze(work, "save", "-o", "-", "profiles")
+    path = work / f"{entry.name}.json"
+    path.write_text(saved)
+    return path
+
+
+def report_on(profile):
+    return json.loads(analyze(profile.parent, "--json", profile))
 
 
 def judge(entry, report):
@@ -194,22 +231,28 @@ def select(word):
     path = Path(word).resolve()
     if "/" in word and path.exists():
         return entries(path) if path.is_dir() else [load(path)]
-    named = [entry for folder in FOLDERS for entry in entries(folder)
-             if word in (entry.name, entry.path.name, f"{folder}/{entry.name}", f"{folder}/{entry.path.name}")]
+    named = [entry for entry in ENTRIES.values() for name in (entry.name, entry.path.name)
+             if word in (name, f"{entry.folder}/{name}")]
     return named or sys.exit(f"corpus: no entry or folder is called {word}")
 
 
-def score(entry, keep):
-    """Runs an entry once, prints its line and returns whether it passed."""
+def score(entry, arguments):
+    """Judges one profile of an entry, prints its line and returns whether it passed."""
+    # An entry that is new, or from elsewhere, has no stored profile.
+    is_stored = entry == ENTRIES.get(entry.name) and (STORE / f"{entry.name}.json.xz").exists()
+    live = arguments.live or arguments.record or arguments.keep or arguments.runs > 1 or not is_stored
     with tempfile.TemporaryDirectory(prefix="corpus-") as work:
         try:
-            report = run(entry, work)
+            profile = run(entry, work) if live else unpack(entry.name, work)
+            if arguments.record:
+                store(entry.name, profile.read_text())
+            report = report_on(profile)
             reason, findings = judge(entry, report), report["findings"]
         except RunError as error:
             reason, findings = str(error), []
-        if keep:
-            shutil.rmtree(keep / entry.name, ignore_errors=True)
-            shutil.copytree(Path(work, "profiles"), keep / entry.name)
+        if arguments.keep:
+            shutil.rmtree(arguments.keep / entry.name, ignore_errors=True)
+            shutil.copytree(Path(work, "profiles"), arguments.keep / entry.name)
     first = f"{findings[0]['kind']}  {findings[0]['function'] or '-'}  {findings[0]['text']}" if findings else "-"
     print(f"MISS {entry.name:26} {first}  [{reason}]" if reason else f"ok   {entry.name:26} {first}", flush=True)
     return reason is None
@@ -217,7 +260,9 @@ def score(entry, keep):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__, epilog="The status is 1 if any entry is missed.")
-    parser.add_argument("--keep", type=Path, metavar="DIR", help="leave each entry's last profiles in DIR/NAME")
+    parser.add_argument("--live", action="store_true", help="run each entry, and leave its stored profile alone")
+    parser.add_argument("--record", action="store_true", help="run each entry, and replace its stored profile")
+    parser.add_argument("--keep", type=Path, metavar="DIR", help="run each entry, and leave its profiles in DIR/NAME")
     parser.add_argument("--runs", type=int, default=1, metavar="N", help="run each entry this many times")
     parser.add_argument("names", nargs="*", default=FOLDERS, metavar="NAME-OR-FOLDER")
     arguments = parser.parse_args()
@@ -226,7 +271,7 @@ def main():
     results = {}
     for entry in [entry for word in arguments.names for entry in select(word)]:
         group = results.setdefault((entry.folder, "healthy" if entry.healthy else "planted"), [])
-        group.extend(score(entry, arguments.keep) for _ in range(arguments.runs))
+        group.extend(score(entry, arguments) for _ in range(arguments.runs))
     for (folder, sort), passed in results.items():
         print(f"{folder}/: {sum(passed)} of {len(passed)} {sort}")
     return 0 if all(map(all, results.values())) else 1

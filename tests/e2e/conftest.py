@@ -1,3 +1,4 @@
+import functools
 import signal
 
 import pytest
@@ -5,6 +6,7 @@ import pytest
 pytest.register_assert_rewrite("harness")
 
 import browser as browsers  # noqa: E402
+import corpus  # noqa: E402
 from harness import Box  # noqa: E402
 
 
@@ -23,6 +25,12 @@ def box(tmp_path):
 def module_box(tmp_path_factory):
     """For a recording that several tests of one file share."""
     yield from box_in(tmp_path_factory.mktemp("module"))
+
+
+@pytest.fixture(scope="session")
+def stored(tmp_path_factory):
+    """Gives the path of a corpus entry's stored profile, by its name in corpus.ENTRIES. Tests share the file."""
+    return functools.cache(lambda name: corpus.unpack(name, tmp_path_factory.mktemp("stored")))
 
 
 @pytest.fixture(scope="module", params=["chromium", "firefox"])

@@ -3,33 +3,17 @@ import json
 import os
 import re
 import signal
-import sys
 
 import pytest
 
-from harness import ROOT, program, read_profile, wait_until
+from harness import program, read_profile, wait_until
 from test_findings import findings, wait_for_report
 
-sys.path.insert(0, str(ROOT / "tests/corpus"))
-import corpus  # noqa: E402
-
 CAUSES = program("causes")
-# Those that need no CPU to themselves, since other tests run meanwhile.
-QUICK = {"absl_convoy", "allocation_wrapper", "boost_shared_mutex", "channel_middle_stage", "condition_lock",
-         "future_chain", "hang_open_channel", "lock_chain", "rust_mutex_convoy", "semaphore_last_stage",
-         "shared_mutex_processes", "socket_backend", "burst_then_idle", "gated_inversion", "idle_server",
-         "paced_pipeline", "prefork_server", "rust_idle_pool", "python_idle", "redis_idle",
-         "memory_growth", "memory_lost_owner", "memory_pinned", "memory_retained"}
 
 
 def first(report, *keys):
     return tuple(report["findings"][0][key] for key in keys)
-
-
-@pytest.mark.parametrize("name", sorted(QUICK))
-def test_corpus(tmp_path, name):
-    (entry,) = [entry for folder in corpus.FOLDERS for entry in corpus.entries(folder) if entry.name == name]
-    assert corpus.judge(entry, corpus.run(entry, tmp_path)) is None
 
 
 def test_a_lock_made_of_a_futex(box):
