@@ -46,6 +46,9 @@ static json_t *list_losses(struct names *names, const struct process *process) {
 static json_t *list_unfolded(struct names *names, const struct process *process, struct strings *strings) {
     json_t *rows = json_array();
     for (int32_t stack = 0; stack < (int32_t)process->stack_count; stack++) {
+        /* A label has no row, and may have been added since the process was read. */
+        if (process->frames[process->stacks[stack].frame].label)
+            continue;
         const struct frame_names *found = names_of_stack(names, process, stack);
         const struct function *function = found->locations[0]->function;
         if (found != names_if_known(process, process->stacks[stack].frame))
