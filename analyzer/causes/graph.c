@@ -80,7 +80,7 @@ static struct node *node_of_row(struct graph *graph, const struct process *proce
     return get_node(graph, graph_task(graph, process_thread(process, thread)), stack, kind);
 }
 
-/* A closure that only starts another is no depth. */
+/* Closures that only start the thread's function do not add to the depth. */
 static size_t depth_of(struct view *view, const struct process *process, int32_t stack) {
     const struct location *path[MOST_DEPTH];
     size_t depth = view_site_path(view, process, stack, path, MOST_DEPTH);
@@ -159,7 +159,7 @@ static void link_locks(struct graph *graph, const struct process *process) {
                             MIN(counts[row->lock + 1], MOST_HOLDERS));
 }
 
-/* The table is of the whole run, so in a stretch of it the slices have to serve. */
+/* The table covers the whole run, so for a cut the slices have to serve. */
 static void link_causes(struct graph *graph, const struct process *process) {
     ROWS_EACH (process, TABLE_CAUSES, row) {
         struct node *node = graph_find(graph, process_thread(process, row->thread), row->stack);
@@ -178,7 +178,7 @@ static void link_causes(struct graph *graph, const struct process *process) {
     }
 }
 
-/* Brief waits were sampled, so what their causes come to is only near their time. */
+/* Short waits were sampled, so their causes are scaled to the time that was measured. */
 static void fit_causes(struct node *node) {
     double known_ns = node_linked_ns(node) + node->peers_ns;
     if (kind_is_lock(node->kind) || known_ns <= 0)

@@ -1,6 +1,6 @@
-/* Who waited for whom: a node is what one thread did at one stack, and an edge leads from a wait to what its holder,
- * waker or peer did meanwhile. Filters do not apply to it. Times are nanoseconds, as doubles, since they are divided.
- */
+/* The wait-for graph of a whole run. A node is what one thread did at one stack, and an edge leads from a wait to what
+ * the lock's holder or the waker did meanwhile. Filters do not apply. Times are nanoseconds, as doubles, since they are
+ * divided. */
 #pragma once
 
 #include "analyzer/base/map.h"
@@ -8,12 +8,13 @@
 
 enum { NODE_SHARES = 8 };
 
-/* Whether the end of a chain is worth waiting for. */
+/* Whether a wait is idle time or delays work: see wait_class.h. */
 enum wait_class { WAIT_CLASS_IDLE, WAIT_CLASS_UNSURE, WAIT_CLASS_WORK };
 
 enum origin_type { ORIGIN_IS_WAIT, ORIGIN_IS_LOCK, ORIGIN_IS_RUNNING, ORIGIN_IS_RUN_QUEUE };
 
-/* Where chains end: the waits at one site, the holds of one lock, the running of one group, or the run queue. */
+/* A root cause, where chains of waits end: the waits at one site, the holds of one lock, the running of one thread
+ * group, or the run queue. */
 struct origin {
     const void *name; /* the key, up to `wait_class`: a place, a lock's name, a group, or NULL */
     enum origin_type type;
@@ -24,13 +25,13 @@ struct origin {
 
 struct origin_share {
     const struct origin *origin;
-    double part;
+    double part; /* of a node's time, from 0 to 1 */
 };
 
 struct edge {
     struct node *to;
     double time_ns;
-    const char *lock; /* whose holder this is; or NULL */
+    const char *lock; /* that `to` held; or NULL */
 };
 
 /* A thread that may have ended a node's waits. */
@@ -45,24 +46,24 @@ struct node {
     int kind;
     double time_ns, woken_ns; /* blocked; the part that another thread ended */
     int64_t count, woken_count;
-    int64_t longest_ns;    /* of those that have ended */
-    int32_t object;        /* its entry among the locks: what it mostly waited on; or NONE */
-    const char *lock;      /* the name, if that is or behaves as a lock */
-    const char *held_lock; /* the lock from which it kept others longest, or NULL */
-    double held_ns;
-    double holding_ns;
+    int64_t longest_ns;                      /* of those that have ended */
+    int32_t object;                          /* its entry among the locks: what it mostly waited on; or NONE */
+    const char *lock;                        /* the name, if that is or behaves as a lock */
+    const char *held_lock;                   /* the lock for which others waited longest meanwhile, or NULL */
+    double held_ns;                          /* how long they waited */
+    double holding_ns;                       /* blocked with any pthread lock held */
     size_t depth;                            /* of its site, in functions that are no wrappers */
-    GArray *edges;                           /* they sum to `time_ns` at most, and the rest ends here */
+    GArray *edges;                           /* they sum to `time_ns` at most; the rest is the node's own */
     GArray *peers;                           /* or NULL */
-    double peers_ns;                         /* the time that is theirs to explain */
+    double peers_ns;                         /* the time to be attributed to them */
     bool has_channel;                        /* it waits on a pipe or a socket, */
     bool is_request;                         /* for the answer to what the thread sent */
-    bool awaits_ends;                        /* of threads or of children */
-    bool is_uneven;                          /* and one of those took much longer than most */
-    bool is_named_lock;                      /* the wrappers around it say so */
-    bool is_parked;                          /* on a lock that is its way of waiting for work */
+    bool awaits_exits;                       /* it joins threads or waits for children, */
+    bool has_straggler;                      /* and one of those took much longer than most */
+    bool is_named_lock;                      /* a futex wait in a function that is named for locking */
+    bool is_parked;                          /* a lock wait that is idle time */
     bool interrupts_work;                    /* it cannot be a wait for work */
-    enum wait_class wait_class;              /* of what ends here */
+    enum wait_class wait_class;              /* of its own time */
     struct origin_share shares[NODE_SHARES]; /* where its time ends, largest first; the parts sum to 1 */
     UT_hash_handle hh;
 };
@@ -76,14 +77,15 @@ struct thread_group {
     UT_hash_handle hh;
 };
 
+/* One thread's part of the graph. */
 struct task {
     const struct thread *thread; /* the key */
     struct thread_group *group;
-    GPtrArray *waits; /* its nodes, but for running ones */
+    GPtrArray *waits; /* its nodes, except for those of running */
     struct node *running;
     const char *held_lock; /* the lock that it held longest while it ran and a thread waited; or NULL */
     double held_ns;
-    bool is_client; /* on a connection, it spoke first */
+    bool is_client; /* on a connection, it wrote before it read */
     UT_hash_handle hh;
 };
 
@@ -103,7 +105,7 @@ struct graph {
 /* The view's, made when first asked for. */
 struct graph *graph_of(struct view *view);
 
-/* Makes it if need be. */
+/* Creates it if need be. */
 struct task *graph_task(struct graph *graph, const struct thread *thread);
 
 /* NULL if the thread has no node there. */
@@ -111,6 +113,10 @@ struct node *graph_find(const struct graph *graph, const struct thread *thread, 
 
 /* Adds to the edge if there is one. */
 void graph_link(struct node *from, struct node *to, double time_ns, const char *lock);
+
+static inline bool task_is_main(const struct task *task) {
+    return task->thread == task->thread->process->threads;
+}
 
 static inline const struct process *node_process(const struct node *node) {
     return node->task->thread->process;
@@ -123,7 +129,7 @@ static inline double node_linked_ns(const struct node *node) {
     return time_ns;
 }
 
-/* For a figure that a damaged profile may have made too large. */
+/* Back to an integer, within range even if the profile is damaged. */
 static inline int64_t graph_whole_ns(double time_ns) {
     return (int64_t)CLAMP(time_ns, 0, (double)PROFILE_MAX_TIME_NS);
 }

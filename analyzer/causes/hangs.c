@@ -1,15 +1,13 @@
 #include "analyzer/causes/hangs.h"
 
+#include "analyzer/base/thresholds.h"
 #include "analyzer/base/words.h"
 #include "analyzer/causes/peers.h"
 
 #include <inttypes.h>
 #include <string.h>
 
-enum {
-    MAX_BLOCKERS = 64, /* readers of one lock that are followed */
-    SETTLED_NS = 1000000,
-};
+enum { MAX_BLOCKERS = 64 }; /* readers of one lock that are followed */
 
 enum colour { UNSEEN, ON_PATH, DONE, IN_DEADLOCK };
 
@@ -56,7 +54,7 @@ static void add_present(GPtrArray *blockers, const GArray *peers, const struct t
     }
 }
 
-/* A process that maps a shared lock elsewhere is known by the owner's id, which is as old as the wait. */
+/* A holder that maps a shared lock at another address is found by the owner's id, read when the wait began. */
 static void add_holders_in_other_processes(GPtrArray *blockers, struct graph *graph, GHashTable *holders,
                                            const struct thread *thread) {
     const GPtrArray *alike = g_hash_table_lookup(holders, ADDRESS_KEY(thread->waiting.address));
@@ -97,7 +95,7 @@ static void link_waiters(struct hangs *hangs, struct graph *graph, const struct 
             add_to_list(holders, thread->holds[i].address, thread);
     }
     THREADS_EACH (process, thread) {
-        /* A mutex's `owner_tid` is as old as the wait, so the lists of held locks decide. */
+        /* A mutex's `owner_tid` was read when the wait began, so the lists of held locks decide. */
         GPtrArray *near = NULL;
         if (hangs_awaits_lock(thread))
             near = g_hash_table_lookup(holders, ADDRESS_KEY(thread->waiting.address));
@@ -122,9 +120,9 @@ static void link_waiters(struct hangs *hangs, struct graph *graph, const struct 
     }
 }
 
-/* A thread that has just got its lock may not yet have cleared its wait. */
 static bool has_just_acquired(const struct thread *thread, const struct thread *blocker) {
-    return thread == blocker && thread_waiting_ns(thread) < SETTLED_NS && !process_died_unseen(thread->process);
+    return thread == blocker && thread_waiting_ns(thread) < SELF_DEADLOCK_LEAST_NS &&
+           !process_died_unseen(thread->process);
 }
 
 static void take_cycle(struct hangs *hangs, const struct thread *first, GPtrArray *path) {

@@ -1,5 +1,6 @@
 #include "analyzer/causes/lock_names.h"
 
+#include "analyzer/base/thresholds.h"
 #include "analyzer/causes/lock_waits.h"
 
 /* Some locks put each waiter to sleep on an object of its own, so the waits are named by where they were made. */
@@ -47,7 +48,8 @@ static void name_nodes(struct graph *graph, const struct process *process, bool 
         struct node *node = graph_find(graph, process_thread(process, row->thread), row->stack);
         /* A wait that has never ended has no object. */
         node->is_named_lock = node->kind == KIND_FUTEX && verdict.has_locking_name && verdict.lock == NONE &&
-                              node->longest_ns == 0 && node->time_ns > graph->span_ns / 10;
+                              node->longest_ns == 0 &&
+                              node->time_ns > PERCENT_OF(graph->span_ns, NAMED_LOCK_LEAST_PERCENT_OF_RUN);
         if (verdict.lock_class != LOCK_CLASS_INFERRED || !kind_has_waker(node->kind))
             continue;
         node->object = verdict.lock;

@@ -1,10 +1,11 @@
 #include "analyzer/causes/lock_waits.h"
 
+#include "analyzer/base/thresholds.h"
 #include "analyzer/names/wrappers.h"
 
 #include <string.h>
 
-enum { MOST_LAYERS = 24, LEAST_RELEASES_PERCENT = 30 };
+enum { MOST_LAYERS = 24 };
 
 /* What the functions around a wait or a wake are named for. */
 enum hint { HINT_NONE, HINT_LOCK, HINT_LOCK_METHOD, HINT_UNLOCK, HINT_CONDITION, HINTS };
@@ -159,7 +160,8 @@ static enum lock_class decide(const struct inquiry *inquiry, const struct row *w
     if (object == NONE) /* as for a wait that has never ended */
         return hint == HINT_LOCK ? LOCK_CLASS_UNKNOWN : LOCK_CLASS_NONE;
     const struct evidence *evidence = evidence_of(inquiry, object);
-    bool is_given_back = evidence->looks > 0 && evidence->releases * 100 >= evidence->looks * LEAST_RELEASES_PERCENT;
+    bool is_given_back =
+        evidence->looks > 0 && evidence->releases * 100 >= evidence->looks * INFERRED_LOCK_LEAST_RELEASES_PERCENT;
     /* Runtimes make events of a new semaphore each, which they call a lock and release as they free it. */
     if (wait->kind == KIND_SEMAPHORE && g_str_equal(inquiry->process->locks[object].origin, "allocated"))
         return !is_given_back ? LOCK_CLASS_NONE : evidence->passes_on ? LOCK_CLASS_INFERRED : LOCK_CLASS_UNKNOWN;

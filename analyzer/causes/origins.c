@@ -1,5 +1,5 @@
-/* Waits can lead round in a ring, as in a convoy. So the shares are found by repeated sweeps, and in each what has
- * not yet come to an end is taken to end as the rest does. */
+/* The graph may have cycles, as in a lock convoy, so the shares are found by iteration. In each sweep, time that has
+ * not yet reached an origin is taken to divide as the rest does. */
 #include "analyzer/causes/origins.h"
 
 #include "analyzer/causes/wait_class.h"
@@ -35,8 +35,7 @@ static const struct origin *origin_of_lock(struct graph *graph, const char *name
 }
 
 const struct origin *origins_own(struct graph *graph, const struct node *node, enum wait_class wait_class) {
-    /* A stack is the lock's only if holding it is most of what happens there. */
-    if (node->held_lock && (node->kind == KIND_RUNNING || node->held_ns >= node->time_ns / 4))
+    if (node->held_lock && (node->kind == KIND_RUNNING || wait_is_a_hold(node)))
         return origin_of_lock(graph, node->held_lock);
     if (node->lock && !node->is_parked)
         return origin_of_lock(graph, node->lock);
@@ -65,8 +64,8 @@ static void add(struct mix *mix, const struct origin *origin, double part) {
         *least = (struct origin_share){origin, part};
 }
 
-/* Who waits decides too. One that is in the midst of work is held up by whatever the other does, even if that is to be
- * idle; and a sleep that might be a timer's is work if a supplier waits for it. */
+/* An origin's class also depends on the waiter. If the wait interrupts work, whatever the other thread does delays that
+ * work, even if it is idle. And a sleep that might be a timer's is work if a producer waits for it. */
 static const struct origin *seen_from(struct graph *graph, const struct node *node, const struct edge *edge,
                                       const struct origin *origin) {
     const struct node *to = edge->to;
@@ -75,7 +74,7 @@ static const struct origin *seen_from(struct graph *graph, const struct node *no
         return to->held_lock ? origin_of_lock(graph, to->held_lock) : origin_of_lock(graph, edge->lock);
     if (origin->wait_class == WAIT_CLASS_WORK || origin->kind == KIND_HAND_OFF)
         return origin;
-    bool is_held_up = node->interrupts_work || (!node->awaits_ends && wait_is_of_producer(graph, node, to->task));
+    bool is_held_up = node->interrupts_work || (!node->awaits_exits && wait_is_of_producer(graph, node, to->task));
     if (origin->wait_class == WAIT_CLASS_IDLE)
         return is_held_up && to->kind != KIND_HAND_OFF && (node->interrupts_work || to->kind == KIND_SLEEP)
                    ? origins_own(graph, to, WAIT_CLASS_WORK)
@@ -143,6 +142,15 @@ double origins_part(const struct node *node, const struct origin *origin) {
         if (node->shares[i].origin == origin)
             return node->shares[i].part;
     return 0;
+}
+
+double origins_work_part(const struct node *node) {
+    double work = 0, all = 0;
+    for (int i = 0; i < NODE_SHARES && node->shares[i].origin; i++) {
+        work += node->shares[i].origin->wait_class == WAIT_CLASS_WORK ? node->shares[i].part : 0;
+        all += node->shares[i].part;
+    }
+    return all > 0 ? work / all : 0;
 }
 
 double origins_part_along(struct graph *graph, const struct node *node, const struct edge *edge,

@@ -1,5 +1,6 @@
 #include "analyzer/causes/peer_edges.h"
 
+#include "analyzer/base/thresholds.h"
 #include "analyzer/figures/slices.h"
 
 #include <stdlib.h>
@@ -8,8 +9,7 @@ enum {
     MOST_SLICES = 32, /* of one node */
     MOST_WAITS = 64,  /* of one peer */
     MOST_SEARCHED = 256,
-    WAKING_NS = 5000000,
-    SLICE_NS = 1000000, /* a shorter wait is a slice only by chance */
+
 };
 
 struct linker {
@@ -46,6 +46,7 @@ static double weight_of(const struct linker *linker, const struct node *other, b
     return only_unsliced ? unsliced_ns(linker, other) : other->time_ns;
 }
 
+/* Divides the time among the peer's nodes, in proportion to their own. */
 static void spread(const struct linker *linker, const struct task *peer, double time_ns, bool only_unsliced) {
     double running_ns = weight_of(linker, peer->running, only_unsliced) + 1, total_ns = running_ns;
     unsigned count = MIN(peer->waits->len, MOST_WAITS);
@@ -57,9 +58,9 @@ static void spread(const struct linker *linker, const struct task *peer, double 
                    time_ns * weight_of(linker, peer->waits->pdata[i], only_unsliced) / total_ns, linker->node->lock);
 }
 
-/* `scale` is how much of the node's time one nanosecond of the stretch stands for. */
-static void lay_over(const struct linker *linker, const struct task *peer, int64_t since_ns, int64_t until_ns,
-                     double scale) {
+/* Links to what the peer did in that interval, each nanosecond of which stands for `scale` of the node's time. */
+static void link_overlaps(const struct linker *linker, const struct task *peer, int64_t since_ns, int64_t until_ns,
+                          double scale) {
     const struct thread *thread = peer->thread;
     int64_t zero_ns = process_clock_ns(thread->process, 0);
     double left_ns = (double)(until_ns - since_ns);
@@ -85,20 +86,21 @@ static int64_t clock_end_ns(const struct thread *thread, bool of_process) {
                                          : quantity_add(thread->start_ns, thread->lifetime_ns));
 }
 
-/* Whether the peer can have ended a wait then: by its own end, or else by being awake just before. */
+/* Whether the peer can have ended a wait then: by its exit, or else by being awake just before. */
 static bool can_have_ended(const struct node *node, const struct task *peer, const struct slice *wait) {
     const struct thread *thread = peer->thread;
     int64_t until_ns = clock_start_ns(wait) + wait->duration_ns;
-    int64_t end_ns = clock_end_ns(thread, node->awaits_ends && node->kind != KIND_JOIN);
+    int64_t end_ns = clock_end_ns(thread, node->awaits_exits && node->kind != KIND_JOIN);
     if (wait->unfinished)
-        return !thread->ended && end_ns >= until_ns - wait->duration_ns / 2;
-    if (node->awaits_ends)
-        return llabs(end_ns - until_ns) <= MAX(WAKING_NS, wait->duration_ns / 20);
+        return !thread->ended && end_ns >= until_ns - PERCENT_OF(wait->duration_ns, 100 - PEER_LEAST_ALIVE_PERCENT);
+    if (node->awaits_exits)
+        return llabs(end_ns - until_ns) <= MAX(PEER_WAKING_NS, PERCENT_OF(wait->duration_ns, PEER_EXIT_SLACK_PERCENT));
     if (node->peers->len == 1 && node->lock)
         return true;
     if (wait->cause_thread != NONE)
         return thread == &wait->thread->process->threads[wait->cause_thread];
-    int64_t from_ns = until_ns - MIN(WAKING_NS, wait->duration_ns / 4), zero_ns = process_clock_ns(thread->process, 0);
+    int64_t from_ns = until_ns - MIN(PEER_WAKING_NS, PERCENT_OF(wait->duration_ns, PEER_WAKE_SLACK_PERCENT)),
+            zero_ns = process_clock_ns(thread->process, 0);
     const struct slice *last = slice_last_before(thread, from_ns - zero_ns);
     return end_ns >= from_ns && process_clock_ns(thread->process, thread->start_ns) < until_ns &&
            !(last && slice_is_wait(last) && clock_start_ns(last) + last->duration_ns > until_ns);
@@ -122,7 +124,7 @@ static bool link_slice(const struct linker *linker, const struct slice *wait, do
         present_ns += (double)(until_ns - arrival_ns(peer, wait));
     /* What came before a peer began is not known, so its life stands for its share of the whole wait. */
     POINTERS_EACH (const struct task, chosen, peer)
-        lay_over(linker, peer, arrival_ns(peer, wait), until_ns, scale * (double)wait->duration_ns / present_ns);
+        link_overlaps(linker, peer, arrival_ns(peer, wait), until_ns, scale * (double)wait->duration_ns / present_ns);
     return chosen->len;
 }
 
@@ -138,8 +140,9 @@ static void link_node(const struct linker *linker, GPtrArray *slices) {
     g_ptr_array_set_size(slices, (int)MIN(slices->len, MOST_SLICES));
     POINTERS_EACH (const struct slice, slices, slice)
         sliced_ns += (double)slice->duration_ns;
-    /* Where most waits are slices, those at hand stand for the others. */
-    double stands_for_ns = node->time_ns >= (double)node->count * SLICE_NS ? sliced_ns : MAX(node->time_ns, sliced_ns);
+    /* Where most waits are kept as slices, the longest are a fair sample of them. */
+    double stands_for_ns =
+        node->time_ns >= (double)node->count * PEER_SLICED_MEAN_NS ? sliced_ns : MAX(node->time_ns, sliced_ns);
     POINTERS_EACH (const struct slice, slices, slice) {
         double scale = node->peers_ns / stands_for_ns;
         if (link_slice(linker, slice, scale))

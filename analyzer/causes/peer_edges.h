@@ -1,5 +1,5 @@
-/* Turns each node's peers into edges. Where the waiter's slices are kept, they pick the peer by when the wait ended and
- * are laid over that peer's slices. The rest is divided as the peer's other time is. */
+/* Turns each node's peers into edges. A wait that was kept as a slice picks its peer by when it ended, and is
+ * attributed to the slices of that peer which overlap it. All other waiting is divided as the peer's total time is. */
 #pragma once
 
 #include "analyzer/causes/graph.h"

@@ -1,14 +1,15 @@
 #include "analyzer/causes/peers.h"
 
+#include "analyzer/base/thresholds.h"
 #include "analyzer/causes/peer_edges.h"
 
-enum { MOST_PEERS = 64, MOST_USERS = 4096, SPAN_PER_LEAST_NODE = 2000 };
+enum { MOST_PEERS = 64, MOST_USERS = 4096 };
 
 static GArray *new_peers(void) {
     return g_array_new(FALSE, FALSE, sizeof(struct peer));
 }
 
-/* Keeps the heaviest. */
+/* Keeps the heaviest, which stand for all. */
 static void add_peer(GArray *peers, struct task *task, double weight) {
     struct peer *least = NULL;
     ARRAY_EACH (struct peer, peers, peer) {
@@ -32,7 +33,7 @@ void peers_add(struct node *node, struct task *task, double time_ns) {
     node->peers_ns += time_ns;
 }
 
-static void share_out(struct node *node, const GArray *peers, double time_ns) {
+static void divide_among(struct node *node, const GArray *peers, double time_ns) {
     double total = 0;
     ARRAY_EACH (const struct peer, peers, peer)
         total += peer->weight;
@@ -50,7 +51,7 @@ static void add_user(struct graph *graph, int64_t channel, const struct thread *
                             1);
 }
 
-/* With no row, a thread is listed under its own id, and a first thread also under its parent's, negated. */
+/* With no row, a thread is listed under its own id, and a main thread also under its parent's, negated. */
 static void list_users(struct graph *graph, const struct process *process) {
     ROWS_EACH (process, TABLE_CHANNELS, row)
         if (row->thread != NONE && row->channel)
@@ -62,7 +63,8 @@ static void list_users(struct graph *graph, const struct process *process) {
         add_user(graph, -process->ppid, process->threads, NULL);
 }
 
-static bool answers(int kind, int32_t channel, const struct row *use) {
+/* Whether that use of a channel can end a wait of that kind. */
+static bool can_end_wait(int kind, int32_t channel, const struct row *use) {
     if (kind_is_lock(kind) && channel < FIRST_OBJECT_CHANNEL)
         return !use;
     if (!use)
@@ -78,7 +80,7 @@ static GArray *find_users(struct graph *graph, const struct thread *thread, int 
     if (users)
         SAMPLES_EACH (users, user)
             if (user->thread != thread && process_meets(thread->process, user->thread->process) &&
-                (channel < 0 || answers(kind, (int32_t)channel, user->row)))
+                (channel < 0 || can_end_wait(kind, (int32_t)channel, user->row)))
                 add_peer(peers, graph_task(graph, user->thread), (double)user->value);
     return peers;
 }
@@ -91,16 +93,16 @@ GArray *peers_in_children(struct graph *graph, const struct process *process) {
     return find_users(graph, &process->nobody, KIND_CHILD, -process->pid);
 }
 
-static void await_ends(struct node *node, const GArray *peers, double time_ns) {
+static void link_to_exits(struct node *node, const GArray *peers, double time_ns) {
     double most_ns = 0;
     unsigned shorter = 0;
     ARRAY_EACH (const struct peer, peers, peer)
         most_ns = MAX(most_ns, peer->weight);
     ARRAY_EACH (const struct peer, peers, peer)
-        shorter += peer->weight * 1.5 <= most_ns;
-    node->awaits_ends = peers->len;
-    node->is_uneven = shorter && shorter >= peers->len / 2;
-    share_out(node, peers, time_ns);
+        shorter += PERCENT_OF(peer->weight, STRAGGLER_LIFE_PERCENT) <= most_ns;
+    node->awaits_exits = peers->len;
+    node->has_straggler = shorter && shorter >= PERCENT_OF(peers->len, STRAGGLER_OTHERS_PERCENT);
+    divide_among(node, peers, time_ns);
 }
 
 static GArray *joinable(struct graph *graph, const struct thread *joiner) {
@@ -121,16 +123,16 @@ static void follow_channel(struct graph *graph, const struct process *process, c
                       thread->waiting.channel == row->channel;
     double time_ns = (double)row->channels.wait_ns + (is_current ? (double)thread->waiting.kept_ns : 0);
     node->has_channel |= row->channel >= FIRST_OBJECT_CHANNEL;
-    if (time_ns < graph->span_ns / SPAN_PER_LEAST_NODE / MOST_PEERS)
+    if (time_ns < ppm_of(graph->span_ns, PEER_LEAST_WAIT_PPM_OF_RUN) / MOST_PEERS)
         return;
     g_autoptr(GArray) peers = peers_on_channel(graph, thread, row->kind, row->channel);
     if (peers->len || row->channel != process->pid || kind_is_lock(row->kind)) {
-        share_out(node, peers, time_ns);
+        divide_among(node, peers, time_ns);
         return;
     }
-    /* A signal that no thread of the run sent is taken to be a child's end. */
+    /* A signal that no thread of the run sent is taken to be a child's exit. */
     g_autoptr(GArray) children = peers_in_children(graph, process);
-    await_ends(node, children, time_ns);
+    link_to_exits(node, children, time_ns);
 }
 
 static void find_peers(struct graph *graph, const struct process *process) {
@@ -139,12 +141,12 @@ static void find_peers(struct graph *graph, const struct process *process) {
             follow_channel(graph, process, row);
     ROWS_EACH (process, TABLE_WAITS, row) {
         struct node *node = graph_find(graph, process_thread(process, row->thread), row->stack);
-        if (row->thread == NONE || node->time_ns < graph->span_ns / SPAN_PER_LEAST_NODE)
+        if (row->thread == NONE || node->time_ns < ppm_of(graph->span_ns, PEER_LEAST_WAIT_PPM_OF_RUN))
             continue;
         if (row->kind == KIND_JOIN || row->kind == KIND_CHILD) {
             g_autoptr(GArray) peers =
                 row->kind == KIND_JOIN ? joinable(graph, node->task->thread) : peers_in_children(graph, process);
-            await_ends(node, peers, (double)row->waits.blocked_ns);
+            link_to_exits(node, peers, (double)row->waits.blocked_ns);
         } else if (row->other_thread != NONE && !node->edges->len) {
             peers_add(node, graph_task(graph, &process->threads[row->other_thread]), (double)row->waits.blocked_ns);
         }
@@ -158,9 +160,9 @@ static bool are_all_of(const GArray *peers, const struct process *process) {
     return true;
 }
 
-/* A thread asks if it writes to a channel before it reads from any. The rows are in the order of their first use.
- * An event loop does not ask the threads of its own process: they ring it, for whatever comes. */
-static void find_askers(struct graph *graph, const struct process *process) {
+/* A thread is a client if it writes to a channel before it reads from any. The rows are in the order of their first
+ * use. An event loop is no client of its own process's threads: they only wake it. */
+static void find_clients(struct graph *graph, const struct process *process) {
     g_autofree int *first_kinds = g_new0(int, process->thread_count + 1);
     ROWS_EACH (process, TABLE_CHANNELS, row) {
         bool transfers = row->channel >= FIRST_OBJECT_CHANNEL && (row->kind == KIND_READ || row->kind == KIND_WRITE);
@@ -182,14 +184,16 @@ void peers_link(struct graph *graph) {
     POINTERS_EACH (const struct process, graph->view->profile->partners, process)
         list_users(graph, process);
     PROCESSES_EACH (graph->view->profile, process) {
-        find_askers(graph, process);
+        find_clients(graph, process);
         find_peers(graph, process);
     }
     GRAPH_EACH (graph->nodes, node) {
         double left_ns = MAX(node->time_ns - node_linked_ns(node), 0);
-        /* Questions about descriptors are rationed, so the rows are a sample of such a node's waits. */
+        /* Look-ups of descriptors are rate-limited, so the rows are a sample of such a node's waits. */
         bool is_sampled = node->kind == KIND_READ || node->kind == KIND_WRITE;
-        node->peers_ns = is_sampled && node->peers_ns > node->time_ns / 10 ? left_ns : MIN(node->peers_ns, left_ns);
+        node->peers_ns = is_sampled && node->peers_ns > PERCENT_OF(node->time_ns, PEER_LEAST_SAMPLE_PERCENT)
+                             ? left_ns
+                             : MIN(node->peers_ns, left_ns);
     }
     peer_edges_link(graph);
 }

@@ -1,18 +1,16 @@
 #include "analyzer/causes/ranking.h"
 
+#include "analyzer/base/thresholds.h"
 #include "analyzer/causes/origins.h"
 #include "analyzer/causes/wait_class.h"
 
 enum { MOST_HOPS = 200 };
 
-/* What a loss counts for when the first thread is busy with other things, and a loss that may be no loss. */
-static const double off_path_weight = 0.4, unsure_weight = 0.25;
-
 struct ranking {
     struct graph *graph;
     struct problem *problems;
     GPtrArray *list;
-    double idle_part; /* of the first threads' lives, the least */
+    double idle_part; /* of the critical path */
 };
 
 static struct problem *problem_of(struct ranking *ranking, const struct origin *origin) {
@@ -36,7 +34,7 @@ static bool is_kept(struct view *view, const struct node *node) {
     return view_keeps_thread(view, node->task->thread) && view_keeps_stack(view, node_process(node), node->stack);
 }
 
-/* Groups come one after the other, and so do their threads, so a group's entry is the last. */
+/* Groups are visited in turn, and so are their threads, so a group's entry is the last. */
 static void add_loss(struct problem *problem, const struct task *task, double time_ns, double scale) {
     GArray *losses = problem->losses;
     if (!losses->len || g_array_index(losses, struct group_loss, losses->len - 1).group != task->group)
@@ -48,17 +46,18 @@ static void add_loss(struct problem *problem, const struct task *task, double ti
     loss->time_ns = MAX(loss->time_ns, MAX(loss->own_ns, loss->mean_ns));
 }
 
-/* To wait for the end of threads that share the work evenly, or for the end of the run, is no loss. */
+/* No time is lost in joining threads that divide the work evenly, or in waiting for shutdown. */
 static bool can_lose(const struct graph *graph, const struct node *node, struct origin_share share) {
     const struct origin *origin = share.origin;
     /* A thread that is seldom given work does not wait for whatever its waker happens to do. */
-    if (node->edges->len && !node->interrupts_work && !node->awaits_ends &&
-        node->time_ns > (double)node->count * graph->span_ns / 20 && share.part < 0.6)
+    if (node->edges->len && !node->interrupts_work && !node->awaits_exits &&
+        node->time_ns > (double)node->count * PERCENT_OF(graph->span_ns, SELDOM_MEAN_PERCENT_OF_RUN) &&
+        share.part * 100 < SELDOM_LEAST_SHARE_PERCENT)
         return false;
     if (origin->wait_class == WAIT_CLASS_IDLE || origin->type == ORIGIN_IS_RUN_QUEUE ||
         wait_ends_at_shutdown(graph, node))
         return false;
-    return !node->awaits_ends || (origin->type != ORIGIN_IS_LOCK && node->is_uneven) ||
+    return !node->awaits_exits || (origin->type != ORIGIN_IS_LOCK && node->has_straggler) ||
            (origin->type == ORIGIN_IS_WAIT && origin->wait_class == WAIT_CLASS_WORK);
 }
 
@@ -67,14 +66,13 @@ static void add_waits(struct ranking *ranking, const struct task *task, double s
         for (int i = 0; i < NODE_SHARES && node->shares[i].origin && is_kept(ranking->graph->view, node); i++) {
             const struct origin *origin = node->shares[i].origin;
             double time_ns = node->time_ns * node->shares[i].part;
-            /* A holder's own wait is lost to nobody else. */
+            /* What a holder waits for with the lock held is not a wait for that lock. */
             if (!can_lose(ranking->graph, node, node->shares[i]) ||
                 (origin->type == ORIGIN_IS_LOCK && !node->lock && !node->edges->len))
                 continue;
             struct problem *problem = problem_of(ranking, origin);
             add_loss(problem, task, time_ns, scale);
-            /* A chain is told from a thread that has more to do than to wait for the others' end. */
-            time_ns *= node->awaits_ends ? 0.01 : 1;
+            time_ns = node->awaits_exits ? PERCENT_OF(time_ns, JOIN_VICTIM_WEIGHT_PERCENT) : time_ns;
             if (node->edges->len && time_ns > problem->victim_ns) {
                 problem->victim = node;
                 problem->victim_ns = time_ns;
@@ -83,7 +81,7 @@ static void add_waits(struct ranking *ranking, const struct task *task, double s
     }
 }
 
-/* Forty threads that wait side by side lose the time once. */
+/* Forty threads that wait at the same time lose that time once. */
 static void add_group(struct ranking *ranking, const struct thread_group *group) {
     double scale = MIN(ranking->graph->span_ns / MAX(group->lifetime_ns, 1), 1);
     POINTERS_EACH (const struct task, group->tasks, task) {
@@ -94,36 +92,33 @@ static void add_group(struct ranking *ranking, const struct thread_group *group)
     }
 }
 
-/* Returns the part that is idle. */
+/* Returns how much of the node's time is work. */
 static double add_critical(struct ranking *ranking, const struct node *node, double scale) {
-    double idle_ns = 0;
-    for (int i = 0; i < NODE_SHARES && node->shares[i].origin; i++) {
-        const struct origin *origin = node->shares[i].origin;
-        problem_of(ranking, origin)->critical_ns += node->time_ns * node->shares[i].part * scale;
-        idle_ns += origin->wait_class == WAIT_CLASS_WORK ? 0 : node->time_ns * node->shares[i].part;
-    }
-    return idle_ns;
+    for (int i = 0; i < NODE_SHARES && node->shares[i].origin; i++)
+        problem_of(ranking, node->shares[i].origin)->critical_ns += node->time_ns * node->shares[i].part * scale;
+    /* Time that only goes round a cycle has no origin, and is not idle. */
+    return node->time_ns * scale * (node->shares[0].origin ? origins_work_part(node) : 1);
 }
 
-/* The run takes as long as the first threads of the processes that nobody in it started. */
+/* The run takes as long as the main threads of the processes whose parents are outside it. */
 static void follow_critical_path(struct ranking *ranking) {
     struct graph *graph = ranking->graph;
     g_autoptr(GHashTable) pids = g_hash_table_new(NULL, NULL);
-    g_autoptr(GPtrArray) firsts = g_ptr_array_new();
+    g_autoptr(GPtrArray) roots = g_ptr_array_new();
     double lifetime_ns = 0, busy_ns = 0;
     PROCESSES_EACH (graph->view->profile, process)
         g_hash_table_add(pids, GSIZE_TO_POINTER(process->pid));
     PROCESSES_EACH (graph->view->profile, process) {
         if (process->thread_count && !g_hash_table_contains(pids, GSIZE_TO_POINTER(process->ppid))) {
-            g_ptr_array_add(firsts, graph_task(graph, process->threads));
+            g_ptr_array_add(roots, graph_task(graph, process->threads));
             lifetime_ns += (double)process->threads[0].lifetime_ns;
         }
     }
     double scale = MIN(graph->span_ns / MAX(lifetime_ns, 1), 1);
-    POINTERS_EACH (const struct task, firsts, first) {
-        busy_ns += (first->running->time_ns - add_critical(ranking, first->running, scale)) * scale;
-        POINTERS_EACH (const struct node, first->waits, node)
-            busy_ns += (node->time_ns - add_critical(ranking, node, scale)) * scale;
+    POINTERS_EACH (const struct task, roots, root) {
+        busy_ns += add_critical(ranking, root->running, scale);
+        POINTERS_EACH (const struct node, root->waits, node)
+            busy_ns += add_critical(ranking, node, scale);
     }
     ranking->idle_part = CLAMP(1 - busy_ns / graph->span_ns, 0, 1);
 }
@@ -153,8 +148,9 @@ static void estimate(const struct ranking *ranking, struct problem *problem) {
     if (problem->origin->type == ORIGIN_IS_RUNNING)
         problem->worst_ns = MIN(problem->worst_ns, running_ns(problem->origin->name));
     double on_path_ns = MIN(problem->critical_ns, problem->worst_ns);
-    problem->saving_ns = on_path_ns + (problem->worst_ns - on_path_ns) * MAX(ranking->idle_part, off_path_weight);
-    problem->saving_ns *= problem->origin->wait_class == WAIT_CLASS_UNSURE ? unsure_weight : 1;
+    problem->saving_ns =
+        on_path_ns + (problem->worst_ns - on_path_ns) * MAX(ranking->idle_part, OFF_PATH_WEIGHT_PERCENT / 100.0);
+    problem->saving_ns *= problem->origin->wait_class == WAIT_CLASS_UNSURE ? UNSURE_WEIGHT_PERCENT / 100.0 : 1;
 }
 
 GPtrArray *ranking_of_problems(struct graph *graph) {
@@ -189,7 +185,7 @@ GPtrArray *ranking_chain(struct graph *graph, const struct problem *problem) {
     GPtrArray *chain = g_ptr_array_new();
     for (const struct node *node = problem->victim; node && g_hash_table_size(seen) < MOST_HOPS;) {
         g_hash_table_add(seen, (void *)node);
-        /* Those that only passed the wait on are left out. */
+        /* A cycle through one group and stack is cut out. */
         unsigned length = 0;
         while (length < chain->len && !(((const struct node *)chain->pdata[length])->task->group == node->task->group &&
                                         ((const struct node *)chain->pdata[length])->stack == node->stack))

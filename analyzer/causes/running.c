@@ -1,9 +1,12 @@
 #include "analyzer/causes/running.h"
 
+#include "analyzer/base/thresholds.h"
+
 #include <string.h>
 
-enum { LEAST_SAMPLES = 5, MOST_DEPTH = 24, HELPER_BYTES = 256, MOST_WEIGHT = 1 << 24 };
+enum { MOST_DEPTH = 24, MOST_WEIGHT = 1 << 24 };
 
+/* One function in the samples. */
 struct use {
     const struct function *function; /* the key */
     const struct location *location; /* the line that has had the largest row */
@@ -26,7 +29,8 @@ static int64_t sum_of(const GArray *samples) {
     return sum;
 }
 
-static void gather_meanwhile(struct graph *graph, const struct thread_group *group, const char *lock, GArray *samples) {
+static void gather_while_awaited(struct graph *graph, const struct thread_group *group, const char *lock,
+                                 GArray *samples) {
     PROCESSES_EACH (graph->view->profile, process) {
         ROWS_EACH (process, TABLE_CAUSES, row) {
             if (!row->causes.samples || row->other_thread == NONE || graph->view->profile->uncut)
@@ -115,9 +119,9 @@ static bool has_several_callers(struct view *view, const GArray *all, const stru
 /* A helper does what its caller asks, so the caller is the code to change. */
 static bool is_helper(struct view *view, const GArray *all, const struct use *use) {
     const struct location *location = use->location;
-    if (location->inlined || use->on_clock > use->samples / 2)
+    if (location->inlined || use->on_clock > PERCENT_OF(use->samples, HELPER_CLOCK_PERCENT))
         return true;
-    return location->code_bytes && location->code_bytes <= HELPER_BYTES &&
+    return location->code_bytes && location->code_bytes <= HELPER_MOST_BYTES &&
            has_several_callers(view, all, use->function);
 }
 
@@ -125,17 +129,19 @@ struct running running_find(struct graph *graph, const struct thread_group *grou
     g_autoptr(GArray) samples = g_array_new(FALSE, FALSE, sizeof(struct sample));
     g_autoptr(GArray) all = g_array_new(FALSE, FALSE, sizeof(struct sample));
     gather_all(graph, NULL, all);
-    gather_meanwhile(graph, group, lock, samples);
-    if (sum_of(samples) < LEAST_SAMPLES) {
+    gather_while_awaited(graph, group, lock, samples);
+    if (sum_of(samples) < RUNNING_LEAST_SAMPLES) {
         g_array_set_size(samples, 0);
         if (!lock)
             gather_all(graph, group, samples);
     }
     struct running running = {.total = sum_of(samples)};
     struct use *uses = count_uses(graph->view, samples);
-    const struct use *use = running.total >= LEAST_SAMPLES ? innermost(uses, (running.total + 1) / 2, NULL) : NULL;
+    int64_t least = running.total - PERCENT_OF(running.total, 100 - RUNNING_FUNCTION_PERCENT);
+    const struct use *use = running.total >= RUNNING_LEAST_SAMPLES ? innermost(uses, least, NULL) : NULL;
     while (use && is_helper(graph->view, all, use)) {
-        const struct use *caller = innermost(uses, use->samples - use->samples / 5, use);
+        const struct use *caller =
+            innermost(uses, use->samples - PERCENT_OF(use->samples, HELPER_ELSEWHERE_PERCENT), use);
         if (!caller || caller->is_outermost)
             break;
         running.helper = use->location;

@@ -1,8 +1,9 @@
 #include "analyzer/causes/stuck.h"
 
-#include "analyzer/causes/graph.h"
+#include "analyzer/base/thresholds.h"
+#include "analyzer/causes/wait_class.h"
 
-enum { WAIT_PER_TICK = 4, WAIT_PER_USUAL = 10, LIFE_PER_TICKER_CPU = 10, MOST_HOPS = 1000 };
+enum { MOST_HOPS = 1000 };
 
 static bool waits_for_a_thread(const struct thread *thread) {
     int kind = thread->waiting.kind;
@@ -14,21 +15,22 @@ static const struct node *current_node(const struct graph *graph, const struct t
     return thread->waiting.kind == KIND_RUNNING ? NULL : graph_find(graph, thread, thread->waiting.stack);
 }
 
-/* Whether all that it does is to wait for short times to pass. */
+/* Whether it does nothing but sleep or time out, at intervals far shorter than the hang. */
 static bool is_timer_thread(struct graph *graph, const struct thread *thread, int64_t stuck_ns) {
-    if (thread->cpu_ns > thread->lifetime_ns / LIFE_PER_TICKER_CPU)
+    if (thread->cpu_ns > PERCENT_OF(thread->lifetime_ns, TIMER_MOST_CPU_PERCENT))
         return false;
     const struct node *node = current_node(graph, thread);
     const GPtrArray *waits = graph_task(graph, thread)->waits;
-    if (node && thread_waiting_ns(thread) > stuck_ns / WAIT_PER_TICK)
+    if (node && thread_waiting_ns(thread) > stuck_ns / HANG_OVER_TICK_TIMES)
         return false;
     node = node ?: waits->len ? waits->pdata[0] : NULL;
     return node && (node->kind == KIND_SLEEP || (node->kind == KIND_READ && !node->has_channel) ||
-                    (kind_has_waker(node->kind) && node->woken_ns < node->time_ns / 2));
+                    (kind_has_waker(node->kind) && wait_is_mostly_unwoken(node)));
 }
 
 struct wakers {
-    bool any, any_free;
+    bool any;
+    bool any_free;  /* one of them is alive, and not itself waiting for a thread */
     bool is_mutual; /* one of them waits, in turn, where this thread has woken it */
 };
 
@@ -64,14 +66,15 @@ static bool could_be_woken(struct graph *graph, const struct process *process, i
     return false;
 }
 
-static bool is_unattended(struct graph *graph, const struct thread *thread, bool is_awaited) {
+/* Whether no thread that could end its wait is likely to. */
+static bool has_no_waker(struct graph *graph, const struct thread *thread, bool is_awaited) {
     const struct node *node = current_node(graph, thread);
     bool interrupts_work = (node && (node->interrupts_work || node->is_named_lock)) || thread->hold_count;
     int kind = thread->waiting.kind;
     if (kind == KIND_WRITE && thread->waiting.channel)
         return is_awaited && node && !node->peers;
     if (!waits_for_a_thread(thread) || kind == KIND_JOIN || thread->waiting.channel ||
-        (node && node->longest_ns > thread_waiting_ns(thread) / 2))
+        (node && node->longest_ns > thread_waiting_ns(thread) / HANG_OVER_LONGEST_WAKE_TIMES))
         return false;
     struct wakers wakers = find_wakers(thread);
     if (wakers.any_free)
@@ -81,17 +84,18 @@ static bool is_unattended(struct graph *graph, const struct thread *thread, bool
     return (interrupts_work || is_awaited) && !could_be_woken(graph, thread->process, thread_waiting_ns(thread));
 }
 
+/* Whether the holder seems to have forgotten to unlock. */
 static bool has_holder_moved_on(struct graph *graph, const struct thread *thread, const struct thread *holder) {
     const struct node *node = current_node(graph, thread);
     if (!hangs_awaits_lock(thread) || !node || node->is_parked ||
-        node->longest_ns > thread_waiting_ns(thread) / WAIT_PER_USUAL)
+        node->longest_ns > thread_waiting_ns(thread) / HANG_OVER_LONGEST_LOCK_TIMES)
         return false;
     const struct node *held_in = current_node(graph, holder);
     return is_timer_thread(graph, holder, thread_waiting_ns(thread)) ||
            (held_in && !held_in->interrupts_work && held_in->wait_class == WAIT_CLASS_IDLE);
 }
 
-/* The last of the threads that wait for each other from this one on, or the first that its holder has left behind. */
+/* Follows who waits for whom to the last stuck thread, or to the first whose lock's holder has moved on. */
 static const struct thread *end_of_chain(struct graph *graph, const struct hangs *hangs, const struct thread *thread) {
     for (int i = 0; i < MOST_HOPS; i++) {
         const struct thread *blocker = hangs_blocker(hangs, thread);
@@ -133,8 +137,8 @@ struct stuck stuck_in_process(struct view *view, const struct hangs *hangs, cons
             return (struct stuck){end, STUCK_BEHIND_HOLDER};
         const struct node *node = current_node(graph, end);
         bool tells_more = !stuck.thread || (node && (node->lock || node->is_named_lock));
-        if (!holder && tells_more && is_unattended(graph, end, end != thread || thread == process->threads))
-            stuck = (struct stuck){end, STUCK_UNATTENDED};
+        if (!holder && tells_more && has_no_waker(graph, end, end != thread || thread == process->threads))
+            stuck = (struct stuck){end, STUCK_WITHOUT_WAKER};
     }
     return stuck;
 }

@@ -7,7 +7,7 @@
 enum stuck_reason {
     STUCK_BEHIND_HOLDER, /* which has gone on with other things */
     STUCK_WITH_ALL,      /* every thread of its process waits for another */
-    STUCK_UNATTENDED,    /* what still runs has never woken it */
+    STUCK_WITHOUT_WAKER, /* no thread that still runs has ever woken it */
 };
 
 struct stuck {

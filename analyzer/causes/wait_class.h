@@ -1,10 +1,10 @@
-/* Which waits are in the midst of work, and whether what ends a chain is work or idleness. The rules go by the
- * evidence in the graph, and by no program's names; docs/waits.md has their outline.
+/* Classifies each wait: does it interrupt its thread's work, or is the thread waiting to be given work? The rules go by
+ * the evidence in the graph, and by no program's names; docs/waits.md has their outline.
  *
- * A lock is a way to wait for work only if its holder is a fellow worker that waits for work, or an event loop that
- * hardly ever lets go. A waiter is needed if it is a first thread, one that a first thread waits for, or one that was
- * fed often and finished. At a chain's end, a wait is work if it holds up a supplier, which waited often and was done
- * first, or if it reads a file for under half of the thread's life. */
+ * A thread's event loop is its shallowest repeated wait for input or for another thread, and a wait far deeper than
+ * that interrupts work. So does a wait for a lock, unless the holder is itself waiting for work. A sleep is work if it
+ * lies in a function that the loop calls, or if it holds up a producer: a thread that waits often for its consumer, and
+ * ends first. */
 #pragma once
 
 #include "analyzer/causes/graph.h"
@@ -12,11 +12,20 @@
 /* Sets each node's `held_lock`, `is_parked`, `interrupts_work` and `wait_class`, and each group's `is_awaited`. */
 void wait_class_assign(struct graph *graph);
 
-/* Whether it was woken often, and soon. */
+/* What --idle, --not-idle and --no-idle say of the waits at a stack; WAIT_CLASS_UNSURE if nothing. */
+enum wait_class wait_class_by_options(struct view *view, const struct process *process, int32_t stack);
+
+/* Whether other threads woke it often, each time after a short wait. */
 bool wait_is_woken_often(const struct node *node);
 
-/* Whether the waiter fed the thread that it waited for, as one that is done before that thread must have. */
-bool wait_is_of_producer(const struct graph *graph, const struct node *node, const struct task *other);
+/* Whether other threads ended little of it: the rest timed out, or was ended from outside the run. */
+bool wait_is_mostly_unwoken(const struct node *node);
 
-/* Whether only the end of the run woke it. */
+/* Whether enough of the time at this stack kept others from `held_lock` for it to count as a hold of that lock. */
+bool wait_is_a_hold(const struct node *node);
+
+/* Whether the waiter is a producer for the thread that it waited for, as one that ends before that thread must be. */
+bool wait_is_of_producer(const struct graph *graph, const struct node *node, const struct task *consumer);
+
+/* Whether only the program's shutdown woke it. */
 bool wait_ends_at_shutdown(const struct graph *graph, const struct node *node);

@@ -1,16 +1,11 @@
 #include "analyzer/figures/slices.h"
 
 #include "analyzer/base/hash.h"
+#include "analyzer/base/thresholds.h"
 #include "analyzer/base/words.h"
 #include "analyzer/causes/idle.h"
 
-enum {
-    SPIKE_LEAST_NS = 10000000,
-    SPIKE_PER_USUAL = 20,
-    SPIKE_LEAST_OTHERS = 20,
-    MOST_SPIKES = 5,
-    MOST_SEARCHED = 4096
-};
+enum { MOST_SEARCHED = 4096 };
 
 static int64_t overlap_ns(const struct slice *a, const struct slice *b) {
     return MIN(slice_end_ns(a), slice_end_ns(b)) - MAX(a->start_ns, b->start_ns);
@@ -43,12 +38,13 @@ struct cause slices_cause(const struct slice *slice) {
         return (struct cause){0};
     struct cause cause = {process_thread(process, slice->cause_thread), slice->cause_stack, KIND_RUNNING,
                           slice->cause_ns};
-    if (cause.stack == MARKER_HAND_OFF || cause.time_ns < slice->duration_ns / 10)
+    if (cause.stack == MARKER_HAND_OFF || cause.time_ns < PERCENT_OF(slice->duration_ns, SLICE_CAUSE_LEAST_PERCENT))
         return (struct cause){0};
     const struct slice *meanwhile = find_meanwhile(cause.thread, slice);
     if (kind_is_lock(slice->kind)) {
         cause.kind = state_of_holder(process, cause.stack);
-    } else if (meanwhile && slice_is_wait(meanwhile) && overlap_ns(meanwhile, slice) > slice->duration_ns / 2) {
+    } else if (meanwhile && slice_is_wait(meanwhile) &&
+               overlap_ns(meanwhile, slice) > PERCENT_OF(slice->duration_ns, SLICE_WAKER_BLOCKED_PERCENT)) {
         cause = (struct cause){cause.thread, meanwhile->stack, meanwhile->kind, overlap_ns(meanwhile, slice)};
     }
     return cause;
@@ -100,7 +96,7 @@ static bool is_idle(struct view *view, const struct slice *slice, const struct r
 static void find_usual(GArray *waits, struct stack_waits *stacks) {
     ARRAY_EACH (const struct slow_wait, waits, wait) {
         struct stack_waits *all = &stacks[wait->slice->stack];
-        if (all->spike_count < MIN(MOST_SPIKES, all->count / SPIKE_LEAST_OTHERS)) {
+        if (all->spike_count < MIN(SPIKE_MOST_UNUSUAL_WAITS, all->count / SPIKE_LEAST_OTHER_WAITS)) {
             all->spike_ns += wait->slice->duration_ns;
             all->spike_count++;
         }
@@ -149,7 +145,7 @@ GArray *slices_slowest(struct view *view) {
         const struct slice *other = wait->cause.thread ? find_meanwhile(wait->cause.thread, wait->slice) : NULL;
         /* In a deadlock each wait is the cause of another. */
         if (other && other->stack == wait->cause.stack && !other->unfinished && other->cause_thread == NONE &&
-            overlap_ns(other, wait->slice) >= other->duration_ns / 10 * 9)
+            overlap_ns(other, wait->slice) >= PERCENT_OF(other->duration_ns, SLICE_CAUSE_SAME_WAIT_PERCENT))
             g_hash_table_add(causes, (void *)other);
     }
     GArray *slowest = g_array_new(FALSE, FALSE, sizeof(struct slow_wait));
@@ -160,6 +156,6 @@ GArray *slices_slowest(struct view *view) {
 }
 
 bool slices_is_spike(const struct slow_wait *wait) {
-    return wait->slice->duration_ns >= SPIKE_LEAST_NS && wait->site_count > SPIKE_LEAST_OTHERS &&
-           !wait->slice->unfinished && wait->slice->duration_ns / SPIKE_PER_USUAL >= wait->usual_ns;
+    return wait->slice->duration_ns >= SPIKE_LEAST_NS && wait->site_count > SPIKE_LEAST_OTHER_WAITS &&
+           !wait->slice->unfinished && wait->slice->duration_ns / SPIKE_OVER_USUAL_TIMES >= wait->usual_ns;
 }

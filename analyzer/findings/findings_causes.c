@@ -84,7 +84,7 @@ static void say_chain(struct findings *findings, const GPtrArray *chain) {
         SAY(findings, " for ");
         if (node->lock)
             SAY(findings, "%s, held by ", strstr(node->lock, place_of(findings->view, node)) ? "a lock" : node->lock);
-        else if (node->awaits_ends)
+        else if (node->awaits_exits)
             SAY(findings, "the end of ");
         SAY(findings, "%s", name_of(next->task->group));
         if (node_process(next)->pid != node_process(node)->pid)
@@ -339,7 +339,7 @@ void findings_add_idleness(struct findings *findings) {
     POINTERS_EACH (const struct site, sites, site) {
         const struct sample *heaviest = site_heaviest(site);
         const struct node *node = graph_find(graph, heaviest->thread, heaviest->stack);
-        if (site->kind == KIND_JOIN || node->awaits_ends)
+        if (site->kind == KIND_JOIN || node->awaits_exits)
             continue;
         int64_t cpu_ns = 0;
         THREADS_EACH (heaviest->thread->process, thread)

@@ -1,10 +1,11 @@
 #include "analyzer/memory/retention.h"
 
+#include "analyzer/base/thresholds.h"
 #include "analyzer/base/words.h"
 
 #include <string.h>
 
-enum { MANY_BLOCKS = 8, MOST_STEPS_TOLD = 6 };
+enum { MOST_STEPS_TOLD = 6 };
 
 static const struct retainer *retainer_at(const struct process *process, int32_t index) {
     return &g_array_index(process->retainers, struct retainer, index);
@@ -50,7 +51,7 @@ static void follow(struct view *view, const struct retainer *step, const struct 
     if (g_ptr_array_find(retention->path, function, &index))
         g_ptr_array_set_size(retention->path, (int)index);
     g_ptr_array_add(retention->path, (void *)function);
-    if (retention->stack == NONE && step->count >= MIN(last->count, MANY_BLOCKS))
+    if (retention->stack == NONE && step->count >= MIN(last->count, RETENTION_MANY_BLOCKS))
         retention->stack = step->stack;
 }
 

@@ -1,5 +1,6 @@
 #include "analyzer/profile/profile.h"
 
+#include "analyzer/base/thresholds.h"
 #include "analyzer/base/words.h"
 
 #include <inttypes.h>
@@ -34,7 +35,7 @@ int64_t profile_span_ns(const struct profile *profile) {
 }
 
 bool profile_time_matters(const struct profile *profile, int64_t time_ns, int least_per_mille) {
-    return time_ns >= MAX(profile_span_ns(profile) / 1000 * least_per_mille, 1000000);
+    return time_ns >= MAX(profile_span_ns(profile) / 1000 * least_per_mille, TIME_MATTERS_LEAST_NS);
 }
 
 bool process_has_event(const struct process *process, const char *event) {
@@ -112,9 +113,9 @@ bool thread_can_time_out(const struct thread *thread) {
 }
 
 bool thread_has_stood_still(const struct thread *thread) {
-    enum { STANDSTILL_NS = 1000000000 };
+
     /* The clock of a process that died unseen stops at its last sign of life, which a hang is. */
     return thread->waiting.kind != KIND_RUNNING && !thread->ended && !thread_can_time_out(thread) &&
            process_was_interrupted(thread->process) &&
-           (thread_waiting_ns(thread) >= STANDSTILL_NS || process_died_unseen(thread->process));
+           (thread_waiting_ns(thread) >= HANG_LEAST_WAIT_NS || process_died_unseen(thread->process));
 }

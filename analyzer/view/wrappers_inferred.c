@@ -1,27 +1,28 @@
 #include "analyzer/view/wrappers_inferred.h"
 
+#include "analyzer/base/thresholds.h"
 #include "analyzer/view/view_cache.h"
 
 enum {
     ROUNDS = 3, /* wrappers of wrappers */
-    SMALL_BYTES = 384,
-    LAYER_BYTES = 3072,
-    MANY_CALLERS = 3,
+
     MOST_LAYERS = 8, /* of a lock or a queue, above its futex */
-    MAIN_PER_OTHER_USE = 10,
+
 };
 
-/* What a function leads to. */
+/* The kinds of wrapped call that are made under a function. */
 enum use { ALLOCATES, AWAITS, RELEASES, LOCKS, SLEEPS, TRANSFERS, USES };
 
 struct function_stats {
     const struct function *function; /* the key */
-    const void *callers[MANY_CALLERS];
+    const void *callers[WRAPPER_LEAST_CALLERS];
     unsigned caller_count;
     double amounts[USES]; /* calls of the allocator, or else nanoseconds */
     double waits;
     double least_mean, most_mean; /* of the sizes or the sleeps that stacks ask for */
-    bool is_small, is_large, is_outermost, fills;
+    bool is_small, is_large;      /* in machine code */
+    bool is_outermost;
+    bool fills; /* a container */
     UT_hash_handle hh;
 };
 
@@ -45,12 +46,12 @@ static void add_caller(struct function_stats *stats, const struct function *call
     for (unsigned i = 0; i < stats->caller_count; i++)
         if (stats->callers[i] == caller)
             return;
-    if (stats->caller_count < MANY_CALLERS)
+    if (stats->caller_count < WRAPPER_LEAST_CALLERS)
         stats->callers[stats->caller_count++] = caller;
 }
 
 static bool is_small(const struct location *location) {
-    return location->inlined || (location->code_bytes > 0 && location->code_bytes <= SMALL_BYTES);
+    return location->inlined || (location->code_bytes > 0 && location->code_bytes <= WRAPPER_SMALL_BYTES);
 }
 
 /* A function that fills a string or a vector does more than pass a size on. */
@@ -76,13 +77,16 @@ static void observe(struct view *view, struct function_stats **table, const stru
     if (seen.stack == NONE || seen.amount <= 0)
         return;
     bool is_near = seen.use == ALLOCATES && !is_small(view_site(view, process, seen.stack));
-    size_t layers = is_near ? 1 : seen.use == ALLOCATES ? 2 : MOST_LAYERS, wanted = layers + !is_near;
+    size_t layers = is_near                 ? 1
+                    : seen.use == ALLOCATES ? WRAPPER_OF_ALLOCATOR_LAYERS
+                                            : MOST_LAYERS,
+           wanted = layers + !is_near;
     size_t count = view_site_path(view, process, seen.stack, path, wanted);
     for (size_t i = 0; i < MIN(count, layers) && !path[i]->is_python; i++) {
         struct function_stats *stats = stats_of(table, path[i]->function);
         stats->amounts[seen.use] += seen.amount;
         stats->waits += seen.use == ALLOCATES ? 0 : seen.count;
-        stats->is_large |= seen.use == ALLOCATES ? !is_small(path[i]) : path[i]->code_bytes > LAYER_BYTES;
+        stats->is_large |= seen.use == ALLOCATES ? !is_small(path[i]) : path[i]->code_bytes > WRAPPER_LAYER_BYTES;
         stats->is_outermost |= i + 1 == count && count < wanted;
         if (i + 1 < count && path[i + 1]->function != stats->function)
             add_caller(stats, path[i + 1]->function);
@@ -122,7 +126,7 @@ static void observe_process(struct view *view, struct function_stats **table, co
                     (struct observation){RELEASES, row->stack, (double)row->blame.blame_ns, 0, 0});
 }
 
-/* USES if it has several. */
+/* The one kind of call that is made under it, or USES if there are several. */
 static enum use only_use(const struct function_stats *stats) {
     enum use main = AWAITS;
     double sum = 0;
@@ -130,9 +134,9 @@ static enum use only_use(const struct function_stats *stats) {
         main = stats->amounts[use] > stats->amounts[main] ? use : main;
         sum += stats->amounts[use];
     }
-    if (stats->amounts[ALLOCATES] * MAIN_PER_OTHER_USE > stats->waits)
-        return stats->waits * MAIN_PER_OTHER_USE < stats->amounts[ALLOCATES] ? ALLOCATES : USES;
-    return (sum - stats->amounts[main]) * MAIN_PER_OTHER_USE <= stats->amounts[main] ? main : USES;
+    if (stats->amounts[ALLOCATES] * WRAPPER_MAIN_USE_TIMES > stats->waits)
+        return stats->waits * WRAPPER_MAIN_USE_TIMES < stats->amounts[ALLOCATES] ? ALLOCATES : USES;
+    return (sum - stats->amounts[main]) * WRAPPER_MAIN_USE_TIMES <= stats->amounts[main] ? main : USES;
 }
 
 /* A lock or a queue may have large layers, each called only by the next. This counts the callers of the outer ones. */
@@ -141,7 +145,7 @@ static unsigned count_users(struct function_stats *table, const struct function_
     if (!stats || !layers || stats->is_large || stats->is_outermost || only_use(stats) != use)
         return 1;
     unsigned count = 0;
-    for (unsigned i = 0; i < stats->caller_count && count < MANY_CALLERS; i++) {
+    for (unsigned i = 0; i < stats->caller_count && count < WRAPPER_LEAST_CALLERS; i++) {
         const struct function_stats *caller;
         HASH_FIND_PTR(table, &stats->callers[i], caller);
         count += count_users(table, caller, use, layers - 1);
@@ -149,23 +153,24 @@ static unsigned count_users(struct function_stats *table, const struct function_
     return MAX(count, 1);
 }
 
-/* One that always asks for the same size, or the same sleep, has decided that itself. */
+/* A function that always asks for the same size or sleep chose it, and so passes nothing on. */
 static bool is_wrapper(struct function_stats *table, const struct function_stats *stats) {
-    bool passes_on = stats->is_small && stats->most_mean >= 1.5 * stats->least_mean;
+    bool passes_on = stats->is_small && stats->most_mean >= PERCENT_OF(stats->least_mean, WRAPPER_LEAST_SPREAD_PERCENT);
     if (stats->is_outermost)
         return false;
     switch (only_use(stats)) {
     case ALLOCATES:
         return passes_on && !stats->fills &&
-               count_users(table, stats, ALLOCATES, stats->caller_count == 1 ? 2 : 1) >= MANY_CALLERS;
+               count_users(table, stats, ALLOCATES, stats->caller_count == 1 ? WRAPPER_OF_ALLOCATOR_LAYERS : 1) >=
+                   WRAPPER_LEAST_CALLERS;
     case SLEEPS:
-        return passes_on && stats->caller_count >= 2;
+        return passes_on && stats->caller_count >= WRAPPER_OF_SLEEP_LEAST_CALLERS;
     case AWAITS:
     case RELEASES:
-        return stats->most_mean > 0 && count_users(table, stats, only_use(stats), MOST_LAYERS) >= MANY_CALLERS;
+        return stats->most_mean > 0 && count_users(table, stats, only_use(stats), MOST_LAYERS) >= WRAPPER_LEAST_CALLERS;
     case LOCKS:
     case TRANSFERS:
-        return stats->is_small && stats->caller_count == MANY_CALLERS;
+        return stats->is_small && stats->caller_count == WRAPPER_LEAST_CALLERS;
     default:
         return false;
     }
