@@ -14,18 +14,21 @@ preload_sources = files(
   'leaks/dominators.c', 'leaks/graph.c', 'leaks/nodes.c', 'leaks/places.c', 'leaks/records.c',
   'leaks/retention.c', 'leaks/roots.c', 'leaks/scan.c', 'leaks/space.c', 'leaks/stop.c',
 
-  'record/blame.c', 'record/blocks.c', 'record/causes.c', 'record/census.c', 'record/census_heap.c',
-  'record/channels.c',
-  'record/counter_names.c', 'record/counters.c', 'record/cpu_sampler.c',
-  'record/epoch.c', 'record/heap.c', 'record/histogram.c', 'record/history.c', 'record/holds.c', 'record/host.c',
-  'record/lock_groups.c', 'record/locks.c', 'record/mappings.c', 'record/orders.c', 'record/peak.c',
-  'record/pool_blocks.c',
-  'record/pools.c', 'record/resident.c',
-  'record/sampler.c', 'record/samples.c',
-  'record/shadow.c', 'record/sleeps.c', 'record/slices.c', 'record/spans.c',
-  'record/state.c', 'record/tally.c',
-  'record/thread.c', 'record/timeline.c', 'record/trail.c', 'record/unprofiled.c',
-  'record/waits.c', 'record/wakers.c',
+  'counters/counter_names.c', 'counters/counters.c', 'counters/pool_blocks.c', 'counters/pools.c',
+
+  'waits/causes.c', 'waits/channels.c', 'waits/waits.c', 'waits/wakers.c',
+
+  'locks/blame.c', 'locks/holds.c', 'locks/lock_groups.c', 'locks/locks.c', 'locks/orders.c',
+
+  'heap/alloc_sampler.c', 'heap/block_stats.c', 'heap/heap.c', 'heap/peak.c',
+
+  'memory/blocks.c', 'memory/census.c', 'memory/census_heap.c', 'memory/mappings.c', 'memory/resident.c',
+  'memory/shadow.c', 'memory/spans.c', 'memory/timeline.c',
+
+  'time/cpu_sampler.c', 'time/history.c', 'time/sleeps.c', 'time/sleeps_usage.c', 'time/slices.c', 'time/trail.c',
+
+  'state/epoch.c', 'state/histogram.c', 'state/host.c', 'state/state.c', 'state/tally.c', 'state/thread.c',
+  'state/unprofiled.c',
 
   'python/frames.c', 'python/interpreter.c', 'python/lines.c', 'python/versions.c',
 

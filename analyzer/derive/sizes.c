@@ -5,7 +5,7 @@
 
 #include <math.h>
 
-/* As the library samples: see preload/record/samples.h. */
+/* As the library samples: see preload/heap/block_stats.h. */
 enum { EXACT_BLOCKS = 256, SAMPLE_WEIGHT = 128 };
 
 struct blocks {

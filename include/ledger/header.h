@@ -21,7 +21,7 @@ enum ledger_naming {
     NAMING_FIRST_PROCESS = 2,
 };
 
-/* Read at every free and written rarely; see preload/record/peak.h. */
+/* Read at every free and written rarely; see preload/heap/peak.h. */
 struct ledger_peak {
     int64_t live_bytes, peak_bytes, slack_bytes, allowance_bytes, error_bytes, active_threads;
 };

@@ -18,7 +18,7 @@ struct ledger_lock_group {
 
 enum { LOCK_RELEASED = LEDGER_MAX_THREADS + 1 };
 
-/* One live lock; see preload/record/blame.h for the integral. */
+/* One live lock; see preload/locks/blame.h for the integral. */
 struct ledger_lock {
     struct ledger_record head;
     uint64_t address; /* 0 while the record is spare */

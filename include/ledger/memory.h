@@ -29,7 +29,7 @@ struct ledger_share {
     int64_t bytes; /* 0 in a spare entry */
 };
 
-/* A moment of the timeline; see preload/record/timeline.h. The points are in no order. */
+/* A moment of the timeline; see preload/memory/timeline.h. The points are in no order. */
 struct ledger_point {
     struct ledger_record head;
     uint64_t time_ns;      /* 0 while it is being written */
@@ -41,7 +41,7 @@ struct ledger_point {
 
 enum { LEDGER_CENSUS_SHARES = 96 };
 
-/* Where resident memory lay at one moment; see preload/record/census.h. */
+/* Where resident memory lay at one moment; see preload/memory/census.h. */
 struct ledger_census {
     struct ledger_record head;
     uint64_t time_ns; /* 0 while it is being written */

@@ -11,7 +11,7 @@ struct ledger_wait {
     uint32_t lock_group; /* ref */
     int32_t owner_tid;
     uint64_t address, since_ns;
-    uint32_t channel;    /* see preload/record/channels.h; or 0 */
+    uint32_t channel;    /* see preload/waits/channels.h; or 0 */
     uint8_t timed;       /* it has a timeout that the call's name does not show */
     uint8_t on_cpu;      /* the kernel was asked, and the thread was running */
     uint8_t interrupted; /* it had been asleep, and runs only to write the profile */

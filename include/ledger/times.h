@@ -8,7 +8,7 @@
 /* Beside the kinds of wait. WAIT_NONE is a stretch between two wrapped calls in which the thread never slept. */
 enum { SLICE_UNSEEN_SLEEP = WAIT_KINDS, SLICE_SCOPE };
 
-/* See preload/record/slices.h. A scope has the ref of its name in place of a stack. */
+/* See preload/time/slices.h. A scope has the ref of its name in place of a stack. */
 struct ledger_slice {
     struct ledger_record head;
     uint32_t next; /* the library's list */
@@ -30,7 +30,7 @@ struct ledger_gain {
     uint64_t amount, count;
 };
 
-/* What rows gained in a stretch of the run; see preload/record/history.h. The periods are in no order. */
+/* What rows gained in a stretch of the run; see preload/time/history.h. The periods are in no order. */
 struct ledger_period {
     struct ledger_record head;
     uint64_t start_ns, end_ns; /* the end is 0 while it is being written */

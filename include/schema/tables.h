@@ -34,7 +34,7 @@
 /* Reachable blocks, each at the stack of the outermost block that alone keeps it. */
 #define RETAINED_COLUMNS(KEY, AMOUNT) AMOUNT(count) AMOUNT(bytes)
 
-/* See preload/record/samples.h. A `bucket` is a histogram's, and the thread that frees a block writes its lifetime. */
+/* See preload/heap/block_stats.h. A `bucket` is a histogram's, and the thread that frees a block writes its lifetime. */
 #define SIZES_COLUMNS(KEY, AMOUNT) KEY(bucket, NUMBER) AMOUNT(count) AMOUNT(bytes)
 #define LIFETIMES_COLUMNS(KEY, AMOUNT) KEY(bucket, NUMBER) KEY(allocating_thread, THREAD) AMOUNT(count) AMOUNT(time_ns)
 
@@ -50,7 +50,7 @@
 /* Under a filter on waits the waiter writes the row, and `holder_thread` is the one to blame. */
 #define BLAME_COLUMNS(KEY, AMOUNT) KEY(lock, LOCK) KEY(state, WAIT) KEY(holder_thread, THREAD) AMOUNT(blame_ns)
 
-/* What the waker or the holder did during the waits at a stack; see preload/record/causes.h. */
+/* What the waker or the holder did during the waits at a stack; see preload/waits/causes.h. */
 #define CAUSES_COLUMNS(KEY, AMOUNT) \
     KEY(lock, LOCK) KEY(state, WAIT) KEY(cause_thread, THREAD) KEY(cause_stack, STACK) \
     AMOUNT(count) AMOUNT(cause_ns) AMOUNT(samples)
@@ -58,7 +58,7 @@
 /* After a wait at this stack, the thread signalled the same object itself, as one does with a lock. */
 #define RELEASES_COLUMNS(KEY, AMOUNT) KEY(lock, LOCK) KEY(release_stack, STACK) AMOUNT(count)
 
-/* See preload/record/channels.h. */
+/* See preload/waits/channels.h. */
 #define CHANNELS_COLUMNS(KEY, AMOUNT) KEY(kind, WAIT) KEY(channel, NUMBER) AMOUNT(count) AMOUNT(wait_ns)
 
 #define CPU_COLUMNS(KEY, AMOUNT) AMOUNT(samples) AMOUNT(cpu_ns)

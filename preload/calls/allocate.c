@@ -2,7 +2,7 @@
 
 #include "preload/leaks/stop.h"
 #include "preload/life/image.h"
-#include "preload/record/epoch.h"
+#include "preload/state/epoch.h"
 #include "preload/sys/clock.h"
 #include "preload/sys/sanitizers.h"
 

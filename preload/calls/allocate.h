@@ -1,10 +1,10 @@
 /* What is done around a call of the allocator: allocation_begin, the real function, allocation_end. */
 #pragma once
 
+#include "preload/heap/alloc_sampler.h"
+#include "preload/heap/heap.h"
 #include "preload/life/gate.h"
-#include "preload/record/heap.h"
-#include "preload/record/host.h"
-#include "preload/record/sampler.h"
+#include "preload/state/host.h"
 #include "preload/sys/bootstrap.h"
 #include "preload/sys/cold.h"
 #include "preload/sys/real.h"

@@ -1,6 +1,6 @@
 #include "preload/calls/caller_frame.h"
 
-#include "preload/record/state.h"
+#include "preload/state/state.h"
 #include "preload/sys/dynamic.h"
 #include "preload/sys/self.h"
 #include "preload/unwind/objects.h"

@@ -1,10 +1,10 @@
 #include "preload/calls/lock.h"
 
 #include "common/sys.h"
+#include "preload/locks/orders.h"
 #include "preload/python/interpreter.h"
-#include "preload/record/channels.h"
-#include "preload/record/host.h"
-#include "preload/record/orders.h"
+#include "preload/state/host.h"
+#include "preload/waits/channels.h"
 
 typedef int lock_function(void *, long, long);
 

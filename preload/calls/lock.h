@@ -2,8 +2,8 @@
 #pragma once
 
 #include "preload/calls/wait.h"
-#include "preload/record/blame.h"
-#include "preload/record/lock_groups.h"
+#include "preload/locks/blame.h"
+#include "preload/locks/lock_groups.h"
 
 #include <time.h>
 

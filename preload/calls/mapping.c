@@ -1,9 +1,9 @@
 #include "preload/calls/mapping.h"
 
 #include "preload/life/gate.h"
-#include "preload/record/host.h"
-#include "preload/record/mappings.h"
-#include "preload/record/timeline.h"
+#include "preload/memory/mappings.h"
+#include "preload/memory/timeline.h"
+#include "preload/state/host.h"
 #include "preload/sys/cold.h"
 #include "preload/sys/patches.h"
 #include "preload/unwind/jit_maps.h"

@@ -1,9 +1,10 @@
 #include "preload/calls/wait.h"
 
-#include "preload/record/causes.h"
-#include "preload/record/channels.h"
-#include "preload/record/peak.h"
+#include "preload/heap/peak.h"
 #include "preload/sys/cold.h"
+#include "preload/time/sleeps.h"
+#include "preload/waits/causes.h"
+#include "preload/waits/channels.h"
 
 /* A wait whose frame is no longer outside ours was left by a jump that no wrapper saw. */
 static bool is_left_behind(const struct thread *thread, uintptr_t sp) {

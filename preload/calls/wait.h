@@ -3,8 +3,8 @@
 
 #include "preload/calls/caller_frame.h"
 #include "preload/life/gate.h"
-#include "preload/record/waits.h"
 #include "preload/sys/real.h"
+#include "preload/waits/waits.h"
 
 #include <errno.h>
 

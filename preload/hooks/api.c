@@ -1,11 +1,11 @@
 /* The library's side of prof.h. A program reaches it through a table, whose address it asks of confstr. */
+#include "preload/counters/counters.h"
+#include "preload/counters/pools.h"
 #include "preload/hooks/api_read.h"
 #include "preload/life/finish.h"
 #include "preload/life/gate.h"
 #include "preload/life/image.h"
-#include "preload/record/counters.h"
-#include "preload/record/epoch.h"
-#include "preload/record/pools.h"
+#include "preload/state/epoch.h"
 #include "preload/sys/real.h"
 
 #include <string.h>

@@ -2,10 +2,10 @@
 #include "preload/hooks/api_read.h"
 
 #include "common/counter_read.h"
+#include "preload/counters/counter_names.h"
+#include "preload/counters/counters.h"
 #include "preload/life/gate.h"
-#include "preload/record/counter_names.h"
-#include "preload/record/counters.h"
-#include "preload/record/epoch.h"
+#include "preload/state/epoch.h"
 
 #include <string.h>
 

@@ -1,7 +1,7 @@
 /* Conditions, semaphores and barriers. `a` is the object. */
 #include "preload/calls/gil.h"
 #include "preload/hooks/lock.h"
-#include "preload/record/channels.h"
+#include "preload/waits/channels.h"
 
 #include <errno.h>
 #include <string.h>

@@ -1,7 +1,7 @@
 #include "preload/hooks/entries.h"
 
 #include "preload/calls/allocate.h"
-#include "preload/record/pools.h"
+#include "preload/counters/pools.h"
 
 #include <string.h>
 

@@ -5,7 +5,7 @@
 #include "preload/hooks/wrapper.h"
 #include "preload/life/finish.h"
 #include "preload/life/foreign.h"
-#include "preload/record/host.h"
+#include "preload/state/host.h"
 
 #include <alloca.h>
 #include <errno.h>

@@ -1,7 +1,7 @@
 /* Calls that may wait for a descriptor, a file or a name, with their fortified and 64-bit names. */
 #include "preload/hooks/wrapper.h"
-#include "preload/record/channels.h"
 #include "preload/sys/private_fds.h"
+#include "preload/waits/channels.h"
 
 #include <fcntl.h>
 

@@ -1,7 +1,7 @@
 /* Unloading, and loading into a namespace where this library is not. */
 #include "preload/life/image.h"
 #include "preload/python/interpreter.h"
-#include "preload/record/epoch.h"
+#include "preload/state/epoch.h"
 #include "preload/sys/ledger.h"
 #include "preload/sys/real.h"
 

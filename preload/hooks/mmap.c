@@ -4,8 +4,8 @@
 #include "preload/calls/memory_lock.h"
 #include "preload/hooks/heap.h"
 #include "preload/hooks/wrapper.h"
-#include "preload/record/host.h"
-#include "preload/record/mappings.h"
+#include "preload/memory/mappings.h"
+#include "preload/state/host.h"
 #include "preload/sys/areas.h"
 
 #include <unistd.h>

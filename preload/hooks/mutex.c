@@ -5,7 +5,7 @@
  * about what it does without the library. host.c checks that the real functions are glibc's and do the same. */
 #include "common/sys.h"
 #include "preload/hooks/lock.h"
-#include "preload/record/host.h"
+#include "preload/state/host.h"
 
 #include <errno.h>
 #include <linux/futex.h>

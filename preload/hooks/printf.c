@@ -2,7 +2,7 @@
 #include "preload/hooks/stdio.h"
 #include "preload/hooks/wrapper.h"
 #include "preload/life/image.h"
-#include "preload/record/host.h"
+#include "preload/state/host.h"
 #include "preload/sys/self.h"
 
 #include <dlfcn.h>

@@ -5,10 +5,10 @@
 #include "preload/hooks/wrapper.h"
 #include "preload/life/child.h"
 #include "preload/life/finish.h"
-#include "preload/record/channels.h"
 #include "preload/sys/clock.h"
 #include "preload/sys/private_fds.h"
 #include "preload/sys/signal_stack.h"
+#include "preload/waits/channels.h"
 
 #include <errno.h>
 #include <linux/futex.h>

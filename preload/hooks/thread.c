@@ -1,12 +1,12 @@
 /* Making, naming, joining and cancelling threads. */
 #include "preload/hooks/thread.h"
 
+#include "preload/heap/peak.h"
 #include "preload/hooks/wrapper.h"
 #include "preload/leaks/roots.h"
 #include "preload/life/sample_signal.h"
 #include "preload/life/threads.h"
-#include "preload/record/host.h"
-#include "preload/record/peak.h"
+#include "preload/state/host.h"
 #include "preload/sys/clock.h"
 #include "preload/sys/private_fds.h"
 

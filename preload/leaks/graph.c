@@ -1,6 +1,6 @@
 #include "preload/leaks/graph.h"
 
-#include "preload/record/state.h"
+#include "preload/state/state.h"
 #include "preload/unwind/stacks.h"
 
 /* A flood gives its color to every block that it meets with a lower one. */

@@ -1,6 +1,6 @@
 #include "preload/leaks/nodes.h"
 
-#include "preload/record/blocks.h"
+#include "preload/memory/blocks.h"
 
 enum {
     BIN_SHIFT = 10,

@@ -1,7 +1,7 @@
 #include "preload/leaks/places.h"
 
 #include "preload/leaks/stop.h"
-#include "preload/record/mappings.h"
+#include "preload/memory/mappings.h"
 #include "preload/unwind/modules.h"
 
 #include <pthread.h>

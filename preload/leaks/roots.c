@@ -2,8 +2,8 @@
 
 #include "common/sys.h"
 #include "preload/leaks/stop.h"
-#include "preload/record/host.h"
-#include "preload/record/mappings.h"
+#include "preload/memory/mappings.h"
+#include "preload/state/host.h"
 #include "preload/sys/bootstrap.h"
 #include "preload/sys/patches.h"
 #include "preload/sys/real.h"

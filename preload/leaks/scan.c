@@ -4,17 +4,16 @@
 #include "common/private_fds.h"
 #include "common/sys.h"
 #include "common/text.h"
+#include "preload/heap/heap.h"
 #include "preload/leaks/places.h"
 #include "preload/leaks/records.h"
 #include "preload/leaks/roots.h"
 #include "preload/leaks/stop.h"
-#include "preload/life/usage.h"
-#include "preload/record/census.h"
-#include "preload/record/epoch.h"
-#include "preload/record/heap.h"
-#include "preload/record/host.h"
-#include "preload/record/resident.h"
-#include "preload/record/thread.h"
+#include "preload/memory/census.h"
+#include "preload/memory/resident.h"
+#include "preload/state/epoch.h"
+#include "preload/state/host.h"
+#include "preload/state/thread.h"
 #include "preload/sys/clock.h"
 #include "preload/sys/cold.h"
 #include "preload/sys/real.h"
@@ -29,6 +28,7 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 #include <unwind.h>
 
@@ -176,6 +176,8 @@ static void prepare_and_search(struct scan *scan) {
         scan->outcome = SCAN_SANDBOX;
 }
 
+static WIPED struct scan_usage reaped;
+
 /* The program may have waited for it, and the pid be another's by now. What it used is not the program's. */
 void scan_reap(void) {
     int32_t pid = __atomic_exchange_n(&ledger.header->scan_pid, 0, __ATOMIC_ACQ_REL);
@@ -183,8 +185,14 @@ void scan_reap(void) {
     long result = pid > 0 ? SYS(wait4, pid, NULL, __WCLONE | WNOHANG, &usage) : -ECHILD;
     if (!result && SYS(tgkill, pid, pid, SIGKILL) == 0)
         result = SYS(wait4, pid, NULL, __WCLONE, &usage);
-    if (result > 0)
-        usage_disown_child(&usage);
+    if (result > 0) {
+        reaped.faults += usage.ru_minflt + usage.ru_majflt;
+        reaped.rss_kib = MAX(reaped.rss_kib, usage.ru_maxrss);
+    }
+}
+
+struct scan_usage scan_reaped_usage(void) {
+    return reaped;
 }
 
 static void stop_and_search(void *argument) {

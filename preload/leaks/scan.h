@@ -16,3 +16,10 @@ bool scan_running(struct stopped *threads, uint64_t stopped_ns);
 
 /* Waits for that copy, and ends it first if it is still at work. */
 void scan_reap(void);
+
+struct scan_usage {
+    long faults, rss_kib;
+};
+
+/* What the reaped copies used, which the kernel counts with the program's own children. */
+struct scan_usage scan_reaped_usage(void);

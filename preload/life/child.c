@@ -4,7 +4,7 @@
 #include "preload/life/fatal.h"
 #include "preload/life/image.h"
 #include "preload/life/threads.h"
-#include "preload/record/host.h"
+#include "preload/state/host.h"
 #include "preload/sys/self.h"
 
 #include <sys/mman.h>

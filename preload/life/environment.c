@@ -1,7 +1,7 @@
 #include "preload/life/environment.h"
 
 #include "preload/life/settings.h"
-#include "preload/record/host.h"
+#include "preload/state/host.h"
 #include "preload/sys/arena.h"
 
 #include <elf.h>

@@ -7,8 +7,8 @@
 #include "preload/life/image.h"
 #include "preload/life/run.h"
 #include "preload/life/settings.h"
-#include "preload/record/host.h"
-#include "preload/record/unprofiled.h"
+#include "preload/state/host.h"
+#include "preload/state/unprofiled.h"
 
 #include <alloca.h>
 #include <errno.h>

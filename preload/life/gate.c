@@ -1,15 +1,15 @@
 #include "preload/life/gate.h"
 
+#include "preload/counters/counters.h"
+#include "preload/counters/pool_blocks.h"
 #include "preload/life/image.h"
 #include "preload/life/threads.h"
-#include "preload/record/counters.h"
-#include "preload/record/epoch.h"
-#include "preload/record/host.h"
-#include "preload/record/pool_blocks.h"
-#include "preload/record/waits.h"
+#include "preload/state/epoch.h"
+#include "preload/state/host.h"
 #include "preload/sys/clock.h"
 #include "preload/sys/cold.h"
 #include "preload/sys/real.h"
+#include "preload/waits/waits.h"
 
 static const struct {
     uint32_t event;

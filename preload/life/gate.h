@@ -4,7 +4,7 @@
  * and a signal handler that has interrupted a wrapper. All of those fall into gate_enter_slowly. */
 #pragma once
 
-#include "preload/record/thread.h"
+#include "preload/state/thread.h"
 
 INLINE bool gate_is_open(enum gate gate) {
     return LIKELY(local.gate == PEEK(process.gates[gate]));

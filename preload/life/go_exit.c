@@ -2,8 +2,8 @@
 
 #include "common/sys.h"
 #include "preload/life/finish.h"
-#include "preload/record/host.h"
-#include "preload/record/state.h"
+#include "preload/state/host.h"
+#include "preload/state/state.h"
 #include "preload/sys/cold.h"
 #include "preload/sys/cpu.h"
 #include "preload/unwind/objects.h"

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "include/ledger/attach.h"
-#include "preload/record/state.h"
+#include "preload/state/state.h"
 
 /* Starts it unless that has been tried, and returns whether it is being recorded. */
 bool image_start(void);

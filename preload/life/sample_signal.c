@@ -2,10 +2,10 @@
 
 #include "common/sys.h"
 #include "preload/leaks/stop.h"
-#include "preload/record/cpu_sampler.h"
 #include "preload/sys/cold.h"
 #include "preload/sys/ledger.h"
 #include "preload/sys/signal_stack.h"
+#include "preload/time/cpu_sampler.h"
 
 enum { KERNEL_SA_RESTORER = 0x04000000 };
 

@@ -4,7 +4,7 @@
  * that has ended: if it can be, one that started in the same function. */
 #pragma once
 
-#include "preload/record/thread.h"
+#include "preload/state/thread.h"
 
 /* Call once, before the first adoption. */
 void threads_init(void);

@@ -1,10 +1,11 @@
 #include "preload/life/usage.h"
 
 #include "common/sys.h"
+#include "preload/heap/peak.h"
+#include "preload/leaks/scan.h"
 #include "preload/life/gate.h"
 #include "preload/life/settings.h"
-#include "preload/record/host.h"
-#include "preload/record/peak.h"
+#include "preload/state/host.h"
 #include "preload/sys/cold.h"
 #include "preload/sys/kernel_action.h"
 
@@ -18,13 +19,6 @@
 #include <unistd.h>
 
 enum { PATIENCE_S = 2 };
-
-static WIPED struct { long faults, rss_kib; } disowned;
-
-void usage_disown_child(const struct rusage *usage) {
-    disowned.faults += usage->ru_minflt + usage->ru_majflt;
-    disowned.rss_kib = MAX(disowned.rss_kib, usage->ru_maxrss);
-}
 
 /* Before glibc 2.33 the figures have 32 bits. */
 static uint64_t read_handed_out_bytes(void) {
@@ -88,6 +82,7 @@ static uint64_t count_untouched_bytes(struct range range, uint64_t page_bytes) {
 
 void usage_ask_kernel(void) {
     struct ledger_usage *usage = &ledger.header->usage;
+    struct scan_usage scans = scan_reaped_usage();
     struct rusage own = {0};
     struct rusage children = {0};
     SYS(getrusage, RUSAGE_SELF, &own);
@@ -95,8 +90,8 @@ void usage_ask_kernel(void) {
         SYS(getrusage, RUSAGE_CHILDREN, &children);
     usage->faults = (uint64_t)(own.ru_minflt + own.ru_majflt);
     usage->rss_bytes = (uint64_t)own.ru_maxrss * 1024;
-    usage->child_faults = (uint64_t)MAX(children.ru_minflt + children.ru_majflt - disowned.faults, 0);
-    usage->child_rss_bytes = children.ru_maxrss > disowned.rss_kib ? (uint64_t)children.ru_maxrss * 1024 : 0;
+    usage->child_faults = (uint64_t)MAX(children.ru_minflt + children.ru_majflt - scans.faults, 0);
+    usage->child_rss_bytes = children.ru_maxrss > scans.rss_kib ? (uint64_t)children.ru_maxrss * 1024 : 0;
     usage->page_bytes = getauxval(AT_PAGESZ);
     usage->static_bytes = host.static_bytes - count_untouched_bytes(host.largest_segment, usage->page_bytes);
 }

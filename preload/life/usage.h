@@ -1,13 +1,8 @@
 /* What the kernel and the allocator say of the process as it ends, for the analyzer to hold against our record. */
 #pragma once
 
-#include <sys/resource.h>
-
 /* Asks glibc's allocator, which takes about as long as a fork. Not under the cold lock. */
 void usage_ask_allocator(void);
 
 /* Needs the cold lock. */
 void usage_ask_kernel(void);
-
-/* What a child of the library's own used. */
-void usage_disown_child(const struct rusage *usage);

@@ -1,5 +1,5 @@
 /* Orders of events that real threads meet only under load, played out on one thread with a made-up clock. */
-#include "preload/record/blame.h"
+#include "preload/locks/blame.h"
 
 #include "preload/sys/clock.h"
 #include "tests/unit/unit.h"

@@ -1,5 +1,5 @@
 /* The shadow's records. No block is real: the shadow never touches the addresses that it is given. */
-#include "preload/record/blocks.h"
+#include "preload/memory/blocks.h"
 
 #include "tests/unit/unit.h"
 

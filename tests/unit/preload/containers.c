@@ -1,5 +1,5 @@
 /* Seeded runs of the map and the set of ranges against plain arrays. */
-#include "preload/record/spans.h"
+#include "preload/memory/spans.h"
 #include "preload/sys/map.h"
 #include "tests/unit/unit.h"
 

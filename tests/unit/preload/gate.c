@@ -1,13 +1,13 @@
 /* The gate and the epochs, with one made-up thread. */
 #include "preload/life/gate.h"
 
+#include "preload/counters/pool_blocks.h"
 #include "preload/life/image.h"
 #include "preload/life/threads.h"
-#include "preload/record/epoch.h"
-#include "preload/record/host.h"
-#include "preload/record/pool_blocks.h"
-#include "preload/record/waits.h"
+#include "preload/state/epoch.h"
+#include "preload/state/host.h"
 #include "preload/sys/real.h"
+#include "preload/waits/waits.h"
 #include "tests/unit/unit.h"
 
 #include <string.h>

@@ -1,4 +1,4 @@
-#include "preload/record/histogram.h"
+#include "preload/state/histogram.h"
 
 #include "tests/unit/unit.h"
 

@@ -1,8 +1,8 @@
 /* Which lock an address is, as locks and the blocks around them come and go. */
-#include "preload/record/locks.h"
+#include "preload/locks/locks.h"
 
-#include "preload/record/blocks.h"
-#include "preload/record/lock_groups.h"
+#include "preload/locks/lock_groups.h"
+#include "preload/memory/blocks.h"
 #include "preload/unwind/objects.h"
 #include "tests/unit/unit.h"
 

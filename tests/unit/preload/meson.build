@@ -1,9 +1,9 @@
 # The library's containers, without the wrappers that would take over the test's own malloc.
 parts = []
-foreach name : ['leaks/dominators', 'record/epoch', 'life/gate', 'record/blame', 'record/blocks', 'record/histogram',
-                'record/history', 'record/holds', 'record/locks', 'record/slices', 'record/sampler', 'record/shadow', 'record/sleeps',
-                'record/spans', 'record/state', 'record/thread',
-                'record/wakers', 'sys/arena', 'sys/clock', 'sys/cold', 'sys/cpu_' + host_machine.cpu_family(),
+foreach name : ['leaks/dominators', 'state/epoch', 'life/gate', 'locks/blame', 'memory/blocks', 'state/histogram',
+                'time/history', 'locks/holds', 'locks/locks', 'time/slices', 'heap/alloc_sampler', 'memory/shadow', 'time/sleeps',
+                'memory/spans', 'state/state', 'state/thread',
+                'waits/wakers', 'sys/arena', 'sys/clock', 'sys/cold', 'sys/cpu_' + host_machine.cpu_family(),
                 'sys/map', 'sys/ticker', 'unwind/stacks', 'unwind/unwinder', 'unwind/walk']
   parts += files('../../../preload' / name + '.c')
 endforeach

@@ -1,5 +1,5 @@
 /* The sampler's own series against libm, and its estimates against the truth. */
-#include "preload/record/sampler.h"
+#include "preload/heap/alloc_sampler.h"
 
 #include "tests/unit/unit.h"
 

@@ -1,5 +1,5 @@
 /* Guessed waits, held against a made-up kernel that knows what each call did. */
-#include "preload/record/sleeps.h"
+#include "preload/time/sleeps.h"
 
 #include "tests/unit/unit.h"
 

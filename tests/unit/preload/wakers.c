@@ -1,4 +1,4 @@
-#include "preload/record/wakers.h"
+#include "preload/waits/wakers.h"
 
 #include "tests/unit/unit.h"
 

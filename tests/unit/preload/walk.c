@@ -1,6 +1,6 @@
 /* Walks over a made-up stack. Each frame is two words, the second its return address. The frame of an address is its
  * last digit, so that a stack reads as a number. */
-#include "preload/record/thread.h"
+#include "preload/state/thread.h"
 #include "preload/unwind/code.h"
 #include "preload/unwind/stacks.h"
 #include "tests/unit/unit.h"

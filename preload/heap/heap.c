@@ -1,0 +1,120 @@
+#include "preload/heap/heap.h"
+
+#include "preload/heap/alloc_sampler.h"
+#include "preload/time/history.h"
+#include "preload/unwind/stacks.h"
+
+enum { MAX_PRIVATE_FREES = 1 << 16, BYTES_PER_LOOK = SAMPLES_LARGE_BYTES };
+enum foreign_frees { FREES_PRIVATE = 1, FREES_SHARED }; /* in the record's `alloc_count` */
+
+const char heap_array_label[] = "operator new[]";
+
+/* The first thread to allocate at a stack notes its site beside the stack, and so needs no map. */
+static uint32_t find_site_ref(struct tallies *tallies, uint32_t stack) {
+    uint32_t *note = stacks_leaf_note(stack);
+    uint32_t first = note ? LOAD(*note) : 0;
+    if (first && tally_is_own(tallies, first))
+        return first;
+    if (first || !note)
+        return tally_ref(tallies, RECORD_SITE, stack);
+    history_note_activity(); /* a new stack may well begin a new phase */
+    uint32_t ref = tally_add(tallies, RECORD_SITE, stack);
+    SWAP_IF(*note, first, ref);
+    return ref;
+}
+
+struct ledger_site *heap_find_site(struct thread *thread, const struct caller *caller, struct recalled *stack) {
+    if (UNLIKELY(!thread->sizes))
+        thread->sizes = histogram_full(&thread->entry->histograms[HISTOGRAM_ALLOC_SIZE]);
+    stack->note_ref = find_site_ref(&thread->tallies, thread_complete_stack(thread, caller, stack));
+    struct ledger_site *site = stack->note_ref ? ledger_at(stack->note_ref) : NULL;
+    stack->note = interpreter_is_found() ? NULL : site;
+    return site;
+}
+
+static struct ledger_site *link_frees(struct ledger_site *site, uint32_t ref, enum foreign_frees kind) {
+    if (!ref)
+        return NULL;
+    struct ledger_site *frees = ledger_at(ref);
+    frees->alloc_count = kind;
+    frees->next = LOAD(site->next);
+    while (!SWAP_IF(site->next, frees->next, ref))
+        continue;
+    return frees;
+}
+
+/* Any thread may free the blocks of any other, so past a limit the threads that free at one site share a record. */
+static struct ledger_site *find_frees(struct tallies *tallies, uint32_t site_ref) {
+    static WIPED uint32_t private_count;
+    struct ledger_site *site = ledger_at(site_ref);
+    uint32_t ref = tally_find_ref(tallies, RECORD_FOREIGN_FREES, site_ref);
+    if (ref) /* a handler may have jumped away before it was linked */
+        return ((struct ledger_site *)ledger_at(ref))->alloc_count ? ledger_at(ref)
+                                                                   : link_frees(site, ref, FREES_PRIVATE);
+    if (PEEK(private_count) < MAX_PRIVATE_FREES) {
+        ADD(private_count, 1);
+        return link_frees(site, tally_ref(tallies, RECORD_FOREIGN_FREES, site_ref), FREES_PRIVATE);
+    }
+    ref = LOAD(site->next);
+    if (ref && ((struct ledger_site *)ledger_at(ref))->alloc_count == FREES_SHARED)
+        return ledger_at(ref);
+    return link_frees(site, tally_add(tallies, RECORD_FOREIGN_FREES, site_ref), FREES_SHARED);
+}
+
+void heap_subtract_foreign(struct thread *thread, uint32_t ref, int64_t bytes, uint32_t count, uint64_t temp_count) {
+    if (tally_owners[ref / TALLY_SLAB_CELLS] == LEDGER_MAX_THREADS) {
+        heap_subtract(thread, samples_end(thread, ref), bytes, count, temp_count);
+        return;
+    }
+    struct ledger_site *frees = find_frees(&thread->tallies, ref);
+    if (!frees) {
+        ledger_lose(LOST_HEAP);
+    } else if (frees->alloc_count == FREES_SHARED) {
+        peak_subtract_shared(thread, frees, bytes, count);
+    } else {
+        thread->foreign_hints[ref % THREAD_FOREIGN_HINTS] = (struct foreign_hint){ref, frees};
+        peak_subtract(thread, frees, bytes, count);
+    }
+}
+
+void heap_look_at_clock(struct thread *thread, const struct ledger_site *site, const void *address, size_t size) {
+    if (size > SAMPLES_LARGE_BYTES)
+        samples_add(thread, site, (uintptr_t)address, size, 1);
+    thread->until_look_bytes = BYTES_PER_LOOK;
+    history_note_activity();
+}
+
+void heap_add_slowly(struct thread *thread, const struct caller *caller, const void *address, size_t size) {
+    if (!process.sparse) {
+        heap_add(thread, caller, address, size);
+        return;
+    }
+    history_note_activity();
+    sampler_draw(thread);
+    thread->after_sample = local.until_sample;
+    struct ledger_site *site = heap_enter_block(thread, caller, (uintptr_t)address, size);
+    if (!site)
+        return;
+    filter_change(address, 1);
+    struct weight weight = sampler_weigh((uintptr_t)address, size);
+    uint64_t count = sampler_round(weight.count, thread_random(thread));
+    site->alloc_count += count;
+    site->alloc_bytes += (uint64_t)weight.bytes;
+    histogram_add_to(thread->sizes, size, count);
+    samples_add(thread, site, (uintptr_t)address, size, count);
+    peak_add(thread, site, weight.bytes, weight.live_count);
+}
+
+void heap_remove_slowly(struct thread *thread, struct block block) {
+    if (!block.site)
+        return;
+    if (!process.sparse) {
+        heap_remove(thread, block);
+        return;
+    }
+    filter_change((const void *)block.address, -1);
+    struct weight weight = sampler_weigh(block.address, block.size);
+    bool is_temporary = block.address == (uintptr_t)thread->last_block && thread->after_sample == local.until_sample;
+    heap_subtract(thread, block.site, weight.bytes, weight.live_count,
+                  is_temporary ? sampler_round(weight.count, thread_random(thread)) : 0);
+}

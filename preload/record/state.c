@@ -1,4 +1,0 @@
-#include "preload/record/state.h"
-
-THREAD_LOCAL struct local local = {.gate = THREAD_NEW, .epoch = THREAD_NEW};
-WIPED _Alignas(64) struct process process;

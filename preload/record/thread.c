@@ -1,5 +1,0 @@
-#include "preload/record/thread.h"
-
-uint32_t thread_stack(struct thread *thread, const struct caller *caller) {
-    return thread_complete_stack(thread, caller, unwinder_find(&thread->unwinder, caller));
-}

@@ -1,0 +1,47 @@
+/* Whether a call slept, and for how long. Without that test, preemption would pass for blocking.
+ *
+ * The kernel counts a thread's voluntary switches, but asking costs as much as a brief call itself. So a stack whose
+ * calls have behaved alike many times in a row gets a habit: those from a certain length on sleep, and the others do
+ * not. Its brief calls are then guessed, and the next reading holds all guesses since the last one against the kernel's
+ * count and CPU time. What they may have got wrong adds up as doubt, and a thread guesses only while that is under a
+ * hundredth of its blocked time.
+ *
+ * Two cheaper signs do not serve: the kernel leaves `rseq` alone when a thread sleeps in a system call, and Debian
+ * gives perf's records of switches only to root. */
+#pragma once
+
+#include "preload/state/sleeps_state.h"
+
+#include <stdbool.h>
+
+enum {
+    SLEEPS_TRUSTED_STREAK = 32,
+    SLEEPS_MAX_GUESSES = 128,         /* between two readings */
+    SLEEPS_BRIEF_AWAKE_NS = 50000,    /* a longer call is never guessed not to have slept */
+    SLEEPS_BRIEF_ASLEEP_NS = 1000000, /* or this long, to have slept */
+    SWITCHES_UNKNOWN = -1,
+};
+
+enum call_sort {
+    CALL_LOCKS, /* never guessed, since blame rests on it, and nothing is done before it that would add to contention */
+    CALL_RESTS, /* it uses the CPU for a few microseconds, and a sleep should show its true length */
+    CALL_WORKS,
+};
+
+struct sleep {
+    uint64_t blocked_ns; /* 0 if it did not sleep */
+    uint64_t ran_ns;     /* on the CPU since the sleep before */
+    bool is_guess;
+    bool may_be_preemption; /* the kernel would not say */
+};
+
+/* For the calling thread. */
+struct usage sleeps_read_usage(bool current);
+
+void sleeps_init(struct sleeps *sleeps, uint64_t now_ns);
+
+/* A call begins. Returns whether that took a system call. Adds to `ran_ns` what came before a sleep that no wrapper
+ * saw. */
+bool sleeps_begin(struct sleeps *sleeps, uint32_t stack, enum call_sort sort, uint64_t now_ns, uint64_t *ran_ns);
+
+struct sleep sleeps_end(struct sleeps *sleeps, uint32_t stack, enum call_sort sort, uint64_t since_ns, uint64_t now_ns);

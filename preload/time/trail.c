@@ -1,0 +1,48 @@
+#include "preload/time/trail.h"
+
+enum { WAIT_PER_GAP = 32, GROUP_THREADS = 128 };
+
+/* In groups, since a slot for every thread would take much of a small limit on address space. */
+static WIPED struct trail **groups[LEDGER_MAX_THREADS / GROUP_THREADS + 1];
+
+const struct trail *trail_of(uint32_t thread) {
+    struct trail **group = LOAD(groups[thread / GROUP_THREADS]);
+    return group ? LOAD(group[thread % GROUP_THREADS]) : NULL;
+}
+
+static OUT_OF_LINE struct trail *add_trail(uint32_t thread) {
+    struct trail ***group = &groups[thread / GROUP_THREADS];
+    struct trail **no_group = NULL, *none = NULL;
+    if (!PEEK(*group))
+        SWAP_IF(*group, no_group, arena_allocate(GROUP_THREADS * sizeof(void *)));
+    if (PEEK(*group))
+        SWAP_IF(PEEK(*group)[thread % GROUP_THREADS], none, arena_allocate(sizeof(struct trail)));
+    return (struct trail *)trail_of(thread);
+}
+
+INLINE struct trail *own_trail(const struct thread *thread) {
+    return (struct trail *)trail_of(thread->tallies.thread) ?: add_trail(thread->tallies.thread);
+}
+
+/* A thread that does little but wait at one stack takes one entry. */
+void trail_add_wait(const struct thread *thread, struct trail_wait wait) {
+    struct trail *trail = own_trail(thread);
+    if (!trail)
+        return;
+    struct trail_wait *last = &trail->waits[trail->wait_count % TRAIL_WAITS];
+    if (last->stack == wait.stack && last->holding == wait.holding &&
+        wait.since_ns - last->until_ns < (wait.until_ns - wait.since_ns) / WAIT_PER_GAP) {
+        STORE(last->until_ns, wait.until_ns);
+        return;
+    }
+    trail->waits[(trail->wait_count + 1) % TRAIL_WAITS] = wait;
+    STORE(trail->wait_count, trail->wait_count + 1);
+}
+
+void trail_add_sample(const struct thread *thread, struct trail_sample sample) {
+    struct trail *trail = own_trail(thread);
+    if (!trail)
+        return;
+    trail->samples[trail->sample_count % TRAIL_SAMPLES] = sample;
+    STORE(trail->sample_count, trail->sample_count + 1);
+}
