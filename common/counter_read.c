@@ -28,6 +28,6 @@ struct ledger_counter counter_read(const struct ledger_view *view, const struct 
     bool open = __atomic_load_n(&counter->open_at, __ATOMIC_ACQUIRE);
     struct ledger_counter copy = *counter;
     if (open && copy.open.since_ns > thread->jumped_ns)
-        ledger_counter_settle(&copy, &copy.open, now_ns, alloc_bytes, blocked_ns);
+        ledger_counter_add_scope(&copy, &copy.open, now_ns, alloc_bytes, blocked_ns);
     return copy;
 }

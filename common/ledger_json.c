@@ -165,7 +165,7 @@ static const struct {
     [TABLE_RETAINED] = {render_has_retention, NULL},
     [TABLE_LIFETIMES] = {has_lifetimes, NULL},
     [TABLE_WAITS] = {NULL, render_unfinished_waits},
-    [TABLE_BLAME] = {NULL, render_unsettled_blame},
+    [TABLE_BLAME] = {NULL, render_pending_blame},
     [TABLE_POOLS] = {render_has_counters, render_pool_rows},
     [TABLE_WALL] = {is_never_present, NULL},
 };

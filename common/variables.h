@@ -12,7 +12,7 @@ struct settings {
     struct ledger_settings recording;
     uint64_t children; /* enum children */
     uint64_t allows_scan;
-    uint64_t seed; /* of the samplers; 0 for a random one */
+    uint64_t seed; /* for the sampling of allocations, holds and CPU time; 0 for a random one */
 };
 
 struct variable {

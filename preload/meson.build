@@ -35,9 +35,9 @@ preload_sources = files(
   'unwind/code.c', 'unwind/jit_maps.c', 'unwind/modules.c', 'unwind/objects.c', 'unwind/rules.c', 'unwind/signing.c',
   'unwind/stacks.c', 'unwind/stand_ins.c', 'unwind/unwinder.c', 'unwind/walk.c',
 
-  'sys/areas.c', 'sys/arena.c', 'sys/bootstrap.c', 'sys/clock.c', 'sys/cold.c', 'sys/dynamic.c',
-  'sys/filter.c', 'sys/imports.c', 'sys/ledger.c',
-  'sys/log.c', 'sys/map.c', 'sys/patches.c', 'sys/real.c', 'sys/redirect.c', 'sys/signal_stack.c', 'sys/ticker.c',
+  'sys/areas.c', 'sys/arena.c', 'sys/bootstrap.c', 'sys/clock.c', 'sys/dynamic.c', 'sys/filter.c', 'sys/imports.c',
+  'sys/ledger.c', 'sys/log.c', 'sys/map.c', 'sys/patches.c', 'sys/real.c', 'sys/redirect.c', 'sys/signal_stack.c',
+  'sys/slow_path.c', 'sys/ticker.c',
 )
 private_fds_sources = files('sys/private_fds.c', 'sys/cpu_' + host_machine.cpu_family() + '.c')
 preload_sources += private_fds_sources

@@ -24,4 +24,4 @@ bool render_has_counters(const struct render *render);
 void render_heap_rows(struct render *render);
 void render_pool_rows(struct render *render);
 void render_unfinished_waits(struct render *render);
-void render_unsettled_blame(struct render *render);
+void render_pending_blame(struct render *render);

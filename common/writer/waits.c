@@ -79,43 +79,44 @@ void render_unfinished_waits(struct render *render) {
 }
 
 /* What the kept waits that are still going on have spent since the holder's turn began. */
-static int64_t owed_to_kept_waits(const struct render *render, const struct ledger_lock *lock) {
+static int64_t pending_for_kept_waits(const struct render *render, const struct ledger_lock *lock) {
     const struct ledger_header *header = render->header;
     uint64_t turn_ns =
         ledger_clamp_to_window(header, header->end_ns) - ledger_clamp_to_window(header, lock->charged_ns);
-    uint64_t owed_ns = 0;
+    uint64_t pending_ns = 0;
     LEDGER_EACH (render->view, RECORD_THREAD, const struct ledger_thread, waiter) {
         uint64_t wait_ns = ledger_wait_kept_ns(header, waiter->wait.since_ns, header->end_ns);
         if (ledger_wait_is_lock(waiter->wait.kind) && waiter->wait.address == lock->address)
-            owed_ns += wait_ns < turn_ns ? wait_ns : turn_ns;
+            pending_ns += wait_ns < turn_ns ? wait_ns : turn_ns;
     }
-    return (int64_t)(owed_ns / (lock->readers ?: 1));
+    return (int64_t)(pending_ns / (lock->readers ?: 1));
 }
 
-static void write_unsettled(struct render *render, const struct ledger_thread *thread, const struct ledger_held *held) {
+static void write_pending_blame(struct render *render, const struct ledger_thread *thread,
+                                const struct ledger_held *held) {
     const struct ledger_lock *lock = render_held_lock(render, held);
     if (!lock || !lock->watched || render_lock_group(render, lock->group) < 0)
         return;
     struct ledger_wait wait = ledger_current_wait(thread);
     uint64_t end_ns = ledger_clamp_to_window(render->header, render->header->end_ns);
-    int64_t owed_ns = ledger_integral_between(lock->charged, ledger_queue_integral(lock->queue, end_ns));
+    int64_t pending_ns = ledger_integral_between(lock->charged, ledger_queue_integral(lock->queue, end_ns));
     if (held->shared)
-        owed_ns = owed_ns / (lock->readers ?: 1) + ledger_integral_between(held->share_taken, lock->reader_share);
-    if (ledger_filters_waits(render->header) && owed_ns > 0)
-        owed_ns = owed_to_kept_waits(render, lock);
+        pending_ns = pending_ns / (lock->readers ?: 1) + ledger_integral_between(held->share_taken, lock->reader_share);
+    if (ledger_filters_waits(render->header) && pending_ns > 0)
+        pending_ns = pending_for_kept_waits(render, lock);
     const struct blame_row row = {
         .head = {.thread = thread->head.thread, .stack = wait.kind == WAIT_NONE ? MARKER_STILL_HOLDING : wait.stack},
         .lock = lock->group,
         .state = wait.kind,
-        .blame_ns = (uint64_t)owed_ns,
+        .blame_ns = (uint64_t)pending_ns,
     };
-    if (owed_ns > 0)
+    if (pending_ns > 0)
         render_row(render, &row.head);
 }
 
 /* Blame is given at an unlock, which never comes in a hang. */
-void render_unsettled_blame(struct render *render) {
+void render_pending_blame(struct render *render) {
     LEDGER_EACH (render->view, RECORD_THREAD, const struct ledger_thread, thread)
         for (uint32_t i = 0; i < render_held_count(thread); i++)
-            write_unsettled(render, thread, &thread->held[i]);
+            write_pending_blame(render, thread, &thread->held[i]);
 }

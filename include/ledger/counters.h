@@ -45,8 +45,8 @@ static inline uint64_t ledger_larger(uint64_t figure, uint64_t candidate) {
 }
 
 /* Adds the scope that began at `start`, given the thread's running figures now. */
-static inline void ledger_counter_settle(struct ledger_counter *counter, const struct ledger_scope_start *start,
-                                         uint64_t now_ns, uint64_t alloc_bytes, uint64_t blocked_ns) {
+static inline void ledger_counter_add_scope(struct ledger_counter *counter, const struct ledger_scope_start *start,
+                                            uint64_t now_ns, uint64_t alloc_bytes, uint64_t blocked_ns) {
     counter->time_ns = ledger_larger(counter->time_ns, now_ns - start->time_ns);
     counter->max_ns = ledger_larger(counter->max_ns, now_ns - start->since_ns);
     counter->alloc_bytes = ledger_larger(counter->alloc_bytes, alloc_bytes - start->alloc_bytes);

@@ -15,7 +15,7 @@ struct allocation allocation_begin_slowly(void) {
     struct allocation allocation = {.nested = local.in_allocator};
     if (UNLIKELY(!PEEK(process.started)) && !allocation.nested)
         image_start(); /* not from inside the allocator, which may be setting itself up */
-    if (UNLIKELY(PEEK(process.scanning)) && !allocation.nested && local.gate != THREAD_BUSY && !cold_is_held())
+    if (UNLIKELY(PEEK(process.scanning)) && !allocation.nested && local.gate != THREAD_BUSY && !slow_path_holds_lock())
         stop_await_scan();
     if (PEEK(process.events) & EVENT_ALLOC_LATENCY)
         allocation.since_ns = clock_now_ns();
@@ -38,7 +38,7 @@ static void pass_point(void) {
     } else if (process.sparse) {
         GATE_SCOPE(GATE_ALWAYS);
         if (thread)
-            sampler_draw(thread);
+            alloc_sampler_draw(thread);
     }
 }
 
@@ -50,7 +50,7 @@ void allocation_end_slowly(struct allocation allocation, const struct caller *ca
     if (sanitizer_ignore_leak && block && range_contains(&host.loader, caller->return_address))
         sanitizer_ignore_leak(block);
     local.in_allocator = allocation.nested; /* only now, or the leak scan could stop the thread in the clock's code */
-    if (!block || allocation.nested || sampler_skips(size))
+    if (!block || allocation.nested || alloc_sampler_skips(size))
         return;
     bool had_drawn = local.image == process.image;
     GATE_SCOPE(GATE_HEAP);
@@ -58,7 +58,7 @@ void allocation_end_slowly(struct allocation allocation, const struct caller *ca
         pass_point();
         return;
     }
-    if (!had_drawn && sampler_skips(size))
+    if (!had_drawn && alloc_sampler_skips(size))
         return;
     heap_add_slowly(thread, caller, block, size);
     if (allocation.since_ns)
@@ -67,11 +67,11 @@ void allocation_end_slowly(struct allocation allocation, const struct caller *ca
 
 LEAVES_NO_COPY void *allocate_slowly(const struct caller *caller, struct request request) {
     allocation_keep_frame();
-    return cold_is_held() ? bootstrap_allocate(request.size) : allocate_as(false, caller, request);
+    return slow_path_holds_lock() ? bootstrap_allocate(request.size) : allocate_as(false, caller, request);
 }
 
 void *reallocate_from_bootstrap(void *old, size_t size) {
-    void *block = cold_is_held() ? bootstrap_allocate(size) : malloc(size);
+    void *block = slow_path_holds_lock() ? bootstrap_allocate(size) : malloc(size);
     if (block && old)
         memcpy(block, old, MIN(size, bootstrap_size(old)));
     return block;

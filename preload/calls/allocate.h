@@ -6,8 +6,8 @@
 #include "preload/life/gate.h"
 #include "preload/state/host.h"
 #include "preload/sys/bootstrap.h"
-#include "preload/sys/cold.h"
 #include "preload/sys/real.h"
+#include "preload/sys/slow_path.h"
 
 #include <stdlib.h>
 
@@ -23,7 +23,7 @@ struct request {
 typedef void *allocator_function(size_t, size_t);
 
 struct allocation {
-    bool is_usual; /* the gate is open, and the allocator is not calling its own entry points */
+    bool is_fast; /* the gate is open, and the allocator is not calling its own entry points */
     bool nested;
     uint64_t since_ns;     /* 0 unless the allocator is being timed */
     struct block replaced; /* whose record realloc has taken */
@@ -40,22 +40,22 @@ INLINE void allocation_keep_frame(void) {
     __asm__("" : : "r"(__builtin_frame_address(0)));
 }
 
-INLINE bool allocation_is_usual(void) {
+INLINE bool allocation_takes_fast_path(void) {
     return gate_is_open(GATE_HEAP) && LIKELY(!local.in_allocator);
 }
 
 struct allocation allocation_begin_slowly(void);
 void allocation_end_slowly(struct allocation allocation, const struct caller *caller, const void *block, size_t size);
 
-INLINE struct allocation allocation_begin(bool is_usual) {
-    struct allocation allocation = LIKELY(is_usual) ? (struct allocation){.is_usual = true} : allocation_begin_slowly();
+INLINE struct allocation allocation_begin(bool is_fast) {
+    struct allocation allocation = LIKELY(is_fast) ? (struct allocation){.is_fast = true} : allocation_begin_slowly();
     local.in_allocator = true;
     return allocation;
 }
 
 /* `block` is NULL if the call failed. */
 INLINE void allocation_end(struct allocation allocation, const struct caller *caller, const void *block, size_t size) {
-    if (UNLIKELY(!allocation.is_usual)) {
+    if (UNLIKELY(!allocation.is_fast)) {
         allocation_end_slowly(allocation, caller, block, size);
         return;
     }
@@ -65,14 +65,14 @@ INLINE void allocation_end(struct allocation allocation, const struct caller *ca
         heap_remove(thread, allocation.replaced);
     if (LIKELY(block))
         heap_add(thread, caller, block, size);
-    if (allocation.replaced.site && block && UNLIKELY(samples_is_regrowth(allocation.replaced, size)))
-        samples_add_regrowth(thread, allocation.replaced, (uintptr_t)block, size);
+    if (allocation.replaced.site && block && UNLIKELY(block_stats_is_regrowth(allocation.replaced, size)))
+        block_stats_add_regrowth(thread, allocation.replaced, (uintptr_t)block, size);
     gate_leave();
 }
 
-INLINE void *allocate_as(bool is_usual, const struct caller *caller, struct request request) {
-    struct allocation allocation = allocation_begin(is_usual);
-    allocator_function *real = is_usual ? request.real->function : real_function(request.real);
+INLINE void *allocate_as(bool is_fast, const struct caller *caller, struct request request) {
+    struct allocation allocation = allocation_begin(is_fast);
+    allocator_function *real = is_fast ? request.real->function : real_function(request.real);
     void *block = real(request.first, request.second);
     allocation_end(allocation, caller, block, request.size);
     return block;
@@ -81,7 +81,7 @@ INLINE void *allocate_as(bool is_usual, const struct caller *caller, struct requ
 void *allocate_slowly(const struct caller *caller, struct request request);
 
 INLINE void *allocate(const struct caller *caller, struct request request) {
-    return LIKELY(allocation_is_usual()) ? allocate_as(true, caller, request) : allocate_slowly(caller, request);
+    return LIKELY(allocation_takes_fast_path()) ? allocate_as(true, caller, request) : allocate_slowly(caller, request);
 }
 
 void *reallocate_from_bootstrap(void *old, size_t size);
@@ -94,7 +94,7 @@ struct taken {
 /* For a block that is to be moved. Its record goes first, since another thread may get the old address before the real
  * call returns. */
 INLINE struct taken allocation_take(struct allocation *allocation, const void *old) {
-    uint32_t *word = old && PEEK(process.recording) && !sampler_ignores(old) ? blocks_word((uintptr_t)old) : NULL;
+    uint32_t *word = old && PEEK(process.recording) && !alloc_sampler_ignores(old) ? blocks_word((uintptr_t)old) : NULL;
     struct taken taken = {word, word ? *word : 0};
     if (word && (allocation->replaced = blocks_read(word, (uintptr_t)old)).site)
         *word = 0;
@@ -109,10 +109,10 @@ INLINE void allocation_put_back(struct allocation *allocation, struct taken take
 }
 
 INLINE void *reallocate(const struct caller *caller, const struct real *real, void *old, size_t size) {
-    bool is_usual = allocation_is_usual();
-    if (UNLIKELY(bootstrap_owns(old)) || (UNLIKELY(!is_usual) && !old && cold_is_held()))
+    bool is_fast = allocation_takes_fast_path();
+    if (UNLIKELY(bootstrap_owns(old)) || (UNLIKELY(!is_fast) && !old && slow_path_holds_lock()))
         return reallocate_from_bootstrap(old, size);
-    struct allocation allocation = allocation_begin(is_usual);
+    struct allocation allocation = allocation_begin(is_fast);
     struct taken taken = allocation_take(&allocation, old);
     void *block = ((allocator_function *)real_function(real))((size_t)old, size);
     if (UNLIKELY(!block) && size)
@@ -143,8 +143,8 @@ INLINE void release_note(void *address, bool by_loader) {
 
 void release_slowly(void *address, bool by_loader);
 
-/* For a block that the sampler does not ignore. Most of its cost is the miss on the block's word, and counting after
- * the real call hides none of that. */
+/* For a block that alloc_sampler_ignores lets through. Most of its cost is the miss on the block's word, and counting
+ * after the real call hides none of that. */
 INLINE void release_recorded(void *address, bool by_loader) {
     if (LIKELY(release_note_quickly(address, by_loader)))
         REAL_RESOLVED(free)(address);

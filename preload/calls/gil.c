@@ -31,7 +31,7 @@ void gil_end_wait(const void *condition) {
         close_wait(WAIT_ABANDONED);
 }
 
-/* The sampler of the wall event sees a thread's native stack, and finds its Python frames in this one. */
+/* For the wall event, the analyzer sees a thread's native stack, and finds its Python frames in this one. */
 static void note_frames(const struct caller *caller) {
     GATE_SCOPE(GATE_ALWAYS);
     if (!thread)

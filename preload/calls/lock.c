@@ -126,7 +126,7 @@ static struct release begin_release(const struct caller *caller, const void *loc
     return release;
 }
 
-static void settle(const struct caller *caller, const struct release *release) {
+static void record_release(const struct caller *caller, const struct release *release) {
     if (release->blame_ns <= 0 && !release->hold_weight)
         return;
     GATE_SCOPE(GATE_ALWAYS);
@@ -137,7 +137,7 @@ static void settle(const struct caller *caller, const struct release *release) {
 int lock_release(const struct caller *caller, const struct real *real, void *lock, int (*owner_of)(const void *)) {
     struct release release = begin_release(caller, lock, owner_of);
     int result = forward(caller, &(struct lock_call){real, lock, 0, 0});
-    settle(caller, &release);
+    record_release(caller, &release);
     return result;
 }
 
@@ -145,7 +145,7 @@ bool lock_note_released(const struct caller *caller, const void *lock) {
     bool held =
         process.recording && local.image == process.image && local.thread && blame_holds(local.thread, (uintptr_t)lock);
     struct release release = held ? begin_release(caller, lock, NULL) : (struct release){0};
-    settle(caller, &release);
+    record_release(caller, &release);
     return held;
 }
 

@@ -4,8 +4,8 @@
 #include "preload/memory/mappings.h"
 #include "preload/memory/timeline.h"
 #include "preload/state/host.h"
-#include "preload/sys/cold.h"
 #include "preload/sys/patches.h"
+#include "preload/sys/slow_path.h"
 #include "preload/unwind/jit_maps.h"
 
 #include <sys/auxv.h>
@@ -25,7 +25,7 @@ static long forward(const struct mapping_call *call, ANY_PARAMETERS) {
 
 /* What an allocator maps is counted as the blocks that it hands out. */
 static bool is_the_programs(const struct caller *caller) {
-    if (cold_is_held() || local.in_allocator)
+    if (slow_path_holds_lock() || local.in_allocator)
         return false;
     if (!LOAD(process.started)) {
         GATE_SCOPE(GATE_ALWAYS);

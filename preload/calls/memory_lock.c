@@ -4,11 +4,11 @@
 
 #include "common/sys.h"
 #include "preload/sys/areas.h"
-#include "preload/sys/cold.h"
 #include "preload/sys/ledger.h"
 #include "preload/sys/private_fds.h"
 #include "preload/sys/self.h"
 #include "preload/sys/signal_stack.h"
+#include "preload/sys/slow_path.h"
 
 #include <sys/mman.h>
 #include <sys/resource.h>
@@ -90,6 +90,6 @@ static void follow_up(void *argument) {
 int memory_lock_follow_up(int flags, int error) {
     struct pass pass = {.flags = flags, .error = error};
     if (flags & MCL_CURRENT && (!error || error == ENOMEM) && !private_fds_is_sandboxed())
-        cold_run(follow_up, &pass);
+        slow_path_run(follow_up, &pass);
     return pass.error;
 }

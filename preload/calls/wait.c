@@ -1,7 +1,7 @@
 #include "preload/calls/wait.h"
 
 #include "preload/heap/peak.h"
-#include "preload/sys/cold.h"
+#include "preload/sys/slow_path.h"
 #include "preload/time/sleeps.h"
 #include "preload/waits/causes.h"
 #include "preload/waits/channels.h"
@@ -54,7 +54,7 @@ INLINE void begin(struct wait *wait, const struct caller *caller, struct ledger_
     GATE_SCOPE(GATE_BLOCKING);
     if (thread)
         open_wait(wait, thread, caller, what, (struct waiting){.descriptor = (int32_t)(descriptor + 1U)});
-    else if (local.gate == THREAD_BUSY && PEEK(process.events) & EVENT_BLOCKING && !cold_is_held())
+    else if (local.gate == THREAD_BUSY && PEEK(process.events) & EVENT_BLOCKING && !slow_path_holds_lock())
         *wait =
             (struct wait){.image = process.image, .is_unrecorded = true, .switches = sleeps_read_usage(false).switches};
     else if (ledger_wait_is_rest(what.kind) && !(PEEK(process.events) & EVENT_BLOCKING))

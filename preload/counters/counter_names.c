@@ -1,8 +1,8 @@
 #include "preload/counters/counter_names.h"
 
-#include "preload/sys/cold.h"
 #include "preload/sys/ledger.h"
 #include "preload/sys/map.h"
+#include "preload/sys/slow_path.h"
 
 #include <string.h>
 
@@ -71,7 +71,7 @@ uint32_t name_intern(struct name name) {
     uint64_t hash;
     if (name_table_is_full()) /* it no longer changes, so a flood of names takes no lock */
         return find(name, &hash);
-    COLD_SCOPE();
+    SLOW_PATH_SCOPE();
     if (name_table_is_full())
         return find(name, &hash);
     uint32_t ref = add(name);

@@ -1,7 +1,7 @@
 #include "preload/counters/counters.h"
 
 #include "preload/counters/counter_names.h"
-#include "preload/sys/cold.h"
+#include "preload/sys/slow_path.h"
 #include "preload/unwind/modules.h"
 
 /* An owner is this, the image and the thread, which a scope whose beginning was jumped over will not hold by chance. */
@@ -13,7 +13,7 @@ static uint64_t owner_of(uint16_t thread) {
 }
 
 static struct ledger_counter *add_counter(struct thread *thread, uint32_t name) {
-    COLD_SCOPE();
+    SLOW_PATH_SCOPE();
     struct counters *counters = &thread->counters;
     struct ledger_record head = {.kind = RECORD_COUNTER, .thread = thread->tallies.thread};
     uint32_t ref = ledger_add(head, sizeof(struct ledger_counter));
@@ -56,7 +56,7 @@ static bool is_constant(const char *text) {
     for (size_t i = 0; segments && i < count; i++) {
         uintptr_t offset = (uintptr_t)text - object.map->l_addr - segments[i].p_vaddr;
         if (segments[i].p_type == PT_LOAD && !(segments[i].p_flags & PF_W) && offset < segments[i].p_memsz) {
-            cold_run(learn_module, &object);
+            slow_path_run(learn_module, &object);
             return true;
         }
     }
@@ -89,8 +89,8 @@ void counters_end_thread(struct thread *thread) {
     const struct counters *counters = &thread->counters;
     for (struct ledger_counter *counter = counters->first; counter; counter = counter->next) {
         if (counter->open_at && counter->open.since_ns > thread->entry->jumped_ns)
-            ledger_counter_settle(counter, &counter->open, clock_now_ns(), *counters->alloc_bytes,
-                                  *counters->blocked_ns);
+            ledger_counter_add_scope(counter, &counter->open, clock_now_ns(), *counters->alloc_bytes,
+                                     *counters->blocked_ns);
         STORE(counter->open_at, 0);
     }
 }

@@ -1,7 +1,7 @@
 /* Counters by thread and name. The caller holds the thread's gate.
  *
  * A scope keeps its state in the program's frame, so a thread has no stack of scopes that a jump or a fiber could
- * upset. The usual path is one look-up by the name's address, two ticker reads and two lines of the thread's own. */
+ * upset. The fast path is one look-up by the name's address, two ticker reads and two lines of the thread's own. */
 #pragma once
 
 #include "preload/time/slices.h"
@@ -51,7 +51,7 @@ INLINE void counters_end(struct thread *thread, struct scope *scope) {
     }
     uint64_t now_ns = ticker_now_ns(&counters->ticker);
     struct ledger_counter *counter = scope->counter;
-    ledger_counter_settle(counter, &scope->start, now_ns, *counters->alloc_bytes, *counters->blocked_ns);
+    ledger_counter_add_scope(counter, &scope->start, now_ns, *counters->alloc_bytes, *counters->blocked_ns);
     counter->ended++;
     if (LIKELY((uintptr_t)scope >= counter->open_at))
         STORE(counter->open_at, 0);

@@ -31,20 +31,20 @@ static bool takes_every_byte(void) {
     return ledger.header->settings.sample_bytes == 1;
 }
 
-void sampler_draw(struct thread *thread) {
+void alloc_sampler_draw(struct thread *thread) {
     const struct ledger_settings *settings = &ledger.header->settings;
     double gap = takes_every_byte() ? 0 : exponential(thread_random(thread)) * (double)settings->sample_bytes;
     local.until_sample = settings->events & EVENT_HEAP ? (size_t)MIN(gap, 0x1p62) : SIZE_MAX;
 }
 
-uint64_t sampler_round(double value, uint64_t random) {
+uint64_t alloc_sampler_round(double value, uint64_t random) {
     return (uint64_t)(value + (double)(random >> 11) * 0x1p-53);
 }
 
-struct weight sampler_weigh(uintptr_t address, size_t size) {
+struct weight alloc_sampler_weigh(uintptr_t address, size_t size) {
     double points = ((double)size + 1) / (double)ledger.header->settings.sample_bytes;
     double count = takes_every_byte() ? 1 : 1 / chance_of_a_point(points);
     uint64_t hash = address * HASH_MULTIPLIER;
-    return (struct weight){(int64_t)sampler_round(count * (double)size, hash), (uint32_t)sampler_round(count, hash),
-                           count};
+    return (struct weight){(int64_t)alloc_sampler_round(count * (double)size, hash),
+                           (uint32_t)alloc_sampler_round(count, hash), count};
 }

@@ -15,7 +15,7 @@ struct weight {
 };
 
 /* Whether to pass this allocation by. With every allocation recorded, `until_sample` stays 0. */
-INLINE bool sampler_skips(size_t size) {
+INLINE bool alloc_sampler_skips(size_t size) {
     if (size >= local.until_sample)
         return false;
     local.until_sample -= size + 1;
@@ -23,14 +23,14 @@ INLINE bool sampler_skips(size_t size) {
 }
 
 /* Whether this block's free is sure to be of no interest. */
-INLINE bool sampler_ignores(const void *block) {
+INLINE bool alloc_sampler_ignores(const void *block) {
     return process.sparse && !PEEK(*filter_count_of(block));
 }
 
 /* Draws the distance to the calling thread's next point. */
-void sampler_draw(struct thread *thread);
+void alloc_sampler_draw(struct thread *thread);
 
-struct weight sampler_weigh(uintptr_t address, size_t size);
+struct weight alloc_sampler_weigh(uintptr_t address, size_t size);
 
 /* Rounds up or down at random, without bias. */
-uint64_t sampler_round(double value, uint64_t random);
+uint64_t alloc_sampler_round(double value, uint64_t random);

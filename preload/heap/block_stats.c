@@ -1,7 +1,7 @@
 #include "preload/heap/block_stats.h"
 
 #include "preload/sys/clock.h"
-#include "preload/sys/cold.h"
+#include "preload/sys/slow_path.h"
 
 enum { MAX_ROWS = 1 << 16, MAX_BIRTHS = 1 << 18, LEAST_REMAPPED_BYTES = 128 << 10 };
 
@@ -59,7 +59,7 @@ static void time_block(uintptr_t address, uint64_t weight) {
     STORE(*word, ref << BLOCK_REF_SHIFT | (*word & ((1U << BLOCK_REF_SHIFT) - 1)));
 }
 
-uint32_t samples_end(struct thread *thread, uint32_t ref) {
+uint32_t block_stats_end_lifetime(struct thread *thread, uint32_t ref) {
     const struct birth *birth = ledger_at(ref);
     uint32_t site = birth->site;
     uint64_t time_ns = clock_now_ns() - birth->time_ns;
@@ -75,8 +75,8 @@ uint32_t samples_end(struct thread *thread, uint32_t ref) {
     return site;
 }
 
-void samples_add(struct thread *thread, const struct ledger_site *site, uintptr_t address, size_t size,
-                 uint64_t weight) {
+void block_stats_add(struct thread *thread, const struct ledger_site *site, uintptr_t address, size_t size,
+                     uint64_t weight) {
     /* A copy that is being scanned still refers to birth records that are spare here. */
     if (UNLIKELY(process.events & EVENT_LIFETIMES) && PEEK(ledger.header->leak_scan) != SCAN_BUSY)
         time_block(address, weight);
@@ -91,12 +91,12 @@ void samples_add(struct thread *thread, const struct ledger_site *site, uintptr_
     }
 }
 
-void samples_add_due(struct thread *thread, const struct ledger_site *site, uintptr_t address, size_t size) {
-    if (size <= SAMPLES_LARGE_BYTES)
-        samples_add(thread, site, address, size, site->alloc_count <= SAMPLES_FIRST ? 1 : SAMPLES_EVERY);
+void block_stats_add_due(struct thread *thread, const struct ledger_site *site, uintptr_t address, size_t size) {
+    if (size <= BLOCK_STATS_LARGE_BYTES)
+        block_stats_add(thread, site, address, size, site->alloc_count <= BLOCK_STATS_FIRST ? 1 : BLOCK_STATS_EVERY);
 }
 
-void samples_add_regrowth(struct thread *thread, struct block old, uintptr_t address, size_t size) {
+void block_stats_add_regrowth(struct thread *thread, struct block old, uintptr_t address, size_t size) {
     const uint32_t *word = blocks_word(address);
     uint32_t site = word ? *word >> BLOCK_REF_SHIFT : 0;
     uint32_t ref =

@@ -4,7 +4,7 @@
 #include "preload/time/history.h"
 #include "preload/unwind/stacks.h"
 
-enum { MAX_PRIVATE_FREES = 1 << 16, BYTES_PER_LOOK = SAMPLES_LARGE_BYTES };
+enum { MAX_PRIVATE_FREES = 1 << 16, BYTES_PER_LOOK = BLOCK_STATS_LARGE_BYTES };
 enum foreign_frees { FREES_PRIVATE = 1, FREES_SHARED }; /* in the record's `alloc_count` */
 
 const char heap_array_label[] = "operator new[]";
@@ -63,7 +63,7 @@ static struct ledger_site *find_frees(struct tallies *tallies, uint32_t site_ref
 
 void heap_subtract_foreign(struct thread *thread, uint32_t ref, int64_t bytes, uint32_t count, uint64_t temp_count) {
     if (tally_owners[ref / TALLY_SLAB_CELLS] == LEDGER_MAX_THREADS) {
-        heap_subtract(thread, samples_end(thread, ref), bytes, count, temp_count);
+        heap_subtract(thread, block_stats_end_lifetime(thread, ref), bytes, count, temp_count);
         return;
     }
     struct ledger_site *frees = find_frees(&thread->tallies, ref);
@@ -78,8 +78,8 @@ void heap_subtract_foreign(struct thread *thread, uint32_t ref, int64_t bytes, u
 }
 
 void heap_look_at_clock(struct thread *thread, const struct ledger_site *site, const void *address, size_t size) {
-    if (size > SAMPLES_LARGE_BYTES)
-        samples_add(thread, site, (uintptr_t)address, size, 1);
+    if (size > BLOCK_STATS_LARGE_BYTES)
+        block_stats_add(thread, site, (uintptr_t)address, size, 1);
     thread->until_look_bytes = BYTES_PER_LOOK;
     history_note_activity();
 }
@@ -90,18 +90,18 @@ void heap_add_slowly(struct thread *thread, const struct caller *caller, const v
         return;
     }
     history_note_activity();
-    sampler_draw(thread);
+    alloc_sampler_draw(thread);
     thread->after_sample = local.until_sample;
     struct ledger_site *site = heap_enter_block(thread, caller, (uintptr_t)address, size);
     if (!site)
         return;
     filter_change(address, 1);
-    struct weight weight = sampler_weigh((uintptr_t)address, size);
-    uint64_t count = sampler_round(weight.count, thread_random(thread));
+    struct weight weight = alloc_sampler_weigh((uintptr_t)address, size);
+    uint64_t count = alloc_sampler_round(weight.count, thread_random(thread));
     site->alloc_count += count;
     site->alloc_bytes += (uint64_t)weight.bytes;
     histogram_add_to(thread->sizes, size, count);
-    samples_add(thread, site, (uintptr_t)address, size, count);
+    block_stats_add(thread, site, (uintptr_t)address, size, count);
     peak_add(thread, site, weight.bytes, weight.live_count);
 }
 
@@ -113,8 +113,8 @@ void heap_remove_slowly(struct thread *thread, struct block block) {
         return;
     }
     filter_change((const void *)block.address, -1);
-    struct weight weight = sampler_weigh(block.address, block.size);
+    struct weight weight = alloc_sampler_weigh(block.address, block.size);
     bool is_temporary = block.address == (uintptr_t)thread->last_block && thread->after_sample == local.until_sample;
     heap_subtract(thread, block.site, weight.bytes, weight.live_count,
-                  is_temporary ? sampler_round(weight.count, thread_random(thread)) : 0);
+                  is_temporary ? alloc_sampler_round(weight.count, thread_random(thread)) : 0);
 }

@@ -1,6 +1,6 @@
 /* Counts allocations and frees. The caller holds the thread's gate.
  *
- * The usual path writes the block's shadow word, one line of counters and one bucket, all the thread's own. */
+ * The fast path writes the block's shadow word, one line of counters and one bucket, all the thread's own. */
 #pragma once
 
 #include "preload/heap/block_stats.h"
@@ -75,6 +75,6 @@ INLINE void heap_add(struct thread *thread, const struct caller *caller, const v
     peak_add(thread, site, (int64_t)size, 1);
     if (UNLIKELY((thread->until_look_bytes -= (int64_t)size) < 0))
         heap_look_at_clock(thread, site, address, size);
-    if (UNLIKELY(samples_is_due(site->alloc_count)))
-        samples_add_due(thread, site, (uintptr_t)address, size);
+    if (UNLIKELY(block_stats_is_due(site->alloc_count)))
+        block_stats_add_due(thread, site, (uintptr_t)address, size);
 }

@@ -1,7 +1,7 @@
 #include "preload/heap/peak.h"
 
 #include "preload/memory/timeline.h"
-#include "preload/sys/cold.h"
+#include "preload/sys/slow_path.h"
 
 /* All batches together stay near 1/512 of the peak. */
 enum { MIN_BATCH_BYTES = 8 << 10, PEAK_PER_ALLOWANCE = 512, SLACK_BYTES = 2 << 10 };
@@ -53,7 +53,7 @@ void peak_fall(struct thread *thread, struct ledger_site *site, int64_t bytes, u
 void peak_subtract_shared(struct thread *thread, struct ledger_site *site, int64_t bytes, uint32_t count) {
     peak_subtract(thread, &(struct ledger_site){0}, bytes, count);
     if (LOAD(site->for_peak) != LOAD(ledger.header->peak.peak_bytes)) {
-        COLD_SCOPE();
+        SLOW_PATH_SCOPE();
         int64_t peak_bytes = LOAD(ledger.header->peak.peak_bytes);
         if (site->for_peak != peak_bytes)
             site->peak_bytes = LOAD(site->live_bytes);

@@ -1,11 +1,12 @@
-/* The heap's peak, with no shared write on the usual path.
+/* The heap's peak, with no shared write on the fast path.
  *
- * A thread keeps its net change as a balance, and publishes it when it passes the thread's batch. A peak can only end
- * at a free, so each free first compares the published bytes plus its own balance with the peak. A site saves its live
- * bytes when it first changes after a new peak, so a new peak copies nothing.
+ * A thread keeps its net change in live bytes as a private balance, and adds that to the shared total when it exceeds a
+ * limit, the thread's batch. A peak can only end at a free, so each free first compares the shared total plus its own
+ * balance with the peak. A site saves its live bytes when it first changes after a new peak, so a new peak copies
+ * nothing.
  *
- * A thread that goes to sleep publishes everything and has no batch. While only one thread has a batch the peak is
- * exact; otherwise the sum of the batches is recorded as the bound of its error. */
+ * A thread that goes to sleep publishes its balance and gives up its batch. While only one thread has a batch the peak
+ * is exact; otherwise the sum of the batches is recorded as its error bound. */
 #pragma once
 
 #include "preload/state/thread.h"

@@ -10,9 +10,9 @@
 #include "preload/life/threads.h"
 #include "preload/locks/locks.h"
 #include "preload/python/interpreter.h"
-#include "preload/sys/cold.h"
 #include "preload/sys/private_fds.h"
 #include "preload/sys/self.h"
+#include "preload/sys/slow_path.h"
 #include "preload/unwind/code.h"
 #include "preload/unwind/stacks.h"
 
@@ -55,7 +55,7 @@ static bool is_in_prologue(const struct attach_thread *thread) {
 static bool is_recording(const struct attach_thread *thread) {
     const struct local *other = variable_of(thread, &local);
     return thread->is_in_way || other->gate == THREAD_BUSY || other->in_allocator ||
-           *(const unsigned *)variable_of(thread, &cold_depth);
+           *(const unsigned *)variable_of(thread, &slow_path_depth);
 }
 
 static bool must_any_move(struct attach_thread *threads, size_t count, bool (*test)(const struct attach_thread *)) {
@@ -152,7 +152,7 @@ static long serve(enum attach_step step, void *items, size_t count) {
         break;
     case ATTACH_INHERIT:
         for (size_t i = 0; i < count; i++)
-            cold_run(inherit, (struct attach_wait *)items + i);
+            slow_path_run(inherit, (struct attach_wait *)items + i);
         break;
     case ATTACH_SCAN:
         return scan(items, count);

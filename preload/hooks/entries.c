@@ -130,14 +130,14 @@ INLINE long serve_heap(struct call call, struct plan_shape shape) {
     struct asked asked = read_asked(call, shape);
     bool is_odd = call.saved && (uintptr_t)asked.old % 2;
     if (frees(shape)) {
-        if (asked.old && !is_odd && !sampler_ignores(asked.old))
+        if (asked.old && !is_odd && !alloc_sampler_ignores(asked.old))
             release_note(asked.old, range_contains(&host.loader, call.caller->return_address));
         return forward(call);
     }
-    bool is_usual = allocation_is_usual();
-    if (UNLIKELY(!is_usual) && (local.in_allocator || cold_is_held()))
+    bool is_fast = allocation_takes_fast_path();
+    if (UNLIKELY(!is_fast) && (local.in_allocator || slow_path_holds_lock()))
         return forward(call);
-    struct allocation allocation = allocation_begin(is_usual);
+    struct allocation allocation = allocation_begin(is_fast);
     struct taken taken = allocation_take(&allocation, is_odd ? NULL : asked.old);
     void *block = NULL;
     long result = forward_inside(call, &local.in_allocator);
@@ -174,7 +174,7 @@ static long serve_pool(struct call call, struct plan_shape shape) {
 }
 
 static long serve_tripwire(struct call call) {
-    if (!local.in_allocator && !cold_is_held() && PEEK(process.events) & EVENT_HEAP)
+    if (!local.in_allocator && !slow_path_holds_lock() && PEEK(process.events) & EVENT_HEAP)
         ledger_lose(LOST_INLINED);
     return forward(call);
 }
@@ -204,7 +204,7 @@ WRAPPER(wrap_any, serve_heap(call, patch->plan.shape))
 
 /* As in the exported free, the real call is a jump. */
 static long wrap_free(long a, long b, long c, long d, long e, const struct patch *patch) {
-    if (a && !sampler_ignores((void *)a))
+    if (a && !alloc_sampler_ignores((void *)a))
         release_note((void *)a, range_contains(&host.loader, (uintptr_t)__builtin_return_address(0)));
     return patch_original(patch)(a, b, c, d, e, 0);
 }

@@ -1,4 +1,4 @@
-/* malloc's family. A hot entry point first lets a sampler pass the call by, before any frame is set up. */
+/* malloc's family. A hot entry point first lets allocation sampling skip the call, before any frame is set up. */
 #include "preload/hooks/heap.h"
 
 #include <malloc.h>
@@ -17,7 +17,7 @@ static LEAVES_NO_COPY void *recorded_malloc(size_t size) {
 }
 
 EXPORT void *malloc(size_t size) {
-    return sampler_skips(size) ? REAL_RESOLVED(malloc)(size) : recorded_malloc(size);
+    return alloc_sampler_skips(size) ? REAL_RESOLVED(malloc)(size) : recorded_malloc(size);
 }
 
 static LEAVES_NO_COPY void *recorded_calloc(size_t count, size_t size) {
@@ -25,8 +25,8 @@ static LEAVES_NO_COPY void *recorded_calloc(size_t count, size_t size) {
 }
 
 EXPORT void *calloc(size_t count, size_t size) {
-    return sampler_skips(allocation_product(count, size)) ? REAL_RESOLVED(calloc)(count, size)
-                                                          : recorded_calloc(count, size);
+    return alloc_sampler_skips(allocation_product(count, size)) ? REAL_RESOLVED(calloc)(count, size)
+                                                                : recorded_calloc(count, size);
 }
 
 static OUT_OF_LINE void recorded_free(void *block, uintptr_t from) {
@@ -34,7 +34,7 @@ static OUT_OF_LINE void recorded_free(void *block, uintptr_t from) {
 }
 
 EXPORT void free(void *block) {
-    if (sampler_ignores(block))
+    if (alloc_sampler_ignores(block))
         REAL_RESOLVED(free)(block);
     else if (block)
         recorded_free(block, (uintptr_t)__builtin_return_address(0));
@@ -46,7 +46,7 @@ static void free_by(void (*next)(void *, size_t, size_t), void *block, size_t b,
         free(block);
         return;
     }
-    if (block && !sampler_ignores(block))
+    if (block && !alloc_sampler_ignores(block))
         release_note(block, false);
     next(block, b, c);
 }
@@ -64,7 +64,7 @@ static LEAVES_NO_COPY void *recorded_realloc(void *old, size_t size, const char 
 }
 
 EXPORT void *realloc(void *old, size_t size) {
-    if (sampler_ignores(old) && sampler_skips(size))
+    if (alloc_sampler_ignores(old) && alloc_sampler_skips(size))
         return REAL_RESOLVED(realloc)(old, size);
     return recorded_realloc(old, size, "realloc");
 }

@@ -16,7 +16,7 @@ static bool is_alias(const struct real *second, const struct real *first) {
     REAL_DECLARE(__libc_##name);                                                                                       \
     EXPORT void *second_##name(size_t a, size_t b) __asm__("__libc_" #name);                                           \
     void *second_##name(size_t a, size_t b) {                                                                          \
-        if (cold_is_held() || bootstrap_owns((void *)a) || is_alias(&real___libc_##name, &real_##name))                \
+        if (slow_path_holds_lock() || bootstrap_owns((void *)a) || is_alias(&real___libc_##name, &real_##name))        \
             return own_##name(a, b);                                                                                   \
         return ((allocator_function *)real_function(&real___libc_##name))(a, b);                                       \
     }
@@ -69,7 +69,7 @@ __attribute__((constructor)) static void redirect_glibc(void) {
                      all + (are_all_glibcs(all, COUNT_OF(all)) ? COUNT_OF(all) : OF_HEAP));
 }
 
-/* A call that the sampler passes by sets no flag, so a redirected function inside it would get a second chance. */
+/* A call that allocation sampling skips sets no flag, so a redirected function inside it would get a second chance. */
 #define FLAGGED(name)                                                                                                  \
     static allocator_function *unflagged_##name;                                                                       \
     static void *flagged_##name(size_t a, size_t b) {                                                                  \

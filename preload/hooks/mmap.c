@@ -66,8 +66,8 @@ static void measure(void *range) {
 /* shmctl would tell the size too, but a sandbox may forbid it. */
 static struct range segment_at(long address) {
     struct range range = {(uintptr_t)address, (uintptr_t)address};
-    if (process.recording && !cold_is_held())
-        cold_run(measure, &range);
+    if (process.recording && !slow_path_holds_lock())
+        slow_path_run(measure, &range);
     return range;
 }
 

@@ -24,7 +24,7 @@ __attribute__((constructor)) static void find_operators(void) {
     image_start();
     if (self_is_late || host.operators != OPERATORS_OF_ALLOCATOR)
         return;
-    COLD_SCOPE();
+    SLOW_PATH_SCOPE();
     for (struct real *next = first_operator; next < end_of_operators; next++) {
         STORE(next->function, dlsym(RTLD_NEXT, next->name));
         real_pass_patch(next);
@@ -72,7 +72,7 @@ static void leave_allocator(const bool *nested) {
 INLINE void *new_recorded(const struct caller *caller, struct real *next, size_t size, uintptr_t b, uintptr_t c) {
     operator_function *function = next_operator(next, (const void *)caller->return_address);
     __attribute__((cleanup(leave_allocator), unused)) const bool nested = local.in_allocator;
-    struct allocation allocation = allocation_begin(allocation_is_usual());
+    struct allocation allocation = allocation_begin(allocation_takes_fast_path());
     void *block = function(size, b, c);
     allocation_end(allocation, caller, block, size);
     return block;
@@ -121,10 +121,11 @@ static OUT_OF_LINE void *new_unsampled(size_t size, uintptr_t tag, struct real *
     EXPORT void *symbol(size_t size, uintptr_t tag) {                                                                  \
         static LISTED struct real next = {NULL, #symbol};                                                              \
         if (LIKELY(host.operators == OPERATORS_OF_RUNTIME))                                                            \
-            return sampler_skips(size) ? new_unsampled(size, tag, &next, label) : new_plain(size, tag, &next, label);  \
+            return alloc_sampler_skips(size) ? new_unsampled(size, tag, &next, label)                                  \
+                                             : new_plain(size, tag, &next, label);                                     \
         if (host.operators == OPERATORS_OF_PROGRAM)                                                                    \
             return new_plain(size, tag, &next, label);                                                                 \
-        return sampler_skips(size) ? new_skipped(size, tag, &next) : new_of_allocator(size, tag, &next, label);        \
+        return alloc_sampler_skips(size) ? new_skipped(size, tag, &next) : new_of_allocator(size, tag, &next, label);  \
     }
 
 #define NEW_ALIGNED(symbol, label)                                                                                     \
@@ -134,7 +135,7 @@ static OUT_OF_LINE void *new_unsampled(size_t size, uintptr_t tag, struct real *
     }
 
 static OUT_OF_LINE void forward_delete(void *block, uintptr_t b, uintptr_t c, struct real *next, const void *from) {
-    if (host.operators == OPERATORS_OF_ALLOCATOR && block && !sampler_ignores(block))
+    if (host.operators == OPERATORS_OF_ALLOCATOR && block && !alloc_sampler_ignores(block))
         release_note(block, false);
     next_operator(next, from)((uintptr_t)block, b, c);
 }
@@ -146,11 +147,11 @@ static OUT_OF_LINE void recorded_delete(void *block) {
 #define DELETE(symbol)                                                                                                 \
     EXPORT void symbol(void *block, uintptr_t b, uintptr_t c) {                                                        \
         static LISTED struct real next = {NULL, #symbol};                                                              \
-        if (UNLIKELY(host.operators != OPERATORS_OF_RUNTIME) && sampler_ignores(block) && PEEK(next.function))         \
+        if (UNLIKELY(host.operators != OPERATORS_OF_RUNTIME) && alloc_sampler_ignores(block) && PEEK(next.function))   \
             ((operator_function *)next.function)((uintptr_t)block, b, c);                                              \
         else if (UNLIKELY(host.operators != OPERATORS_OF_RUNTIME))                                                     \
             forward_delete(block, b, c, &next, __builtin_return_address(0));                                           \
-        else if (sampler_ignores(block))                                                                               \
+        else if (alloc_sampler_ignores(block))                                                                         \
             REAL_RESOLVED(free)(block);                                                                                \
         else if (block)                                                                                                \
             recorded_delete(block);                                                                                    \

@@ -6,8 +6,8 @@
 #include "preload/life/fatal.h"
 #include "preload/life/image.h"
 #include "preload/life/relay.h"
-#include "preload/sys/cold.h"
 #include "preload/sys/signal_stack.h"
+#include "preload/sys/slow_path.h"
 
 #include <errno.h>
 
@@ -36,7 +36,7 @@ static int set_action(int number, const struct sigaction *action, struct sigacti
 
 /* Of two threads, each must get the other's handler as the old one, and not a relay that has changed since. */
 static int set_action_alone(int number, const struct sigaction *action, struct sigaction *old) {
-    COLD_SCOPE();
+    SLOW_PATH_SCOPE();
     return set_action(number, action, old);
 }
 

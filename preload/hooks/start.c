@@ -9,9 +9,9 @@
 #include "preload/life/relay.h"
 #include "preload/life/run.h"
 #include "preload/life/threads.h"
-#include "preload/sys/cold.h"
 #include "preload/sys/sanitizers.h"
 #include "preload/sys/self.h"
+#include "preload/sys/slow_path.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -38,7 +38,7 @@ __attribute__((constructor)) static void start(void) {
     if (self_is_late)
         return;
     if (!image_start()) {
-        environment_settle("");
+        environment_prepare("");
         return;
     }
     { GATE_SCOPE(GATE_ALWAYS); }

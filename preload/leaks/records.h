@@ -1,4 +1,4 @@
-/* The ledger's cells for what a scan finds. Each scan uses those of the last again. Needs the cold lock. */
+/* The ledger's cells for what a scan finds. Each scan uses those of the last again. Needs the slow-path lock. */
 #pragma once
 
 #include "preload/sys/ledger.h"

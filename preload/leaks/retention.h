@@ -1,5 +1,5 @@
 /* What keeps the reachable blocks alive. The flood notes every pointer that it meets, breadth first, and the blocks'
- * dominators are worked out from those. For use under the cold lock. */
+ * dominators are worked out from those. For use under the slow-path lock. */
 #pragma once
 
 #include "preload/leaks/dominators.h"

@@ -15,9 +15,9 @@
 #include "preload/state/host.h"
 #include "preload/state/thread.h"
 #include "preload/sys/clock.h"
-#include "preload/sys/cold.h"
 #include "preload/sys/real.h"
 #include "preload/sys/self.h"
+#include "preload/sys/slow_path.h"
 #include "preload/unwind/code.h"
 #include "preload/unwind/stacks.h"
 
@@ -162,7 +162,7 @@ static long search_here(void *argument) {
 }
 
 static void prepare_and_search(struct scan *scan) {
-    COLD_SCOPE();
+    SLOW_PATH_SCOPE();
     uint32_t array_frame = code_label(heap_array_label);
     resident_read(false); /* before the scan's own memory hides a peak */
     if (wants_retention(scan)) {
@@ -253,7 +253,7 @@ static enum ledger_scan obstacle(void) {
 }
 
 static bool has_stack(void) {
-    COLD_SCOPE();
+    SLOW_PATH_SCOPE();
     return !host.own_malloc && !process.sparse && (scan_stack = scan_stack ?: arena_allocate(STACK_BYTES));
 }
 

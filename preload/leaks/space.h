@@ -1,5 +1,5 @@
 /* The address space as the kernel sees it, so that the scan reads nothing that would fault, and no page that was never
- * written. For use while the other threads are stopped, under the cold lock. */
+ * written. For use while the other threads are stopped, under the slow-path lock. */
 #pragma once
 
 #include "preload/sys/areas.h"

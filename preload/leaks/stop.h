@@ -28,8 +28,9 @@ struct stopped {
     struct stopped *next;
 };
 
-/* Returns SCAN_DONE, or why not all could be stopped. The caller has blocked its signals and does not hold the cold
- * lock, whose waiters cannot be stopped. Only one thread may call it, and stop_release must follow either way. */
+/* Returns SCAN_DONE, or why not all could be stopped. The caller has blocked its signals and does not hold the
+ * slow-path lock, whose waiters cannot be stopped. Only one thread may call it, and stop_release must follow either
+ * way. */
 enum ledger_scan stop_others(void);
 
 /* In a process that goes on, the analyzer has stopped the threads. The list, or NULL, stands until the next call. */

@@ -1,5 +1,5 @@
-/* In a process that was attached to, leads the calls between modules to the exported wrappers, and back. The heap's
- * functions are left out: their entry points are redirected. */
+/* Patches GOT entries on attach, so that calls between modules reach the exported wrappers, and restores them on
+ * detach. The heap's functions are left out: their entry points are patched instead. */
 #pragma once
 
 #include <stdbool.h>

@@ -81,7 +81,7 @@ static void replace(size_t count, char *added) {
         blank_first_list();
 }
 
-void environment_settle(char *entry) {
+void environment_prepare(char *entry) {
     size_t count = 0;
     bool is_new = *entry;
     for (; environ && environ[count]; count++) {

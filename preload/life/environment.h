@@ -9,7 +9,7 @@
 
 /* Hides what was lent, and adds or replaces the "NAME=value" entry, which is kept, unless it is empty. It calls nothing
  * of the host's: bash has its own setenv. */
-void environment_settle(char *entry);
+void environment_prepare(char *entry);
 
 /* The LIBPROF_ entries that a child needs to join the run; ends in NULL. Empty unless all children are followed. */
 char *const *environment_to_lend(void);

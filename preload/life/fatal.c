@@ -4,10 +4,10 @@
 #include "preload/life/finish.h"
 #include "preload/life/image.h"
 #include "preload/life/threads.h"
-#include "preload/sys/cold.h"
 #include "preload/sys/cpu.h"
 #include "preload/sys/kernel_action.h"
 #include "preload/sys/self.h"
+#include "preload/sys/slow_path.h"
 
 #include <ucontext.h>
 
@@ -63,7 +63,7 @@ static bool may_cover(void) {
 }
 
 void fatal_cover_all(void) {
-    COLD_SCOPE();
+    SLOW_PATH_SCOPE();
     for (int number = may_cover() ? 1 : _NSIG; number < _NSIG; number++)
         cover(number);
 }
@@ -71,7 +71,7 @@ void fatal_cover_all(void) {
 void fatal_cover(int number) {
     if (!is_fatal(number) || !may_cover())
         return;
-    COLD_SCOPE();
+    SLOW_PATH_SCOPE();
     cover(number);
 }
 

@@ -15,9 +15,9 @@
 #include "preload/state/host.h"
 #include "preload/state/unprofiled.h"
 #include "preload/sys/clock.h"
-#include "preload/sys/cold.h"
 #include "preload/sys/log.h"
 #include "preload/sys/self.h"
+#include "preload/sys/slow_path.h"
 #include "preload/time/cpu_sampler.h"
 #include "preload/time/history.h"
 #include "preload/time/slices.h"
@@ -93,7 +93,7 @@ static long insist_patiently(private_fds_work *work, void *argument) {
 }
 
 static void report_failure(int error) {
-    cold_drop_signal_of(error);
+    slow_path_drop_signal_of(error);
     /* In a sandbox or after a drop of privileges this is expected, and the analyzer writes the profile instead. */
     bool is_expected =
         error == PRIVATE_FDS_REFUSED || ((error == -EACCES || error == -EPERM) && SYS(geteuid) != host.first_user);
@@ -153,8 +153,8 @@ static void write_out(void *argument) {
         LOG("wrote ", finish.path, "; read it with: analyzer ", finish.path);
 }
 
-static void write_out_coldly(void *ending) {
-    cold_run(write_out, ending);
+static void write_out_under_lock(void *ending) {
+    slow_path_run(write_out, ending);
 }
 
 static void note_last_gap(void) {
@@ -176,9 +176,9 @@ static void finish_as(struct ending ending, bool in_exit) {
     if (scans)
         usage_ask_allocator();
     if (scans)
-        scan_leaks(in_exit, write_out_coldly, &ending);
+        scan_leaks(in_exit, write_out_under_lock, &ending);
     else
-        write_out_coldly(&ending);
+        write_out_under_lock(&ending);
     /* Without the library the signal would have ended the process already. */
     if (ending.kind != ENDING_SIGNAL && LOAD(finish.dying))
         SYS(nanosleep, (&(struct timespec){.tv_sec = 2}), NULL);
@@ -215,13 +215,13 @@ static void detach(void *unused) {
 
 void finish_detach(void) {
     scan_reap();
-    cold_run(detach, NULL);
+    slow_path_run(detach, NULL);
 }
 
 void finish_undo(void) {
     if (!image_is_own())
         return;
-    COLD_SCOPE();
+    SLOW_PATH_SCOPE();
     if (!finish.finished || finish.is_final)
         return;
     take_back();
@@ -244,12 +244,12 @@ static void write_snapshot(void *argument) {
     note_own_thread();
     snapshot->error = (int)insist_patiently(write_file, snapshot);
     task_forget_all(ledger_view());
-    cold_drop_signal_of(snapshot->error);
+    slow_path_drop_signal_of(snapshot->error);
 }
 
 int finish_snapshot(const char *path) {
     struct snapshot snapshot = {path, -ENODATA};
     if (image_is_own())
-        cold_run(write_snapshot, &snapshot);
+        slow_path_run(write_snapshot, &snapshot);
     return snapshot.error;
 }

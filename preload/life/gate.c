@@ -7,8 +7,8 @@
 #include "preload/state/epoch.h"
 #include "preload/state/host.h"
 #include "preload/sys/clock.h"
-#include "preload/sys/cold.h"
 #include "preload/sys/real.h"
+#include "preload/sys/slow_path.h"
 #include "preload/waits/waits.h"
 
 static const struct {
@@ -35,7 +35,7 @@ static bool may_start(enum gate gate) {
 }
 
 struct thread *gate_enter_slowly(enum gate gate) {
-    if (cold_is_held() || !(LOAD(process.started) ? process.recording : may_start(gate) && image_start()) ||
+    if (slow_path_holds_lock() || !(LOAD(process.started) ? process.recording : may_start(gate) && image_start()) ||
         host.under_valgrind || !is_wanted(gate))
         return NULL;
     bool busy = local.gate == THREAD_BUSY && local.image == process.image;

@@ -1,7 +1,7 @@
 /* The way into the library for a wrapper.
  *
- * One comparison covers everything unusual: a new thread, a forked child, unloaded code, an event that is off, a pause,
- * and a signal handler that has interrupted a wrapper. All of those fall into gate_enter_slowly. */
+ * One comparison covers every reason for the slow path: a new thread, a forked child, unloaded code, an event that is
+ * off, a pause, and a signal handler that has interrupted a wrapper. All of those fall into gate_enter_slowly. */
 #pragma once
 
 #include "preload/state/thread.h"

@@ -4,8 +4,8 @@
 #include "preload/life/finish.h"
 #include "preload/state/host.h"
 #include "preload/state/state.h"
-#include "preload/sys/cold.h"
 #include "preload/sys/cpu.h"
+#include "preload/sys/slow_path.h"
 #include "preload/unwind/objects.h"
 
 #include <string.h>
@@ -72,7 +72,7 @@ static void replace(char *code) {
 }
 
 void go_exit_redirect(void) {
-    COLD_SCOPE();
+    SLOW_PATH_SCOPE();
     struct object object;
     size_t count = 0;
     uintptr_t way_in = strcmp(CPU_NAME, "x86_64") ? 0 : host.go_entry;

@@ -15,7 +15,6 @@
 #include "preload/state/host.h"
 #include "preload/state/unprofiled.h"
 #include "preload/sys/clock.h"
-#include "preload/sys/cold.h"
 #include "preload/sys/filter.h"
 #include "preload/sys/imports.h"
 #include "preload/sys/log.h"
@@ -23,6 +22,7 @@
 #include "preload/sys/private_fds.h"
 #include "preload/sys/real.h"
 #include "preload/sys/self.h"
+#include "preload/sys/slow_path.h"
 #include "preload/sys/ticker.h"
 #include "preload/time/history.h"
 #include "preload/time/slices.h"
@@ -162,12 +162,12 @@ static void start(void *request) {
 bool image_start(void) {
     /* The loader may allocate before libc has an environment. */
     if (!LOAD(process.started) && (prepared || (environ && !self_is_late)))
-        cold_run(start, NULL);
+        slow_path_run(start, NULL);
     return process.recording;
 }
 
 bool image_attach(const struct attach_start *request) {
-    cold_run(start, (void *)request);
+    slow_path_run(start, (void *)request);
     return process.recording;
 }
 

@@ -3,9 +3,9 @@
 #include "common/sys.h"
 #include "preload/life/image.h"
 #include "preload/life/threads.h"
-#include "preload/sys/cold.h"
 #include "preload/sys/self.h"
 #include "preload/sys/signal_stack.h"
+#include "preload/sys/slow_path.h"
 #include "preload/unwind/objects.h"
 
 /* Not wiped, since a forked child has the same handlers. */
@@ -27,7 +27,7 @@ bool relay_is_needed(void) {
 void relay_cover(int number) {
     if (!relay_is_needed())
         return;
-    COLD_SCOPE();
+    SLOW_PATH_SCOPE();
     struct kernel_action found = {0};
     struct object object;
     SYS(rt_sigaction, number, NULL, &found, sizeof(found.mask));
@@ -47,7 +47,7 @@ void relay_cover(int number) {
 }
 
 void relay_cover_all(void) {
-    COLD_SCOPE();
+    SLOW_PATH_SCOPE();
     for (int number = 1; number < _NSIG; number++)
         if (number < __SIGRTMIN || number >= SIGRTMIN)
             relay_cover(number);

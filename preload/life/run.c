@@ -100,5 +100,5 @@ void run_join(int pid, uint64_t now_ns) {
 }
 
 void run_announce(void) {
-    environment_settle(announcement);
+    environment_prepare(announcement);
 }

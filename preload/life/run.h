@@ -21,7 +21,7 @@ struct run {
 
 extern struct run run;
 
-/* Joins the run of the environment, or founds one, and reads the settings. Call it once, under the cold lock. */
+/* Joins the run of the environment, or founds one, and reads the settings. Call it once, under the slow-path lock. */
 void run_join(int pid, uint64_t now_ns);
 
 /* Puts LIBPROF_RUN in the environment. Not from a wrapper, whose caller may be setenv. */

@@ -2,9 +2,9 @@
 
 #include "common/sys.h"
 #include "preload/leaks/stop.h"
-#include "preload/sys/cold.h"
 #include "preload/sys/ledger.h"
 #include "preload/sys/signal_stack.h"
+#include "preload/sys/slow_path.h"
 #include "preload/time/cpu_sampler.h"
 
 enum { KERNEL_SA_RESTORER = 0x04000000 };
@@ -38,7 +38,7 @@ static void find_restorer(struct kernel_action *action) {
 
 void sample_signal_install(void) {
     static struct kernel_action ours;
-    COLD_SCOPE();
+    SLOW_PATH_SCOPE();
     if (!(process.recording && ledger.header->settings.events & EVENT_CPU))
         return;
     if (!ours.handler) {

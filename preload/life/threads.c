@@ -10,9 +10,9 @@
 #include "preload/memory/census.h"
 #include "preload/state/host.h"
 #include "preload/sys/clock.h"
-#include "preload/sys/cold.h"
 #include "preload/sys/self.h"
 #include "preload/sys/signal_stack.h"
+#include "preload/sys/slow_path.h"
 #include "preload/time/cpu_sampler.h"
 #include "preload/time/sleeps.h"
 #include "preload/time/slices.h"
@@ -95,7 +95,7 @@ static void end(struct thread *thread) {
     int64_t cpu_ns = (int64_t)clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
     int64_t runqueue_ns = read_runqueue_ns(thread, cpu_ns);
     uint64_t end_ns = clock_now_ns();
-    COLD_SCOPE();
+    SLOW_PATH_SCOPE();
     entry->cpu_ns = cpu_ns;
     entry->runqueue_ns = runqueue_ns;
     cpu_limits_read_thread(0, entry);
@@ -271,7 +271,7 @@ static struct thread *take_state(uint64_t created_ns, const void *routine, int t
 }
 
 void threads_adopt(uint64_t created_ns, const void *routine) {
-    COLD_SCOPE();
+    SLOW_PATH_SCOPE();
     /* A signal handler, or a sanitizer's start of the thread, may have made a wrapped call already. */
     if (local.image == process.image && local.thread) {
         local.thread->routine = routine ?: local.thread->routine;
@@ -292,7 +292,7 @@ void threads_adopt(uint64_t created_ns, const void *routine) {
     thread->routine = routine;
     thread->is_seen_from_birth = created_ns;
     if (routine)
-        cold_run(name_routine, thread);
+        slow_path_run(name_routine, thread);
     thread->causes = (struct causes){0};
     memset(&thread->channels, 0, sizeof(thread->channels));
     local.epoch = local.gate = THREAD_NEW;
@@ -310,7 +310,7 @@ void threads_adopt(uint64_t created_ns, const void *routine) {
     thread->handle = pthread_self();
     map_put(&threads.by_handle, thread->handle, thread);
     sleeps_init(&thread->sleeps, clock_now_ns());
-    sampler_draw(thread);
+    alloc_sampler_draw(thread);
     if (thread->entry->is_inherited)
         waits_close_inherited(thread);
     if (settings.recording.events & EVENT_CPU)
@@ -320,7 +320,7 @@ void threads_adopt(uint64_t created_ns, const void *routine) {
 }
 
 void threads_rename(pthread_t handle, const char *name) {
-    COLD_SCOPE();
+    SLOW_PATH_SCOPE();
     struct thread *thread = map_get(&threads.by_handle, handle);
     if (thread && thread->handle == handle && !thread->entry->end_ns) {
         struct text text = TEXT_OVER(thread->entry->name);

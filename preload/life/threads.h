@@ -14,7 +14,7 @@ void threads_init(void);
 void threads_adopt(uint64_t created_ns, const void *routine);
 
 /* Makes the state of another thread, which was there before the attach and takes it over at its first wrapped call.
- * NULL if it has one already. The second finds it until then. Both need the cold lock. */
+ * NULL if it has one already. The second finds it until then. Both need the slow-path lock. */
 struct thread *threads_inherit(int tid);
 struct thread *threads_inherited(int tid);
 

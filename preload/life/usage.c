@@ -6,8 +6,8 @@
 #include "preload/life/gate.h"
 #include "preload/life/settings.h"
 #include "preload/state/host.h"
-#include "preload/sys/cold.h"
 #include "preload/sys/kernel_action.h"
+#include "preload/sys/slow_path.h"
 
 #include <malloc.h>
 #include <sys/auxv.h>
@@ -41,7 +41,7 @@ static bool are_all_at_rest(void) {
 /* mallinfo takes the arenas' locks and follows every free block, so after a write to freed memory or in a signal
  * handler it may crash or hang. That befalls only a copy of the process, which sends no SIGCHLD and leaves no core. */
 static uint64_t ask_in_copy(void) {
-    COLD_SCOPE();
+    SLOW_PATH_SCOPE();
     long shared = SYS(mmap, NULL, sizeof(uint64_t), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1);
     if (shared < 0)
         return 0;

@@ -64,7 +64,7 @@ static void add_to_row(struct thread *thread, uint32_t group, const struct hold 
     row->blame_ns += (uint64_t)blame_ns;
 }
 
-/* Under a filter nobody knows yet which waits will be kept, so the waiters do this. */
+/* When waits are filtered by length, a holder cannot know which will be kept, so the waiters record the blame. */
 static void charge(struct thread *thread, uint32_t group, const struct hold *hold, int64_t blame_ns) {
     if (!ledger_filters_waits(ledger.header))
         add_to_row(thread, group, hold, 0, blame_ns);

@@ -3,7 +3,13 @@
 #include "common/sys.h"
 #include "preload/sys/arena.h"
 
-enum { RING_BITS = 4, USUAL_ENTRIES = 512, FILTERED_ENTRIES = 1 << 14, MOST_DISORDER_NS = 20000000, HOLD_PER_GAP = 32 };
+enum {
+    RING_BITS = 4,
+    UNFILTERED_ENTRIES = 512,
+    FILTERED_ENTRIES = 1 << 14,
+    MOST_DISORDER_NS = 20000000,
+    HOLD_PER_GAP = 32
+};
 
 struct entry {
     uint32_t number; /* stored last; 0 while it is being written */
@@ -21,7 +27,7 @@ static struct ring *ring_of(const struct ledger_lock *lock) {
 }
 
 static uint32_t capacity(void) {
-    return ledger_filters_waits(ledger.header) ? FILTERED_ENTRIES : USUAL_ENTRIES;
+    return ledger_filters_waits(ledger.header) ? FILTERED_ENTRIES : UNFILTERED_ENTRIES;
 }
 
 /* A holder that waits again and again at one stack takes one entry. Only it can be at that entry's end. */

@@ -1,8 +1,8 @@
-/* Who held a contended lock when, for the waiter to look back on as its wait ends. Takes no lock.
+/* Who held a contended lock when, for a waiter to read as its wait ends. Takes no lock.
  *
- * The integral of blame.h cannot tell one wait from another. So holders also log their parts, in rings that locks share
- * by hash: the long ones, which name a slow wait's cause, or all when waits are filtered. What a ring has lost is
- * nobody's. */
+ * The integral of blame.h cannot tell one wait from another. So holders also log their holds, in ring buffers that
+ * locks share by hash: the long holds, which name the cause of a slow wait, or all holds when waits are filtered. Time
+ * whose entries have been overwritten is attributed to nobody. */
 #pragma once
 
 #include "preload/sys/ledger.h"

@@ -1,6 +1,6 @@
 #include "preload/locks/lock_groups.h"
 
-#include "preload/sys/cold.h"
+#include "preload/sys/slow_path.h"
 #include "preload/unwind/modules.h"
 #include "preload/unwind/stacks.h"
 
@@ -26,7 +26,7 @@ static uint32_t add(enum wait_kind kind, enum lock_origin origin, uint32_t place
 
 uint32_t lock_groups_other(enum wait_kind kind) {
     if (!LOAD(groups.others[kind])) {
-        COLD_SCOPE();
+        SLOW_PATH_SCOPE();
         STORE(groups.others[kind], groups.others[kind] ?: add(kind, ORIGIN_OTHER, 0));
     }
     return groups.others[kind];
@@ -46,7 +46,7 @@ uint32_t lock_groups_of_stack(struct thread *thread, enum wait_kind kind, enum l
     uint32_t ref = known(&thread->tallies.rows, key);
     if (ref || (!ledger_wait_is_lock(kind) && PEEK(groups.count) >= MAX_NAMED_GROUPS / 2))
         return ref;
-    COLD_SCOPE();
+    SLOW_PATH_SCOPE();
     ref = known(&groups.by_key, key);
     if (!ref && groups.count < MAX_NAMED_GROUPS)
         ref = note(&groups.by_key, key, add(kind, origin, stack));
@@ -75,7 +75,7 @@ static void name_global(void *argument) {
 
 uint32_t lock_groups_of_global(uintptr_t address, enum wait_kind kind, bool contended) {
     struct naming naming = {address, kind, contended, 0};
-    cold_run(name_global, &naming);
+    slow_path_run(name_global, &naming);
     return naming.ref || !contended ? naming.ref : lock_groups_other(kind);
 }
 

@@ -4,7 +4,7 @@
 #include "preload/locks/lock_groups.h"
 #include "preload/memory/blocks.h"
 #include "preload/python/interpreter.h"
-#include "preload/sys/cold.h"
+#include "preload/sys/slow_path.h"
 #include "preload/unwind/objects.h"
 
 enum {
@@ -94,7 +94,7 @@ static bool claim(struct ledger_lock *lock, uintptr_t address) {
 }
 
 static void add_batch(uint32_t wanted) {
-    COLD_SCOPE();
+    SLOW_PATH_SCOPE();
     for (unsigned i = 0; i < RECORDS_PER_BATCH && records.count < MIN(wanted + RECORDS_PER_BATCH, MAX_RECORDS); i++) {
         uint32_t ref = LEDGER_ADD(RECORD_LOCK, struct ledger_lock);
         if (!ref)

@@ -1,13 +1,13 @@
 #include "preload/locks/orders.h"
 
-#include "preload/sys/cold.h"
+#include "preload/sys/slow_path.h"
 
 #include <string.h>
 
 enum { MAX_NESTS = 1 << 17 };
 
 static WIPED struct {
-    struct map known; /* under the cold lock, like `count` */
+    struct map known; /* under the slow-path lock, like `count` */
     uint32_t count, last_serial;
 } nests;
 
@@ -20,7 +20,7 @@ static uint32_t serial_of(struct ledger_lock *lock) {
 }
 
 static bool add_nest(const struct thread *thread, uint64_t key, const struct ledger_nested *locks, uint32_t count) {
-    COLD_SCOPE();
+    SLOW_PATH_SCOPE();
     if (map_get(&nests.known, key))
         return true;
     struct ledger_record head = {.kind = RECORD_NEST, .thread = thread->tallies.thread};

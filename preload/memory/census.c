@@ -268,7 +268,7 @@ void census_consider(const struct ledger_resident *resident, bool is_due) {
     uint64_t now_ns = clock_now_ns();
     uint64_t bytes = size_of(resident);
     uint64_t step_bytes = censuses.latest_bytes / TOTAL_PER_CHANGE;
-    /* A doubling is not left out, since the peak may not last. */
+    /* A doubling always gets a census, since the peak may not last. */
     bool is_affordable =
         censuses.spent_ns * (is_due ? TIME_PER_COST / 20 : TIME_PER_COST) <= now_ns - ledger.header->start_ns ||
         bytes > 2 * censuses.largest_bytes;

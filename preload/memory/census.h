@@ -1,4 +1,4 @@
-/* Says where resident memory lies, by going through the address space. Needs the cold lock and its stack.
+/* Says where resident memory lies, by going through the address space. Needs the slow-path lock and its stack.
  *
  * The kernel's totals say how much is files and how much is private. A census divides the private part among the
  * allocator, the program's mappings, stacks and globals, and costs about a microsecond for each MiB. A thorough one
@@ -7,7 +7,7 @@
 
 #include "preload/sys/ledger.h"
 
-/* Takes one if resident memory has moved and the time for it has been saved up. The largest and the latest are kept. */
+/* Takes a census if resident memory has changed and the time budget allows. The largest and the latest are kept. */
 void census_consider(const struct ledger_resident *resident, bool is_due);
 
 /* For the profile that is about to be written. It is thorough if much is free, or with the retention event. */

@@ -1,6 +1,6 @@
 #include "preload/memory/mappings.h"
 
-#include "preload/sys/cold.h"
+#include "preload/sys/slow_path.h"
 #include "preload/unwind/stacks.h"
 
 static WIPED struct {
@@ -67,7 +67,7 @@ static void erase(struct range range, uint64_t serial) {
 void mappings_add(struct mapper mapper, struct range range, struct mapping_kind kind) {
     uint32_t row = kind.anonymous && kind.accessible ? count_call(mapper) : 0;
     uint32_t stack = mapper.thread && !row && kind.accessible ? thread_stack(mapper.thread, mapper.caller) : 0;
-    COLD_SCOPE();
+    SLOW_PATH_SCOPE();
     erase(range, UINT64_MAX);
     STORE(mappings.serial, mappings.serial + 1);
     struct span *span = spans_add(
@@ -81,14 +81,14 @@ void mappings_add(struct mapper mapper, struct range range, struct mapping_kind 
 void mappings_remove(struct range range, uint64_t serial) {
     if (!serial)
         return;
-    COLD_SCOPE();
+    SLOW_PATH_SCOPE();
     erase(range, serial);
 }
 
 void mappings_protect(struct mapper mapper, struct range range, bool accessible) {
     if (!mappings_serial())
         return;
-    COLD_SCOPE();
+    SLOW_PATH_SCOPE();
     uint32_t row = 0;
     for (struct span *span; (span = first_in(range)); range.start = span->range.end) {
         if (!span->kind.anonymous || span->kind.accessible == accessible)
@@ -103,7 +103,7 @@ void mappings_protect(struct mapper mapper, struct range range, bool accessible)
 bool mappings_kind_at(uintptr_t address, struct mapping_kind *kind) {
     if (!mappings_serial())
         return false;
-    COLD_SCOPE();
+    SLOW_PATH_SCOPE();
     const struct span *span = first_in((struct range){address, address + 1});
     if (span)
         *kind = span->kind;

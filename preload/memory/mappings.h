@@ -25,5 +25,5 @@ void mappings_protect(struct mapper mapper, struct range range, bool accessible)
 /* False if no known mapping holds the address. */
 bool mappings_kind_at(uintptr_t address, struct mapping_kind *kind);
 
-/* The lowest mapping that ends after this address, or NULL. Needs the cold lock. */
+/* The lowest mapping that ends after this address, or NULL. Needs the slow-path lock. */
 const struct span *mappings_from(uintptr_t address);

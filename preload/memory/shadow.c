@@ -1,7 +1,7 @@
 #include "preload/memory/shadow.h"
 
 #include "preload/sys/arena.h"
-#include "preload/sys/cold.h"
+#include "preload/sys/slow_path.h"
 
 /* A block's size may run two words past its own; see blocks.h. */
 enum { SPILL_WORDS = 2 };
@@ -19,7 +19,7 @@ static struct shadow_leaf *probe(uintptr_t address) {
 
 static const struct shadow_leaf *add_leaf(uintptr_t address, unsigned shift) {
     static WIPED unsigned count;
-    COLD_SCOPE();
+    SLOW_PATH_SCOPE();
     struct shadow_leaf *leaf = probe(address);
     if (leaf->key || count == SHADOW_LEAVES - 1)
         return leaf;

@@ -1,4 +1,4 @@
-/* An ordered set of address ranges that do not overlap. Needs the cold lock. */
+/* An ordered set of address ranges that do not overlap. Needs the slow-path lock. */
 #pragma once
 
 #include "preload/sys/arena.h"

@@ -5,7 +5,7 @@
 #include "preload/memory/resident.h"
 #include "preload/state/thread.h"
 #include "preload/sys/clock.h"
-#include "preload/sys/cold.h"
+#include "preload/sys/slow_path.h"
 
 #include <stdlib.h>
 
@@ -122,7 +122,7 @@ static struct ledger_point *evict(void) {
     return slot;
 }
 
-/* With a time, it shows the memory as it has been since then, and the sleep that followed has paid for it. */
+/* With `since_ns`, the point is dated back to the start of a sleep, and is not charged to the time budget. */
 static void take_point(void *since_ns) {
     uint64_t now_ns = clock_now_ns();
     if (!since_ns && !timeline_is_affordable(now_ns))
@@ -165,18 +165,18 @@ void timeline_note_change(void) {
     if (is_large ? timeline_is_affordable(clock_now_ns())
                  : now_ns >= MAX(PEEK(timeline.due_ns), ledger.header->start_ns + LEAST_INTERVAL_NS) &&
                        timeline_is_affordable(now_ns))
-        cold_run(take_point, NULL);
+        slow_path_run(take_point, NULL);
 }
 
-/* Among threads a point waits for a helper, with signals blocked. A signal that was meant to end the first thread's
- * sleep would go to another meanwhile, so that thread takes its point when it wakes. */
+/* In a threaded process, taking a point waits for a helper thread with signals blocked. A signal that was meant to end
+ * the first thread's sleep would go to another thread meanwhile, so the first thread takes its point when it wakes. */
 bool timeline_note_sleep(uint64_t now_ns) {
     if (local.thread->tid == process.pid && PEEK(process.threads)->next)
         return false;
     if (now_ns < MAX(PEEK(timeline.due_ns), ledger.header->start_ns + LEAST_INTERVAL_NS) &&
         labs(rough_total_bytes() - PEEK(timeline.seen_bytes)) < least_change_bytes())
         return false;
-    cold_run(take_point, NULL);
+    slow_path_run(take_point, NULL);
     return true;
 }
 
@@ -197,7 +197,7 @@ void timeline_note_wake(uint64_t since_ns, uint64_t now_ns) {
     if (labs(rough_total_bytes() - PEEK(timeline.seen_bytes)) < least_change_bytes() && !has_resident_moved(now_ns))
         return;
     uint64_t from_ns = MAX(since_ns, PEEK(timeline.changed_ns));
-    cold_run(take_point, &from_ns);
+    slow_path_run(take_point, &from_ns);
 }
 
 /* With next to no mappings the joint peak is the heap's peak, whose stacks the ledger has anyway. Otherwise they are
@@ -235,7 +235,7 @@ static void move_joint_peak(void *argument) {
 
 void timeline_move_joint_peak(int64_t heap_bytes) {
     if (is_wanted())
-        cold_run(move_joint_peak, &heap_bytes);
+        slow_path_run(move_joint_peak, &heap_bytes);
 }
 
 void timeline_note_end(void) {

@@ -1,12 +1,12 @@
-/* Memory over time. There is no thread to keep it, so the host's threads add a point when memory has moved or when
- * they go to sleep, and only while points have taken under 1/400 of the time.
+/* Memory over time. The library has no thread of its own, so the host's threads add a point when memory has changed or
+ * when they go to sleep, and only while points have taken under 1/400 of the time.
  *
- * Beside those is the joint peak: the moment at which heap and mappings together were largest. */
+ * One more point is kept for the joint peak: the moment at which heap and mappings together were largest. */
 #pragma once
 
 #include "preload/sys/ledger.h"
 
-/* Written under the cold lock. */
+/* Written under the slow-path lock. */
 struct timeline_limits {
     uint64_t affordable_ns;   /* no point before this */
     int64_t joint_peak_bytes; /* a larger total moves the joint peak */
@@ -36,5 +36,5 @@ INLINE void timeline_note_fall(int64_t heap_bytes) {
         timeline_move_joint_peak(heap_bytes);
 }
 
-/* Reads resident memory for the profile that is about to be written. Needs the cold lock. */
+/* Reads resident memory for the profile that is about to be written. Needs the slow-path lock. */
 void timeline_note_end(void);

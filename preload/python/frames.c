@@ -12,7 +12,7 @@ enum {
     MOST_PATHS = 1 << 20 /* stands for all others */
 };
 
-struct sighting {
+struct raw_frame {
     const char *code; /* NULL for a frame that only marks a call of the evaluator */
     uint32_t index;
     uintptr_t anchor; /* an address in that call's native frame, or 0 if an outer frame has it */
@@ -27,9 +27,9 @@ struct kept {
 struct python_frames {
     bool is_busy, is_cut;
     uint32_t depth, count, generation;
-    struct sighting *sightings;  /* innermost first */
-    struct kept *kept;           /* outermost first */
-    struct walk_insert *inserts; /* the same */
+    struct raw_frame *raw_frames; /* innermost first */
+    struct kept *kept;            /* outermost first */
+    struct walk_insert *inserts;  /* the same */
     struct walker walker;
     struct map merged; /* by native stack and path */
 };
@@ -50,12 +50,12 @@ static uint32_t find_path(uint32_t caller, uint32_t frame) {
 static struct python_frames *create(void) {
     uint32_t depth = (uint32_t)MIN(ledger.header->settings.depth, (uint64_t)MOST_DEPTH);
     struct python_frames *own =
-        arena_allocate(sizeof(*own) + depth * (sizeof(*own->sightings) + sizeof(*own->kept) + sizeof(*own->inserts)));
+        arena_allocate(sizeof(*own) + depth * (sizeof(*own->raw_frames) + sizeof(*own->kept) + sizeof(*own->inserts)));
     if (!own || !walk_init(&own->walker, (uint32_t)ledger.header->settings.depth))
         return NULL;
     own->depth = depth;
-    own->sightings = (void *)(own + 1);
-    own->kept = (void *)(own->sightings + depth);
+    own->raw_frames = (void *)(own + 1);
+    own->kept = (void *)(own->raw_frames + depth);
     own->inserts = (void *)(own->kept + depth);
     return own;
 }
@@ -66,21 +66,20 @@ INLINE const char *follow(const char *object, int offset, bool is_wary) {
 }
 
 /* False for a frame that has not begun to run. */
-INLINE bool read_place(const struct python_version *version, const char *frame, struct sighting *sighting,
-                       bool is_wary) {
+INLINE bool read_place(const struct python_version *version, const char *frame, struct raw_frame *raw, bool is_wary) {
     const char *code = (const char *)(PYTHON_FIELD(uintptr_t, frame, version->frame.code) & ~(uintptr_t)CODE_TAGS);
     if (!code || (is_wary && !lines_can_read(code, (size_t)version->code.bytes, true)) ||
         PYTHON_FIELD(const void *, code, PYTHON_TYPE_AT) != interpreter.code_type)
         return false;
-    sighting->code = code;
+    raw->code = code;
     if (version->frame.index >= 0) {
-        sighting->index = (uint32_t)MAX(PYTHON_FIELD(int, frame, version->frame.index), 0);
+        raw->index = (uint32_t)MAX(PYTHON_FIELD(int, frame, version->frame.index), 0);
         return true;
     }
     intptr_t index =
         (PYTHON_FIELD(intptr_t, frame, version->frame.instruction) - (intptr_t)code - version->code.bytes) /
         INSTRUCTION_BYTES;
-    sighting->index = (uint32_t)index;
+    raw->index = (uint32_t)index;
     return index >= PYTHON_FIELD(int, code, version->code.first_traceable) &&
            index < PYTHON_FIELD(intptr_t, code, PYTHON_LENGTH_AT);
 }
@@ -96,7 +95,7 @@ static OUT_OF_LINE uintptr_t find_anchor(const char *frame, bool is_wary) {
 }
 
 /* Before 3.12 each call of the evaluator has a record of its own. Since then, it has a frame. */
-INLINE uint32_t sight(struct python_frames *own, const char *state, bool is_wary) {
+INLINE uint32_t read_raw_frames(struct python_frames *own, const char *state, bool is_wary) {
     const struct python_version *version = interpreter.version;
     const char *c_frame = follow(state, version->state.c_frame, false);
     const char *frame = follow(state, version->state.frame, false) ?: follow(c_frame, version->c_frame.frame, is_wary);
@@ -104,46 +103,47 @@ INLINE uint32_t sight(struct python_frames *own, const char *state, bool is_wary
     for (uint32_t seen = 0;
          frame && count < own->depth && seen < 2 * MOST_DEPTH && (!is_wary || lines_can_read(frame, FRAME_BYTES, true));
          seen++) {
-        struct sighting *sighting = &own->sightings[count];
+        struct raw_frame *raw = &own->raw_frames[count];
         const char *outer = follow(c_frame, version->c_frame.previous, is_wary);
         /* The thread's first record is not on the stack. A generator's `throw` adds frames that have none. */
-        *sighting = (struct sighting){.anchor = outer ? (uintptr_t)c_frame : 0};
+        *raw = (struct raw_frame){.anchor = outer ? (uintptr_t)c_frame : 0};
         if (version->frame.owner >= 0 && frame[version->frame.owner] >= PYTHON_OWNED_BY_C)
-            own->sightings[count++].anchor = (uintptr_t)frame;
+            own->raw_frames[count++].anchor = (uintptr_t)frame;
         else
-            count += read_place(version, frame, sighting, is_wary);
+            count += read_place(version, frame, raw, is_wary);
         if (version->c_frame.previous >= 0 && (version->frame.is_entry < 0 || frame[version->frame.is_entry]))
             c_frame = outer;
         frame = PYTHON_FIELD(const char *, frame, version->frame.previous);
     }
-    if (UNLIKELY(count == own->depth) && version->frame.owner >= 0 && own->sightings[count - 1].code)
-        own->sightings[count - 1].anchor = find_anchor(frame, is_wary);
+    if (UNLIKELY(count == own->depth) && version->frame.owner >= 0 && own->raw_frames[count - 1].code)
+        own->raw_frames[count - 1].anchor = find_anchor(frame, is_wary);
     return count;
 }
 
 /* Most frames are as they were the last time. */
-INLINE void keep(struct python_frames *own, uint32_t sighted, bool is_wary) {
+INLINE void keep(struct python_frames *own, uint32_t raw_count, bool is_wary) {
     uint32_t generation = interpreter_generation(NULL);
     uint32_t valid = generation == own->generation ? own->count : 0;
     uint32_t count = 0;
     uintptr_t anchor = WALK_ANYWHERE;
-    for (const struct sighting *outer = own->sightings + sighted; anchor == WALK_ANYWHERE && outer-- > own->sightings;)
+    for (const struct raw_frame *outer = own->raw_frames + raw_count;
+         anchor == WALK_ANYWHERE && outer-- > own->raw_frames;)
         anchor = outer->anchor ?: anchor;
     own->generation = generation - is_wary; /* it may have seen a dead object */
-    for (const struct sighting *sighting = own->sightings + sighted; sighting-- > own->sightings;) {
+    for (const struct raw_frame *raw = own->raw_frames + raw_count; raw-- > own->raw_frames;) {
         struct kept *kept = &own->kept[count];
-        anchor = sighting->anchor ?: anchor;
-        if (!sighting->code)
+        anchor = raw->anchor ?: anchor;
+        if (!raw->code)
             continue;
-        if (count >= valid || kept->code != sighting->code || kept->index != sighting->index) {
-            uint32_t frame = own->inserts[count].frame = lines_frame(sighting->code, sighting->index, is_wary);
-            *kept = (struct kept){sighting->code, sighting->index, find_path(count ? kept[-1].path : 0, frame)};
+        if (count >= valid || kept->code != raw->code || kept->index != raw->index) {
+            uint32_t frame = own->inserts[count].frame = lines_frame(raw->code, raw->index, is_wary);
+            *kept = (struct kept){raw->code, raw->index, find_path(count ? kept[-1].path : 0, frame)};
             valid = 0;
         }
         own->inserts[count++].anchor = anchor;
     }
     own->count = count;
-    own->is_cut = sighted == own->depth;
+    own->is_cut = raw_count == own->depth;
 }
 
 /* NULL if the thread has never run Python, or was interrupted in here. Else the caller clears `is_busy`. */
@@ -157,7 +157,7 @@ INLINE struct python_frames *begin(struct python_frames **slot, bool is_wary) {
     own->is_busy = true;
     BARRIER();
     if (state)
-        keep(own, sight(own, state, is_wary), is_wary);
+        keep(own, read_raw_frames(own, state, is_wary), is_wary);
     else if (interpreter_hold) /* it is finalizing */
         own->count = 0;
     return own;

@@ -20,14 +20,14 @@ extern HIDDEN struct interpreter interpreter;
 /* The GIL's `last_holder` when the calling thread was seen to have it; NULL once it has dropped it. */
 extern HIDDEN THREAD_LOCAL const void *interpreter_hold;
 
-/* For each module as it is first seen, under the cold lock. It calls nothing. */
+/* For each module as it is first seen, under the slow-path lock. It calls nothing. */
 void interpreter_consider(const struct object *object, const struct module *module);
 
 /* Around dlclose. One that is not running may be unloaded, so no thread calls it meanwhile. False if it is running. */
 bool interpreter_begin_unload(void);
 void interpreter_end_unload(void);
 
-/* For code that has been unloaded. Needs the cold lock. */
+/* For code that has been unloaded. Needs the slow-path lock. */
 void interpreter_forget(struct range range);
 
 /* Takes back the one thing that the library changes in it. */

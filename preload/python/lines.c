@@ -1,8 +1,8 @@
 #include "preload/python/lines.h"
 
 #include "preload/python/interpreter.h"
-#include "preload/sys/cold.h"
 #include "preload/sys/map.h"
+#include "preload/sys/slow_path.h"
 #include "preload/unwind/stacks.h"
 
 #include <string.h>
@@ -125,7 +125,7 @@ static OUT_OF_LINE uint32_t find_frame(const char *code, uint32_t index, bool is
     uint32_t frame = name ? (uint32_t)(uintptr_t)map_get(&lines.by_content, content) : MARKER_UNKNOWN;
     if (frame || !name)
         return frame;
-    COLD_SCOPE();
+    SLOW_PATH_SCOPE();
     frame = stacks_add_frame(FRAME_PYTHON, content);
     map_put(&lines.by_content, content, (void *)(uintptr_t)frame);
     return frame;

@@ -4,9 +4,9 @@
 #include "preload/state/host.h"
 #include "preload/state/state.h"
 #include "preload/sys/clock.h"
-#include "preload/sys/cold.h"
 #include "preload/sys/ledger.h"
 #include "preload/sys/sanitizers.h"
+#include "preload/sys/slow_path.h"
 #include "preload/unwind/code.h"
 #include "preload/unwind/modules.h"
 
@@ -32,7 +32,7 @@ void epoch_update_gates(bool forget) {
     bool inlines_mutexes = host.plain_mutexes && !(ledger.header->settings.events & EVENT_LOCK_ORDER);
     const uint32_t gate_events[GATE_ALWAYS] = {
         EVENT_HEAP, EVENT_MMAP, EVENT_LOCKS, EVENT_BLOCKING, inlines_mutexes ? EVENT_LOCKS : 0, EVENT_COUNTERS};
-    COLD_SCOPE();
+    SLOW_PATH_SCOPE();
     struct ledger_header *header = ledger.header;
     uint64_t now_ns = clock_now_ns();
     note_pause(header, now_ns);
@@ -47,7 +47,7 @@ void epoch_update_gates(bool forget) {
     STORE(process.next_change_ns, after || next_change_ns == UINT64_MAX ? 0 : next_change_ns);
     STORE(process.events, events);
     STORE(process.epoch, epoch);
-    /* Only the slow path reads the clock, samples, times the allocator, and speaks to LeakSanitizer. */
+    /* Only the slow path reads the clock, samples allocations, times the allocator, and speaks to LeakSanitizer. */
     if (process.next_change_ns)
         events = 0;
     process.was_paused |= process.paused;
@@ -59,7 +59,7 @@ void epoch_update_gates(bool forget) {
 }
 
 void epoch_set_paused(bool paused) {
-    COLD_SCOPE();
+    SLOW_PATH_SCOPE();
     process.paused = lineage.paused = paused;
     if (process.recording)
         epoch_update_gates(false);
@@ -68,7 +68,7 @@ void epoch_set_paused(bool paused) {
 void epoch_note_unload(const void *freed) {
     if (!process.recording || (freed && !modules_is_link_map(freed)))
         return;
-    COLD_SCOPE();
+    SLOW_PATH_SCOPE();
     bool any = false;
     for (struct range range; (range = modules_take_unloaded(freed)).start; any = true) {
         code_forget(range);

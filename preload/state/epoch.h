@@ -1,10 +1,10 @@
-/* Says what is recorded when, by setting the words that gate.h compares. */
+/* Says what is recorded when, by setting the words that life/gate.h compares. */
 #pragma once
 
 #include <stdbool.h>
 #include <stddef.h>
 
-/* Numbers a new process image. Needs the cold lock. */
+/* Numbers a new process image. Needs the slow-path lock. */
 void epoch_begin_image(void);
 
 /* Sets the gates for the window, the pause and the end. With `forget`, threads drop what they remember of code. */

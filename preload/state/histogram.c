@@ -1,6 +1,6 @@
 #include "preload/state/histogram.h"
 
-#include "preload/sys/cold.h"
+#include "preload/sys/slow_path.h"
 
 enum { MAX_FEW_COUNT = (1 << LEDGER_FEW_COUNT_BITS) - 1 };
 
@@ -13,7 +13,7 @@ static struct ledger_histogram *find_full(const uint32_t *ref) {
 
 static OUT_OF_LINE struct ledger_histogram *make_full(uint32_t *ref) {
     static struct ledger_histogram unread;
-    COLD_SCOPE();
+    SLOW_PATH_SCOPE();
     uint32_t grown = find_full(ref) ? 0 : LEDGER_ADD(RECORD_HISTOGRAM, struct ledger_histogram);
     if (!grown)
         return find_full(ref) ?: &unread;

@@ -44,8 +44,8 @@ extern HIDDEN struct host host;
  * docs/recording.md does not list for any time, where a container's allows the usual ones. */
 bool host_is_sandboxed(void);
 
-/* Needs the cold lock, and takes the loader's. */
+/* Needs the slow-path lock, and takes the loader's. */
 void host_inspect(void);
 
-/* Call it next, and again when the patches have changed. Needs the cold lock. */
+/* Call it next, and again when the patches have changed. Needs the slow-path lock. */
 void host_inspect_patches(void);

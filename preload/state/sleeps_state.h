@@ -3,7 +3,7 @@
 
 #include <stdint.h>
 
-enum { SLEEPS_HABITS = 64 };
+enum { SLEEPS_PREDICTORS = 64 };
 
 struct usage {
     uint64_t cpu_ns; /* only sure to be current just after a switch */
@@ -17,11 +17,11 @@ struct sleeps {
     uint64_t guessed_blocked_ns;                        /* since `woke_ns` */
     uint32_t guesses, guessed_sleeps, longest_guess_ns; /* since the last reading */
     uint32_t checks_due;
-    uint64_t blocked_ns, doubt_ns;
-    struct habit {
+    uint64_t blocked_ns, error_bound_ns;
+    struct predictor {
         uint32_t stack;
         uint32_t awake_below_ns;
         uint32_t work_ns; /* in a call that sleeps */
-        uint32_t ran_ns : 24, streak : 8;
-    } habits[SLEEPS_HABITS];
+        uint32_t ran_ns : 24, hits : 8;
+    } predictors[SLEEPS_PREDICTORS];
 };

@@ -4,7 +4,7 @@
 #include "include/ledger.h"
 #include "preload/sys/arena.h"
 
-/* What a wrapper records. Each has a word that a thread's `gate` equals when the usual path may be taken. */
+/* What a wrapper records. Each has a word that a thread's `gate` equals when the fast path may be taken. */
 enum gate { GATE_HEAP, GATE_MMAP, GATE_LOCKS, GATE_BLOCKING, GATE_PLAIN_MUTEXES, GATE_COUNTERS, GATE_ALWAYS, GATES };
 
 enum { EVENT_COUNTERS = 1 << 30 }; /* not a setting: it is on whenever recording is */
@@ -27,7 +27,7 @@ struct local {
     struct range stack; /* kept here, since a forked child needs it again */
 };
 
-/* Written under the cold lock. All zeros until the image has started, and so again in a forked child. */
+/* Written under the slow-path lock. All zeros until the image has started, and so again in a forked child. */
 struct process {
     uint32_t gates[GATES]; /* the epoch, or 0 */
     uint32_t epoch;        /* changes when threads must drop what they remember of code */

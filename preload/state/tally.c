@@ -12,7 +12,7 @@ void tally_reset(struct tallies *tallies, uint16_t thread) {
     tallies->thread = thread;
 }
 
-/* Slabs grow with a thread's rows, since each new one takes the cold lock. */
+/* Slabs grow with a thread's rows, since each new one takes the slow-path lock. */
 static uint32_t add_slab(struct tallies *tallies) {
     uint32_t cells = tallies->slab_count++ < 8 ? TALLY_SLAB_CELLS : 8 * TALLY_SLAB_CELLS;
     uint32_t ref = ledger_add_cells(cells);

@@ -59,7 +59,7 @@ struct thread {
     struct counters counters;
     uint32_t entry_ref;
 
-    /* Under the cold lock. */
+    /* Under the slow-path lock. */
     pthread_t handle;
     const void *routine;
     bool is_seen_from_birth;

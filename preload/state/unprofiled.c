@@ -1,8 +1,8 @@
 #include "preload/state/unprofiled.h"
 
 #include "preload/state/state.h"
-#include "preload/sys/cold.h"
 #include "preload/sys/ledger.h"
+#include "preload/sys/slow_path.h"
 
 #include <string.h>
 
@@ -34,7 +34,7 @@ static struct ledger_unprofiled *find(const char *program, enum unprofiled_cause
 void unprofiled_count(const char *program, enum unprofiled_cause cause, int change) {
     if (!process.recording)
         return;
-    COLD_SCOPE();
+    SLOW_PATH_SCOPE();
     struct ledger_unprofiled *row = find(program, cause);
     if (row)
         row->count += (uint64_t)change;

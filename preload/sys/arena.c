@@ -1,8 +1,8 @@
 #include "preload/sys/arena.h"
 
 #include "common/sys.h"
-#include "preload/sys/cold.h"
 #include "preload/sys/self.h"
+#include "preload/sys/slow_path.h"
 
 #include <errno.h>
 #include <linux/futex.h>
@@ -107,7 +107,7 @@ static uintptr_t take_large(size_t size) {
 
 /* Small pieces lie together, since between large and sparse ones each would have a page to itself. */
 void *arena_allocate(size_t size) {
-    COLD_SCOPE();
+    SLOW_PATH_SCOPE();
     size = ROUND_UP(size, 64);
     if (size > MAX_SMALL_BYTES)
         return (void *)take_large(size);

@@ -16,7 +16,7 @@ void arena_discard(void *piece, size_t size);
 /* In a forked child, unmaps the parent's arena. */
 void arena_forget(void);
 
-/* Gives madvise that advice for all of it. Needs the cold lock. */
+/* Gives madvise that advice for all of it. Needs the slow-path lock. */
 void arena_advise(int advice);
 
 struct range {
@@ -27,13 +27,13 @@ INLINE bool range_contains(const struct range *range, uintptr_t address) {
     return address - range->start < range->end - range->start;
 }
 
-/* The mappings that hold the arena. Needs the cold lock. */
+/* The mappings that hold the arena. Needs the slow-path lock. */
 const struct range *arena_regions(size_t *count);
 
 /* How much of any whole pages is in RAM. */
 size_t arena_count_resident_bytes(struct range range);
 
-/* How much of the arena and of these other whole pages is in RAM. Needs the cold lock. */
+/* How much of the arena and of these other whole pages is in RAM. Needs the slow-path lock. */
 size_t arena_resident_bytes(struct range tables);
 
 #define ARENA_MAP_FLAGS (MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE)
@@ -45,7 +45,7 @@ long arena_map_apart(size_t size, int flags, int fd);
 /* Sets a few mappings aside, to give up for a moment: near vm.max_map_count the kernel refuses any mremap. */
 void arena_hold_slack(void);
 
-/* Lengthens the mapping that ends there, in place. Needs the cold lock. */
+/* Lengthens the mapping that ends there, in place. Needs the slow-path lock. */
 bool arena_extend(uintptr_t end, size_t size);
 
 /* A new private mapping, or NULL. */

@@ -1,4 +1,4 @@
-/* Serves the allocations that dlsym and libunwind make under the cold lock. They are few, and never given back. */
+/* Serves the allocations that dlsym and libunwind make under the slow-path lock. They are few, and never given back. */
 #pragma once
 
 #include "preload/sys/compiler.h"

@@ -4,8 +4,8 @@
 #include "common/private_fds.h"
 #include "common/sys.h"
 #include "preload/sys/arena.h"
-#include "preload/sys/cold.h"
 #include "preload/sys/log.h"
+#include "preload/sys/slow_path.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -209,7 +209,7 @@ const struct ledger_view *ledger_view(void) {
 }
 
 static uint32_t add(uint32_t count, struct ledger_record head) {
-    COLD_SCOPE();
+    SLOW_PATH_SCOPE();
     uint32_t ref = ROUND_UP(ledger.header->cells, head.kind == RECORD_NONE ? count : 1);
     if (ref % LEDGER_CHUNK_CELLS + count > LEDGER_CHUNK_CELLS)
         ref = ROUND_UP(ref, LEDGER_CHUNK_CELLS);

@@ -8,7 +8,7 @@
 extern HIDDEN struct ledger_view ledger;
 
 /* Makes the ledger in `folder` (see ledger_folder_open), or else in anonymous memory, with a warning.
- * False if there is no memory at all. Needs the cold lock. */
+ * False if there is no memory at all. Needs the slow-path lock. */
 bool ledger_create(const char *folder, int pid, const char *id);
 
 /* In a forked child, unmaps the parent's ledger. */

@@ -4,7 +4,7 @@
 #include "common/private_fds.h"
 #include "common/sys.h"
 #include "common/text.h"
-#include "preload/sys/cold.h"
+#include "preload/sys/slow_path.h"
 
 #include <dlfcn.h>
 #include <fcntl.h>
@@ -52,7 +52,7 @@ static bool is_first_stderr(long fd) {
 static bool write_to(long fd, const struct text *line) {
     bool is_first = is_first_stderr(fd);
     if (is_first)
-        cold_drop_signal_of(files_write_all((int)fd, line->bytes, line->length + 1));
+        slow_path_drop_signal_of(files_write_all((int)fd, line->bytes, line->length + 1));
     return is_first;
 }
 
@@ -67,7 +67,7 @@ static long write_to_terminal(void *line) {
 
 void log_parts(const char *const *parts) {
     static char buffer[3 * 4096];
-    COLD_SCOPE();
+    SLOW_PATH_SCOPE();
     struct text line = TEXT_OVER(buffer);
     text_add(&line, "libprof: ");
     for (; *parts; parts++)

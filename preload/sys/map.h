@@ -1,4 +1,4 @@
-/* A map from nonzero 64-bit keys to pointers, on the arena. It has one owner: a thread, or the cold lock. */
+/* A map from nonzero 64-bit keys to pointers, on the arena. It has one owner: a thread, or the slow-path lock. */
 #pragma once
 
 #include "preload/sys/compiler.h"

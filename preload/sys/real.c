@@ -1,11 +1,11 @@
 #include "preload/sys/real.h"
 
 #include "common/text.h"
-#include "preload/sys/cold.h"
 #include "preload/sys/cpu.h"
 #include "preload/sys/dynamic.h"
 #include "preload/sys/patches.h"
 #include "preload/sys/self.h"
+#include "preload/sys/slow_path.h"
 
 #include <dlfcn.h>
 #include <gnu/libc-version.h>
@@ -67,7 +67,7 @@ void real_resolve(void) {
     static bool begun, done;
     if (LOAD(done))
         return;
-    COLD_SCOPE();
+    SLOW_PATH_SCOPE();
     if (begun)
         return;
     begun = true;

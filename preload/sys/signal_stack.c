@@ -1,7 +1,7 @@
 #include "preload/sys/signal_stack.h"
 
 #include "common/sys.h"
-#include "preload/sys/cold.h"
+#include "preload/sys/slow_path.h"
 
 #include <errno.h>
 #include <string.h>
@@ -24,7 +24,8 @@ static THREAD_LOCAL struct {
     stack_t hosts;
 } stacks;
 
-/* All of them lie in one mapping, so that the host can have as many threads as it could alone. Under the cold lock. */
+/* All of them lie in one mapping, so that the host can have as many threads as it could alone. Under the slow-path
+ * lock. */
 static struct {
     struct range region;
     uintptr_t spare; /* the end of a stack that is not in use, whose last word leads to the next */
@@ -44,7 +45,7 @@ static stack_t ours_for_kernel(void) {
                      .ss_size = stacks.ours.end - stacks.ours.start};
 }
 
-/* The kernel lets no thread change the stack that it is on, so these two go through cold_run. */
+/* The kernel lets no thread change the stack that it is on, so these two go through slow_path_run. */
 static void put_ours(void *unused) {
     (void)unused;
     stack_t ours = ours_for_kernel();
@@ -77,21 +78,21 @@ static uintptr_t add_stack(void) {
 }
 
 void signal_stack_begin(void) {
-    COLD_SCOPE();
+    SLOW_PATH_SCOPE();
     uintptr_t end = stacks.ours.start ? 0 : pool.spare ?: add_stack();
     if (!end)
         return;
     pool.spare = ((const uintptr_t *)end)[-1];
     stacks.ours = (struct range){end - STACK_BYTES, end};
     stacks.hosts = (stack_t){.ss_flags = SS_DISABLE};
-    cold_run(put_ours, NULL);
+    slow_path_run(put_ours, NULL);
 }
 
 void signal_stack_end(void) {
     if (!stacks.ours.start)
         return;
-    COLD_SCOPE();
-    cold_run(put_hosts, NULL);
+    SLOW_PATH_SCOPE();
+    slow_path_run(put_hosts, NULL);
     SYS(madvise, stacks.ours.start, STACK_BYTES, MADV_DONTNEED);
     ((uintptr_t *)stacks.ours.end)[-1] = pool.spare;
     STORE(pool.spare, stacks.ours.end);
@@ -117,10 +118,10 @@ struct range signal_stack_range(void) {
 int signal_stack_exchange(const stack_t *wanted, stack_t *old) {
     if (!stacks.ours.start)
         return (int)SYS(sigaltstack, wanted, old);
-    COLD_SCOPE();
-    cold_run(put_hosts, NULL);
+    SLOW_PATH_SCOPE();
+    slow_path_run(put_hosts, NULL);
     int error = (int)SYS(sigaltstack, wanted, old);
-    cold_run(put_ours, NULL);
+    slow_path_run(put_ours, NULL);
     return error;
 }
 

@@ -19,7 +19,7 @@ void signal_stack_lend(void);
 /* The calling thread's; empty if it has none. */
 struct range signal_stack_range(void);
 
-/* The mapping that holds them. Needs the cold lock. */
+/* The mapping that holds them. Needs the slow-path lock. */
 struct range signal_stack_region(void);
 
 /* Names the mask of a call such as sigsuspend that the thread is about to make, or NULL. Returns the last one. */

@@ -13,7 +13,7 @@ enum { TICKER_RATE_BITS = 32 };
 struct ticker {
     uint64_t ticks, time_ns; /* at the last reading */
     uint64_t rate;           /* nanoseconds per tick, in fixed point */
-    uint64_t reach;          /* the ticks for which that reading serves; 0 while the rate is in doubt */
+    uint64_t reach;          /* the ticks for which that reading serves; 0 while the rate is uncertain */
 };
 
 /* Until this is called, every time is the real clock's. */

@@ -1,7 +1,7 @@
 #include "preload/time/cpu_sampler.h"
 
 #include "preload/sys/clock.h"
-#include "preload/sys/cold.h"
+#include "preload/sys/slow_path.h"
 #include "preload/time/history.h"
 #include "preload/time/trail.h"
 #include "preload/unwind/stacks.h"
@@ -62,7 +62,7 @@ void cpu_sampler_take(const siginfo_t *info, const ucontext_t *context) {
     struct thread *thread = process.recording ? find_sampled(info->si_value.sival_ptr) : NULL;
     if (!thread || !thread->cpu || !is_wanted())
         return;
-    if (cold_is_held()) { /* only where signals cannot be blocked */
+    if (slow_path_holds_lock()) { /* only where signals cannot be blocked */
         ledger_lose(LOST_SAMPLES);
         return;
     }

@@ -1,4 +1,4 @@
-/* Samples each thread on its own CPU clock. The timers raise the signal of preload/leaks/request.h. */
+/* Samples each thread on its own CPU clock. The timers raise the signal of life/sample_signal.h. */
 #pragma once
 
 #include "preload/state/thread.h"
@@ -7,6 +7,6 @@
 
 void cpu_sampler_take(const siginfo_t *info, const ucontext_t *context);
 
-/* For the calling thread. These need the cold lock. */
+/* For the calling thread. These need the slow-path lock. */
 void cpu_sampler_start(struct thread *thread, struct range stack);
 void cpu_sampler_stop(struct thread *thread);

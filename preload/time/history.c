@@ -4,7 +4,7 @@
 #include "preload/state/state.h"
 #include "preload/state/tally.h"
 #include "preload/sys/clock.h"
-#include "preload/sys/cold.h"
+#include "preload/sys/slow_path.h"
 #include "preload/unwind/stacks.h"
 
 #include <string.h>
@@ -166,7 +166,7 @@ static void survey(struct ledger_period *period) {
         const struct ledger_record *row = ledger_at(ref);
         struct ledger_gain total = total_of(row);
         struct ledger_gain *mark = weight_of(total) ? mark_of(ref) : NULL;
-        /* A mark is ahead of its row for a moment after history_spread. */
+        /* Just after history_spread, the periods have more of a row than the row itself. */
         if (mark && total.amount >= mark->amount && weight_of(total) > weight_of(*mark)) {
             struct ledger_gain gain = {total.amount - mark->amount, total.count - mark->count};
             enum flow flow = ledger_flow_of(row);
@@ -213,7 +213,7 @@ static void add_period(uint64_t end_ns, bool is_empty) {
 }
 
 void history_close_slowly(uint64_t idle_since_ns) {
-    COLD_SCOPE();
+    SLOW_PATH_SCOPE();
     uint64_t now_ns = clock_now_ns();
     uint64_t age_ns = now_ns - ledger.header->start_ns;
     uint64_t length_ns = MAX(age_ns / PERIODS, (uint64_t)SHORTEST_NS);
@@ -247,7 +247,7 @@ static uint32_t ref_of(const void *record) {
 }
 
 void history_spread_slowly(const struct ledger_record *row, uint64_t amount, uint64_t since_ns, uint64_t until_ns) {
-    COLD_SCOPE();
+    SLOW_PATH_SCOPE();
     uint32_t ref = ref_of(row);
     struct ledger_gain *mark = mark_of(ref);
     for (unsigned i = history.count; mark && i-- > 0 && history.periods[i]->end_ns > since_ns;) {

@@ -1,13 +1,14 @@
 /* Divides the totals among the periods of the run, so that a report can be cut afterwards.
  *
- * A period has each flow's total and the rows that gained most, and of the others the largest sums by site. As with the
- * timeline there is no thread to end one, so the host's threads do as they pass, and only while that has taken under
- * 1/700 of the time. When the periods run out, the two shortest neighbours become one. */
+ * A period stores the total of each amount that accumulates (a flow), the rows that gained most, and for the remaining
+ * rows the largest sums by site. The library has no thread of its own, so whichever of the host's threads enters a
+ * wrapper when a period is due ends it, and only while that work has taken under 1/700 of the time. When the periods
+ * run out, the two shortest neighbours are merged. */
 #pragma once
 
 #include "preload/sys/ledger.h"
 
-/* Written under the cold lock. */
+/* Written under the slow-path lock. */
 extern HIDDEN struct history_times { uint64_t start_ns, due_ns; /* of the open period */ } history_times;
 
 void history_init(void);
@@ -32,5 +33,5 @@ INLINE void history_spread(const struct ledger_record *row, uint64_t amount, uin
         history_spread_slowly(row, amount, since_ns, until_ns);
 }
 
-/* For the profile that is about to be written. Needs the cold lock. */
+/* For the profile that is about to be written. Needs the slow-path lock. */
 void history_note_end(void);

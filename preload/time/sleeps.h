@@ -1,10 +1,10 @@
 /* Whether a call slept, and for how long. Without that test, preemption would pass for blocking.
  *
- * The kernel counts a thread's voluntary switches, but asking costs as much as a brief call itself. So a stack whose
- * calls have behaved alike many times in a row gets a habit: those from a certain length on sleep, and the others do
- * not. Its brief calls are then guessed, and the next reading holds all guesses since the last one against the kernel's
- * count and CPU time. What they may have got wrong adds up as doubt, and a thread guesses only while that is under a
- * hundredth of its blocked time.
+ * getrusage counts a thread's voluntary context switches, but it costs as much as a brief call itself. So each stack
+ * has a predictor: a length from which its calls sleep, and below which they do not. After enough hits in a row, the
+ * predictor guesses for that stack's brief calls. The next getrusage checks all guesses since the last one against the
+ * kernel's count and CPU time. The time that wrong guesses may stand for is added to the thread's error bound, and a
+ * thread guesses only while that bound is under a hundredth of its blocked time.
  *
  * Two cheaper signs do not serve: the kernel leaves `rseq` alone when a thread sleeps in a system call, and Debian
  * gives perf's records of switches only to root. */
@@ -15,7 +15,7 @@
 #include <stdbool.h>
 
 enum {
-    SLEEPS_TRUSTED_STREAK = 32,
+    SLEEPS_TRUSTED_HITS = 32,
     SLEEPS_MAX_GUESSES = 128,         /* between two readings */
     SLEEPS_BRIEF_AWAKE_NS = 50000,    /* a longer call is never guessed not to have slept */
     SLEEPS_BRIEF_ASLEEP_NS = 1000000, /* or this long, to have slept */

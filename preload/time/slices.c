@@ -1,7 +1,7 @@
 #include "preload/time/slices.h"
 
 #include "common/sys.h"
-#include "preload/sys/cold.h"
+#include "preload/sys/slow_path.h"
 #include "preload/time/sleeps.h"
 
 enum {
@@ -23,7 +23,7 @@ struct slices_limits slices_limits;
 
 static WIPED struct {
     uint32_t recent_count, slowest_count;
-    struct slices_list rest; /* the slowest of threads that were refused room. Under the cold lock. */
+    struct slices_list rest; /* the slowest of threads that were refused room. Under the slow-path lock. */
     uint64_t rest_floor_ns;
 } slices;
 
@@ -115,7 +115,7 @@ static void displace(const struct rivals *rivals, const struct ledger_slice *sli
 }
 
 static void add_to_rest(const struct ledger_slice *slice) {
-    COLD_SCOPE();
+    SLOW_PATH_SCOPE();
     struct rivals rivals = find_rivals(&slices.rest, slice->head.stack);
     struct ledger_slice *slot = NULL;
     if (slices.rest.count < SLOWEST_OF_REST && rivals.alike_count < SLOWEST_OF_STACK)
@@ -139,7 +139,7 @@ static void add_slowest(struct thread *thread, const struct ledger_slice *slice)
         store(slot, *slice);
         return;
     }
-    /* The cold lock is dear, so only for one that stands out in its own thread. */
+    /* The slow-path lock is expensive, so only for a slice that stands out in its own thread. */
     if (deserves_room && slice->duration_ns > MAX(PEEK(slices.rest_floor_ns), (uint64_t)LONG_NS) &&
         (!rivals.least_alike || slice->duration_ns > rivals.least_alike->duration_ns))
         add_to_rest(slice);

@@ -1,9 +1,9 @@
-/* The flight recorder: single waits, scopes and stretches between calls, with their times. The caller holds the
- * thread's gate.
+/* The flight recorder. A slice is one wait, one scope, or one gap between two calls, with its times. The caller holds
+ * the thread's gate.
  *
- * A thread keeps its latest long ones, and its slowest. Which waits are idle is for the analyzer to say, so no stack
- * may fill the list of the slowest. The lists grow a cell at a time from the process's budget, and a thread that takes
- * over an ended one's state takes its lists too. */
+ * A thread keeps its latest long slices, and its slowest. Only the analyzer knows which waits are idle, so no one stack
+ * may fill the list of the slowest. The lists grow a cell at a time from the process's budget, and a thread that reuses
+ * the state of an ended thread takes over its lists too. */
 #pragma once
 
 #include "preload/state/thread.h"

@@ -1,5 +1,5 @@
-/* Each thread's last few waits and CPU samples, for the threads that it held up to look back on. Takes no lock: a
- * reader that is overtaken gets one wrong share of one wait. */
+/* A ring buffer of each thread's last few waits and CPU samples, which the threads that waited for it read
+ * (waits/causes.h). Takes no lock: if an entry is overwritten while it is read, one share of one wait is wrong. */
 #pragma once
 
 #include "preload/state/thread.h"
@@ -25,5 +25,5 @@ const struct trail *trail_of(uint32_t thread);
 
 void trail_add_wait(const struct thread *thread, struct trail_wait wait);
 
-/* From the sampler's signal handler. */
+/* From the signal handler that takes CPU samples. */
 void trail_add_sample(const struct thread *thread, struct trail_sample sample);

@@ -3,10 +3,10 @@
 
 #include "common/sys.h"
 #include "common/text.h"
-#include "preload/sys/cold.h"
 #include "preload/sys/log.h"
 #include "preload/sys/real.h"
 #include "preload/sys/self.h"
+#include "preload/sys/slow_path.h"
 #include "preload/unwind/code.h"
 #include "preload/unwind/stacks.h"
 #include "preload/unwind/unwinder.h"
@@ -27,7 +27,7 @@ REAL_DECLARE(pipe2);
 
 /* The oracle keeps a pipe. This puts it on descriptors that the host is unlikely to reach. */
 EXPORT int pipe2(int descriptors[2], int flags) {
-    if (!cold_is_held())
+    if (!slow_path_holds_lock())
         return REAL(pipe2)(descriptors, flags);
     int low[2] = {-1, -1};
     long error = SYS(pipe2, low, flags);
@@ -75,9 +75,9 @@ static int ask_oracle(void **addresses) {
 void unwinder_check(const struct caller *caller, uint32_t stack) {
     void *addresses[MAX_CHECKED_FRAMES];
     int saved_errno = errno;
-    cold_depth++; /* so that wrappers only forward libunwind's calls */
+    slow_path_depth++; /* so that wrappers only forward libunwind's calls */
     int count = ask_oracle(addresses);
-    cold_depth--;
+    slow_path_depth--;
     errno = saved_errno;
     ADD(checked, 1);
     if (stacks_at(stack)->frame != code_label(caller->label) || !agrees(addresses, count, stacks_at(stack)->parent))

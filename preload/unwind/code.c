@@ -1,8 +1,8 @@
 #include "preload/unwind/code.h"
 
-#include "preload/sys/cold.h"
 #include "preload/sys/cpu.h"
 #include "preload/sys/self.h"
+#include "preload/sys/slow_path.h"
 #include "preload/unwind/jit_maps.h"
 #include "preload/unwind/modules.h"
 #include "preload/unwind/stacks.h"
@@ -117,7 +117,7 @@ const struct code *code_learn(uintptr_t address) {
     struct object object;
     struct lookup lookup = {address, objects_find(address, &object) ? &object : NULL, NULL};
     if (lookup.object || (!(address & FORGOTTEN) && arena_is_readable(address)))
-        cold_run(learn, &lookup);
+        slow_path_run(learn, &lookup);
     return lookup.code;
 }
 
@@ -125,7 +125,7 @@ uint32_t code_label(const char *label) {
     const struct code *code = code_probe(LOAD(code_table), (uintptr_t)label);
     if (LIKELY(LOAD(code->address) == (uintptr_t)label))
         return code->frame;
-    COLD_SCOPE();
+    SLOW_PATH_SCOPE();
     code = code_probe(code_table, (uintptr_t)label);
     if (!code->address)
         code = add((struct code){.address = (uintptr_t)label,

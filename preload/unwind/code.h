@@ -45,5 +45,5 @@ INLINE const struct code *code_at(uintptr_t address) {
 /* The frame for a wrapped call's name, which must be a string constant. */
 uint32_t code_label(const char *label);
 
-/* Forgets the code that was in this range. Needs the cold lock; threads must then drop what they remember. */
+/* Forgets the code that was in this range. Needs the slow-path lock; threads must then drop what they remember. */
 void code_forget(struct range range);

@@ -2,8 +2,8 @@
 
 #include "common/sys.h"
 #include "common/text.h"
-#include "preload/sys/cold.h"
 #include "preload/sys/ledger.h"
+#include "preload/sys/slow_path.h"
 #include "preload/unwind/objects.h"
 
 #include <fcntl.h>
@@ -50,7 +50,7 @@ static void note_copy(const struct jit_mapping *mapping) {
     for (; count > 0; count--, segment++) {
         uint64_t offset = mapping->offset - segment->p_offset;
         if (segment->p_type == PT_LOAD && (segment->p_flags & PF_X) && offset < segment->p_filesz) {
-            COLD_SCOPE();
+            SLOW_PATH_SCOPE();
             copies[copy_count++ % MAX_COPIES] =
                 (struct copy){mapping->range, object.map->l_addr + segment->p_vaddr + offset};
         }
@@ -59,7 +59,7 @@ static void note_copy(const struct jit_mapping *mapping) {
 
 void jit_maps_note(struct jit_mapping *mapping) {
     if (mapping->offset == 0)
-        cold_run(note_dump, mapping);
+        slow_path_run(note_dump, mapping);
     else
         note_copy(mapping);
 }

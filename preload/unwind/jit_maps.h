@@ -23,5 +23,5 @@ INLINE bool jit_maps_may_matter(size_t length, int protection) {
 void jit_maps_note(struct jit_mapping *mapping);
 
 /* V8 maps its built-in functions again, near the code that it generates. For a readable address in such a copy, this
- * is the same place in the module; else 0. Needs the cold lock. */
+ * is the same place in the module; else 0. Needs the slow-path lock. */
 uintptr_t jit_maps_original(uintptr_t address);

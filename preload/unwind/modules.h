@@ -15,10 +15,10 @@ struct module {
     struct module *next;
 };
 
-/* Is called, under the cold lock, for each module as it is first seen. */
+/* Is called, under the slow-path lock, for each module as it is first seen. */
 extern HIDDEN void (*modules_on_load)(const struct object *, const struct module *);
 
-/* NULL when the ledger is full. Needs the cold lock. */
+/* NULL when the ledger is full. Needs the slow-path lock. */
 struct module *modules_get(const struct object *object);
 
 const struct module *modules_first(void);
@@ -27,5 +27,5 @@ const struct module *modules_first(void);
 bool modules_is_link_map(const void *block);
 
 /* Finds one module that is no longer loaded, or whose description is `freed`, and marks it unloaded.
- * Returns where it was, or an empty range. Needs the cold lock. */
+ * Returns where it was, or an empty range. Needs the slow-path lock. */
 struct range modules_take_unloaded(const void *freed);

@@ -26,8 +26,9 @@ struct rule {
     int16_t cfa_adjust;
 };
 
-/* Call once, before the rest, under the cold lock. */
+/* Call once, before the rest, under the slow-path lock. */
 void rules_init(void);
 
-/* The rule for an address inside an instruction; `object` is NULL outside every module. Call it through cold_run. */
+/* The rule for an address inside an instruction; `object` is NULL outside every module. Call it through slow_path_run.
+ */
 struct rule rules_learn(uintptr_t address, const struct object *object);

@@ -3,7 +3,7 @@
 #include "preload/unwind/stacks.h"
 
 #include "preload/sys/clock.h"
-#include "preload/sys/cold.h"
+#include "preload/sys/slow_path.h"
 
 enum { RESERVED_FOR_LEAVES = 4096 };
 
@@ -30,7 +30,7 @@ uint32_t stacks_add_frame(uint32_t module, uint64_t offset) {
 
 /* Blocks are added in order, since a stack's id is its place among them. */
 static OUT_OF_LINE bool add_record_for(uint32_t id) {
-    COLD_SCOPE();
+    SLOW_PATH_SCOPE();
     while (stacks.record_count <= id / LEDGER_STACKS_PER_RECORD) {
         uint32_t ref = LEDGER_ADD(RECORD_STACKS, struct ledger_stacks);
         if (!ref)

@@ -1,5 +1,5 @@
-/* What the private copy of libunwind gets in place of libc; embed_libunwind.py binds them. It runs only under the cold
- * lock, so it needs no lock or signal mask of its own, and it makes no system call. */
+/* What the private copy of libunwind gets in place of libc; embed_libunwind.py binds them. It runs only under the
+ * slow-path lock, so it needs no lock or signal mask of its own, and it makes no system call. */
 #include "preload/sys/bootstrap.h"
 
 #include <errno.h>

@@ -75,12 +75,12 @@ static void drop_passed_checks(struct unwinder *unwinder, struct recalled *entry
 
 /* Copying the checks costs more than a walk, so a stack is kept only when it comes back soon. */
 static bool is_worth_keeping(struct unwinder *unwinder, uint32_t stack) {
-    enum { COUNT_MASK = 3, SIGHTINGS_NEEDED = 2 };
-    uint16_t *sighting = &unwinder->sightings[stack % RECALL_SIGHTINGS];
-    unsigned tag = stack / RECALL_SIGHTINGS * (COUNT_MASK + 1);
-    unsigned count = (*sighting & ~(unsigned)COUNT_MASK) == tag ? *sighting & COUNT_MASK : 0;
-    *sighting = (uint16_t)(count < SIGHTINGS_NEEDED ? tag + count + 1 : 0);
-    return count == SIGHTINGS_NEEDED;
+    enum { COUNT_MASK = 3, MISSES_NEEDED = 2 };
+    uint16_t *slot = &unwinder->misses[stack % RECALL_MISS_SLOTS];
+    unsigned tag = stack / RECALL_MISS_SLOTS * (COUNT_MASK + 1);
+    unsigned count = (*slot & ~(unsigned)COUNT_MASK) == tag ? *slot & COUNT_MASK : 0;
+    *slot = (uint16_t)(count < MISSES_NEEDED ? tag + count + 1 : 0);
+    return count == MISSES_NEEDED;
 }
 
 static struct recalled *keep(struct unwinder *unwinder, const struct caller *caller, const struct recalled *head) {

@@ -15,7 +15,7 @@
 enum {
     RECALL_BUCKET_BITS = 11,
     RECALL_CACHE_WORDS = 1 << 16,
-    RECALL_SIGHTINGS = 1024,
+    RECALL_MISS_SLOTS = 1024,
     RECALL_BIAS_WORDS = CPU_FRAME_RECORD_REACH_WORDS, /* checks count from this far below the caller's stack pointer */
 };
 
@@ -38,7 +38,7 @@ struct unwinder {
     struct walker walker;
     uint64_t once[sizeof(struct recalled) / sizeof(uint64_t)]; /* for a stack that is not kept */
     uint16_t buckets[1 << RECALL_BUCKET_BITS];
-    uint16_t sightings[RECALL_SIGHTINGS];
+    uint16_t misses[RECALL_MISS_SLOTS];
 };
 
 /* For one that is all zeros. */

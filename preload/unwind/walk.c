@@ -62,7 +62,7 @@ static OUT_OF_LINE bool step_over_signal(struct cursor *cursor) {
 }
 
 /* A guess finds the caller's frame record, but not where the caller's frame ends. The caller's own rule tells. */
-static OUT_OF_LINE void settle_guessed_sp(struct registers *registers, struct walk_step *step) {
+static OUT_OF_LINE void correct_guessed_sp(struct registers *registers, struct walk_step *step) {
     const struct code *caller = code_at(registers->pc - 1);
     if (!caller || caller->rule.flags != RULE_FP_SAVED || caller->rule.ra_offset != caller->rule.fp_offset + 8)
         return;
@@ -105,7 +105,7 @@ INLINE bool step_by_rule(struct cursor *cursor, const struct rule *rule, struct 
     registers->sp = cfa;
     cursor->returning = true;
     if (CPU_FRAME_RECORD_FLOATS && UNLIKELY(rule->kind == RULE_GUESS) && registers->pc > 1)
-        settle_guessed_sp(registers, step);
+        correct_guessed_sp(registers, step);
     /* A guess that leads into the stack itself has followed junk. */
     return registers->pc > 1 && (LIKELY(rule->kind != RULE_GUESS) || !range_contains(cursor->own_stack, registers->pc));
 }

@@ -12,7 +12,7 @@ struct look {
     uint64_t weight; /* how many waits this one stands for */
 };
 
-/* NULL past the limit. The analyzer then goes by the waker's whole life. */
+/* NULL past the limit on rows. The analyzer then estimates from the waker's totals. */
 static struct causes_row *find_row(const struct look *look, uint32_t state, uint32_t cause_stack) {
     static WIPED uint32_t row_count;
     const struct causes_row key = {.head = {.kind = RECORD_CAUSES, .stack = look->thread->entry->wait.stack},
@@ -40,7 +40,8 @@ static void add_samples(const struct look *look, uint64_t since_ns, uint64_t unt
     }
 }
 
-void causes_add_samples(struct thread *thread, uint32_t group, uint32_t holder, uint64_t since_ns, uint64_t until_ns) {
+void causes_add_cpu_samples(struct thread *thread, uint32_t group, uint32_t holder, uint64_t since_ns,
+                            uint64_t until_ns) {
     if (holder)
         add_samples(&(struct look){thread, group, holder, 1}, since_ns, until_ns);
 }

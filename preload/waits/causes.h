@@ -1,8 +1,9 @@
-/* What the thread that ended a wait was doing meanwhile. The caller holds the thread's gate.
+/* What the thread that ended a wait (the waker) was doing meanwhile. The caller holds the thread's gate.
  *
- * The last to signal is seldom the cause: it may only have passed a lock on. So as a wait ends, the waiter divides it
- * by the waker's trail: among that thread's own waits, and its running. That is one link of a chain, and the analyzer
- * joins them. Of brief waits, one in each CAUSES_EVERY_NS of waiting is looked at, and stands for the others. */
+ * The waker is seldom the root cause: it may have been waiting too. So as a wait ends, the waiter "looks back": it
+ * reads the waker's latest waits (time/trail.h), and divides its own wait among those and the time that the waker ran.
+ * That is one link of a chain, and the analyzer joins the links. Brief waits are sampled: one in each CAUSES_EVERY_NS
+ * of waiting is examined, and stands for the others. */
 #pragma once
 
 #include "preload/waits/wakers.h"
@@ -30,7 +31,8 @@ INLINE void causes_look_back(struct thread *thread, const struct waker *waker, u
 void causes_note_timeout(struct thread *thread, uint64_t since_ns, uint64_t until_ns);
 
 /* For a lock, whose blame says the rest. `holder` is an index plus one. */
-void causes_add_samples(struct thread *thread, uint32_t group, uint32_t holder, uint64_t since_ns, uint64_t until_ns);
+void causes_add_cpu_samples(struct thread *thread, uint32_t group, uint32_t holder, uint64_t since_ns,
+                            uint64_t until_ns);
 
 /* The thread signals the object that is `taken`. */
 void causes_note_release(struct thread *thread, uint32_t stack);

@@ -117,7 +117,7 @@ static void spend(uint64_t *spent_ns, uint64_t now_ns, uint64_t cost_ns) {
     STORE(*spent_ns, MAX(PEEK(*spent_ns), now_ns) + cost_ns);
 }
 
-/* Each question moves a time ahead, which must stay near the present. */
+/* A rate limit: each query moves `spent_ns` ahead, and that may not run far past the present. */
 static bool may_ask(struct channels *channels, uint64_t now_ns) {
     static WIPED uint64_t process_spent_ns;
     if (channels->spent_ns > now_ns + SAVED_NS || PEEK(process_spent_ns) > now_ns + SAVED_NS)

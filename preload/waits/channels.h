@@ -1,8 +1,9 @@
-/* What joins a wait to a thread that no waker shows: a pipe, a socket, a locked file, an object in shared memory, a
- * signal. Both ends work out the same number for it, and the analyzer matches them. The caller holds the thread's gate.
+/* A channel is a pipe, a socket, a locked file, an object in shared memory or a signal: something through which one
+ * thread wakes another without wakers.h seeing it. Both ends work out the same number for it, and the analyzer matches
+ * the numbers. The caller holds the thread's gate.
  *
- * Asking the kernel what a descriptor is costs more than a brief call, so answers are trusted for a while and questions
- * are rationed. The rows are therefore a sample. */
+ * Asking the kernel what a descriptor is costs more than a brief call, so answers are cached for a while and the
+ * questions are rate-limited. The rows therefore cover only some of the calls. */
 #pragma once
 
 #include "preload/state/thread.h"

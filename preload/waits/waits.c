@@ -108,7 +108,7 @@ static OUT_OF_LINE void record_moment(struct thread *thread, const struct ended_
                                 (int64_t)(signal_ns - ended->since_ns)};
     if (thread->waiting.lock) {
         cause = blame_look_back(thread, ended->since_ns, until_ns, ended->is_done);
-        causes_add_samples(thread, ended->wait->lock_group, cause.thread, ended->since_ns, until_ns);
+        causes_add_cpu_samples(thread, ended->wait->lock_group, cause.thread, ended->since_ns, until_ns);
     }
     if (is_slice)
         slices_add(thread, (struct ledger_slice){.head.stack = ended->wait->stack,

@@ -13,7 +13,7 @@ struct ledger_view ledger = {.header = &header};
 TEST(a_weight_is_the_inverse_of_the_chance) {
     for (size_t size = 0; size < 1 << 24; size += size / 3 + 1) {
         double chance = -expm1(-((double)size + 1) / MEAN_BYTES);
-        assert_true(fabs(sampler_weigh(0, size).count * chance - 1) < 1e-9);
+        assert_true(fabs(alloc_sampler_weigh(0, size).count * chance - 1) < 1e-9);
     }
 }
 
@@ -23,15 +23,15 @@ TEST(each_size_of_a_periodic_program_is_estimated_without_bias) {
     static const size_t sizes[KINDS] = {0, 15, 1006, 3071};
     static struct thread thread = {.random = 1};
     double counts[KINDS] = {0};
-    sampler_draw(&thread);
+    alloc_sampler_draw(&thread);
     for (int i = 0; i < ROUNDS * KINDS; i++) {
-        if (sampler_skips(sizes[i % KINDS]))
+        if (alloc_sampler_skips(sizes[i % KINDS]))
             continue;
-        counts[i % KINDS] += sampler_weigh(0, sizes[i % KINDS]).count;
-        sampler_draw(&thread);
+        counts[i % KINDS] += alloc_sampler_weigh(0, sizes[i % KINDS]).count;
+        alloc_sampler_draw(&thread);
     }
     for (int kind = 0; kind < KINDS; kind++) {
-        double deviation = sqrt(ROUNDS * (sampler_weigh(0, sizes[kind]).count - 1));
+        double deviation = sqrt(ROUNDS * (alloc_sampler_weigh(0, sizes[kind]).count - 1));
         assert_true(fabs(counts[kind] - ROUNDS) < 4 * deviation);
     }
 }
