@@ -1,5 +1,9 @@
 #include "common/schema.h"
 
+#include "common/sys.h"
+
+#include <stddef.h>
+
 #define KEY_OF(name, type) {#name, KEY_##type},
 #define NAME_OF(name) #name,
 #define ONE(...) 1,
@@ -16,3 +20,8 @@
 
 const struct table_schema table_schemas[STORED_TABLES] = {SCHEMA_TABLES(DESCRIBE_TABLE)};
 const struct table_schema counters_schema = DESCRIBE(COUNTERS, counters, false);
+
+const char *schema_event_name(unsigned bit) {
+    static const char *const names[] = {SCHEMA_EVENTS(SCHEMA_NAME)};
+    return bit < COUNT_OF(names) ? names[bit] : NULL;
+}

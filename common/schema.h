@@ -21,6 +21,9 @@ struct table_schema {
 
 extern const struct table_schema table_schemas[STORED_TABLES], counters_schema;
 
+/* The name of the event with bit number `bit`; NULL past the last. */
+const char *schema_event_name(unsigned bit);
+
 static inline const struct table_schema *schema_of_row(const struct ledger_record *row) {
     return &table_schemas[row->kind - RECORD_FIRST_TABLE];
 }

@@ -1,6 +1,6 @@
 #include "common/variables.h"
 
-#include "common/ledger_json.h"
+#include "common/schema.h"
 #include "common/units.h"
 
 #include <string.h>
@@ -12,8 +12,8 @@ enum {
 };
 
 static uint64_t event_named(const char *word, size_t length) {
-    for (unsigned bit = 0; ledger_json_event_name(bit); bit++) {
-        const char *name = ledger_json_event_name(bit);
+    for (unsigned bit = 0; schema_event_name(bit); bit++) {
+        const char *name = schema_event_name(bit);
         size_t at = 0;
         while (at < length && (word[at] | ' ') == name[at])
             at++;

@@ -5,8 +5,8 @@
 #include "analyzer/document/edit.h"
 #include "analyzer/ledger/snapshot.h"
 #include "analyzer/wall/sampler.h"
-#include "common/output.h"
 #include "common/units.h"
+#include "common/writer/output.h"
 
 #include <fcntl.h>
 #include <string.h>

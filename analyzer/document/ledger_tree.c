@@ -1,6 +1,6 @@
 #include "analyzer/document/ledger_tree.h"
 
-#include "common/ledger_json.h"
+#include "common/writer/ledger_json.h"
 
 #include <glib.h>
 

@@ -2,7 +2,7 @@
  * it has given up the rights that the analyzer has, so the path in there is never used. */
 #pragma once
 
-#include "common/output.h"
+#include "common/writer/output.h"
 
 #include <glib.h>
 

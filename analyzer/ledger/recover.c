@@ -6,7 +6,7 @@
 #include "analyzer/ledger/scan.h"
 #include "analyzer/ledger/snapshot.h"
 #include "common/files.h"
-#include "common/ledger_json.h"
+#include "common/writer/ledger_json.h"
 
 #include <errno.h>
 #include <stdlib.h>

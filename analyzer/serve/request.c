@@ -5,15 +5,15 @@
 #include "analyzer/input/partners.h"
 #include "analyzer/render/exports/pprof.h"
 #include "analyzer/render/formats.h"
-#include "common/ledger_json.h"
+#include "common/schema.h"
 
 #define PPROF "/debug/pprof/"
 #define TEXT "text/plain; charset=utf-8"
 #define BINARY "application/octet-stream"
 
 static bool has_event(const struct snapshot *snapshot, const char *event) {
-    for (unsigned bit = 0; event && ledger_json_event_name(bit); bit++)
-        if (g_str_equal(ledger_json_event_name(bit), event))
+    for (unsigned bit = 0; event && schema_event_name(bit); bit++)
+        if (g_str_equal(schema_event_name(bit), event))
             return snapshot->view.header->settings.events >> bit & 1;
     return true;
 }

@@ -15,7 +15,7 @@ struct ledger_settings {
     uint64_t sample_bytes, cpu_hz, min_wait_ns, max_wait_ns, delay_ns, duration_ns, depth;
 };
 
-/* How the profile's file is to be named; see common/output.h. */
+/* How the profile's file is to be named; see common/writer/output.h. */
 enum ledger_naming {
     NAMING_HAS_PID = 1,
     NAMING_FIRST_PROCESS = 2,

@@ -1,8 +1,8 @@
 #include "preload/life/finish.h"
 
-#include "common/output.h"
 #include "common/private_fds.h"
 #include "common/task.h"
+#include "common/writer/output.h"
 #include "preload/leaks/scan.h"
 #include "preload/leaks/stop.h"
 #include "preload/life/gate.h"

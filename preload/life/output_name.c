@@ -1,8 +1,8 @@
 #include "preload/life/output_name.h"
 
 #include "common/files.h"
-#include "common/output.h"
 #include "common/sys.h"
+#include "common/writer/output.h"
 #include "preload/life/run.h"
 #include "preload/sys/self.h"
 

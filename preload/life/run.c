@@ -1,6 +1,6 @@
 #include "preload/life/run.h"
 
-#include "common/output.h"
+#include "common/writer/output.h"
 #include "preload/life/environment.h"
 #include "preload/life/settings.h"
 #include "preload/sys/clock.h"

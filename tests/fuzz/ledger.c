@@ -1,7 +1,7 @@
 #include "tests/fuzz/fuzz.h"
 
 #include "analyzer/document/document.h"
-#include "common/ledger_json.h"
+#include "common/writer/ledger_json.h"
 
 #include <stdlib.h>
 #include <string.h>

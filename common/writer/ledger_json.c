@@ -1,15 +1,11 @@
-#include "common/ledger_json.h"
+#include "common/writer/ledger_json.h"
 
 #include "common/profile_format.h"
+#include "common/schema.h"
 #include "common/sys.h"
 #include "common/writer/parts.h"
 
 #include <string.h>
-
-const char *ledger_json_event_name(unsigned bit) {
-    static const char *const names[] = {SCHEMA_EVENTS(SCHEMA_NAME)};
-    return bit < COUNT_OF(names) ? names[bit] : NULL;
-}
 
 uint64_t ledger_json_last_seen_ns(const struct ledger_view *view) {
     uint64_t last_ns = view->header->seen_ns;
@@ -88,9 +84,9 @@ static void write_settings(struct render *render) {
     struct json_writer *json = &render->json;
     json_writer_open(json, "settings", '{');
     json_writer_open(json, "events", '[');
-    for (unsigned bit = 0; ledger_json_event_name(bit); bit++)
+    for (unsigned bit = 0; schema_event_name(bit); bit++)
         if (settings->events >> bit & 1)
-            json_writer_string(json, NULL, ledger_json_event_name(bit));
+            json_writer_string(json, NULL, schema_event_name(bit));
     json_writer_close(json, ']');
     json_writer_number(json, "sample_bytes", render_amount(render, settings->sample_bytes));
     json_writer_number(json, "cpu_hz", render_amount(render, settings->cpu_hz));

@@ -1,9 +1,9 @@
-#include "common/output.h"
+#include "common/writer/output.h"
 
 #include "common/files.h"
-#include "common/ledger_json.h"
 #include "common/sys.h"
 #include "common/text.h"
+#include "common/writer/ledger_json.h"
 
 #include <errno.h>
 #include <fcntl.h>

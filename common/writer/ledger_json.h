@@ -12,6 +12,3 @@ void ledger_json_feed(const struct ledger_view *view, struct json_sink *sink);
 
 /* The last moment at which the ledger shows that its process was alive. */
 uint64_t ledger_json_last_seen_ns(const struct ledger_view *view);
-
-/* The name of the event with bit number `bit`; NULL past the last. */
-const char *ledger_json_event_name(unsigned bit);
