@@ -57,10 +57,17 @@ void render_lock_orders(struct render *render) {
 
 void render_unfinished_waits(struct render *render) {
     LEDGER_EACH (render->view, RECORD_THREAD, const struct ledger_thread, thread) {
-        bool has_woken = thread->is_inherited && thread->woke_ns && thread->wait.kind < WAIT_HAND_OFF;
-        struct ledger_wait wait = has_woken ? thread->wait : ledger_current_wait(thread);
-        uint64_t wait_ns =
-            ledger_wait_kept_ns(render->header, wait.since_ns, has_woken ? thread->woke_ns : render->header->end_ns);
+        struct ledger_wait wait = ledger_current_wait(thread);
+        uint32_t ended_kind = thread->is_inherited && thread->woke_ns ? thread->wait.kind : thread->unrecorded_kind;
+        bool has_woken = ended_kind != WAIT_NONE && ended_kind < WAIT_HAND_OFF;
+        uint64_t until_ns = render->header->end_ns;
+        if (has_woken) {
+            wait = thread->wait;
+            wait.kind = ended_kind;
+            wait.on_cpu &= thread->is_inherited;
+            until_ns = thread->woke_ns < until_ns ? thread->woke_ns : until_ns;
+        }
+        uint64_t wait_ns = ledger_wait_kept_ns(render->header, wait.since_ns, until_ns);
         uint64_t blocked_ns = wait.kind == WAIT_SPIN || wait.on_cpu ? 0 : wait_ns;
         const struct waits_row row = {
             .head = {.thread = thread->head.thread, .stack = wait.stack},

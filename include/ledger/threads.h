@@ -47,11 +47,12 @@ struct ledger_thread {
     uint32_t python_stack; /* with the wall event: where it dropped the GIL, until it takes it again */
     uint32_t held_count;
     struct ledger_held held[LEDGER_MAX_HELD];
-    uint64_t woke_ns;        /* the end of an inherited wait, which only the analyzer sees and writes; or 0 */
-    uint32_t is_inherited;   /* it was there before the attach, and has made no wrapped call since */
-    uint32_t previous;       /* ref of the entry before, for a reader that follows a running process */
-    uint32_t dropped_slices; /* recent ones that gave way to later ones, or found no room */
-    uint64_t jumped_ns;      /* its last longjmp, which may have left any scope that was open */
+    uint64_t woke_ns;         /* the end of a wait that has no row yet, or 0; the analyzer writes an inherited wait's */
+    uint32_t is_inherited;    /* it was there before the attach, and has made no wrapped call since */
+    uint32_t previous;        /* ref of the entry before, for a reader that follows a running process */
+    uint32_t dropped_slices;  /* recent ones that gave way to later ones, or found no room */
+    uint32_t unrecorded_kind; /* of a long wait, from its end until its row has it; else WAIT_NONE */
+    uint64_t jumped_ns;       /* its last longjmp, which may have left any scope that was open */
 };
 
 static inline bool ledger_wait_is_lock(uint32_t kind) {

@@ -250,6 +250,7 @@ struct thread *threads_inherit(int tid) {
     if (!thread || !map_put(&threads.inherited, (uint64_t)tid, thread))
         return NULL;
     start_entry(thread->entry, tid, ledger.header->start_ns, false);
+    thread->entry->woke_ns = 0;
     thread->entry->is_inherited = true;
     thread->tid = tid;
     thread->random = clock_now_ns();

@@ -148,11 +148,13 @@ static void link_up(struct thread *thread, const struct ended_wait *ended, enum 
 static void record(struct thread *thread, const struct ended_wait *ended) {
     struct waits_row *row = find_row(thread, ended);
     if (!row) {
+        STORE(thread->entry->unrecorded_kind, WAIT_NONE);
         ledger_lose(LOST_WAITS);
         return;
     }
     bool is_slice = ended->wait_ns >= MIN(slices_limits.long_ns, MAX(row->max_ns + 1, (uint64_t)LEAST_SLICE_NS));
     history_spread(&row->head, ended->wait_ns, ended->since_ns, ended->since_ns + ended->wait_ns);
+    STORE(thread->entry->unrecorded_kind, WAIT_NONE);
     row->count += !thread->waiting.counted;
     row->wait_ns += ended->wait_ns;
     row->blocked_ns += ended->blocked_ns;
@@ -186,6 +188,12 @@ uint64_t waits_close(struct thread *thread, enum wait_outcome outcome) {
         return 0;
     uint64_t now_ns = read_clock(thread, kind);
     now_ns = MAX(now_ns, wait->since_ns);
+    /* Its row may need the lock of a thread that is writing the profile, which must not miss the wait. */
+    const bool is_long = UNLIKELY(now_ns - wait->since_ns >= SIGN_OF_LIFE_NS);
+    if (is_long) {
+        entry->woke_ns = now_ns;
+        STORE(entry->unrecorded_kind, sort_of(kind) == CALL_WORKS ? WAIT_NONE : kind);
+    }
     STORE(entry->wait.kind, WAIT_NONE);
     if (thread->waiting.lock)
         blame_dequeue(thread->waiting.lock, now_ns);
@@ -200,6 +208,8 @@ uint64_t waits_close(struct thread *thread, enum wait_outcome outcome) {
     if (kind != WAIT_SPIN)
         sleep = sleeps_end(&thread->sleeps, wait->stack, sort_of(kind), wait->since_ns, now_ns);
     uint64_t blocked_ns = sleep.blocked_ns;
+    if (is_long && !ledger_wait_is_lock(kind))
+        STORE(entry->unrecorded_kind, blocked_ns >= SIGN_OF_LIFE_NS ? kind : WAIT_NONE);
     thread->unrecorded_cpu_ns += sleep.ran_ns;
     ended.is_guess = sleep.is_guess;
     if (UNLIKELY(sleep.may_be_preemption) && blocked_ns)
@@ -215,8 +225,10 @@ uint64_t waits_close(struct thread *thread, enum wait_outcome outcome) {
     ended.wait_ns = ledger_wait_kept_ns(header, wait->since_ns, now_ns);
     ended.since_ns = ledger_clamp_to_window(header, wait->since_ns);
     ended.blocked_ns = MIN(blocked_ns, ended.wait_ns);
-    if (!ended.wait_ns)
+    if (!ended.wait_ns) {
+        STORE(entry->unrecorded_kind, WAIT_NONE);
         return now_ns;
+    }
     record(thread, &ended);
     link_up(thread, &ended, outcome);
     return now_ns;

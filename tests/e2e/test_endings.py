@@ -80,6 +80,12 @@ def test_end_that_runs_no_handler_leaves_the_ledger_for_a_profile(box, arguments
     assert run.process["ending"] == {"kind": "unknown"}
 
 
+def test_a_wait_that_ends_while_the_profile_is_written_is_in_it(box):
+    (box.path / "out").mkdir()
+    box.profile(ENDINGS, "waking_a_thread", "out", OUTPUT="out/")
+    assert box.folded("out", "blocked").total("await_profile", "poll") >= 100_000
+
+
 def test_dead_ledgers_do_not_pile_up(box):
     box.profile(ENDINGS, "by_signal", 9, status=-signal.SIGKILL)
     (newest,) = box.ledgers.iterdir()

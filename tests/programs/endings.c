@@ -1,8 +1,10 @@
 /* Every way for a process to end, each just after an allocation. */
-#include "cases.h"
+#include "sleepers.h"
 
 #include <err.h>
+#include <poll.h>
 #include <signal.h>
+#include <sys/inotify.h>
 
 FRAME void last_allocation(void) {
     keep(malloc(4242));
@@ -111,7 +113,29 @@ static void race_to_end(void *by_signal) {
 ENDING(by_exits_at_once, race_to_end(NULL))
 ENDING(by_exit_and_signal_at_once, race_to_end("yes"))
 
-MAIN(CASE(by_return), CASE(by_exit), CASE(by_bare_exit), CASE(by_iso_exit), CASE(by_quick_exit),
+static int watcher;
+
+FRAME void *await_profile(void *folder) {
+    struct pollfd changes = {inotify_init(), POLLIN, 0};
+    CHECK(inotify_add_watch(changes.fd, folder, IN_MODIFY) >= 0);
+    announce(&watcher);
+    poll(&changes, 1, -1);
+    return NULL;
+}
+
+/* The wait ends with the first write to the profile's file. Many stacks keep the writer busy meanwhile. */
+FRAME size_t branch(unsigned depth) {
+    return depth ? branch(depth - 1) + opaque(branch(depth - 1)) : (size_t)!keep(malloc(1));
+}
+
+FRAME void waking_a_thread(void) {
+    branch(14);
+    start(await_profile, arguments[2]);
+    await_sleep(&watcher);
+    nap_ms(100);
+}
+
+MAIN(CASE(waking_a_thread), CASE(by_return), CASE(by_exit), CASE(by_bare_exit), CASE(by_iso_exit), CASE(by_quick_exit),
      CASE(by_exit_inside_libc), CASE(by_exit_in_thread), CASE(by_exit_group), CASE(by_exec), CASE(by_abort),
      CASE(by_bad_pointer), CASE(by_stack_overflow), CASE(by_closed_pipe), CASE(by_signal), CASE(in_exit_handler),
      CASE(in_quick_exit_handler), CASE(by_alarm_while_busy), CASE(by_double_free), CASE(by_kill_while_busy),
