@@ -59,7 +59,11 @@ static void attribute(struct attribution *attribution, const struct unattributed
         bool is_last = edge == lock->edges->pdata[lock->edges->len - 1] || unshared_ns <= edge->time_ns;
         int64_t time_ns =
             is_last ? left_ns : MIN(graph_whole_ns((double)left_ns * edge->time_ns / unshared_ns), left_ns);
-        add_blame(attribution, lock, holder->task->thread, stack, holder->kind, time_ns);
+        /* A partner of a live process is not in the profile, and has no rows. */
+        if (g_hash_table_contains(attribution->blames, node_process(holder)))
+            add_blame(attribution, lock, holder->task->thread, stack, holder->kind, time_ns);
+        else
+            add_blame(attribution, lock, &own->nobody, own->unknown_holder_stack, KIND_OTHER, time_ns);
         left_ns -= time_ns;
         unshared_ns -= edge->time_ns;
     }
