@@ -6,6 +6,8 @@
 #include "analyzer/causes/peers.h"
 #include "analyzer/causes/wait_class.h"
 
+#include <string.h>
+
 enum { MOST_EDGES = 64, MOST_HOLDERS = 32, MOST_DEPTH = 64 };
 
 static struct thread_group *find_group(struct graph *graph, const struct thread *thread) {
@@ -17,6 +19,13 @@ static struct thread_group *find_group(struct graph *graph, const struct thread 
         HASH_ADD(hh, graph->groups, program, MAP_KEY_BYTES(group, program, role), group);
     }
     return group;
+}
+
+const char *thread_group_name(const struct thread_group *group) {
+    enum { KERNEL_NAME_BYTES = 15 };
+    bool is_truncated = thread_group_first(group)->name == group->role && strlen(group->role) == KERNEL_NAME_BYTES &&
+                        g_str_has_prefix(group->program, group->role);
+    return is_truncated ? group->program : group->role;
 }
 
 static struct node *find_node(const struct graph *graph, struct task *task, int32_t stack) {

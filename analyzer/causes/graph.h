@@ -114,6 +114,13 @@ struct node *graph_find(const struct graph *graph, const struct thread *thread, 
 /* Adds to the edge if there is one. */
 void graph_link(struct node *from, struct node *to, double time_ns, const char *lock);
 
+static inline const struct thread *thread_group_first(const struct thread_group *group) {
+    return ((const struct task *)group->tasks->pdata[0])->thread;
+}
+
+/* Its role, or the program's name in full where the kernel has cut that short. */
+const char *thread_group_name(const struct thread_group *group);
+
 static inline bool task_is_main(const struct task *task) {
     return task->thread == task->thread->process->threads;
 }

@@ -5,7 +5,8 @@
 #include "analyzer/causes/hangs.h"
 
 enum stuck_reason {
-    STUCK_BEHIND_HOLDER, /* which has gone on with other things */
+    STUCK_BEHIND_ENDED,  /* the thread that it waits for has ended */
+    STUCK_BEHIND_HOLDER, /* its lock's holder has gone on with other things */
     STUCK_WITH_ALL,      /* every thread of its process waits for another */
     STUCK_WITHOUT_WAKER, /* no thread that still runs has ever woken it */
 };

@@ -111,7 +111,7 @@ struct call_tree *site_callers(struct view *view, const struct site *site, size_
     return tree;
 }
 
-const char *site_actor(struct view *view, const struct site *site) {
+const struct function *site_start_function(struct view *view, const struct site *site) {
     enum { MAX_DEPTH = 256 };
     const struct location *path[MAX_DEPTH];
     const struct sample *sample = site_heaviest(site);
@@ -120,9 +120,8 @@ const char *site_actor(struct view *view, const struct site *site) {
     while (outer > 0 && view_is_closure(path[outer]->function))
         outer--;
     if (count < MAX_DEPTH && path[outer]->function->kind == FUNCTION_NAMED && !view_is_wrapper(view, path[outer]))
-        return view_brief_name(view, path[outer]->function);
-    g_autofree char *actor = g_strconcat("thread ", view_role_label(view, sample->thread), NULL);
-    return words_intern_exact(actor);
+        return path[outer]->function;
+    return NULL;
 }
 
 GPtrArray *site_wakers(struct view *view, const struct site *site) {

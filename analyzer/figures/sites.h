@@ -31,8 +31,8 @@ int64_t sites_direct_bytes(const GArray *samples);
  * and so are a few unnamed frames before a named one, whose label then starts with "... ". */
 struct call_tree *site_callers(struct view *view, const struct site *site, size_t depth);
 
-/* Who did it: the function that the thread was started in, or else "thread NAME". Interned. */
-const char *site_actor(struct view *view, const struct site *site);
+/* The function that the site's heaviest thread was started in; NULL if that has no name. */
+const struct function *site_start_function(struct view *view, const struct site *site);
 
 /* For a site of waits, the sites that ended them, as sites_rank gives them. */
 GPtrArray *site_wakers(struct view *view, const struct site *site);

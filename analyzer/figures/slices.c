@@ -2,7 +2,7 @@
 
 #include "analyzer/base/hash.h"
 #include "analyzer/base/thresholds.h"
-#include "analyzer/base/words.h"
+
 #include "analyzer/causes/idle.h"
 
 enum { MOST_SEARCHED = 4096 };
@@ -52,18 +52,6 @@ struct cause slices_cause(const struct slice *slice) {
 
 const char *slices_call(const struct slice *slice) {
     return process_wrapped_call(slice->thread->process, slice->stack) ?: kinds[slice->kind].name;
-}
-
-const char *slices_cause_text(struct view *view, const struct slice *slice, const struct cause *cause) {
-    if (!cause->thread)
-        return NULL;
-    bool is_lock = kind_is_lock(slice->kind);
-    g_autofree char *deed = cause->kind != KIND_RUNNING
-                                ? g_strconcat(is_lock ? "held it and " : "", kinds[cause->kind].past, " in", NULL)
-                                : g_strdup(is_lock ? "held it and ran up to the unlock in" : "had yet to wake it from");
-    g_autofree char *text = g_strdup_printf("thread %s %s %s", view_role_label(view, cause->thread), deed,
-                                            view_place(view, view_site(view, cause->thread->process, cause->stack)));
-    return words_intern_exact(text);
 }
 
 /* The waits of all threads at one stack. */

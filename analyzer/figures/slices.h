@@ -35,6 +35,3 @@ static inline int64_t slices_start_ns(const struct slice *slice) {
 
 /* The wrapped call, or else the kind of wait. */
 const char *slices_call(const struct slice *slice);
-
-/* "rotate_log (log.c:31) slept" and the like. Interned; NULL if the cause is not known. */
-const char *slices_cause_text(struct view *view, const struct slice *slice, const struct cause *cause);

@@ -1,8 +1,8 @@
 /* Sites whose live bytes keep rising. */
-#include "analyzer/findings/findings_draft.h"
+#include "analyzer/findings/rules.h"
 #include "analyzer/memory/memory.h"
 
-enum { STRETCHES = 5, LEAST_SPAN_NS = 500000000, LEAST_BYTES = 1 << 20, TOTAL_PER_LEAST = 50, MOST_LAYERS = 50 };
+enum { MOST_LAYERS = 50 };
 
 static int64_t bytes_at(const struct process *process, const struct layer *layer, int64_t time_ns) {
     size_t count = 0;
@@ -11,49 +11,48 @@ static int64_t bytes_at(const struct process *process, const struct layer *layer
     return count ? layer->bytes[count - 1] : 0;
 }
 
-/* Many programs free everything as they exit, so the last twentieth of a run may be left out. */
+/* Many programs free everything as they exit, so the end of a run may be left out. */
 static int64_t end_ns(const struct process *process, const struct layer *layer) {
-    int64_t before_ns = process->to_ns - process_span_ns(process) / 20;
+    int64_t before_ns = process->to_ns - PERCENT_OF(process_span_ns(process), GROWTH_EXIT_PERCENT_OF_LIFE);
     return bytes_at(process, layer, process->to_ns) < bytes_at(process, layer, before_ns) &&
                    !g_str_equal(process->ending.kind, "running")
                ? before_ns
                : process->to_ns;
 }
 
-/* The first stretch is start-up. Each of the others must add half of their mean, so what levels off does not count. */
+/* What it gained after start-up, or 0 if it levelled off in any period. */
 static int64_t steady_gain_bytes(const struct process *process, const struct layer *layer) {
-    int64_t levels[STRETCHES], span_ns = end_ns(process, layer) - process->from_ns;
-    for (int i = 0; i < STRETCHES; i++)
-        levels[i] = bytes_at(process, layer, process->from_ns + quantity_scale(span_ns, i + 1, STRETCHES));
-    int64_t gain_bytes = levels[STRETCHES - 1] - levels[0];
-    for (int i = 1; i < STRETCHES; i++)
-        if (levels[i] - levels[i - 1] < gain_bytes / (STRETCHES - 1) / 2)
+    int64_t levels[GROWTH_PERIODS], span_ns = end_ns(process, layer) - process->from_ns;
+    for (int i = 0; i < GROWTH_PERIODS; i++)
+        levels[i] = bytes_at(process, layer, process->from_ns + quantity_scale(span_ns, i + 1, GROWTH_PERIODS));
+    int64_t gain_bytes = levels[GROWTH_PERIODS - 1] - levels[0];
+    for (int i = 1; i < GROWTH_PERIODS; i++)
+        if (levels[i] - levels[i - 1] < PERCENT_OF(gain_bytes / (GROWTH_PERIODS - 1), GROWTH_LEAST_PERCENT_OF_MEAN))
             return 0;
     return gain_bytes;
 }
 
-bool findings_add_growth(struct findings *findings, const struct process *process) {
-    if (process_span_ns(process) < LEAST_SPAN_NS)
+bool findings_add_growth(struct view *view, GArray *list, const struct process *process) {
+    if (process_span_ns(process) < GROWTH_LEAST_NS)
         return false;
-    g_autoptr(GPtrArray) layers = memory_layers(findings->view, process, NULL);
-    int64_t least_bytes = MAX(timeline_joint_peak(process)->heap_bytes / TOTAL_PER_LEAST, LEAST_BYTES);
+    g_autoptr(GPtrArray) layers = memory_layers(view, process, NULL);
+    int64_t least_bytes =
+        MAX(PERCENT_OF(timeline_joint_peak(process)->heap_bytes, GROWTH_LEAST_PERCENT_OF_PEAK), MEMORY_LEAST_BYTES);
     int count = 0;
-    for (unsigned i = 0; i < MIN(layers->len, MOST_LAYERS) && count < MAX_OF_A_KIND; i++) {
+    for (unsigned i = 0; i < MIN(layers->len, MOST_LAYERS) && count < MOST_OF_A_KIND; i++) {
         const struct layer *layer = layers->pdata[i];
         int64_t gain_bytes = steady_gain_bytes(process, layer);
         if (gain_bytes < least_bytes)
             continue;
-        int64_t span_ns = quantity_scale(end_ns(process, layer) - process->from_ns, STRETCHES - 1, STRETCHES);
+        int64_t span_ns = quantity_scale(end_ns(process, layer) - process->from_ns, GROWTH_PERIODS - 1, GROWTH_PERIODS);
         int64_t rate = (int64_t)((double)gain_bytes * 1e9 / (double)span_ns);
-        SAY(findings, "What %s %s", layer->place, layer->mapped ? "mapped" : "allocated");
-        say_process(findings, process);
-        SAY(findings, " grew steadily, by %s/s, to %s, and had not levelled off", BYTES_TEXT(rate),
-            BYTES_TEXT(bytes_at(process, layer, end_ns(process, layer))));
-        accuse(findings, &process->nobody, layer->stack);
-        if (!layer->mapped && !process_has_event(process, "leaks"))
-            SAY(findings, "; analyzer run --for memory -- COMMAND says what keeps it");
-        conclude(findings, "growth", &metrics[layer->mapped ? METRIC_MAPPED_BYTES : METRIC_LIVE_BYTES]);
-        least_bytes = MAX(least_bytes, gain_bytes / 4);
+        struct finding finding = {
+            FINDING_GROWTH, &metrics[layer->mapped ? METRIC_MAPPED_BYTES : METRIC_LIVE_BYTES], process,
+            .growth = {layer->location, layer->mapped, rate, bytes_at(process, layer, end_ns(process, layer)),
+                       .needs_leaks_event = !layer->mapped && !process_has_event(process, "leaks")}};
+        finding_blame(&finding, view, &process->nobody, layer->stack);
+        g_array_append_val(list, finding);
+        least_bytes = MAX(least_bytes, PERCENT_OF(gain_bytes, GROWTH_LEAST_PERCENT_OF_PREVIOUS));
         count++;
     }
     return count;

@@ -1,28 +1,22 @@
 /* Findings about memory: first what is wrong with it, then what it was spent on. */
 #include "analyzer/figures/samples.h"
-#include "analyzer/findings/findings_draft.h"
+#include "analyzer/findings/rules.h"
 #include "analyzer/memory/memory.h"
 #include "analyzer/memory/residence.h"
 #include "analyzer/memory/retention.h"
 
-enum {
-    LEAST_BYTES = 1 << 20,
-    LEAST_CHURN = 100000,
-    MOST_PROCESSES = 10,
-    LEAST_REGROWTHS = 100,
-    MANY_REGROWTHS = 1000,
-};
+enum { MOST_PROCESSES = 10, MOST_HOLDINGS = 8 };
 
 static const struct metric regrowths = {.event = "heap",
                                         .sources = {{TABLE_REGROWTH, offsetof(struct row, regrowth.count), false}}};
 
-static int64_t total_of(const struct findings *findings, enum metric_id metric) {
-    return samples_total(findings->view, &metrics[metric]);
+static int64_t total_of(struct view *view, enum metric_id metric) {
+    return samples_total(view, &metrics[metric]);
 }
 
-static void find_leak(struct findings *findings) {
+static void find_leak(struct view *view, GArray *list) {
     const struct metric *metric = &metrics[METRIC_LEAK_ROOT_BYTES];
-    g_autoptr(GArray) samples = samples_of_view(findings->view, metric);
+    g_autoptr(GArray) samples = samples_of_view(view, metric);
     int64_t bytes = 0, count = 0, direct_bytes = sites_direct_bytes(samples);
     SAMPLES_EACH (samples, sample) {
         bytes += sample->value;
@@ -30,29 +24,30 @@ static void find_leak(struct findings *findings) {
     }
     if (!bytes)
         return;
-    SAY(findings, "%s leaked in %s block%s", BYTES_TEXT(bytes), COUNT_TEXT(count), words_plural(count));
-    if (direct_bytes < bytes)
-        SAY(findings, ", %s of it directly", BYTES_TEXT(direct_bytes));
-    conclude_with_site(findings, "leak", direct_bytes < bytes ? metric : &metrics[METRIC_LEAK_BYTES],
-                       direct_bytes < bytes ? "of it hangs on lost blocks from" : "of it was allocated in");
+    struct finding finding = {FINDING_LEAK, direct_bytes < bytes ? metric : &metrics[METRIC_LEAK_BYTES],
+                              .leak = {bytes, direct_bytes, .blocks = count}};
+    finding.leak.top = finding_blame_top_site(&finding, view);
+    g_array_append_val(list, finding);
 }
 
-static void find_retention(struct findings *findings) {
-    g_autoptr(GPtrArray) all = retention_rank(findings->view);
+static void find_retention(struct view *view, GArray *list) {
+    const GPtrArray *all = retention_rank(view);
     const struct retention *top = all->len ? all->pdata[0] : NULL;
-    if (!top || top->bytes < MAX(total_of(findings, METRIC_PEAK_BYTES) / 20, LEAST_BYTES))
+    if (!top || top->bytes < MAX(PERCENT_OF(total_of(view, METRIC_PEAK_BYTES), RETENTION_LEAST_PERCENT_OF_PEAK),
+                                 MEMORY_LEAST_BYTES))
         return;
-    if (top->process->scan_ns && top->bytes / 2 > total_of(findings, METRIC_LIVE_BYTES)) /* freed since the scan */
+    if (top->process->scan_ns &&
+        PERCENT_OF(top->bytes, RETENTION_LEAST_LIVE_PERCENT) > total_of(view, METRIC_LIVE_BYTES))
         return;
-    g_autofree char *text = retention_describe(top);
-    SAY(findings, "%s", text);
-    accuse(findings, &top->process->nobody, top->stack);
-    conclude(findings, "retention", &metrics[METRIC_RETAINED_BYTES]);
+    struct finding finding = {FINDING_RETENTION, &metrics[METRIC_RETAINED_BYTES],
+                              top->is_in_several ? NULL : top->process, top->is_in_several, .retention = {top}};
+    finding_blame(&finding, view, &top->process->nobody, top->stack);
+    g_array_append_val(list, finding);
 }
 
 /* Only one that copied at least that much. */
-static bool find_regrowth(struct findings *findings, int64_t least_copied_bytes) {
-    g_autoptr(GPtrArray) sites = sites_of_metric(findings->view, &regrowths);
+static bool find_regrowth(struct view *view, GArray *list, int64_t least_copied_bytes) {
+    g_autoptr(GPtrArray) sites = sites_of_metric(view, &regrowths);
     const struct site *worst = NULL;
     int64_t most_bytes = -1, added_bytes = 0;
     POINTERS_EACH (const struct site, sites, site) {
@@ -61,19 +56,20 @@ static bool find_regrowth(struct findings *findings, int64_t least_copied_bytes)
             copied += sample->row->regrowth.copied_bytes;
             added += sample->row->regrowth.added_bytes;
         }
-        if (copied > most_bytes && site->value >= (copied >= LEAST_BYTES ? LEAST_REGROWTHS : MANY_REGROWTHS)) {
+        if (copied > most_bytes &&
+            site->value >= (copied >= MEMORY_LEAST_BYTES ? REGROWTH_COPYING_LEAST_REALLOCS : REGROWTH_LEAST_REALLOCS)) {
             worst = site;
             most_bytes = copied;
             added_bytes = added;
         }
     }
-    if (!worst || most_bytes < least_copied_bytes || findings->view->profile->uncut)
+    if (!worst || most_bytes < least_copied_bytes || view->profile->uncut)
         return false;
-    SAY(findings,
-        "%s grew buffers by %s small reallocs of %s on average, which copied %s; doubling the size would take a few",
-        worst->place, COUNT_TEXT(worst->value), BYTES_TEXT(added_bytes / worst->value), BYTES_TEXT(most_bytes));
-    accuse_site(findings, worst);
-    conclude(findings, "regrowth", &metrics[METRIC_ALLOC_BYTES]);
+    struct finding finding = {FINDING_REGROWTH, &metrics[METRIC_ALLOC_BYTES],
+                              .regrowth = {worst->location, worst->value, added_bytes / worst->value, most_bytes}};
+    finding_add_processes(&finding, worst->samples);
+    finding_blame_site(&finding, view, worst);
+    g_array_append_val(list, finding);
     return true;
 }
 
@@ -88,117 +84,129 @@ static struct residence largest_residence(const struct view *view) {
 }
 
 /* Where mappings outweigh the heap, its peak alone would mislead. */
-static void find_mappings(struct findings *findings) {
-    struct residence residence = largest_residence(findings->view);
-    if (residence.bytes[PART_MAPPED] + residence.bytes[PART_SHARED] < MAX(residence.bytes[PART_HEAP], LEAST_BYTES))
+static void find_mappings(struct view *view, GArray *list) {
+    struct residence residence = largest_residence(view);
+    if (residence.bytes[PART_MAPPED] + residence.bytes[PART_SHARED] <
+        MAX(residence.bytes[PART_HEAP], MEMORY_LEAST_BYTES))
         return;
-    SAY(findings, "Resident memory peaked at %s", BYTES_TEXT(residence_own_bytes(&residence)));
-    say_process(findings, residence.process);
-    g_autoptr(GArray) holdings = residence_holdings(findings->view, &residence);
+    int64_t resident_bytes = residence_own_bytes(&residence);
+    struct finding finding = {FINDING_MAPPED, .process = residence.process, .mapped.resident_bytes = resident_bytes};
+    g_autoptr(GArray) holdings = residence_holdings(view, &residence);
     const struct holding *top = holdings->len ? &g_array_index(holdings, struct holding, 0) : NULL;
     if (top) {
-        SAY(findings, "; %s of it was %s in %s", SHARE_TEXT(top->bytes, residence_own_bytes(&residence)),
-            top->part == PART_HEAP ? "allocated" : "mapped", top->place);
-        accuse(findings, &residence.process->nobody, top->stack);
+        finding.mapped.top = (struct site_share){top->location, NULL, top->bytes, resident_bytes};
+        finding.mapped.part = top->part;
+        finding_blame(&finding, view, &residence.process->nobody, top->stack);
     }
-    conclude(findings, "mapped", NULL);
+    g_array_append_val(list, finding);
 }
 
 /* Blocks that were never touched cost nothing, so they give way to those that were. */
-static bool conclude_with_resident_site(struct findings *findings, int64_t peak_bytes) {
-    struct residence residence = largest_residence(findings->view);
-    if (!residence.census || MIN(residence.absent_bytes, residence.census->absent_bytes) < peak_bytes / 4)
+static bool blame_resident_site(struct finding *finding, struct view *view) {
+    struct residence residence = largest_residence(view);
+    if (!residence.census || MIN(residence.absent_bytes, residence.census->absent_bytes) <
+                                 PERCENT_OF(finding->peak.bytes, UNTOUCHED_LEAST_PERCENT_OF_PEAK))
         return false;
-    g_autoptr(GArray) holdings = residence_holdings(findings->view, &residence);
+    g_autoptr(GArray) holdings = residence_holdings(view, &residence);
     ARRAY_EACH (const struct holding, holdings, holding) {
-        if (holding->part != PART_HEAP || holding->bytes < LEAST_BYTES)
+        if (holding->part != PART_HEAP || holding->bytes < MEMORY_LEAST_BYTES)
             continue;
-        SAY(findings, ", but %s was in RAM; %s of that was allocated in %s", BYTES_TEXT(residence.bytes[PART_HEAP]),
-            SHARE_TEXT(holding->bytes, residence.bytes[PART_HEAP]), holding->place);
-        accuse(findings, &residence.process->nobody, holding->stack);
-        conclude(findings, "peak", &metrics[METRIC_PEAK_BYTES]);
+        g_autoptr(GArray) at_peak = samples_of_view(view, finding->metric);
+        finding_add_processes(finding, at_peak);
+        finding_add_process(finding, residence.process);
+        finding->peak.is_partly_resident = true;
+        finding->peak.top = (struct site_share){holding->location, NULL, holding->bytes, residence.bytes[PART_HEAP]};
+        finding_blame(finding, view, &residence.process->nobody, holding->stack);
         return true;
     }
     return false;
 }
 
-void findings_add_peak(struct findings *findings, int64_t least_bytes) {
-    int64_t peak_bytes = total_of(findings, METRIC_PEAK_BYTES);
+void findings_add_peak(struct view *view, GArray *list, int64_t least_bytes) {
+    int64_t peak_bytes = total_of(view, METRIC_PEAK_BYTES);
     if (peak_bytes < least_bytes)
         return;
-    SAY(findings, "The %sheap peaked at %s", findings->view->profile->processes->len > 1 ? "largest " : "",
-        BYTES_TEXT(peak_bytes));
-    if (!conclude_with_resident_site(findings, peak_bytes))
-        conclude_with_site(findings, "peak", &metrics[METRIC_PEAK_BYTES], "of it was allocated in");
+    struct finding finding = {FINDING_PEAK, &metrics[METRIC_PEAK_BYTES], .peak.bytes = peak_bytes};
+    if (!blame_resident_site(&finding, view))
+        finding.peak.top = finding_blame_top_site(&finding, view);
+    g_array_append_val(list, finding);
 }
 
-static bool is_accused(const struct findings *findings, const struct location *location) {
-    ARRAY_EACH (const struct finding, findings->list, finding)
-        if (finding->function == view_function_label(findings->view, location->function) &&
-            g_strv_contains((const char *[]){"peak", "mapped", "growth", "leak", "retention", NULL}, finding->kind))
+static bool is_about_live_bytes(enum finding_kind kind) {
+    return kind == FINDING_PEAK || kind == FINDING_LARGE_SITE || kind == FINDING_MAPPED || kind == FINDING_GROWTH ||
+           kind == FINDING_LEAK || kind == FINDING_RETENTION;
+}
+
+static bool is_blamed(struct view *view, const GArray *list, const struct location *location) {
+    ARRAY_EACH (const struct finding, list, finding)
+        if (finding->function == view_function_label(view, location->function) && is_about_live_bytes(finding->kind))
             return true;
     return false;
 }
 
 /* The largest site may be only one of a few, and a runtime keeps small objects in mappings. */
-static void find_other_holders(struct findings *findings) {
-    enum { MOST_HOLDINGS = 8, LEAST_PERCENT = 15, LEAST_HELD_BYTES = 16 * LEAST_BYTES };
-    struct residence residence = largest_residence(findings->view);
-    g_autoptr(GArray) holdings = residence.point ? residence_holdings(findings->view, &residence) : NULL;
+static void find_large_sites(struct view *view, GArray *list) {
+
+    struct residence residence = largest_residence(view);
+    g_autoptr(GArray) holdings = residence.point ? residence_holdings(view, &residence) : NULL;
     for (unsigned i = 0; holdings && i < MIN(holdings->len, MOST_HOLDINGS); i++) {
         const struct holding *holding = &g_array_index(holdings, struct holding, i);
         int64_t bytes = 0, whole_bytes = residence_own_bytes(&residence);
         ARRAY_EACH (const struct holding, holdings, other)
             bytes = quantity_add(bytes, other->place == holding->place ? other->bytes : 0);
-        if (bytes < MAX(whole_bytes / 100 * LEAST_PERCENT, LEAST_HELD_BYTES) ||
-            holding->location->function->kind == FUNCTION_MARKER || is_accused(findings, holding->location))
+        if (bytes < MAX(PERCENT_OF(whole_bytes, LARGE_SITE_LEAST_PERCENT_OF_RSS), LARGE_SITE_LEAST_BYTES) ||
+            holding->location->function->kind == FUNCTION_MARKER || is_blamed(view, list, holding->location))
             continue;
-        SAY(findings, "%s had %s in RAM at the peak, %s of all", holding->place, BYTES_TEXT(bytes),
-            SHARE_TEXT(MIN(bytes, whole_bytes), whole_bytes));
-        say_process(findings, residence.process);
-        accuse(findings, &residence.process->nobody, holding->stack);
-        conclude(findings, "peak", &metrics[METRIC_PEAK_TOTAL_BYTES]);
+        struct finding finding = {
+            FINDING_LARGE_SITE, &metrics[METRIC_PEAK_TOTAL_BYTES], residence.process,
+            .large_site = {bytes, {holding->location, NULL, MIN(bytes, whole_bytes), whole_bytes}}};
+        finding_blame(&finding, view, &residence.process->nobody, holding->stack);
+        g_array_append_val(list, finding);
     }
 }
 
-static void find_churn(struct findings *findings) {
-    int64_t temp_count = total_of(findings, METRIC_TEMP_COUNT), count = total_of(findings, METRIC_ALLOC_COUNT);
-    if (temp_count < MAX(LEAST_CHURN, count / 4))
+static void find_churn(struct view *view, GArray *list) {
+    int64_t temp_count = total_of(view, METRIC_TEMP_COUNT), count = total_of(view, METRIC_ALLOC_COUNT);
+    if (temp_count < MAX(CHURN_LEAST_ALLOCATIONS, PERCENT_OF(count, CHURN_LEAST_PERCENT)))
         return;
-    SAY(findings, "%s of the %s allocations were freed again at once", SHARE_TEXT(temp_count, count),
-        COUNT_TEXT(count));
-    conclude_with_site(findings, "churn", &metrics[METRIC_TEMP_COUNT], "of those came from");
+    struct finding finding = {FINDING_CHURN, &metrics[METRIC_TEMP_COUNT], .churn = {temp_count, .allocations = count}};
+    finding.churn.top = finding_blame_top_site(&finding, view);
+    g_array_append_val(list, finding);
 }
 
 /* Beside filtered figures, those of a whole process would mislead. */
-static void find_in_largest(struct findings *findings, bool (*find)(struct findings *, const struct process *)) {
-    g_autoptr(GPtrArray) processes = memory_processes(findings->view->profile);
-    for (unsigned i = 0; i < MIN(processes->len, MOST_PROCESSES) && !view_is_filtered(findings->view); i++)
-        if (find(findings, processes->pdata[i]))
+static void find_in_largest(struct view *view, GArray *list,
+                            bool (*find)(struct view *, GArray *, const struct process *)) {
+    g_autoptr(GPtrArray) processes = memory_processes(view->profile);
+    for (unsigned i = 0; i < MIN(processes->len, MOST_PROCESSES) && !view_is_filtered(view); i++)
+        if (find(view, list, processes->pdata[i]))
             return;
 }
 
-static bool is_leak_large(const struct findings *findings) {
-    return total_of(findings, METRIC_LEAK_BYTES) >= MAX(total_of(findings, METRIC_PEAK_BYTES) / 100, LEAST_BYTES);
+static bool is_leak_large(struct view *view) {
+    return total_of(view, METRIC_LEAK_BYTES) >=
+           MAX(PERCENT_OF(total_of(view, METRIC_PEAK_BYTES), LEAK_LARGE_PERCENT_OF_PEAK), MEMORY_LEAST_BYTES);
 }
 
-void findings_add_memory_faults(struct findings *findings) {
-    if (is_leak_large(findings))
-        find_leak(findings);
-    find_in_largest(findings, findings_add_growth);
-    find_in_largest(findings, findings_add_fragmentation);
-    find_retention(findings);
+void findings_add_memory_faults(struct view *view, GArray *list) {
+    if (is_leak_large(view))
+        find_leak(view, list);
+    find_in_largest(view, list, findings_add_growth);
+    find_in_largest(view, list, findings_add_fragmentation);
+    find_retention(view, list);
 }
 
-void findings_add_memory_costs(struct findings *findings) {
-    int64_t peak_bytes = total_of(findings, METRIC_PEAK_BYTES);
-    if (!is_leak_large(findings))
-        find_leak(findings);
-    bool has_regrowth = find_regrowth(findings, 4 * MIN(MAX(peak_bytes, LEAST_BYTES), INT64_MAX / 4));
-    find_mappings(findings);
-    findings_add_peak(findings, LEAST_BYTES);
-    find_other_holders(findings);
+void findings_add_memory_costs(struct view *view, GArray *list) {
+    int64_t peak_bytes = total_of(view, METRIC_PEAK_BYTES);
+    if (!is_leak_large(view))
+        find_leak(view, list);
+    bool has_regrowth = find_regrowth(
+        view, list,
+        REGROWTH_LARGE_PEAK_TIMES * MIN(MAX(peak_bytes, MEMORY_LEAST_BYTES), INT64_MAX / REGROWTH_LARGE_PEAK_TIMES));
+    find_mappings(view, list);
+    findings_add_peak(view, list, MEMORY_LEAST_BYTES);
+    find_large_sites(view, list);
     if (!has_regrowth)
-        find_regrowth(findings, 0);
-    find_churn(findings);
+        find_regrowth(view, list, 0);
+    find_churn(view, list);
 }

@@ -1,9 +1,11 @@
 analyzer_sources += files(
+  'finding.c',
   'findings.c',
   'findings_causes.c',
   'findings_fragmentation.c',
   'findings_growth.c',
   'findings_hangs.c',
   'findings_memory.c',
+  'findings_spikes.c',
   'findings_time.c',
 )

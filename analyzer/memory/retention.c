@@ -5,8 +5,6 @@
 
 #include <string.h>
 
-enum { MOST_STEPS_TOLD = 6 };
-
 static const struct retainer *retainer_at(const struct process *process, int32_t index) {
     return &g_array_index(process->retainers, struct retainer, index);
 }
@@ -77,6 +75,7 @@ static void add(GPtrArray *all, GHashTable *known, struct retention *retention) 
         g_ptr_array_add(all, retention);
         return;
     }
+    same->is_in_several |= retention->process != same->process;
     if (retention->bytes > same->bytes) {
         same->process = retention->process;
         same->stack = retention->stack;
@@ -86,7 +85,7 @@ static void add(GPtrArray *all, GHashTable *known, struct retention *retention) 
     destroy(retention);
 }
 
-GPtrArray *retention_rank(struct view *view) {
+static void *rank_all(struct view *view) {
     GPtrArray *all = g_ptr_array_new_with_free_func(destroy);
     g_autoptr(GHashTable) known = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     PROCESSES_EACH (view->profile, process) {
@@ -95,7 +94,7 @@ GPtrArray *retention_rank(struct view *view) {
                 !view_keeps_stack(view, process, step->stack))
                 continue;
             struct retention *retention = g_new(struct retention, 1);
-            *retention = (struct retention){process, .path = g_ptr_array_new(), NONE, step->count, step->bytes};
+            *retention = (struct retention){process, .path = g_ptr_array_new(), NONE, step->count, step->bytes, false};
             follow(view, step, step, retention);
             add(all, known, retention);
         }
@@ -104,16 +103,7 @@ GPtrArray *retention_rank(struct view *view) {
     return all;
 }
 
-char *retention_describe(const struct retention *retention) {
-    unsigned steps = retention->path->len - 1;
-    GString *text = g_string_new(NULL);
-    g_string_printf(text, "%s allocated in %s is kept by %s%s", BYTES_TEXT(retention->bytes),
-                    (const char *)retention->path->pdata[steps],
-                    retention->root_kind == ROOT_GLOBAL ? "the global " : "", retention->root);
-    g_autoptr(GPtrArray) through = g_ptr_array_copy(retention->path, NULL, NULL);
-    g_ptr_array_set_size(through, (int)steps);
-    g_autofree char *list = steps ? words_list(through, MOST_STEPS_TOLD) : NULL;
-    if (list)
-        g_string_append_printf(text, ", through blocks from %s", list);
-    return g_string_free(text, FALSE);
+const GPtrArray *retention_rank(struct view *view) {
+    static const struct analysis analysis = {rank_all, (GDestroyNotify)g_ptr_array_unref};
+    return view_result(view, &analysis);
 }

@@ -12,10 +12,8 @@ struct retention {
     GPtrArray *path; /* names of functions from the root on; the last allocated these blocks */
     int32_t stack;   /* of the outermost step that has many blocks: it adds the entries, where others only hold them */
     int64_t count, bytes;
+    bool is_in_several; /* processes */
 };
 
-/* A new array of struct retention pointers, the largest first. */
-GPtrArray *retention_rank(struct view *view);
-
-/* "212 MiB allocated in parse_row is kept by the global sessions, through blocks from table_grow and session_new" */
-char *retention_describe(const struct retention *retention);
+/* An array of struct retention pointers, the largest first. It belongs to the view. */
+const GPtrArray *retention_rank(struct view *view);

@@ -4,6 +4,7 @@
 #include "analyzer/figures/locks.h"
 #include "analyzer/figures/samples.h"
 #include "analyzer/findings/findings.h"
+#include "analyzer/wording/wording.h"
 #include "common/sys.h"
 
 static const struct {
@@ -149,12 +150,17 @@ static void add_rates(struct builder *builder, const struct board *before) {
     }
 }
 
+static const char *first_hang(struct view *view) {
+    g_autoptr(GArray) hangs = findings_of_hangs(view);
+    return hangs->len ? wording_of_finding(view, &g_array_index(hangs, struct finding, 0)) : NULL;
+}
+
 struct board *board_create(struct view *view, const struct board *before) {
     const struct process *process = view->profile->processes->pdata[0];
     struct board *board = g_new(struct board, 1);
     *board = (struct board){.id = process->id,
                             .command = process->command,
-                            .alarm = findings_of_hang(view),
+                            .alarm = first_hang(view),
                             .pid = process->pid,
                             .duration_ns = process->duration_ns,
                             .peak_bytes = samples_total(view, &metrics[METRIC_PEAK_BYTES])};

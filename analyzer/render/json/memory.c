@@ -104,7 +104,7 @@ json_t *json_part_memory(struct view *view) {
 }
 
 json_t *json_part_retainers(struct view *view) {
-    g_autoptr(GPtrArray) all = retention_rank(view);
+    const GPtrArray *all = retention_rank(view);
     json_t *list = json_array();
     for (unsigned i = 0; i < MIN(all->len, (unsigned)(view->options.top ?: USUAL_RETAINERS)); i++) {
         const struct retention *retention = all->pdata[i];

@@ -6,6 +6,7 @@
 #include "analyzer/findings/findings.h"
 #include "analyzer/render/formats.h"
 #include "analyzer/render/json/parts.h"
+#include "analyzer/wording/wording.h"
 
 enum { REPORT_VERSION = 1 };
 
@@ -43,11 +44,11 @@ static json_t *list_findings(struct view *view) {
     json_t *list = json_array();
     for (unsigned i = 0; i < findings->len; i++) {
         const struct finding *finding = &g_array_index(findings, struct finding, i);
-        json_array_append_new(list, json_pack("{ss ss? ss? ss ss? ss? so}", "kind", finding->kind, "metric",
-                                              finding->metric ? finding->metric->name : NULL, "process",
-                                              finding->process ? finding->process->id : NULL, "text", finding->text,
-                                              "function", finding->function, "thread", finding->thread, "chain",
-                                              list_links(view, finding->chain)));
+        json_array_append_new(list, json_pack("{ss ss? ss? ss ss? ss? so}", "kind", finding_kind_name(finding->kind),
+                                              "metric", finding->metric ? finding->metric->name : NULL, "process",
+                                              finding->process ? finding->process->id : NULL, "text",
+                                              wording_of_finding(view, finding), "function", finding->function,
+                                              "thread", finding->thread, "chain", list_links(view, finding->chain)));
     }
     return list;
 }

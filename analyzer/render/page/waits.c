@@ -2,6 +2,7 @@
 #include "analyzer/figures/locks.h"
 #include "analyzer/figures/slices.h"
 #include "analyzer/render/page/data.h"
+#include "analyzer/wording/wording.h"
 
 enum { MOST_WAITS = 20000 };
 
@@ -16,7 +17,7 @@ static json_t *describe_cause(struct catalog *catalog, struct view *view, const 
         return NULL;
     return json_pack("{si si ss}", "thread", catalog_thread(catalog, view, cause.thread), "node",
                      catalog_node(catalog, view, cause.thread->process, cause.stack), "text",
-                     slices_cause_text(view, slice, &cause));
+                     wording_of_cause(view, slice, &cause));
 }
 
 static json_t *describe_wait(struct catalog *catalog, struct view *view, const struct slice *slice, bool is_slow) {

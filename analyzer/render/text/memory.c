@@ -5,6 +5,7 @@
 #include "analyzer/memory/retention.h"
 #include "analyzer/render/text/limit.h"
 #include "analyzer/render/text/sections.h"
+#include "analyzer/wording/wording.h"
 
 #include <inttypes.h>
 
@@ -127,13 +128,11 @@ static void print_residences(struct view *view, const struct printer *printer, c
 }
 
 void text_retainers(struct view *view, const struct printer *printer) {
-    g_autoptr(GPtrArray) all = retention_rank(view);
+    const GPtrArray *all = retention_rank(view);
     if (all->len)
         printer_heading(printer, "What keeps blocks alive", "--metric retained-bytes");
-    for (unsigned i = 0; i < MIN(all->len, text_limit(view, view->options.metric ? 10 : 3)); i++) {
-        g_autofree char *text = retention_describe(all->pdata[i]);
-        printer_sentence(printer, STYLE_PLAIN, text);
-    }
+    for (unsigned i = 0; i < MIN(all->len, text_limit(view, view->options.metric ? 10 : 3)); i++)
+        printer_sentence(printer, STYLE_PLAIN, wording_of_retention(all->pdata[i]));
 }
 
 void text_memory(struct view *view, const struct printer *printer) {

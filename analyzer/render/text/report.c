@@ -6,14 +6,16 @@
 #include "analyzer/findings/findings.h"
 #include "analyzer/render/formats.h"
 #include "analyzer/render/text/sections.h"
+#include "analyzer/wording/wording.h"
 
 #include <string.h>
 
-static void print_findings(const GArray *findings, const struct printer *printer) {
+static void print_findings(struct view *view, const GArray *findings, const struct printer *printer) {
     if (findings->len)
         printer_heading(printer, "Findings", NULL);
     for (unsigned i = 0; i < findings->len; i++)
-        printer_sentence(printer, i ? STYLE_PLAIN : STYLE_FINDING, g_array_index(findings, struct finding, i).text);
+        printer_sentence(printer, i ? STYLE_PLAIN : STYLE_FINDING,
+                         wording_of_finding(view, &g_array_index(findings, struct finding, i)));
 }
 
 static int64_t total_of(struct view *view, enum metric_id metric) {
@@ -30,9 +32,9 @@ static bool repeats_peak(struct view *view) {
     return then->place == now->place && ABS(sites_total(peak) - sites_total(live)) <= sites_total(peak) / 20;
 }
 
-static bool has_finding(const GArray *findings, const char *kind) {
+static bool has_finding(const GArray *findings, enum finding_kind kind) {
     ARRAY_EACH (const struct finding, findings, finding)
-        if (g_str_equal(finding->kind, kind))
+        if (finding->kind == kind)
             return true;
     return false;
 }
@@ -56,7 +58,7 @@ static void print_memory(struct view *view, const GArray *findings, const struct
         text_sites(view, printer, &metrics[METRIC_ALLOC_BYTES]);
     if (total_of(view, METRIC_MAPPED_BYTES) >= peak_bytes / 10)
         text_sites(view, printer, &metrics[METRIC_MAPPED_BYTES]);
-    if (has_finding(findings, "fragmentation"))
+    if (has_finding(findings, FINDING_FRAGMENTATION))
         text_sites(view, printer, &metrics[METRIC_PINNED_BYTES]);
 }
 
@@ -135,7 +137,7 @@ bool render_text(struct view *view, FILE *out, GError **error G_GNUC_UNUSED) {
     g_autoptr(GArray) findings = findings_collect(view);
     const struct metric *metric = view->options.metric;
     text_title(view, &printer);
-    print_findings(findings, &printer);
+    print_findings(view, findings, &printer);
     if (metric) {
         text_totals(view, &printer);
         if (strcmp(metric->event, "locks") == 0)

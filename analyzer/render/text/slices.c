@@ -5,6 +5,7 @@
 #include "analyzer/figures/locks.h"
 #include "analyzer/render/text/limit.h"
 #include "analyzer/render/text/sections.h"
+#include "analyzer/wording/wording.h"
 
 enum { USUAL_ROWS = 5, LEAST_NS = 1000000, USUAL_OF_STACK = 2 };
 
@@ -54,7 +55,7 @@ void text_slowest_waits(struct view *view, const struct printer *printer) {
     grid_header(grid, titles);
     for (unsigned i = 0; i < shown->len; i++) {
         const struct slow_wait *wait = shown->pdata[i];
-        const char *cause = slices_cause_text(view, wait->slice, &wait->cause);
+        const char *cause = wording_of_cause(view, wait->slice, &wait->cause);
         start_wait(view, grid, wait->slice);
         add_place(view, grid, wait->slice);
         if (!cause)

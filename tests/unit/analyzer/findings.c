@@ -2,14 +2,15 @@
 
 #include "analyzer/figures/samples.h"
 #include "analyzer/figures/threads.h"
+#include "analyzer/wording/wording.h"
 #include "tests/unit/analyzer/scene.h"
 
 /* "" when there is none of that kind. */
 static const char *finding_of(struct scene *scene, const char *kind) {
     g_autoptr(GArray) findings = findings_collect(scene_view(scene, NULL));
     for (unsigned i = 0; i < findings->len; i++)
-        if (strcmp(g_array_index(findings, struct finding, i).kind, kind) == 0)
-            return g_array_index(findings, struct finding, i).text;
+        if (strcmp(finding_kind_name(g_array_index(findings, struct finding, i).kind), kind) == 0)
+            return wording_of_finding(scene->view, &g_array_index(findings, struct finding, i));
     return "";
 }
 

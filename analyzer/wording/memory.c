@@ -1,0 +1,105 @@
+/* What is wrong with memory, and what it was spent on. */
+#include "analyzer/wording/phrases.h"
+
+enum { MOST_STEPS = 6 };
+
+void say_leak(const struct sentence *sentence, const struct leak_finding *leak) {
+    bool is_all_direct = leak->direct_bytes >= leak->bytes;
+    SAY(sentence, "%s leaked in %s block%s", BYTES_TEXT(leak->bytes), COUNT_TEXT(leak->blocks),
+        words_plural(leak->blocks));
+    if (!is_all_direct)
+        SAY(sentence, ", %s of it directly", BYTES_TEXT(leak->direct_bytes));
+    phrase_top_site(sentence, &leak->top, is_all_direct ? "of it was allocated in" : "of it hangs on lost blocks from");
+}
+
+void say_growth(const struct sentence *sentence, const struct growth_finding *growth) {
+    SAY(sentence, "What %s %s", view_place(sentence->view, growth->site), growth->is_mapped ? "mapped" : "allocated");
+    phrase_process(sentence);
+    SAY(sentence, " grew steadily, by %s/s, to %s, and had not levelled off", BYTES_TEXT(growth->bytes_per_second),
+        BYTES_TEXT(growth->bytes));
+    if (growth->needs_leaks_event)
+        SAY(sentence, "; analyzer run --for memory -- COMMAND says what keeps it");
+}
+
+void say_fragmentation(const struct sentence *sentence, const struct fragmentation_finding *fragmentation) {
+    const struct site_share *pinning = &fragmentation->pinning;
+    SAY(sentence, "%s of the %s in RAM", BYTES_TEXT(fragmentation->free_bytes),
+        BYTES_TEXT(fragmentation->resident_bytes));
+    phrase_process(sentence);
+    SAY(sentence, " at %s was free but resident", MOMENT_TEXT(fragmentation->time_ns));
+    if (fragmentation->needs_scan)
+        SAY(sentence, "; `analyzer --pid PID --scan` at such a time says what pins it and what would return it");
+    if (pinning->site)
+        SAY(sentence,
+            "; %s is pinned by live blocks on the same pages, %s of that by %s from %s: allocate what lives long apart "
+            "from the rest, or move it",
+            BYTES_TEXT(fragmentation->pinned_bytes), SHARE_TEXT(pinning->value, pinning->total),
+            BYTES_TEXT(fragmentation->pinning_bytes), view_place(sentence->view, pinning->site));
+    if (fragmentation->whole_page_bytes)
+        SAY(sentence,
+            fragmentation->is_glibc ? "; malloc_trim(0) would return about %s"
+                                    : "; up to %s is whole pages, which the allocator could purge or release",
+            BYTES_TEXT(fragmentation->whole_page_bytes));
+    if (fragmentation->other_arena_bytes)
+        SAY(sentence,
+            "; %s arenas each keep their own, and with MALLOC_ARENA_MAX=1 threads that take turns would reuse up to %s",
+            COUNT_TEXT(fragmentation->arenas), BYTES_TEXT(fragmentation->other_arena_bytes));
+    if (fragmentation->arena_top_bytes)
+        SAY(sentence, "; %s is at the top of threads' arenas, which MALLOC_TRIM_THRESHOLD_=131072 would return",
+            BYTES_TEXT(fragmentation->arena_top_bytes));
+}
+
+const char *wording_of_retention(const struct retention *retention) {
+    unsigned steps = retention->path->len - 1;
+    g_autoptr(GString) text = g_string_new(NULL);
+    g_string_printf(text, "%s allocated in %s is kept by %s%s", BYTES_TEXT(retention->bytes),
+                    (const char *)retention->path->pdata[steps],
+                    retention->root_kind == ROOT_GLOBAL ? "the global " : "", retention->root);
+    g_autoptr(GPtrArray) through = g_ptr_array_copy(retention->path, NULL, NULL);
+    g_ptr_array_set_size(through, (int)steps);
+    g_autofree char *list = steps ? words_list(through, MOST_STEPS) : NULL;
+    if (list)
+        g_string_append_printf(text, ", through blocks from %s", list);
+    return words_intern_exact(text->str);
+}
+
+void say_retention(const struct sentence *sentence, const struct retention_finding *retention) {
+    SAY(sentence, "%s", wording_of_retention(retention->path));
+}
+
+void say_regrowth(const struct sentence *sentence, const struct regrowth_finding *regrowth) {
+    SAY(sentence,
+        "%s grew buffers by %s small reallocs of %s on average, which copied %s; doubling the size would take a few",
+        view_place(sentence->view, regrowth->site), COUNT_TEXT(regrowth->reallocs),
+        BYTES_TEXT(regrowth->mean_added_bytes), BYTES_TEXT(regrowth->copied_bytes));
+}
+
+void say_mapped(const struct sentence *sentence, const struct mapped_finding *mapped) {
+    SAY(sentence, "Resident memory peaked at %s", BYTES_TEXT(mapped->resident_bytes));
+    phrase_process(sentence);
+    if (mapped->top.site)
+        phrase_top_site(sentence, &mapped->top,
+                        mapped->part == PART_HEAP ? "of it was allocated in" : "of it was mapped in");
+}
+
+void say_peak(const struct sentence *sentence, const struct peak_finding *peak) {
+    SAY(sentence, "The %sheap peaked at %s", sentence->view->profile->processes->len > 1 ? "largest " : "",
+        BYTES_TEXT(peak->bytes));
+    if (peak->is_partly_resident)
+        SAY(sentence, ", but %s was in RAM", BYTES_TEXT(peak->top.total));
+    phrase_top_site(sentence, &peak->top,
+                    peak->is_partly_resident ? "of that was allocated in" : "of it was allocated in");
+}
+
+void say_large_site(const struct sentence *sentence, const struct large_site_finding *large_site) {
+    const struct site_share *share = &large_site->share;
+    SAY(sentence, "%s had %s in RAM at the peak, %s of all", view_place(sentence->view, share->site),
+        BYTES_TEXT(large_site->bytes), SHARE_TEXT(share->value, share->total));
+    phrase_process(sentence);
+}
+
+void say_churn(const struct sentence *sentence, const struct churn_finding *churn) {
+    SAY(sentence, "%s of the %s allocations were freed again at once", SHARE_TEXT(churn->temporary, churn->allocations),
+        COUNT_TEXT(churn->allocations));
+    phrase_top_site(sentence, &churn->top, "of those came from");
+}
