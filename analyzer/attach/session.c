@@ -121,16 +121,24 @@ static struct attach_start *describe(struct session *session, GError **error) {
     return g_steal_pointer(&start);
 }
 
+/* The path of the ledger that the process has mapped, for the caller to free; or NULL. */
+static char *find_ledger(const struct target *target, int inner_pid) {
+    g_autoptr(GArray) maps = proc_read_maps(target->pid, target->tid);
+    if (!maps)
+        return NULL;
+    g_autofree char *pattern = g_strdup_printf("^/.*/%d-[0-9a-f]+\\" LEDGER_SUFFIX "$", inner_pid);
+    g_autoptr(GRegex) regex = g_regex_new(pattern, G_REGEX_RAW, 0, NULL);
+    ARRAY_EACH (const struct proc_mapping, maps, mapping)
+        if (g_regex_match(regex, mapping->path, 0, NULL))
+            return g_strdup(mapping->path);
+    return NULL;
+}
+
 /* The path is the process's word, so the file must be its user's. */
 static bool open_ledger(struct session *session, GError **error) {
     const struct target *target = &session->target;
-    g_autofree char *maps = proc_read(target->pid, target->tid, "maps", NULL);
     g_autofree char *status = proc_read(target->pid, target->tid, "status", NULL);
-    g_autofree char *pattern = g_strdup_printf(" (/.*/%d-[0-9a-f]+\\" LEDGER_SUFFIX ")$",
-                                               (int)proc_status_number(status, "NStgid", 10) ?: target->pid);
-    g_autoptr(GRegex) regex = g_regex_new(pattern, G_REGEX_MULTILINE | G_REGEX_RAW, 0, NULL);
-    g_autoptr(GMatchInfo) match = NULL;
-    g_autofree char *path = g_regex_match(regex, maps ?: "", 0, &match) ? g_match_info_fetch(match, 1) : NULL;
+    g_autofree char *path = find_ledger(target, (int)proc_status_number(status, "NStgid", 10) ?: target->pid);
     g_autofree char *in_its_root = path ? g_strdup_printf("/proc/%d/root%s", target->tid, path) : NULL;
     const char *const paths[] = {path, in_its_root};
     for (size_t i = 0; path && i < G_N_ELEMENTS(paths) && !session->ledger_path; i++) {

@@ -41,14 +41,9 @@ static enum code_owner owner_of(Elf *elf) {
                                                  : OWNER_HOST;
 }
 
-/* A line is "START-END PERMISSIONS OFFSET DEVICE INODE PATH". */
-static void add_area(struct target *target, const char *line) {
-    char *rest = NULL;
-    struct area area = {.start = g_ascii_strtoull(line, &rest, 16), .is_main_stack = g_str_has_suffix(line, "[stack]")};
-    if (*rest != '-')
-        return;
-    area.end = g_ascii_strtoull(rest + 1, &rest, 16);
-    area.is_code = strlen(rest) > 3 && rest[3] == 'x';
+static void add_area(struct target *target, const struct proc_mapping *mapping) {
+    struct area area = {mapping->start, mapping->end, .is_code = mapping->permissions[2] == 'x',
+                        .is_main_stack = g_str_equal(mapping->path, "[stack]")};
     struct remote_module module =
         area.is_code ? remote_module_at(target->remote, area.start) : (struct remote_module){0};
     area.owner = module.elf ? owner_of(module.elf) : OWNER_HOST;
@@ -79,15 +74,14 @@ static bool refresh_through(struct target *target, int tid) {
         target->stamp_address = images_read(tid, address, target->stamp, sizeof(target->stamp)) ? address : 0;
         target->program_entry = read_start_value(target, tid, AT_ENTRY);
     }
-    g_autofree char *maps = proc_read(target->pid, tid, "maps", NULL);
-    if (!maps || !*maps)
+    g_autoptr(GArray) maps = proc_read_maps(target->pid, tid);
+    if (!maps || !maps->len)
         return false;
     g_array_set_size(target->areas, 0);
     target->serve = 0;
     remote_refresh(target->remote, target->tid = tid);
-    char *rest = maps;
-    for (const char *line; (line = strsep(&rest, "\n"));)
-        add_area(target, line);
+    ARRAY_EACH (const struct proc_mapping, maps, mapping)
+        add_area(target, mapping);
     return target_is_same_image(target, tid);
 }
 

@@ -1,7 +1,9 @@
 #include "analyzer/base/proc.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/sysmacros.h>
 
 char *proc_read(int pid, int tid, const char *name, size_t *size) {
     g_autofree char *path = g_strdup_printf("/proc/%d/task/%d/%s", pid, tid, name);
@@ -39,6 +41,32 @@ char proc_status_state(const char *status) {
 
 bool proc_status_is_io_worker(const char *status) {
     return status && g_str_has_prefix(status, "Name:\tiou-");
+}
+
+static void clear_mapping(void *mapping) {
+    g_free(((struct proc_mapping *)mapping)->path);
+}
+
+/* A line is "START-END PERMISSIONS OFFSET MAJOR:MINOR INODE PATH". */
+GArray *proc_read_maps(int pid, int tid) {
+    g_autofree char *text = proc_read(pid, tid, "maps", NULL);
+    if (!text)
+        return NULL;
+    GArray *mappings = g_array_new(FALSE, FALSE, sizeof(struct proc_mapping));
+    g_array_set_clear_func(mappings, clear_mapping);
+    for (char *rest = text, *line; (line = strsep(&rest, "\n"));) {
+        struct proc_mapping mapping;
+        unsigned major, minor;
+        int path_at = 0;
+        // NOLINTNEXTLINE(cert-err34-c): the kernel's numbers are in range
+        if (sscanf(line, "%lx-%lx %4s %*x %x:%x %lu %n", &mapping.start, &mapping.end, mapping.permissions, &major,
+                   &minor, &mapping.inode, &path_at) != 6)
+            continue;
+        mapping.device = makedev(major, minor);
+        mapping.path = g_strdup(line + path_at);
+        g_array_append_val(mappings, mapping);
+    }
+    return mappings;
 }
 
 GArray *proc_list_threads(int pid) {

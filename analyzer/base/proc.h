@@ -4,6 +4,7 @@
 #include <glib.h>
 #include <stdbool.h>
 #include <stdint.h>
+#include <sys/types.h>
 
 /* A thread's file, such as "status", for the caller to free; NULL if it cannot be read. `size` may be NULL. */
 char *proc_read(int pid, int tid, const char *name, size_t *size);
@@ -22,6 +23,19 @@ char proc_status_state(const char *status);
 
 /* Whether "status" is of one of io_uring's workers, which run no code of the process's. */
 bool proc_status_is_io_worker(const char *status);
+
+/* A line of "maps". */
+struct proc_mapping {
+    uint64_t start, end;
+    char permissions[5]; /* "r-xp" */
+    dev_t device;
+    ino_t inode;
+    char *path; /* or a name such as "[stack]", or "" */
+};
+
+/* A new array of struct proc_mapping, which owns the paths. It is empty if the thread has ended, and NULL if the file
+ * cannot be read. */
+GArray *proc_read_maps(int pid, int tid);
 
 /* An array of int. */
 GArray *proc_list_threads(int pid);

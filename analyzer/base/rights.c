@@ -1,5 +1,6 @@
 #include "analyzer/base/rights.h"
 
+#include "analyzer/base/array.h"
 #include "analyzer/base/proc.h"
 
 #include <errno.h>
@@ -11,7 +12,6 @@
 #include <sys/fsuid.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
-#include <sys/sysmacros.h>
 #include <unistd.h>
 
 enum { NO_GROUP = 65534 };
@@ -70,17 +70,16 @@ bool rights_is_loaded(const struct stat *file) {
 
 /* Some file systems show another device in the maps than to stat, so the program is also taken from its link. */
 static void note_all_loaded(int pid) {
-    g_autofree char *maps = proc_read(pid, pid, "maps", NULL), *link = g_strdup_printf("/proc/%d/exe", pid);
+    g_autofree char *link = g_strdup_printf("/proc/%d/exe", pid);
     struct stat program;
     if (stat(link, &program) == 0)
         rights_note_loaded(&program);
-    for (char *rest = maps, *line; (line = strsep(&rest, "\n"));) {
-        char *at = strchr(line, ' ');
-        if (!at || !g_str_has_prefix(at, " r-xp ") || !(at = strchr(at + strlen(" r-xp "), ' ')))
-            continue;
-        unsigned major = (unsigned)strtoul(at, &at, 16), minor = (unsigned)strtoul(at + 1, &at, 16);
-        rights_note_loaded(&(struct stat){.st_dev = makedev(major, minor), .st_ino = strtoull(at, NULL, 10)});
-    }
+    g_autoptr(GArray) maps = proc_read_maps(pid, pid);
+    if (!maps)
+        return;
+    ARRAY_EACH (const struct proc_mapping, maps, mapping)
+        if (g_str_equal(mapping->permissions, "r-xp"))
+            rights_note_loaded(&(struct stat){.st_dev = mapping->device, .st_ino = mapping->inode});
 }
 
 bool rights_of_process(int pid, const struct rights **rights) {

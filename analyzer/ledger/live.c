@@ -54,13 +54,12 @@ static void try_path(struct hunt *hunt, const char *path) {
 
 /* Returns false if the maps tell nothing: the process forbids reading them, or its first thread has ended. */
 static bool search_maps(struct hunt *hunt, int pid) {
-    g_autofree char *maps = proc_read(pid, pid, "maps", NULL);
-    if (!maps || !*maps)
+    g_autoptr(GArray) maps = proc_read_maps(pid, pid);
+    if (!maps || !maps->len)
         return false;
-    char *rest = maps;
-    for (const char *line; !hunt->snapshot && (line = strsep(&rest, "\n"));) {
-        const char *path = strchr(line, '/');
-        const char *name = path ? strrchr(path, '/') + 1 : "";
+    for (unsigned i = 0; i < maps->len && !hunt->snapshot; i++) {
+        const char *path = g_array_index(maps, struct proc_mapping, i).path;
+        const char *name = *path == '/' ? strrchr(path, '/') + 1 : "";
         hunt->has_library |= g_str_has_prefix(name, "libprof");
         if (!is_named_for(name, hunt->inner_pid))
             continue;

@@ -1,3 +1,5 @@
+#include "analyzer/base/array.h"
+#include "analyzer/base/proc.h"
 #include "analyzer/base/words.h"
 #include "analyzer/ledger/scan.h"
 #include "analyzer/ledger/snapshot.h"
@@ -115,9 +117,13 @@ const struct samples *sampler_samples_of(const struct sampler *sampler, const ch
 /* In another pid namespace, the pid in a ledger is somebody else's here. Once the first thread has ended the maps are
  * empty. */
 static bool has_ledger(int pid, const char *name) {
-    g_autofree char *path = g_strdup_printf("/proc/%d/maps", pid);
-    g_autofree char *maps = NULL;
-    return g_file_get_contents(path, &maps, NULL, NULL) && (!*maps || strstr(maps, name));
+    g_autoptr(GArray) maps = proc_read_maps(pid, pid);
+    if (!maps)
+        return false;
+    ARRAY_EACH (const struct proc_mapping, maps, mapping)
+        if (strstr(mapping->path, name))
+            return true;
+    return !maps->len;
 }
 
 static void follow_if_of_run(const struct scanned_ledger *ledger, void *context) {
