@@ -4,39 +4,52 @@
 #include "analyzer/base/quantity.h"
 
 #include <errno.h>
-#include <stdio.h>
-#include <string.h>
 #include <sys/stat.h>
 
-enum { CHUNK_BYTES = 4096 };
+void text_file_skip_byte_order_mark(FILE *stream) {
+    G_GNUC_UNUSED int fields = fscanf(stream, "\xef\xbb\xbf");
+}
 
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
-
-static bool read_all(FILE *stream, GString *text, const char *noun, size_t most_bytes, GError **error) {
+static char *read_stream(FILE *stream, const char *noun, size_t most_bytes, GError **error) {
     struct stat status = {0};
     fstat(fileno(stream), &status);
-    bool is_too_large = S_ISREG(status.st_mode) && (size_t)status.st_size > most_bytes;
-    char chunk[CHUNK_BYTES];
-    for (size_t count; !is_too_large && (count = fread(chunk, 1, sizeof(chunk), stream));) {
-        if (memchr(chunk, '\0', count))
-            return error_set(error, "it is not UTF-8 text; if it is UTF-16, save it as UTF-8");
-        is_too_large = g_string_append_len(text, chunk, (gssize)count)->len > most_bytes;
+    size_t size = status.st_size && S_ISREG(status.st_mode) ? (size_t)status.st_size : most_bytes;
+    g_autofree char *text = NULL;
+    if (size <= most_bytes) {
+        text_file_skip_byte_order_mark(stream);
+        text = g_malloc(size + 2);
+        size = fread(text, 1, size + 1, stream);
+        text[size] = '\0';
     }
-    if (is_too_large)
-        return error_set(error, "it is larger than the limit of %s for a %s", BYTES_TEXT((int64_t)most_bytes), noun);
-    return !ferror(stream) || error_set(error, "%s", g_strerror(errno));
+    if (ferror(stream))
+        error_set(error, "%s", g_strerror(errno));
+    else if (size > most_bytes)
+        error_set(error, "it is larger than the limit of %s for a %s", BYTES_TEXT((int64_t)most_bytes), noun);
+    else if (!g_utf8_validate_len(text, size, NULL))
+        error_set(error, "it is not UTF-8 text; save it as UTF-8");
+    else
+        return g_steal_pointer(&text);
+    return NULL;
 }
 
 char *text_file_read(const char *path, const char *noun, size_t most_bytes, GError **error) {
-    g_autoptr(GString) text = g_string_new(NULL);
-    FILE *stream = fopen(path, "re");
-    bool is_read = stream ? read_all(stream, text, noun, most_bytes, error) : error_set(error, "%s", g_strerror(errno));
-    if (stream)
-        fclose(stream);
-    if (!is_read) {
+    g_autoptr(FILE) stream = fopen(path, "re");
+    if (!stream)
+        error_set(error, "%s", g_strerror(errno));
+    char *text = stream ? read_stream(stream, noun, most_bytes, error) : NULL;
+    if (!text)
         g_prefix_error(error, "%s: ", path);
-        return NULL;
+    return text;
+}
+
+bool text_file_each_line(const char *path, const char *text, line_reader *reader, void *data, GError **error) {
+    g_auto(GStrv) lines = g_regex_split_simple("\r\n?|\n", text, G_REGEX_RAW, 0);
+    for (unsigned number = 1; lines[number - 1]; number++) {
+        char *line = g_strstrip(lines[number - 1]);
+        if (*line && *line != '#' && !reader(data, line, number, error)) {
+            g_prefix_error(error, "%s: line %u: ", path, number);
+            return false;
+        }
     }
-    g_string_erase(text, 0, g_str_has_prefix(text->str, BYTE_ORDER_MARK) ? (gssize)strlen(BYTE_ORDER_MARK) : 0);
-    return g_string_free(g_steal_pointer(&text), FALSE);
+    return true;
 }

@@ -52,8 +52,6 @@ static size_t feed_parser(void *buffer, size_t capacity, void *data) {
     struct source *source = data;
     char *bytes = buffer;
     size_t count = is_refused(source) ? 0 : fread(bytes, 1, capacity, source->stream);
-    if (source->read_bytes == 0 && count >= 3 && memcmp(bytes, "\xef\xbb\xbf", 3) == 0)
-        memset(bytes, ' ', 3);
     for (size_t i = 0; i < count && !source->first_byte; i++)
         source->first_byte = g_ascii_isspace(bytes[i]) ? '\0' : bytes[i] ?: '?';
     source->read_bytes += count;
@@ -117,6 +115,7 @@ struct document *document_parse(FILE *stream, const char *name, GError **error) 
     struct source source = {
         .stream = stream, .size_bytes = (size_t)status.st_size, .is_pipe = S_ISFIFO(status.st_mode)};
     json_error_t fault;
+    text_file_skip_byte_order_mark(stream);
     allocate_in(&document->arena);
     document->root = json_load_callback(feed_parser, &source, JSON_ALLOW_NUL, &fault);
     allocate_in(NULL);

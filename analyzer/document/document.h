@@ -3,6 +3,7 @@
 
 #include "analyzer/base/arena.h"
 #include "analyzer/base/rights.h"
+#include "analyzer/base/text_file.h"
 #include "common/ledger_view.h"
 
 #include <jansson.h>
@@ -23,4 +24,3 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Document, document_destroy)
 
 /* Opens a profile's file. */
 FILE *document_open(const char *path, GError **error);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(FILE, fclose)

@@ -48,10 +48,10 @@ bool input_read_file(struct profile *profile, const char *path, GError **error) 
 
 bool input_starts_as_profile(FILE *stream) {
     char head[HEAD_BYTES + 1];
+    text_file_skip_byte_order_mark(stream);
     head[fread(head, 1, HEAD_BYTES, stream)] = '\0';
     rewind(stream);
-    return g_regex_match_simple("^(\\xef\\xbb\\xbf)?\\s*\\{.*\"format\"\\s*:\\s*\"libprof\"", head,
-                                G_REGEX_RAW | G_REGEX_DOTALL, 0);
+    return g_regex_match_simple("^\\s*\\{.*\"format\"\\s*:\\s*\"libprof\"", head, G_REGEX_RAW | G_REGEX_DOTALL, 0);
 }
 
 /* Other files are passed over, but a damaged profile is an error: leaving it out would give wrong totals. */

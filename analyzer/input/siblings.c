@@ -15,16 +15,17 @@ char *siblings_run_of(const char *path, int64_t *pid) {
     if (fd < 0)
         return NULL;
     char head[HEAD_BYTES] = {0};
-    bool is_json = read(fd, head, sizeof(head) - 1) > 0 && head[0] == '{';
+    bool is_read = read(fd, head, sizeof(head) - 1) > 0;
     close(fd);
-    const char *run = is_json ? strstr(head, "\"run\":\"") : NULL;
-    const char *number = run ? strstr(run, "\"pid\":") : NULL;
-    if (!number)
+    static GRegex *keys;
+    keys = keys ?: g_regex_new("\"run\":\\s*\"([^\"]*)\".*?\"pid\":\\s*(\\d+)", G_REGEX_RAW | G_REGEX_DOTALL, 0, NULL);
+    g_autoptr(GMatchInfo) match = NULL;
+    if (!is_read || !g_regex_match(keys, head, 0, &match))
         return NULL;
+    g_autofree char *number = g_match_info_fetch(match, 2);
     if (pid)
-        *pid = g_ascii_strtoll(number + strlen("\"pid\":"), NULL, 10);
-    run += strlen("\"run\":\"");
-    return g_strndup(run, strcspn(run, "\""));
+        *pid = g_ascii_strtoll(number, NULL, 10);
+    return g_match_info_fetch(match, 1);
 }
 
 static bool is_sibling(const char *path, const char *run, const char *numbers) {

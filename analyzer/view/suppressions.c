@@ -37,21 +37,20 @@ static bool read_line(char *line, struct suppression *entry, GError **error) {
     return true;
 }
 
+struct reading {
+    GArray *suppressions;
+    const char *path;
+};
+
+static bool add_line(void *data, char *line, unsigned number, GError **error) {
+    const struct reading *reading = data;
+    struct suppression entry = {.file = words_intern(reading->path), .line = number};
+    return read_line(line, &entry, error) && g_array_append_val(reading->suppressions, entry);
+}
+
 static bool read_file(GArray *suppressions, const char *path, GError **error) {
     g_autofree char *text = text_file_read(path, "file of suppressions", 1 << 20, error);
-    g_auto(GStrv) lines = text ? g_regex_split_simple("\r\n?|\n", text, G_REGEX_RAW, 0) : NULL;
-    for (unsigned number = 1; lines && lines[number - 1]; number++) {
-        char *line = lines[number - 1];
-        struct suppression entry = {.file = words_intern(path), .line = number};
-        if (!*g_strstrip(line) || *line == '#')
-            continue;
-        if (!read_line(line, &entry, error)) {
-            g_prefix_error(error, "%s: line %u: ", path, number);
-            return false;
-        }
-        g_array_append_val(suppressions, entry);
-    }
-    return text != NULL;
+    return text && text_file_each_line(path, text, add_line, &(struct reading){suppressions, path}, error);
 }
 
 static void clear_entry(void *entry) {

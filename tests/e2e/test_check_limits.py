@@ -100,7 +100,7 @@ def test_limits_on_a_function_a_thread_and_a_process(box):
     ('{"version": 2, "new": 1}', "of version 2"),
     ('{"format": "libprof-baseline"}', "not a budget"),
     ("\n", "empty"),
-    ('{\0"\0', "UTF-16"),
+    ('{\0"\0', "it is not UTF-8 text"),
 ])
 def test_a_bad_budget_is_refused_before_the_command_runs(box, text, message):
     (box.path / "bad.json").write_text(text)
