@@ -1,3 +1,5 @@
+embed = find_program('embed.sh')
+
 analyzer_sources = []
 building_sources = []
 subdir('base')

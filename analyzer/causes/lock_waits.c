@@ -1,25 +1,10 @@
 #include "analyzer/causes/lock_waits.h"
 
 #include "analyzer/base/thresholds.h"
-#include "analyzer/names/wrappers.h"
 
 #include <string.h>
 
 enum { MOST_LAYERS = 24 };
-
-/* What the functions around a wait or a wake are named for. */
-enum hint { HINT_NONE, HINT_LOCK, HINT_LOCK_METHOD, HINT_UNLOCK, HINT_CONDITION, HINTS };
-
-#define WORD(lower, upper) "(?:(?<![A-Za-z])(?:" lower ")|" upper ")(?![a-z])"
-
-static const char *const hint_patterns[HINTS] = {
-    [HINT_LOCK] = WORD("mutex|(?:rw|spin)?lock", "Mutex|Lock") "(?!_?[Ff]ree)",
-    [HINT_LOCK_METHOD] =
-        "(?i)(mutex|rw_?lock|spin_?lock)(<...>)?>?::(reader|writer|slow)?(lock|read|write|acquire)(_|slow|$)",
-    [HINT_UNLOCK] = WORD("unlock", "Unlock") "|(?i:mutex|lock)\\S*(::|_)(?i:wake|release)",
-    [HINT_CONDITION] = WORD("cond(?:ition|var)?|once|mp[sm]c|barrier|latch|future|park|atomic_wait",
-                            "Cond(?:ition|var)?|Once|Barrier|Latch|Await|When"),
-};
 
 /* What is known of one entry among a process's locks. */
 struct evidence {
@@ -37,6 +22,7 @@ struct place {
 
 struct inquiry {
     struct names *names;
+    struct name_list *list;
     const struct process *process;
     GHashTable *places;
     GHashTable *unlocked; /* the stacks of waits that an unlock has ended */
@@ -45,16 +31,6 @@ struct inquiry {
 
 static int64_t key_of(const struct row *row) {
     return (int64_t)row->stack << 32 | (uint32_t)row->thread;
-}
-
-static enum hint hint_of_name(const char *name) {
-    static GRegex *regexes[HINTS];
-    for (enum hint hint = HINTS - 1; hint > HINT_NONE; hint--) {
-        regexes[hint] = regexes[hint] ?: g_regex_new(hint_patterns[hint], 0, 0, NULL);
-        if (g_regex_match(regexes[hint], name, 0, NULL))
-            return hint;
-    }
-    return HINT_NONE;
 }
 
 /* Fills `layers` with the listed wrappers around a call, from the inside, and last the program's own function. */
@@ -68,7 +44,7 @@ static size_t find_layers(const struct inquiry *inquiry, int32_t stack, const st
             if (location->function->kind == FUNCTION_CALL)
                 continue;
             layers[count++] = location->function;
-            if (count == MOST_LAYERS || !(wrappers_include(location) || wrappers_include_library(location)))
+            if (count == MOST_LAYERS || !name_list_has_wrapper(inquiry->list, location))
                 return count;
         }
     }
@@ -82,18 +58,18 @@ static void *caller_of(const struct inquiry *inquiry, int32_t stack) {
 }
 
 /* With `wanted`, whether any layer has that hint. Else the outermost counts: a mutex may be made of a condition. */
-static enum hint hint_of(const struct inquiry *inquiry, int32_t stack, enum hint wanted) {
+static enum name_kind hint_of(const struct inquiry *inquiry, int32_t stack, enum name_kind wanted) {
     const struct function *layers[MOST_LAYERS];
     for (size_t count = find_layers(inquiry, stack, layers), i = count; i-- > 0;) {
         const char *name = names_without_templates(layers[i]), *colon = strrchr(name, ':');
-        enum hint hint = hint_of_name(name);
+        enum name_kind hint = name_list_lock_kind(inquiry->list, name);
         /* The program's namespace may have any name. */
-        if (i + 1 == count && colon && hint != HINT_LOCK_METHOD)
-            hint = hint_of_name(colon + 1);
-        if (wanted ? hint == wanted : hint && hint != HINT_UNLOCK)
-            return wanted || hint != HINT_LOCK_METHOD ? hint : HINT_LOCK;
+        if (i + 1 == count && colon && hint != NAME_LOCK_METHOD)
+            hint = name_list_lock_kind(inquiry->list, colon + 1);
+        if (wanted ? hint == wanted : hint && hint != NAME_UNLOCK)
+            return wanted || hint != NAME_LOCK_METHOD ? hint : NAME_LOCK;
     }
-    return HINT_NONE;
+    return NAME_NONE;
 }
 
 static struct evidence *evidence_of(const struct inquiry *inquiry, int32_t object) {
@@ -134,7 +110,7 @@ static void gather(const struct inquiry *inquiry) {
         g_hash_table_add(evidence->wakers, caller_of(inquiry, row->other_stack));
         evidence->passes_on |= g_hash_table_contains(evidence->threads, GINT_TO_POINTER(row->other_thread));
         /* An unlock is often a tail call, and then leaves no frame. */
-        if (hint_of(inquiry, row->other_stack, HINT_UNLOCK) || hint_of(inquiry, row->stack, HINT_LOCK_METHOD))
+        if (hint_of(inquiry, row->other_stack, NAME_UNLOCK) || hint_of(inquiry, row->stack, NAME_LOCK_METHOD))
             g_hash_table_add(inquiry->unlocked, GINT_TO_POINTER(row->stack));
     }
     ROWS_EACH (process, TABLE_RELEASES, row) {
@@ -156,35 +132,40 @@ static bool has_release_function(const struct evidence *evidence) {
     return false;
 }
 
-static enum lock_class decide(const struct inquiry *inquiry, const struct row *wait, int32_t object, enum hint hint) {
+static enum lock_class decide(const struct inquiry *inquiry, const struct row *wait, int32_t object,
+                              enum name_kind hint) {
     if (object == NONE) /* as for a wait that has never ended */
-        return hint == HINT_LOCK ? LOCK_CLASS_UNKNOWN : LOCK_CLASS_NONE;
+        return hint == NAME_LOCK ? LOCK_CLASS_UNKNOWN : LOCK_CLASS_NONE;
     const struct evidence *evidence = evidence_of(inquiry, object);
     bool is_given_back =
         evidence->looks > 0 && evidence->releases * 100 >= evidence->looks * INFERRED_LOCK_LEAST_RELEASES_PERCENT;
     /* Runtimes make events of a new semaphore each, which they call a lock and release as they free it. */
     if (wait->kind == KIND_SEMAPHORE && g_str_equal(inquiry->process->locks[object].origin, "allocated"))
         return !is_given_back ? LOCK_CLASS_NONE : evidence->passes_on ? LOCK_CLASS_INFERRED : LOCK_CLASS_UNKNOWN;
-    if (hint == HINT_LOCK && g_hash_table_contains(inquiry->unlocked, GINT_TO_POINTER(wait->stack)))
+    if (hint == NAME_LOCK && g_hash_table_contains(inquiry->unlocked, GINT_TO_POINTER(wait->stack)))
         return LOCK_CLASS_INFERRED;
-    if (is_given_back && ((wait->kind != KIND_CONDITION && hint != HINT_CONDITION) || has_release_function(evidence)))
+    if (is_given_back && ((wait->kind != KIND_CONDITION && hint != NAME_CONDITION) || has_release_function(evidence)))
         return LOCK_CLASS_INFERRED;
     /* Anything can be made of a futex. */
-    return hint == HINT_LOCK || (wait->kind == KIND_FUTEX && !hint) ? LOCK_CLASS_UNKNOWN : LOCK_CLASS_NONE;
+    return hint == NAME_LOCK || (wait->kind == KIND_FUTEX && !hint) ? LOCK_CLASS_UNKNOWN : LOCK_CLASS_NONE;
 }
 
-static GHashTable *classify_process(struct names *names, const struct process *process) {
+static GHashTable *classify_process(const struct view *view, const struct process *process) {
     g_autoptr(GHashTable) unlocked = g_hash_table_new(NULL, NULL);
     g_autofree struct evidence *objects = g_new0(struct evidence, process->lock_count + 1);
-    struct inquiry inquiry = {names, process, g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL),
-                              unlocked, objects};
+    struct inquiry inquiry = {view->profile->names,
+                              view_name_list(view),
+                              process,
+                              g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, NULL),
+                              unlocked,
+                              objects};
     gather(&inquiry);
     ROWS_EACH (process, TABLE_WAITS, row) {
         struct place *place = kind_has_waker(row->kind) ? find_place(inquiry.places, row) : NULL;
         if (!place)
             continue;
-        enum hint hint = hint_of(&inquiry, row->stack, HINT_NONE);
-        place->verdict.has_locking_name = hint == HINT_LOCK;
+        enum name_kind hint = hint_of(&inquiry, row->stack, NAME_NONE);
+        place->verdict.has_locking_name = hint == NAME_LOCK;
         place->verdict.lock_class = decide(&inquiry, row, place->verdict.lock, hint);
     }
     for (struct evidence *evidence = objects; evidence < objects + process->lock_count; evidence++) {
@@ -199,7 +180,7 @@ static GHashTable *classify_process(struct names *names, const struct process *p
 static void *classify_all(struct view *view) {
     GHashTable *all = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_hash_table_unref);
     PROCESSES_EACH (view->profile, process)
-        g_hash_table_insert(all, (void *)process->id, classify_process(view->profile->names, process));
+        g_hash_table_insert(all, (void *)process->id, classify_process(view, process));
     return all;
 }
 

@@ -7,7 +7,7 @@
  * that is named for locking, and another thread ended it: from a function that is named for unlocking, or from anywhere
  * if the first is the method that takes a mutex.
  *
- * This is decided once for the whole run, and no option changes it. */
+ * This is decided once for the whole run, and no option but --names changes it. */
 #pragma once
 
 #include "analyzer/view/view.h"

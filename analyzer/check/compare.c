@@ -2,6 +2,7 @@
 #include "analyzer/base/words.h"
 #include "analyzer/check/culprits.h"
 #include "analyzer/check/doubts.h"
+#include "analyzer/check/migration.h"
 #include "analyzer/check/programs.h"
 #include "analyzer/check/verdict.h"
 #include "analyzer/figures/samples.h"
@@ -52,6 +53,15 @@ static void blame_growth(struct result *result, struct view *view, const struct 
     culprits_finish(result, view, samples);
 }
 
+static void warn_of_wrappers(const struct comparison *comparison, const struct result *result, struct view *migrated) {
+    CULPRITS_EACH (result, culprit)
+        if (view_is_wrapper(comparison->view, culprit->change.location) &&
+            !view_is_wrapper(migrated, culprit->change.location))
+            verdict_warn(comparison->verdict,
+                         g_strdup("The baseline was saved when fewer functions were wrappers, so a culprit is one of "
+                                  "those. Once it is saved again, their callers will be named."));
+}
+
 static void compare_figure(const struct comparison *comparison, enum compared index) {
     const struct baseline_figure *before = &comparison->before->figures[index];
     if (!view_can_show(comparison->view, baseline_metric(index)))
@@ -77,8 +87,10 @@ static void compare_figure(const struct comparison *comparison, enum compared in
     if (result->outcome != OUTCOME_FAILED)
         return;
     g_autoptr(GArray) samples = culprits_samples(comparison->view, result->metric, &figure);
-    blame_growth(result, comparison->view,
+    g_auto(Migration) migration = migration_create(comparison->view, comparison->before, first_run);
+    blame_growth(result, migration.view,
                  result->metric->is_total ? &comparison->before->figures[COMPARED_PEAK_TOTAL_BYTES] : before, samples);
+    warn_of_wrappers(comparison, result, migration.view);
 }
 
 /* A rebuild may change a known leak's callers and lines, as by a tail call. Then its function leaks no more than it
@@ -99,10 +111,10 @@ static int compare_culprits(const void *left, const void *right) {
                ?: strcmp(a->change.name, b->change.name) ?: g_strcmp0(a->caller, b->caller);
 }
 
-/* Adds a culprit for each line of each new site, and returns how many sites are new. */
-static int64_t find_new_sites(const struct comparison *comparison, const GPtrArray *processes, struct result *result) {
-    struct view *view = comparison->view;
-    GArray *culprits = result->culprits;
+/* Makes a culprit of each line of each new site, and returns how many sites are new. */
+static int64_t find_new_sites(struct view *view, const struct baseline_program *before, const GPtrArray *processes,
+                              struct result *result) {
+    GArray *culprits = g_array_set_size(result->culprits, 0);
     g_auto(Figure) figure = figure_measure(view, processes, &metrics[METRIC_LEAK_BYTES], &whole);
     g_autoptr(GHashTable) sites = baseline_collect_sites(view, figure.samples);
     g_auto(Changes) functions = {0};
@@ -111,7 +123,7 @@ static int64_t find_new_sites(const struct comparison *comparison, const GPtrArr
     g_autoptr(GHashTable) rows = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL); /* index plus one */
     SAMPLES_EACH (figure.samples, sample) {
         struct leak_site found = programs_leak_site(view, sample);
-        if (!is_new(comparison->before, &found, sites, &functions))
+        if (!is_new(before, &found, sites, &functions))
             continue;
         g_hash_table_add(new_sites, (void *)found.name);
         char *line = g_strdup_printf("%d %s", found.location->line, found.name);
@@ -136,8 +148,13 @@ static void compare_leak_sites(const struct comparison *comparison) {
     if (result_refuse(result, doubt_runs(comparison, result->metric)))
         return;
     const GPtrArray *runs = comparison->program->runs;
-    for (unsigned i = 0; i < runs->len && !result->actual; i++)
-        result->actual = find_new_sites(comparison, runs->pdata[i], result);
+    for (unsigned i = 0; i < runs->len && !result->actual; i++) {
+        if (!find_new_sites(comparison->view, comparison->before, runs->pdata[i], result))
+            continue;
+        g_auto(Migration) migration = migration_create(comparison->view, comparison->before, runs->pdata[i]);
+        result->actual = find_new_sites(migration.view, comparison->before, runs->pdata[i], result);
+        warn_of_wrappers(comparison, result, migration.view);
+    }
     result->measured = true;
     result->outcome = result->actual ? OUTCOME_FAILED : OUTCOME_PASSED;
 }
@@ -162,10 +179,12 @@ static void compare_program(const struct comparison *comparison) {
 }
 
 /* Two builds often have two names, such as server.old and server. They allocate in a function of one name. */
-static const struct baseline_program *find_renamed(struct view *view, const struct baseline *baseline) {
+static const struct baseline_program *find_renamed(struct view *today, const struct baseline *baseline) {
     if (HASH_COUNT(baseline->programs) != 1)
         return NULL;
     const struct baseline_program *only = baseline->programs;
+    g_auto(Migration) migration = migration_create(today, only, today->profile->processes);
+    struct view *view = migration.view;
     g_autoptr(GArray) samples = samples_of_view(view, &metrics[METRIC_ALLOC_COUNT]);
     SAMPLES_EACH (samples, sample) {
         const struct location *site = view_site(view, sample->thread->process, sample->stack);

@@ -39,7 +39,7 @@ static const char *describe_path(struct view *view, const struct sample *sample)
 static bool is_culprits(const struct result *result, const struct culprit *culprit, struct view *view,
                         const struct sample *sample) {
     const struct location *site = view_site(view, sample->thread->process, sample->stack);
-    if (change_lasting_name(site) != culprit->change.name)
+    if (names_lasting(site) != culprit->change.name)
         return false;
     return result->kind != RESULT_LEAK_SITES ||
            (site->line == culprit->change.location->line && programs_leak_site(view, sample).caller == culprit->caller);

@@ -10,6 +10,7 @@ check_sources = files(
   'junit.c',
   'limits.c',
   'markdown.c',
+  'migration.c',
   'programs.c',
   'recording.c',
   'scope.c',

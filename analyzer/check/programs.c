@@ -57,11 +57,11 @@ bool programs_are_threaded(const GPtrArray *processes) {
 struct leak_site programs_leak_site(struct view *view, const struct sample *sample) {
     const struct location *path[CALLER_DEPTH];
     size_t count = view_site_path(view, sample->thread->process, sample->stack, path, CALLER_DEPTH);
-    struct leak_site site = {path[0], change_lasting_name(path[0]), NULL, NULL};
+    struct leak_site site = {path[0], names_lasting(path[0]), NULL, NULL};
     /* Recursion, and a run of unnamed frames in one module, count once. */
     for (size_t i = 1; i < count && !site.caller; i++)
-        if (change_lasting_name(path[i]) != site.function)
-            site.caller = change_lasting_name(path[i]);
+        if (names_lasting(path[i]) != site.function)
+            site.caller = names_lasting(path[i]);
     g_autofree char *name = g_strjoin(" < ", site.function, site.caller, NULL);
     site.name = words_intern_exact(name);
     return site;

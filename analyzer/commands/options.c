@@ -61,6 +61,7 @@ static void add_view_entries(GOptionGroup *group, struct typed *typed) {
         TEXTS("ignore", &typed->patterns[IGNORE], "REGEX", "Drop them"),
         TEXTS("wrapper", &typed->patterns[WRAPPER], "REGEX", "Charge a function's cost to its caller"),
         TEXTS("not-wrapper", &typed->patterns[NOT_WRAPPER], "REGEX", "Let a function that matches be a site"),
+        TEXTS("names", &typed->options->name_files, "FILE", "Add to the list of wrappers and lock functions"),
         TEXTS("idle", &typed->patterns[IDLE], "REGEX", "Rank waits under a function that matches as idle"),
         TEXTS("not-idle", &typed->patterns[NOT_IDLE], "REGEX", "Rank them as stalls"),
         FLAG("no-idle", &view->no_idle, "Rank waits by time alone"),
@@ -231,6 +232,11 @@ static bool check_typed(struct typed *typed, GError **error) {
         if (!options->leak_rules)
             return false;
     }
+    if (options->name_files) {
+        options->view.name_list = name_list_read((const char *const *)options->name_files, error);
+        if (!options->view.name_list)
+            return false;
+    }
     for (char **folder = options->input.names.debug_dirs; folder && *folder; folder++)
         if (!check_folder("debug-dir", *folder, error))
             return false;
@@ -303,6 +309,8 @@ void options_deinit(struct options *options) {
     g_strfreev(options->view.threads);
     g_strfreev(options->suppressions);
     g_clear_pointer(&options->leak_rules, g_array_unref);
+    g_strfreev(options->name_files);
+    g_clear_pointer(&options->view.name_list, name_list_destroy);
     g_strfreev(options->arguments);
     g_strfreev(options->command);
 }

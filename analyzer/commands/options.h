@@ -31,6 +31,7 @@ struct options {
     struct view_options view;
     char **suppressions;         /* files; NULL-terminated, or NULL */
     GArray *leak_rules;          /* their entries, as struct suppression; or NULL */
+    char **name_files;           /* NULL-terminated, or NULL */
     const struct format *format; /* NULL when the user chose none */
     char **arguments;            /* the rest; NULL-terminated, never NULL after parsing */
     char **command;              /* NULL without "--" */

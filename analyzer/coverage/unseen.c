@@ -2,7 +2,6 @@
 
 #include "analyzer/base/words.h"
 #include "analyzer/memory/memory.h"
-#include "analyzer/names/wrappers.h"
 
 #include <string.h>
 
@@ -28,19 +27,16 @@ static bool is_recorded_whole(const struct process *process) {
            process_span_ns(process) == process->duration_ns;
 }
 
-/* By the C library's own words, with a prefix. A pool of the program's has names of its own, such as _PyObject_Malloc,
+/* A pool of the program's has names of its own, such as _PyObject_Malloc,
  * and is no secret: it shows as mappings. */
 static const char *allocator_in(struct view *view, const struct process *process, int32_t stack) {
-    static GRegex *names;
-    if (!names)
-        names =
-            g_regex_new("(^|_)((m|c|re)allocx?|memalign)(_|$)|^_*(rjem|je)_|^(tc|sn)malloc::|^TCMalloc_", 0, 0, NULL);
+    struct name_list *list = view_name_list(view);
     for (; stack != NONE; stack = process->stacks[stack].parent) {
         const struct frame_names *found = names_of_frame(view->profile->names, process, process->stacks[stack].frame);
         for (size_t i = 0; i < found->count; i++) {
             const struct location *location = found->locations[i];
-            if (location->function->kind == FUNCTION_NAMED && !wrappers_include_module(location->module) &&
-                g_regex_match(names, location->function->name, 0, NULL))
+            if (location->function->kind == FUNCTION_NAMED && !name_list_has_runtime(list, location->module) &&
+                name_list_has(list, NAME_ALLOCATOR, location->function->name))
                 return location->function->name;
         }
     }

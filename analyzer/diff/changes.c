@@ -45,16 +45,6 @@ json_t *change_to_json(const struct change *change) {
                      (json_int_t)change_difference(change));
 }
 
-const char *change_lasting_name(const struct location *location) {
-    if (location->function->kind != FUNCTION_UNNAMED)
-        return location->function->name;
-    const char *module = location->module ? location->module->name : "jit";
-    const char *version = strstr(module, ".so.");
-    int length = (int)(version ? (size_t)(version - module) + strlen(".so") : strlen(module));
-    g_autofree char *name = g_strdup_printf("[%.*s]", length, module);
-    return words_intern_exact(name);
-}
-
 void changes_deinit(struct changes *changes) {
     MAP_DESTROY(changes->by_name, g_free);
 }
@@ -86,7 +76,7 @@ void changes_add(struct changes *changes, enum side side, struct view *view, con
         if (!line) {
             line = g_new0(struct line, 1);
             line->site = site;
-            line->change = changes_entry(changes, namer ? namer(data, view, site) : change_lasting_name(site));
+            line->change = changes_entry(changes, namer ? namer(data, view, site) : names_lasting(site));
             HASH_ADD_PTR(lines, site, line);
         }
         line->value += sample->value;

@@ -31,9 +31,6 @@ const char *change_place(const struct change *change);
 /* {"function", "file", "line", "old", "new", "difference"} */
 json_t *change_to_json(const struct change *change);
 
-/* A name that outlives a rebuild: the function's, or "[libfoo.so]" for all the unnamed code of a module. Interned. */
-const char *change_lasting_name(const struct location *location);
-
 /* All zero is an empty one. */
 struct changes {
     struct change *by_name;

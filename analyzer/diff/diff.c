@@ -39,7 +39,7 @@ bool diff_covers(const struct diff *diff, const struct metric *metric) {
 const char *diff_label(const struct diff *diff, struct view *view, const struct location *location) {
     bool offset_moved = location->function->kind == FUNCTION_UNNAMED &&
                         !(location->module && g_hash_table_contains(diff->shared_builds, location->module->build_id));
-    return offset_moved ? change_lasting_name(location) : view_label(view, location);
+    return offset_moved ? names_lasting(location) : view_label(view, location);
 }
 
 static const char *name_site(const void *diff, struct view *view, const struct location *location) {

@@ -276,3 +276,13 @@ const char *names_without_templates(const struct function *function) {
     }
     return words_intern_exact(depth ? name : result->str);
 }
+
+const char *names_lasting(const struct location *location) {
+    if (location->function->kind != FUNCTION_UNNAMED)
+        return location->function->name;
+    const char *module = location->module ? location->module->name : "jit";
+    const char *version = strstr(module, ".so.");
+    int length = (int)(version ? (size_t)(version - module) + strlen(".so") : strlen(module));
+    g_autofree char *name = g_strdup_printf("[%.*s]", length, module);
+    return words_intern_exact(name);
+}

@@ -58,6 +58,9 @@ const struct frame_names *names_of_data(struct names *names, const struct proces
 /* "Table<int, Hash<int> >::grow" becomes "Table<...>::grow". Brackets that do not pair up leave the name alone. */
 const char *names_without_templates(const struct function *function);
 
+/* A name that outlives a rebuild: the function's, or "[libfoo.so]" for all the unnamed code of a module. Interned. */
+const char *names_lasting(const struct location *location);
+
 /* For names that were saved with a profile. The location's `id` is ignored. */
 const struct function *names_intern_function(struct names *names, const char *name, const char *full_name,
                                              enum function_kind kind);

@@ -2,7 +2,7 @@
  * Frames are named only when something here needs them, so ask for no more than the output shows. */
 #pragma once
 
-#include "analyzer/names/names.h"
+#include "analyzer/names/name_list.h"
 #include "analyzer/profile/metric.h"
 
 /* All zero is the default. The view borrows what these point to. */
@@ -10,11 +10,13 @@ struct view_options {
     const struct metric *metric; /* NULL when the user chose none */
     char **threads;              /* names or ids; NULL-terminated, or NULL for all */
     GRegex *focus, *ignore, *wrapper, *not_wrapper, *idle, *not_idle;
-    const GArray *suppressions; /* or NULL */
+    const GArray *suppressions;  /* or NULL */
+    struct name_list *name_list; /* NULL for the built-in one */
+    GHashTable *kept_sites;      /* by names_lasting: wrappers of that list that are sites all the same; or NULL */
     gboolean per_thread, lines, full_names, reverse, no_idle;
     gboolean native;     /* shows the interpreter's frames, and not Python's */
     gboolean source;     /* a page may hold lines of the source files */
-    bool fixed_wrappers; /* none are inferred, so that two runs have the same sites */
+    bool fixed_wrappers; /* none are inferred by behaviour, so that two runs have the same sites */
     bool about_memory;   /* so warnings about time are left out */
     int top;             /* 0 when the user chose none */
     enum distribution histogram;
@@ -78,6 +80,10 @@ static inline bool view_is_filtered(const struct view *view) {
 /* False if the filters ask for threads or stacks that the metric does not have. */
 static inline bool view_can_show(const struct view *view, const struct metric *metric) {
     return metric->is_total ? !view_is_filtered(view) : !(metric->has_no_threads && view->options.threads);
+}
+
+static inline struct name_list *view_name_list(const struct view *view) {
+    return view->options.name_list ?: name_list_built_in();
 }
 
 bool view_keeps_thread(const struct view *view, const struct thread *thread);

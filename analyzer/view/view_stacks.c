@@ -1,6 +1,5 @@
 /* Named stacks. Each answer is kept by stack, so the work follows the number of stacks and not their depth. */
 #include "analyzer/names/python.h"
-#include "analyzer/names/wrappers.h"
 #include "analyzer/view/view_cache.h"
 #include "analyzer/view/wrappers_inferred.h"
 
@@ -168,6 +167,13 @@ void view_forget_sites(struct view *view) {
     }
 }
 
+static bool is_listed(const struct view *view, const struct location *location) {
+    GHashTable *kept = view->options.kept_sites;
+    if (kept && !view_is_runtime(view, location->module) && g_hash_table_contains(kept, names_lasting(location)))
+        return false;
+    return name_list_has_wrapper(view_name_list(view), location);
+}
+
 bool view_is_wrapper(struct view *view, const struct location *location) {
     view_inferred_wrappers(view);
     unsigned matches = view_location_matches(view, location);
@@ -175,9 +181,7 @@ bool view_is_wrapper(struct view *view, const struct location *location) {
     struct location_cache *cache = view_cache_location(view, location);
     if (!cache->wrapper_known) {
         cache->wrapper = hidden || matches & MATCH_USER_WRAPPER ||
-                         (location->is_python ? python_rank_of(location) == RANK_STANDARD
-                                              : wrappers_include(location) || (!view->options.fixed_wrappers &&
-                                                                               wrappers_include_library(location)));
+                         (location->is_python ? python_rank_of(location) == RANK_STANDARD : is_listed(view, location));
         cache->wrapper_known = true;
     }
     return location->function->kind == FUNCTION_CALL ||
@@ -186,7 +190,7 @@ bool view_is_wrapper(struct view *view, const struct location *location) {
 }
 
 bool view_is_runtime(const struct view *view, const struct module *module) {
-    return wrappers_include_module(module) ||
+    return name_list_has_runtime(view_name_list(view), module) ||
            (!view->options.native && python_is_interpreter(view->profile, module, true));
 }
 

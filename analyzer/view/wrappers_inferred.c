@@ -63,7 +63,7 @@ static bool fills_container(struct view *view, const struct process *process, in
             const char *name = names->locations[j]->function->name;
             if (names->locations[j] == site)
                 return false;
-            if (g_str_has_prefix(name, "std::") || g_str_has_prefix(name, "alloc::raw_vec"))
+            if (name_list_has(view_name_list(view), NAME_CONTAINER, name))
                 return true;
         }
     }

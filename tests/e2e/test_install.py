@@ -73,6 +73,8 @@ def check_main_job(root, preload, setup=""):
     completion = "$(dirname $(command -v analyzer))/../share/bash-completion/completions/analyzer"
     assert "_analyzer" in run(f"source {completion}; complete -p analyzer")
 
+    assert "q_lock" in run("analyzer --names $(dirname $(command -v analyzer))/../share/libprof/names.txt blocky.json")
+
     assert run("pkg-config --modversion libprof") == f"{VERSION}\n"
     run("cc -DPROF_ENABLE $(pkg-config --cflags --libs libprof) -xc - -o counted", input=COUNTED)
     run("LD_PRELOAD=$(pkg-config --variable=preload libprof) ./counted")

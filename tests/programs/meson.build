@@ -41,6 +41,7 @@ programs = [
   'stacks.c',
   'stalls.c',
   'threads.c',
+  'through_libraries.cpp',
   'time_use.c',
   'unseen.c',
   'unwound.c',

@@ -1,6 +1,5 @@
 /* The text of `diff`: the totals, then for each metric that changed the functions and stacks behind it. */
 #include "analyzer/figures/samples.h"
-#include "analyzer/names/wrappers.h"
 #include "analyzer/render/diff_formats.h"
 #include "analyzer/render/text/printer.h"
 
@@ -54,12 +53,12 @@ static void add_rest(struct grid *grid, unsigned count) {
 }
 
 /* "site < caller < ..., in thread", without the wrappers. */
-static char *describe_stack(const struct call_node *node) {
+static char *describe_stack(struct view *view, const struct call_node *node) {
     GString *text = g_string_new(NULL);
     const char *innermost = node->label;
     for (int frames = 0; node->location; node = node->parent) {
-        if (node->location->function->kind == FUNCTION_CALL || wrappers_include(node->location) ||
-            frames++ > STACK_FRAMES)
+        if (node->location->function->kind == FUNCTION_CALL ||
+            name_list_has_wrapper(view_name_list(view), node->location) || frames++ > STACK_FRAMES)
             continue;
         g_string_append_printf(text, "%s%s", text->len ? " < " : "", frames > STACK_FRAMES ? "..." : node->label);
     }
@@ -89,7 +88,7 @@ static void add_stacks(struct grid *grid, const struct diff *diff, const struct 
             hidden += stack->values[OLD] != stack->values[NEW];
             continue;
         }
-        g_autofree char *text = describe_stack(stack->node);
+        g_autofree char *text = describe_stack(diff->views[NEW], stack->node);
         add_row(grid, metric, stack->values, text);
     }
     add_rest(grid, hidden);
