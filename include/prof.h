@@ -63,7 +63,13 @@ enum prof_event {
     PROF_EVENT_BLOCKING = 8,
     PROF_EVENT_LEAKS = 16,
     PROF_EVENT_CPU = 32,
-    PROF_EVENT_ALLOC_LATENCY = 64
+    PROF_EVENT_ALLOC_LATENCY = 64,
+    PROF_EVENT_WALL = 128,
+    PROF_EVENT_TRACE = 256,
+    PROF_EVENT_LOCK_ORDER = 512,
+    PROF_EVENT_RETENTION = 1024,
+    PROF_EVENT_LIFETIMES = 2048,
+    PROF_EVENT_PYTHON = 4096
 };
 
 struct prof_settings {
@@ -71,7 +77,7 @@ struct prof_settings {
     const char *output;  /* where the profile is to go; lasts as a counter's name does */
     uint64_t recording;  /* 0 in a pause, and outside LIBPROF_DELAY and LIBPROF_DURATION */
     uint64_t paused;
-    uint64_t events; /* of enum prof_event */
+    uint64_t events; /* bits of enum prof_event; a later library may set others too */
     uint64_t sample_bytes, cpu_hz, min_wait_ns, max_wait_ns, delay_ns, duration_ns, depth;
 };
 

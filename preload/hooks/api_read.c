@@ -11,7 +11,8 @@
 
 #define SAME_EVENT(name) ((int)PROF_EVENT_##name == (int)EVENT_##name)
 _Static_assert(SAME_EVENT(HEAP) && SAME_EVENT(MMAP) && SAME_EVENT(LOCKS) && SAME_EVENT(BLOCKING) && SAME_EVENT(LEAKS) &&
-                   SAME_EVENT(CPU) && SAME_EVENT(ALLOC_LATENCY),
+                   SAME_EVENT(CPU) && SAME_EVENT(ALLOC_LATENCY) && SAME_EVENT(WALL) && SAME_EVENT(TRACE) &&
+                   SAME_EVENT(LOCK_ORDER) && SAME_EVENT(RETENTION) && SAME_EVENT(LIFETIMES) && SAME_EVENT(PYTHON),
                "prof.h has released these bits");
 
 /* NULL when the process is not profiled. Passing a gate starts the image, and opens or closes the window if due. */
@@ -144,7 +145,7 @@ int api_read_settings(struct prof_settings *result, size_t size) {
         .output = ledger_view_text(view, view->header->output).bytes,
         .recording = (PEEK(process.events) & EVENT_COUNTERS) != 0,
         .paused = PEEK(process.paused),
-        .events = set->events & ~(uint64_t)EVENT_PYTHON, /* programs may compare this with the four that they know */
+        .events = set->events,
         .sample_bytes = set->sample_bytes,
         .cpu_hz = set->cpu_hz,
         .min_wait_ns = set->min_wait_ns,

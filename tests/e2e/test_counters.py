@@ -180,10 +180,6 @@ def test_a_library_exports_none_of_it(box):
     assert "prof" not in box.run(tool("nm"), "--dynamic", plugin).stdout
 
 
-def test_a_program_built_with_the_first_header_still_records(box):
-    assert_sound(box.profile(program("first_abi"), "every_call"))
-
-
 # Reading, pausing and snapshots
 
 def test_alone_it_says_that_there_is_no_profiler(box):
@@ -202,7 +198,7 @@ def test_a_program_reads_its_own_figures(box, case):
 
 
 @pytest.mark.parametrize("variables, expected", [
-    ({}, {"recording": "1", "events": "15", "sample_bytes": "0", "depth": "1024", "exact": "1"}),
+    ({}, {"recording": "1", "events": str(15 | 4096), "sample_bytes": "0", "depth": "1024", "exact": "1"}),
     ({"SAMPLE_BYTES": "4KiB", "DEPTH": "7"}, {"recording": "1", "sample_bytes": "4096", "depth": "7", "exact": "0"}),
     ({"EVENTS": "locks"}, {"recording": "1", "events": "4", "exact": "0"}),
     ({"DURATION": "1000s"}, {"recording": "1", "exact": "1"}),

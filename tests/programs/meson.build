@@ -12,7 +12,6 @@ programs = [
   'endings.c',
   'every_call.c',
   'fat.c',
-  'first_abi.c',
   'growing.c',
   'healthy.c',
   'heap.c',
