@@ -4,6 +4,7 @@
 #include "analyzer/base/quantity.h"
 
 #include <errno.h>
+#include <string.h>
 #include <sys/stat.h>
 
 void text_file_skip_byte_order_mark(FILE *stream) {
@@ -25,8 +26,8 @@ static char *read_stream(FILE *stream, const char *noun, size_t most_bytes, GErr
         error_set(error, "%s", g_strerror(errno));
     else if (size > most_bytes)
         error_set(error, "it is larger than the limit of %s for a %s", BYTES_TEXT((int64_t)most_bytes), noun);
-    else if (!g_utf8_validate_len(text, size, NULL))
-        error_set(error, "it is not UTF-8 text; save it as UTF-8");
+    else if (strlen(text) < size)
+        error_set(error, "it is not UTF-8 text: it has a zero byte");
     else
         return g_steal_pointer(&text);
     return NULL;

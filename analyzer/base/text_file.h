@@ -1,4 +1,4 @@
-/* The text files that people write or edit. They are UTF-8. */
+/* The text files that people write or edit. Their parsers judge the encoding, since a comment may have any. */
 #pragma once
 
 #include <glib.h>

@@ -36,6 +36,8 @@ struct name_list {
 
 static bool add_line(void *data, char *line, unsigned number G_GNUC_UNUSED, GError **error) {
     struct name_list *list = data;
+    if (!g_utf8_validate(line, -1, NULL))
+        return error_set(error, "it is not UTF-8 text");
     g_auto(GStrv) parts = g_regex_split_simple("^([\\w-]+)\\s*:(?!:)(.*?)(?:\\s#.*)?$", line, 0, 0);
     if (g_strv_length(parts) < 3)
         return error_set(error, "'%.80s' does not start with a kind, such as 'wrapper:'", line);

@@ -58,7 +58,7 @@ def test_only_the_threads_of_a_limit_can_keep_it_from_passing(box, record):
 def test_a_user_can_name_a_lock_s_method_or_a_condition(box, record):
     run = record("plain_queue")
     (box.path / "lock.txt").write_text("lock-method: ^plain_queue::pop$")
-    waited = run.report("--names", "lock.txt")["totals"]["lock-wait"]
+    waited = box.report(run.output, "--names", "lock.txt")["totals"]["lock-wait"]
     verdict = check(box, "--max", "lock-wait=300ms", "--names", "lock.txt", run.output, status=1)
     assert verdict.named("lock-wait")["actual"] == waited >= LEAST_NS
     (box.path / "condition.txt").write_text("condition: pop$")

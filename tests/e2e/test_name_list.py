@@ -121,7 +121,7 @@ def test_the_installed_list_and_a_windows_file_read_as_a_user_s(box, profiles):
     ("lock: # later", "line 1: no pattern follows 'lock:'"),
     ("wrapper: f\r\nwrapper: get(", "line 2: Error while compiling regular expression"),
     ("wrapper: get|", "line 1: 'get|' matches the empty name"),
-    ("wrapper: größe".encode("latin-1"), "it is not UTF-8 text"),
+    ("wrapper: größe".encode("latin-1"), "line 1: it is not UTF-8 text"),
     ("#" * 65537, "it is larger than the limit of 64.0 KiB"),
 ], ids=range(7))
 def test_a_bad_file_is_refused_before_the_command_runs(box, text, message):
