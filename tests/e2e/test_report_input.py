@@ -195,3 +195,11 @@ def test_output_keeps_a_link_and_a_file_s_mode(box, raw):
     box.analyzer("--json", "-o", "link", raw)
     assert json.loads(target.read_text()) == box.report(raw)
     assert target.stat().st_mode & 0o777 == 0o600
+
+
+def test_a_run_s_files_belong_together_after_an_editor_has_saved_them(box):
+    box.profile("sh", "-c", "/bin/true; exit", OUTPUT="out.json")
+    for path in box.path.glob("out*.json"):
+        path.write_text(json.dumps(json.loads(path.read_text()), indent=2), encoding="utf-8-sig", newline="\r\n")
+    together, alone = (box.report("out.json", *flags)["processes"] for flags in ([], ["--alone"]))
+    assert [process["program"] for process in alone] == ["sh"] and "true" in [row["program"] for row in together]
