@@ -64,7 +64,19 @@ struct node *graph_find(const struct graph *graph, const struct thread *thread, 
     return task ? find_node(graph, task, stack) : NULL;
 }
 
-/* Past the limit, an edge takes the place and the time of the smallest, so that no time is lost. */
+/* Threads of one group at one stack lead to the same origins, so one edge can stand for them all. */
+static void fold_edge(struct node *from, struct edge folded) {
+    ARRAY_EACH (struct edge, from->edges, edge) {
+        if (edge->lock == folded.lock && edge->to->task->group == folded.to->task->group &&
+            edge->to->stack == folded.to->stack &&
+            (edge->to->stack == NONE || node_process(edge->to) == node_process(folded.to))) {
+            edge->time_ns += folded.time_ns;
+            return;
+        }
+    }
+    from->unlinked_ns += folded.time_ns;
+}
+
 void graph_link(struct node *from, struct node *to, double time_ns, const char *lock) {
     struct edge *least = NULL;
     if (time_ns <= 0 || to == from)
@@ -76,12 +88,16 @@ void graph_link(struct node *from, struct node *to, double time_ns, const char *
         }
         least = least && least->time_ns <= edge->time_ns ? least : edge;
     }
-    if (!least || from->edges->len < MOST_EDGES)
-        g_array_append_vals(from->edges, &(struct edge){to, time_ns, lock}, 1);
-    else if (least->time_ns < time_ns)
-        *least = (struct edge){to, time_ns + least->time_ns, lock};
-    else
-        least->time_ns += time_ns;
+    struct edge added = {to, time_ns, lock};
+    if (!least || from->edges->len < MOST_EDGES) {
+        g_array_append_val(from->edges, added);
+    } else if (least->time_ns < time_ns) {
+        struct edge evicted = *least;
+        *least = added;
+        fold_edge(from, evicted);
+    } else {
+        fold_edge(from, added);
+    }
 }
 
 static struct node *node_of_row(struct graph *graph, const struct process *process, int32_t thread, int32_t stack,
@@ -118,6 +134,7 @@ static void add_waits(struct graph *graph, const struct process *process) {
             node->lock = view_lock_name(graph->view, process, row->lock);
         }
         node->time_ns += time_ns;
+        node->task->waited_ns += time_ns;
         node->count += row->waits.count;
         node->woken_ns += row->other_thread == NONE ? 0 : time_ns;
         node->woken_count += row->other_thread == NONE ? 0 : row->waits.count;
@@ -129,22 +146,49 @@ static void add_waits(struct graph *graph, const struct process *process) {
 
 static int compare_blame(const void *left, const void *right) {
     const struct row *a = *(const struct row *const *)left, *b = *(const struct row *const *)right;
-    return a->lock - b->lock ?: quantity_descending(a->blame.blame_ns, b->blame.blame_ns);
+    return quantity_descending(a->blame.blame_ns, b->blame.blame_ns);
 }
 
-/* A thread does not wait for its own holds. What no thread is blamed for stays with the wait. */
+/* The rows of one lock's blame that get edges: the largest. */
+struct holders {
+    struct holder {
+        const struct row *row;
+        double alike_ns; /* of smaller rows at its stack */
+    } largest[MOST_HOLDERS];
+    unsigned count;
+    double other_ns;
+};
+
+/* Rows come largest first. */
+static void add_holder(struct holders *holders, const struct row *row) {
+    if (holders->count < MOST_HOLDERS) {
+        holders->largest[holders->count++].row = row;
+        return;
+    }
+    for (struct holder *holder = holders->largest; holder < holders->largest + MOST_HOLDERS; holder++) {
+        if (holder->row->stack == row->stack && holder->row->kind == row->kind) {
+            holder->alike_ns += (double)row->blame.blame_ns;
+            return;
+        }
+    }
+    holders->other_ns += (double)row->blame.blame_ns;
+}
+
+/* A thread does not wait for its own holds. What gets no edge stays with the wait, and so with its lock. */
 static void link_to_holders(struct graph *graph, const struct process *process, const struct row *wait,
-                            void *const *blame, size_t count) {
+                            const struct holders *holders) {
     struct node *node = node_of_row(graph, process, wait->thread, wait->stack, wait->kind);
     const char *name = view_lock_name(graph->view, process, wait->lock);
-    double total_ns = 0;
-    for (size_t i = 0; i < count; i++) {
-        const struct row *row = blame[i];
-        total_ns += row->thread == wait->thread && row->kind != KIND_HAND_OFF ? 0 : (double)row->blame.blame_ns;
+    const struct holder *end = holders->largest + holders->count;
+    double total_ns = holders->other_ns;
+    for (const struct holder *holder = holders->largest; holder < end; holder++) {
+        const struct row *row = holder->row;
+        total_ns += holder->alike_ns +
+                    (row->thread == wait->thread && row->kind != KIND_HAND_OFF ? 0 : (double)row->blame.blame_ns);
     }
-    for (size_t i = 0; i < count && total_ns > 0; i++) {
-        const struct row *row = blame[i];
-        double time_ns = (double)wait->waits.wait_ns * (double)row->blame.blame_ns / total_ns;
+    for (const struct holder *holder = holders->largest; holder < end && total_ns > 0; holder++) {
+        const struct row *row = holder->row;
+        double time_ns = (double)wait->waits.wait_ns * ((double)row->blame.blame_ns + holder->alike_ns) / total_ns;
         if (row->thread != NONE && row->thread != wait->thread && row->kind != KIND_HAND_OFF)
             graph_link(node, node_of_row(graph, process, row->thread, row->stack, row->kind), time_ns, name);
     }
@@ -152,20 +196,21 @@ static void link_to_holders(struct graph *graph, const struct process *process, 
 
 static void link_locks(struct graph *graph, const struct process *process) {
     g_autoptr(GPtrArray) blame = g_ptr_array_new();
-    g_autofree size_t *firsts = g_new0(size_t, process->lock_count + 1); /* by lock plus one, like `counts` */
-    g_autofree size_t *counts = g_new0(size_t, process->lock_count + 1);
+    g_autoptr(GHashTable) by_lock = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     ROWS_EACH (process, TABLE_HOLDERS, row)
         g_ptr_array_add(blame, (void *)row);
     g_ptr_array_sort(blame, compare_blame);
-    for (size_t i = blame->len; i-- > 0;) {
-        int32_t lock = ((const struct row *)blame->pdata[i])->lock;
-        firsts[lock + 1] = i;
-        counts[lock + 1]++;
+    POINTERS_EACH (const struct row, blame, row) {
+        struct holders *holders = g_hash_table_lookup(by_lock, GINT_TO_POINTER(row->lock));
+        if (!holders)
+            g_hash_table_insert(by_lock, GINT_TO_POINTER(row->lock), holders = g_new0(struct holders, 1));
+        add_holder(holders, row);
     }
-    ROWS_EACH (process, TABLE_WAITS, row)
-        if (kind_is_lock(row->kind) && counts[row->lock + 1])
-            link_to_holders(graph, process, row, blame->pdata + firsts[row->lock + 1],
-                            MIN(counts[row->lock + 1], MOST_HOLDERS));
+    ROWS_EACH (process, TABLE_WAITS, row) {
+        const struct holders *holders = g_hash_table_lookup(by_lock, GINT_TO_POINTER(row->lock));
+        if (holders && kind_is_lock(row->kind))
+            link_to_holders(graph, process, row, holders);
+    }
 }
 
 /* The table covers the whole run, so for a cut the slices have to serve. */
@@ -187,16 +232,28 @@ static void link_causes(struct graph *graph, const struct process *process) {
     }
 }
 
+/* Scaling never takes an edge past the time of what it leads to. */
+static void scale_edge(struct node *node, struct edge *edge, double scale) {
+    const struct node *to = edge->to;
+    double scaled_ns = edge->time_ns * scale;
+    if (to->kind == KIND_RUNNING) {
+        /* The waker started after the wait began, and the time before that is the wait's own. */
+        edge->time_ns = MIN(scaled_ns, to->task->running->time_ns);
+        return;
+    }
+    edge->time_ns = MIN(scaled_ns, MAX(edge->time_ns, to->time_ns * (double)node->task->thread->count));
+    node->unlinked_ns += scaled_ns - edge->time_ns;
+}
+
 /* Short waits were sampled, so their causes are scaled to the time that was measured. */
 static void fit_causes(struct node *node) {
-    double known_ns = node_linked_ns(node) + node->peers_ns;
+    double known_ns = node_caused_ns(node) + node->peers_ns;
     if (kind_is_lock(node->kind) || known_ns <= 0)
         return;
     double scale = CLAMP(known_ns, node->woken_ns, node->time_ns) / known_ns;
+    node->unlinked_ns *= scale;
     ARRAY_EACH (struct edge, node->edges, edge)
-        /* A waker that began after the wait did not run before. */
-        edge->time_ns =
-            MIN(edge->time_ns * scale, edge->to->kind == KIND_RUNNING ? edge->to->task->running->time_ns : G_MAXDOUBLE);
+        scale_edge(node, edge, scale);
     node->peers_ns *= scale;
 }
 

@@ -20,6 +20,7 @@ struct origin {
     enum origin_type type;
     int kind;
     enum wait_class wait_class;
+    double total_ns; /* of those waits or that running, which no thread can have waited longer for; else 0 */
     UT_hash_handle hh;
 };
 
@@ -46,25 +47,27 @@ struct node {
     int kind;
     double time_ns, woken_ns; /* blocked; the part that another thread ended */
     int64_t count, woken_count;
-    int64_t longest_ns;                      /* of those that have ended */
-    int32_t object;                          /* its entry among the locks: what it mostly waited on; or NONE */
-    const char *lock;                        /* the name, if that is or behaves as a lock */
-    const char *held_lock;                   /* the lock for which others waited longest meanwhile, or NULL */
-    double held_ns;                          /* how long they waited */
-    double holding_ns;                       /* blocked with any pthread lock held */
-    size_t depth;                            /* of its site, in functions that are no wrappers */
-    GArray *edges;                           /* they sum to `time_ns` at most; the rest is the node's own */
-    GArray *peers;                           /* or NULL */
-    double peers_ns;                         /* the time to be attributed to them */
-    bool has_channel;                        /* it waits on a pipe or a socket, */
-    bool is_request;                         /* for the answer to what the thread sent */
-    bool awaits_exits;                       /* it joins threads or waits for children, */
-    bool has_straggler;                      /* and one of those took much longer than most */
-    bool is_named_lock;                      /* a futex wait in a function that is named for locking */
-    bool is_parked;                          /* a lock wait that is idle time */
-    bool interrupts_work;                    /* it cannot be a wait for work */
-    enum wait_class wait_class;              /* of its own time */
-    struct origin_share shares[NODE_SHARES]; /* where its time ends, largest first; the parts sum to 1 */
+    int64_t longest_ns;         /* of those that have ended */
+    int32_t object;             /* its entry among the locks: what it mostly waited on; or NONE */
+    const char *lock;           /* the name, if that is or behaves as a lock */
+    const char *held_lock;      /* the lock for which others waited longest meanwhile, or NULL */
+    double held_ns;             /* how long they waited */
+    double holding_ns;          /* blocked with any pthread lock held */
+    size_t depth;               /* of its site, in functions that are no wrappers */
+    GArray *edges;              /* with `unlinked_ns` they sum to `time_ns` at most; the rest is the node's own */
+    double unlinked_ns;         /* caused by other threads, but with no edge to say how */
+    GArray *peers;              /* or NULL */
+    double peers_ns;            /* the time to be attributed to them */
+    bool has_channel;           /* it waits on a pipe or a socket, */
+    bool is_request;            /* for the answer to what the thread sent */
+    bool awaits_exits;          /* it joins threads or waits for children, */
+    bool has_straggler;         /* and one of those took much longer than most */
+    bool is_named_lock;         /* a futex wait in a function that is named for locking */
+    bool is_parked;             /* a lock wait that is idle time */
+    bool interrupts_work;       /* it cannot be a wait for work */
+    enum wait_class wait_class; /* of its own time */
+    struct origin_share shares[NODE_SHARES]; /* its largest origins, largest first */
+    double unattributed_part;                /* all others; with the shares it sums to 1 */
     UT_hash_handle hh;
 };
 
@@ -83,6 +86,7 @@ struct task {
     struct thread_group *group;
     GPtrArray *waits; /* its nodes, except for those of running */
     struct node *running;
+    double waited_ns;      /* the sum of `waits` */
     const char *held_lock; /* the lock that it held longest while it ran and a thread waited; or NULL */
     double held_ns;
     bool is_client; /* on a connection, it wrote before it read */
@@ -129,8 +133,9 @@ static inline const struct process *node_process(const struct node *node) {
     return node->task->thread->process;
 }
 
-static inline double node_linked_ns(const struct node *node) {
-    double time_ns = 0;
+/* The time that is not its own. */
+static inline double node_caused_ns(const struct node *node) {
+    double time_ns = node->unlinked_ns;
     ARRAY_EACH (const struct edge, node->edges, edge)
         time_ns += edge->time_ns;
     return time_ns;

@@ -6,19 +6,35 @@
 
 enum { SWEEPS = 16, MIXED = 4 * NODE_SHARES };
 
+/* One node's time by origin, while it is added up. */
 struct mix {
     struct origin_share shares[MIXED];
     unsigned count;
+    double unattributed;
 };
 
-static const struct origin *find_origin(struct graph *graph, struct origin key) {
+static struct origin *lookup_origin(const struct graph *graph, struct origin key) {
     struct origin *origin;
     HASH_FIND(hh, graph->origins, &key.name, MAP_KEY_BYTES(origin, name, wait_class), origin);
+    return origin;
+}
+
+static const struct origin *find_origin(struct graph *graph, struct origin key) {
+    struct origin *origin = lookup_origin(graph, key);
     if (!origin) {
         origin = g_memdup2(&key, sizeof(key));
         HASH_ADD(hh, graph->origins, name, MAP_KEY_BYTES(origin, name, wait_class), origin);
     }
     return origin;
+}
+
+static struct origin key_of_running(const struct task *task) {
+    return (struct origin){task->group, ORIGIN_IS_RUNNING, .wait_class = WAIT_CLASS_WORK};
+}
+
+static struct origin key_of_wait(struct graph *graph, const struct node *node, enum wait_class wait_class) {
+    const char *place = view_place(graph->view, view_site(graph->view, node_process(node), node->stack));
+    return (struct origin){place, ORIGIN_IS_WAIT, node->kind, .wait_class = wait_class};
 }
 
 const struct origin *origins_run_queue(struct graph *graph) {
@@ -40,11 +56,10 @@ const struct origin *origins_own(struct graph *graph, const struct node *node, e
     if (node->lock && !node->is_parked)
         return origin_of_lock(graph, node->lock);
     if (node->kind == KIND_RUNNING)
-        return find_origin(graph, (struct origin){node->task->group, ORIGIN_IS_RUNNING, .wait_class = WAIT_CLASS_WORK});
+        return find_origin(graph, key_of_running(node->task));
     if (node->kind == KIND_HAND_OFF)
         return origin_unknown(graph);
-    const char *place = view_place(graph->view, view_site(graph->view, node_process(node), node->stack));
-    return find_origin(graph, (struct origin){place, ORIGIN_IS_WAIT, node->kind, .wait_class = wait_class});
+    return find_origin(graph, key_of_wait(graph, node, wait_class));
 }
 
 static void add(struct mix *mix, const struct origin *origin, double part) {
@@ -58,9 +73,12 @@ static void add(struct mix *mix, const struct origin *origin, double part) {
         }
         least = share->part < least->part ? share : least;
     }
-    if (mix->count < MIXED)
+    if (mix->count < MIXED) {
         mix->shares[mix->count++] = (struct origin_share){origin, part};
-    else if (least->part < part)
+        return;
+    }
+    mix->unattributed += MIN(least->part, part);
+    if (least->part < part)
         *least = (struct origin_share){origin, part};
 }
 
@@ -89,6 +107,7 @@ static void add_edge(struct graph *graph, struct mix *mix, const struct node *no
     for (const struct origin_share *share = edge->to->shares; share < edge->to->shares + NODE_SHARES && share->origin;
          share++)
         add(mix, seen_from(graph, node, edge, share->origin), edge->time_ns * share->part);
+    mix->unattributed += edge->time_ns * edge->to->unattributed_part;
 }
 
 static int compare_parts(const void *left, const void *right) {
@@ -111,20 +130,43 @@ static void mix_running(struct graph *graph, struct mix *mix, const struct node 
 
 static void trace(struct graph *graph, struct node *node) {
     struct mix mix = {.count = 0};
-    double total = 0;
     ARRAY_EACH (const struct edge, node->edges, edge)
         add_edge(graph, &mix, node, edge);
     if (node->kind == KIND_RUNNING)
         mix_running(graph, &mix, node);
     else
         add(&mix, origins_own(graph, node, node->wait_class),
-            node->edges->len ? node->time_ns - node_linked_ns(node) : 1);
+            node->edges->len ? node->time_ns - node_caused_ns(node) : 1);
+    /* A lock is an origin whoever held it. */
+    if (node->lock && !node->is_parked)
+        add(&mix, origin_of_lock(graph, node->lock), node->unlinked_ns);
+    else
+        mix.unattributed += node->unlinked_ns;
     qsort(mix.shares, mix.count, sizeof(*mix.shares), compare_parts);
-    for (unsigned i = 0; i < MIN(mix.count, NODE_SHARES); i++)
+    double total = mix.unattributed;
+    for (unsigned i = 0; i < mix.count; i++) {
         total += mix.shares[i].part;
+        mix.unattributed += i < NODE_SHARES ? 0 : mix.shares[i].part;
+    }
+    node->unattributed_part = total > 0 ? mix.unattributed / total : 0;
     for (unsigned i = 0; i < NODE_SHARES; i++)
         node->shares[i] = i < mix.count ? (struct origin_share){mix.shares[i].origin, mix.shares[i].part / total}
                                         : (struct origin_share){0};
+}
+
+static void add_to_total(struct graph *graph, struct origin key, double time_ns) {
+    struct origin *origin = lookup_origin(graph, key);
+    if (origin)
+        origin->total_ns += time_ns;
+}
+
+static void sum_totals(struct graph *graph) {
+    GRAPH_EACH (graph->tasks, task) {
+        add_to_total(graph, key_of_running(task), task->running->time_ns);
+        POINTERS_EACH (const struct node, task->waits, node)
+            for (enum wait_class wait_class = WAIT_CLASS_IDLE; wait_class <= WAIT_CLASS_WORK; wait_class++)
+                add_to_total(graph, key_of_wait(graph, node, wait_class), node->time_ns);
+    }
 }
 
 void origins_trace(struct graph *graph) {
@@ -135,6 +177,7 @@ void origins_trace(struct graph *graph) {
         GRAPH_EACH (graph->nodes, node)
             if (node->edges->len)
                 trace(graph, node);
+    sum_totals(graph);
 }
 
 double origins_part(const struct node *node, const struct origin *origin) {

@@ -3,7 +3,7 @@
 
 #include "analyzer/causes/graph.h"
 
-/* Sets each node's `shares`. */
+/* Sets each node's `shares` and `unattributed_part`, and each origin's `total_ns`. */
 void origins_trace(struct graph *graph);
 
 /* How much of a node's time ends at the origin, from 0 to 1. */

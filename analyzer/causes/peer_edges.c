@@ -48,10 +48,14 @@ static double weight_of(const struct linker *linker, const struct node *other, b
 
 /* Divides the time among the peer's nodes, in proportion to their own. */
 static void spread(const struct linker *linker, const struct task *peer, double time_ns, bool only_unsliced) {
-    double running_ns = weight_of(linker, peer->running, only_unsliced) + 1, total_ns = running_ns;
     unsigned count = MIN(peer->waits->len, MOST_WAITS);
+    double other_ns = count < peer->waits->len ? peer->waited_ns : 0; /* of the waits that are too small for an edge */
+    for (unsigned i = 0; i < count; i++)
+        other_ns = MAX(other_ns - ((const struct node *)peer->waits->pdata[i])->time_ns, 0);
+    double running_ns = weight_of(linker, peer->running, only_unsliced) + 1, total_ns = running_ns + other_ns;
     for (unsigned i = 0; i < count; i++)
         total_ns += weight_of(linker, peer->waits->pdata[i], only_unsliced);
+    linker->node->unlinked_ns += MAX(time_ns, 0) * other_ns / total_ns;
     graph_link(linker->node, peer->running, time_ns * running_ns / total_ns, linker->node->lock);
     for (unsigned i = 0; i < count; i++)
         graph_link(linker->node, peer->waits->pdata[i],

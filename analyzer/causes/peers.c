@@ -188,7 +188,7 @@ void peers_link(struct graph *graph) {
         find_peers(graph, process);
     }
     GRAPH_EACH (graph->nodes, node) {
-        double left_ns = MAX(node->time_ns - node_linked_ns(node), 0);
+        double left_ns = MAX(node->time_ns - node_caused_ns(node), 0);
         /* Look-ups of descriptors are rate-limited, so the rows are a sample of such a node's waits. */
         bool is_sampled = node->kind == KIND_READ || node->kind == KIND_WRITE;
         node->peers_ns = is_sampled && node->peers_ns > PERCENT_OF(node->time_ns, PEER_LEAST_SAMPLE_PERCENT)

@@ -134,19 +134,19 @@ static int compare_savings(const void *left, const void *right) {
     return (a < b) - (a > b);
 }
 
-static double running_ns(const struct thread_group *group) {
-    double time_ns = 0;
-    POINTERS_EACH (const struct task, group->tasks, task)
-        time_ns += task->running->time_ns;
-    return time_ns;
+/* Estimates can overshoot, and in a deadlock all the time goes round and ends in whatever little a thread ran. */
+static void limit_losses(struct problem *problem) {
+    const struct origin *origin = problem->origin;
+    if (origin->type == ORIGIN_IS_WAIT || origin->type == ORIGIN_IS_RUNNING)
+        ARRAY_EACH (struct group_loss, problem->losses, loss)
+            loss->time_ns = MIN(loss->time_ns, origin->total_ns);
 }
 
 static void estimate(const struct ranking *ranking, struct problem *problem) {
     g_array_sort(problem->losses, compare_losses);
+    limit_losses(problem);
     problem->worst_ns = problem->losses->len ? g_array_index(problem->losses, struct group_loss, 0).time_ns : 0;
-    /* In a deadlock all the time goes round, and ends in whatever little a thread ran. */
-    if (problem->origin->type == ORIGIN_IS_RUNNING)
-        problem->worst_ns = MIN(problem->worst_ns, running_ns(problem->origin->name));
+
     double on_path_ns = MIN(problem->critical_ns, problem->worst_ns);
     problem->saving_ns =
         on_path_ns + (problem->worst_ns - on_path_ns) * MAX(ranking->idle_part, OFF_PATH_WEIGHT_PERCENT / 100.0);
@@ -168,7 +168,7 @@ GPtrArray *ranking_of_problems(struct graph *graph) {
 static const struct node *next_hop(struct graph *graph, const struct node *node, const struct origin *origin,
                                    GHashTable *seen) {
     const struct node *best = NULL;
-    double own_ns = node->time_ns - node_linked_ns(node);
+    double own_ns = node->time_ns - node_caused_ns(node);
     double most_ns = origins_own(graph, node, origin->wait_class) == origin ? own_ns : 0;
     ARRAY_EACH (const struct edge, node->edges, edge) {
         double time_ns = edge->time_ns * origins_part_along(graph, node, edge, origin);

@@ -117,11 +117,10 @@ static bool find_stall(struct finding *finding, const struct inquiry *inquiry) {
     *finding = (struct finding){origin->wait_class == WAIT_CLASS_UNSURE ? FINDING_IDLE : FINDING_STALL,
                                 .metric = &metrics[METRIC_BLOCKED]};
     struct stall_finding *stall = &finding->stall;
-    double time_ns = 0;
     GRAPH_EACH (inquiry->graph->nodes, node) {
         if (node->kind != origin->kind || !node->depth || view_place(view, site_of(view, node)) != origin->name)
             continue;
-        time_ns += node->time_ns;
+
         stall->count = quantity_add(stall->count, node->count);
         heaviest = heaviest && heaviest->time_ns >= node->time_ns ? heaviest : node;
         finding_add_process(finding, node_process(node));
@@ -131,7 +130,7 @@ static bool find_stall(struct finding *finding, const struct inquiry *inquiry) {
         return false;
     stall->thread = heaviest->task->thread;
     stall->stack = heaviest->stack;
-    stall->blocked_ns = graph_whole_ns(time_ns);
+    stall->blocked_ns = graph_whole_ns(origin->total_ns);
     stall->lacks_waker =
         finding->kind == FINDING_STALL && kind_has_waker(origin->kind) && wait_is_mostly_unwoken(heaviest);
     list_waiters(stall->waiters, inquiry->problem, heaviest->task->group);
