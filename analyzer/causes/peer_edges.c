@@ -1,7 +1,7 @@
 #include "analyzer/causes/peer_edges.h"
 
 #include "analyzer/base/thresholds.h"
-#include "analyzer/figures/slices.h"
+#include "analyzer/profile/slice.h"
 
 #include <stdlib.h>
 
