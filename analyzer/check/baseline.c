@@ -125,7 +125,7 @@ static bool is_left_out(struct view *view, const GPtrArray *processes, const str
         return !metric_recorded(metric, view->profile);
     for (unsigned i = 0; metric->has_no_threads && i < processes->len; i++)
         if (!metric_recorded_by(metric, processes->pdata[i]) ||
-            !((const struct process *)processes->pdata[i])->peak_rss_bytes)
+            !((const struct process *)processes->pdata[i])->peaks.resident_bytes)
             return true;
     return !view_can_show(view, metric);
 }

@@ -254,14 +254,15 @@ char *doubts_of_heap_share(struct view *view, const GPtrArray *processes, const 
     enum { LEAST_BYTES = 4 << 20 }; /* every program has some code and stack */
     const struct process *largest = NULL;
     for (unsigned i = 0; i < processes->len; i++)
-        if (!largest || ((const struct process *)processes->pdata[i])->peak_rss_bytes > largest->peak_rss_bytes)
+        if (!largest ||
+            ((const struct process *)processes->pdata[i])->peaks.resident_bytes > largest->peaks.resident_bytes)
             largest = processes->pdata[i];
     if (!largest || view_is_filtered(view) || metric != &metrics[METRIC_PEAK_BYTES])
         return NULL;
     int64_t heap_bytes = samples_process_total(view, largest, metric);
-    if (largest->peak_rss_bytes - heap_bytes < MAX(heap_bytes + 1, LEAST_BYTES))
+    if (largest->peaks.resident_bytes - heap_bytes < MAX(heap_bytes + 1, LEAST_BYTES))
         return NULL;
     return g_strdup_printf("peak-bytes is the heap alone, which is only %s of the %s that %s had in RAM. To limit all "
                            "of it, use peak-rss-bytes.",
-                           BYTES_TEXT(heap_bytes), BYTES_TEXT(largest->peak_rss_bytes), largest->program);
+                           BYTES_TEXT(heap_bytes), BYTES_TEXT(largest->peaks.resident_bytes), largest->program);
 }

@@ -44,7 +44,7 @@ static const char *allocator_in(struct view *view, const struct process *process
 }
 
 static void find_allocator(GArray *all, struct view *view, const struct process *process) {
-    const struct point *peak = timeline_joint_peak(process);
+    const struct point *peak = timeline_largest_point(process);
     const char *function = NULL;
     int64_t bytes = 0;
     for (unsigned i = 0; peak && peak->mapped_bytes >= MIB && i < peak->shares->len; i++) {
@@ -55,7 +55,7 @@ static void find_allocator(GArray *all, struct view *view, const struct process 
     }
     if (bytes < MIB || process->own_malloc)
         return;
-    bytes = MIN(bytes, process->peak_rss_bytes ?: bytes);
+    bytes = MIN(bytes, process->peaks.resident_bytes ?: bytes);
     add(all, UNSEEN_ALLOCATOR, bytes,
         "has an allocator linked in (%s), whose blocks, up to %s, show only as mappings and are not searched for "
         "leaks; " UNSEEN_ALLOCATOR_CURE,
@@ -86,13 +86,13 @@ static void find_resident(GArray *all, const struct process *process) {
         file_bytes = MAX(file_bytes, point->file_bytes);
     }
     /* What came and went between two points shows only in the kernel's peak, as files that were mapped do. */
-    most_bytes = MAX(most_bytes, MAX(process->peak_rss_bytes - file_bytes, 0) - process->usage.file_map_bytes);
+    most_bytes = MAX(most_bytes, MAX(process->peaks.resident_bytes - file_bytes, 0) - process->usage.file_map_bytes);
     ROWS_EACH (process, TABLE_HEAP, row) {
         heap_bytes += row->heap.peak_bytes;
         blocks += row->heap.alloc_count;
     }
     heap_bytes = MIN(heap_bytes, most_bytes);
-    mapped_bytes = MAX(mapped_bytes, MIN(process->joint_peak_bytes, most_bytes) - heap_bytes);
+    mapped_bytes = MAX(mapped_bytes, MIN(process->peaks.joint_bytes, most_bytes) - heap_bytes);
     int64_t bytes = most_bytes - heap_bytes - mapped_bytes - MIN(process->usage.static_bytes, most_bytes);
     int64_t usual_bytes =
         heap_bytes + MIN(blocks, heap_bytes / 8) * BLOCK_OVERHEAD_BYTES + (int64_t)process->thread_count * THREAD_BYTES;
@@ -106,12 +106,12 @@ static void find_resident(GArray *all, const struct process *process) {
 GArray *unseen_in_process(struct view *view, const struct process *process) {
     GArray *all = g_array_new(FALSE, FALSE, sizeof(struct unseen));
     if (process->usage.namespace_loads)
-        add(all, UNSEEN_NAMESPACE, process->peak_rss_bytes ?: INT64_MAX,
+        add(all, UNSEEN_NAMESPACE, process->peaks.resident_bytes ?: INT64_MAX,
             "loaded a library by dlmopen, which has a heap of its own where libprof sees nothing");
     const struct doubted_entry *entry = &process->doubted_entries[false];
     if (entry->reason && process_has_event(process, "heap"))
-        add(all, UNSEEN_ALLOCATOR, process->peak_rss_bytes ?: INT64_MAX, "has an allocator whose %s %s", entry->name,
-            entry->reason);
+        add(all, UNSEEN_ALLOCATOR, process->peaks.resident_bytes ?: INT64_MAX, "has an allocator whose %s %s",
+            entry->name, entry->reason);
     else if (process_has_event(process, "heap"))
         find_allocator(all, view, process);
     if (is_recorded_whole(process))

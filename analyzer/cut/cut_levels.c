@@ -1,5 +1,6 @@
 /* What was live in a stretch of the run, as the timeline has it. */
 #include "analyzer/cut/cut_rows.h"
+#include "analyzer/derive/peaks.h"
 #include "analyzer/profile/build.h"
 #include "analyzer/profile/timeline.h"
 
@@ -44,14 +45,11 @@ static void set_level(struct process *process, enum table table, size_t offset, 
 void cut_levels(struct process *process, int64_t whole_peak_bytes) {
     cut_points(process);
     const struct point *last = NULL, *peak = NULL;
-    int64_t rss_bytes = 0;
     for (size_t i = 0; i < process->point_count; i++) {
         last = &process->points[i];
         peak = peak && peak->heap_bytes >= last->heap_bytes ? peak : last;
-        rss_bytes = MAX(rss_bytes, last->rss_bytes - last->profiler_bytes);
     }
-    process->peak_rss_bytes = MIN(process->peak_rss_bytes, rss_bytes);
-    process->joint_peak_bytes = 0;
+    peaks_narrow(process);
     if (!peak || peak->heap_bytes != whole_peak_bytes)
         set_level(process, TABLE_HEAP, offsetof(struct row, heap.peak_bytes), peak);
     if (process->to_ns >= process->duration_ns)

@@ -1,6 +1,6 @@
 #include "analyzer/derive/children.h"
 
-#include "analyzer/derive/derive.h"
+#include "analyzer/derive/peaks.h"
 
 #include <string.h>
 
@@ -47,15 +47,14 @@ static void credit_killed(const struct profile *profile, const char *run) {
         reaped_bytes = MAX(reaped_bytes, process->usage.child_rss_bytes);
         seen_bytes = MAX(seen_bytes, process->usage.rss_bytes);
         if (!process->usage.page_bytes && strcmp(process->ending.kind, "running") != 0 &&
-            (!killed || process->peak_rss_bytes > killed->peak_rss_bytes))
+            (!killed || process->peaks.resident_bytes > killed->peaks.resident_bytes))
             killed = process;
     }
     /* The kernel's figure for a process may grow a little after its own reading. */
     if (!killed || reaped_bytes - MIB <= seen_bytes)
         return;
     int64_t own_bytes = killed->point_count ? killed->points[killed->point_count - 1].profiler_bytes : 0;
-    killed->peak_rss_bytes = MAX(killed->peak_rss_bytes, MIN(reaped_bytes, INT64_C(1) << 50) - own_bytes);
-    derive_resident(killed);
+    peaks_raise_resident(killed, MIN(reaped_bytes, INT64_C(1) << 50) - own_bytes);
 }
 
 void children_credit_killed(const struct profile *profile) {

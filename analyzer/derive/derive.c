@@ -2,6 +2,7 @@
 
 #include "analyzer/derive/holders.h"
 #include "analyzer/derive/lock_order.h"
+#include "analyzer/derive/peaks.h"
 #include "analyzer/derive/sizes.h"
 #include "analyzer/derive/unfinished.h"
 #include "analyzer/derive/wall.h"
@@ -23,42 +24,6 @@ static void derive_wakes(struct process *process) {
     }
 }
 
-static void add_peak(GArray *rows, int32_t stack, int64_t bytes) {
-    g_array_append_vals(rows, &(struct row){NONE, stack, NONE, KIND_OTHER, NONE, NONE, .heap.peak_bytes = bytes}, 1);
-}
-
-/* With next to no mappings it is the heap's peak, of which every stack is known. */
-static void derive_joint_peak(struct process *process) {
-    const struct point *peak = timeline_joint_peak(process);
-    if (!peak || !process_has_event(process, "heap") || !process_has_event(process, "mmap"))
-        return;
-    int64_t heap_bytes = timeline_heap_peak_bytes(process);
-    int64_t rest_bytes = MAX(MAX(point_total_bytes(peak), process->joint_peak_bytes), heap_bytes);
-    bool is_heap_peak =
-        heap_bytes == rest_bytes || (heap_bytes == peak->heap_bytes && peak->mapped_bytes <= rest_bytes / 100);
-    GArray *rows = g_array_new(FALSE, FALSE, sizeof(struct row));
-    ROWS_EACH (process, TABLE_HEAP, row)
-        if (is_heap_peak && row->heap.peak_bytes)
-            add_peak(rows, row->stack, row->heap.peak_bytes);
-    rest_bytes -= is_heap_peak ? heap_bytes : 0;
-    for (unsigned i = 0; i < peak->shares->len; i++) {
-        const struct share *share = &g_array_index(peak->shares, struct share, i);
-        int64_t bytes = share->mapped || !is_heap_peak ? MIN(share->bytes, rest_bytes) : 0;
-        add_peak(rows, share->stack, bytes);
-        rest_bytes -= bytes;
-    }
-    add_peak(rows, process_add_marker(process, SMALLER_STACKS), rest_bytes);
-    process_set_rows(process, TABLE_JOINT_PEAK, rows);
-}
-
-void derive_resident(struct process *process) {
-    if (!process->peak_rss_bytes)
-        return;
-    GArray *rows = g_array_new(FALSE, FALSE, sizeof(struct row));
-    add_peak(rows, process_add_marker(process, "[whole process]"), process->peak_rss_bytes);
-    process_set_rows(process, TABLE_RESIDENT, rows);
-}
-
 static void derive_cycles(struct process *process) {
     GArray *rows = g_array_new(FALSE, FALSE, sizeof(struct row));
     POINTERS_EACH (const GArray, process->cycles, cycle) {
@@ -77,10 +42,10 @@ static void derive_pinned(struct process *process) {
     GArray *rows = g_array_new(FALSE, FALSE, sizeof(struct row));
     int64_t rest_bytes = last->pinned_bytes;
     ARRAY_EACH (const struct share, last->shares[SHARE_PINNED], share) {
-        add_peak(rows, share->stack, MIN(share->bytes, rest_bytes));
+        peaks_add_row(rows, share->stack, MIN(share->bytes, rest_bytes));
         rest_bytes -= MIN(share->bytes, rest_bytes);
     }
-    add_peak(rows, process_add_marker(process, SMALLER_STACKS), rest_bytes);
+    peaks_add_row(rows, process_add_marker(process, SMALLER_STACKS), rest_bytes);
     process_set_rows(process, TABLE_PINNED, rows);
 }
 
@@ -89,8 +54,7 @@ void derive_tables(struct process *process) {
         process_set_rows(process, table, g_array_new(FALSE, FALSE, sizeof(struct row)));
     holders_derive(process);
     derive_wakes(process);
-    derive_joint_peak(process);
-    derive_resident(process);
+    peaks_derive_tables(process);
     derive_cycles(process);
     derive_pinned(process);
     wall_derive(process);
@@ -100,5 +64,6 @@ void derive_process(struct process *process) {
     unfinished_derive(process);
     lock_order_find_cycles(process);
     sizes_derive(process);
+    peaks_derive(process);
     derive_tables(process);
 }

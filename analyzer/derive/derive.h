@@ -8,6 +8,3 @@ void derive_process(struct process *process);
 
 /* The part of that which a cut needs again. */
 void derive_tables(struct process *process);
-
-/* The part of that which follows `peak_rss_bytes`. */
-void derive_resident(struct process *process);

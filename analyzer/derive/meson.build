@@ -3,6 +3,7 @@ building_sources += files(
   'derive.c',
   'holders.c',
   'lock_order.c',
+  'peaks.c',
   'sizes.c',
   'unfinished.c',
   'wall.c',

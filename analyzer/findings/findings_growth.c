@@ -35,9 +35,9 @@ static int64_t steady_gain_bytes(const struct process *process, const struct lay
 bool findings_add_growth(struct view *view, GArray *list, const struct process *process) {
     if (process_span_ns(process) < GROWTH_LEAST_NS)
         return false;
-    g_autoptr(GPtrArray) layers = memory_layers(view, process, NULL);
+    g_autoptr(GPtrArray) layers = memory_layers(view, process);
     int64_t least_bytes =
-        MAX(PERCENT_OF(timeline_joint_peak(process)->heap_bytes, GROWTH_LEAST_PERCENT_OF_PEAK), MEMORY_LEAST_BYTES);
+        MAX(PERCENT_OF(process->peaks.joint.heap_bytes, GROWTH_LEAST_PERCENT_OF_PEAK), MEMORY_LEAST_BYTES);
     int count = 0;
     for (unsigned i = 0; i < MIN(layers->len, MOST_LAYERS) && count < MOST_OF_A_KIND; i++) {
         const struct layer *layer = layers->pdata[i];

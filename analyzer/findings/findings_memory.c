@@ -77,7 +77,7 @@ static bool find_regrowth(struct view *view, GArray *list, int64_t least_copied_
 static struct residence largest_residence(const struct view *view) {
     struct residence largest = {0};
     PROCESSES_EACH (view->profile, process) {
-        struct residence own = view_is_filtered(view) ? largest : residence_largest(process);
+        struct residence own = view_is_filtered(view) ? largest : residence_peak(process);
         largest = residence_own_bytes(&own) > residence_own_bytes(&largest) ? own : largest;
     }
     return largest;

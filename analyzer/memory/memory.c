@@ -6,8 +6,8 @@
 enum { MAX_LAYERS = 1000 };
 
 static int compare_joint_peaks(const void *left, const void *right) {
-    return quantity_descending(point_total_bytes(timeline_joint_peak(*(struct process *const *)left)),
-                               point_total_bytes(timeline_joint_peak(*(struct process *const *)right)));
+    return quantity_descending((*(struct process *const *)left)->peaks.joint_bytes,
+                               (*(struct process *const *)right)->peaks.joint_bytes);
 }
 
 GPtrArray *memory_processes(const struct profile *profile) {
@@ -24,13 +24,12 @@ static int compare_layers(const void *left, const void *right) {
     return quantity_descending(a->largest_bytes, b->largest_bytes) ?: strcmp(a->place, b->place) ?: a->mapped - b->mapped;
 }
 
-GPtrArray *memory_layers(struct view *view, const struct process *process, const struct point *at) {
+static GPtrArray *gather_layers(struct view *view, const struct process *process, const struct point *points,
+                                size_t count, size_t most_layers) {
     GPtrArray *layers = g_ptr_array_new_with_free_func(g_free);
     struct layer *known = NULL;
-    for (size_t i = 0; i < process->point_count; i++) {
-        const struct point *point = &process->points[i];
-        for (unsigned j = 0; (!at || at == point) && j < point->shares->len; j++) {
-            const struct share *share = &g_array_index(point->shares, struct share, j);
+    for (size_t i = 0; i < count; i++) {
+        ARRAY_EACH (const struct share, points[i].shares, share) {
             const struct location *location = view_site(view, process, share->stack);
             struct layer key = {.location = location,
                                 .place = view_place(view, location),
@@ -38,10 +37,10 @@ GPtrArray *memory_layers(struct view *view, const struct process *process, const
                                 .stack = share->stack};
             struct layer *layer;
             HASH_FIND(hh, known, &key.place, MAP_KEY_BYTES(layer, place, mapped), layer);
-            if (!layer && layers->len == MAX_LAYERS)
+            if (!layer && layers->len == most_layers)
                 continue;
             if (!layer) {
-                layer = g_malloc0(sizeof(key) + process->point_count * sizeof(int64_t));
+                layer = g_malloc0(sizeof(key) + count * sizeof(int64_t));
                 *layer = key;
                 HASH_ADD(hh, known, place, MAP_KEY_BYTES(layer, place, mapped), layer);
                 g_ptr_array_add(layers, layer);
@@ -53,4 +52,12 @@ GPtrArray *memory_layers(struct view *view, const struct process *process, const
     HASH_CLEAR(hh, known);
     g_ptr_array_sort(layers, compare_layers);
     return layers;
+}
+
+GPtrArray *memory_layers(struct view *view, const struct process *process) {
+    return gather_layers(view, process, process->points, process->point_count, MAX_LAYERS);
+}
+
+GPtrArray *memory_joint_peak_layers(struct view *view, const struct process *process) {
+    return gather_layers(view, process, &process->peaks.joint, 1, SIZE_MAX);
 }

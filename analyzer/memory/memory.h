@@ -19,5 +19,8 @@ struct layer {
 /* A new array of the processes that have a timeline, by their joint peak, the largest first. */
 GPtrArray *memory_processes(const struct profile *profile);
 
-/* A new array of struct layer pointers: by their largest value, or with `at` by their value at that point. */
-GPtrArray *memory_layers(struct view *view, const struct process *process, const struct point *at);
+/* A new array of struct layer pointers, by their largest value. */
+GPtrArray *memory_layers(struct view *view, const struct process *process);
+
+/* The same with the joint peak as the only point. */
+GPtrArray *memory_joint_peak_layers(struct view *view, const struct process *process);

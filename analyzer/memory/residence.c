@@ -13,7 +13,7 @@ const struct part_info parts[PARTS] = {
     [PART_STACKS] = {"stacks", "of threads"},
     [PART_GLOBALS] = {"globals", "of the program and its libraries"},
     [PART_FILES] = {"files", "code and mapped files"},
-    [PART_PROFILER] = {"profiler", "libprof's own tables"},
+    [PART_PROFILER] = {"profiler", "libprof's own tables and code"},
     [PART_UNKNOWN] = {"unknown", "no owner was found"},
 };
 
@@ -135,29 +135,25 @@ static struct residence residence_at(const struct process *process, const struct
     struct residence residence = {process, .point = point};
     if (!point)
         return residence;
-    int64_t left_bytes = point->rss_bytes;
-    give(&residence, PART_PROFILER, point->profiler_bytes, &left_bytes);
-    give(&residence, PART_SHARED, MIN(point->shared_bytes, point->file_bytes), &left_bytes);
-    give(&residence, PART_FILES, point->file_bytes - point->shared_bytes, &left_bytes);
+    int64_t left_bytes = point->program_rss_bytes;
+    residence.bytes[PART_PROFILER] = point->rss_bytes - left_bytes;
+    give(&residence, PART_SHARED, MIN(point->shared_bytes, point->program_file_bytes), &left_bytes);
+    give(&residence, PART_FILES, point->program_file_bytes - point->shared_bytes, &left_bytes);
     residence.census = choose_census(process, point, left_bytes);
     (residence.census ? divide_by_census : divide_by_totals)(&residence, &left_bytes);
     residence.bytes[PART_UNKNOWN] = left_bytes;
     return residence;
 }
 
-static int64_t own_bytes(const struct point *point) {
-    return point->rss_bytes - point->profiler_bytes;
-}
-
 struct residence residence_largest(const struct process *process) {
     const struct point *chosen = NULL;
     int64_t most_bytes = 1, longest_ns = -1;
     for (size_t i = 0; i < process->point_count; i++)
-        most_bytes = MAX(most_bytes, own_bytes(&process->points[i]));
+        most_bytes = MAX(most_bytes, process->points[i].program_rss_bytes);
     for (size_t i = 0; i < process->point_count; i++) {
         const struct point *point = &process->points[i];
         int64_t held_ns = i + 1 < process->point_count ? point[1].time_ns - point->time_ns : 0;
-        if (own_bytes(point) >= most_bytes - most_bytes / 200 && held_ns > longest_ns) {
+        if (point->program_rss_bytes >= most_bytes - most_bytes / 200 && held_ns > longest_ns) {
             longest_ns = held_ns;
             chosen = point;
         }
@@ -165,9 +161,16 @@ struct residence residence_largest(const struct process *process) {
     return residence_at(process, chosen);
 }
 
+struct residence residence_peak(const struct process *process) {
+    struct residence residence = residence_largest(process);
+    if (residence.point)
+        residence.missed_bytes = MAX(process->peaks.resident_bytes - residence.point->program_rss_bytes, 0);
+    return residence;
+}
+
 struct residence residence_last(const struct process *process) {
     size_t count = process->point_count;
-    while (count && own_bytes(&process->points[count - 1]) <= 0)
+    while (count && !process->points[count - 1].program_rss_bytes)
         count--;
     return residence_at(process, count ? &process->points[count - 1] : NULL);
 }

@@ -27,8 +27,9 @@ struct residence {
     const struct process *process;
     const struct point *point;   /* NULL if the resident size was never read */
     const struct census *census; /* the most like that point, or NULL */
-    int64_t bytes[PARTS];        /* they sum to the point's resident size */
+    int64_t bytes[PARTS];        /* but for PART_PROFILER, they sum to the point's `program_rss_bytes` */
     int64_t absent_bytes;        /* of the heap */
+    int64_t missed_bytes;        /* by which a peak exceeded the point; it is in no part */
 };
 
 /* One site's resident bytes of one part. */
@@ -45,8 +46,12 @@ struct holding {
 struct residence residence_largest(const struct process *process);
 struct residence residence_last(const struct process *process);
 
+/* The process's resident peak, divided as far as residence_largest tells. */
+struct residence residence_peak(const struct process *process);
+
+/* All but libprof's own. */
 static inline int64_t residence_own_bytes(const struct residence *residence) {
-    return residence->point ? residence->point->rss_bytes - residence->bytes[PART_PROFILER] : 0;
+    return residence->point ? residence->point->program_rss_bytes + residence->missed_bytes : 0;
 }
 
 /* A new array of struct holding, the largest first. */

@@ -69,6 +69,8 @@ struct process *process_copy(const struct process *process) {
     copy->points = COPY_OF(process->points, process->point_count);
     for (size_t i = 0; i < copy->point_count; i++)
         g_array_ref(copy->points[i].shares);
+    if (copy->peaks.joint.shares)
+        g_array_ref(copy->peaks.joint.shares);
     copy->frames = COPY_OF(process->frames, process->frame_count);
     copy->stacks = COPY_OF(process->stacks, process->stack_count);
     copy->is_copy = true;
@@ -107,6 +109,7 @@ void process_destroy(struct process *process) {
     for (size_t i = 0; i < process->point_count; i++)
         g_array_unref(process->points[i].shares);
     g_free(process->points);
+    g_clear_pointer(&process->peaks.joint.shares, g_array_unref);
     g_array_unref(process->slices);
     g_free(process->frames);
     g_free(process->stacks);

@@ -192,6 +192,15 @@ struct point {
     int64_t rss_bytes, file_bytes, profiler_bytes; /* the first is 0 when they are not known */
     int64_t shared_bytes;                          /* the part of `file_bytes` that is on no disk */
     GArray *shares;                                /* of the largest stacks */
+    /* Inferred: `rss_bytes` and `file_bytes` less libprof's own memory. Reports show these. */
+    int64_t program_rss_bytes, program_file_bytes;
+};
+
+/* Inferred by derive/peaks.h: the one value of each peak of memory. A peak may lie between two points. */
+struct peaks {
+    int64_t resident_bytes; /* less libprof's own; 0 when not known */
+    int64_t joint_bytes;    /* of heap and mappings together */
+    struct point joint;     /* as much of that as is known by kind and stack; `shares` is NULL with no timeline */
 };
 
 /* Where the private part of resident memory lay at one moment. No figure is above 2^50. */
@@ -259,7 +268,8 @@ struct process {
     int64_t offset_ns;      /* of its start from the run's */
     int64_t from_ns, to_ns; /* the stretch that its figures cover; from 0 to its duration unless it has been cut */
     const char *arguments;  /* the command less its first word */
-    int64_t peak_rss_bytes, joint_peak_bytes; /* 0 when not known */
+    int64_t peak_rss_bytes, joint_peak_bytes; /* as recorded, or 0; reports show `peaks` */
+    struct peaks peaks;
     struct {
         SCHEMA_USAGE(SCHEMA_SIGNED_AMOUNT)
     } usage;

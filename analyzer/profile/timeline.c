@@ -1,6 +1,6 @@
 #include "analyzer/profile/timeline.h"
 
-const struct point *timeline_joint_peak(const struct process *process) {
+const struct point *timeline_largest_point(const struct process *process) {
     const struct point *peak = process->point_count ? process->points : NULL;
     for (size_t i = 1; i < process->point_count; i++)
         if (point_total_bytes(&process->points[i]) > point_total_bytes(peak))

@@ -7,8 +7,8 @@ static inline int64_t point_total_bytes(const struct point *point) {
     return point->heap_bytes + point->mapped_bytes;
 }
 
-/* The point at which heap and mappings together were largest. */
-const struct point *timeline_joint_peak(const struct process *process);
+/* The point at which heap and mappings together were largest, or NULL. The joint peak itself is in `process->peaks`. */
+const struct point *timeline_largest_point(const struct process *process);
 
 /* The sum over the heap's rows. */
 int64_t timeline_heap_peak_bytes(const struct process *process);

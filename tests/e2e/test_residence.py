@@ -17,7 +17,8 @@ def accounted(report):
     """The parts of the largest process at its largest. Both of its accounts must be whole."""
     memory = max(report["memory"], key=lambda memory: memory["rss"]["bytes"])
     for rss in memory["rss"], memory["last_rss"]:
-        assert list(rss["parts"]) == PARTS and sum(rss["parts"].values()) == rss["bytes"]
+        assert list(rss["parts"]) == PARTS and rss["parts"]["profiler"] == rss["profiler_bytes"]
+        assert sum(rss["parts"].values()) - rss["profiler_bytes"] + rss["missed_bytes"] == rss["bytes"]
         assert min(rss["parts"].values()) >= 0 and rss["parts"]["unknown"] <= rss["bytes"] / 20, rss["parts"]
     return memory["rss"]["parts"]
 

@@ -57,7 +57,7 @@ def test_memory_that_was_never_touched(box):
 def test_memory_that_the_allocator_keeps(box):
     rss = memory(box, "fragmented")["rss"]
     assert rss["heap_bytes"] == 8 * MIB + 625 * 1000 and 37 * MIB < rss["other_bytes"] < 41 * MIB
-    assert sum(rss[f"{part}_bytes"] for part in ("heap", "file", "profiler", "other")) == rss["bytes"]
+    assert sum(rss[f"{part}_bytes"] for part in ("heap", "file", "other", "missed")) == rss["bytes"]
 
 
 def test_without_the_profilers_share_the_rest_is_the_programs(box):
@@ -67,7 +67,7 @@ def test_without_the_profilers_share_the_rest_is_the_programs(box):
     alone = int(box.run(PYTHON, "-c", script).stdout) << 10
     rss = box.profile(PYTHON, "-c", script).report()["memory"][0]["rss"]
     assert rss["profiler_bytes"] > 12 * MIB
-    assert rss["bytes"] - rss["file_bytes"] - rss["profiler_bytes"] == pytest.approx(alone, abs=4 * MIB)
+    assert rss["bytes"] - rss["file_bytes"] == pytest.approx(alone, abs=4 * MIB)
 
 
 def test_the_timeline_is_bounded_and_covers_the_run(box):

@@ -17,19 +17,21 @@ static json_t *describe_layer(const struct view *view, const struct layer *layer
     return describe_site(view, layer->place, layer->location, layer->mapped ? "mapped" : "heap");
 }
 
-static json_t *describe_point(const struct point *point, int64_t bytes) {
+static json_t *describe_point(const struct point *point, int64_t bytes, int64_t missed_bytes) {
     json_t *object = json_object();
     json_part_set_integer(object, "time_ns", point->time_ns);
     json_part_set_integer(object, "bytes", bytes);
     json_part_set_integer(object, "heap_bytes", point->heap_bytes);
     json_part_set_integer(object, "mapped_bytes", point->mapped_bytes);
+    json_part_set_integer(object, "missed_bytes", missed_bytes);
     return object;
 }
 
 static json_t *describe_joint_peak(struct view *view, const struct process *process) {
-    const struct point *peak = timeline_joint_peak(process);
-    g_autoptr(GPtrArray) layers = memory_layers(view, process, peak);
-    json_t *object = describe_point(peak, point_total_bytes(peak));
+    const struct point *peak = &process->peaks.joint;
+    g_autoptr(GPtrArray) layers = memory_joint_peak_layers(view, process);
+    json_t *object =
+        describe_point(peak, process->peaks.joint_bytes, process->peaks.joint_bytes - point_total_bytes(peak));
     json_t *sites = json_array();
     for (unsigned i = 0; i < MIN(layers->len, (unsigned)(view->options.top ?: USUAL_LAYERS)); i++) {
         const struct layer *layer = layers->pdata[i];
@@ -45,11 +47,12 @@ static json_t *describe_residence(struct view *view, struct residence residence)
     const struct point *point = residence.point;
     if (!point)
         return json_null();
-    int64_t private_bytes = MAX(point->rss_bytes - point->profiler_bytes - point->file_bytes, 0);
-    json_t *object = describe_point(point, point->rss_bytes), *bytes = json_object(), *sites = json_array();
+    int64_t private_bytes = point->program_rss_bytes - point->program_file_bytes;
+    json_t *object = describe_point(point, residence_own_bytes(&residence), residence.missed_bytes);
+    json_t *bytes = json_object(), *sites = json_array();
     json_part_set_integer(object, "untouched_bytes", MAX(point_total_bytes(point) - private_bytes, 0));
-    json_part_set_integer(object, "file_bytes", point->file_bytes);
-    json_part_set_integer(object, "profiler_bytes", point->profiler_bytes);
+    json_part_set_integer(object, "file_bytes", point->program_file_bytes);
+    json_part_set_integer(object, "profiler_bytes", residence.bytes[PART_PROFILER]);
     json_part_set_integer(object, "other_bytes", MAX(private_bytes - point_total_bytes(point), 0));
     for (enum part part = 0; part < PARTS; part++)
         json_part_set_integer(bytes, parts[part].name, residence.bytes[part]);
@@ -74,8 +77,8 @@ static json_t *list_series(const int64_t *first, size_t count, size_t stride) {
 }
 
 static json_t *describe_timeline(struct view *view, const struct process *process) {
-#define SERIES(field) #field, list_series(&process->points->field, process->point_count, sizeof(struct point))
-    g_autoptr(GPtrArray) layers = memory_layers(view, process, NULL);
+#define SERIES(field) list_series(&process->points->field, process->point_count, sizeof(struct point))
+    g_autoptr(GPtrArray) layers = memory_layers(view, process);
     json_t *sites = json_array();
     for (unsigned i = 0; i < MIN(layers->len, (unsigned)(view->options.top ?: USUAL_LAYERS)); i++) {
         const struct layer *layer = layers->pdata[i];
@@ -83,8 +86,12 @@ static json_t *describe_timeline(struct view *view, const struct process *proces
         json_object_set_new(site, "bytes", list_series(layer->bytes, process->point_count, sizeof(int64_t)));
         json_array_append_new(sites, site);
     }
-    return json_pack("{so so so so so so}", SERIES(time_ns), SERIES(heap_bytes), SERIES(mapped_bytes),
-                     SERIES(rss_bytes), SERIES(profiler_bytes), "sites", sites);
+    json_t *profiler = json_array();
+    for (const struct point *point = process->points; point < process->points + process->point_count; point++)
+        json_array_append_new(profiler, json_integer(point->rss_bytes - point->program_rss_bytes));
+    return json_pack("{so so so so so so}", "time_ns", SERIES(time_ns), "heap_bytes", SERIES(heap_bytes),
+                     "mapped_bytes", SERIES(mapped_bytes), "rss_bytes", SERIES(program_rss_bytes), "profiler_bytes",
+                     profiler, "sites", sites);
 }
 
 json_t *json_part_memory(struct view *view) {
@@ -96,7 +103,7 @@ json_t *json_part_memory(struct view *view) {
                                               process->program, "pid", (json_int_t)process->pid, "duration_ns",
                                               (json_int_t)process->duration_ns, "joint_peak",
                                               describe_joint_peak(view, process), "rss",
-                                              describe_residence(view, residence_largest(process)), "last_rss",
+                                              describe_residence(view, residence_peak(process)), "last_rss",
                                               describe_residence(view, residence_last(process)), "timeline",
                                               describe_timeline(view, process)));
     }

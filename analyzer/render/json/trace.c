@@ -142,7 +142,7 @@ bool render_trace(struct view *view, FILE *out, GError **error G_GNUC_UNUSED) {
             emit_counter(&trace, process, "heap", point->time_ns, point->heap_bytes);
             emit_counter(&trace, process, "mapped", point->time_ns, point->mapped_bytes);
             if (point->rss_bytes)
-                emit_counter(&trace, process, "rss", point->time_ns, MAX(point->rss_bytes - point->profiler_bytes, 0));
+                emit_counter(&trace, process, "rss", point->time_ns, point->program_rss_bytes);
         }
     }
     fputs("\n]}\n", out);

@@ -9,7 +9,7 @@
 
 #include <inttypes.h>
 
-enum { LEAST_PEAK_BYTES = 1 << 20, LEAST_RESIDENT_BYTES = 16 << 20, COLUMNS = 40 };
+enum { LEAST_PEAK_BYTES = 1 << 20, LEAST_RESIDENT_BYTES = 16 << 20, COLUMNS = 40, WHOLE_PER_LEAST_PART = 200 };
 
 static int64_t heap_bytes(const struct point *point) {
     return point->heap_bytes;
@@ -20,12 +20,13 @@ static int64_t mapped_bytes(const struct point *point) {
 }
 
 static int64_t resident_bytes(const struct point *point) {
-    return point->rss_bytes ? MAX(point->rss_bytes - point->profiler_bytes, 0) : NONE;
+    return point->rss_bytes ? point->program_rss_bytes : NONE;
 }
 
-/* A value holds until the next point, and a column shows the largest that it covers. */
+/* A value holds until the next point, and a column shows the largest that it covers. `peak_bytes` is 0 where only
+ * the points tell it. */
 static void add_graph(struct grid *grid, const struct process *process, const char *title,
-                      int64_t (*value_of)(const struct point *)) {
+                      int64_t (*value_of)(const struct point *), int64_t peak_bytes) {
     static const char *const bars[] = {" ", "▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"};
     int64_t columns[COLUMNS] = {0}, held = 0, most = 0;
     int64_t span_ns = MAX(process->duration_ns, process->points[process->point_count - 1].time_ns);
@@ -46,7 +47,7 @@ static void add_graph(struct grid *grid, const struct process *process, const ch
     grid_row(grid, STYLE_PLAIN);
     grid_text(grid, title);
     grid_text(grid, graph->str);
-    grid_cell(grid, "up to %s", BYTES_TEXT(most));
+    grid_cell(grid, "up to %s", BYTES_TEXT(peak_bytes ?: most));
 }
 
 static void add_part(struct grid *grid, int64_t bytes, int64_t whole_bytes, const char *text, const char *remark) {
@@ -58,24 +59,34 @@ static void add_part(struct grid *grid, int64_t bytes, int64_t whole_bytes, cons
     grid_cell(grid, "%s%s", text, remark);
 }
 
-static struct grid *start_parts(const struct printer *printer, const char *title, int64_t bytes,
+/* A peak that is `missed_bytes` above the point was at another time. */
+static struct grid *start_parts(const struct printer *printer, const char *title, int64_t bytes, int64_t missed_bytes,
                                 const struct point *point) {
-    g_autofree char *remark = g_strconcat(BYTES_TEXT(bytes), " at ", TIME_TEXT(point->time_ns), NULL);
+    bool is_missed = missed_bytes > bytes / WHOLE_PER_LEAST_PART;
+    g_autofree char *remark =
+        g_strconcat(BYTES_TEXT(bytes), is_missed ? "; the parts are from " : " at ", TIME_TEXT(point->time_ns), NULL);
     printer_heading(printer, title, remark);
     return grid_create("rrL");
 }
 
+static void add_missed(struct grid *grid, int64_t missed_bytes, int64_t whole_bytes) {
+    if (missed_bytes > whole_bytes / WHOLE_PER_LEAST_PART)
+        add_part(grid, missed_bytes, whole_bytes, "missed", ": the peak came between two recorded moments");
+}
+
 static void print_joint_peak(struct view *view, const struct printer *printer, const struct process *process) {
-    const struct point *peak = timeline_joint_peak(process);
-    int64_t total_bytes = point_total_bytes(peak), rest_bytes = total_bytes;
-    g_autoptr(GPtrArray) layers = memory_layers(view, process, peak);
-    struct grid *grid = start_parts(printer, "Heap and mappings at their joint peak", total_bytes, peak);
+    const struct point *peak = &process->peaks.joint;
+    int64_t total_bytes = process->peaks.joint_bytes, rest_bytes = point_total_bytes(peak);
+    int64_t missed_bytes = total_bytes - rest_bytes;
+    g_autoptr(GPtrArray) layers = memory_joint_peak_layers(view, process);
+    struct grid *grid = start_parts(printer, "Heap and mappings at their joint peak", total_bytes, missed_bytes, peak);
     for (unsigned i = 0; i < MIN(layers->len, text_limit(view, 3)); i++) {
         const struct layer *layer = layers->pdata[i];
         add_part(grid, layer->largest_bytes, total_bytes, layer->place, layer->mapped ? ", mapped" : "");
         rest_bytes = MAX(rest_bytes - layer->largest_bytes, 0);
     }
     add_part(grid, rest_bytes, total_bytes, "smaller stacks", "");
+    add_missed(grid, missed_bytes, total_bytes);
     grid_finish(grid, printer);
 }
 
@@ -94,9 +105,9 @@ static void add_holdings(struct view *view, struct grid *grid, const GArray *hol
 
 static void print_residence(struct view *view, const struct printer *printer, const struct residence *residence,
                             const char *title) {
-    int64_t total_bytes = residence->point->rss_bytes;
+    int64_t total_bytes = residence_own_bytes(residence);
     g_autoptr(GArray) holdings = residence_holdings(view, residence);
-    struct grid *grid = start_parts(printer, title, total_bytes, residence->point);
+    struct grid *grid = start_parts(printer, title, total_bytes, residence->missed_bytes, residence->point);
     for (enum part part = 0; part < PARTS; part++) {
         int64_t absent_bytes = part == PART_HEAP     ? residence->absent_bytes
                                : part == PART_MAPPED ? residence->point->mapped_bytes - residence->bytes[PART_MAPPED] -
@@ -106,15 +117,21 @@ static void print_residence(struct view *view, const struct printer *printer, co
         g_string_printf(remark, ": %s", parts[part].description);
         if (absent_bytes >= total_bytes / 100)
             g_string_append_printf(remark, ", less %s not in RAM", BYTES_TEXT(absent_bytes));
-        if (part == PART_PROFILER || residence->bytes[part] >= total_bytes / 200)
+        if (part != PART_PROFILER && residence->bytes[part] >= total_bytes / WHOLE_PER_LEAST_PART)
             add_part(grid, residence->bytes[part], total_bytes, parts[part].name, remark->str);
         add_holdings(view, grid, holdings, part, total_bytes);
     }
+    add_missed(grid, residence->missed_bytes, total_bytes);
+    grid_row(grid, STYLE_DIM);
+    grid_text(grid, "");
+    grid_text(grid, "");
+    grid_cell(grid, "not counted: %s of %s", BYTES_TEXT(residence->bytes[PART_PROFILER]),
+              parts[PART_PROFILER].description);
     grid_finish(grid, printer);
 }
 
 static void print_residences(struct view *view, const struct printer *printer, const struct process *process) {
-    struct residence largest = residence_largest(process), last = residence_last(process);
+    struct residence largest = residence_peak(process), last = residence_last(process);
     if (!largest.point)
         return;
     print_residence(view, printer, &largest, "Resident memory at its largest");
@@ -122,8 +139,8 @@ static void print_residences(struct view *view, const struct printer *printer, c
     for (enum part part = 0; part < PARTS; part++)
         change_bytes += part == PART_PROFILER ? 0 : ABS(largest.bytes[part] - last.bytes[part]);
     bool is_running = g_str_equal(process->ending.kind, "running") && !view->profile->uncut;
-    if (change_bytes > largest.point->rss_bytes / 10 &&
-        (is_running || residence_own_bytes(&last) > largest.point->rss_bytes / 4))
+    if (change_bytes > largest.point->program_rss_bytes / 10 &&
+        (is_running || residence_own_bytes(&last) > largest.point->program_rss_bytes / 4))
         print_residence(view, printer, &last, is_running ? "Resident memory now" : "Resident memory at the end");
 }
 
@@ -138,18 +155,19 @@ void text_retainers(struct view *view, const struct printer *printer) {
 void text_memory(struct view *view, const struct printer *printer) {
     g_autoptr(GPtrArray) processes = memory_processes(view->profile);
     const struct process *process = processes->len ? processes->pdata[0] : NULL;
-    const struct point *peak = process ? timeline_joint_peak(process) : NULL;
+    const struct point *peak = process ? &process->peaks.joint : NULL;
     /* Beside filtered figures, the whole process's would mislead. */
-    if (!peak || (point_total_bytes(peak) < LEAST_PEAK_BYTES && process->peak_rss_bytes < LEAST_RESIDENT_BYTES) ||
+    if (!peak ||
+        (process->peaks.joint_bytes < LEAST_PEAK_BYTES && process->peaks.resident_bytes < LEAST_RESIDENT_BYTES) ||
         view_is_filtered(view))
         return;
     g_autofree char *whose =
         g_strdup_printf("of the largest process, %s (pid %" PRId64 ")", process->program, process->pid);
     printer_heading(printer, "Memory over time", view->profile->processes->len > 1 ? whose : NULL);
     struct grid *grid = grid_create("lll");
-    add_graph(grid, process, "heap", heap_bytes);
-    add_graph(grid, process, "mapped", mapped_bytes);
-    add_graph(grid, process, "resident", resident_bytes);
+    add_graph(grid, process, "heap", heap_bytes, timeline_heap_peak_bytes(process));
+    add_graph(grid, process, "mapped", mapped_bytes, 0);
+    add_graph(grid, process, "resident", resident_bytes, process->peaks.resident_bytes);
     grid_finish(grid, printer);
     if (peak->mapped_bytes && peak->mapped_bytes >= point_total_bytes(peak) / 10)
         print_joint_peak(view, printer, process);

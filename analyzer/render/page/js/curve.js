@@ -59,13 +59,14 @@ function pointsWithin({ timeline: { time_ns }, duration_ns }, offset_ns, { from_
  * @param {number} height
  */
 export function curveChart(memory, offset_ns, axis, height) {
-    const { heap_bytes, mapped_bytes, rss_bytes, profiler_bytes } = memory.timeline;
+    const { heap_bytes, mapped_bytes, rss_bytes: resident } = memory.timeline;
     const points = pointsWithin(memory, offset_ns, axis);
     const layers = siteLayers(memory.timeline);
-    // What the program would have had in RAM by itself; 0 where that is not known.
-    const resident = rss_bytes.map((bytes, i) => Math.max(0, bytes - profiler_bytes[i]));
     const totals = points.map(({ i }) => heap_bytes[i] + mapped_bytes[i]);
-    const peak = Math.max(0, ...totals);
+    const highest = Math.max(0, ...totals);
+    // The process's peak may lie between two points.
+    const isWhole = axis.from_ns <= offset_ns && axis.to_ns >= offset_ns + memory.duration_ns;
+    const peak = isWhole ? memory.joint_peak.bytes : highest;
     const chart = new Chart(
         `Memory over time. It peaked at ${formatValue(peak, "bytes")}.`,
         { width: axis.width, height, left: axis.left, top: 24 },
@@ -90,7 +91,7 @@ export function curveChart(memory, offset_ns, axis, height) {
         points.filter(({ i }) => resident[i] > 0),
     );
     if (known.length) chart.add("path", { class: "resident", d: linePath(known) });
-    if (peak) chart.mark(points[totals.indexOf(peak)].start, `peak ${formatValue(peak, "bytes")}`, "peak");
+    if (peak) chart.mark(points[totals.indexOf(highest)].start, `peak ${formatValue(peak, "bytes")}`, "peak");
     /** @type {Layer[]} */
     const series = [
         { label: RESIDENT_LABEL, bytes: resident },

@@ -17,13 +17,15 @@ const PAGE_RETAINERS = 5;
  */
 export function residentParts(rss) {
     if (!rss) return [];
-    const all = Object.entries(rss.parts).map(([name, bytes], index) => {
+    const counted = Object.entries({ ...rss.parts, missed: rss.missed_bytes }).filter(([name]) => name !== "profiler");
+    const all = counted.map(([name, bytes], index) => {
         return {
             name,
             bytes,
             colour: index < 8 ? `var(--series-${index})` : name === "unknown" ? "var(--unexplained)" : "var(--rest)",
         };
     });
+    const when = rss.missed_bytes > rss.bytes / 200 ? "; the parts are from" : " at";
     const shown = all.filter(({ bytes }) => bytes > 0);
     const amount = (/** @type {number} */ bytes) => `${formatValue(bytes, "bytes")} (${formatShare(bytes, rss.bytes)})`;
     /** @type {Figure[]} */
@@ -32,7 +34,7 @@ export function residentParts(rss) {
         .slice(0, 3)
         .map(({ name, kind, bytes }) => note(`${amount(bytes)} of ${kind} from `, html("code", {}, name)));
     return [
-        html("h3", {}, `${formatValue(rss.bytes, "bytes")} at ${formatMoment(rss.time_ns)}`),
+        html("h3", {}, `${formatValue(rss.bytes, "bytes")}${when} ${formatMoment(rss.time_ns)}`),
         html(
             "div",
             { class: "stacked-bar" },
@@ -42,6 +44,7 @@ export function residentParts(rss) {
         ...sites,
         rss.untouched_bytes > 0 &&
             note(`Another ${formatValue(rss.untouched_bytes, "bytes")} was allocated but not in RAM.`),
+        note(`The profiler's own ${formatValue(rss.profiler_bytes, "bytes")} is not counted.`),
     ];
 }
 

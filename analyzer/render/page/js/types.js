@@ -121,6 +121,7 @@
  * @property {string} program
  * @property {number} pid
  * @property {number} duration_ns
+ * @property {{ bytes: number }} joint_peak
  * @property {Residence | null} rss
  * @property {Residence | null} last_rss
  * @property {Record<"time_ns" | `${"heap" | "mapped" | "rss" | "profiler"}_bytes`, number[]>
@@ -128,7 +129,7 @@
  */
 
 /**
- * @typedef {Record<"time_ns" | "bytes" | "untouched_bytes", number>
+ * @typedef {Record<"time_ns" | "bytes" | `${"untouched" | "missed" | "profiler"}_bytes`, number>
  *     & { parts: Record<string, number>, sites: { name: string, kind: string, bytes: number }[] }} Residence
  */
 
