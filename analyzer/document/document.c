@@ -77,8 +77,9 @@ static bool fail_parse(const struct source *source, const json_error_t *fault, c
                          MAX_GROWTH);
     if (json_error_code(fault) == json_error_stack_overflow)
         return error_set(error, "%s: its JSON is nested deeper than the limit of %d", path, JSON_PARSER_MAX_DEPTH);
-    /* The parser's position stops short of a character that is itself cut. */
-    bool at_end = feof(source->stream) && (size_t)fault->position + 3 >= source->read_bytes;
+    /* The parser's position stops short of a character that is itself cut. A bracket is never a cut token. */
+    bool at_end = feof(source->stream) && (size_t)fault->position + 3 >= source->read_bytes &&
+                  !g_str_has_suffix(fault->text, "'}'") && !g_str_has_suffix(fault->text, "']'");
     if (json_error_code(fault) == json_error_premature_end_of_input ||
         (at_end && json_error_code(fault) != json_error_end_of_input_expected))
         return error_set(error, "%s: the file is cut off: its JSON ends early, after %s bytes", path,

@@ -196,7 +196,8 @@ bool reader_add_document(struct profile *profile, json_t *document, const char *
                          file, version, PROFILE_VERSION);
     json_t *processes = json_object_get(document, "processes");
     if (version < 1 || !json_array_size(processes))
-        return error_set(error, "%s: damaged profile: it has no %s", file, version < 1 ? "version" : "processes");
+        return error_set(error, "%s: damaged profile: it has no %s", file,
+                         version < 1 ? "\"version\" that is a whole number" : "processes");
     int64_t discarded = json_integer_value(json_object_get(document, "discarded"));
     profile->discarded = quantity_add(profile->discarded, MAX(discarded, 0));
     for (size_t i = 0; i < json_array_size(processes); i++) {

@@ -59,6 +59,8 @@ BAD_FILES = {
     "not a libprof profile, which": gzip.compress(b"{}"),
     "not a libprof profile: it is JSON without": b'{"traceEvents": []}',
     "not valid JSON: line 2": b'{"format": "libprof",\n, "version": 1}',
+    "not valid JSON: line 1, column 36": b'{"format": "libprof", "version": 1,}',
+    'no "version" that is a whole number': b'{"format": "libprof", "version": "1"}',
     "of version 2": b'{"format": "libprof", "version": 2}',
     "has no processes": b'{"format": "libprof", "version": 1}',
     "nested deeper than the limit of 2048": b'{"a": ' + b"[" * 100000,
