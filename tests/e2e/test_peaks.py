@@ -32,15 +32,16 @@ def resident_peaks(box, path, *options):
     rss = report["memory"][0]["rss"]
     assert sum(rss["parts"].values()) - rss["profiler_bytes"] + rss["missed_bytes"] == rss["bytes"]
     assert max(report["memory"][0]["timeline"]["rss_bytes"]) == rss["bytes"] - rss["missed_bytes"]
-    checked = check(box, "--max", "peak-rss-bytes=1GiB", "--allow-partial", *options, path).named("peak-rss-bytes")
     phrases = ["Resident memory peaked at", "resident .* up to", "Resident memory at its largest "]
     return {int(re.search(phrase + r" (\d+) MiB", text)[1]) for phrase in phrases} | {
-        size / MIB for size in (report["totals"]["peak-rss-bytes"], rss["bytes"], checked["actual"])}
+        size / MIB for size in (report["totals"]["peak-rss-bytes"], rss["bytes"])}
 
 
 def test_libprof_s_tables_and_code_are_left_out_and_shown_apart(box):
     path = profile(box, 173)
     assert resident_peaks(box, path) == {173}
+    verdict = check(box, "--max", "peak-rss-bytes=1GiB", "--allow-partial", path)
+    assert verdict.named("peak-rss-bytes")["actual"] == 173 * MIB
     (memory,) = box.report(path)["memory"]
     assert memory["timeline"]["rss_bytes"] == [15 * MIB, 173 * MIB, 105 * MIB]
     assert memory["timeline"]["profiler_bytes"] == [35 * MIB] * 3
