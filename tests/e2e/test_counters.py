@@ -180,6 +180,10 @@ def test_a_library_exports_none_of_it(box):
     assert "prof" not in box.run(tool("nm"), "--dynamic", plugin).stdout
 
 
+def test_the_table_of_functions_keeps_its_layout(box):
+    assert_sound(box.profile(program("counted_abi"), "every_call"))
+
+
 # Reading, pausing and snapshots
 
 def test_alone_it_says_that_there_is_no_profiler(box):

@@ -5,6 +5,7 @@ programs = [
   'causes.c',
   'contention.c',
   'counted.c',
+  'counted_abi.c',
   'counted_cxx.cpp',
   'cpp_waits.cpp',
   'descriptors.c',
