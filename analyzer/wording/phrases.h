@@ -16,7 +16,7 @@ struct sentence {
 
 /* One function for each member of a finding's union: say_deadlock, say_hang and so on. */
 #define DECLARE_SAY(id, name, member)                                                                                  \
-    void say_##member(const struct sentence *sentence, const struct member##_finding *member);
+    void say_##member(const struct sentence *sentence, const struct member##_finding *found);
 FINDING_KINDS(DECLARE_SAY)
 
 static inline const char *phrase_place(struct view *view, const struct process *process, int32_t stack) {
