@@ -19,7 +19,7 @@ enum {
     SLEEPS_MAX_GUESSES = 128,         /* between two readings */
     SLEEPS_BRIEF_AWAKE_NS = 50000,    /* a longer call is never guessed not to have slept */
     SLEEPS_BRIEF_ASLEEP_NS = 1000000, /* or this long, to have slept */
-    SWITCHES_UNKNOWN = -1,
+    SWITCHES_UNKNOWN = INT32_MIN,     /* a forked child's count may start a little below 0 */
 };
 
 enum call_sort {
