@@ -81,8 +81,8 @@ apt_with_sources() {
     apt-get "${options[@]}" "$@"
 }
 
-# build FOLDER [MESON OPTION...]
+# build FOLDER [MESON OPTION...]; .ci/run has two scripts that build in one folder at once.
 build() {
     [[ -f $1/build.ninja ]] || meson setup "$@"
-    ninja -C "$1"
+    flock "$1" ninja -C "$1"
 }

@@ -1,17 +1,19 @@
 import functools
-import signal
+import sys
+from pathlib import Path
 
 import pytest
 
 pytest.register_assert_rewrite("harness")
+sys.path.append(str(Path(__file__).resolve().parents[1] / "corpus"))
 
 import browser as browsers  # noqa: E402
 import corpus  # noqa: E402
-from harness import Box  # noqa: E402
+import harness  # noqa: E402
 
 
 def box_in(path):
-    box = Box(path)
+    box = harness.Box(path)
     yield box
     box.close()
 
@@ -48,19 +50,6 @@ def browser(shared_browser):
     shared_browser.check_quiet()
 
 
-def pytest_configure():
-    """A shell's background job, or nohup, ignores these, and every program under test would inherit that."""
-    for number in (signal.SIGINT, signal.SIGQUIT, signal.SIGHUP):
-        if signal.getsignal(number) == signal.SIG_IGN:
-            signal.signal(number, lambda *_: None)
-
-
-def pytest_addoption(parser):
-    parser.addoption("--repeat", type=int, default=1, help="run each test marked `concurrent` this many times")
-
-
-def pytest_generate_tests(metafunc):
-    times = metafunc.config.getoption("repeat")
-    if times > 1 and metafunc.definition.get_closest_marker("concurrent"):
-        metafunc.fixturenames.append("repetition")
-        metafunc.parametrize("repetition", range(times))
+@pytest.hookimpl(tryfirst=True)
+def pytest_runtest_setup(item):
+    harness.test_is_slow = bool(item.get_closest_marker("slow"))

@@ -24,6 +24,10 @@ PRELOADED = ("env", f"LD_PRELOAD={LIBRARY}", "LIBPROF_OUTPUT=out/")
 IN_NAMESPACE = ("unshare", "--map-root-user", "--mount")
 TIMEOUT_S = 120
 MS = 1_000_000
+# Commands of scripts/packages-slow.txt. CI has them all, so it would not otherwise notice a test that lacks its mark.
+SLOW_TOOLS = {"aarch64-linux-gnu-gcc", "chromium", "cmake", "db_bench", "dpkg-buildpackage", "firefox-esr", "go",
+              "java", "memcached", "nginx", "prometheus", "promtool", "qemu-aarch64", "stress-ng", "valgrind"}
+test_is_slow = True  # conftest.py sets it for each test
 
 
 def program(name):
@@ -37,12 +41,13 @@ def example(name):
 
 def tool(name):
     """An installed program. A missing one fails the test."""
+    assert test_is_slow or name not in SLOW_TOOLS, f"a test that needs {name} must be marked slow"
     path = shutil.which(name, path=os.environ["PATH"] + ":/usr/sbin:/sbin")
     assert path, f"{name} is not installed; scripts/test installs it"
     return path
 
 
-def wait_until(condition, what, timeout=30):
+def wait_until(condition, what, timeout=TIMEOUT_S):
     """Returns the condition's first true value."""
     end = time.monotonic() + timeout
     while not (value := condition()):
@@ -256,6 +261,11 @@ class Box:
 def allocated(run, *names):
     """(count, bytes, live bytes) of the allocations under these functions."""
     return tuple(run.folded(metric).total(*names) for metric in ("alloc-count", "alloc-bytes", "live-bytes"))
+
+
+def own_findings(report):
+    """All but starvation, which any other load on the machine rightly causes, and may rank first."""
+    return [finding for finding in report["findings"] if finding["kind"] != "starvation"]
 
 
 def assert_sound(run):

@@ -11,6 +11,8 @@ from emulator import EmulatedBox, crossed
 from harness import LIBRARY
 from test_wrappers import assert_versions_are_glibc_s
 
+pytestmark = pytest.mark.slow
+
 CHOSEN = {
     "heap": """each_function_is_recorded_once_under_its_own_name sampling_every_byte_is_exact pvalloc sized_frees
         each_operator_new each_operator_delete failed_new_calls_the_handler_and_throws

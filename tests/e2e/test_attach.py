@@ -2,6 +2,7 @@
 import json
 import os
 import random
+import re
 import shutil
 import signal
 import subprocess
@@ -176,6 +177,7 @@ def finish(host):
     assert (run.stdout, run.stderr) == ("done\n", "")
 
 
+@pytest.mark.slow
 @pytest.mark.concurrent
 @pytest.mark.parametrize("name", BUSY)
 def test_cycles_leave_it_right(box, name):
@@ -187,6 +189,7 @@ def test_cycles_leave_it_right(box, name):
     finish(host)
 
 
+@pytest.mark.slow
 def test_cycles_on_a_loaded_redis(box):
     where = ("-s", box.path / "socket")
     host = box.start(tool("redis-server"), "--port", "0", "--unixsocket", where[1], "--save", "", "--logfile", "log")
@@ -208,23 +211,39 @@ def second_process(job):
     return [int(pid) for pid in Path(f"/proc/{job.pid}/task/{job.pid}/children").read_text().split()]
 
 
+def attach_traced(box, host, *options):
+    """An analyzer whose calls of ptrace go to the file `calls`. strace ends once both of its processes have."""
+    (box.path / "calls").write_text("")
+    return box.start(tool("strace"), "--follow-forks", "--output=calls", "--trace=ptrace", *options,
+                     ANALYZER, "attach", "--duration", "1ms", "-o", "killed/", host.pid)
+
+
+def kill_at_call(box, host, number, both):
+    """Stops the second process after that call of ptrace, and kills the first or both. False if it made fewer."""
+    def find_stopped():
+        return re.search(r"^(\d+) +--- stopped by SIGSTOP", (box.path / "calls").read_text(), re.M)
+
+    job = attach_traced(box, host, f"--inject=ptrace:signal=STOP:when={number}")
+    wait_until(lambda: find_stopped() or job.poll() is not None, "the stop")
+    if stopped := find_stopped():
+        os.kill(*second_process(job), signal.SIGKILL)
+        os.kill(int(stopped[1]), signal.SIGKILL if both else signal.SIGCONT)
+    job.finish(-signal.SIGKILL if stopped else 0)
+    return bool(stopped)
+
+
+@pytest.mark.slow
 @pytest.mark.parametrize("name, both", [("blocking", False), ("threads", False), ("threads", True),
                                         ("computing", True)])
 def test_the_analyzer_is_killed_at_any_moment(box, name, both):
     chance = random.Random(1)
     host = start(box, *BUSY[name])
-    began = time.monotonic()
-    attach(box, host.pid, duration="1ms")
-    longest = time.monotonic() - began
+    for _ in range(2):  # the first also loads the library
+        attach_traced(box, host).finish()
+    calls = (box.path / "calls").read_text().count(" ptrace(")
     for _ in range(CYCLES):
-        job = box.start(ANALYZER, "attach", "--duration", "1ms", "-o", "killed/", host.pid)
-        time.sleep(chance.random() * chance.random() * longest)
-        job.send_signal(signal.SIGSTOP)
-        for pid in second_process(job) if both and job.poll() is None else ():
-            os.kill(pid, signal.SIGKILL)
-        job.kill_group()
-        job.finish(None)
-    assert both or ".ledger" not in mappings(host.pid)
+        wait_until(lambda: kill_at_call(box, host, chance.randint(1, calls), both), "a kill")
+        assert both or ".ledger" not in mappings(host.pid)
     attach(box, host.pid)
     assert ".ledger" not in mappings(host.pid)
     finish(host)

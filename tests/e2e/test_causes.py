@@ -6,14 +6,14 @@ import signal
 
 import pytest
 
-from harness import program, read_profile, wait_until
+from harness import own_findings, program, read_profile, wait_until
 from test_findings import findings, wait_for_report
 
 CAUSES = program("causes")
 
 
 def first(report, *keys):
-    return tuple(report["findings"][0][key] for key in keys)
+    return tuple(own_findings(report)[0][key] for key in keys)
 
 
 def test_a_lock_made_of_a_futex(box):
@@ -53,12 +53,14 @@ def test_unnamed_threads_go_by_their_routine(box):
 
 def test_starvation(box):
     run = box.profile(CAUSES, "starved")
-    assert first(run.report(), "kind", "function", "thread") == ("starvation", None, "crunch")
-    assert re.match(r"Too few CPUs: 8 threads waited .* with 1 CPU allowed;", first(run.report(), "text")[0])
+    finding = run.report()["findings"][0]
+    assert (finding["kind"], finding["function"], finding["thread"]) == ("starvation", None, "crunch")
+    # On a busy machine the first thread waits for a CPU too.
+    assert re.match(r"Too few CPUs: [89] threads waited .* with 1 CPU allowed;", finding["text"])
     (process,) = read_profile(run.files[0])
     process["cpu_quota"] = {"quota_us": 50000, "period_us": 100000, "periods": 40, "throttled_periods": 30}
     run.files[0].write_text(json.dumps({"format": "libprof", "version": 1, "processes": [process]}))
-    assert re.search("a quota of 0.5 CPUs, .* throttled in 75% of", first(run.report(), "text")[0])
+    assert re.search("a quota of 0.5 CPUs, .* throttled in 75% of", run.report()["findings"][0]["text"])
 
 
 @pytest.mark.parametrize("case", ["slow_reader", "small_lock_beside_stall"])

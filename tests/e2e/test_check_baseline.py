@@ -7,6 +7,8 @@ import pytest
 from checking import GROWING, SAMPLES, as_windows_saves_it, check, line_of, refusal, save_baseline, write_json
 from harness import SOURCES
 
+pytestmark = pytest.mark.quick
+
 BASELINE = ("--baseline", "memory.json")
 EXACT = (*BASELINE, "--tolerance", "0")
 

@@ -5,6 +5,8 @@ import pytest
 from checking import GROWING, budget, check, edited, refusal, save_baseline
 from harness import ANALYZER, LIBRARY, program, wait_until
 
+pytestmark = pytest.mark.quick
+
 ROOMY = ("--max", "peak-bytes=1GiB")
 PARTIAL = "--allow-partial"
 

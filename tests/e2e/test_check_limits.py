@@ -9,6 +9,8 @@ import pytest
 from checking import GROWING, SAMPLES, as_windows_saves_it, budget, check, edited, line_of, refusal, write_json
 from harness import program, tool
 
+pytestmark = pytest.mark.quick
+
 
 @pytest.fixture(scope="module")
 def run(module_box):

@@ -30,6 +30,7 @@ def shell(box, line, passes=True, **env):
     return run.stdout
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("heading, file, start, setup, build", [
     ("meson test", "meson.build", "project('app', 'c')\napp = executable('app', 'app.c')\ntest('app', app)\n",
      "meson setup build", "meson compile -C build"),

@@ -6,6 +6,8 @@ import shutil
 import pytest
 from harness import FLAMEGRAPH, SOURCES, program, tool
 
+pytestmark = pytest.mark.quick
+
 GROWING = program("growing")
 
 

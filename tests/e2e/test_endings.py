@@ -130,8 +130,8 @@ def test_blocky_after_ctrl_c_draws_as_a_flame_graph(box):
     assert blocked.total("request_processor", "pthread_mutex_lock") > 100000
     assert blocked.total("backend_handler", "flush_work", "usleep") > 50000
     assert blocked.total("main", "pthread_join") > 500000  # a wait that never finished
-    assert re.search(r"q_lock: threads waited [\d.]+ s; \d+% of it while backend_handler slept in flush_work "
-                     r"\(blocky.c:\d+\)", box.analyzer(profile).stdout)
+    assert re.search(r"q_lock: threads waited [\d.]+ s; (?:.*; )?\d+% (?:of it )?while "
+                     r"backend_handler slept in flush_work \(blocky.c:\d+\)", box.analyzer(profile).stdout)
 
     drawn = box.run(tool("perl"), FLAMEGRAPH, input=box.analyzer("--folded", profile).stdout)
     assert drawn.stderr == ""

@@ -11,6 +11,8 @@ import pytest
 from harness import BUILD, ROOT, Folded, tool
 from report_inputs import HOSTILE_FUNCTION, HOSTILE_THREAD, record_mixed, source_line, with_hostile_names
 
+pytestmark = pytest.mark.slow
+
 SPEEDSCOPE_SCHEMA = ROOT / "node_modules/speedscope/dist/release/file-format-schema.json"
 PPROF_TYPES = {"alloc-count": "alloc_objects", "alloc-bytes": "alloc_space", "live-count": "inuse_objects",
                "live-bytes": "inuse_space", "peak-bytes": "peak_space", "lock-wait-count": "contentions",

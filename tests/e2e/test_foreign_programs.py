@@ -147,10 +147,12 @@ def cgo(module_box):
     return module_box.path / "cgo"
 
 
+@pytest.mark.slow
 def test_a_cgo_program_is_scanned_as_it_exits(box, cgo):
     assert "actual 50,000" in box.analyzer("check", "--max", "leak-bytes=0", "--", cgo, status=1).stdout
 
 
+@pytest.mark.slow
 @pytest.mark.concurrent
 @pytest.mark.parametrize("events", [None, "+cpu,+leaks"])
 def test_a_busy_cgo_program_keeps_its_signals_and_its_status(box, cgo, events):

@@ -10,6 +10,8 @@ import pytest
 import variants
 from harness import ROOT, example, tool, wait_until
 
+pytestmark = pytest.mark.slow
+
 SECONDS = int(os.environ.get("LIBPROF_FUZZ_SECONDS", 0))
 EVENTS = "+leaks,wall,alloc-latency"
 

@@ -9,6 +9,8 @@ from harness import WORKLOADS, program, tool
 from report_inputs import (HOSTILE_FUNCTION, HOSTILE_THREAD, make_page, record_mixed, record_versions, source_line,
                            with_hostile_names)
 
+pytestmark = pytest.mark.slow
+
 VIEWS = ["overview", "flame", "functions", "memory", "locks", "threads", "histograms", "counters"]
 # With the graph starting at `mixed`, its children are big_block, descend and small_blocks, by 6 : 2 : 1.
 MIXED = {"view": "flame", "metric": "alloc-bytes", "focus": "mixed"}

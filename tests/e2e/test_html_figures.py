@@ -6,6 +6,8 @@ import pytest
 from harness import MS, PYTHON, SOURCES, WORKLOADS, example, tool
 from report_inputs import make_page, record_mixed
 
+pytestmark = pytest.mark.slow
+
 SITES = """return [...document.querySelectorAll(`[data-sites='${arguments[0]}'] > details > summary`)]
     .map(({ children }) => [0, 1, 3].map((i) => children[i].textContent))"""
 

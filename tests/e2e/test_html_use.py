@@ -7,6 +7,8 @@ from selenium.webdriver import Keys
 from harness import ROOT, example, program
 from report_inputs import make_page, record_mixed, record_versions, source_line
 
+pytestmark = pytest.mark.slow
+
 VIEWS = ["overview", "flame", "functions", "memory", "locks", "threads", "histograms", "counters"]
 OPEN_ALL = """for (let depth = 0; depth < 2; depth++)
     document.querySelectorAll("details:not([open]) > summary").forEach((summary) => summary.click())"""

@@ -9,6 +9,8 @@ from harness import ROOT, Folded, example, tool
 from private_root import PrivateRoot
 from variants import compiler, step
 
+pytestmark = pytest.mark.slow
+
 VERSION = re.search(r"^  version: '(.*)'", (ROOT / "meson.build").read_text(), re.M)[1]
 
 COUNTED = """

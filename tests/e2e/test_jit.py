@@ -210,6 +210,7 @@ def test_node_with_a_jitdump_gives_lines(box):
     assert run.folded("alloc-bytes", "--lines").total("makeBuffers (app.js:4)") >= 100 * 100 * 54321
 
 
+@pytest.mark.slow
 def test_java(box):
     (box.path / "Buffers.java").write_text(JAVA)
     box.run(tool("javac"), "Buffers.java")

@@ -3,7 +3,7 @@ import signal
 
 import pytest
 
-from harness import LIBRARY, example, program
+from harness import LIBRARY, example, program, wait_until
 
 ALLOCATORS = ["libc.so.6", "libjemalloc.so.2", "libtcmalloc_minimal.so.4", "libmimalloc.so"]
 any_allocator = pytest.mark.parametrize("allocator", ALLOCATORS)
@@ -80,7 +80,11 @@ def test_a_child_keeps_blocks_through_inherited_ones(box):
 
 
 def test_blocks_from_before_the_window_keep_later_ones(box):
-    assert lost(scan(box, "leaks", "late_window", DELAY="500ms").process) == ((1, 3000), (0, 0))
+    def run_in_time():
+        process = scan(box, "leaks", "late_window", DELAY="500ms").process
+        return process.total("heap", "alloc_bytes") == 3200 and process
+
+    assert lost(wait_until(run_in_time, "a run whose first block is before the window")) == ((1, 3000), (0, 0))
 
 
 @pytest.mark.concurrent

@@ -5,6 +5,8 @@ import pytest
 
 from harness import PYTHON, ROOT, WORKLOADS, tool
 
+pytestmark = pytest.mark.slow
+
 TEXT = WORKLOADS / "objects.py"
 PROGRAMS = {
     "sqlite3": [":memory:", "create table t(a); insert into t values (1), (2); select sum(a) from t"],

@@ -1,6 +1,7 @@
 """Allocators that no symbol of a preloaded library can replace, under `run` and `check`."""
 import json
 import os
+import re
 import signal
 from pathlib import Path
 
@@ -124,8 +125,15 @@ def test_rust_with_an_allocator_of_its_own(box):
     done = run(box, rust(box))
     assert allocated(done, "linked::churn") == (1000, 100_000, 0)
     assert done.folded("leak-bytes").total("linked::lose") == 3_000_000
-    optimised = box.analyzer("check", "--max", "leak-bytes=0", "--", rust(box, "-O"), status=None)
-    assert optimised.status == 1 or (optimised.status == 2 and "__rust_" in optimised.stderr)
+
+
+def test_optimised_rust_is_judged_unless_its_allocator_was_inlined(box):
+    """Whether it is depends on rustc's version. The debug information tells."""
+    built = rust(box, "-O")
+    entries = box.run(tool("readelf"), "--debug-dump=info", "--dwarf-depth=4", built).stdout
+    is_inlined = re.search(r": __rust_alloc\w*\n(.*DW_AT_.*\n)*?.*DW_AT_inline", entries)
+    said = check(box, 2 if is_inlined else 1, built)
+    assert re.search(r"__rust_\w+ was left alone" if is_inlined else r"actual 3,000,000(?s:.*)linked::lose", said)
 
 
 def test_the_profile_lists_the_entry_points(box):

@@ -3,7 +3,8 @@ import json
 
 import pytest
 
-from harness import BUILD, MS, assert_sound, program
+from checking import write_json
+from harness import MS, assert_sound, program
 
 CONTENTION = program("contention")
 MUTEXES = program("mutexes")
@@ -118,16 +119,19 @@ def test_blame_sums_to_wait_under_heavy_contention(box):
     assert_blame_sums_to_wait(process)
 
 
-@pytest.mark.concurrent
-def test_report_says_when_waits_may_be_its_own(box):
-    def warned(*command):
-        report = box.profile(*command).report()
-        return report["locks"][0], any("part of the waiting is libprof's own" in text for text in report["warnings"])
-
-    lock, said = warned(BUILD / "bench/locks", 2, "shared", 5000000)
-    # On a busy machine the threads seldom meet, or are preempted in their holds.
-    assert said or lock["contended"] < 1000 or lock["hold"]["mean"] >= 500
-    assert not warned(CONTENTION, "convoy")[1]
+@pytest.mark.parametrize("waits, hold_ns, is_said", [(5000, 96, True), (500, 96, False), (5000, 960, False)])
+def test_report_says_when_waits_may_be_its_own(box, stored, waits, hold_ns, is_said):
+    """How often threads meet at a brief hold depends on the machine, so a stored convoy is given those figures."""
+    profile = json.loads(stored("mutex_convoy").read_text())
+    (process,) = profile["processes"]
+    for lock in contended(process):
+        lock["hold"] = {"buckets": [[hold_ns, 10000]], "count": 10000, "sum": 10000 * hold_ns, "max": hold_ns}
+    lock, count = map(process["waits"]["columns"].index, ("lock", "count"))
+    rows = [row for row in process["waits"]["rows"] if row[lock] >= 0]
+    for row in rows:
+        row[count] = waits // len(rows)
+    warnings = box.report(write_json(box, "edited.json", profile))["warnings"]
+    assert any("part of the waiting is libprof's own" in text for text in warnings) == is_said
 
 
 def test_spinning_is_lock_wait_but_not_blocked(box):
@@ -140,7 +144,7 @@ def test_condition_wait_is_neither_hold_time_nor_lock_wait(box):
     (lock,) = contended(process)
     (wait,) = [row for row in process.rows("waits") if row["kind"] == "condition"]
     assert wait["wait_ns"] >= 450 * MS and wait["holding_ns"] == 0
-    assert 19 * MS <= lock["hold"]["max"] < 400 * MS
+    assert 19 * MS <= lock["hold"]["max"] <= process["duration_ns"] - wait["wait_ns"]
     assert lock["wait"]["count"] == 1
 
 

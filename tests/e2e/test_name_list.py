@@ -5,6 +5,8 @@ import pytest
 from checking import SAMPLES, as_windows_saves_it, check, refusal, save_baseline, write_json
 from harness import ROOT, program
 
+pytestmark = pytest.mark.quick
+
 NAMES = ("--names", SAMPLES / "names.txt")
 # Saved when `check` took abseil, boost, TBB and Rust's library for sites.
 STORED = SAMPLES / "baseline-2-libraries.json"

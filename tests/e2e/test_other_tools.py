@@ -6,6 +6,8 @@ import pytest
 
 from harness import ANALYZER, PRELOADED, allocated, program, tool
 
+pytestmark = pytest.mark.slow
+
 LOST = "230 byte(s) leaked in 7 allocation(s)"
 CLEAN = {"clean": None, "clean_with_plugin": None}
 LEAKS = {"leaks": LOST, "overflows_array_size": "reallocarray-overflow"}

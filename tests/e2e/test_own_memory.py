@@ -9,6 +9,8 @@ import pytest
 from checking import check
 from harness import ANALYZER, ROOT
 
+pytestmark = pytest.mark.quick
+
 BUDGET = ROOT / "tests/analyzer-budget.json"
 STACKS = 20_000
 FUNCTIONS = 1000

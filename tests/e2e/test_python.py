@@ -1,4 +1,4 @@
-"""Python's frames, on the system's CPython and on each one in the folder LIBPROF_PYTHONS, which scripts/test fills."""
+"""Python's frames, on the system's CPython. `scripts/test --all` adds each one in the folder LIBPROF_PYTHONS."""
 import json
 import os
 import re
@@ -41,15 +41,23 @@ def stack_of(folded, size):
     return stack
 
 
-def test_the_findings_are_the_script_s_three_lines(box, python):
+def test_the_report_has_the_script_s_three_lines(box, python):
     report = box.profile(python, THREE_LINES).report()
     texts = [finding["text"] for finding in report["findings"]]
-    lines = [at("fight", "gil", THREE_LINES), at("fill", "arrays", THREE_LINES),
-             at(method(python, "Cache.grow"), "dict", THREE_LINES)]
+    lines = [at("fill", "arrays", THREE_LINES), at(method(python, "Cache.grow"), "dict", THREE_LINES)]
     assert all(any(line in text for text in texts) for line in lines), texts
-    assert report["locks"][0]["name"] == "GIL"
+    # On a busy machine the GIL is not what holds the threads up, so its finding is judged on a stored profile below.
+    gil = report["locks"][0]
+    assert (gil["name"], gil["waiters"][0]["place"]) == ("GIL", at("fight", "gil", THREE_LINES))
     top = report["sites"]["peak-bytes"][0]
     assert (top["function"], top["inner"]["module"].split(".")[0]) == ("fill", "_multiarray_umath")
+
+
+def test_the_gil_s_finding_names_a_line(box, stored):
+    report = box.report(stored("python_gil"))
+    holder = report["locks"][0]["holders"][0]["place"]
+    assert re.fullmatch(r"summer \(<stdin>:\d+\)", holder)
+    assert "GIL" in report["findings"][0]["text"] and holder in report["findings"][0]["text"]
 
 
 def test_methods_generators_coroutines_threads_and_callbacks(box, python):

@@ -13,6 +13,7 @@ def programs(run):
     return [process["program"] for process in run.processes]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("command, options, least, function", [
     # Some releases link SQLite into its shell and strip both. Python always has the shared library.
     (["sqlite3", ":memory:"], {"input": ROWS_SQL}, 2000000, "__libc_start_call_main"),
@@ -37,6 +38,7 @@ def test_workload_s_stacks_agree_with_libunwind(box, command, options):
     assert stacks_checked(box.profile(*command, preload=[CHECK_LIBRARY], **options)) > 100000
 
 
+@pytest.mark.slow
 def test_sqlite_s_allocations_equal_memcheck_s(box):
     command, script = (tool("sqlite3"), ":memory:"), ROWS_SQL.replace("300000", "10000")
     summary = box.run(tool("valgrind"), "--run-libc-freeres=no", "--undef-value-errors=no", *command, input=script)
@@ -116,6 +118,7 @@ def test_node(box, events):
     assert_sound(run)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("events", [None, "+cpu"])
 def test_java(box, events):
     (box.path / "Main.java").write_text("""
@@ -135,6 +138,7 @@ def test_java(box, events):
     assert_sound(run)
 
 
+@pytest.mark.slow
 def test_rocksdb_writers_wait_for_each_other(box):
     # With adaptive yields, writers on a busy machine never get as far as sleeping. There are enough of them to wait
     # longer in all than the first thread does for their end.

@@ -4,7 +4,7 @@ import signal
 import time
 
 import pytest
-from harness import LIBRARY, MS, tool
+from harness import LIBRARY, MS, own_findings, tool
 from moments import MOMENTS, import_trace, moments, start_redis
 
 HOLDERS = pytest.mark.parametrize("busy, holder, state", [(0, "rotate_log", "sleep"), (1, "rebuild_index", "running")])
@@ -14,7 +14,7 @@ HOLDERS = pytest.mark.parametrize("busy, holder, state", [(0, "rotate_log", "sle
 def test_a_spike_is_the_first_finding(box, busy, holder, state):
     run = box.profile(MOMENTS, "spike", busy)
     report = run.report()
-    finding, wait = report["findings"][0], report["slowest_waits"][0]
+    finding, wait = own_findings(report)[0], report["slowest_waits"][0]
     assert (finding["kind"], finding["function"], finding["thread"]) == ("spike", holder, "moments")
     assert f"At {wait['start_ns'] // MS / 1000:.3f} s" in finding["text"]
     assert wait["start_ns"] == pytest.approx(moments(run)["spike"], abs=100 * MS) and wait["duration_ns"] > 500 * MS
@@ -39,7 +39,8 @@ def test_the_cause_of_a_wake_is_what_the_waker_was_doing(box):
     report = box.profile(MOMENTS, "slow_waker").report("--no-idle", "--thread", "consumer")
     wait = report["slowest_waits"][0]
     assert wait["call"] == "pthread_cond_wait" and wait["cause"]["functions"][-2:] == ["fetch", "usleep"]
-    assert (report["findings"][0]["kind"], report["findings"][0]["function"]) == ("spike", "fetch")
+    finding = own_findings(report)[0]
+    assert (finding["kind"], finding["function"]) == ("spike", "fetch")
 
 
 def test_a_hold_of_very_many_waits_is_not_taken_for_running(box):
@@ -53,6 +54,7 @@ def test_a_lock_that_nobody_wants_makes_no_stall_of_an_event_loop(box):
     assert report["slowest_waits"] == report["stalls"] == [] and report["idle"][0]["function"] == "listen_with_lock"
 
 
+@pytest.mark.slow
 def test_the_last_waits_survive_a_kill(box):
     job = box.start_profiled(MOMENTS, "ticking")
     job.read_line()
@@ -79,6 +81,7 @@ def test_the_trace_event_keeps_more_and_says_what_it_dropped(box):
     assert any(f"dropped its {dropped:,} oldest" in warning for warning in run.report()["warnings"])
 
 
+@pytest.mark.slow
 def test_the_trace_has_tracks_stacks_and_arrows(box):
     run = box.profile(MOMENTS, "spike", 0)
     trace = import_trace(box, run.output)
@@ -91,6 +94,7 @@ def test_the_trace_has_tracks_stacks_and_arrows(box):
     assert [end["tid"] for end in arrow] == [run.pid, wait["tid"]]
 
 
+@pytest.mark.slow
 def test_the_trace_has_scopes_and_counters(box):
     (track,) = import_trace(box, box.profile(MOMENTS, "phases").output)["tracks"]
     assert [each["name"] for each in track["slices"] if each["cat"] == "scope"] == ["load", "solve", "store"]
@@ -100,6 +104,7 @@ def test_the_trace_has_scopes_and_counters(box):
         assert 30 << 20 <= max(event["args"]["bytes"] for event in events if event["name"] == counter) < 36 << 20
 
 
+@pytest.mark.slow
 def test_stalls_of_redis_are_found_by_time(box):
     server, address = start_redis(box, box.start_profiled)
     load = box.start(tool("redis-benchmark"), *address, "-q", "-l", "-t", "get")

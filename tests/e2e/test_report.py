@@ -10,6 +10,8 @@ import pytest
 
 from harness import ROOT, Folded, program
 
+pytestmark = pytest.mark.quick
+
 REPORTS = program("reports")
 STALLS = program("stalls")
 

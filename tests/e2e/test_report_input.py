@@ -9,6 +9,8 @@ import pytest
 
 from harness import program
 
+pytestmark = pytest.mark.quick
+
 FORMATS = [["--text"], ["--json"], ["--folded", "--lines"], ["--histogram", "off-cpu", "--per-thread"]]
 
 

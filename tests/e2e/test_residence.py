@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from harness import LIBRARY, PYTHON, WORKLOADS, program, tool
+from harness import LIBRARY, PYTHON, WORKLOADS, program, tool, wait_until
 
 MIB = 1 << 20
 FAT = program("fat")
@@ -116,7 +116,11 @@ def test_freeing_at_exit_is_no_fragmentation(box):
 
 
 def test_blocks_from_before_a_window_are_not_free(box):
-    report = box.profile(FAT, "loads_early", DELAY="1s").report()
+    def run_in_time():
+        report = box.profile(FAT, "loads_early", DELAY="1s").report()
+        return report["totals"]["alloc-count"] == 10 and report
+
+    report = wait_until(run_in_time, "a run that has loaded before the window")
     parts = report["memory"][0]["last_rss"]["parts"]
     assert parts["heap"] > 75 * MIB and parts["allocator-free"] < MIB and not of_kind(report, "fragmentation")
 

@@ -4,6 +4,8 @@ import json
 import pytest
 from harness import ROOT
 
+pytestmark = pytest.mark.quick
+
 SAMPLES = ROOT / "tests/samples"
 PROFILES = sorted(SAMPLES.glob("profile-*.json"))
 TIMES = SAMPLES / "times-1.json"  # with the wall event, whose totals are scaled to the kernel's as they are read

@@ -104,6 +104,7 @@ def test_thread_sanitizer_still_finds_the_host_s_faults(box, watched, case, find
     assert f"ThreadSanitizer: {finding}" in box.run(*watched, case, status=66).stderr
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("events", [None, "+cpu,+leaks"])
 @pytest.mark.parametrize("name", ["memcheck", "helgrind", "drd", "none"])
 def test_valgrind_finds_no_error_of_ours(box, name, events):

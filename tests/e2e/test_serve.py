@@ -75,6 +75,7 @@ def own_processes(box):
     return "--all", "--ledger-dir", box.ledgers
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("path, types, period", [
     ("heap", "alloc_objects/count alloc_space/bytes inuse_objects/count inuse_space/bytes", "space bytes"),
     ("allocs", "alloc_objects/count alloc_space/bytes[dflt] inuse_objects/count inuse_space/bytes", "space bytes"),
@@ -91,6 +92,7 @@ def test_sample_types_are_go_s_and_mappings_have_build_ids(box, path, types, per
     assert f"{SERVED} {build_id}" in raw
 
 
+@pytest.mark.slow
 def test_pprof_shows_the_known_figures(box):
     host = service(box)
     order(host, "ggcl")
@@ -102,6 +104,7 @@ def test_pprof_shows_the_known_figures(box):
     assert "LIBPROF_EVENTS=+cpu" in server.pprof("profile?seconds=1", "-top", fails=True)
 
 
+@pytest.mark.slow
 def test_seconds_gives_a_delta(box):
     host = service(box, EVENTS="+cpu")
     order(host, "gggcr")
@@ -125,6 +128,7 @@ def test_seconds_gives_a_delta(box):
     assert re.search(r"Duration: [45](\.\d+)?s", texts["profile"])
 
 
+@pytest.mark.slow
 def test_a_delta_has_only_what_is_new_though_a_thread_is_renamed(box):
     host = service(box)
     order(host, "gll")
@@ -200,6 +204,7 @@ def test_the_port_closes_if_the_server_of_a_command_dies(box):
     server.job.finish()
 
 
+@pytest.mark.slow
 def test_metrics_have_the_known_figures_and_pass_promtool(box):
     hostile = box.path / 'a"b\\c\nd}'
     hostile.symlink_to(SERVED)
@@ -242,6 +247,7 @@ def test_counters_never_fall_as_the_top_changes_or_the_program_starts_again(box)
     assert highest[f'allocated_bytes_total{{pid="{host.pid}",program="served"}}'] == pytest.approx(22 * MB, abs=10000)
 
 
+@pytest.mark.slow
 def test_processes_come_and_go(box):
     server = Server(box, *own_processes(box), "--process", "served")
     assert server.metrics() == {"processes": 0} and server.get("/")[0] == 404
@@ -287,6 +293,7 @@ def test_a_command_is_served_alone_and_keeps_its_status(box):
         server.get("/metrics")
 
 
+@pytest.mark.slow
 def test_prometheus_discovers_scrapes_and_answers(box):
     host = service(box)
     order(host, "ggg")
@@ -314,6 +321,7 @@ def test_prometheus_discovers_scrapes_and_answers(box):
     assert (result["metric"]["pid"], result["value"][1]) == (str(host.pid), "3000000")
 
 
+@pytest.mark.slow
 def test_the_alert_rules_fire_for_faults_alone(box):
     assert "SUCCESS" in box.run(tool("promtool"), "test", "rules", ROOT / "tests/e2e/alerts_test.yml").stdout
 

@@ -81,6 +81,7 @@ def test_redis_keeps_its_values_and_is_fragmented_once_most_are_deleted(box, por
     server.stop(status=0)
 
 
+@pytest.mark.slow
 def test_memcached_with_four_threads(box, port):
     def client(number):
         with socket.create_connection((LOOPBACK, port), timeout=60) as connection, connection.makefile("rb") as replies:
@@ -102,6 +103,7 @@ def test_memcached_with_four_threads(box, port):
     assert_sound(run)
 
 
+@pytest.mark.slow
 def test_nginx_with_workers(box, port):
     (box.path / "index.html").write_text("hello")
     temporary = "".join(f"{kind}_temp_path temp; " for kind in ("client_body", "proxy", "fastcgi", "uwsgi", "scgi"))

@@ -5,7 +5,7 @@ import socket
 
 import pytest
 
-from harness import MS, allocated, program, read_profile
+from harness import MS, allocated, program, read_profile, wait_until
 
 HOST = program("host")
 DEFAULTS = {"events": ["heap", "mmap", "locks", "blocking", "python"], "sample_bytes": 0, "cpu_hz": 99,
@@ -69,9 +69,14 @@ def test_only_the_chosen_events_are_recorded(box, events, heap, kinds):
 
 
 def test_delay_and_duration(box):
-    run = box.profile(HOST, "three_phases", DELAY="1s", DURATION="1s")
+    def run_in_time():
+        run = box.profile(HOST, "three_phases", DELAY="1s", DURATION="1s")
+        first_ns, woke_ns, second_ns = (int(word) - run.process["start_monotonic_ns"] for word in run.stdout.split())
+        return first_ns < 600 * MS and second_ns < 1900 * MS and (run, second_ns - woke_ns)
+
+    run, awake_ns = wait_until(run_in_time, "a run whose phases fall on each side of the window's ends")
     assert allocated(run) == allocated(run, "in_window") == (1, 2, 2)
-    assert 900 * MS <= run.process.total("waits", "wait_ns") <= 1000 * MS
+    assert 900 * MS - awake_ns <= run.process.total("waits", "wait_ns") <= 1000 * MS
 
 
 def test_the_window_is_the_run_s_and_not_each_child_s(box):

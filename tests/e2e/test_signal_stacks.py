@@ -73,12 +73,14 @@ def test_python_s_fault_handler_reports_an_overflow(box):
     assert "Fatal Python error: Segmentation fault" in run.stderr
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("stressor", ["sigsegv", "context", "stack"])
 def test_stress_ng(box, stressor):
     run = box.profile(tool("stress-ng"), f"--{stressor}=1", "--timeout=1", **SAMPLED)
     assert "successful run" in run.stderr + run.stdout and "unsuccessful" not in run.stderr + run.stdout
 
 
+@pytest.mark.slow
 def test_qemu_user(box):
     guest = box.compile("signal_stacks.c", "-static", "-O2", compiler="aarch64-linux-gnu-gcc")
     if "INTERP" not in box.run(tool("readelf"), "--program-headers", tool("qemu-aarch64")).stdout:  # from Debian 13 on

@@ -158,9 +158,16 @@ def test_a_killed_scan_leaves_no_copy(box):
     host = box.start_profiled(program("fat"), "long_list_waits", 5_000_000)
     host.read_line()
     children = Path(f"/proc/{host.pid}/task/{host.pid}/children")
-    asking = box.start(ANALYZER, "--pid", host.pid, "--scan")
-    wait_until(lambda: children.read_text() or asking.poll() is not None, "the copy")
-    asking.kill_group()
+
+    def is_killed_during_the_scan():
+        asking = box.start(ANALYZER, "--pid", host.pid, "--scan")
+        wait_until(lambda: children.read_text() or asking.poll() is not None, "the copy")
+        asking.send_signal(signal.SIGSTOP)
+        has_copy = bool(children.read_text())
+        asking.kill_group()
+        return has_copy
+
+    wait_until(is_killed_during_the_scan, "a kill in time")
     wait_until(lambda: not children.read_text(), "the copy's end")
     host.finish()
 

@@ -2,9 +2,10 @@
 import json
 import signal
 import time
+from pathlib import Path
 
 import pytest
-from harness import MS
+from harness import MS, wait_until
 from moments import MOMENTS, moments
 
 MIB = 1 << 20
@@ -76,10 +77,16 @@ def test_a_crowd_keeps_its_sites_and_says_what_it_lost(box):
 
 
 def test_a_wait_that_outlasts_the_recording(box):
-    job = box.start_profiled("sleep", 100, DURATION="200ms")
+    def start_in_time():
+        began = time.monotonic()
+        job = box.start_profiled("sleep", 100, DURATION="500ms")
+        wait_until(lambda: "nanosleep" in Path(f"/proc/{job.pid}/wchan").read_text(), "the sleep")
+        return time.monotonic() - began < 0.4 and job
+
+    job = wait_until(start_in_time, "a wait that begins in the window")
     time.sleep(1)
     run = job.stop()
-    assert run.folded("blocked", "--to", "200ms").total() > 100_000 and run.folded("blocked", "--from", "300ms") == {}
+    assert run.folded("blocked", "--to", "500ms").total() > 100_000 and run.folded("blocked", "--from", "750ms") == {}
 
 
 def test_times_count_from_the_first_process(box):

@@ -71,6 +71,7 @@ def test_diff_shows_growth_in_red_shrinkage_in_blue_and_what_vanished(box):
     assert named(graph, "vanishes")["figures"] == "244 KiB to 0 B, -244 KiB"
 
 
+@pytest.mark.slow
 def test_a_click_zooms_and_names_stay_text(box, profile):
     path = box.path / "graph.svg"
     box.analyzer("--svg", "--metric", "alloc-bytes", "-o", path, with_hostile_names(box, profile))

@@ -114,14 +114,21 @@ def test_frequent_brief_waits_are_estimated_and_agree_with_the_kernel(box):
     assert warned == (row["estimated_ns"] > run.process.total("waits", "blocked_ns") // 20)
 
 
+def test_a_threaded_program_s_child_can_tell_its_waits_from_preemption(box):
+    _, child = box.profile(TIME_USE, "sleeps_in_child").processes
+    assert child["lost"]["switches"] == 0 and child.total("waits", "blocked_ns") >= 390 * MS
+
+
 def test_lifetime_has_room_for_what_was_not_seen(box):
     process = box.profile(TIME_USE, "lifetime").process
     thread = process.thread("parts")
     (sleep,) = [row for row in process.rows("waits") if row["kind"] == "sleep"]
     unexplained_ns = thread["lifetime_ns"] - thread["cpu_ns"] - thread["runqueue_ns"] - sleep["blocked_ns"]
     assert thread["ended"]
-    for part_ns in (thread["cpu_ns"], sleep["blocked_ns"], unexplained_ns):
-        assert part_ns == pytest.approx(100 * MS, rel=0.3)
+    assert thread["cpu_ns"] == pytest.approx(100 * MS, rel=0.3)
+    # A wait ends when the thread runs again, so the run queue's time after it is counted twice.
+    assert 99 * MS <= sleep["blocked_ns"] <= 130 * MS + thread["runqueue_ns"]
+    assert unexplained_ns + sleep["blocked_ns"] == pytest.approx(200 * MS, rel=0.15)
 
 
 def count_between(histogram, low, high):

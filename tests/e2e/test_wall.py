@@ -79,6 +79,7 @@ def test_openmp(box):
     assert "in futex" in finding["text"] and finding["function"].startswith(("relax", "gomp_", "futex_wait"))
 
 
+@pytest.mark.slow
 def test_cgo(box):
     (box.path / "main.go").write_text(CGO)
     box.run(tool("go"), "build", "-o", "mixed", "main.go", env={"GOCACHE": box.path / "cache"})
@@ -94,6 +95,7 @@ def test_redis(box):
     assert explained(box).total("main") > 400_000
 
 
+@pytest.mark.slow
 def test_rocksdb(box):
     box.run(*RUN, tool("db_bench"), "--benchmarks=fillrandom,readwhilewriting", "--threads=4", "--duration=1",
             "--db=db")

@@ -210,14 +210,19 @@ FRAME void outside_window(void) {
 }
 
 /* For a window from 1 s to 2 s. A block from before the window is freed inside it. */
+/* Prints when its first sleep began and ended, and when its second began. */
 FRAME void three_phases(void) {
     void *early = malloc(1000);
     outside_window();
+    long first_ns = clock_ns(CLOCK_MONOTONIC);
     usleep(1300000);
+    long woke_ns = clock_ns(CLOCK_MONOTONIC);
     free(early);
     in_window();
+    long second_ns = clock_ns(CLOCK_MONOTONIC);
     usleep(900000);
     outside_window();
+    printf("%ld %ld %ld\n", first_ns, woke_ns, second_ns);
 }
 
 MAIN(CASE(some_work), CASE(first_descriptor), CASE(reuses_descriptors), CASE(keeps_errno), CASE(many_stacks),

@@ -9,7 +9,6 @@
 #include <setjmp.h>
 #include <signal.h>
 #include <sys/time.h>
-#include <sys/wait.h>
 
 FRAME void busy_read(int fd) {
     static char buffer[4 << 20];
@@ -64,20 +63,24 @@ static void every(long period_us, void (*handler)(int)) {
     CHECK(setitimer(ITIMER_REAL, &(struct itimerval){{0, period_us}, {0, period_us}}, NULL) == 0);
 }
 
+static int ends[2];
+
+/* The thirtieth tick ends the wait. */
 static void jump_within(int number) {
     static jmp_buf back;
+    static int ticks;
     if (!setjmp(back))
         longjmp(back, number);
+    if (++ticks == 30)
+        close(ends[1]);
 }
 
 FRAME void handler_jumps_within_itself(void) {
-    int ends[2];
+    char byte;
     CHECK(pipe(ends) == 0);
-    if (fork() == 0)
-        _exit(usleep(300000));
-    close(ends[1]);
     every(10000, jump_within);
-    CHECK(read(ends[0], ends + 1, 1) == 0 && wait(NULL) > 0);
+    CHECK(read(ends[0], &byte, 1) == 0);
+    every(0, jump_within);
 }
 
 FRAME void waits_on_futex(void) {

@@ -2,7 +2,7 @@
 #define PROF_ENABLE
 #include "include/prof.h"
 
-#include "cases.h"
+#include "sleepers.h"
 
 #include <fcntl.h>
 #include <linux/futex.h>
@@ -235,8 +235,11 @@ FRAME void log_line(FILE *file, const char *call) {
         putc_unlocked('x', file);
 }
 
+static int logger;
+
 FRAME void *drain(void *fd) {
     char bytes[4096];
+    await_sleep(&logger);
     usleep(300 * MS);
     while (read(*(int *)fd, bytes, sizeof(bytes)) > 0)
         continue;
@@ -248,6 +251,7 @@ FRAME void full_pipe(void) {
     CHECK(pipe(ends) == 0);
     FILE *file = fdopen(ends[1], "w");
     pthread_t reader = start(drain, ends);
+    announce(&logger);
     for (int i = 0; i < 100000; i++)
         log_line(file, arguments[2]);
     fclose(file);
@@ -256,6 +260,7 @@ FRAME void full_pipe(void) {
 }
 
 FRAME void *log_once(void *file) {
+    announce(&logger);
     log_line(file, "fputs");
     return NULL;
 }
@@ -263,8 +268,10 @@ FRAME void *log_once(void *file) {
 FRAME void stream_lock(void) {
     FILE *file = tmpfile();
     log_once(file);
+    logger = 0;
     flockfile(file);
     pthread_t other = start(log_once, file);
+    await_sleep(&logger);
     usleep(300 * MS);
     funlockfile(file);
     join(other);

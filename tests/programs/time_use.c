@@ -4,6 +4,7 @@
 #include <poll.h>
 #include <sys/resource.h>
 #include <sys/timerfd.h>
+#include <sys/wait.h>
 
 FRAME void read_random(void) {
     static char buffer[1 << 18];
@@ -94,7 +95,10 @@ FRAME void ticks(void) {
            after.ru_nvcsw - before.ru_nvcsw);
 }
 
+static int reader;
+
 FRAME void *write_late(void *unused) {
+    await_sleep(&reader);
     nap_ms(100);
     CHECK(write(pipe_fds[1], "x", 1) == 1);
     return unused;
@@ -110,6 +114,7 @@ FRAME void turns_blocking(void) {
         } else {
             CHECK(fcntl(pipe_fds[0], F_SETFL, 0) == 0);
             pthread_detach(start(write_late, NULL));
+            announce(&reader);
         }
         CHECK(read(pipe_fds[0], block, sizeof block) > 0);
     }
@@ -178,5 +183,24 @@ FRAME void two_loads(void) {
     join(thread);
 }
 
+FRAME void *stay(void *unused) {
+    pause();
+    return unused;
+}
+
+/* In a threaded process libprof waits for a helper to look at each program, and leaves those switches out of the
+ * thread's count. The kernel's own count starts again in the child. */
+FRAME void sleeps_in_child(void) {
+    start(stay, NULL);
+    for (int i = 0; i < 50; i++)
+        CHECK(execl("/etc/passwd", "passwd", NULL) == -1);
+    if (fork() != 0) {
+        CHECK(wait(NULL) > 0);
+        return;
+    }
+    for (int i = 0; i < 400; i++)
+        short_sleep();
+}
+
 MAIN(CASE(busy_reads), CASE(mixed), CASE(ticks), CASE(turns_blocking), CASE(lifetime), CASE(flushes), CASE(sleeps),
-     CASE(two_loads))
+     CASE(two_loads), CASE(sleeps_in_child))
