@@ -45,7 +45,8 @@ def test_the_text_report_shows_the_joint_peak(box):
     text = box.analyzer(box.profile(program("phases"), "joint").output).stdout
     section = text.partition("Heap and mappings at their joint peak  45.0 MiB at ")[2].splitlines()
     assert section[1].split()[:4] == ["25.0", "MiB", "56%", "map_slab"] and section[1].endswith(", mapped")
-    assert re.search(r"Resident memory peaked at 4[5-9]\.\d MiB; 5\d% of it was mapped in map_slab \(phases.c:", text)
+    # The kernel's figure without libprof is 56 MiB, which is reached between two points.
+    assert re.search(r"Resident memory peaked at 5[4-8]\.\d MiB; 4\d% of it was mapped in map_slab \(phases.c:", text)
     assert "Memory over time" in text and "libprof's own tables" in text
 
 
