@@ -13,6 +13,11 @@ struct quantity {
 /* "512 B", "1.50 MiB"; "12,345"; "250 us", "48.5 s". Three digits for sizes and times; negative values keep a sign. */
 struct quantity quantity_format(enum unit unit, int64_t value);
 
+/* "?" for a negative value. */
+static inline struct quantity quantity_or_unknown(enum unit unit, int64_t value) {
+    return value < 0 ? (struct quantity){"?"} : quantity_format(unit, value);
+}
+
 #define BYTES_TEXT(value) (quantity_format(UNIT_BYTES, value).text)
 #define COUNT_TEXT(value) (quantity_format(UNIT_COUNT, value).text)
 #define TIME_TEXT(value) (quantity_format(UNIT_NS, value).text)

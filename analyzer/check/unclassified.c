@@ -24,7 +24,7 @@ static void add(struct tally *tally, const struct thread *thread, int32_t stack,
 }
 
 /* Any waiter's time may be the blame of the thread or the function that a limit is about. */
-static bool keeps_thread(const struct view *view, const struct limit *limit, const struct thread *thread) {
+static bool keeps_thread(struct view *view, const struct limit *limit, const struct thread *thread) {
     return !limit->metric->sources[0].locks_only ||
            (view_keeps_thread(view, thread) && scope_keeps_thread(&limit->scope, thread));
 }

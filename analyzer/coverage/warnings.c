@@ -354,7 +354,7 @@ static void warn_of_peak_error(struct view *view, GPtrArray *warnings) {
              BYTES_TEXT(error_bytes), BYTES_TEXT(peak_bytes));
 }
 
-static bool has_thread(const struct view *view) {
+static bool has_thread(struct view *view) {
     PROCESSES_EACH (view->profile, process)
         THREADS_EACH (process, thread)
             if (view_keeps_thread(view, thread))
@@ -362,15 +362,15 @@ static bool has_thread(const struct view *view) {
     return false;
 }
 
-static void warn_of_thread_filter(const struct view *view, GPtrArray *warnings) {
+static void warn_of_thread_filter(struct view *view, GPtrArray *warnings) {
     if (!view->options.threads || has_thread(view))
         return;
     g_autoptr(GPtrArray) names = g_ptr_array_new();
     g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
     PROCESSES_EACH (view->profile, process)
         THREADS_EACH (process, thread)
-            if (g_hash_table_add(seen, (void *)thread->name))
-                g_ptr_array_add(names, (void *)thread->name);
+            if (g_hash_table_add(seen, (void *)view_thread_role(view, thread)))
+                g_ptr_array_add(names, (void *)view_thread_role(view, thread));
     g_autofree char *list = words_list(names, 8);
     WARN(warnings, "No thread matches --thread %s; the profile has %s.", words_intern(view->options.threads[0]),
          names->len ? list : "none");
@@ -405,7 +405,12 @@ char *warnings_no_data(struct view *view, const struct metric *metric) {
         return NULL;
     GString *text = g_string_new(NULL);
     g_string_printf(text, "no data for the metric %s", metric->name);
-    if (!metric_recorded(metric, view->profile))
+    if (!view_can_show(view, metric) && metric_recorded(metric, profile_whole(view->profile)))
+        g_string_append_printf(text, ": it is not known %s",
+                               !view_is_filtered(view) ? "in this stretch"
+                               : view->profile->uncut  ? "for what passes the filters in this stretch"
+                                                       : "for what passes the filters");
+    else if (!metric_recorded(metric, view->profile))
         g_string_append_printf(text, ": %s", metric_recording_advice(metric));
     else if (view->options.threads || view->options.focus || view->options.ignore)
         g_string_append(text, " passes the filters");

@@ -30,34 +30,23 @@ static void cut_thread(struct thread *thread) {
     }
 }
 
-/* Returns the longest period that was split. */
-static int64_t cut_process(struct process *process) {
+static void cut_process(struct process *process) {
     if (process_span_ns(process) >= process->duration_ns)
-        return 0;
+        return;
+    process->cut.by_history = true;
     cut_slices(process);
-    int64_t split_ns = cut_rows_by_history(process);
+    cut_rows_by_history(process);
     cut_levels(process, timeline_heap_peak_bytes(process));
     for (size_t i = 0; i < process->thread_count; i++)
         cut_thread(&process->threads[i]);
     derive_tables(process);
-    return split_ns;
-}
-
-static int64_t longest_step_ns(const struct process *process) {
-    int64_t step_ns = 0;
-    for (size_t i = 0; i < process->point_count; i++) {
-        int64_t before_ns = i ? process->points[i - 1].time_ns : 0;
-        if (process->points[i].time_ns > process->from_ns && before_ns < process->to_ns)
-            step_ns = MAX(step_ns, process->points[i].time_ns - before_ns);
-    }
-    return step_ns;
 }
 
 static void warn_of_coarse_rows(struct profile *profile) {
     int64_t wait_ns[2] = {0}, bytes[2] = {0}; /* with a thread, and with none */
     PROCESSES_EACH (profile, process) {
         ROWS_EACH (process, TABLE_WAITS, row)
-            wait_ns[row->thread == NONE] += row->waits.wait_ns;
+            wait_ns[row->thread == NONE] += row->waits.blocked_ns;
         ROWS_EACH (process, TABLE_HEAP, row)
             bytes[row->thread == NONE] += row->heap.alloc_bytes;
     }
@@ -69,7 +58,8 @@ static void warn_of_coarse_rows(struct profile *profile) {
 }
 
 struct profile *cut_to_stretch(const struct profile *whole, int64_t from_ns, int64_t to_ns, GError **error) {
-    g_autoptr(Profile) profile = profile_create_cut(whole);
+    g_autoptr(Profile) profile = profile_create_like(whole);
+    profile->uncut = whole;
     int64_t run_ns = 0, split_ns = 0, step_ns = 0;
     PROCESSES_EACH (whole, original) {
         run_ns = MAX(run_ns, original->offset_ns + original->to_ns);
@@ -80,9 +70,9 @@ struct profile *cut_to_stretch(const struct profile *whole, int64_t from_ns, int
         struct process *process = process_copy(original);
         process->from_ns = own_from_ns;
         process->to_ns = own_to_ns;
-        int64_t own_step_ns = longest_step_ns(process), own_split_ns = cut_process(process);
-        step_ns = MAX(step_ns, own_step_ns);
-        split_ns = MAX(split_ns, own_split_ns);
+        cut_process(process);
+        step_ns = MAX(step_ns, timeline_resolution_ns(original, own_from_ns, own_to_ns));
+        split_ns = MAX(split_ns, MAX(process->cut.from_period_ns, process->cut.to_period_ns));
         profile_add_process(profile, process);
     }
     if (!profile->processes->len) {
@@ -98,6 +88,17 @@ struct profile *cut_to_stretch(const struct profile *whole, int64_t from_ns, int
         TIME_TEXT(MAX(step_ns, 1000000)));
     warn_of_coarse_rows(profile);
     return g_steal_pointer(&profile);
+}
+
+struct profile *cut_to_processes(const struct profile *profile, void *const *processes, size_t count) {
+    struct profile *some = profile_create_like(profile);
+    some->unseen_child_bytes = 0;
+    g_ptr_array_set_free_func(some->processes, NULL);
+    for (size_t i = 0; i < count; i++) {
+        g_ptr_array_add(some->processes, processes[i]);
+        g_hash_table_insert(some->process_by_id, (void *)((const struct process *)processes[i])->id, processes[i]);
+    }
+    return some;
 }
 
 static int64_t gained(int64_t now, int64_t before) {
@@ -130,7 +131,7 @@ static void subtract_counter(struct counter *counter, const struct process *befo
 /* A process's threads, stacks and locks keep their places from one reading to the next. */
 static void subtract_process(struct profile *profile, struct process *process, const struct process *before) {
     process->from_ns = MIN(before->duration_ns, process->to_ns);
-    int64_t step_ns = longest_step_ns(process);
+    int64_t step_ns = timeline_resolution_ns(process, process->from_ns, process->to_ns);
     cut_slices(process);
     cut_rows_since(process, before);
     cut_levels(process, timeline_heap_peak_bytes(process));
@@ -151,7 +152,8 @@ static void subtract_process(struct profile *profile, struct process *process, c
 }
 
 struct profile *cut_since(const struct profile *later, const struct process *before) {
-    struct profile *profile = profile_create_cut(later);
+    struct profile *profile = profile_create_like(later);
+    profile->uncut = later;
     profile->is_delta = true;
     PROCESSES_EACH (later, original) {
         struct process *process = process_copy(original);

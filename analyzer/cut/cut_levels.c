@@ -2,6 +2,7 @@
 #include "analyzer/cut/cut_rows.h"
 #include "analyzer/derive/peaks.h"
 #include "analyzer/profile/build.h"
+#include "analyzer/profile/metric.h"
 #include "analyzer/profile/timeline.h"
 
 /* A point holds until the next, so the last one before the stretch moves to its start. */
@@ -43,6 +44,7 @@ static void set_level(struct process *process, enum table table, size_t offset, 
 }
 
 void cut_levels(struct process *process, int64_t whole_peak_bytes) {
+    bool has_timeline = process->point_count;
     cut_points(process);
     const struct point *last = NULL, *peak = NULL;
     for (size_t i = 0; i < process->point_count; i++) {
@@ -50,10 +52,15 @@ void cut_levels(struct process *process, int64_t whole_peak_bytes) {
         peak = peak && peak->heap_bytes >= last->heap_bytes ? peak : last;
     }
     peaks_narrow(process);
-    if (!peak || peak->heap_bytes != whole_peak_bytes)
+    uint32_t *vague = has_timeline ? &process->cut.threadless : &process->cut.unknown;
+    if (!peak || peak->heap_bytes != whole_peak_bytes) {
         set_level(process, TABLE_HEAP, offsetof(struct row, heap.peak_bytes), peak);
+        *vague |= METRIC_BIT(METRIC_PEAK_BYTES);
+    }
     if (process->to_ns >= process->duration_ns)
         return;
+    *vague |= METRIC_BIT(METRIC_LIVE_BYTES) | METRIC_BIT(METRIC_MAPPED_BYTES);
+    process->cut.unknown |= METRIC_BIT(METRIC_LIVE_COUNT) | METRIC_BIT(METRIC_PINNED_BYTES);
     set_level(process, TABLE_HEAP, offsetof(struct row, heap.live_count), NULL);
     set_level(process, TABLE_HEAP, offsetof(struct row, heap.live_bytes), last);
     set_level(process, TABLE_MAPPINGS, offsetof(struct row, mappings.mapped_bytes), last);

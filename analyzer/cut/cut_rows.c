@@ -1,17 +1,27 @@
+/* A row's part of a stretch is the difference of its running totals at the two edges. So stretches add up exactly,
+ * however each total is rounded. */
 #include "analyzer/cut/cut_rows.h"
 
 #include "analyzer/base/hash.h"
-#include "analyzer/base/words.h"
 #include "analyzer/profile/build.h"
 
 #define FLOW_TABLE(id, name, table) TABLE_##table,
 static const enum table flow_tables[FLOWS] = {SCHEMA_FLOWS(FLOW_TABLE)};
 
+enum { AT_FROM, AT_TO, AT_END, MOMENTS };
+
+struct running_total {
+    struct gain gain;
+    bool in_call; /* one more has begun, and is counted later */
+};
+
 /* The rows of a flow that agree in thread, stack and key. */
 struct account {
     int32_t thread, stack, key;
-    struct gain total, dated, kept; /* of the whole run, of all periods, and of the stretch */
-    int64_t longest_ns;             /* of its slices in the stretch */
+    struct gain total, dated; /* of the whole run, and of all periods */
+    struct running_total at[MOMENTS];
+    int64_t uncounted_ns; /* the end of its last period, if that had time but no count; else 0 */
+    int64_t longest_ns;   /* of its slices in the stretch */
 };
 
 static guint hash_account(const void *key) {
@@ -63,6 +73,21 @@ static struct gain gain_of(enum flow flow, const struct row *row) {
     }
 }
 
+static void set_gain(enum flow flow, struct row *row, struct gain gain) {
+    if (flow == FLOW_HEAP) {
+        row->heap.alloc_bytes = gain.amount;
+        row->heap.alloc_count = gain.count;
+    } else if (flow == FLOW_BLAME) {
+        row->blame.blame_ns = gain.amount;
+    } else if (flow_tables[flow] == TABLE_WAITS) {
+        row->waits.wait_ns = gain.amount;
+        row->waits.count = gain.count;
+    } else {
+        row->cpu.cpu_ns = gain.amount; /* where off_cpu_ns is too */
+        row->cpu.samples = gain.count;
+    }
+}
+
 static void add_gain(struct gain *sum, struct gain gain) {
     *sum = (struct gain){quantity_add(sum->amount, gain.amount), quantity_add(sum->count, gain.count)};
 }
@@ -71,52 +96,61 @@ static struct gain less(struct gain whole, struct gain part) {
     return (struct gain){MAX(whole.amount - part.amount, 0), MAX(whole.count - part.count, 0)};
 }
 
+/* To the nearest, so that small counts are not all put off to the end. */
 static int64_t scale(int64_t value, int64_t part, int64_t whole) {
-    return quantity_scale(value, MIN(part, whole), whole);
+    return whole ? (int64_t)(((__int128)value * MIN(part, whole) + whole / 2) / whole) : 0;
+}
+
+/* The running totals of one column at the edges of the stretch, and at the end. */
+struct span {
+    int64_t from, to, whole;
+};
+
+/* For a column that grows in step with another. */
+static struct span follow(int64_t whole, struct span leader) {
+    return (struct span){scale(whole, leader.from, leader.whole), scale(whole, leader.to, leader.whole), whole};
+}
+
+static int64_t within(struct span span) {
+    return MAX(span.to - span.from, 0);
 }
 
 /* The history has an amount and a count, and the other columns follow one of those. */
-static void set_gain(enum flow flow, struct row *row, struct gain gain, int64_t longest_ns) {
-    struct gain old = gain_of(flow, row);
-    int64_t count = MAX(gain.count, gain.amount > 0);
-    if (flow == FLOW_HEAP) {
-        row->heap.temp_count = scale(row->heap.temp_count, count, old.count);
-        row->heap.alloc_bytes = gain.amount;
-        row->heap.alloc_count = count;
-    } else if (flow == FLOW_BLAME) {
-        row->blame.blame_ns = gain.amount;
-    } else if (flow_tables[flow] == TABLE_WAITS) {
-        row->waits.blocked_ns = old.amount ? scale(row->waits.blocked_ns, gain.amount, old.amount) : gain.amount;
-        row->waits.holding_ns = scale(row->waits.holding_ns, gain.amount, old.amount);
-        row->waits.estimated_ns = scale(row->waits.estimated_ns, gain.amount, old.amount);
-        row->waits.max_ns = gain.amount == old.amount ? row->waits.max_ns
-                                                      : MAX(gain.amount ? longest_ns : 0, gain.amount / MAX(count, 1));
-        row->waits.wait_ns = gain.amount;
-        row->waits.count = count;
-    } else {
-        row->cpu.cpu_ns = gain.amount; /* where off_cpu_ns is too */
-        row->cpu.samples = count;
-    }
+static void cut_row(enum flow flow, struct row *row, const struct account *account) {
+    const struct running_total *from = &account->at[AT_FROM], *to = &account->at[AT_TO];
+    struct gain old = gain_of(flow, row), total = account->total;
+    struct span amount = follow(old.amount, (struct span){from->gain.amount, to->gain.amount, total.amount});
+    struct span count =
+        follow(old.count, (struct span){from->gain.count, quantity_add(to->gain.count, to->in_call), total.count});
+    set_gain(flow, row, (struct gain){within(amount), within(count)});
+    row->began_before = scale(old.count, quantity_add(from->gain.count, from->in_call), total.count) > count.from;
+    if (flow == FLOW_HEAP)
+        row->heap.temp_count = within(follow(row->heap.temp_count, count));
+    if (flow_tables[flow] != TABLE_WAITS)
+        return;
+    struct span blocked = follow(row->waits.blocked_ns, amount);
+    row->waits.blocked_ns = within(blocked);
+    row->waits.holding_ns = within(follow(MIN(row->waits.holding_ns, blocked.whole), blocked));
+    row->waits.estimated_ns = within(follow(row->waits.estimated_ns, amount));
+    if (within(amount) == old.amount)
+        return;
+    row->max_is_guess = within(amount) && account->longest_ns < row->waits.max_ns;
+    row->waits.max_ns = within(amount) ? MAX(account->longest_ns, within(amount) / MAX(within(count), 1)) : 0;
 }
 
-static void keep_accounted(struct process *process, enum flow flow, GHashTable *accounts) {
+static void cut_accounted(struct process *process, enum flow flow, GHashTable *accounts) {
     ARRAY_EACH (const struct slice, process->slices, slice) {
         if (flow_tables[flow] != TABLE_WAITS || !slice_is_wait(slice) || slice->thread == &process->nobody)
             continue;
-        struct account *account = find_account(accounts, (int32_t)(slice->thread - process->threads), slice->stack,
-                                               key_of(flow, slice->lock, slice->cause_stack));
-        account->longest_ns = MAX(account->longest_ns, slice->duration_ns);
+        struct account *account =
+            g_hash_table_lookup(accounts, &(struct account){thread_index(slice->thread), slice->stack,
+                                                            .key = key_of(flow, slice->lock, slice->cause_stack)});
+        if (account)
+            account->longest_ns = MAX(account->longest_ns, slice->duration_ns);
     }
-    ROWS_EACH (process, flow_tables[flow], row) {
-        if (!is_of_flow(flow, row->kind))
-            continue;
-        const struct account *account = account_of(accounts, flow, row);
-        struct gain old = gain_of(flow, row);
-        set_gain(flow, row,
-                 (struct gain){scale(old.amount, account->kept.amount, account->total.amount),
-                               scale(old.count, account->kept.count, account->total.count)},
-                 account->longest_ns);
-    }
+    ROWS_EACH (process, flow_tables[flow], row)
+        if (is_of_flow(flow, row->kind))
+            cut_row(flow, row, account_of(accounts, flow, row));
 }
 
 /* Fills in the totals, and returns their sum. */
@@ -130,93 +164,146 @@ static struct gain open_accounts(const struct process *process, enum flow flow, 
 }
 
 struct dating {
-    const struct process *process;
+    struct process *process;
+    enum flow flow;
     GHashTable *accounts;
-    struct gain undated;         /* of the flow's total */
-    struct gain rest, rest_kept; /* what periods have beyond their rows */
+    int64_t moments_ns[MOMENTS];
+    struct gain undated; /* of the flow's total */
+    struct account rest; /* what periods have beyond their rows */
     bool has_sites;
-    int64_t split_ns;
 };
 
-static struct gain part_within(const struct process *process, const struct period *period, struct gain gain) {
-    int64_t length_ns = period->end_ns - period->start_ns;
-    int64_t within_ns = MAX(MIN(period->end_ns, process->to_ns) - MAX(period->start_ns, process->from_ns), 0);
-    return (struct gain){quantity_scale(gain.amount, within_ns, length_ns),
-                         quantity_scale(gain.count, within_ns, length_ns)};
+/* A long wait is counted in its last period, which may not have kept its row. */
+static void count_lost_end(const struct dating *dating, struct account *account) {
+    for (int i = 0; account->uncounted_ns && i < MOMENTS; i++)
+        add_gain(&account->at[i].gain, (struct gain){0, dating->moments_ns[i] >= account->uncounted_ns});
+    account->uncounted_ns = 0;
 }
 
-static void date_row(struct dating *dating, const struct period *period, struct account *account, struct gain gain) {
+/* Time is divided evenly. An allocation takes no time, so it lies wholly on one side. */
+static struct running_total divide(const struct period *period, struct gain gain, int64_t time_ns) {
+    int64_t part_ns = time_ns - period->start_ns, length_ns = period->end_ns - period->start_ns;
+    if (period->flow == FLOW_HEAP && gain.count) {
+        int64_t count = scale(gain.count, part_ns, length_ns);
+        return (struct running_total){{scale(gain.amount, count, gain.count), count}, false};
+    }
+    return (struct running_total){
+        {scale(gain.amount, part_ns, length_ns), quantity_scale(gain.count, part_ns, length_ns)},
+        period->flow != FLOW_HEAP};
+}
+
+/* Periods must come in order of time. */
+static void date_gain(const struct dating *dating, const struct period *period, struct account *account,
+                      struct gain gain) {
+    if (!gain.amount && !gain.count)
+        return;
+    if (period->start_ns > account->uncounted_ns)
+        count_lost_end(dating, account);
     add_gain(&account->dated, gain);
-    add_gain(&account->kept, part_within(dating->process, period, gain));
+    for (int i = 0; i < MOMENTS; i++) {
+        int64_t time_ns = dating->moments_ns[i];
+        struct running_total part = {.in_call = account->uncounted_ns && time_ns == period->start_ns};
+        if (time_ns >= period->end_ns)
+            part = (struct running_total){gain, false};
+        else if (time_ns > period->start_ns)
+            part = divide(period, gain, time_ns);
+        add_gain(&account->at[i].gain, part.gain);
+        account->at[i].in_call |= part.in_call;
+    }
+    account->uncounted_ns = gain.count || period->flow == FLOW_HEAP ? 0 : period->end_ns;
 }
 
 /* A period in which no call ended is filled by long waits alone, and splits without error. */
 static void date_rest(struct dating *dating, const struct period *period, struct gain rest) {
-    struct gain kept = part_within(dating->process, period, period->total);
-    if (kept.amount && kept.amount != period->total.amount && (period->total.count > 1 || period->flow == FLOW_HEAP))
-        dating->split_ns = MAX(dating->split_ns, period->end_ns - period->start_ns);
+    int64_t *resolutions_ns[] = {&dating->process->cut.from_period_ns, &dating->process->cut.to_period_ns};
+    for (int i = AT_FROM; i <= AT_TO; i++)
+        if (period->start_ns < dating->moments_ns[i] && dating->moments_ns[i] < period->end_ns &&
+            period->total.amount && (period->total.count > 1 || period->flow == FLOW_HEAP))
+            *resolutions_ns[i] = MAX(*resolutions_ns[i], period->end_ns - period->start_ns);
     dating->undated = less(dating->undated, period->total);
-    add_gain(&dating->rest, rest);
-    add_gain(&dating->rest_kept, part_within(dating->process, period, rest));
+    date_gain(dating, period, &dating->rest, rest);
 }
 
-static void date_period(struct dating *dating, const struct period *period) {
-    struct gain rest = period->total;
-    ARRAY_EACH (const struct row_gain, period->rows, row) {
-        date_row(dating, period, find_account(dating->accounts, row->thread, row->stack, row->key), row->gain);
-        rest = less(rest, row->gain);
-        dating->has_sites |= row->thread == NONE;
+static int compare_periods(const void *left, const void *right) {
+    return quantity_descending((*(const struct period *const *)right)->start_ns,
+                               (*(const struct period *const *)left)->start_ns);
+}
+
+static void date_periods(struct dating *dating) {
+    g_autoptr(GPtrArray) periods = g_ptr_array_new();
+    ARRAY_EACH (struct period, dating->process->periods, period)
+        if (period->flow == dating->flow)
+            g_ptr_array_add(periods, period);
+    g_ptr_array_sort(periods, compare_periods);
+    POINTERS_EACH (const struct period, periods, period) {
+        struct gain rest = period->total;
+        ARRAY_EACH (const struct row_gain, period->rows, row) {
+            date_gain(dating, period, find_account(dating->accounts, row->thread, row->stack, row->key), row->gain);
+            rest = less(rest, row->gain);
+            dating->has_sites |= row->thread == NONE;
+        }
+        date_rest(dating, period, rest);
     }
-    date_rest(dating, period, rest);
 }
 
-static void date_unfinished_waits(struct dating *dating, enum flow flow) {
-    const struct process *process = dating->process;
-    THREADS_EACH (process, thread) {
+static void date_unfinished_waits(struct dating *dating) {
+    enum flow flow = dating->flow;
+    THREADS_EACH (dating->process, thread) {
         int kind = thread->waiting.kind;
         if (kind == KIND_RUNNING || !is_of_flow(flow, kind))
             continue;
         struct account *account =
-            find_account(dating->accounts, (int32_t)(thread - process->threads), thread->waiting.stack,
+            find_account(dating->accounts, thread_index(thread), thread->waiting.stack,
                          key_of(flow, thread->waiting.lock, kind_has_waker(kind) ? MARKER_STILL_WAITING : NONE));
         struct period period = {flow, thread->waiting.kept_since_ns,
                                 thread->waiting.kept_since_ns + thread->waiting.kept_ns,
                                 less(account->total, account->dated), NULL};
         period.total = (struct gain){MIN(period.total.amount, thread->waiting.kept_ns), MIN(period.total.count, 1)};
-        date_row(dating, &period, account, period.total);
+        date_gain(dating, &period, account, period.total);
         date_rest(dating, &period, (struct gain){0});
     }
 }
 
 /* What is left came after the last period, or within it if that is the end. Its rows are known if no period had a rest.
  */
-static void date_tail(struct dating *dating, enum flow flow) {
+static void date_tail(struct dating *dating) {
     const struct process *process = dating->process;
-    struct period tail = {flow, 0, process->duration_ns, dating->undated, NULL};
+    struct period tail = {dating->flow, 0, process->duration_ns, dating->undated, NULL};
     ARRAY_EACH (const struct period, process->periods, period)
-        if ((period->flow == FLOW_WALL) == (flow == FLOW_WALL))
+        if ((period->flow == FLOW_WALL) == (tail.flow == FLOW_WALL))
             tail.start_ns =
                 MAX(tail.start_ns, period->end_ns < tail.end_ns ? period->end_ns : MIN(period->start_ns, tail.end_ns));
-    bool has_rows = !dating->rest.amount && !dating->has_sites;
+    bool has_rows = !dating->rest.dated.amount && !dating->has_sites;
     GHashTableIter at;
     g_hash_table_iter_init(&at, dating->accounts);
-    for (void *key; has_rows && g_hash_table_iter_next(&at, &key, NULL);) {
+    for (void *key; g_hash_table_iter_next(&at, &key, NULL);) {
         struct account *account = key;
-        date_row(dating, &tail, account, less(account->total, account->dated));
+        if (has_rows)
+            date_gain(dating, &tail, account, less(account->total, account->dated));
+        count_lost_end(dating, account);
     }
     date_rest(dating, &tail, has_rows ? (struct gain){0} : tail.total);
+    count_lost_end(dating, &dating->rest);
 }
 
-/* Takes the gain from `room`, so that a damaged history cannot make a total grow. */
-static void add_row(struct process *process, enum flow flow, struct row row, struct gain gain, struct gain *room) {
+/* Makes a row with no thread from an account that has none, and returns NULL if it has nothing in the stretch.
+ * Its total comes out of `room`, so that a damaged history cannot make a table's grow. */
+static struct row *add_row(struct process *process, enum flow flow, int kind, struct account account,
+                           struct gain *room) {
+    struct row row = {NONE, account.stack, flow == FLOW_WAITS ? NONE : account.key, kind, NONE, .other_stack = NONE};
+    account.total = less(account.at[AT_END].gain, less(account.at[AT_END].gain, *room));
+    *room = less(*room, account.total);
+    set_gain(flow, &row, account.total);
+    if (flow_tables[flow] == TABLE_WAITS)
+        row.waits.blocked_ns = account.total.amount;
+    cut_row(flow, &row, &account);
+    row.max_is_guess = true;
+    if (!gain_of(flow, &row).amount && !gain_of(flow, &row).count)
+        return NULL;
     struct rows *rows = &process->tables[flow_tables[flow]];
-    gain = less(gain, less(gain, *room));
-    *room = less(*room, gain);
-    if (!gain.amount)
-        return;
-    set_gain(flow, &row, gain, 0);
     rows->rows = g_renew(struct row, rows->rows, rows->count + 1);
-    rows->rows[rows->count++] = row;
+    rows->rows[rows->count] = row;
+    return &rows->rows[rows->count++];
 }
 
 /* A stack of the marker and the two innermost frames of another. */
@@ -240,48 +327,51 @@ static void add_sites(struct process *process, enum flow flow, GHashTable *accou
     g_hash_table_iter_init(&at, accounts);
     for (void *key, *kind; g_hash_table_iter_next(&at, &key, NULL);) {
         const struct account *site = key;
-        if (site->thread != NONE || !site->kept.amount ||
+        if (site->thread != NONE ||
             !g_hash_table_lookup_extended(kinds_by_stack, GINT_TO_POINTER(site->stack), NULL, &kind))
             continue;
-        struct row row = {NONE,
-                          add_inner_frames(process, site->stack),
-                          flow == FLOW_WAITS ? NONE : site->key,
-                          GPOINTER_TO_INT(kind),
-                          NONE,
-                          .other_stack = NONE};
-        add_row(process, flow, row, site->kept, room);
+        struct row *row = add_row(process, flow, GPOINTER_TO_INT(kind), *site, room);
+        if (row)
+            row->stack = add_inner_frames(process, site->stack);
     }
 }
 
 /* What is left of blame becomes that of an unknown holder. */
-static void add_rest(struct process *process, enum flow flow, struct gain rest, struct gain *room) {
-    if (rest.amount && flow != FLOW_BLAME)
-        add_row(process, flow,
-                (struct row){NONE, process_add_marker(process, SMALLER_STACKS), NONE,
-                             flow == FLOW_LOCK_WAITS ? KIND_MUTEX : KIND_OTHER, NONE, .other_stack = NONE},
-                rest, room);
+static void add_rest(struct process *process, enum flow flow, struct account rest, struct gain *room) {
+    int kind = flow == FLOW_LOCK_WAITS ? KIND_MUTEX : KIND_OTHER;
+    struct row *row = flow == FLOW_BLAME ? NULL : add_row(process, flow, kind, rest, room);
+    if (row)
+        row->stack = process_add_marker(process, SMALLER_STACKS);
 }
 
-int64_t cut_rows_by_history(struct process *process) {
-    int64_t split_ns = 0;
+/* What the history gives to no row of a thread. */
+static struct gain room_left(GHashTable *accounts) {
+    struct gain room = {0};
+    GHashTableIter at;
+    g_hash_table_iter_init(&at, accounts);
+    for (void *key; g_hash_table_iter_next(&at, &key, NULL);)
+        add_gain(&room, less(((struct account *)key)->total, ((struct account *)key)->at[AT_END].gain));
+    return room;
+}
+
+void cut_rows_by_history(struct process *process) {
+    /* Nothing lies before the process's start or after its end. */
+    int64_t from_ns = process->from_ns ?: INT64_MIN;
+    int64_t to_ns = process->to_ns < process->duration_ns ? process->to_ns : INT64_MAX;
     for (enum flow flow = 0; flow < FLOWS; flow++) {
         g_autoptr(GHashTable) accounts = g_hash_table_new_full(hash_account, equal_accounts, g_free, NULL);
-        struct dating dating = {process, accounts, .undated = open_accounts(process, flow, accounts)};
-        struct gain total = dating.undated;
-        ARRAY_EACH (const struct period, process->periods, period)
-            if (period->flow == flow)
-                date_period(&dating, period);
+        struct dating dating = {
+            process,         flow, accounts, {from_ns, to_ns, INT64_MAX}, open_accounts(process, flow, accounts),
+            .rest.key = NONE};
+        date_periods(&dating);
         if (flow_tables[flow] == TABLE_WAITS)
-            date_unfinished_waits(&dating, flow);
-        date_tail(&dating, flow);
-        keep_accounted(process, flow, accounts);
-        FLOW_EACH (process, flow, row)
-            total = less(total, gain_of(flow, row));
-        add_sites(process, flow, accounts, &total);
-        add_rest(process, flow, dating.rest_kept, &total);
-        split_ns = MAX(split_ns, dating.split_ns);
+            date_unfinished_waits(&dating);
+        date_tail(&dating);
+        struct gain room = room_left(accounts);
+        cut_accounted(process, flow, accounts);
+        add_sites(process, flow, accounts, &room);
+        add_rest(process, flow, dating.rest, &room);
     }
-    return split_ns;
 }
 
 /* A wait that was going on has since ended in a row with its waker: the one whose longest wait fits. */
@@ -307,8 +397,12 @@ void cut_rows_since(struct process *process, const struct process *before) {
         }
         FLOW_EACH (process, flow, row) {
             struct account *account = account_of(accounts, flow, row);
-            account->kept = less(account->total, account->dated);
+            struct gain gained = less(account->total, account->dated);
+            /* A wait that was going on was counted then, and counts here too. */
+            gained.count = MAX(gained.count, gained.amount > 0);
+            account->at[AT_FROM].gain = less(account->total, gained);
+            account->at[AT_TO].gain = account->total;
         }
-        keep_accounted(process, flow, accounts);
+        cut_accounted(process, flow, accounts);
     }
 }

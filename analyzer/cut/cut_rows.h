@@ -3,8 +3,8 @@
 
 #include "analyzer/profile/profile.h"
 
-/* Scales the rows to the process's `from_ns` and `to_ns`. Returns the longest period that had to be split. */
-int64_t cut_rows_by_history(struct process *process);
+/* Scales the rows to the process's `from_ns` and `to_ns`, and notes the periods that had to be split. */
+void cut_rows_by_history(struct process *process);
 
 void cut_rows_since(struct process *process, const struct process *before);
 

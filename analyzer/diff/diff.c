@@ -30,10 +30,17 @@ void diff_destroy(struct diff *diff) {
     g_free(diff);
 }
 
+static bool side_has(const struct view *view, const struct metric *metric) {
+    return metric_recorded(metric, view->profile) && view_can_show(view, metric);
+}
+
+bool diff_compares(const struct diff *diff, const struct metric *metric) {
+    return side_has(diff->views[OLD], metric) && side_has(diff->views[NEW], metric);
+}
+
 bool diff_covers(const struct diff *diff, const struct metric *metric) {
     const struct metric *chosen = diff->views[NEW]->options.metric;
-    return (!chosen || chosen == metric) && metric_recorded(metric, diff->views[OLD]->profile) &&
-           metric_recorded(metric, diff->views[NEW]->profile);
+    return (!chosen || chosen == metric) && diff_compares(diff, metric);
 }
 
 const char *diff_label(const struct diff *diff, struct view *view, const struct location *location) {
@@ -117,7 +124,7 @@ GPtrArray *diff_stack_labels(const struct diff_stack *stack) {
 static void warn_of_one_sided(const struct diff *diff, enum side side, GPtrArray *warnings) {
     g_autoptr(GPtrArray) names = g_ptr_array_new();
     for (int i = 0; i < METRICS; i++)
-        if (metric_recorded(&metrics[i], diff->views[side]->profile) && !diff_covers(diff, &metrics[i]))
+        if (side_has(diff->views[side], &metrics[i]) && !diff_covers(diff, &metrics[i]))
             g_ptr_array_add(names, (void *)metrics[i].name);
     g_autofree char *list = words_list(names, METRICS);
     if (names->len)

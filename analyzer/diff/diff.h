@@ -15,7 +15,10 @@ void diff_destroy(struct diff *diff);
 typedef struct diff Diff;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Diff, diff_destroy)
 
-/* Whether a report of many metrics covers this one: both sides recorded it, and --metric chose no other. */
+/* Whether both sides know it. What only one does would read as new or gone. */
+bool diff_compares(const struct diff *diff, const struct metric *metric);
+
+/* Whether a report of many metrics covers this one: it is compared, and --metric chose no other. */
 bool diff_covers(const struct diff *diff, const struct metric *metric);
 
 /* As view_label, but unnamed code keeps its offset only if both sides have the same build of its module. */
@@ -29,7 +32,7 @@ const char *diff_thread_label(const struct diff *diff, enum side side, const str
 GPtrArray *diff_functions(const struct diff *diff, const struct metric *metric);
 
 /* The stacks of both sides in one tree: `self` is the new amount and `old_self` the old.
- * `shape` and `relabel`, which may be NULL, are as for call_tree_create_labelled. */
+ * `shape` and `relabel`, which may be NULL, are as for call_tree_create. */
 struct call_tree *diff_tree(const struct diff *diff, const struct metric *metric, unsigned shape,
                             const char *(*relabel)(const char *label, bool last));
 

@@ -110,10 +110,6 @@ void call_tree_finish(struct call_tree *tree) {
     }
 }
 
-struct call_tree *call_tree_create(struct view *view, const GArray *samples, unsigned shape) {
-    return call_tree_create_labelled(view, samples, shape, NULL);
-}
-
 struct builder {
     const struct call_source *source;
     struct call_tree *tree;
@@ -191,11 +187,11 @@ static const char *label_location(const struct call_source *source, const struct
 }
 
 static const char *label_thread(const struct call_source *source, const struct thread *thread) {
-    return view_thread_label(source->view, thread);
+    return (source->shape & CALL_TREE_ROLES ? view_role_label : view_thread_label)(source->view, thread);
 }
 
-struct call_tree *call_tree_create_labelled(struct view *view, const GArray *samples, unsigned shape,
-                                            const char *(*relabel)(const char *label, bool last)) {
+struct call_tree *call_tree_create(struct view *view, const GArray *samples, unsigned shape,
+                                   const char *(*relabel)(const char *label, bool last)) {
     struct call_tree *tree = call_tree_create_empty();
     call_tree_merge(tree,
                     &(struct call_source){view, samples, shape, false, label_location, label_thread, relabel, NULL});
@@ -205,7 +201,8 @@ struct call_tree *call_tree_create_labelled(struct view *view, const GArray *sam
 
 struct call_tree *call_tree_of_view(struct view *view) {
     g_autoptr(GArray) samples = samples_of_view(view, view->metric);
-    return call_tree_create(view, samples, CALL_TREE_THREADS | (view->options.reverse ? CALL_TREE_REVERSE : 0));
+    return call_tree_create(
+        view, samples, CALL_TREE_THREADS | CALL_TREE_ROLES | (view->options.reverse ? CALL_TREE_REVERSE : 0), NULL);
 }
 
 void call_tree_destroy(struct call_tree *tree) {

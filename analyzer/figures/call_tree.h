@@ -22,14 +22,13 @@ struct call_tree {
 enum call_tree_shape {
     CALL_TREE_THREADS = 1, /* the root's children are threads */
     CALL_TREE_REVERSE = 2, /* innermost frames first */
+    CALL_TREE_ROLES = 4,   /* threads go by their roles */
 };
 
-/* Trees can be thousands deep: walk them with call_node_next rather than by recursion. */
-struct call_tree *call_tree_create(struct view *view, const GArray *samples, unsigned shape);
-
-/* The same, for a format that must change some labels. Nodes are merged by what `relabel` returns. */
-struct call_tree *call_tree_create_labelled(struct view *view, const GArray *samples, unsigned shape,
-                                            const char *(*relabel)(const char *label, bool last));
+/* Trees can be thousands deep: walk them with call_node_next rather than by recursion.
+ * `relabel` is for a format that must change some labels, or NULL. Nodes are merged by what it returns. */
+struct call_tree *call_tree_create(struct view *view, const GArray *samples, unsigned shape,
+                                   const char *(*relabel)(const char *label, bool last));
 
 /* The view's own metric, with threads, reversed under --reverse. */
 struct call_tree *call_tree_of_view(struct view *view);

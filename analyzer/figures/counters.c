@@ -45,7 +45,7 @@ static void merge(GArray *counters) {
     g_array_sort(counters, by_thread_and_cost);
 }
 
-GArray *counters_by_thread(const struct view *view) {
+GArray *counters_by_thread(struct view *view) {
     GArray *result = g_array_new(FALSE, FALSE, sizeof(struct counter));
     PROCESSES_EACH (view->profile, process) {
         g_autoptr(GArray) own = g_array_new(FALSE, FALSE, sizeof(struct counter));

@@ -5,7 +5,7 @@
 
 /* A new array of struct counter, with one for each name of each thread that passes --thread. Threads are in the
  * profile's order, and a thread's counters are by falling time, then by falling calls. */
-GArray *counters_by_thread(const struct view *view);
+GArray *counters_by_thread(struct view *view);
 
 /* A new array with the counters of one name added up, in the same order. Their `thread` is NULL. */
 GArray *counters_by_name(const GArray *counters);

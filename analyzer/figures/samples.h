@@ -10,8 +10,15 @@ GArray *samples_of_process(struct view *view, const struct process *process, con
 int64_t samples_total(struct view *view, const struct metric *metric);
 int64_t samples_process_total(struct view *view, const struct process *process, const struct metric *metric);
 
+/* Whether that total is a measurement. If not it is 0, and must be shown as unknown. */
+bool samples_known(struct view *view, const struct metric *metric);
+bool samples_process_known(struct view *view, const struct process *process, const struct metric *metric);
+
 /* The true peak is within this distance of the total of peak-bytes. */
 int64_t samples_peak_error_bytes(struct view *view);
 
 /* The samples of `blocked`, cut down to their idle part or to the rest. */
 GArray *samples_of_idleness(struct view *view, bool idle);
+
+/* Of that rest, the waits for locks. */
+GArray *samples_of_lock_stalls(struct view *view);

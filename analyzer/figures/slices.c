@@ -2,8 +2,7 @@
 
 #include "analyzer/base/hash.h"
 #include "analyzer/base/thresholds.h"
-
-#include "analyzer/causes/idle.h"
+#include "analyzer/figures/idleness.h"
 
 enum { MOST_SEARCHED = 4096 };
 
@@ -76,7 +75,7 @@ static int compare_lengths(const void *left, const void *right) {
 }
 
 static bool is_idle(struct view *view, const struct slice *slice, const struct row *row) {
-    int64_t idle_part_ns = idle_ns(view, slice->thread->process, row);
+    int64_t idle_part_ns = idleness_ns(view, slice->thread->process, row);
     return idle_part_ns && (!slice->holding || idle_part_ns == row->waits.blocked_ns);
 }
 

@@ -1,7 +1,7 @@
 #include "analyzer/figures/threads.h"
 
-#include "analyzer/causes/idle.h"
 #include "analyzer/causes/lock_waits.h"
+#include "analyzer/figures/idleness.h"
 #include "analyzer/figures/samples.h"
 
 /* A thread that has been woken waits for a CPU while it is still in its call, so the kernel's run-queue time and
@@ -20,7 +20,7 @@ static void summarise_process(struct view *view, const struct process *process, 
         if (row->thread == NONE)
             continue;
         struct thread_summary *summary = &summaries[row->thread];
-        int64_t idle_part_ns = idle_ns(view, process, row);
+        int64_t idle_part_ns = idleness_ns(view, process, row);
         summary->blocked_ns += row->waits.blocked_ns;
         summary->estimated_ns += row->waits.estimated_ns;
         summary->idle_ns += idle_part_ns;
@@ -43,7 +43,7 @@ static void summarise_process(struct view *view, const struct process *process, 
         summary->runqueue_ns = MAX(thread->runqueue_ns, -1);
         explain(summary);
         if (view->profile->uncut && summary->cpu_ns < 0)
-            summary->unexplained_ns = 0;
+            summary->unexplained_ns = -1;
         if (view_keeps_thread(view, thread) && (thread->lifetime_ns || !view->profile->uncut))
             g_array_append_vals(result, summary, 1);
     }
@@ -69,7 +69,7 @@ static void add_summary(struct thread_summary *group, const struct thread_summar
     group->lock_ns += summary->lock_ns;
     group->estimated_ns += summary->estimated_ns;
     group->idle_ns += summary->idle_ns;
-    group->unexplained_ns = quantity_add(group->unexplained_ns, summary->unexplained_ns);
+    group->unexplained_ns = add_known(group->unexplained_ns, summary->unexplained_ns);
     group->overlap_ns = quantity_add(group->overlap_ns, summary->overlap_ns);
     for (int metric = 0; metric < METRICS; metric++)
         group->totals[metric] += summary->totals[metric];

@@ -11,7 +11,7 @@ struct thread_summary {
     int64_t lifetime_ns;
     int64_t cpu_ns, runqueue_ns;                        /* -1 when not known */
     int64_t blocked_ns, lock_ns, idle_ns, estimated_ns; /* the others are parts of the first */
-    int64_t unexplained_ns;
+    int64_t unexplained_ns;                             /* -1 where a cut has lost the time on a CPU */
     int64_t overlap_ns; /* waiting for a CPU inside blocked calls; left out of runqueue_ns */
     int64_t totals[METRICS];
 };

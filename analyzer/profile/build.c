@@ -29,12 +29,12 @@ struct profile *profile_create(struct names *names, GDestroyNotify destroy_names
     });
 }
 
-struct profile *profile_create_cut(const struct profile *whole) {
-    struct profile *cut = create_empty(whole);
-    cut->uncut = g_rc_box_acquire((void *)whole);
-    POINTERS_EACH (const char, whole->warnings, warning)
-        g_ptr_array_add(cut->warnings, g_strdup(warning));
-    return cut;
+struct profile *profile_create_like(const struct profile *model) {
+    struct profile *profile = create_empty(model);
+    profile->owner = g_rc_box_acquire((void *)model);
+    POINTERS_EACH (const char, model->warnings, warning)
+        g_ptr_array_add(profile->warnings, g_strdup(warning));
+    return profile;
 }
 
 static void clear_profile(void *data) {
@@ -42,8 +42,8 @@ static void clear_profile(void *data) {
     g_ptr_array_unref(profile->processes);
     g_ptr_array_unref(profile->warnings);
     g_hash_table_unref(profile->process_by_id);
-    if (profile->uncut) {
-        g_rc_box_release_full((void *)profile->uncut, clear_profile);
+    if (profile->owner) {
+        g_rc_box_release_full((void *)profile->owner, clear_profile);
         return;
     }
     g_ptr_array_unref(profile->partners);

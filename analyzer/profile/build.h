@@ -10,8 +10,8 @@
 /* Takes `names`. */
 struct profile *profile_create(struct names *names, GDestroyNotify destroy_names);
 
-/* An empty one that has what `whole` says of the run. */
-struct profile *profile_create_cut(const struct profile *whole);
+/* An empty one that has what `model` says of the run. */
+struct profile *profile_create_like(const struct profile *model);
 
 /* Takes the process. Of two with one id, the later moment stays. */
 void profile_add_process(struct profile *profile, struct process *process);

@@ -31,6 +31,9 @@ enum metric_id {
     METRICS
 };
 
+#define METRIC_BIT(id) (UINT32_C(1) << (id))
+G_STATIC_ASSERT(METRICS < 32);
+
 struct metric_source {
     enum table table;
     size_t offset; /* of the amount in struct row; 0 ends the list */
@@ -85,6 +88,11 @@ static inline bool metric_is_of_blocks(const struct metric *metric) {
 /* Whether the process recorded the metric's event; or whether any process did. */
 bool metric_recorded_by(const struct metric *metric, const struct process *process);
 bool metric_recorded(const struct metric *metric, const struct profile *profile);
+
+/* False if the process was cut, and the stretch has no value of the metric; or none by thread. */
+static inline bool metric_survives_cut(const struct metric *metric, const struct process *process, bool by_thread) {
+    return !((process->cut.unknown | (by_thread ? process->cut.threadless : 0)) & METRIC_BIT(metric - metrics));
+}
 
 /* "record it with LIBPROF_EVENTS=+leaks". Interned. */
 const char *metric_recording_advice(const struct metric *metric);

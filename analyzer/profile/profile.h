@@ -154,6 +154,8 @@ struct row {
         int32_t channel; /* or 0 */
         int32_t bucket;
     };
+    bool began_before; /* in a cut: one of its waits did, and so counts in the stretch before too */
+    bool max_is_guess; /* in a cut: its longest wait was not kept */
     union {
         SCHEMA_TABLES(TABLE_AMOUNTS)
         int64_t amounts[ROW_AMOUNTS];
@@ -261,6 +263,13 @@ struct unprofiled {
     int64_t count;
 };
 
+/* What a cut could not keep of a process. All zero for one that is whole. */
+struct cut_facts {
+    bool by_history;                      /* so its histograms are still those of its whole life */
+    uint32_t unknown, threadless;         /* metrics, by METRIC_BIT: with no value, and with none by thread */
+    int64_t from_period_ns, to_period_ns; /* the longest period that was split at each edge */
+};
+
 struct process {
     const char *file;                                                                 /* that it was read from */
     const char *id, *run, *forked_from, *program, *command, *host, *arch, *allocator; /* "" when absent */
@@ -270,6 +279,7 @@ struct process {
     const char *arguments;  /* the command less its first word */
     int64_t peak_rss_bytes, joint_peak_bytes; /* as recorded, or 0; reports show `peaks` */
     struct peaks peaks;
+    struct cut_facts cut;
     struct {
         SCHEMA_USAGE(SCHEMA_SIGNED_AMOUNT)
     } usage;
@@ -350,7 +360,8 @@ struct profile {
     bool keeps_sources;
     bool skips_sizes;            /* of blocks by stack, which take long to complete */
     bool is_delta;               /* it is cut to what was gained between two readings, and so cannot be cut again */
-    const struct profile *uncut; /* what it was cut from, whose names, modules and partners it shares; or NULL */
+    const struct profile *uncut; /* the whole run, if this is a stretch of it; or NULL */
+    const struct profile *owner; /* whose names, modules and partners it shares; or NULL */
     struct module_entry *modules;
     GHashTable *process_by_id;
     int64_t column_sums[STORED_TABLES][ROW_AMOUNTS];

@@ -22,3 +22,13 @@ const struct census *timeline_thorough_census(const struct process *process, con
             last = census;
     return last && ABS(last->heap_bytes - point->heap_bytes) <= point->heap_bytes / 10 + (1 << 20) ? last : NULL;
 }
+
+int64_t timeline_resolution_ns(const struct process *process, int64_t from_ns, int64_t to_ns) {
+    int64_t step_ns = 0;
+    for (size_t i = 0; i < process->point_count; i++) {
+        int64_t before_ns = i ? process->points[i - 1].time_ns : 0;
+        if (process->points[i].time_ns > from_ns && before_ns < to_ns)
+            step_ns = MAX(step_ns, process->points[i].time_ns - before_ns);
+    }
+    return step_ns;
+}

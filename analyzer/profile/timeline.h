@@ -15,3 +15,6 @@ int64_t timeline_heap_peak_bytes(const struct process *process);
 
 /* The latest census that went through the blocks, if the heap was then as it is at that point; else NULL. */
 const struct census *timeline_thorough_census(const struct process *process, const struct point *point);
+
+/* The longest time between two points that overlaps a stretch. */
+int64_t timeline_resolution_ns(const struct process *process, int64_t from_ns, int64_t to_ns);

@@ -2,6 +2,7 @@
 
 #include "analyzer/base/error.h"
 #include "analyzer/base/words.h"
+#include "analyzer/cut/cut.h"
 #include "analyzer/input/partners.h"
 #include "analyzer/render/exports/pprof.h"
 #include "analyzer/render/formats.h"
@@ -58,10 +59,9 @@ static bool write_pprof(struct fleet *fleet, const struct request *request, FILE
     for (unsigned i = earlier->len; i-- > 0;)
         if (!profile_find_process(fleet->profile, earlier->pdata[i]))
             g_ptr_array_remove_index(earlier, i);
-    struct profile before = *fleet->profile;
-    before.processes = earlier;
+    g_autoptr(Profile) before = cut_to_processes(fleet->profile, earlier->pdata, earlier->len);
     g_autoptr(View) view = fleet_view(fleet, fleet->profile);
-    g_autoptr(View) earlier_view = earlier->len ? fleet_view(fleet, &before) : NULL;
+    g_autoptr(View) earlier_view = earlier->len ? fleet_view(fleet, before) : NULL;
     pprof_write_as_go(view, earlier_view, request->endpoint->path + strlen(PPROF), out);
     return true;
 }

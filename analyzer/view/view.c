@@ -93,24 +93,71 @@ struct location_cache *view_cache_location(struct view *view, const struct locat
     return &g_array_index(locations, struct location_cache, location->id);
 }
 
-static bool names_thread(const char *word, const struct thread *thread) {
-    /* The kernel keeps 15 bytes of a name. */
-    enum { KEPT_BYTES = 15 };
-    size_t length = strlen(thread->exact_name);
-    bool starts_with_name = strncmp(word, thread->exact_name, length) == 0;
-    if (starts_with_name && word[length] == '/' && g_ascii_isdigit(word[length + 1]))
-        word += length + 1;
-    else if ((starts_with_name && (!word[length] || length == KEPT_BYTES)) || strcmp(word, thread->name) == 0)
-        return true;
-    gint64 tid;
-    return g_ascii_string_to_signed(word, 10, 1, INT64_MAX, &tid, NULL) && tid == thread->tid;
+bool view_can_show_of(const struct view *view, const struct process *process, const struct metric *metric) {
+    bool by_thread = view->options.threads;
+    return (metric->is_total ? !view_is_filtered(view) : !(metric->has_no_threads && by_thread)) &&
+           metric_survives_cut(metric, process, by_thread);
 }
 
-bool view_keeps_thread(const struct view *view, const struct thread *thread) {
-    for (char **word = view->options.threads; word && *word; word++)
-        if (names_thread(*word, thread))
+bool view_can_show(const struct view *view, const struct metric *metric) {
+    PROCESSES_EACH (view->profile, process)
+        if (!view_can_show_of(view, process, metric))
+            return false;
+    return true;
+}
+
+/* A word of --thread: "NAME", "NAME/TID" or "TID". */
+struct thread_choice {
+    const char *word;
+    char *name;       /* the word less "/TID" */
+    int64_t tid;      /* or 0 */
+    bool is_role;     /* of some thread, and so no name that the kernel has shortened */
+};
+
+static void clear_choice(void *choice) {
+    g_free(((struct thread_choice *)choice)->name);
+}
+
+static void *parse_choices(struct view *view) {
+    GArray *choices = g_array_new(FALSE, FALSE, sizeof(struct thread_choice));
+    g_array_set_clear_func(choices, clear_choice);
+    for (char **word = view->options.threads; *word; word++) {
+        const char *slash = strrchr(*word, '/');
+        gint64 tid = 0;
+        bool has_tid = g_ascii_string_to_signed(slash ? slash + 1 : *word, 10, 1, INT64_MAX, &tid, NULL);
+        struct thread_choice choice = {*word, has_tid ? g_strndup(*word, slash ? (size_t)(slash - *word) : 0) : g_strdup(*word), tid, false};
+        PROCESSES_EACH (view->profile, process)
+            THREADS_EACH (process, thread)
+                choice.is_role |= g_str_equal(choice.name, view_thread_role(view, thread));
+        g_array_append_val(choices, choice);
+    }
+    return choices;
+}
+
+static bool has_name(struct view *view, const struct thread *thread, const char *name) {
+    return g_str_equal(name, thread->exact_name) || g_str_equal(name, thread->name) ||
+           g_str_equal(name, view_thread_role(view, thread));
+}
+
+static bool is_chosen(struct view *view, const struct thread *thread, const struct thread_choice *choice) {
+    enum { KEPT_BYTES = 15 }; /* of a name, by the kernel */
+    if (has_name(view, thread, choice->word))
+        return true;
+    bool is_shortened = !choice->is_role && strlen(thread->exact_name) == KEPT_BYTES &&
+                        g_str_has_prefix(choice->name, thread->exact_name);
+    return choice->tid ? choice->tid == thread->tid && (!*choice->name || is_shortened || has_name(view, thread, choice->name))
+                       : is_shortened;
+}
+
+bool view_keeps_thread(struct view *view, const struct thread *thread) {
+    static const struct analysis analysis = {parse_choices, (GDestroyNotify)g_array_unref};
+    if (!view->options.threads)
+        return true;
+    const GArray *choices = view_result(view_whole(view), &analysis);
+    ARRAY_EACH (const struct thread_choice, choices, choice)
+        if (is_chosen(view, thread, choice))
             return true;
-    return !view->options.threads;
+    return false;
 }
 
 bool view_keeps_stack(struct view *view, const struct process *process, int32_t stack) {

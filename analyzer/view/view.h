@@ -77,16 +77,16 @@ static inline bool view_is_filtered(const struct view *view) {
     return view->options.threads || view->options.focus || view->options.ignore;
 }
 
-/* False if the filters ask for threads or stacks that the metric does not have. */
-static inline bool view_can_show(const struct view *view, const struct metric *metric) {
-    return metric->is_total ? !view_is_filtered(view) : !(metric->has_no_threads && view->options.threads);
-}
+/* False if the filters ask for threads or stacks that the metric does not have, or a cut has lost it. */
+bool view_can_show(const struct view *view, const struct metric *metric);
+bool view_can_show_of(const struct view *view, const struct process *process, const struct metric *metric);
 
 static inline struct name_list *view_name_list(const struct view *view) {
     return view->options.name_list ?: name_list_built_in();
 }
 
-bool view_keeps_thread(const struct view *view, const struct thread *thread);
+/* --thread takes a thread's role, its own name or its id. */
+bool view_keeps_thread(struct view *view, const struct thread *thread);
 bool view_keeps_stack(struct view *view, const struct process *process, int32_t stack);
 
 /* The innermost call of a stack, with inlined functions spelt out and those of --wrapper left out. Never NULL. */
@@ -119,12 +119,14 @@ bool view_is_closure(const struct function *function);
 const char *view_function_label(const struct view *view, const struct function *function); /* --full-names */
 const char *view_brief_name(const struct view *view, const struct function *function);     /* "Table<...>::grow" */
 const char *view_label(struct view *view, const struct location *location);                /* and --lines */
-const char *view_place(struct view *view, const struct location *location);    /* "flush_work (blocky.c:31)" */
-const char *view_thread_label(struct view *view, const struct thread *thread); /* "name", or "name/tid" */
+const char *view_place(struct view *view, const struct location *location); /* "flush_work (blocky.c:31)" */
 
-/* What reports call a thread: its name, or if it was given none, the function that it started in. */
+/* What people are shown of a thread: its name, or if it was given none, the function that it started in. */
 const char *view_thread_role(struct view *view, const struct thread *thread);
-const char *view_role_label(struct view *view, const struct thread *thread); /* and --per-thread */
+const char *view_role_label(struct view *view, const struct thread *thread); /* "role/tid" under --per-thread */
+
+/* The same with the kernel's name, for what is matched between runs: a role may depend on the stacks that one has. */
+const char *view_thread_label(struct view *view, const struct thread *thread);
 
 /* "q_lock", or "mutex allocated in queue_new (queue.c:12)". `lock` may be NONE. */
 const char *view_lock_name(struct view *view, const struct process *process, int32_t lock);

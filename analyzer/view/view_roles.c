@@ -82,8 +82,10 @@ static const char **find_roles(struct view *view, const struct process *process)
 const char *view_thread_role(struct view *view, const struct thread *thread) {
     if (!is_unnamed(thread))
         return thread->name;
-    struct process_cache *cache = view_cache_process(view, thread->process);
+    struct view *whole = view_whole(view);
+    const struct process *process = profile_find_process(whole->profile, thread->process) ?: thread->process;
+    struct process_cache *cache = view_cache_process(whole, process);
     if (!cache->roles)
-        cache->roles = find_roles(view, thread->process);
-    return cache->roles[thread - thread->process->threads];
+        cache->roles = find_roles(whole, process);
+    return cache->roles[thread_index(thread)];
 }

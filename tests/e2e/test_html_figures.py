@@ -4,6 +4,7 @@ import re
 import pytest
 
 from harness import MS, PYTHON, SOURCES, WORKLOADS, example, tool
+from readings import agrees, parse
 from report_inputs import make_page, record_mixed
 
 pytestmark = pytest.mark.slow
@@ -40,16 +41,13 @@ def text_list(box, *arguments):
     return re.findall(r"^ +([\d.,]+(?: \w+)?)  +([<\d.]+%)  (?![\d,]+ more site)(.*)$", lines, re.M)
 
 
-def assert_same_totals(browser, report, tolerance=0):
-    units = {"": 1, "B": 1, "KiB": 2**10, "MiB": 2**20, "GiB": 2**30, "ns": 1, "us": 1e3, "ms": 1e6, "s": 1e9}
+def assert_same_totals(browser, report):
     script = "return [...document.querySelectorAll('.tile')].map((tile) => [tile.id, tile.children[1].textContent])"
     tiles = browser.run(script)
     assert len(tiles) > 10
     for name, text in tiles:
-        number, _, unit = text.replace(",", "").partition(" ")
-        if not (tolerance and name.endswith(("-count", "pinned-bytes"))):  # steps round counts, and have no census
-            expected = report["totals"][name.removeprefix("total-")]
-            assert float(number) * units[unit] == pytest.approx(expected, 0.006 + tolerance, 1000 * tolerance), name
+        expected = report["totals"].get(name.removeprefix("total-"))
+        assert text == "?" if expected is None else agrees(parse(text), expected), name
 
 
 @pytest.mark.parametrize("name", ["blocky", "python", "build", "rocksdb"])
@@ -129,9 +127,9 @@ def test_dragging_cuts_as_from_and_to_do(browser, recorded, name):
     browser.open(page)
     whole = browser.texts(".tile b")
     browser.drag("#timeline", 0.25, 0.6)
-    options = re.search(r"--from \S+ --to \d+ms", browser.text("#scope"))[0].split()
+    options = re.search(r"--from \S+ --to \d+[mn]s", browser.text("#scope"))[0].split()
     assert browser.texts(".tile b") != whole
-    assert_same_totals(browser, run.report(*options), tolerance=0.02)
+    assert_same_totals(browser, run.report(*options))
     blocked = browser.text("#total-blocked b")
     browser.click("#total-blocked")
     assert f"Total {blocked} " in browser.text("#status")

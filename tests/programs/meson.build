@@ -1,5 +1,6 @@
 # Programs whose answers are known. NAME.c or NAME.cpp becomes BUILD/tests/programs/NAME.
 programs = [
+  'at_rest.c',
   'attached.c',
   'attached_cxx.cpp',
   'causes.c',

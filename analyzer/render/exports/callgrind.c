@@ -57,7 +57,7 @@ static int64_t collect_costs(struct callgrind *file) {
         add_total(totals, call, sample->value);
         while (call->caller)
             call = call->caller;
-        add_cost(file, (struct cost){NULL, call->location, view_thread_label(view, sample->thread), sample->value});
+        add_cost(file, (struct cost){NULL, call->location, view_role_label(view, sample->thread), sample->value});
         sum += sample->value;
     }
     for (guint id = totals->len; id-- > 0;) {

@@ -113,7 +113,7 @@ static unsigned shape_of(const struct view *view) {
 
 static struct call_tree *build_tree(struct view *view) {
     g_autoptr(GArray) samples = samples_of_view(view, view->metric);
-    return call_tree_create_labelled(view, samples, shape_of(view), folded_label);
+    return call_tree_create(view, samples, shape_of(view), folded_label);
 }
 
 bool render_folded(struct view *view, FILE *out, GError **error G_GNUC_UNUSED) {

@@ -56,7 +56,8 @@ bool render_pprof(struct view *view, FILE *out, GError **error G_GNUC_UNUSED) {
     for (const struct sample_type *type = sample_types; type < end; type++) {
         bool recorded = metric_recorded(&metrics[type->metric], view->profile) &&
                         !metrics[type->metric].has_no_threads && !metrics[type->metric].at_root;
-        if (g_str_equal(type->family, shown->family) || (recorded && !view->options.metric))
+        bool is_wanted = g_str_equal(type->family, shown->family) || (recorded && !view->options.metric);
+        if (type == shown || (is_wanted && view_can_show(view, &metrics[type->metric])))
             add_type(pprof, view, type);
     }
     /* The same for each member of a family, since pprof merges only files whose period types agree. */

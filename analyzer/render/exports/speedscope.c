@@ -77,7 +77,7 @@ static GArray *split_by_thread(struct view *view) {
     g_autoptr(Numbering) labels = numbering_create();
     GArray *threads = g_array_new(false, true, sizeof(struct thread_samples));
     SAMPLES_EACH (samples, sample) {
-        const char *label = view_thread_label(view, sample->thread);
+        const char *label = view_role_label(view, sample->thread);
         struct thread_samples *thread = numbering_slot(threads, numbering_add(labels, label, NULL, NULL));
         if (!thread->samples)
             *thread = (struct thread_samples){label, g_array_new(false, false, sizeof *sample), 0};

@@ -1,5 +1,6 @@
 /* A standalone flame graph, drawn from the top down. */
 #include "analyzer/base/progress.h"
+#include "analyzer/figures/samples.h"
 #include "analyzer/render/diff_formats.h"
 #include "analyzer/render/export.h"
 #include "analyzer/render/formats.h"
@@ -161,7 +162,10 @@ static void print_heading(const struct graph *graph, struct view *view, int heig
     const struct box *root = box_at(graph, 0);
     g_autofree char *change = graph->compares ? describe(graph, root) : NULL;
     g_autofree char *title = g_strdup_printf("%s: %s, %s", export_process(view)->program, view->metric->name,
-                                             change ? change : quantity_format(graph->unit, root->total[NEW]).text);
+                                             change
+                                                 ?: samples_known(view, view->metric) || root->width > 0
+                                                    ? quantity_format(graph->unit, root->total[NEW]).text
+                                                    : "not known");
     print_text(graph, title);
     fprintf(graph->out, "</text>\n<text class=\"note\" x=\"%d\" y=\"44\">", MARGIN);
     print_text(graph, root->width > 0 ? view->metric->description : "This metric has no data.");

@@ -2,10 +2,10 @@
 #include "analyzer/figures/counters.h"
 #include "analyzer/render/json/parts.h"
 
-static json_t *describe_counter(const struct counter *counter) {
+static json_t *describe_counter(struct view *view, const struct counter *counter) {
     const struct thread *thread = counter->thread;
-    json_t *object = json_pack("{ss ss ss}", "name", counter->exact_name, "kind", counter_kind(counter), "thread",
-                               thread->exact_name);
+    json_t *object = json_pack("{ss ss ss ss}", "name", counter->exact_name, "kind", counter_kind(counter), "thread",
+                               thread->exact_name, "role", view_thread_role(view, thread));
     json_part_set_integer(object, "tid", thread->tid);
     json_part_set_integer(object, "pid", thread->process->pid);
     json_part_set_integer(object, "calls", counter_calls(counter));
@@ -20,10 +20,10 @@ static json_t *describe_counter(const struct counter *counter) {
     return object;
 }
 
-json_t *json_part_counters(const struct view *view) {
+json_t *json_part_counters(struct view *view) {
     g_autoptr(GArray) counters = counters_by_thread(view);
     json_t *list = json_array();
     for (unsigned i = 0; i < counters->len; i++)
-        json_array_append_new(list, describe_counter(&g_array_index(counters, struct counter, i)));
+        json_array_append_new(list, describe_counter(view, &g_array_index(counters, struct counter, i)));
     return list;
 }

@@ -33,6 +33,7 @@ static json_t *describe_site(struct view *view, const struct site *site, const s
                   location->module ? location->module->name : NULL, "value", (json_int_t)site->value, "thread",
                   view_thread_label(view, heaviest->thread), "stack",
                   json_part_functions(view, heaviest->thread->process, heaviest->stack));
+    json_object_set_new(object, "role", json_string(view_thread_role(view, heaviest->thread)));
     json_object_set_new(object, "place", json_string(site->place));
     const struct location *inner = view_callees(view, heaviest->thread->process, heaviest->stack).last;
     if (inner)

@@ -31,4 +31,4 @@ json_t *json_part_locks(struct view *view);
 json_t *json_part_slowest_waits(struct view *view);
 json_t *json_part_memory(struct view *view);
 json_t *json_part_retainers(struct view *view);
-json_t *json_part_counters(const struct view *view);
+json_t *json_part_counters(struct view *view);

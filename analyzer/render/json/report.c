@@ -1,5 +1,4 @@
 /* --json: the report for scripts. */
-#include "analyzer/causes/idle.h"
 #include "analyzer/coverage/warnings.h"
 #include "analyzer/figures/distribution.h"
 #include "analyzer/figures/samples.h"
@@ -10,16 +9,11 @@
 
 enum { REPORT_VERSION = 1 };
 
-/* A metric that was not recorded has no key: zero would be a claim. */
-static bool is_reported(struct view *view, int metric) {
-    return view_can_show(view, &metrics[metric]) && (metric_recorded(&metrics[metric], view->profile) ||
-                                                     (metric != METRIC_WALL && samples_total(view, &metrics[metric])));
-}
-
+/* A metric that is not known has no key: zero would be a claim. */
 static json_t *list_totals(struct view *view) {
     json_t *totals = json_object();
     for (int i = 0; i < METRICS; i++)
-        if (is_reported(view, i))
+        if (samples_known(view, &metrics[i]))
             json_part_set_integer(totals, metrics[i].name, samples_total(view, &metrics[i]));
     return totals;
 }
@@ -65,7 +59,7 @@ static json_t *describe_process(struct view *view, const struct process *process
         json_object_set(object, copied[i], json_object_get(process->source, copied[i]) ?: json_null());
     json_t *totals = json_object();
     for (int i = 0; i < METRICS; i++)
-        if (metric_recorded_by(&metrics[i], process) && view_can_show(view, &metrics[i]))
+        if (samples_process_known(view, process, &metrics[i]))
             json_part_set_integer(totals, metrics[i].name, samples_process_total(view, process, &metrics[i]));
     json_object_set_new(object, "totals", totals);
     return object;
@@ -82,7 +76,7 @@ static json_t *list_sites(struct view *view) {
     json_t *sites = json_object();
     for (int i = 0; i < METRICS; i++) {
         g_autoptr(GArray) samples =
-            is_reported(view, i) && !metrics[i].is_total ? samples_of_view(view, &metrics[i]) : NULL;
+            samples_known(view, &metrics[i]) && !metrics[i].is_total ? samples_of_view(view, &metrics[i]) : NULL;
         if (samples)
             json_object_set_new(sites, metrics[i].name, json_part_sites(view, samples, &metrics[i]));
     }

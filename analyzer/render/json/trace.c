@@ -135,7 +135,7 @@ bool render_trace(struct view *view, FILE *out, GError **error G_GNUC_UNUSED) {
         emit_name(&trace, "process_name", &process->nobody, process->program);
         THREADS_EACH (process, thread)
             if (view_keeps_thread(view, thread))
-                emit_name(&trace, "thread_name", thread, thread->name);
+                emit_name(&trace, "thread_name", thread, view_thread_role(view, thread));
         emit_slices(&trace, process);
         for (size_t i = 0; i < process->point_count; i++) {
             const struct point *point = &process->points[i];

@@ -23,8 +23,8 @@ struct catalog *catalog_create(struct view *view, const struct diff *diff) {
     *catalog = (struct catalog){diff,
                                 .process_numbers = g_hash_table_new(NULL, NULL),
                                 .nodes = g_hash_table_new(hash_node, NULL),
-                                .node_distances = numbers_create(),
-                                .node_places = numbers_create(),
+                                .node_distances = g_string_new(NULL),
+                                .node_places = g_string_new(NULL),
                                 .node_of_call = g_array_new(FALSE, TRUE, sizeof(guint)),
                                 .unnumbered = g_ptr_array_new()};
     for (int list = 0; list < LISTS; list++) {
@@ -132,17 +132,21 @@ guint catalog_site(struct catalog *catalog, struct view *view, const struct proc
                             kind == KIND_OTHER ? NULL : kinds[kind].name));
 }
 
+guint catalog_process(const struct catalog *catalog, const struct process *process) {
+    return GPOINTER_TO_UINT(g_hash_table_lookup(catalog->process_numbers, process->id));
+}
+
 static json_t *describe_thread(struct catalog *catalog, struct view *view, const char *label,
                                const struct thread *thread) {
     const struct process *process = thread->process;
-    int64_t end_ns = thread->count > 1 ? process->duration_ns : quantity_add(thread->start_ns, thread->lifetime_ns);
-    return json_pack("{ss sb ss ss sI si sI sI}", "label", label, "isListed",
-                     thread != &process->nobody && view_keeps_thread(view, thread), "role",
-                     view_thread_role(view, thread), "name", thread->exact_name, "tid",
-                     (json_int_t)(catalog->diff ? 0 : thread->tid), "process",
-                     GPOINTER_TO_INT(g_hash_table_lookup(catalog->process_numbers, process->id)), "start_ns",
-                     (json_int_t)quantity_add(process->offset_ns, thread->start_ns), "end_ns",
-                     (json_int_t)quantity_add(process->offset_ns, end_ns));
+    const struct thread *uncut =
+        process_thread(profile_find_process(view_whole(view)->profile, process), thread_index(thread));
+    int64_t end_ns = thread->count > 1 ? process->duration_ns : quantity_add(thread->start_ns, uncut->lifetime_ns);
+    return json_pack(
+        "{ss ss ss sI si sI sI sI}", "label", label, "role", catalog->diff ? label : view_thread_role(view, thread),
+        "name", thread->exact_name, "tid", (json_int_t)(catalog->diff ? 0 : thread->tid), "process",
+        catalog_process(catalog, process), "start_ns", (json_int_t)quantity_add(process->offset_ns, thread->start_ns),
+        "end_ns", (json_int_t)quantity_add(process->offset_ns, end_ns), "lifetime_ns", (json_int_t)uncut->lifetime_ns);
 }
 
 guint catalog_thread(struct catalog *catalog, struct view *view, const struct thread *thread) {
@@ -153,7 +157,7 @@ guint catalog_thread(struct catalog *catalog, struct view *view, const struct th
     }
     return NUMBER(catalog, LIST_THREADS, process->id,
                   GINT_TO_POINTER(thread == &process->nobody ? NONE : (int)(thread - process->threads)),
-                  describe_thread(catalog, view, view_thread_label(view, thread), thread));
+                  describe_thread(catalog, view, view_role_label(view, thread), thread));
 }
 
 guint catalog_lock(struct catalog *catalog, const char *name) {

@@ -34,5 +34,8 @@ guint catalog_place(struct catalog *catalog, struct view *view, const struct loc
 guint catalog_site(struct catalog *catalog, struct view *view, const struct process *process, int32_t stack, int kind);
 guint catalog_thread(struct catalog *catalog, struct view *view, const struct thread *thread);
 
+/* In a comparison all are 0. */
+guint catalog_process(const struct catalog *catalog, const struct process *process);
+
 /* `name` is interned. */
 guint catalog_lock(struct catalog *catalog, const char *name);

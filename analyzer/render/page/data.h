@@ -1,10 +1,10 @@
-/* The parts of the page's data, which js/types.js describes. The model decides what each row's site, lock and idle part
- * are, so that the page has only to add rows up. */
+/* The parts of the page's data, which js/types.js describes. The analyzer decides what each row's site, lock and idle
+ * part are, so that the page has only to add rows up. */
 #pragma once
 
 #include "analyzer/render/page/catalog.h"
 
-/* All of it, for numbers_dump. `diff` may be NULL; otherwise `view` is its new side, and each row has both values. */
+/* All of it. `diff` may be NULL; otherwise `view` is its new side, and each row has both values. */
 json_t *html_data(struct view *view, const struct diff *diff);
 
 /* The run in equal steps, by which the page cuts it. `count` is 0 if it cannot. */
@@ -15,10 +15,7 @@ struct steps {
 
 struct steps html_steps(const struct profile *profile);
 
-/* On both sides, if there is a `diff`. */
-bool html_is_recorded(const struct diff *diff, const struct view *view, const struct metric *metric);
-
-/* A list of `Table`. */
+/* An object with `tables` and `pieces`. */
 json_t *html_tables(struct catalog *catalog, struct view *view, struct steps steps);
 
 /* A list of `Slice`. */

@@ -20,7 +20,7 @@ static json_t *histograms_by_thread(struct view *view, enum distribution kind) {
         THREADS_EACH (process, thread) {
             if (!view_keeps_thread(view, thread) || !thread->histograms[kind].count)
                 continue;
-            guint number = numbering_add(labels, view_thread_label(view, thread), NULL, NULL);
+            guint number = numbering_add(labels, view_role_label(view, thread), NULL, NULL);
             histogram_merge(numbering_slot(merged, number), &thread->histograms[kind]);
         }
     }

@@ -6,13 +6,13 @@
 #include "analyzer/render/gzip.h"
 #include "analyzer/render/page/assets.h"
 #include "analyzer/render/page/data.h"
-#include "analyzer/render/page/numbers.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 static char *data_element(json_t *data) {
-    g_autoptr(GString) text = numbers_dump(data);
-    g_autoptr(GByteArray) packed = gzip_compress(text->str, text->len);
+    g_autofree char *text = json_dumps(data, JSON_COMPACT);
+    g_autoptr(GByteArray) packed = gzip_compress(text, strlen(text));
     g_autofree char *base64 = g_base64_encode(packed->data, packed->len);
     return g_strconcat("<script id=\"data\" type=\"application/gzip\">", base64, "</script>", NULL);
 }

@@ -1,37 +1,39 @@
 /* The rows of each metric: those of the whole run, and those of each step as --from and --to would cut it. */
 #include "analyzer/base/progress.h"
-#include "analyzer/causes/idle.h"
 #include "analyzer/cut/cut.h"
 #include "analyzer/figures/locks.h"
 #include "analyzer/figures/samples.h"
+#include "analyzer/profile/timeline.h"
 #include "analyzer/render/page/data.h"
 #include "analyzer/render/page/numbers.h"
 
 #include <string.h>
 
 /* After the metrics come the lists that the text makes of them. */
-enum { STALLS = METRICS, IDLE, HOLDERS, PAGE_TABLES };
+enum { STALLS = METRICS, IDLE, LOCK_STALLS, HOLDERS, PAGE_TABLES };
 
 static const struct {
     const char *name, *title;
     enum metric_id metric;
 } lists[] = {{"stalls", "Blocked time: stalls", METRIC_BLOCKED},
              {"idle", "Blocked time: idle", METRIC_BLOCKED},
+             {"lock-stalls", "Blocked time: stalls on locks", METRIC_BLOCKED},
              {"holders", "Holders", METRIC_LOCK_BLAME}};
 
-struct page_row {
-    guint step, node, thread, site, lock;
-    int64_t values[SIDES];
-};
+enum { WHOLE = -1 }; /* in place of a step */
 
-struct idleness {
-    int64_t blocked_ns, idle_ns;
+struct page_row {
+    int step;
+    guint node, thread, site, lock;
+    bool is_carried; /* it counts waits that the step before has too */
+    int64_t values[SIDES];
 };
 
 struct tables {
     struct catalog *catalog;
-    GArray *whole[PAGE_TABLES], *stepped[PAGE_TABLES];
-    GHashTable *idleness; /* by site and thread, and by site alone */
+    GArray *rows[PAGE_TABLES];
+    bool is_stepped[PAGE_TABLES];
+    json_t *pieces;
 };
 
 static const struct metric *metric_of(int table) {
@@ -42,13 +44,22 @@ static bool has_locks(int table) {
     return strcmp(metric_of(table)->event, "locks") == 0;
 }
 
-/* How the steps of a stretch make up its figure. */
-static const char *combination_of(const struct metric *metric) {
-    if (metric_is_of_scan(metric) || metric_is_of_pools(metric) || metric == &metrics[METRIC_PINNED_BYTES])
-        return "uncut";
-    bool is_level = metric == &metrics[METRIC_LIVE_BYTES] || metric == &metrics[METRIC_LIVE_COUNT] ||
-                    metric == &metrics[METRIC_MAPPED_BYTES];
-    return metric->largest_process ? "peak" : is_level ? "last" : "sum";
+/* How the steps of a stretch make up its figure; js/types.js describes each. */
+enum combination { SUM, FITTED, LAST, PEAK, UNCUT };
+
+static const char *const combination_names[] = {"sum", "fitted", "last", "peak", "uncut"};
+
+static enum combination combination_of(const struct profile *profile, const struct metric *metric) {
+    enum table table = metric->sources[0].table;
+    if (metric_is_of_scan(metric) || metric_is_of_pools(metric) || table == TABLE_CYCLES)
+        return UNCUT;
+    if (metric == &metrics[METRIC_LIVE_BYTES] || metric == &metrics[METRIC_LIVE_COUNT] || table == TABLE_MAPPINGS ||
+        table == TABLE_PINNED)
+        return LAST;
+    PROCESSES_EACH (profile, process)
+        if (table == TABLE_HOLDERS || (table == TABLE_CPU_TIME && process_has_event(process, "wall")))
+            return FITTED;
+    return metric->largest_process ? PEAK : SUM;
 }
 
 static void take_samples(GArray *into, GArray *samples) {
@@ -60,6 +71,8 @@ static void take_samples(GArray *into, GArray *samples) {
 static GArray *samples_of(const struct catalog *catalog, struct view *view, int table) {
     if (table == STALLS || table == IDLE)
         return samples_of_idleness(view, table == IDLE);
+    if (table == LOCK_STALLS)
+        return samples_of_lock_stalls(view);
     if (table < METRICS && catalog->diff)
         return samples_of_view(view, &metrics[table]);
     GArray *samples = g_array_new(FALSE, FALSE, sizeof(struct sample));
@@ -72,7 +85,7 @@ static GArray *samples_of(const struct catalog *catalog, struct view *view, int 
     return samples;
 }
 
-static void add_rows(GArray *rows, struct catalog *catalog, struct view *view, int table, guint step) {
+static void add_rows(GArray *rows, struct catalog *catalog, struct view *view, int table, int step) {
     g_autoptr(GArray) samples = samples_of(catalog, view, table);
     size_t done = 0;
     SAMPLES_EACH (samples, sample) {
@@ -86,34 +99,45 @@ static void add_rows(GArray *rows, struct catalog *catalog, struct view *view, i
                                    ? catalog_lock(catalog, locks_name(view, process, sample->row->lock))
                                    : 0,
                                .values = {0}};
-        row.values[catalog->diff && view == catalog->diff->views[OLD] ? OLD : NEW] = sample->value;
-        g_array_append_val(rows, row);
+        bool is_carried = step != WHOLE && table == METRIC_LOCK_WAIT_COUNT && sample->row->began_before;
+        row.values[catalog->diff && view == catalog->diff->views[OLD] ? OLD : NEW] = sample->value - is_carried;
+        g_array_append_vals(rows, &row, sample->value > is_carried);
+        row.is_carried = true;
+        row.values[NEW] = 1;
+        g_array_append_vals(rows, &row, is_carried);
     }
 }
 
-static struct idleness *idleness_of(struct tables *tables, const struct page_row *row, bool of_thread) {
-    void *key = GSIZE_TO_POINTER((gsize)row->site << 32 | (of_thread ? row->thread + 1 : 0));
-    struct idleness *found = g_hash_table_lookup(tables->idleness, key);
-    if (!found)
-        g_hash_table_insert(tables->idleness, key, found = g_new0(struct idleness, 1));
-    return found;
+/* Before any filter, as a cut chooses its peak. */
+static int64_t height_of(const struct process *process, const struct metric *metric) {
+    int64_t bytes = 0;
+    ROWS_EACH (process, metric->sources[0].table, row)
+        bytes += G_STRUCT_MEMBER(int64_t, row, metric->sources[0].offset);
+    return bytes;
 }
 
-/* One step is too little to tell idleness by, so each site of a thread is as idle as in the whole run. */
-static void divide_blocked(struct tables *tables) {
-    for (int of_thread = 0; of_thread <= 1; of_thread++) {
-        ARRAY_EACH (const struct page_row, tables->whole[METRIC_BLOCKED], row)
-            idleness_of(tables, row, of_thread)->blocked_ns += row->values[NEW];
-        ARRAY_EACH (const struct page_row, tables->whole[IDLE], row)
-            idleness_of(tables, row, of_thread)->idle_ns += row->values[NEW];
+static json_t *describe_piece(struct catalog *catalog, struct view *view, const struct process *process, int step) {
+    uint32_t recorded = 0, unknown = 0, threadless = 0;
+    const struct process *uncut = profile_find_process(profile_whole(view->profile), process);
+    json_t *heights = json_object();
+    for (int id = 0; id < METRICS; id++) {
+        const struct metric *metric = &metrics[id];
+        recorded |= samples_process_known(view, process, metric) ? METRIC_BIT(id) : 0;
+        unknown |= view_can_show_of(view, process, metric) ? 0 : METRIC_BIT(id);
+        threadless |= metric->has_no_threads || !metric_survives_cut(metric, process, true) ? METRIC_BIT(id) : 0;
+        if (metric->largest_process)
+            json_object_set_new(heights, metric->name, json_integer(height_of(process, metric)));
     }
-    ARRAY_EACH (const struct page_row, tables->stepped[METRIC_BLOCKED], row) {
-        const struct idleness *known = idleness_of(tables, row, idleness_of(tables, row, true)->blocked_ns > 0);
-        struct page_row idle = *row, stall = *row;
-        stall.values[NEW] -= idle.values[NEW] = quantity_scale(row->values[NEW], known->idle_ns, known->blocked_ns);
-        g_array_append_vals(tables->stepped[IDLE], &idle, idle.values[NEW] > 0);
-        g_array_append_vals(tables->stepped[STALLS], &stall, stall.values[NEW] > 0);
-    }
+    return json_pack("{si si si si si so sI sI sI}", "process", catalog_process(catalog, process), "step", step,
+                     "recorded", recorded, "unknown", unknown, "threadless", threadless, "heights", heights,
+                     "from_period_ns", (json_int_t)process->cut.from_period_ns, "to_period_ns",
+                     (json_int_t)process->cut.to_period_ns, "levels_ns",
+                     (json_int_t)timeline_resolution_ns(uncut, process->from_ns, process->to_ns));
+}
+
+static void add_pieces(struct tables *tables, struct view *view, int step) {
+    PROCESSES_EACH (view->profile, process)
+        json_array_append_new(tables->pieces, describe_piece(tables->catalog, view, process, step));
 }
 
 static void add_step(struct tables *tables, struct view *whole, struct steps steps, int step) {
@@ -123,9 +147,9 @@ static void add_step(struct tables *tables, struct view *whole, struct steps ste
         return;
     g_autoptr(View) view = view_create_like(profile, whole);
     for (int table = 0; table < PAGE_TABLES; table++)
-        if (table != STALLS && table != IDLE && tables->whole[table]->len + metric_is_of_memory(metric_of(table)) &&
-            !metric_of(table)->is_total && strcmp(combination_of(metric_of(table)), "uncut") != 0)
-            add_rows(tables->stepped[table], tables->catalog, view, table, (guint)step);
+        if (tables->is_stepped[table])
+            add_rows(tables->rows[table], tables->catalog, view, table, step);
+    add_pieces(tables, view, step);
     catalog_forget_view(tables->catalog);
 }
 
@@ -149,17 +173,17 @@ static int compare_keys(const void *left, const void *right) {
     const struct page_row *a = left, *b = right;
     return quantity_descending(b->step, a->step) ?: quantity_descending(b->node, a->node)
            ?: quantity_descending(b->thread, a->thread) ?: quantity_descending(b->site, a->site)
-           ?: quantity_descending(b->lock, a->lock);
+           ?: quantity_descending(b->lock, a->lock) ?: a->is_carried - b->is_carried;
 }
 
 /* Takes the rows. Nodes are written as differences, which compress better. */
-static json_t *write_rows(GArray *rows, bool has_steps, bool has_lock, bool has_before) {
-    enum { COLUMNS = 7 };
-    static const char *const names[COLUMNS] = {"node", "thread", "site", "value", "step", "lock", "before"};
-    const bool is_there[COLUMNS] = {true, true, true, true, has_steps, has_lock, has_before};
+static json_t *write_rows(GArray *rows, bool has_lock, bool has_carried, bool has_before) {
+    enum { COLUMNS = 8 };
+    static const char *const names[COLUMNS] = {"node", "thread", "site", "value", "step", "lock", "carried", "before"};
+    const bool is_there[COLUMNS] = {true, true, true, true, true, has_lock, has_carried, has_before};
     GString *columns[COLUMNS];
     for (int i = 0; i < COLUMNS; i++)
-        columns[i] = is_there[i] ? numbers_create() : NULL;
+        columns[i] = is_there[i] ? g_string_new(NULL) : NULL;
     g_array_sort(rows, compare_keys);
     const struct page_row *all = (const void *)rows->data;
     for (guint next = 0, last_node = 0; next < rows->len;) {
@@ -167,8 +191,14 @@ static json_t *write_rows(GArray *rows, bool has_steps, bool has_lock, bool has_
         while (++next < rows->len && !compare_keys(&row, &all[next]))
             for (enum side side = OLD; side < SIDES; side++)
                 row.values[side] = quantity_add(row.values[side], all[next].values[side]);
-        const int64_t cells[COLUMNS] = {
-            (int64_t)row.node - last_node, row.thread, row.site, row.values[NEW], row.step, row.lock, row.values[OLD]};
+        const int64_t cells[COLUMNS] = {(int64_t)row.node - last_node,
+                                        row.thread,
+                                        row.site,
+                                        row.values[NEW],
+                                        row.step,
+                                        row.lock,
+                                        row.is_carried,
+                                        row.values[OLD]};
         for (int i = 0; i < COLUMNS; i++)
             if (columns[i])
                 numbers_add(columns[i], cells[i]);
@@ -182,44 +212,49 @@ static json_t *write_rows(GArray *rows, bool has_steps, bool has_lock, bool has_
     return object;
 }
 
-/* What only one side recorded would read as new or gone. */
-bool html_is_recorded(const struct diff *diff, const struct view *view, const struct metric *metric) {
-    return metric_recorded(metric, view->profile) && (!diff || metric_recorded(metric, diff->views[OLD]->profile));
-}
-
 static json_t *write_table(struct tables *tables, struct view *view, int table) {
     const struct metric *metric = metric_of(table);
     const struct diff *diff = tables->catalog->diff;
-    return json_pack(
-        "{ss ss ss ss ss ss sb sb ss so so}", "name", table < METRICS ? metric->name : lists[table - METRICS].name,
-        "title", table < METRICS ? metric->title : lists[table - METRICS].title, "metric", metric->name, "description",
-        metric->description, "event", metric->event, "unit", html_unit(metric->unit), "recorded",
-        html_is_recorded(diff, view, metric), "ofLargest", metric->largest_process, "combination",
-        combination_of(metric), "whole", write_rows(tables->whole[table], false, has_locks(table), diff), "stepped",
-        write_rows(tables->stepped[table], true, has_locks(table), false));
+    bool is_recorded = metric_recorded(metric, profile_whole(view->profile)) &&
+                       (!diff || metric_recorded(metric, profile_whole(diff->views[OLD]->profile)));
+    return json_pack("{ss ss ss si ss ss ss sb sb ss so}", "name",
+                     table < METRICS ? metric->name : lists[table - METRICS].name, "title",
+                     table < METRICS ? metric->title : lists[table - METRICS].title, "metric", metric->name, "bit",
+                     METRIC_BIT(metric - metrics), "description", metric->description, "event", metric->event, "unit",
+                     html_unit(metric->unit), "recorded", is_recorded, "ofLargest", metric->largest_process,
+                     "combination", combination_names[combination_of(view->profile, metric)], "rows",
+                     write_rows(tables->rows[table], has_locks(table), table == METRIC_LOCK_WAIT_COUNT, diff));
+}
+
+/* No step has a time that the whole lacks. A level of memory, though, may be gone by the end. */
+static bool is_stepped(struct view *view, const struct metric *metric) {
+    return !metric->is_total && combination_of(view->profile, metric) != UNCUT &&
+           (metric_is_of_memory(metric) ? metric_recorded(metric, profile_whole(view->profile))
+                                        : samples_total(view, metric) > 0);
 }
 
 json_t *html_tables(struct catalog *catalog, struct view *view, struct steps steps) {
-    g_autoptr(GHashTable) idleness = g_hash_table_new_full(NULL, NULL, NULL, g_free);
-    struct tables tables = {catalog, .idleness = idleness};
+    struct tables tables = {catalog, .pieces = json_array()};
     const struct diff *diff = catalog->diff;
     for (int table = 0; table < PAGE_TABLES; table++) {
-        tables.whole[table] = g_array_new(FALSE, FALSE, sizeof(struct page_row));
-        tables.stepped[table] = g_array_new(FALSE, FALSE, sizeof(struct page_row));
+        tables.rows[table] = g_array_new(FALSE, FALSE, sizeof(struct page_row));
+        tables.is_stepped[table] = steps.count && is_stepped(view, metric_of(table));
     }
     /* The new side goes first, so that functions have today's files. */
-    for (int side = NEW; side >= (diff ? OLD : NEW); side--)
+    for (int side = NEW; side >= (diff ? OLD : NEW); side--) {
+        struct view *own = diff ? diff->views[side] : view;
         for (int table = 0; table < (diff ? METRICS : PAGE_TABLES); table++)
-            if (!metric_of(table)->is_total && (!diff || html_is_recorded(diff, view, metric_of(table))))
-                add_rows(tables.whole[table], catalog, diff ? diff->views[side] : view, table, 0);
+            if (!metric_of(table)->is_total && (!diff || diff_compares(diff, metric_of(table))))
+                add_rows(tables.rows[table], catalog, own, table, WHOLE);
+        add_pieces(&tables, own, WHOLE);
+    }
     for (int step = 0; step < steps.count; step++)
         add_step(&tables, view, steps, step);
-    divide_blocked(&tables);
     json_t *list = json_array();
     for (int table = 0; table < PAGE_TABLES; table++) {
         g_autoptr(json_t) object = write_table(&tables, view, table);
         if (!metric_of(table)->is_total)
             json_array_append(list, object);
     }
-    return list;
+    return json_pack("{so so}", "tables", list, "pieces", tables.pieces);
 }

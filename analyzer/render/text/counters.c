@@ -60,8 +60,8 @@ void text_counters(struct view *view, const struct printer *printer) {
     print_sums(view, printer, counters, USUAL_ROWS);
 }
 
-static void print_thread_heading(const struct view *view, const struct printer *printer, const struct thread *thread) {
-    g_autofree char *title = g_strconcat("Thread ", thread->name, NULL);
+static void print_thread_heading(struct view *view, const struct printer *printer, const struct thread *thread) {
+    g_autofree char *title = g_strconcat("Thread ", view_thread_role(view, thread), NULL);
     g_autoptr(GString) remark = g_string_new(NULL);
     g_string_printf(remark, "tid %" PRId64, thread->tid);
     if (thread->count > 1)

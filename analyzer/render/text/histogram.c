@@ -68,7 +68,7 @@ static void print_each_thread(struct view *view, const struct distribution_info 
         THREADS_EACH (process, thread) {
             struct histogram histogram = distribution_of_thread(view, thread, view->options.histogram);
             if (histogram.count && view_keeps_thread(view, thread)) {
-                fprintf(out, "\nThread %s\n", view_thread_label(view, thread));
+                fprintf(out, "\nThread %s\n", view_role_label(view, thread));
                 print_histogram(&histogram, info->unit, out);
             }
             histogram_deinit(&histogram);

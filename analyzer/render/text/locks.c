@@ -7,13 +7,13 @@
 static void add_lock(struct grid *grid, const struct lock_summary *lock) {
     grid_row(grid, STYLE_PLAIN);
     grid_text(grid, TIME_TEXT(lock->wait_ns));
-    grid_text(grid, kind_is_lock(lock->kind) ? COUNT_TEXT(lock->acquired) : "?");
+    grid_text(grid, quantity_or_unknown(UNIT_COUNT, locks_acquired(lock)).text);
     grid_text(grid, COUNT_TEXT(lock->contended));
     grid_text(grid, TIME_TEXT(lock->wait_ns / MAX(lock->contended, 1)));
     static const int percents[] = {50, 95, 99};
     for (size_t i = 0; i < G_N_ELEMENTS(percents); i++)
-        grid_text(grid, TIME_TEXT(histogram_percentile(&lock->wait, percents[i])));
-    grid_text(grid, TIME_TEXT(lock->max_wait_ns));
+        grid_text(grid, quantity_or_unknown(UNIT_NS, locks_percentile_ns(lock, percents[i])).text);
+    grid_text(grid, quantity_or_unknown(UNIT_NS, locks_longest_wait_ns(lock)).text);
     grid_text(grid, lock->name);
 }
 
@@ -65,6 +65,9 @@ void text_locks(struct view *view, const struct printer *printer) {
     for (unsigned i = 0; i < shown; i++)
         add_lock(grid, locks->pdata[i]);
     grid_finish(grid, printer);
+    if (view_is_filtered(view) || (view->profile->uncut && !view->profile->is_delta))
+        printer_sentence(printer, STYLE_DIM,
+                         "Acquisitions and holds are not filtered or cut; ? is not known for this part.");
 
     int64_t worst_ns = ((const struct lock_summary *)locks->pdata[0])->wait_ns;
     for (unsigned i = 0; i < MIN(shown, text_limit(view, view->options.metric ? 5 : 2)); i++) {

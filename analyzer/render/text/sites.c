@@ -1,7 +1,6 @@
 /* The text report's lists of top sites, each with a pruned tree of its callers. */
 #include "analyzer/figures/sites.h"
 #include "analyzer/base/words.h"
-#include "analyzer/causes/idle.h"
 #include "analyzer/figures/distribution.h"
 #include "analyzer/figures/samples.h"
 #include "analyzer/render/text/sections.h"

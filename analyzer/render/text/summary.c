@@ -1,6 +1,5 @@
 /* The text report's title, totals and table of processes. */
 #include "analyzer/base/words.h"
-#include "analyzer/causes/idle.h"
 #include "analyzer/figures/samples.h"
 #include "analyzer/figures/sites.h"
 #include "analyzer/render/text/limit.h"
@@ -31,11 +30,11 @@ void text_title(struct view *view, const struct printer *printer) {
 static void start_total(struct grid *grid, const char *title, enum unit unit, int64_t value) {
     grid_row(grid, STYLE_PLAIN);
     grid_text(grid, title);
-    grid_text(grid, quantity_format(unit, value).text);
+    grid_text(grid, quantity_or_unknown(unit, value).text);
 }
 
 static void add_heap_totals(struct view *view, struct grid *grid, const int64_t *totals) {
-    int64_t error_bytes = samples_peak_error_bytes(view);
+    int64_t error_bytes = totals[METRIC_PEAK_BYTES] < 0 ? 0 : samples_peak_error_bytes(view);
     g_autofree char *margin = error_bytes ? g_strconcat("give or take ", BYTES_TEXT(error_bytes), NULL) : NULL;
     bool many = view->profile->processes->len > 1;
     start_total(grid, "heap peak", UNIT_BYTES, totals[METRIC_PEAK_BYTES]);
@@ -44,7 +43,7 @@ static void add_heap_totals(struct view *view, struct grid *grid, const int64_t 
     grid_cell(grid, "in %s allocation%s, %s temporary", COUNT_TEXT(totals[METRIC_ALLOC_COUNT]),
               words_plural(totals[METRIC_ALLOC_COUNT]), COUNT_TEXT(totals[METRIC_TEMP_COUNT]));
     start_total(grid, "not freed", UNIT_BYTES, totals[METRIC_LIVE_BYTES]);
-    if (totals[METRIC_LIVE_COUNT] || !totals[METRIC_LIVE_BYTES]) /* the timeline has no counts */
+    if (totals[METRIC_LIVE_COUNT] >= 0)
         grid_cell(grid, "in %s block%s", COUNT_TEXT(totals[METRIC_LIVE_COUNT]),
                   words_plural(totals[METRIC_LIVE_COUNT]));
 }
@@ -83,8 +82,8 @@ void text_totals(struct view *view, const struct printer *printer) {
     int64_t totals[METRICS];
     bool shown[METRICS];
     for (int i = 0; i < METRICS; i++) {
-        totals[i] = samples_total(view, &metrics[i]);
-        shown[i] = totals[i] || metric_recorded(&metrics[i], view->profile);
+        totals[i] = view_can_show(view, &metrics[i]) ? samples_total(view, &metrics[i]) : -1;
+        shown[i] = totals[i] > 0 || metric_recorded(&metrics[i], view->profile);
     }
     printer_heading(printer, "Totals", remark_on_totals(view));
     struct grid *grid = grid_create("lrl");
@@ -99,7 +98,7 @@ void text_totals(struct view *view, const struct printer *printer) {
         grid_cell(grid, "in %s block%s%s", COUNT_TEXT(totals[METRIC_LEAK_COUNT]),
                   words_plural(totals[METRIC_LEAK_COUNT]), indirect_bytes ? split : "");
     }
-    if (totals[METRIC_MAPPED_BYTES])
+    if (shown[METRIC_MAPPED_BYTES] && totals[METRIC_MAPPED_BYTES])
         start_total(grid, "mapped", UNIT_BYTES, totals[METRIC_MAPPED_BYTES]);
     if (shown[METRIC_BLOCKED]) {
         int64_t idle_total_ns = 0;
@@ -137,8 +136,8 @@ static int compare_peaks(const void *left, const void *right) {
 
 static void add_process_total(struct view *view, struct grid *grid, const struct process *process,
                               const struct metric *metric) {
-    int64_t total = samples_process_total(view, process, metric);
-    grid_text(grid, total || metric_recorded_by(metric, process) ? quantity_format(metric->unit, total).text : "");
+    int64_t total = samples_process_known(view, process, metric) ? samples_process_total(view, process, metric) : -1;
+    grid_text(grid, quantity_or_unknown(metric->unit, total).text);
 }
 
 /* Without the program's folder, which would crowd out its name. */

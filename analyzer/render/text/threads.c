@@ -18,7 +18,7 @@ static int compare_activity(const void *left, const void *right) {
 }
 
 static void add_time(struct grid *grid, int64_t time_ns) {
-    grid_text(grid, time_ns < 0 ? "?" : TIME_TEXT(time_ns));
+    grid_text(grid, quantity_or_unknown(UNIT_NS, time_ns).text);
 }
 
 static void add_thread(struct view *view, struct grid *grid, const struct thread_summary *summary, bool has_heap) {
@@ -34,7 +34,7 @@ static void add_thread(struct view *view, struct grid *grid, const struct thread
     bool has_waits = process_has_event(process, "blocking") || process_has_event(process, "locks");
     add_time(grid, has_waits ? summary->blocked_ns - summary->idle_ns : -1);
     add_time(grid, has_waits ? summary->idle_ns : -1);
-    add_time(grid, summary->cpu_ns < 0 && !summary->unexplained_ns ? -1 : summary->unexplained_ns);
+    add_time(grid, summary->unexplained_ns);
     grid_text(grid, has_heap ? BYTES_TEXT(summary->totals[METRIC_ALLOC_BYTES]) : "");
 }
 

@@ -30,7 +30,7 @@ export function countersView(scope) {
     /** @type {Column<Counter>[]} */
     const columns = [
         { title: "Counter", key: (counter) => counter.name, class: "name" },
-        { title: "Thread", key: (counter) => `${counter.thread} (${counter.tid})`, class: "quiet" },
+        { title: "Thread", key: (counter) => `${counter.role} (${counter.tid})`, class: "quiet" },
         numberColumn("Calls", "count", (counter) => counter.calls),
         numberColumn("Time", "ns", ofKind("scope", "time_ns")),
         numberColumn("Mean", "ns", ofKind("scope", "mean_ns")),
@@ -39,6 +39,6 @@ export function countersView(scope) {
         numberColumn("Allocated", "bytes", (counter) => (counter.kind === "count" ? null : counter.alloc_bytes)),
         numberColumn("Live", "bytes", ofKind("pool", "live_bytes")),
     ];
-    const chosen = counters.filter(({ thread, tid }) => scope.keeps({ name: thread, tid }));
+    const chosen = counters.filter(({ thread, role, tid }) => scope.keeps({ name: thread, role, tid }));
     return { element: html("div", {}, card("", sortableTable("counters", columns, chosen, "Time"))) };
 }

@@ -70,6 +70,14 @@ export function note(...children) {
 }
 
 /**
+ * For figures that do not follow the choice of a thread or a stretch.
+ * @param {{ isPart: boolean }} scope
+ */
+export function wholeRunNote({ isPart }) {
+    return isPart && note("Of all threads and the whole run.");
+}
+
+/**
  * What a view shows when it has no data.
  * @param {string} title
  * @param {string} advice

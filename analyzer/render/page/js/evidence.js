@@ -4,6 +4,7 @@ import { card, html, note } from "./dom.js";
 import { formatValue } from "./format.js";
 import { deadlockLists, lockSections, orderLists } from "./locks.js";
 import { residentParts, retainerList } from "./memory.js";
+import { Scope } from "./scope.js";
 import { stretchOptions } from "./scope_bar.js";
 import { opening, openingRow, siteList, stackList } from "./sites.js";
 import { flameLink } from "./state.js";
@@ -11,7 +12,6 @@ import { threadTable, waitingList } from "./threads.js";
 import { slowWaitList } from "./waits.js";
 
 /** @import { Child } from "./dom.js" */
-/** @import { Scope } from "./scope.js" */
 /** @import { Finding } from "./types.js" */
 
 /** @param {Finding} finding */
@@ -47,19 +47,22 @@ const EVIDENCE = {
 };
 
 /**
- * @param {Scope} scope
+ * Its figures are of what the finding is about, whatever is chosen.
+ * @param {Scope} chosen
  * @param {Finding} finding
  * @returns {Child[]}
  */
-function evidence(scope, finding) {
+function evidence({ profile, process }, finding) {
     const { kind, metric } = finding;
+    const state = { process: finding.process ?? profile.processes[process]?.id ?? "", thread: "", from: "", to: "" };
+    const scope = new Scope(profile, state);
     const table = kind === "stall" ? "stalls" : kind === "idle" ? kind : metric;
     const hasSites = table && scope.table(table) && !["lock", "spike"].includes(kind);
     const parts = [
         chainList(finding),
         ...(EVIDENCE[kind]?.(scope, finding) ?? []),
         hasSites && siteList(scope, table, scope.part(table), kind),
-        metric && scope.table(metric) && html("a", { href: flameLink(metric) }, `Flame graph of ${metric}`),
+        metric && scope.table(metric) && html("a", { href: flameLink(metric, state) }, `Flame graph of ${metric}`),
     ];
     return parts.some(Boolean) ? parts : [threadTable(scope)];
 }

@@ -31,6 +31,14 @@ export function formatValue(value, unit) {
     return `${fixed(scaled, decimals)} ${names[index]}`;
 }
 
+/**
+ * @param {number | null | undefined} value
+ * @param {Unit} unit
+ */
+export function formatKnown(value, unit) {
+    return typeof value === "number" ? formatValue(value, unit) : "?";
+}
+
 /** @param {number} ns Since the start of the run. */
 export function formatMoment(ns) {
     return `${(Math.floor(ns / 1e6) / 1000).toFixed(3)} s`;

@@ -116,7 +116,7 @@ export function functionTable(scope, { name, unit }, search, pageRows) {
             ? now.total[id] !== old.total[id] || now.self[id] !== old.self[id]
             : now.total[id] || old?.total[id];
     const rows = [...marked.keys()].filter((id) => marked[id] && isListed(id));
-    if (rows.length === 0) return note(search ? "No function matches." : "Nothing changed.");
+    if (rows.length === 0) return note(search ? "No function matches." : `No function's ${name} changed.`);
     rows.sort((a, b) => now.total[b] - now.total[a]);
     return sortableTable(
         "functions",

@@ -228,6 +228,7 @@ export function histogramsView(scope, state) {
         "div",
         { class: "toolbar" },
         picker("kind", "Kind", kinds, chosen.name, (kind) => navigate({ kind })),
+        scope.isCut && note("Of the whole run."),
     );
     if (!histogram?.buckets.length) {
         const advice = `Nothing was counted under "${chosen.description}". It needs the ${chosen.event} event:`;

@@ -1,7 +1,7 @@
 // Deadlocks and cycles of order, then each contended lock with its waiters beside its holders.
 
-import { card, emptyState, figures, html, note, pagedList, recordCommand } from "./dom.js";
-import { formatShare, formatValue } from "./format.js";
+import { card, emptyState, figures, html, note, pagedList, recordCommand, wholeRunNote } from "./dom.js";
+import { formatKnown, formatShare, formatValue } from "./format.js";
 import { openingRow, siteList, stackList } from "./sites.js";
 import { flameLink } from "./state.js";
 import { waitDetails } from "./threads.js";
@@ -13,25 +13,32 @@ import { waitDetails } from "./threads.js";
 const PAGE_LOCKS = 20;
 
 /**
+ * The report's percentiles and longest wait are of all the lock's waits, so they hold only if all are chosen.
+ * @param {Scope} scope
  * @param {Lock | undefined} lock
  * @param {number} wait_ns
  * @param {number} contended
  */
-function lockFigures(lock, wait_ns, contended) {
-    const time = (/** @type {number | undefined} */ ns) => (ns ? formatValue(ns, "ns") : "–");
-    const share =
-        lock && lock.contended === contended && lock.acquired >= contended && formatShare(contended, lock.acquired);
-    return figures([
-        ["waited", time(wait_ns)],
-        ["acquired", lock?.acquired ? formatValue(lock.acquired, "count") : "–"],
-        ["contended", formatValue(contended, "count") + (share ? ` (${share})` : "")],
-        ["mean wait", time(Math.floor(wait_ns / Math.max(contended, 1)))],
-        ["p95", time(lock?.p95_wait_ns)],
-        ["p99", time(lock?.p99_wait_ns)],
-        ["longest wait", time(lock?.max_wait_ns)],
-        ["mean hold", time(lock?.hold.mean)],
-        ["longest hold", time(lock?.hold.max)],
-    ]);
+function lockFigures({ isCut, isPart }, lock, wait_ns, contended) {
+    const time = (/** @type {number | null | undefined} */ ns) => formatKnown(ns, "ns");
+    const chosen = !isCut && lock?.wait_ns === wait_ns ? lock : undefined;
+    const acquired = chosen?.acquired ?? 0;
+    const hold = lock?.hold.count ? lock.hold : undefined;
+    const share = acquired >= Math.max(contended, 1) ? ` (${formatShare(contended, acquired)})` : "";
+    return [
+        figures([
+            ["waited", time(wait_ns)],
+            ["acquired", formatKnown(lock?.acquired, "count")],
+            ["contended", formatValue(contended, "count") + share],
+            ["mean wait", time(Math.floor(wait_ns / Math.max(contended, 1)))],
+            ["p95", time(chosen?.p95_wait_ns)],
+            ["p99", time(chosen?.p99_wait_ns)],
+            ["longest wait", time(chosen?.max_wait_ns)],
+            ["mean hold", time(hold?.mean)],
+            ["longest hold", time(hold?.max)],
+        ]),
+        isPart && note("Acquisitions and holds are of all threads and the whole run."),
+    ];
 }
 
 /**
@@ -56,7 +63,7 @@ export function lockSections(scope) {
             const name = scope.profile.locks[id];
             const lock = scope.report.locks.find((each) => each.name === name);
             const draw = () => [
-                lockFigures(lock, waits.total, counts.get(id)?.total ?? 0),
+                ...lockFigures(scope, lock, waits.total, counts.get(id)?.total ?? 0),
                 html(
                     "div",
                     { class: "pair" },
@@ -79,8 +86,8 @@ export function deadlockLists({ deadlocks }) {
 /** @param {Report} report */
 export function orderLists({ lock_order_cycles }) {
     return lock_order_cycles.map(({ stacks }) => {
-        const rows = stacks.map(({ name, held, taken, held_functions, functions }) =>
-            openingRow(`${held}, then ${taken}`, "", [`thread ${name}`], () => [
+        const rows = stacks.map(({ role, held, taken, held_functions, functions }) =>
+            openingRow(`${held}, then ${taken}`, "", [`thread ${role}`], () => [
                 note(`Took ${held} in:`),
                 stackList(held_functions),
                 note(`Asked for ${taken} in:`),
@@ -115,8 +122,9 @@ export function locksView(scope) {
     const element = html(
         "div",
         {},
-        report.deadlocks.length > 0 && card("Deadlock", ...deadlockLists(report)),
-        report.lock_order_cycles.length > 0 && card("Locks taken in conflicting orders", ...orderLists(report)),
+        report.deadlocks.length > 0 && card("Deadlock", ...deadlockLists(report), wholeRunNote(scope)),
+        report.lock_order_cycles.length > 0 &&
+            card("Locks taken in conflicting orders", ...orderLists(report), wholeRunNote(scope)),
         ...(sections.length ? [list, pagedList("locks", list, sections, lockCard, PAGE_LOCKS)] : [empty]),
     );
     return { element };

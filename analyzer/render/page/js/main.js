@@ -35,16 +35,17 @@ async function loadProfile() {
     const unpacked = new Blob([bytes]).stream().pipeThrough(new DecompressionStream("gzip"));
     /** @type {Profile} */
     const profile = await new Response(unpacked).json();
-    // Nodes are stored as differences, which compress better.
     const { nodes, places, tables } = profile;
+    // Long lists are stored as text, and nodes as differences, which compress better.
+    for (const columns of [nodes, ...tables.map(({ rows }) => rows)])
+        for (const [name, text] of Object.entries(columns)) Object.assign(columns, { [name]: JSON.parse(`[${text}]`) });
     nodes.depth = new Uint32Array(nodes.parent.length);
     nodes.parent.forEach((distance, node) => {
         nodes.parent[node] = node - distance;
         nodes.depth[node] = distance > node ? 1 : nodes.depth[node - distance] + 1;
     });
     nodes.function = nodes.place.map((place) => places[place].function);
-    for (const { node } of tables.flatMap(({ whole, stepped }) => [whole, stepped]))
-        for (let i = 1; i < node.length; i++) node[i] += node[i - 1];
+    for (const { node } of tables.map(({ rows }) => rows)) for (let i = 1; i < node.length; i++) node[i] += node[i - 1];
     return profile;
 }
 

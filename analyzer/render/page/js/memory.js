@@ -1,6 +1,6 @@
 // Memory: how it grew, what was resident, who held it, and what keeps it.
 
-import { card, emptyState, figures, html, note, pagedList, recordCommand } from "./dom.js";
+import { card, emptyState, figures, html, note, pagedList, recordCommand, wholeRunNote } from "./dom.js";
 import { formatMoment, formatShare, formatValue } from "./format.js";
 import { openingRow, sitesCard } from "./sites.js";
 import { timelinePanel } from "./timeline.js";
@@ -32,7 +32,13 @@ export function residentParts(rss) {
     const parts = shown.map(({ name, bytes, colour }) => [name, amount(bytes), colour]);
     const sites = rss.sites
         .slice(0, 3)
-        .map(({ name, kind, bytes }) => note(`${amount(bytes)} of ${kind} from `, html("code", {}, name)));
+        .map(({ name, kind, bytes }) =>
+            note(
+                `${formatValue(bytes, "bytes")} of ${kind} from `,
+                html("code", {}, name),
+                `: ${formatShare(bytes, rss.bytes)} of resident memory`,
+            ),
+        );
     return [
         html("h3", {}, `${formatValue(rss.bytes, "bytes")}${when} ${formatMoment(rss.time_ns)}`),
         html(
@@ -90,7 +96,7 @@ export function memoryView(scope) {
     const resident = (when, rss) =>
         rss &&
         (!scope.isCut || (offset_ns + rss.time_ns >= scope.from_ns && offset_ns + rss.time_ns <= scope.to_ns)) &&
-        card(`Resident memory${whose} ${when}`, ...residentParts(rss));
+        card(`Resident memory${whose} ${when}`, ...residentParts(rss), wholeRunNote(scope));
     const timeline = timelinePanel(scope, 280);
     const element = html(
         "div",
@@ -106,7 +112,7 @@ export function memoryView(scope) {
             "div",
             { class: "columns" },
             ...sites,
-            report.retainers.length > 0 && card("What keeps memory alive", retainerList(report)),
+            report.retainers.length > 0 && card("What keeps memory alive", retainerList(report), wholeRunNote(scope)),
             leaksCard(scope),
         ),
     );

@@ -1,8 +1,8 @@
 // The first view: findings, the timeline and totals.
 
-import { card, cardHeader, html, note } from "./dom.js";
+import { card, cardHeader, html, note, wholeRunNote } from "./dom.js";
 import { findingsCard } from "./evidence.js";
-import { formatValue } from "./format.js";
+import { formatKnown } from "./format.js";
 import { changeText, functionTable } from "./functions.js";
 import { flamePreview } from "./preview.js";
 import { chosenMetric } from "./selection.js";
@@ -27,14 +27,15 @@ function warningsCard(warnings) {
  * @param {Table} metric
  */
 function totalTile(scope, { name, title, description, unit }) {
-    const { rows, kept, total } = scope.part(name);
+    const { rows, kept } = scope.part(name);
+    const total = scope.total(name);
     const { before } = rows;
     return html(
         "a",
         { class: "tile", id: `total-${name}`, href: flameLink(name), title: description },
         html("span", {}, title),
-        html("b", { class: total ? undefined : "quiet" }, formatValue(total, unit)),
-        before
+        html("b", { class: total ? undefined : "quiet" }, formatKnown(total, unit)),
+        before && total !== null
             ? changeText(
                   kept.reduce((sum, row) => sum + before[row], 0),
                   total,
@@ -48,7 +49,7 @@ function totalTile(scope, { name, title, description, unit }) {
 function totalsCard(scope) {
     const { tables, comparison } = scope.profile;
     const known = tables.filter(
-        ({ name }) => name in scope.report.totals && (!comparison || name in comparison.totals),
+        ({ name, metric, recorded }) => name === metric && (recorded || (!comparison && name in scope.report.totals)),
     );
     const tiles = (/** @type {Table[]} */ group) =>
         group.length > 0 && html("div", { class: "tiles" }, ...group.map((metric) => totalTile(scope, metric)));
@@ -59,9 +60,10 @@ function totalsCard(scope) {
 /**
  * @param {string} title
  * @param {Report} report
- * @param {boolean} canChoose
+ * @param {Scope} scope
  */
-function processesCard(title, { processes }, canChoose) {
+function processesCard(title, { processes }, scope) {
+    const canChoose = !scope.profile.comparison && processes.length > 1;
     const link = (/** @type {Process} */ { id, command_line }) =>
         canChoose ? html("a", { href: stateLink({ process: id, thread: "" }) }, command_line) : command_line;
     /** @type {Column<Process>[]} */
@@ -72,7 +74,7 @@ function processesCard(title, { processes }, canChoose) {
         numberColumn("Duration", "ns", (process) => process.duration_ns),
         numberColumn("Peak heap", "bytes", (process) => process.totals["peak-bytes"], "wide-only"),
     ];
-    return card(title, sortableTable(title, columns, processes, "Duration"));
+    return card(title, sortableTable(title, columns, processes, "Duration"), wholeRunNote(scope));
 }
 
 /**
@@ -91,8 +93,8 @@ function comparisonOverview(scope, before, state) {
         totalsCard(scope),
         preview?.element,
         warningsCard(scope.report.warnings),
-        processesCard("Old", before, false),
-        processesCard("New", scope.report, false),
+        processesCard("Old", before, scope),
+        processesCard("New", scope.report, scope),
     );
     return { element, update: preview?.update };
 }
@@ -108,7 +110,7 @@ export function overviewView(scope, state) {
     const metric = chosenMetric(profile, {});
     const stalls = sitesCard(scope, "stalls");
     const memory = [
-        sitesCard(scope, "peak-total-bytes") || sitesCard(scope, "peak-bytes"),
+        sitesCard(scope, scope.total("peak-total-bytes") ? "peak-total-bytes" : "peak-bytes"),
         sitesCard(scope, "alloc-bytes"),
     ];
     const sites = metric.unit === "ns" ? [stalls, ...memory] : [...memory, stalls];
@@ -123,7 +125,7 @@ export function overviewView(scope, state) {
         totalsCard(scope),
         warningsCard(report.warnings),
         preview?.element,
-        processesCard(several ? "Processes" : "Process", report, several),
+        processesCard(several ? "Processes" : "Process", report, scope),
     );
     return {
         element,

@@ -1,13 +1,14 @@
 // The process, thread and stretch that every view is cut to, and the rows that lie in them. The analyzer has given
-// each row its site, lock and idle part; here they are only added up.
+// each row its site, lock and idle part, and has said what each step knows; here rows are only added up.
 
 /** @import { State } from "./state.js" */
-/** @import { Profile, Rows, Table } from "./types.js" */
+/** @import { Piece, Profile, Rows, Table } from "./types.js" */
 
 /** @typedef {{ rows: Rows, kept: number[], total: number }} Part Some rows of a table, by their indexes. */
 /** @typedef {{ site: number, value: number, node: number, thread: number }} Ranked With its heaviest stack. */
 
 const MS = 1e6;
+export const WHOLE = -1;
 
 export class Scope {
     /**
@@ -22,17 +23,27 @@ export class Scope {
         this.report = processes[this.process]?.report ?? profile.report;
         this.thread = state.thread ?? "";
         this.inProcess = threads.map(({ process }) => this.process < 0 || process === this.process);
-        this.inThread = threads.map(
-            ({ label, name, tid }, i) => this.inProcess[i] && ["", label, `${name}/${tid}`].includes(this.thread),
-        );
+        this.inThread = threads.map((thread, i) => this.inProcess[i] && this.keeps(thread));
         const stepAt = (/** @type {string | undefined} */ ms) => (Number(ms) * MS - steps.start_ns) / steps.step_ns;
         this.firstStep = Math.max(Math.min(Math.round(stepAt(state.from)) || 0, steps.count - 1), 0);
         this.endStep = Math.min(Math.max(Math.round(stepAt(state.to)) || Infinity, this.firstStep + 1), steps.count);
         this.isCut = this.endStep - this.firstStep < steps.count;
         this.from_ns = this.timeOf(this.firstStep);
         this.to_ns = this.isCut ? this.timeOf(this.endStep) : steps.end_ns;
+        /** @type {Piece[][]} By process, in order of time. One that lies wholly inside is not cut. */
+        this.pieces = Array.from({ length: Math.max(processes.length, 1) }, () => []);
+        for (const piece of profile.pieces) if (this.includes(piece)) this.pieces[piece.process].push(piece);
         /** @type {Map<string, Part>} */
         this.parts = new Map();
+    }
+
+    /** @param {Piece} piece */
+    includes({ process, step }) {
+        if (this.process >= 0 && process !== this.process) return false;
+        if (!this.isCut) return step === WHOLE;
+        const { start_ns, end_ns } = this.profile.processes[process];
+        if (start_ns >= this.from_ns && end_ns <= this.to_ns) return step === WHOLE && end_ns > start_ns;
+        return step >= this.firstStep && step < this.endStep;
     }
 
     /** @param {number} step */
@@ -60,6 +71,11 @@ export class Scope {
         return Boolean(this.profile.filters || this.thread);
     }
 
+    /** Whether the report, which is of all threads and the whole run, is of more than what is chosen. */
+    get isPart() {
+        return this.isCut || Boolean(this.thread);
+    }
+
     /**
      * @param {string} name A table that the profile has.
      */
@@ -68,26 +84,53 @@ export class Scope {
     }
 
     /**
-     * For a thread of the report.
-     * @param {{ name: string, tid: number }} thread
+     * As --thread does.
+     * @param {{ name: string, role: string, tid: number }} thread
      */
-    keeps({ name, tid }) {
-        return ["", name, `${name}/${tid}`].includes(this.thread);
+    keeps({ name, role, tid }) {
+        return ["", name, role, `${name}/${tid}`, `${role}/${tid}`].includes(this.thread);
     }
 
     /**
-     * For each process, the one step that stands for the stretch in a level of memory: its last, or its highest.
+     * For each process, the pieces that make up a table's figure.
      * @param {Table} table
      */
-    standingSteps({ stepped: { step = [], thread, value }, combination }) {
-        const { processes, threads, steps } = this.profile;
-        const sums = processes.map(() => new Float64Array(combination === "peak" ? this.endStep : 0));
-        value.forEach((amount, row) => (sums[threads[thread[row]].process][step[row]] += amount));
-        return processes.map(({ end_ns }, process) =>
-            combination === "peak"
-                ? sums[process].indexOf(Math.max(...sums[process].subarray(this.firstStep)), this.firstStep)
-                : Math.min(Math.ceil((end_ns - steps.start_ns) / steps.step_ns), this.endStep) - 1,
+    piecesOf({ combination, metric }) {
+        return this.pieces.map((pieces) => {
+            if (pieces.length === 0 || pieces[0].step === WHOLE) return pieces;
+            if (combination === "last") return pieces.slice(-1);
+            if (combination === "uncut") return [{ ...pieces[0], step: WHOLE }];
+            if (combination !== "peak") return pieces;
+            return [pieces.reduce((best, piece) => (piece.heights[metric] > best.heights[metric] ? piece : best))];
+        });
+    }
+
+    /** @param {Table} table */
+    knows(table) {
+        const pieces = this.piecesOf(table).flat();
+        const has = (/** @type {"recorded" | "unknown" | "threadless"} */ key) =>
+            pieces.some((piece) => piece[key] & table.bit);
+        return has("recorded") && !has("unknown") && !(this.thread && has("threadless"));
+    }
+
+    /**
+     * Whether its rows are only near those that --from and --to give.
+     * @param {Table} table
+     */
+    estimates({ combination, rows }) {
+        return (
+            combination === "fitted" && rows.value.length > 0 && this.pieces.flat().some(({ step }) => step !== WHOLE)
         );
+    }
+
+    /**
+     * Null if it is not known. However blame is divided, all of it is the time waited.
+     * @param {string} name
+     */
+    total(name) {
+        const table = this.table(name);
+        const isAllBlame = table.metric === "lock-blame" && !this.isNarrowed && this.process < 0;
+        return this.knows(table) && (isAllBlame || !this.estimates(table)) ? this.part(name).total : null;
     }
 
     /**
@@ -96,14 +139,15 @@ export class Scope {
      * @returns {Part}
      */
     select(table, keepsThread) {
-        const rows = this.isCut && table.combination !== "uncut" ? table.stepped : table.whole;
-        const { step, thread, value } = rows;
+        const { rows } = table;
+        const { step, thread, value, carried } = rows;
         const processOf = (/** @type {number} */ row) => this.profile.threads[thread[row]].process;
-        const standing = step && table.combination !== "sum" ? this.standingSteps(table) : null;
+        const spans = this.piecesOf(table).map((pieces) => [pieces.at(0)?.step ?? NaN, pieces.at(-1)?.step ?? NaN]);
+        const count = this.knows(table) ? value.length : 0;
         let kept = [];
-        for (let row = 0; row < value.length; row++) {
-            const isOutside = step && (step[row] < this.firstStep || step[row] >= this.endStep);
-            if (keepsThread[thread[row]] && !isOutside && (!standing || step?.[row] === standing[processOf(row)]))
+        for (let row = 0; row < count; row++) {
+            const [first, last] = spans[processOf(row)];
+            if (keepsThread[thread[row]] && step[row] >= first && step[row] <= (carried?.[row] ? first : last))
                 kept.push(row);
         }
         if (table.ofLargest && this.profile.processes.length > 1) {

@@ -1,7 +1,7 @@
 // The controls of the scope, above every view, and what must be known to read a view that is cut or filtered.
 
 import { html, note, picker } from "./dom.js";
-import { compareText, formatMoment, formatValue } from "./format.js";
+import { compareText, formatMoment, formatShare, formatValue } from "./format.js";
 import { navigate, stateLink } from "./state.js";
 
 /** @import { Choice } from "./dom.js" */
@@ -21,7 +21,10 @@ function processPicker({ profile, process: chosen }) {
 
 /** @param {Scope} scope */
 function threadPicker({ profile, inProcess, thread: chosen }) {
-    const labels = new Set(profile.threads.filter((_, i) => inProcess[i]).map(({ label }) => label));
+    const threads = profile.threads.filter((_, i) => inProcess[i]);
+    // Threads inherit the name of the first, which would therefore choose them all.
+    const inherited = new Set(threads.filter(({ name, role }) => name !== role).map(({ name }) => name));
+    const labels = new Set(threads.map(({ label, tid }) => (tid && inherited.has(label) ? `${label}/${tid}` : label)));
     if (chosen) labels.add(chosen);
     /** @type {Choice[]} */
     const choices = [...labels].sort(compareText).map((label) => [label, label]);
@@ -45,7 +48,40 @@ function stretchPicker(scope, key) {
 
 /** @param {Scope} scope */
 export function stretchOptions({ from_ns, to_ns }) {
-    return `--from ${Math.floor(from_ns / 1e6)}ms --to ${Math.ceil(to_ns / 1e6)}ms`;
+    const text = (/** @type {number} */ ns) => (ns % 1e6 ? `${ns}ns` : `${ns / 1e6}ms`);
+    return `--from ${text(from_ns)} --to ${text(to_ns)}`;
+}
+
+/**
+ * What the text's warnings say of the same stretch.
+ * @param {Scope} scope
+ */
+function cutRemarks(scope) {
+    const pieces = scope.pieces.filter((own) => own.length > 0);
+    const longest = (/** @type {number[]} */ times) =>
+        formatValue(
+            times.reduce((a, b) => Math.max(a, b), 1e6),
+            "ns",
+        );
+    const sums = longest(pieces.flatMap((own) => [own[0].from_period_ns, own[own.length - 1].to_period_ns]));
+    const levels = longest(pieces.flat().map(({ levels_ns }) => levels_ns));
+    const [waiting, bytes] = ["blocked", "alloc-bytes"].map((name) => {
+        const { rows, kept, total } = scope.select(scope.table(name), scope.inProcess);
+        const lumped = kept.filter((row) => !scope.profile.threads[rows.thread[row]].tid);
+        return formatShare(
+            lumped.reduce((sum, row) => sum + rows.value[row], 0),
+            total,
+        );
+    });
+    const estimated = scope.profile.tables.filter((table) => table.name === table.metric && scope.estimates(table));
+    return [
+        `Cut as by ${stretchOptions(scope)}, at a resolution of ${sums} for what adds up and of ${levels} for the levels of memory.`,
+        "Findings, leaks, histograms, acquisitions, counters and pools are not cut.",
+        (waiting !== "0%" || bytes !== "0%") &&
+            `${waiting} of the waiting and ${bytes} of the allocated bytes are under [smaller stacks], in no thread's figures.`,
+        estimated.length > 0 &&
+            `The stacks of ${estimated.map(({ name }) => name).join(", ")} are estimated step by step.`,
+    ];
 }
 
 /** @param {Scope} scope */
@@ -62,7 +98,10 @@ export function scopeBar(scope) {
         Boolean(scope.isCut || scope.thread || scope.process >= 0) &&
             html("a", { id: "whole", href: everything }, "Whole run"),
     );
-    const cut = `Cut as by ${stretchOptions(scope)}. Findings, leaks, histograms, percentiles and counters are not cut.`;
+    const remarks = [
+        ...(scope.isCut ? cutRemarks(scope) : []),
+        scope.isPart && "A ? is not known for this part of the run.",
+    ];
     return [
         controls,
         filters &&
@@ -72,6 +111,6 @@ export function scopeBar(scope) {
                 html("code", {}, filters),
                 ". What did not pass is not in this page.",
             ),
-        scope.isCut && note(cut),
+        scope.isPart && note(remarks.filter(Boolean).join(" ")),
     ];
 }

@@ -56,7 +56,7 @@ export function selectionControls(profile, state) {
     const chosen = chosenMetric(profile, state);
     const offered = profile.tables.filter((table) => table === chosen || table.name === table.metric);
     /** @type {Choice[]} */
-    const metrics = offered.map(({ name, whole }) => [name, whole.value.length ? name : `${name} (none)`]);
+    const metrics = offered.map(({ name, rows }) => [name, rows.value.length ? name : `${name} (none)`]);
     const search = html("input", { id: "search", type: "search", placeholder: "Name or regex", value: state.search });
     search.ariaLabel = "Search functions by name or regular expression";
     search.spellcheck = false;
@@ -69,8 +69,12 @@ export function selectionControls(profile, state) {
  * @param {Scope} scope
  * @param {Table} metric
  */
-export function emptySelection({ profile }, { name, whole, recorded, event }) {
-    if (whole.value.length) return emptyState(`No ${name} here`, "Choose another thread, stretch or function.");
+export function emptySelection(scope, metric) {
+    const { profile } = scope;
+    const { name, rows, recorded, event } = metric;
+    if (recorded && !scope.knows(metric))
+        return emptyState(`${name} is not known here`, "It was not kept for this thread, process or stretch.");
+    if (rows.value.length) return emptyState(`No ${name} here`, "Choose another thread, stretch or function.");
     if (!recorded) return emptyState(`${name} was not recorded`, `It needs the ${event} event:`, recordCommand(event));
     return emptyState(
         `No ${name}`,

@@ -69,13 +69,14 @@ function sourceLines({ sources, places }, place) {
 }
 
 /**
- * What the report knows of a site beyond its rows.
+ * What the report knows of a site beyond its rows, which holds only for all threads and the whole run.
  * @param {Scope} scope
  * @param {string} table
  * @param {number} site
  * @returns {Site | undefined}
  */
-function reported({ profile: { sites }, report }, table, site) {
+function reported({ profile: { sites }, report, isPart }, table, site) {
+    if (isPart) return undefined;
     const { name, kind } = sites[site];
     const list = { stalls: report.stalls, idle: report.idle }[table] ?? report.sites[table];
     return list?.find((each) => each.place === name && each.kind === kind);
@@ -134,7 +135,10 @@ export function siteList(scope, name, part, id = "") {
  * @param {string} name
  */
 export function sitesCard(scope, name) {
-    const { title, metric } = scope.table(name);
+    const table = scope.table(name);
+    const { title, metric, rows } = table;
     const part = scope.part(name);
+    if (rows.value.length > 0 && scope.isPart && !scope.knows(table))
+        return card(title, note("Not known for this part of the run."));
     return part.total > 0 && card("", cardHeader(title, flameLink(metric)), siteList(scope, name, part));
 }

@@ -26,7 +26,11 @@ const TIME_PARTS = [
         ns: (thread) => Math.max(0, thread.blocked_ns - thread.lock_ns - thread.idle_ns),
     },
     { label: "idle", colour: "var(--idle)", ns: (thread) => thread.idle_ns },
-    { label: "unexplained", colour: "var(--unexplained)", ns: (thread) => thread.unexplained_ns },
+    {
+        label: "unexplained",
+        colour: "var(--unexplained)",
+        ns: (thread) => thread.unexplained_ns ?? Math.max(0, thread.lifetime_ns - thread.blocked_ns),
+    },
 ];
 
 /**
@@ -38,17 +42,22 @@ const TIME_PARTS = [
 function chosenThreads(scope) {
     const threads = scope.report.threads.filter((thread) => scope.keeps(thread));
     if (!scope.isCut) return threads;
-    const listed = [...scope.profile.threads.keys()].filter(
-        (id) => scope.inThread[id] && scope.profile.threads[id].isListed,
+    const { profile } = scope;
+    const ids = new Map(
+        profile.threads.map(({ process, tid, name }, id) => [`${profile.processes[process].id} ${tid} ${name}`, id]),
     );
-    const sums = ["blocked", "idle", "lock-wait", "alloc-bytes"].map((name) => scope.partsBy(name, "thread"));
-    return threads.flatMap((thread, i) => {
-        const { start_ns, end_ns } = scope.profile.threads[listed[i]];
-        const lifetime_ns = Math.min(end_ns, scope.to_ns) - Math.max(start_ns, scope.from_ns);
-        const [blocked_ns, idle_ns, wait_ns, bytes] = sums.map((parts) => parts.get(listed[i])?.total ?? 0);
-        const totals = { blocked: blocked_ns, "lock-wait": wait_ns, "alloc-bytes": bytes };
-        const lock_ns = Math.min(wait_ns, blocked_ns - idle_ns);
-        const unknown = { cpu_ns: null, runqueue_ns: null, unexplained_ns: Math.max(lifetime_ns - blocked_ns, 0) };
+    const sums = ["blocked", "idle", "lock-stalls", "lock-wait", "alloc-bytes"].map((name) =>
+        scope.partsBy(name, "thread"),
+    );
+    return threads.flatMap((thread) => {
+        const id = ids.get(`${thread.process} ${thread.tid} ${thread.name}`) ?? 0;
+        const { start_ns, end_ns, lifetime_ns: all_ns } = profile.threads[id];
+        const within_ns = Math.min(end_ns, scope.to_ns) - Math.max(start_ns, scope.from_ns);
+        const lifetime_ns = Math.floor(within_ns * (all_ns / (end_ns - start_ns)));
+        const [blocked_ns, idle_ns, lock_ns, wait_ns, bytes] = sums.map((parts) => parts.get(id)?.total ?? 0);
+        const all = { blocked: blocked_ns, "lock-wait": wait_ns, "alloc-bytes": bytes };
+        const totals = Object.fromEntries(Object.entries(all).filter(([name]) => name in thread.totals));
+        const unknown = { cpu_ns: null, runqueue_ns: null, unexplained_ns: null };
         return lifetime_ns > 0 ? [{ ...thread, ...unknown, lifetime_ns, blocked_ns, idle_ns, lock_ns, totals }] : [];
     });
 }
@@ -65,22 +74,22 @@ function timeBar(thread) {
     const description = rows.map(([label, time]) => `${label} ${time}`).join(", ") || "no time";
     return html(
         "div",
-        { class: "stacked-bar", role: "img", "aria-label": description, ...withTip(thread.name, rows) },
+        { class: "stacked-bar", role: "img", "aria-label": description, ...withTip(thread.role, rows) },
         ...parts.map(({ colour, ns }) => html("span", { style: `flex:${ns(thread)};background:${colour}` })),
     );
 }
 
 /**
- * @param {Pick<Thread, "name" | "tid" | "holds">} thread
+ * @param {Pick<Thread, "role" | "tid" | "holds">} thread
  * @param {Wait} wait
  */
-export function waitDetails({ name, tid, holds }, wait) {
+export function waitDetails({ role, tid, holds }, wait) {
     const facts = [
         `in ${wait.call ?? wait.kind}`,
         wait.lock && `wants ${wait.lock}`,
         holds.length > 0 && `holds ${holds.join(", ")}`,
     ];
-    return openingRow(`${name} (${tid})`, `for ${formatValue(wait.for_ns, "ns")}`, facts, () => [
+    return openingRow(`${role} (${tid})`, `for ${formatValue(wait.for_ns, "ns")}`, facts, () => [
         stackList(wait.functions),
     ]);
 }
@@ -97,8 +106,8 @@ export function waitingList(scope) {
 
 /** @param {Scope} scope */
 export function threadTable(scope) {
-    const link = (/** @type {Thread} */ { name, tid, role }) =>
-        html("a", { href: stateLink({ view: "threads", thread: `${name}/${tid}`, zoom: "" }) }, role);
+    const link = (/** @type {Thread} */ { tid, role }) =>
+        html("a", { href: stateLink({ view: "threads", thread: `${role}/${tid}`, zoom: "" }) }, role);
     /** @type {Column<Thread>[]} */
     const columns = [
         { title: "Thread", key: (thread) => thread.role, cell: link, class: "name fitted" },
@@ -120,7 +129,7 @@ export function threadTable(scope) {
         {},
         legend(TIME_PARTS.map(({ label, colour }) => [label, colour])),
         !("blocked" in scope.report.totals) && note("Waits show as unexplained: record them with --events +blocking."),
-        scope.isCut && note("In a stretch, time on a CPU shows as unexplained."),
+        scope.isCut && note("In a stretch, time on a CPU is not known, and shows as unexplained."),
         sortableTable("threads", columns, chosenThreads(scope), "Lifetime"),
     );
 }
@@ -129,14 +138,19 @@ export function threadTable(scope) {
  * @param {Scope} scope
  * @param {Thread} thread
  */
-function percentilesCard({ report }, { name, tid, histograms }) {
+function percentilesCard({ report, isCut }, { role, tid, histograms }) {
     /** @type {Figure[]} */
     const tails = report.distributions.flatMap(({ name: kind, unit }) => {
         const p99 = histograms[kind]?.p99;
         return p99 === undefined ? [] : [[`p99 of ${kind}`, formatValue(p99, unit)]];
     });
     const link = html("a", { href: stateLink({ view: "histograms" }) }, "Histograms");
-    return card("", html("header", {}, html("h2", { id: "one-thread" }, `${name} (${tid})`), link), figures(tails));
+    return card(
+        "",
+        html("header", {}, html("h2", { id: "one-thread" }, `${role} (${tid})`), link),
+        figures(tails),
+        isCut && note("Of its whole life."),
+    );
 }
 
 /**

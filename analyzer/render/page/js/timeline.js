@@ -73,6 +73,7 @@ export function timelinePanel(scope, curvePixels) {
     const detail = html("div", { id: "wait", "aria-live": "polite" });
     const remarks = [
         profile.steps.count > 1 && "Drag to cut every view to a stretch.",
+        memory && scope.thread && "The curve is of all threads.",
         memory &&
             report.memory.length > 1 &&
             `The curve is that of the largest process, ${memory.program} (${memory.pid}).`,

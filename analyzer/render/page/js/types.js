@@ -25,13 +25,15 @@
  * @property {{ function: number, file: string, line: number }[]} places
  * @property {{ name: string, place: number, kind?: string }[]} sites
  * @property {string[]} locks
- * @property {(Record<"label" | "name" | "role", string> & Record<"tid" | "process" | "start_ns" | "end_ns", number>
- *     & { isListed: boolean })[]} threads Those that the report lists are in its order.
+ * @property {(Record<"label" | "name" | "role", string>
+ *     & Record<"tid" | "process" | `${"start" | "end" | "lifetime"}_ns`, number>)[]} threads
+ *     With `tid` 0, one stands for no thread.
  * @property {({ id: string, report?: Report } & Record<`${"offset" | "start" | "end"}_ns`, number>)[]} processes
  *     Each has a report if there are several.
  * @property {{ parent: number[], place: number[], function: number[], depth: Uint32Array }} nodes A tree of calls.
  *     A parent is an earlier node, or -1. The last two are worked out on loading.
  * @property {Table[]} tables
+ * @property {Piece[]} pieces
  * @property {Slice[]} waits Longest first.
  * @property {Partial<Record<number, { first: number, lines: string[] }>>} sources By place.
  * @property {Report} report
@@ -41,25 +43,34 @@
 /** @typedef {{ name: string, hue: number, saturation: number }} Origin */
 
 /**
- * A metric, or one of the lists `stalls`, `idle` and `holders`.
+ * A metric, or one of the lists `stalls`, `idle`, `lock-stalls` and `holders`.
  * @typedef {object} Table
  * @property {string} name
  * @property {string} metric That it is of.
+ * @property {number} bit Of that metric, in a piece.
  * @property {string} title
  * @property {string} description
  * @property {string} event
  * @property {Unit} unit
  * @property {boolean} recorded
  * @property {boolean} ofLargest The largest process stands for all.
- * @property {"sum" | "last" | "peak" | "uncut"} combination How steps make up a stretch.
- * @property {Rows} whole
- * @property {Rows} stepped
+ * @property {"sum" | "fitted" | "last" | "peak" | "uncut"} combination How steps make up a stretch: by their sum; only
+ *     nearly so, since each is fitted to other figures; by the last; by the highest; or not at all.
+ * @property {Rows} rows
  */
 
 /**
- * The columns of a table. `before` is the old value in a comparison.
- * @typedef {Record<"node" | "thread" | "site" | "value", number[]>
- *     & Partial<Record<"step" | "lock" | "before", number[]>>} Rows
+ * One process in one step, or with step -1 in the whole page. The first three are sets of metrics: those that it has,
+ * that it has lost, and that it does not have by thread. The times are the resolution of its cut.
+ * @typedef {Record<"recorded" | "unknown" | "threadless" | "process" | "step"
+ *     | `${"from_period" | "to_period" | "levels"}_ns`, number> & { heights: Record<string, number> }} Piece
+ */
+
+/**
+ * The columns of a table. `before` is the old value in a comparison. A row that is `carried` counts waits that began
+ * in an earlier step, so only the first step of a stretch adds it.
+ * @typedef {Record<"step" | "node" | "thread" | "site" | "value", number[]>
+ *     & Partial<Record<"carried" | "lock" | "before", number[]>>} Rows
  */
 
 /**
@@ -103,8 +114,8 @@
  * @property {Process[]} processes
  * @property {Thread[]} threads
  * @property {Lock[]} locks
- * @property {{ locks: string[], threads: (Wait & Pick<Thread, "name" | "tid" | "holds">)[] }[]} deadlocks
- * @property {{ stacks: (Record<"name" | "held" | "taken", string>
+ * @property {{ locks: string[], threads: (Wait & Pick<Thread, "role" | "tid" | "holds">)[] }[]} deadlocks
+ * @property {{ stacks: (Record<"role" | "held" | "taken", string>
  *     & Record<"functions" | "held_functions", string[]>)[] }[]} lock_order_cycles
  * @property {{ root: string, path: string[], bytes: number, count: number }[]} retainers
  * @property {Distribution[]} distributions Only the page has these.
@@ -139,9 +150,9 @@
  */
 
 /**
- * @typedef {Record<"tid" | "lifetime_ns" | "blocked_ns" | "lock_ns" | "idle_ns" | "unexplained_ns", number>
- *     & { name: string, cpu_ns: number | null, runqueue_ns: number | null, totals: Totals, waiting: Wait | null,
- *     role: string, holds: string[], histograms: Partial<Record<string, Histogram>> }} Thread
+ * @typedef {Record<"tid" | "lifetime_ns" | "blocked_ns" | "lock_ns" | "idle_ns", number>
+ *     & Record<`${"cpu" | "runqueue" | "unexplained"}_ns`, number | null> & Record<"name" | "role" | "process", string>
+ *     & { totals: Totals, waiting: Wait | null, holds: string[], histograms: Partial<Record<string, Histogram>> }} Thread
  */
 
 /**
@@ -154,7 +165,8 @@
  */
 
 /**
- * @typedef {Record<"instances" | "acquired" | "contended" | `${"" | "mean_" | "p95_" | "p99_" | "max_"}wait_ns`, number>
+ * @typedef {Record<"instances" | "contended" | "wait_ns", number>
+ *     & Record<"acquired" | `${"p95" | "p99" | "max"}_wait_ns`, number | null>
  *     & { name: string, kind: string, hold: Histogram }} Lock
  */
 
@@ -169,7 +181,7 @@
  */
 
 /**
- * @typedef {Record<"name" | "thread" | "kind", string>
+ * @typedef {Record<"name" | "thread" | "role" | "kind", string>
  *     & Record<"tid" | "calls" | `${"time" | "mean" | "max" | "blocked"}_ns` | `${"alloc" | "live"}_bytes`, number>} Counter
  */
 

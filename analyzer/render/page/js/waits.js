@@ -2,6 +2,7 @@
 
 import { html, note, pagedList } from "./dom.js";
 import { formatMoment, formatValue } from "./format.js";
+import { WHOLE } from "./scope.js";
 import { openingRow, stackList } from "./sites.js";
 import { frameNames } from "./stacks.js";
 import { stateLink } from "./state.js";
@@ -32,8 +33,9 @@ export function idleTest(scope) {
     /** @type {Map<string, number>} */
     const balances = new Map();
     for (const [name, sign] of Object.entries({ idle: 1, stalls: -1 })) {
-        const { thread, site, value } = scope.table(name).whole;
+        const { step, thread, site, value } = scope.table(name).rows;
         value.forEach((ns, row) => {
+            if (step[row] !== WHOLE) return;
             const key = `${thread[row]} ${site[row]}`;
             balances.set(key, (balances.get(key) ?? 0) + sign * ns);
         });
