@@ -34,7 +34,7 @@
 /* Reachable blocks, each at the stack of the outermost block that alone keeps it. */
 #define RETAINED_COLUMNS(KEY, AMOUNT) AMOUNT(count) AMOUNT(bytes)
 
-/* See preload/heap/block_stats.h. A `bucket` is a histogram's, and the thread that frees a block writes its lifetime. */
+/* See preload/heap/block_stats.h. A `bucket` is a histogram's. The thread that frees a block writes its lifetime. */
 #define SIZES_COLUMNS(KEY, AMOUNT) KEY(bucket, NUMBER) AMOUNT(count) AMOUNT(bytes)
 #define LIFETIMES_COLUMNS(KEY, AMOUNT) KEY(bucket, NUMBER) KEY(allocating_thread, THREAD) AMOUNT(count) AMOUNT(time_ns)
 
