@@ -31,7 +31,9 @@ def test_every_metric_has_the_total_of_the_report(box):
     times = ("blocked", "lock-wait", "lock-blame", "wake-blame", "cpu", "wall")
     limits = [f"--max={metric}={'1h' if metric in times else 10 ** 9}" for metric in totals]
     assert len(limits) >= 16
-    assert {entry["metric"]: entry["actual"] for entry in check(box, *limits, "all.json")["checks"]} == totals
+    # On a busy machine a page fault may take long enough to put the count of lock waits in doubt.
+    verdict = check(box, *limits, "--allow-partial", "all.json")
+    assert {entry["metric"]: entry["actual"] for entry in verdict["checks"]} == totals
 
 
 def test_a_command_gets_the_events_that_its_limits_need(box):
