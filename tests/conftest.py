@@ -10,18 +10,12 @@ TIERS = ["quick", "default", "all"]  # each holds those before it
 
 
 def hide_the_shared_ledgers():
-    """The analyzer looks in the user's own ledger folder whatever LIBPROF_LEDGER_DIR says, so the tests get an empty
-    one. Where namespaces are forbidden, they see the real one."""
-    CLONE_NEWNS, CLONE_NEWUSER, MS_REC, MS_SLAVE = 0x20000, 0x10000000, 0x4000, 0x80000
-    libc, user, group = ctypes.CDLL(None), os.geteuid(), os.getegid()
-    folder = Path(f"/dev/shm/libprof-{user}")
-    if not os.access(folder.parent, os.W_OK) or libc.unshare(CLONE_NEWNS | (CLONE_NEWUSER if user else 0)) != 0:
-        return
-    if user:
-        for name, text in ("setgroups", "deny"), ("uid_map", f"{user} {user} 1"), ("gid_map", f"{group} {group} 1"):
-            Path("/proc/self", name).write_text(text)
-    folder.mkdir(mode=0o700, exist_ok=True)
-    if libc.mount(None, b"/", None, MS_REC | MS_SLAVE, None) == 0:
+    """The analyzer also looks for a run's ledgers in the user's own folder, so root's tests get an empty one. Another
+    user would need a user namespace, in which setuid programs and other users look different."""
+    CLONE_NEWNS, MS_REC, MS_SLAVE = 0x20000, 0x4000, 0x80000
+    libc, folder = ctypes.CDLL(None), Path(f"/dev/shm/libprof-{os.geteuid()}")
+    if libc.unshare(CLONE_NEWNS) == 0 and libc.mount(None, b"/", None, MS_REC | MS_SLAVE, None) == 0:
+        folder.mkdir(mode=0o700, exist_ok=True)
         libc.mount(b"tmpfs", bytes(folder), b"tmpfs", 0, b"mode=700")
 
 

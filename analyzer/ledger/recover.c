@@ -178,6 +178,9 @@ unsigned recover_output(const char *path) {
     struct search search;
     search_init(&search, path);
     scan_usual_folders(recover_if_meant, &search);
+    /* Where the user names the folder of the run's ledgers, one that lies elsewhere explains nothing. */
+    if (search.unusable && !g_str_has_prefix(search.unusable, g_getenv("LIBPROF_LEDGER_DIR") ?: ""))
+        g_clear_pointer(&search.unusable, g_free);
     scan_folder(search.path, recover_in_place, &search);
     /* Nobody can tell whom such a ledger was meant for, so it is mentioned only when it may explain a failure. */
     if (search.unusable && !holds_a_profile(search.path))

@@ -43,6 +43,13 @@ def test_a_default_folder_that_others_control_is_not_used(box, plant):
     assert read_profile(profile)[0].total("heap", "live_bytes") >= 12345
 
 
+@pytest.mark.parametrize("setting, is_mentioned", [("", True), ("LIBPROF_LEDGER_DIR=ledgers", False)])
+def test_a_stray_ledger_in_the_default_folder_is_mentioned_unless_another_is_named(box, setting, is_mentioned):
+    run = with_own_shm(box, "mkdir -m 700 /dev/shm/libprof-0; echo junk >/dev/shm/libprof-0/1-junk.ledger; "
+                            f"! {setting} $ANALYZER missing.json")
+    assert "missing.json: No such file" in run.stderr and ("1-junk.ledger was not read" in run.stderr) == is_mentioned
+
+
 def test_the_library_does_not_write_through_a_link_at_the_output(box):
     (box.path / "precious").write_text("mine")
     (box.path / "out.json").symlink_to("precious")
