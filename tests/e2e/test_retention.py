@@ -115,10 +115,15 @@ def test_a_wait_outlasts_the_scan_and_still_ends_by_the_programs_signal(box, way
 
 
 def test_a_sleep_ends_however_often_it_is_scanned(box):
-    job = box.start_profiled(FAT, "awaiting", "nap")
-    job.read_line()
-    wait_until(lambda: box.analyzer("--scan", "--pid", job.pid, status=None) and job.poll() is not None, "its end")
-    assert job.finish().process["duration_ns"] >= 3_000_000_000
+    def is_scanned_often():
+        job, statuses = box.start_profiled(FAT, "awaiting", "nap"), []
+        job.read_line()
+        wait_until(lambda: statuses.append(box.analyzer("--scan", "--pid", job.pid, status=None).status)
+                   or job.poll() is not None, "its end")
+        assert job.finish().process["duration_ns"] >= 3_000_000_000
+        return statuses.count(0) >= 2
+
+    wait_until(is_scanned_often, "two scans within the sleep")
 
 
 def test_a_blocked_write_is_not_cut_short(box):

@@ -76,9 +76,14 @@ def test_no_call_is_cut_short(box, visitor, command):
 
 @each(Attach, SampledScan)
 def test_a_timeout_ends_however_often_it_is_stopped(box, visitor):
-    host = visitor.start(box, STOPPED, "timing_out", 2000)
-    wait_until(lambda: visitor.visit(box, host.pid, status=None) and host.poll() is not None, "its end")
-    assert len(host.finish().stdout.split()) == 8
+    def is_stopped_often():
+        host, statuses = visitor.start(box, STOPPED, "timing_out", 2000), []
+        wait_until(lambda: statuses.append(visitor.visit(box, host.pid, status=None).status) or host.poll() is not None,
+                   "its end")
+        assert len(host.finish().stdout.split()) == 8
+        return statuses.count(0) >= 2
+
+    wait_until(is_stopped_often, "two stops within the timeout")
 
 
 @each(Attach, Scan)
@@ -112,9 +117,14 @@ def test_it_goes_on_as_it_would_have(box, visitor, case):
 @pytest.mark.parametrize("way", ["alone", "from_thread"])
 def test_a_host_that_execs_is_scanned(box, way):
     host = Scan.start(box, STOPPED, "executing", way, OUTPUT="/dev/null")
-    for _ in range(2 * CYCLES):
+
+    def is_scanned():
         run = Scan.visit(box, host.pid, status=None)
         assert run.status == 0 or "starts another program each time" in run.stderr
+        return run.status == 0
+
+    for _ in range(2 * CYCLES):
+        wait_until(is_scanned, "a scan between two execs")
     finish(host)
 
 
