@@ -91,7 +91,11 @@ bool metric_recorded(const struct metric *metric, const struct profile *profile)
 
 /* False if the process was cut, and the stretch has no value of the metric; or none by thread. */
 static inline bool metric_survives_cut(const struct metric *metric, const struct process *process, bool by_thread) {
-    return !((process->cut.unknown | (by_thread ? process->cut.threadless : 0)) & METRIC_BIT(metric - metrics));
+    uint32_t lost = process->cut.unknown | (by_thread ? process->cut.threadless : 0);
+    for (int id = 0; lost && id < METRICS; id++)
+        if (metric == &metrics[id])
+            return !(lost & METRIC_BIT(id));
+    return true; /* also for an analysis's own metric, which is not in the table */
 }
 
 /* "record it with LIBPROF_EVENTS=+leaks". Interned. */

@@ -11,7 +11,7 @@ pytestmark = pytest.mark.slow
 FILES = ["report", "report_input", "findings", "lock_order", "diff", "exports", "svg", "names", "jit", "recovery",
          "ledger_safety", "check_limits", "check_baseline", "check_doubts", "suppressions", "timeline", "counters",
          "samples", "stretch", "wall", "blocks", "retention", "serve", "debug_formats", "corpus",
-         "findings_stored", "name_list"]
+         "findings_stored", "name_list", "parts", "peaks"]
 
 
 @pytest.fixture(scope="module")

@@ -15,7 +15,7 @@ static void name_all(Elf *elf, const char *path, const struct stat *status) {
     struct symbols *symbols = symbols_create(&(struct symbols_options){0});
     int64_t mtime_ns = status->st_mtim.tv_sec * INT64_C(1000000000) + status->st_mtim.tv_nsec;
     struct symbols_module *module =
-        symbols_module(symbols, &(struct symbols_identity){path, build_id, status->st_size, mtime_ns});
+        symbols_module(symbols, &(struct symbols_identity){path, build_id, status->st_size, mtime_ns, NULL});
     GElf_Shdr text = {0};
     elf_file_section(elf, ".text", &text);
     for (uint64_t i = 0, address = text.sh_addr; i < LOOKUPS; i++, address += STEP_BYTES) {

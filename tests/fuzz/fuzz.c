@@ -2,7 +2,6 @@
 
 #include "analyzer/commands/report.h"
 #include "analyzer/cut/cut.h"
-#include "analyzer/derive/wall.h"
 #include "analyzer/render/saved.h"
 
 #include <signal.h>
@@ -83,11 +82,10 @@ void fuzz_report(struct profile *profile, unsigned choice) {
         .inputs = "profile.json",
     };
     int64_t third_ns = ((const struct process *)profile->processes->pdata[0])->to_ns / 3;
-    if (choice % 3 == 0 && !cut_to_stretch(profile, third_ns, 2 * third_ns, NULL))
+    g_autoptr(Profile) stretch = NULL;
+    if (choice % 3 == 0 && !(stretch = cut_to_stretch(profile, third_ns, 2 * third_ns, NULL)))
         return;
-    PROCESSES_EACH (profile, process)
-        wall_reconcile(process);
-    g_autoptr(View) view = view_create(profile, &options);
+    g_autoptr(View) view = view_create(stretch ?: profile, &options);
     for (const struct format *format = formats; format->name; format++)
         render(view, format);
 }
