@@ -14,7 +14,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     g_autoptr(View) view = view_create(profile, &(struct view_options){.suppressions = suppressions});
     g_autoptr(Verdict) verdict = verdict_create();
     verdict->suppressions = suppressions_count(view);
-    suppressions_warn(view, verdict->warnings);
+    g_autoptr(GPtrArray) warnings = g_ptr_array_new();
+    suppressions_warn(view, warnings);
+    for (unsigned i = 0; i < warnings->len; i++)
+        verdict_warn(verdict, warnings->pdata[i]);
     fuzz_check_report(verdict);
     return 0;
 }
