@@ -118,6 +118,18 @@ static void clear_choice(void *choice) {
     g_free(((struct thread_choice *)choice)->name);
 }
 
+/* A role depends on the wrappers. Users know the report's, also in a command that infers none. */
+static void *create_inferring_view(struct view *view) {
+    struct view *inferring = view_create(view->profile, &view->options);
+    inferring->options.fixed_wrappers = false;
+    return inferring;
+}
+
+static const char *reported_role(struct view *view, const struct thread *thread) {
+    static const struct analysis analysis = {create_inferring_view, (GDestroyNotify)view_destroy};
+    return view_thread_role(view->options.fixed_wrappers ? view_result(view_whole(view), &analysis) : view, thread);
+}
+
 static void *parse_choices(struct view *view) {
     GArray *choices = g_array_new(FALSE, FALSE, sizeof(struct thread_choice));
     g_array_set_clear_func(choices, clear_choice);
@@ -128,7 +140,7 @@ static void *parse_choices(struct view *view) {
         struct thread_choice choice = {*word, has_tid ? g_strndup(*word, slash ? (size_t)(slash - *word) : 0) : g_strdup(*word), tid, false};
         PROCESSES_EACH (view->profile, process)
             THREADS_EACH (process, thread)
-                choice.is_role |= g_str_equal(choice.name, view_thread_role(view, thread));
+                choice.is_role |= g_str_equal(choice.name, reported_role(view, thread));
         g_array_append_val(choices, choice);
     }
     return choices;
@@ -136,7 +148,7 @@ static void *parse_choices(struct view *view) {
 
 static bool has_name(struct view *view, const struct thread *thread, const char *name) {
     return g_str_equal(name, thread->exact_name) || g_str_equal(name, thread->name) ||
-           g_str_equal(name, view_thread_role(view, thread));
+           g_str_equal(name, reported_role(view, thread));
 }
 
 static bool is_chosen(struct view *view, const struct thread *thread, const struct thread_choice *choice) {

@@ -18,7 +18,10 @@ from test_serve import Server
 
 SAMPLES = {path.stem: path for path in sorted((ROOT / "tests/samples").glob("*.json"))
            if json.loads(path.read_text()).get("format") == "libprof"}
-PROFILES = [*SAMPLES, *sorted(path.name.removesuffix(".json.xz") for path in corpus.STORE.iterdir())]
+# The largest few would take half of the time, and are left out of the quick tier.
+PROFILES = [pytest.param(name, marks=pytest.mark.quick) for name in SAMPLES] + [
+    pytest.param(path.name.removesuffix(".json.xz"), marks=[pytest.mark.quick] * (path.stat().st_size < 20_000))
+    for path in sorted(corpus.STORE.iterdir())]
 MANY_ROWS = ("--top", readings.LONGEST_LIST)
 TIMES = {"blocked", "lock-wait", "lock-blame", "wake-blame", "cpu", "wall"}
 ADDITIVE = {"alloc-bytes", "alloc-count", "temp-count", "blocked", "lock-wait", "wake-blame"}
@@ -158,7 +161,6 @@ def assert_trace_agrees(events, report):
     assert {(memory["pid"], level) for memory in report["memory"] for level in memory["timeline"]["heap_bytes"]} <= heaps
 
 
-@pytest.mark.quick
 def test_all_outputs_agree(box, page, rng, profile):
     whole = box.report(profile, *MANY_ROWS)
     assert_one_value_of_each_peak(whole)

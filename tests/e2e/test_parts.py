@@ -112,3 +112,10 @@ def test_a_thread_has_one_name(box, page, stored):
         shown = text_of(page.show(view=view))
         assert f"flush_pages ({thread['tid']})" in shown and f"join_under_lock ({thread['tid']})" not in shown
     assert "[thread flush_pages]" in box.analyzer("--callgrind", profile).stdout
+
+
+def test_diff_takes_the_role_that_the_report_gives(box, stored):
+    """This role comes of a wrapper that only the report infers."""
+    profile, options = stored("postgres_idle"), ("--thread", "StartAutoVacLauncher")
+    diff = json.loads(box.analyzer("diff", "--json", *options, profile, profile).stdout)
+    assert diff["totals"]["blocked"]["new"] == box.report(profile, *options)["totals"]["blocked"] > 0
