@@ -54,7 +54,8 @@ const EVIDENCE = {
  */
 function evidence({ profile, process }, finding) {
     const { kind, metric } = finding;
-    const state = { process: finding.process ?? profile.processes[process]?.id ?? "", thread: "", from: "", to: "" };
+    const id = profile.processes.length > 1 ? (finding.process ?? profile.processes[process]?.id) : "";
+    const state = { process: id, thread: "", from: "", to: "" };
     const scope = new Scope(profile, state);
     const table = kind === "stall" ? "stalls" : kind === "idle" ? kind : metric;
     const hasSites = table && scope.table(table) && !["lock", "spike"].includes(kind);
