@@ -80,7 +80,8 @@ static void add_lock(struct view *view, const struct process *process, const str
         return;
     histogram_merge(&summary->wait, &lock->wait);
     /* An object that serves as a lock may have other waits too. */
-    summary->wait_is_of_more |= usage.kept_ns < usage.all_ns || (!kind_is_lock(lock->kind) && usage.kept_count < lock->wait.count);
+    summary->wait_is_of_more |=
+        usage.kept_ns < usage.all_ns || (!kind_is_lock(lock->kind) && usage.kept_count < lock->wait.count);
 }
 
 static void add_waits(struct gathering *gathering, const struct process *process, struct usage *usages) {

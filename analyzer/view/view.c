@@ -109,9 +109,9 @@ bool view_can_show(const struct view *view, const struct metric *metric) {
 /* A word of --thread: "NAME", "NAME/TID" or "TID". */
 struct thread_choice {
     const char *word;
-    char *name;       /* the word less "/TID" */
-    int64_t tid;      /* or 0 */
-    bool is_role;     /* of some thread, and so no name that the kernel has shortened */
+    char *name;   /* the word less "/TID" */
+    int64_t tid;  /* or 0 */
+    bool is_role; /* of some thread, and so no name that the kernel has shortened */
 };
 
 static void clear_choice(void *choice) {
@@ -137,7 +137,8 @@ static void *parse_choices(struct view *view) {
         const char *slash = strrchr(*word, '/');
         gint64 tid = 0;
         bool has_tid = g_ascii_string_to_signed(slash ? slash + 1 : *word, 10, 1, INT64_MAX, &tid, NULL);
-        struct thread_choice choice = {*word, has_tid ? g_strndup(*word, slash ? (size_t)(slash - *word) : 0) : g_strdup(*word), tid, false};
+        struct thread_choice choice = {
+            *word, has_tid ? g_strndup(*word, slash ? (size_t)(slash - *word) : 0) : g_strdup(*word), tid, false};
         PROCESSES_EACH (view->profile, process)
             THREADS_EACH (process, thread)
                 choice.is_role |= g_str_equal(choice.name, reported_role(view, thread));
@@ -157,8 +158,9 @@ static bool is_chosen(struct view *view, const struct thread *thread, const stru
         return true;
     bool is_shortened = !choice->is_role && strlen(thread->exact_name) == KEPT_BYTES &&
                         g_str_has_prefix(choice->name, thread->exact_name);
-    return choice->tid ? choice->tid == thread->tid && (!*choice->name || is_shortened || has_name(view, thread, choice->name))
-                       : is_shortened;
+    return choice->tid
+               ? choice->tid == thread->tid && (!*choice->name || is_shortened || has_name(view, thread, choice->name))
+               : is_shortened;
 }
 
 bool view_keeps_thread(struct view *view, const struct thread *thread) {

@@ -70,9 +70,9 @@ def of_json(report, process=None):
     idle_ns = sum(site["value"] for site in report["idle"])
     if len(report["idle"]) < LONGEST_LIST:
         figures[("idle",)] = idle_ns
+    tables = {**report["sites"], "idle": report["idle"], "stalls": report["stalls"]}
     figures |= unique((("site", table, site["place"], site.get("kind")), site["value"])
-                      for table, sites in {**report["sites"], "idle": report["idle"], "stalls": report["stalls"]}.items()
-                      for site in sites)
+                      for table, sites in tables.items() for site in sites)
     return figures | resolution(" ".join(report["warnings"]))
 
 

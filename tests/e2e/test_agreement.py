@@ -55,7 +55,8 @@ def assert_agree(source, figures, expected, may_lack=()):
 def assert_sound(report, whole):
     """What agreement alone would miss: a figure of the whole run, or a 0, in the place of one that is not known."""
     totals = report["totals"]
-    for metric in {*ADDITIVE, "lock-wait-count", "lock-order-cycles", "peak-rss-bytes", "peak-total-bytes"} & set(totals):
+    bounded = {*ADDITIVE, "lock-wait-count", "lock-order-cycles", "peak-rss-bytes", "peak-total-bytes"}
+    for metric in bounded & set(totals):
         assert totals[metric] <= whole["totals"][metric], metric
     if totals.get("live-bytes"):
         assert totals.get("live-count") != 0
@@ -145,7 +146,8 @@ def assert_formats_agree(box, rng, profile, whole, filters, stretch):
     # `check` takes no stretch.
     report = box.report(profile, *filters) if stretch else report
     limits = [f"--max={metric}=0{'s' if metric in TIMES else ''}" for metric in whole["totals"]]
-    verdict = json.loads(box.analyzer("check", "--json", "--allow-partial", *limits, *filters, profile, status=None).stdout)
+    run = box.analyzer("check", "--json", "--allow-partial", *limits, *filters, profile, status=None)
+    verdict = json.loads(run.stdout)
     unjudged = {check["metric"] for check in verdict["checks"] if check["result"] == "cannot-judge"}
     assert_agree(f"check {filters}", readings.of_check(verdict), readings.of_json(report), unjudged)
 
@@ -154,11 +156,13 @@ def assert_trace_agrees(events, report):
     """It has no totals, but it has the threads, the single waits and the timeline."""
     names = {(event["tid"], event["args"]["name"]) for event in events if event["name"] == "thread_name"}
     assert {(thread["tid"], thread["role"]) for thread in report["threads"]} <= names
-    waits = {(event["tid"], round(event["ts"] * 1000)): event["dur"] * 1000 for event in events if event["cat"] == "wait"}
+    waits = {(event["tid"], round(event["ts"] * 1000)): event["dur"] * 1000
+             for event in events if event["cat"] == "wait"}
     for wait in report["slowest_waits"][:5]:
         assert waits[wait["tid"], wait["start_ns"]] == pytest.approx(wait["duration_ns"], rel=0.01, abs=20_000)
     heaps = {(event["pid"], event["args"]["bytes"]) for event in events if event["name"] == "heap"}
-    assert {(memory["pid"], level) for memory in report["memory"] for level in memory["timeline"]["heap_bytes"]} <= heaps
+    for memory in report["memory"]:
+        assert {(memory["pid"], level) for level in memory["timeline"]["heap_bytes"]} <= heaps
 
 
 def test_all_outputs_agree(box, page, rng, profile):
@@ -205,13 +209,14 @@ def test_serve_agrees_with_the_rest(box, page, rng):
         server = Server(box, "--pid", host.pid, *filters)
         series = server.metrics(f"?pid={host.pid}")
         totals = {"live-bytes": "heap_live_bytes", "live-count": "heap_live_blocks", "peak-bytes": "heap_peak_bytes",
-                  "mapped-bytes": "mapped_bytes", "alloc-bytes": "allocated_bytes_total", "alloc-count": "allocations_total",
-                  "lock-wait": "lock_wait_seconds_total", "lock-wait-count": "lock_waits_total",
-                  "blocked": "blocked_seconds_total"}
+                  "mapped-bytes": "mapped_bytes", "alloc-bytes": "allocated_bytes_total",
+                  "alloc-count": "allocations_total", "lock-wait": "lock_wait_seconds_total",
+                  "lock-wait-count": "lock_waits_total", "blocked": "blocked_seconds_total"}
         exact = {name: round(value * 1e9 if "seconds" in name else value) for name, value in series.items()}
         figures = {("total", metric): sum(value for name, value in exact.items() if name.split("{")[0] == family)
                    for metric, family in totals.items()}
-        figures |= {("lock", name.split('"')[1], "waited"): value for name, value in exact.items() if "top_lock" in name}
+        figures |= {("lock", name.split('"')[1], "waited"): value
+                    for name, value in exact.items() if "top_lock" in name}
         assert_agree("/metrics", figures, expected)
 
         def fetch(path):
@@ -224,4 +229,5 @@ def test_serve_agrees_with_the_rest(box, page, rng):
             assert readings.pprof_totals(fetch(f"/debug/pprof/{path}"))["delay"] == expected["total", metric]
         (box.path / "served.html").write_bytes(fetch("/"))
         shown = page.open(box.path / "served.html")
-        assert_agree("the served page", readings.page_tiles(shown) | dict(readings.page_locks(page.show(view="locks"))), expected)
+        locks = dict(readings.page_locks(page.show(view="locks")))
+        assert_agree("the served page", readings.page_tiles(shown) | locks, expected)

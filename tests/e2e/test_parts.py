@@ -63,7 +63,8 @@ def test_what_the_timeline_does_not_keep_is_unknown(box, page, stored):
     assert "not known" in box.analyzer("diff", "--metric", "live-bytes", *options, profile, profile, status=2).stderr
     page.open(make_page(box, profile))
     shown = page.show(thread=thread, **{"from": "200", "to": "600"})
-    assert [tile(shown, metric) for metric in ("live-bytes", "live-count", "peak-bytes", "peak-total-bytes")] == ["?"] * 4
+    for metric in ("live-bytes", "live-count", "peak-bytes", "peak-total-bytes"):
+        assert tile(shown, metric) == "?", metric
 
 
 def test_pinned_memory_is_known_only_at_the_end_and_for_all_threads(box, page):

@@ -66,8 +66,9 @@ void text_locks(struct view *view, const struct printer *printer) {
         add_lock(grid, locks->pdata[i]);
     grid_finish(grid, printer);
     if (view_is_filtered(view) || (view->profile->uncut && !view->profile->is_delta))
-        printer_sentence(printer, STYLE_DIM,
-                         "Acquisitions and holds are not filtered or cut; ? is not known for this part.");
+        printer_sentence(
+            printer, STYLE_DIM,
+            "Acquisitions and holds are not filtered or cut. Figures shown as ? are not known for this part.");
 
     int64_t worst_ns = ((const struct lock_summary *)locks->pdata[0])->wait_ns;
     for (unsigned i = 0; i < MIN(shown, text_limit(view, view->options.metric ? 5 : 2)); i++) {

@@ -38,7 +38,7 @@ async function loadProfile() {
     const { nodes, places, tables } = profile;
     // Long lists are stored as text, and nodes as differences, which compress better.
     for (const columns of [nodes, ...tables.map(({ rows }) => rows)])
-        for (const [name, text] of Object.entries(columns)) Object.assign(columns, { [name]: JSON.parse(`[${text}]`) });
+        for (const [name, list] of Object.entries(columns)) Object.assign(columns, { [name]: JSON.parse(`[${list}]`) });
     nodes.depth = new Uint32Array(nodes.parent.length);
     nodes.parent.forEach((distance, node) => {
         nodes.parent[node] = node - distance;

@@ -100,7 +100,7 @@ export function scopeBar(scope) {
     );
     const remarks = [
         ...(scope.isCut ? cutRemarks(scope) : []),
-        scope.isPart && "A ? is not known for this part of the run.",
+        scope.isPart && "Figures shown as ? are not known for this part of the run.",
     ];
     return [
         controls,
