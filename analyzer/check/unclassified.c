@@ -7,6 +7,8 @@
 /* This much of a thread's life may go unexplained though it never slept: a hypervisor takes time, and waking does. */
 enum { ERROR_NS = 5000000, ERROR_PERCENT = 2 };
 
+enum { SHORTEST_SLEEP_NS = 1000 };
+
 struct tally {
     int64_t time_ns, count;
     int64_t largest_ns;
@@ -54,7 +56,7 @@ static void add_unwrapped_sleep(struct tally *tally, struct view *view, const st
         int64_t awake_ns = quantity_add(MAX(thread->cpu_ns, 0), MAX(thread->runqueue_ns, 0));
         int64_t asleep_ns = thread->lifetime_ns - quantity_add(awake_ns, known_ns[thread_index(thread) + 1]);
         if (asleep_ns > ERROR_NS + thread->lifetime_ns / 100 * ERROR_PERCENT && keeps_thread(view, limit, thread))
-            add(tally, thread, NONE, asleep_ns, INT64_MAX);
+            add(tally, thread, NONE, asleep_ns, asleep_ns / SHORTEST_SLEEP_NS);
     }
 }
 

@@ -57,6 +57,21 @@ static bool add_line(void *data, char *line, unsigned number G_GNUC_UNUSED, GErr
            error_set(error, "'%.80s' matches the empty name, and so perhaps every name", pattern);
 }
 
+/* Each match allocates 20 KiB. Only the kinds of locks depend on the order of their lines. */
+static void join_lines(struct name_list *list, enum name_kind kind) {
+    g_autoptr(GString) pattern = g_string_new(NULL);
+    for (unsigned i = list->entries->len; i-- > 0;) {
+        const struct entry *entry = &g_array_index(list->entries, struct entry, i);
+        if (entry->kind != kind)
+            continue;
+        g_string_append_printf(pattern, "%s(?:%s)", pattern->len ? "|" : "(?|", g_regex_get_pattern(entry->regex));
+        g_regex_unref(entry->regex);
+        g_array_remove_index(list->entries, i);
+    }
+    g_array_append_vals(list->entries,
+                        &(struct entry){kind, g_regex_new(g_string_append_c(pattern, ')')->str, 0, 0, NULL)}, 1);
+}
+
 static struct name_list *create(void) {
     struct name_list *list = g_new0(struct name_list, 1);
     list->entries = g_array_new(FALSE, FALSE, sizeof(struct entry));
@@ -65,6 +80,8 @@ static struct name_list *create(void) {
     g_autoptr(GError) error = NULL;
     if (!text_file_each_line("names.txt", (const char *)built_in_text, add_line, list, &error))
         g_error("%s", error->message);
+    for (enum name_kind kind = NAME_WRAPPER; kind < NAME_LOCK; kind++)
+        join_lines(list, kind);
     return list;
 }
 
