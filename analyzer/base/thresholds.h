@@ -21,6 +21,7 @@ enum {
 /* Objects that serve as locks: causes/lock_waits.h, lock_names.h */
 enum {
     INFERRED_LOCK_LEAST_RELEASES_PERCENT = 30, /* of its waits, after which the waiter signalled it */
+    SITE_OF_LOCK_LEAST_PERCENT = 95,           /* of its waiting, for the part of it that a cut gives no stack */
     NAMED_LOCK_LEAST_PERCENT_OF_RUN = 10,      /* for a wait that never ended, where a name is the only evidence */
 };
 

@@ -14,10 +14,11 @@ struct evidence {
     bool passes_on;                           /* one of those woke another */
 };
 
-/* The waits of one thread at one stack. */
+/* The waits of one thread at one stack, or of all threads at one site. */
 struct place {
     int64_t key; /* first, for g_int64_hash */
     struct lock_verdict verdict;
+    int64_t wait_ns, lock_ns; /* only at a site */
 };
 
 struct inquiry {
@@ -91,7 +92,7 @@ static void gather(const struct inquiry *inquiry) {
     ROWS_EACH (process, TABLE_WAITS, row)
         if (kind_has_waker(row->kind) && !find_place(inquiry->places, row))
             g_hash_table_add(inquiry->places,
-                             g_memdup2(&(struct place){key_of(row), {.lock = NONE}}, sizeof(struct place)));
+                             g_memdup2(&(struct place){key_of(row), .verdict.lock = NONE}, sizeof(struct place)));
     ROWS_EACH (process, TABLE_CAUSES, row) {
         struct place *place = find_place(inquiry->places, row);
         if (!place || !row->causes.count || row->lock == NONE)
@@ -150,6 +151,24 @@ static enum lock_class decide(const struct inquiry *inquiry, const struct row *w
     return hint == NAME_LOCK || (wait->kind == KIND_FUTEX && !hint) ? LOCK_CLASS_UNKNOWN : LOCK_CLASS_NONE;
 }
 
+/* A cut's rows that have no thread keep only their two innermost frames. No key of a place is negative. */
+static int64_t key_of_site(const struct process *process, int32_t stack) {
+    int32_t parent = process->stacks[stack].parent;
+    return ~((int64_t)process->stacks[stack].frame << 32 |
+             (uint32_t)(parent == NONE ? NONE : process->stacks[parent].frame));
+}
+
+static void note_site(struct inquiry *inquiry, const struct row *wait, struct lock_verdict verdict) {
+    const struct place added = {key_of_site(inquiry->process, wait->stack), .verdict = verdict};
+    struct place *site = g_hash_table_lookup(inquiry->places, &added.key);
+    if (!site)
+        g_hash_table_add(inquiry->places, site = g_memdup2(&added, sizeof(added)));
+    if (site->verdict.lock_class < verdict.lock_class)
+        site->verdict = verdict;
+    site->wait_ns += wait->waits.wait_ns;
+    site->lock_ns += verdict.lock_class == LOCK_CLASS_INFERRED ? wait->waits.wait_ns : 0;
+}
+
 static GHashTable *classify_process(const struct view *view, const struct process *process) {
     g_autoptr(GHashTable) unlocked = g_hash_table_new(NULL, NULL);
     g_autofree struct evidence *objects = g_new0(struct evidence, process->lock_count + 1);
@@ -167,6 +186,7 @@ static GHashTable *classify_process(const struct view *view, const struct proces
         enum name_kind hint = hint_of(&inquiry, row->stack, NAME_NONE);
         place->verdict.has_locking_name = hint == NAME_LOCK;
         place->verdict.lock_class = decide(&inquiry, row, place->verdict.lock, hint);
+        note_site(&inquiry, row, place->verdict);
     }
     for (struct evidence *evidence = objects; evidence < objects + process->lock_count; evidence++) {
         GHashTable *sets[] = {evidence->wakers, evidence->releasers, evidence->waiters, evidence->threads};
@@ -193,8 +213,10 @@ struct lock_verdict lock_waits_classify(struct view *view, const struct process 
     if (!kind_has_waker(wait->kind) && !is_vague)
         return (struct lock_verdict){LOCK_CLASS_NONE, NONE, false};
     GHashTable *places = g_hash_table_lookup(view_result(view_whole(view), &analysis), process->id);
-    const struct place *place = places ? find_place(places, wait) : NULL;
-    return place ? place->verdict : (struct lock_verdict){LOCK_CLASS_UNKNOWN, NONE, false};
+    int64_t key = wait->thread == NONE ? key_of_site(process, wait->stack) : key_of(wait);
+    const struct place *place = places ? g_hash_table_lookup(places, &key) : NULL;
+    bool is_known = place && (!place->lock_ns || place->lock_ns >= place->wait_ns / 100 * SITE_OF_LOCK_LEAST_PERCENT);
+    return is_known ? place->verdict : (struct lock_verdict){LOCK_CLASS_UNKNOWN, NONE, false};
 }
 
 /* By process, a GArray of rows. */

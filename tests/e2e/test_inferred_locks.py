@@ -63,3 +63,10 @@ def test_a_user_can_name_a_lock_s_method_or_a_condition(box, record):
     assert verdict.named("lock-wait")["actual"] == waited >= LEAST_NS
     (box.path / "condition.txt").write_text("condition: pop$")
     check(box, "--max", "lock-wait=300ms", "--names", "lock.txt", "--names", "condition.txt", run.output)
+
+
+@pytest.mark.quick
+def test_a_stretch_keeps_the_lock_waits_that_it_has_no_thread_for(box, stored):
+    profile = stored("forty_workers")
+    halves = [box.report(profile, *half)["totals"]["lock-wait"] for half in (["--to", "0.7s"], ["--from", "0.7s"])]
+    assert sum(halves) == pytest.approx(box.report(profile)["totals"]["lock-wait"], abs=1_000_000)
