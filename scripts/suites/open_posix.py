@@ -13,10 +13,10 @@ COMPILER = ["gcc", "-O2", "-w", "-std=gnu99", "-D_POSIX_C_SOURCE=200112L", "-D_G
 class OpenPosix(Suite):
     name = "posix"
     limit_s = 200
-    quick = ["fork/[246]-1", "mmap/[1-3]-1", "mq_receive/[12]-1", "mq_timedsend/[12]-1", "pthread_atfork/1-1",
+    quick = ["fork/[246]-1", "mmap/[1-3]-1", "mq_send/1-1", "mq_timedsend/[12]-1", "pthread_atfork/1-1",
              "pthread_cleanup_push/1-1", "pthread_exit/[23]-1", "pthread_mutex_trylock/[34]-1",
              "pthread_rwlock_destroy/1-1", "pthread_sigmask/[4-7]-1", "pthread_spin_destroy/1-1", "raise/[12]-1",
-             "sem_timedwait/1-1", "sigaction/[1-468]-1", "sigaltstack/*", "signal/*", "sigset/[1-5]-1",
+             "sem_timedwait/1-1", "sigaction/[1-468]-1", "sigaltstack/[1-9]-1", "signal/*", "sigset/[1-5]-1",
              "sigwaitinfo/[25]-1"]
 
     def __init__(self, files: Path) -> None:
