@@ -11,8 +11,8 @@ DESCRIPTIONS = Path("/usr/share/installed-tests/glib")
 ARGUMENTS = {
     # A failed test ends its program. This one expects EACCES in /usr, where the sandbox gives EROFS.
     "fileutils": ["-s", "/fileutils/mkdir-with-parents"],
-    # A test's name has a random number in it.
-    "queue": ["--seed", "R02S" + "1" * 32],
+    # The names of these programs' tests have a random number in them.
+    **dict.fromkeys(("queue", "sequence"), ["--seed", "R02S" + "1" * 32]),
 }
 
 
