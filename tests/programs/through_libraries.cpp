@@ -1,14 +1,7 @@
 // Allocates and leaks through code that has the names and paths of libraries. An argument adds one fault.
-#include <cstdlib>
-#include <cstring>
-#include <pthread.h>
+#include "sleepers.h"
 
-#ifdef __clang__
-#define FRAME __attribute__((noinline))
-#else
-#define FRAME __attribute__((noipa))
-#endif
-
+static int joiner;
 static void *volatile kept;
 static void *in_rust(size_t size);
 
@@ -32,6 +25,7 @@ FRAME void *allocate(size_t size) {
     return malloc(size);
 }
 FRAME void *worker(void *) { // a stack of nothing but wrappers
+    await_sleep(&joiner);    // the peak is exact only if the threads take turns
     free(allocate(100));
     return nullptr;
 }
@@ -97,6 +91,7 @@ int main(int argc, char **argv) {
     auto has = [&](const char *fault) { return argc > 1 && strcmp(argv[1], fault) == 0; };
     pthread_t thread;
     pthread_create(&thread, nullptr, tbb::worker, nullptr);
+    announce(&joiner);
     pthread_join(thread, nullptr);
     load_table(has("table") ? 70000 : 10000);
     load_index();
@@ -115,6 +110,6 @@ int main(int argc, char **argv) {
 }
 
 #line 1 "/rustc/0123abcd/library/alloc/src/string.rs"
-FRAME static void *in_rust(size_t size) {
+FRAME void *in_rust(size_t size) {
     return malloc(size);
 }
