@@ -125,9 +125,22 @@ def test_blocks_from_before_a_window_are_not_free(box):
     assert parts["heap"] > 75 * MIB and parts["allocator-free"] < MIB and not of_kind(report, "fragmentation")
 
 
+def report_without_gaps(box, *arguments):
+    """A point that was preempted uses up the timeline's share of the time, and the next one comes late."""
+    reports = []
+
+    def has_no_gap():
+        reports.append(box.profile(FAT, *arguments).report("--wrapper", "filled"))
+        times = reports[-1]["memory"][0]["timeline"]["time_ns"]
+        return all(later - earlier < 120_000_000 for earlier, later in zip(times, times[1:]))
+
+    wait_until(has_no_gap, "a run whose timeline has no gap", timeout=120)
+    return reports[-1]
+
+
 def test_what_keeps_rising_is_growth_and_a_cache_that_fills_is_not(box):
-    first, *others = box.profile(FAT, "rising", 1).report("--wrapper", "filled")["findings"]
+    first, *others = report_without_gaps(box, "rising", 1)["findings"]
     assert (first["kind"], first["function"]) == ("growth", "log_request")
     assert mib_in("by #/s", first["text"]) == pytest.approx(4e6 / MIB, rel=0.2)
     assert "growth" not in [finding["kind"] for finding in others]
-    assert not of_kind(box.profile(FAT, "rising", 0).report(), "growth")
+    assert not of_kind(report_without_gaps(box, "rising", 0), "growth")
