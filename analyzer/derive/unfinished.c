@@ -43,7 +43,7 @@ static void blame_holder(struct slice *slice, GHashTable *holders) {
     const struct thread *holder = g_hash_table_lookup(holders, &slice->thread->waiting.address);
     if (!holder || !kind_is_lock(slice->kind) || holder->waiting.kind == KIND_RUNNING)
         return;
-    slice->cause_thread = (int32_t)(holder - holder->process->threads);
+    slice->cause_thread = thread_index(holder);
     slice->cause_stack = holder->waiting.stack;
     slice->cause_ns = MIN(slice->duration_ns, thread_waiting_ns(holder));
 }

@@ -110,8 +110,8 @@ static void gather(struct view *view, const struct process *process, GArray *all
     ARRAY_EACH (const struct slice, process->slices, slice) {
         if (!slice_is_wait(slice) || slice->thread == &process->nobody || !view_keeps_thread(view, slice->thread))
             continue;
-        const struct row *row = g_hash_table_lookup(
-            rows, &(struct row){(int32_t)(slice->thread - process->threads), .stack = slice->stack});
+        const struct row *row =
+            g_hash_table_lookup(rows, &(struct row){thread_index(slice->thread), .stack = slice->stack});
         if (row && !is_idle(view, slice, row) && view_keeps_stack(view, process, slice->stack))
             g_array_append_vals(waits, &(struct slow_wait){.slice = slice}, 1);
     }

@@ -155,8 +155,7 @@ guint catalog_thread(struct catalog *catalog, struct view *view, const struct th
         const char *label = diff_thread_label(catalog->diff, view == catalog->diff->views[NEW] ? NEW : OLD, thread);
         return NUMBER(catalog, LIST_THREADS, label, NULL, describe_thread(catalog, view, label, thread));
     }
-    return NUMBER(catalog, LIST_THREADS, process->id,
-                  GINT_TO_POINTER(thread == &process->nobody ? NONE : (int)(thread - process->threads)),
+    return NUMBER(catalog, LIST_THREADS, process->id, GINT_TO_POINTER(thread_index(thread)),
                   describe_thread(catalog, view, view_role_label(view, thread), thread));
 }
 
