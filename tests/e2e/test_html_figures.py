@@ -153,15 +153,15 @@ def test_a_filtered_page_says_so(box, browser, options):
     assert "No leak passes the filters" in browser.text() and "No leak was found" not in browser.text()
 
 
-def test_a_wait_leads_to_its_cause(browser, recorded):
-    run, page = recorded("blocky")
-    slowest = run.report()["slowest_waits"][0]
-    browser.open(page, view="threads")
+def test_a_wait_leads_to_its_cause(box, browser, stored):
+    """In a live run the slowest wait may be one whose thread got no CPU once the lock was free, which has no cause."""
+    slowest = box.report(stored("mutex_convoy"))["slowest_waits"][0]
+    browser.open(make_page(box, stored("mutex_convoy")), view="threads")
     browser.run("document.getElementById('tracks').scrollIntoView()")
     mark, tracks = (browser.find(selector).rect for selector in ("#tracks .slow", "#tracks"))
     browser.point("#tracks", (mark["x"] + 4 - tracks["x"]) / tracks["width"], mark["y"] - tracks["y"] + 10, click=True)
     assert f"from {slowest['start_ns'] // MS / 1000:.3f} s" in browser.text("#wait")
-    assert "flush_work (blocky.c:" in browser.text("#wait .pair > :last-child")
+    assert "expire_sessions (mutex_convoy.c:" in browser.text("#wait .pair > :last-child")
     assert len(browser.texts("#tracks rect.selected")) == 2
 
 

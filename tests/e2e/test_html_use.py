@@ -30,10 +30,9 @@ def evidence(browser, kind):
     return browser.text(f"#findings li:has([data-kind={kind}]) > details > div")
 
 
-def test_a_finding_opens_its_chain(box, browser):
-    run = box.profile(box.compile(ROOT / "tests/corpus/planted/lock_chain.c", "-O2"))
-    (finding, *_) = [finding for finding in run.report()["findings"] if finding["kind"] == "lock"]
-    browser.open(make_page(box, run.output))
+def test_a_finding_opens_its_chain(box, browser, stored):
+    (finding,) = box.report(stored("lock_chain"))["findings"]
+    browser.open(make_page(box, stored("lock_chain")))
     shown = evidence(browser, finding["kind"])
     assert len(finding["chain"]) == len(browser.texts("#findings details[open] .chain > li")) > 2
     assert f"waited in {finding['chain'][0]['site']}" in shown and finding["function"] in shown
@@ -113,7 +112,8 @@ def test_tab_reaches_everything_and_the_focus_shows(box, browser, mixed, view):
     assert browser.run(UNVISITED) == []
 
 
-def test_keys_work_the_timeline_and_the_bars(browser, page):
+def test_keys_work_the_timeline_and_the_bars(box, browser, stored):
+    page = make_page(box, stored("mutex_convoy"))
     browser.open(page)
     browser.run("document.querySelector('#timeline svg').focus()")
     browser.press(Keys.RIGHT)
