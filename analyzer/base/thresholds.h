@@ -25,6 +25,13 @@ enum {
     NAMED_LOCK_LEAST_PERCENT_OF_RUN = 10,      /* for a wait that never ended, where a name is the only evidence */
 };
 
+/* Sleep outside wrapped calls: check/unclassified.h */
+enum {
+    UNWRAPPED_ERROR_NS = 5000000,        /* a thread that never slept may have this much unexplained, and this */
+    UNWRAPPED_ERROR_PERCENT_OF_LIFE = 2, /* part more: a hypervisor takes time, and waking does */
+    UNWRAPPED_SHORTEST_SLEEP_NS = 1000,  /* bounds how many waits it may hide */
+};
+
 /* Who ended a wait: causes/peers.h, peer_edges.h */
 enum {
     PEER_LEAST_WAIT_PPM_OF_RUN = 500, /* no peer is sought for less */

@@ -58,19 +58,27 @@ static void *caller_of(const struct inquiry *inquiry, int32_t stack) {
     return count ? (void *)layers[count - 1] : NULL;
 }
 
-/* With `wanted`, whether any layer has that hint. Else the outermost counts: a mutex may be made of a condition. */
-static enum name_kind hint_of(const struct inquiry *inquiry, int32_t stack, enum name_kind wanted) {
+/* What the names of a stack's layers suggest. */
+struct hints {
+    enum name_kind outermost; /* it counts, since a mutex may be made of a condition */
+    bool has_unlock, has_lock_method;
+};
+
+static struct hints hints_of(const struct inquiry *inquiry, int32_t stack) {
     const struct function *layers[MOST_LAYERS];
-    for (size_t count = find_layers(inquiry, stack, layers), i = count; i-- > 0;) {
+    struct hints hints = {NAME_NONE};
+    for (size_t count = find_layers(inquiry, stack, layers), i = 0; i < count; i++) {
         const char *name = names_without_templates(layers[i]), *colon = strrchr(name, ':');
         enum name_kind hint = name_list_lock_kind(inquiry->list, name);
         /* The program's namespace may have any name. */
         if (i + 1 == count && colon && hint != NAME_LOCK_METHOD)
             hint = name_list_lock_kind(inquiry->list, colon + 1);
-        if (wanted ? hint == wanted : hint && hint != NAME_UNLOCK)
-            return wanted || hint != NAME_LOCK_METHOD ? hint : NAME_LOCK;
+        hints.has_unlock |= hint == NAME_UNLOCK;
+        hints.has_lock_method |= hint == NAME_LOCK_METHOD;
+        if (hint && hint != NAME_UNLOCK)
+            hints.outermost = hint == NAME_LOCK_METHOD ? NAME_LOCK : hint;
     }
-    return NAME_NONE;
+    return hints;
 }
 
 static struct evidence *evidence_of(const struct inquiry *inquiry, int32_t object) {
@@ -111,7 +119,7 @@ static void gather(const struct inquiry *inquiry) {
         g_hash_table_add(evidence->wakers, caller_of(inquiry, row->other_stack));
         evidence->passes_on |= g_hash_table_contains(evidence->threads, GINT_TO_POINTER(row->other_thread));
         /* An unlock is often a tail call, and then leaves no frame. */
-        if (hint_of(inquiry, row->other_stack, NAME_UNLOCK) || hint_of(inquiry, row->stack, NAME_LOCK_METHOD))
+        if (hints_of(inquiry, row->other_stack).has_unlock || hints_of(inquiry, row->stack).has_lock_method)
             g_hash_table_add(inquiry->unlocked, GINT_TO_POINTER(row->stack));
     }
     ROWS_EACH (process, TABLE_RELEASES, row) {
@@ -183,7 +191,7 @@ static GHashTable *classify_process(const struct view *view, const struct proces
         struct place *place = kind_has_waker(row->kind) ? find_place(inquiry.places, row) : NULL;
         if (!place)
             continue;
-        enum name_kind hint = hint_of(&inquiry, row->stack, NAME_NONE);
+        enum name_kind hint = hints_of(&inquiry, row->stack).outermost;
         place->verdict.has_locking_name = hint == NAME_LOCK;
         place->verdict.lock_class = decide(&inquiry, row, place->verdict.lock, hint);
         note_site(&inquiry, row, place->verdict);

@@ -1,13 +1,10 @@
 #include "analyzer/check/unclassified.h"
 
+#include "analyzer/base/thresholds.h"
 #include "analyzer/base/words.h"
 #include "analyzer/causes/lock_waits.h"
 #include "analyzer/check/scope.h"
-
-/* This much of a thread's life may go unexplained though it never slept: a hypervisor takes time, and waking does. */
-enum { ERROR_NS = 5000000, ERROR_PERCENT = 2 };
-
-enum { SHORTEST_SLEEP_NS = 1000 };
+#include "analyzer/figures/threads.h"
 
 struct tally {
     int64_t time_ns, count;
@@ -53,10 +50,10 @@ static void add_unwrapped_sleep(struct tally *tally, struct view *view, const st
     ROWS_EACH (process, TABLE_WAITS, row)
         known_ns[row->thread + 1] += row->waits.blocked_ns;
     THREADS_EACH (process, thread) {
-        int64_t awake_ns = quantity_add(MAX(thread->cpu_ns, 0), MAX(thread->runqueue_ns, 0));
-        int64_t asleep_ns = thread->lifetime_ns - quantity_add(awake_ns, known_ns[thread_index(thread) + 1]);
-        if (asleep_ns > ERROR_NS + thread->lifetime_ns / 100 * ERROR_PERCENT && keeps_thread(view, limit, thread))
-            add(tally, thread, NONE, asleep_ns, asleep_ns / SHORTEST_SLEEP_NS);
+        int64_t asleep_ns = threads_remainder_ns(thread, known_ns[thread_index(thread) + 1]);
+        int64_t error_ns = UNWRAPPED_ERROR_NS + PERCENT_OF(thread->lifetime_ns, UNWRAPPED_ERROR_PERCENT_OF_LIFE);
+        if (asleep_ns > error_ns && keeps_thread(view, limit, thread))
+            add(tally, thread, NONE, asleep_ns, asleep_ns / UNWRAPPED_SHORTEST_SLEEP_NS);
     }
 }
 

@@ -115,8 +115,7 @@ static void subtract_thread(struct thread *thread, const struct thread *before) 
 
 static void subtract_counter(struct counter *counter, const struct process *before) {
     for (const struct counter *old = before->counters; old && old < before->counters + before->counter_count; old++) {
-        if (old->exact_name != counter->exact_name ||
-            old->thread - before->threads != counter->thread - counter->thread->process->threads)
+        if (old->exact_name != counter->exact_name || thread_index(old->thread) != thread_index(counter->thread))
             continue;
         struct counter now = *counter;
         for (int i = 0; i < COUNTER_AMOUNTS; i++)

@@ -4,13 +4,17 @@
 #include "analyzer/figures/idleness.h"
 #include "analyzer/figures/samples.h"
 
+int64_t threads_remainder_ns(const struct thread *thread, int64_t blocked_ns) {
+    int64_t awake_ns = quantity_add(MAX(thread->cpu_ns, 0), MAX(thread->runqueue_ns, 0));
+    return thread->lifetime_ns - quantity_add(awake_ns, blocked_ns);
+}
+
 /* A thread that has been woken waits for a CPU while it is still in its call, so the kernel's run-queue time and
  * the blocked time overlap. What exceeds the lifetime is taken to be that. */
 static void explain(struct thread_summary *summary) {
-    int64_t runqueue_ns = MAX(summary->runqueue_ns, 0);
-    int64_t known_ns = quantity_add(quantity_add(MAX(summary->cpu_ns, 0), runqueue_ns), summary->blocked_ns);
-    summary->unexplained_ns = MAX(summary->lifetime_ns - known_ns, 0);
-    summary->overlap_ns = CLAMP(known_ns - summary->lifetime_ns, 0, runqueue_ns);
+    int64_t remainder_ns = threads_remainder_ns(summary->thread, summary->blocked_ns);
+    summary->unexplained_ns = MAX(remainder_ns, 0);
+    summary->overlap_ns = CLAMP(-remainder_ns, 0, MAX(summary->runqueue_ns, 0));
     summary->runqueue_ns -= summary->overlap_ns;
 }
 

@@ -16,6 +16,9 @@ struct thread_summary {
     int64_t totals[METRICS];
 };
 
+/* A thread's life less its time on a CPU, in the run queue and blocked. It is negative where those overlap. */
+int64_t threads_remainder_ns(const struct thread *thread, int64_t blocked_ns);
+
 /* A new array of struct thread_summary: the threads that pass --thread, in the profile's order. */
 GArray *threads_summarise(struct view *view);
 

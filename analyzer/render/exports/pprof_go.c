@@ -47,8 +47,8 @@ static const struct go_profile {
 /* Both sides of a difference go by the thread as it is now, since it may have changed its name. */
 static const struct thread *thread_now(const struct view *view, const struct thread *thread) {
     const struct process *process = profile_find_process(view->profile, thread->process);
-    size_t index = thread == &thread->process->nobody ? SIZE_MAX : (size_t)(thread - thread->process->threads);
-    return index < process->thread_count ? &process->threads[index] : &process->nobody;
+    int32_t index = thread_index(thread);
+    return index < (int32_t)process->thread_count ? process_thread(process, index) : &process->nobody;
 }
 
 /* Blame has no count, so it is taken to be of waits of its lock's mean length in `process`. */
