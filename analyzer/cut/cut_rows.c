@@ -2,8 +2,8 @@
  * however each total is rounded. */
 #include "analyzer/cut/cut_rows.h"
 
-#include "analyzer/base/hash.h"
 #include "analyzer/profile/build.h"
+#include "analyzer/profile/row_map.h"
 
 #define FLOW_TABLE(id, name, table) TABLE_##table,
 static const enum table flow_tables[FLOWS] = {SCHEMA_FLOWS(FLOW_TABLE)};
@@ -17,37 +17,19 @@ struct running_total {
 
 /* The rows of a flow that agree in thread, stack and key. */
 struct account {
-    int32_t thread, stack, key;
+    struct row_key of;
     struct gain total, dated; /* of the whole run, and of all periods */
     struct running_total at[MOMENTS];
     int64_t uncounted_ns; /* the end of its last period, if that had time but no count; else 0 */
     int64_t longest_ns;   /* of its slices in the stretch */
 };
 
-static guint hash_account(const void *key) {
-    const struct account *account = key;
-    return hash_pair(GINT_TO_POINTER(account->thread), GINT_TO_POINTER(account->stack)) + (guint)account->key;
-}
-
-static gboolean equal_accounts(const void *left, const void *right) {
-    const struct account *a = left, *b = right;
-    return a->thread == b->thread && a->stack == b->stack && a->key == b->key;
-}
-
-static struct account *find_account(GHashTable *accounts, int32_t thread, int32_t stack, int32_t key) {
-    struct account wanted = {thread, stack, .key = key};
-    struct account *account = g_hash_table_lookup(accounts, &wanted);
-    if (!account)
-        g_hash_table_add(accounts, account = g_memdup2(&wanted, sizeof(wanted)));
-    return account;
-}
-
 static int32_t key_of(enum flow flow, int32_t lock, int32_t waker_stack) {
     return flow == FLOW_WAITS ? waker_stack : lock;
 }
 
-static struct account *account_of(GHashTable *accounts, enum flow flow, const struct row *row) {
-    return find_account(accounts, row->thread, row->stack, key_of(flow, row->lock, row->other_stack));
+static struct account *account_of(RowMap *accounts, enum flow flow, const struct row *row) {
+    return row_map_get(accounts, (struct row_key){row->thread, row->stack, key_of(flow, row->lock, row->other_stack)});
 }
 
 static bool is_of_flow(enum flow flow, int kind) {
@@ -138,13 +120,13 @@ static void cut_row(enum flow flow, struct row *row, const struct account *accou
     row->waits.max_ns = within(amount) ? MAX(account->longest_ns, within(amount) / MAX(within(count), 1)) : 0;
 }
 
-static void cut_accounted(struct process *process, enum flow flow, GHashTable *accounts) {
+static void cut_accounted(struct process *process, enum flow flow, RowMap *accounts) {
     ARRAY_EACH (const struct slice, process->slices, slice) {
         if (flow_tables[flow] != TABLE_WAITS || !slice_is_wait(slice) || slice->thread == &process->nobody)
             continue;
         struct account *account =
-            g_hash_table_lookup(accounts, &(struct account){thread_index(slice->thread), slice->stack,
-                                                            .key = key_of(flow, slice->lock, slice->cause_stack)});
+            row_map_find(accounts, (struct row_key){thread_index(slice->thread), slice->stack,
+                                                    key_of(flow, slice->lock, slice->cause_stack)});
         if (account)
             account->longest_ns = MAX(account->longest_ns, slice->duration_ns);
     }
@@ -154,7 +136,7 @@ static void cut_accounted(struct process *process, enum flow flow, GHashTable *a
 }
 
 /* Fills in the totals, and returns their sum. */
-static struct gain open_accounts(const struct process *process, enum flow flow, GHashTable *accounts) {
+static struct gain open_accounts(const struct process *process, enum flow flow, RowMap *accounts) {
     struct gain sum = {0};
     FLOW_EACH (process, flow, row) {
         add_gain(&account_of(accounts, flow, row)->total, gain_of(flow, row));
@@ -166,7 +148,7 @@ static struct gain open_accounts(const struct process *process, enum flow flow, 
 struct dating {
     struct process *process;
     enum flow flow;
-    GHashTable *accounts;
+    RowMap *accounts;
     int64_t moments_ns[MOMENTS];
     struct gain undated; /* of the flow's total */
     struct account rest; /* what periods have beyond their rows */
@@ -238,7 +220,8 @@ static void date_periods(struct dating *dating) {
     POINTERS_EACH (const struct period, periods, period) {
         struct gain rest = period->total;
         ARRAY_EACH (const struct row_gain, period->rows, row) {
-            date_gain(dating, period, find_account(dating->accounts, row->thread, row->stack, row->key), row->gain);
+            date_gain(dating, period,
+                      row_map_get(dating->accounts, (struct row_key){row->thread, row->stack, row->key}), row->gain);
             rest = less(rest, row->gain);
             dating->has_sites |= row->thread == NONE;
         }
@@ -252,9 +235,9 @@ static void date_unfinished_waits(struct dating *dating) {
         int kind = thread->waiting.kind;
         if (kind == KIND_RUNNING || !is_of_flow(flow, kind))
             continue;
+        int32_t key = key_of(flow, thread->waiting.lock, kind_has_waker(kind) ? MARKER_STILL_WAITING : NONE);
         struct account *account =
-            find_account(dating->accounts, thread_index(thread), thread->waiting.stack,
-                         key_of(flow, thread->waiting.lock, kind_has_waker(kind) ? MARKER_STILL_WAITING : NONE));
+            row_map_get(dating->accounts, (struct row_key){thread_index(thread), thread->waiting.stack, key});
         struct period period = {flow, thread->waiting.kept_since_ns,
                                 thread->waiting.kept_since_ns + thread->waiting.kept_ns,
                                 less(account->total, account->dated), NULL};
@@ -274,10 +257,7 @@ static void date_tail(struct dating *dating) {
             tail.start_ns =
                 MAX(tail.start_ns, period->end_ns < tail.end_ns ? period->end_ns : MIN(period->start_ns, tail.end_ns));
     bool has_rows = !dating->rest.dated.amount && !dating->has_sites;
-    GHashTableIter at;
-    g_hash_table_iter_init(&at, dating->accounts);
-    for (void *key; g_hash_table_iter_next(&at, &key, NULL);) {
-        struct account *account = key;
+    POINTERS_EACH (struct account, dating->accounts->records, account) {
         if (has_rows)
             date_gain(dating, &tail, account, less(account->total, account->dated));
         count_lost_end(dating, account);
@@ -290,7 +270,8 @@ static void date_tail(struct dating *dating) {
  * Its total comes out of `room`, so that a damaged history cannot make a table's grow. */
 static struct row *add_row(struct process *process, enum flow flow, int kind, struct account account,
                            struct gain *room) {
-    struct row row = {NONE, account.stack, flow == FLOW_WAITS ? NONE : account.key, kind, NONE, .other_stack = NONE};
+    struct row row = {NONE, account.of.stack,   flow == FLOW_WAITS ? NONE : account.of.key, kind,
+                      NONE, .other_stack = NONE};
     account.total = less(account.at[AT_END].gain, less(account.at[AT_END].gain, *room));
     *room = less(*room, account.total);
     set_gain(flow, &row, account.total);
@@ -319,20 +300,15 @@ static int32_t add_inner_frames(struct process *process, int32_t stack) {
 }
 
 /* A site's row has the innermost frames of the stack that stands for it, and no thread. */
-static void add_sites(struct process *process, enum flow flow, GHashTable *accounts, struct gain *room) {
-    g_autoptr(GHashTable) kinds_by_stack = g_hash_table_new(NULL, NULL);
+static void add_sites(struct process *process, enum flow flow, RowMap *accounts, struct gain *room) {
+    g_autofree int8_t *kinds_by_stack = g_new0(int8_t, process->stack_count + 1); /* both plus one */
     FLOW_EACH (process, flow, row)
-        g_hash_table_insert(kinds_by_stack, GINT_TO_POINTER(row->stack), GINT_TO_POINTER(row->kind));
-    GHashTableIter at;
-    g_hash_table_iter_init(&at, accounts);
-    for (void *key, *kind; g_hash_table_iter_next(&at, &key, NULL);) {
-        const struct account *site = key;
-        if (site->thread != NONE ||
-            !g_hash_table_lookup_extended(kinds_by_stack, GINT_TO_POINTER(site->stack), NULL, &kind))
-            continue;
-        struct row *row = add_row(process, flow, GPOINTER_TO_INT(kind), *site, room);
+        kinds_by_stack[row->stack + 1] = (int8_t)(row->kind + 1);
+    POINTERS_EACH (const struct account, accounts->records, site) {
+        int kind = kinds_by_stack[site->of.stack + 1] - 1;
+        struct row *row = site->of.thread == NONE && kind >= 0 ? add_row(process, flow, kind, *site, room) : NULL;
         if (row)
-            row->stack = add_inner_frames(process, site->stack);
+            row->stack = add_inner_frames(process, site->of.stack);
     }
 }
 
@@ -345,12 +321,10 @@ static void add_rest(struct process *process, enum flow flow, struct account res
 }
 
 /* What the history gives to no row of a thread. */
-static struct gain room_left(GHashTable *accounts) {
+static struct gain room_left(RowMap *accounts) {
     struct gain room = {0};
-    GHashTableIter at;
-    g_hash_table_iter_init(&at, accounts);
-    for (void *key; g_hash_table_iter_next(&at, &key, NULL);)
-        add_gain(&room, less(((struct account *)key)->total, ((struct account *)key)->at[AT_END].gain));
+    POINTERS_EACH (const struct account, accounts->records, account)
+        add_gain(&room, less(account->total, account->at[AT_END].gain));
     return room;
 }
 
@@ -359,10 +333,14 @@ void cut_rows_by_history(struct process *process) {
     int64_t from_ns = process->from_ns ?: INT64_MIN;
     int64_t to_ns = process->to_ns < process->duration_ns ? process->to_ns : INT64_MAX;
     for (enum flow flow = 0; flow < FLOWS; flow++) {
-        g_autoptr(GHashTable) accounts = g_hash_table_new_full(hash_account, equal_accounts, g_free, NULL);
-        struct dating dating = {
-            process,         flow, accounts, {from_ns, to_ns, INT64_MAX}, open_accounts(process, flow, accounts),
-            .rest.key = NONE};
+        g_auto(RowMap) map = row_map_make(sizeof(struct account));
+        RowMap *accounts = &map;
+        struct dating dating = {process,
+                                flow,
+                                accounts,
+                                {from_ns, to_ns, INT64_MAX},
+                                open_accounts(process, flow, accounts),
+                                .rest.of.key = NONE};
         date_periods(&dating);
         if (flow_tables[flow] == TABLE_WAITS)
             date_unfinished_waits(&dating);
@@ -375,7 +353,7 @@ void cut_rows_by_history(struct process *process) {
 }
 
 /* A wait that was going on has since ended in a row with its waker: the one whose longest wait fits. */
-static struct account *account_of_ended(GHashTable *accounts, const struct process *process, const struct row *old) {
+static struct account *account_of_ended(RowMap *accounts, const struct process *process, const struct row *old) {
     const struct row *best = old;
     ROWS_EACH (process, TABLE_WAITS, row)
         if (row->thread == old->thread && row->stack == old->stack && row->waits.max_ns >= old->waits.wait_ns &&
@@ -386,7 +364,8 @@ static struct account *account_of_ended(GHashTable *accounts, const struct proce
 
 void cut_rows_since(struct process *process, const struct process *before) {
     for (enum flow flow = 0; flow < FLOWS; flow++) {
-        g_autoptr(GHashTable) accounts = g_hash_table_new_full(hash_account, equal_accounts, g_free, NULL);
+        g_auto(RowMap) map = row_map_make(sizeof(struct account));
+        RowMap *accounts = &map;
         open_accounts(process, flow, accounts);
         FLOW_EACH (before, flow, row) {
             bool has_ended = flow == FLOW_WAITS && row->other_stack == MARKER_STILL_WAITING &&

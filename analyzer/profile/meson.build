@@ -4,6 +4,7 @@ building_sources += files(
   'metric.c',
   'process.c',
   'profile.c',
+  'row_map.c',
   'slice.c',
   'timeline.c',
 )

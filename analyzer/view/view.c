@@ -64,6 +64,7 @@ void *view_result(struct view *view, const struct analysis *analysis) {
 static void destroy_process(struct process_cache *process) {
     g_free(process->matches);
     g_free(process->calls);
+    g_free(process->sites);
     g_free(process->site_stacks);
     g_free(process->python_sites);
     g_free(process->roles);

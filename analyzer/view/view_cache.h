@@ -8,7 +8,7 @@
 struct location_cache {
     const char *label, *place;
     unsigned matches;
-    bool matches_known, wrapper, wrapper_known, hidden, hidden_known;
+    bool matches_known, wrapper, wrapper_known, hidden, hidden_known, container, container_known;
 };
 
 struct call_entry {
@@ -22,6 +22,7 @@ struct process_cache {
     const struct process *process; /* the key */
     uint8_t *matches;
     const struct call **calls;
+    const struct location **sites;
     int32_t *site_stacks, *python_sites;
     const char **roles; /* by thread */
     UT_hash_handle hh;
@@ -29,7 +30,7 @@ struct process_cache {
 
 struct view_cache {
     GArray *locations; /* struct location_cache, by id */
-    struct process_cache *processes;
+    struct process_cache *processes, *last_process;
     struct arena call_arena;
     uint32_t call_count;
     GHashTable *calls;   /* all but the first callee of each call */

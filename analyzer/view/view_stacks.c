@@ -8,14 +8,16 @@
 enum { MATCHES_KNOWN = 128 };
 
 struct process_cache *view_cache_process(struct view *view, const struct process *process) {
-    struct process_cache *cache;
+    struct process_cache *cache = view->cache->last_process;
+    if (cache && cache->process == process)
+        return cache;
     HASH_FIND_PTR(view->cache->processes, &process, cache);
     if (!cache) {
         cache = g_new0(struct process_cache, 1);
         cache->process = process;
         HASH_ADD_PTR(view->cache->processes, process, cache);
     }
-    return cache;
+    return view->cache->last_process = cache;
 }
 
 static const struct frame_names *names_at(struct view *view, const struct process *process, int32_t stack) {
@@ -161,7 +163,10 @@ void view_add_wrapper(struct view *view, const struct function *function) {
 }
 
 void view_forget_sites(struct view *view) {
+    ARRAY_EACH (struct location_cache, view->cache->locations, cache)
+        cache->wrapper_known &= cache->wrapper; /* a wrapper stays one */
     for (struct process_cache *cache = view->cache->processes; cache; cache = cache->hh.next) {
+        g_clear_pointer(&cache->sites, g_free);
         g_clear_pointer(&cache->site_stacks, g_free);
         g_clear_pointer(&cache->python_sites, g_free);
     }
@@ -174,19 +179,24 @@ static bool is_listed(const struct view *view, const struct location *location) 
     return name_list_has_wrapper(view_name_list(view), location);
 }
 
+static bool decide_wrapper(struct view *view, const struct location *location) {
+    unsigned matches = view_location_matches(view, location);
+    if (location->function->kind == FUNCTION_CALL || matches & MATCH_NOT_WRAPPER)
+        return location->function->kind == FUNCTION_CALL;
+    return is_hidden(view, location) || matches & MATCH_USER_WRAPPER ||
+           g_hash_table_contains(view->cache->is_inferred, location->function) ||
+           (location->is_python ? python_rank_of(location) == RANK_STANDARD : is_listed(view, location));
+}
+
 bool view_is_wrapper(struct view *view, const struct location *location) {
     view_inferred_wrappers(view);
-    unsigned matches = view_location_matches(view, location);
-    bool hidden = is_hidden(view, location);
-    struct location_cache *cache = view_cache_location(view, location);
-    if (!cache->wrapper_known) {
-        cache->wrapper = hidden || matches & MATCH_USER_WRAPPER ||
-                         (location->is_python ? python_rank_of(location) == RANK_STANDARD : is_listed(view, location));
+    if (!view_cache_location(view, location)->wrapper_known) {
+        bool is_wrapper = decide_wrapper(view, location);
+        struct location_cache *cache = view_cache_location(view, location);
+        cache->wrapper = is_wrapper;
         cache->wrapper_known = true;
     }
-    return location->function->kind == FUNCTION_CALL ||
-           (!(matches & MATCH_NOT_WRAPPER) &&
-            (cache->wrapper || g_hash_table_contains(view->cache->is_inferred, location->function)));
+    return view_cache_location(view, location)->wrapper;
 }
 
 bool view_is_runtime(const struct view *view, const struct module *module) {
@@ -251,9 +261,13 @@ size_t view_site_path(struct view *view, const struct process *process, int32_t 
 }
 
 const struct location *view_site(struct view *view, const struct process *process, int32_t stack) {
-    const struct location *site;
-    view_site_path(view, process, stack, &site, 1);
-    return site;
+    view_inferred_wrappers(view);
+    struct process_cache *cache = view_cache_process(view, process);
+    if (!cache->sites)
+        cache->sites = g_new0(const struct location *, process->stack_count);
+    if (!cache->sites[stack])
+        view_site_path(view, process, stack, &cache->sites[stack], 1);
+    return cache->sites[stack];
 }
 
 const struct location *view_named_site(struct view *view, const struct process *process, int32_t stack) {

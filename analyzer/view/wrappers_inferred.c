@@ -4,10 +4,8 @@
 #include "analyzer/view/view_cache.h"
 
 enum {
-    ROUNDS = 3, /* wrappers of wrappers */
-
+    ROUNDS = 3,      /* wrappers of wrappers */
     MOST_LAYERS = 8, /* of a lock or a queue, above its futex */
-
 };
 
 /* The kinds of wrapped call that are made under a function. */
@@ -54,16 +52,23 @@ static bool is_small(const struct location *location) {
     return location->inlined || (location->code_bytes > 0 && location->code_bytes <= WRAPPER_SMALL_BYTES);
 }
 
+static bool is_of_container(struct view *view, const struct location *location) {
+    struct location_cache *cache = view_cache_location(view, location);
+    if (!cache->container_known)
+        cache->container = name_list_has(view_name_list(view), NAME_CONTAINER, location->function->name);
+    cache->container_known = true;
+    return cache->container;
+}
+
 /* A function that fills a string or a vector does more than pass a size on. */
 static bool fills_container(struct view *view, const struct process *process, int32_t stack,
                             const struct location *site) {
     for (int i = 0; i < MOST_LAYERS && (stack = process->stacks[stack].parent) != NONE; i++) {
         const struct frame_names *names = names_of_frame(view->profile->names, process, process->stacks[stack].frame);
         for (size_t j = names->count; j-- > 0;) {
-            const char *name = names->locations[j]->function->name;
             if (names->locations[j] == site)
                 return false;
-            if (name_list_has(view_name_list(view), NAME_CONTAINER, name))
+            if (is_of_container(view, names->locations[j]))
                 return true;
         }
     }
@@ -192,6 +197,7 @@ void wrappers_infer(struct view *view) {
                 view_add_wrapper(view, stats->function);
         }
         MAP_DESTROY(table, g_free);
-        view_forget_sites(view);
+        if (known != inferred->len)
+            view_forget_sites(view);
     }
 }

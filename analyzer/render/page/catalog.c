@@ -14,15 +14,16 @@
         number;                                                                                                        \
     })
 
-static guint hash_node(const void *key) {
-    return (guint)((uintptr_t)key * 0x9e3779b97f4a7c15 >> 32);
-}
+struct node {
+    struct row_key of; /* its parent as the stack, and its place as the key */
+    guint number;      /* plus one */
+};
 
 struct catalog *catalog_create(struct view *view, const struct diff *diff) {
     struct catalog *catalog = g_new(struct catalog, 1);
     *catalog = (struct catalog){diff,
                                 .process_numbers = g_hash_table_new(NULL, NULL),
-                                .nodes = g_hash_table_new(hash_node, NULL),
+                                .nodes = row_map_make(sizeof(struct node)),
                                 .node_distances = g_string_new(NULL),
                                 .node_places = g_string_new(NULL),
                                 .node_of_call = g_array_new(FALSE, TRUE, sizeof(guint)),
@@ -50,7 +51,7 @@ json_t *catalog_finish(struct catalog *catalog) {
         numbering_destroy(catalog->numberings[list]);
     }
     g_hash_table_unref(catalog->process_numbers);
-    g_hash_table_unref(catalog->nodes);
+    row_map_deinit(&catalog->nodes);
     g_array_unref(catalog->node_of_call);
     g_ptr_array_unref(catalog->unnumbered);
     g_free(catalog);
@@ -96,15 +97,13 @@ guint catalog_place(struct catalog *catalog, struct view *view, const struct loc
 
 /* Both numbers are plus one. */
 static guint add_node(struct catalog *catalog, guint parent, guint place) {
-    void *key = GSIZE_TO_POINTER((gsize)parent << 32 | place);
-    guint node = GPOINTER_TO_UINT(g_hash_table_lookup(catalog->nodes, key));
-    if (!node) {
-        node = g_hash_table_size(catalog->nodes) + 1;
-        g_hash_table_insert(catalog->nodes, key, GUINT_TO_POINTER(node));
-        numbers_add(catalog->node_distances, node - parent);
+    struct node *node = row_map_get(&catalog->nodes, (struct row_key){NONE, (int32_t)parent, (int32_t)place});
+    if (!node->number) {
+        node->number = catalog->nodes.records->len;
+        numbers_add(catalog->node_distances, node->number - parent);
         numbers_add(catalog->node_places, place);
     }
-    return node;
+    return node->number;
 }
 
 guint catalog_node(struct catalog *catalog, struct view *view, const struct process *process, int32_t stack) {

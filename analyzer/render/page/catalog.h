@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analyzer/diff/diff.h"
+#include "analyzer/profile/row_map.h"
 #include "analyzer/render/numbering.h"
 
 enum catalog_list { LIST_ORIGINS, LIST_FUNCTIONS, LIST_PLACES, LIST_SITES, LIST_THREADS, LIST_LOCKS, LISTS };
@@ -12,7 +13,7 @@ struct catalog {
     struct numbering *numberings[LISTS];
     json_t *lists[LISTS];
     GHashTable *process_numbers; /* by id */
-    GHashTable *nodes;           /* numbers plus one, by parent and place */
+    RowMap nodes;
     GString *node_distances, *node_places;
     const struct view *last_view;
     GArray *node_of_call;  /* numbers plus one, by the id of a call of that view */
