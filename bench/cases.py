@@ -12,9 +12,12 @@ WALL = "libprof-wall"
 FLOOR = (*OURS, "floor")
 PEERS = (*FLOOR, "libprof-sampled", "libprof-leaks", "libprof-lifetimes", "heaptrack", "jemalloc",
          "jemalloc-sampled")
-# heaptrack does not follow children, so `make` has no share of its time.
-ONE_PROCESS = ("perl", "jq", "sqlite", "python", "tables", "clang", "containers", "redis", "rocksdb")
-REAL_PROGRAMS = (*ONE_PROCESS, "make")
+IN_CHILDREN = (*FLOOR, "libprof-sampled", "libprof-leaks")
+NATIVE_PROGRAMS = ("perl", "jq", "sqlite", "clang", "containers", "redis", "rocksdb")
+# heaptrack does not follow children, so `make` and `shell` have no share of its time.
+ONE_PROCESS = (*NATIVE_PROGRAMS, "node", "ruby", "python", "tables")
+REAL_PROGRAMS = (*ONE_PROCESS, "make", "shell")
+PAUSES = {"pause-stacks": "stacks 1000000", "pause-mappings": "mappings 30000", "pause-heap": "heap 2048"}
 QUICK_CASES = (*REAL_PROGRAMS, "churn-1", "pingpong-1cpu", "locks-shared", "http-1cpu", "http-blocking", "true",
                "large-blocks")
 QUICK_TOOLS = ("libprof", "libprof-sampled")
@@ -67,13 +70,16 @@ class Cases:
             "containers": profiled(on_one_cpu(build / "bench/containers"), PEERS),
             "redis": profiled(REDIS, (*PEERS, WALL)),
             "rocksdb": profiled(ROCKSDB, PEERS),
-            "make": profiled(Command(["make", "-s", "-j2", "-f", WORKLOADS / "objects.mk"]),
-                             (*FLOOR, "libprof-sampled", "libprof-leaks")),
+            "node": profiled(on_one_cpu("node", WORKLOADS / "buffers.js"), PEERS),
+            "ruby": profiled(on_one_cpu("ruby", "--disable-gems", WORKLOADS / "strings.rb"), PEERS),
+            "make": profiled(Command(["make", "-s", "-j2", "-f", WORKLOADS / "objects.mk"]), IN_CHILDREN),
+            "shell": profiled(on_one_cpu(WORKLOADS / "pipelines.sh"), IN_CHILDREN),
             "memray": Case(lambda _: self.memray("pymalloc"), 0.5),
             "memray-malloc": Case(lambda _: self.memray("malloc"), 0.25),
             "churn-1": profiled(self.small("churn 1 20 2000000", ONE_CPU), PEERS),
             "churn-short": profiled(self.small("churn 1 20 50000", ONE_CPU),
-                                    (*OURS, "jemalloc", "jemalloc-exact", "tcmalloc", "gperftools"), 0.25),
+                                    (*OURS, "heaptrack", "jemalloc", "jemalloc-exact", "tcmalloc", "gperftools",
+                                     "gprofng"), 0.25),
             "linked": Case(lambda _: self.linked()),
             "churn-2": profiled(self.small("churn 2 20 2000000"), (*OURS, "heaptrack")),
             "handoff": profiled(self.small("handoff 500000"), (*OURS, "heaptrack")),
@@ -91,6 +97,8 @@ class Cases:
                                       (*FLOOR, WALL), 2),
             "true": profiled(Command(["/bin/true"], launcher=[*ONE_CPU, build / "bench/repeat", "100"],
                                      self_timed=True), FLOOR),
+            **{name: profiled(self.small(f"pauses {growth}", ONE_CPU), OURS, 0.25) for name, growth in PAUSES.items()},
+            "million-stacks": Case(lambda folder: self.million_stacks(folder), 0.25),
             "report": Case(lambda folder: self.readers(folder, python("objects.py"), [], []), 0.25),
             "folded": Case(lambda folder: self.readers(
                 folder, CLANG, ["--folded", "--metric", "alloc-count", "-o", "/dev/null"], ["-F", "/dev/null"]), 0.25),
@@ -145,6 +153,11 @@ class Cases:
                     for count in (stacks * 19 // 20, stacks))
         return [Variant(Tool("report", baseline="report"), Command([self.analyzer, new])),
                 Variant(Tool("diff", baseline="report"), Command([self.analyzer, "diff", old, new]))]
+
+    def million_stacks(self, folder: Path) -> list[Variant]:
+        profile = self.record(self.small("stacks 1000000"), "libprof", folder)
+        return [Variant(Tool(name, baseline="text"), Command([self.analyzer, *flags, "-o", "/dev/null", profile]))
+                for name, flags in [("text", []), ("html", ["--html"])]]
 
     def page(self, folder: Path) -> list[Variant]:
         profile = self.record(self.small("stacks 500000"), "libprof", folder)

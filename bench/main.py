@@ -23,7 +23,7 @@ from turns import Failure
 MIN_ROUNDS = 3
 MAX_PACE = 20
 # These are slow or far from libprof's figure, so a few rounds tell enough.
-IN_FIRST_ROUNDS = {"heaptrack", "jemalloc", "jemalloc-sampled", "libprof-leaks"}
+IN_FIRST_ROUNDS = {"heaptrack", "jemalloc", "jemalloc-sampled", "libprof-leaks", "gprofng"}
 
 
 def chosen(case: str, variants: Sequence[Variant], options: argparse.Namespace) -> list[Variant]:

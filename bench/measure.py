@@ -42,6 +42,8 @@ TOOLS = {tool.name: tool for tool in [
     # The three processes that the `heaptrack` script starts, each measured, without the script's own start-up.
     Tool("heaptrack", {"LD_PRELOAD": f"{HEAPTRACK}/libheaptrack_preload.so", "DUMP_HEAPTRACK_OUTPUT": "{pipe}"},
          helper=f"{{time}} {HEAPTRACK}/libexec/heaptrack_interpret < {{pipe}} | {{time}} zstd > {{out}}/heaptrack.zst"),
+    Tool("gprofng", runner=("gprofng", "collect", "app", "-p", "off", "-H", "on", "-s", "on", "-a", "off",
+                            "-o", "{out}/gprofng.er")),
     Tool("jemalloc", JEMALLOC),
     Tool("jemalloc-sampled", {**JEMALLOC, "MALLOC_CONF": JEMALLOC_PROFILE + "19"}, "jemalloc"),
     Tool("jemalloc-exact", {**JEMALLOC, "MALLOC_CONF": JEMALLOC_PROFILE + "0"}, "jemalloc"),
@@ -58,7 +60,7 @@ class Command:
     stdin: Path = Path(os.devnull)
     launcher: Sequence[str | Path] = ()
     load: Sequence[str | Path] = ()  # drives and stops a server
-    self_timed: bool = False  # it or its load ends by printing a start, an end and the operations in between
+    self_timed: bool = False  # it or its load ends by printing a start, an end and its operations, or its longest call
     pace: float = 1  # lengthens its turns, where stopping it takes long
 
 
@@ -100,11 +102,12 @@ def read_sample(variant: Variant, copy: Copy) -> Sample:
     seconds = copy.seconds()
     if variant.command.self_timed:
         output = (copy.folder / "stdout").read_text(errors="replace")
-        start, end, operations = map(float, next(line for line in reversed(output.splitlines())
-                                                 if line.startswith("timed ")).split()[1:])
-        seconds = copy.seconds(start, end) / operations
+        word, *figures = next(line for line in reversed(output.splitlines())
+                              if line.startswith(("timed ", "longest "))).split()
+        numbers = [*map(float, figures)]
+        seconds = numbers[0] if word == "longest" else copy.seconds(*numbers[:2]) / numbers[2]
     usage = [[float(value) for value in line.split(",")] for line in (copy.folder / "usage").read_text().splitlines()]
-    file_bytes = sum(path.stat().st_size for path in (copy.folder / "out").iterdir())
+    file_bytes = sum(path.stat().st_size for path in (copy.folder / "out").rglob("*"))
     if "{out}" in "".join(variant.tool.env.values()) + variant.tool.helper and not file_bytes:
         raise Failure(f"{variant.tool.name} left no profile of {variant.command.argv[0]}: {copy.errors()}")
     return Sample(seconds, sum(row[1] + row[2] for row in usage), int(sum(row[0] for row in usage)) * 1024, file_bytes)

@@ -1,5 +1,5 @@
-foreach name : ['blocking_server', 'churn', 'crowds', 'handoff', 'large_blocks', 'locks', 'pingpong', 'repeat', 'scopes',
-    'stacks']
+foreach name : ['blocking_server', 'churn', 'crowds', 'handoff', 'large_blocks', 'locks', 'pauses', 'pingpong', 'repeat',
+    'scopes', 'stacks']
   executable(name, 'workloads' / name + '.c', dependencies: dependency('threads'), include_directories: root_include)
 endforeach
 jemalloc = cc.find_library('jemalloc_pic', static: true, required: false)

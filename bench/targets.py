@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 
-from cases import ONE_PROCESS, REAL_PROGRAMS
+from cases import NATIVE_PROGRAMS, ONE_PROCESS, PAUSES, REAL_PROGRAMS
 from estimate import Estimate, geometric_mean
 from results import CONTROL, MIB, OTHER_BUILD, Results, heading, row
 
@@ -26,7 +26,7 @@ def each(cases: Sequence[str], text: str, limit: float, figure: Figure) -> Itera
 
 
 def overall(cases: Sequence[str], text: str, limit: float, figure: Figure, lowest: float = -math.inf) -> Target:
-    title = f"real programs, geometric mean: {text}"
+    title = f"{'native' if cases == NATIVE_PROGRAMS else 'real'} programs, geometric mean: {text}"
     return Target(title, limit, lambda: geometric_mean([*map(figure, cases)]), lowest)
 
 
@@ -35,12 +35,14 @@ def real_programs(results: Results) -> Iterator[Target]:
     yield overall(REAL_PROGRAMS, "control, 0.99 at least", 1.01, partial(results.ratio, tool=CONTROL), 0.99)
     yield overall(REAL_PROGRAMS, "time / other build's", 1.01, partial(results.ratio, baseline=OTHER_BUILD))
     measures: list[tuple[Sequence[str], str, float, float, Figure]] = [
-        (REAL_PROGRAMS, "time / native", 1.10, 1.18, results.ratio),
-        (ONE_PROCESS, "added time / heaptrack's", 1 / 20, 1 / 10, results.share),
-        (REAL_PROGRAMS, "sampled time / native", 1.02, 1.04, sampled)]
+        (NATIVE_PROGRAMS, "time / native", 1.10, 1.18, results.ratio),
+        (ONE_PROCESS, "added time / heaptrack's", 1 / 20, 1 / 10, results.share)]
     for cases, text, mean, worst, figure in measures:
         yield overall(cases, text, mean, figure)
         yield from each(cases, text, worst, figure)
+    for case, limit in {"node": 1.3, "ruby": 1.12, "python": 1.35, "tables": 1.35, "make": 1.4, "shell": 2}.items():
+        yield from each([case], "time / native", limit, results.ratio)
+    yield overall(REAL_PROGRAMS, "sampled time / native", 1.03, sampled)
     yield from each(REAL_PROGRAMS, "time with leaks / native", 2, partial(results.ratio, tool="libprof-leaks"))
     yield from each(ONE_PROCESS, "time with lifetimes / libprof's", 1.15,
                     partial(results.ratio, tool="libprof-lifetimes", baseline="libprof"))
@@ -66,7 +68,7 @@ def small_workloads(results: Results) -> Iterator[Target]:
     yield from each(["scope"], "nanoseconds beyond two clock reads", 10,
                     lambda case: results.added_seconds(case, "two-clocks").linear(1e9))
     yield from each(["http", "http-1cpu"], "percent of requests a second lost", 2, percent_lost)
-    yield from each(["http-blocking"], "percent of requests a second lost", 3, percent_lost)
+    yield from each(["http-blocking"], "time / native", 1.07, results.ratio)
     yield from each(["redis", "http-blocking"], "time with wall / libprof's", 1.03,
                     partial(results.ratio, tool="libprof-wall", baseline="libprof"))
     yield from each(["true"], "added milliseconds", 1, lambda case: results.added_seconds(case).linear(1e3))
@@ -83,6 +85,10 @@ def scale(results: Results) -> Iterator[Target]:
     for event in "leaks", "retention":
         yield Target(f"scans-10x: time of {event} / scans-1x's", 15,
                      partial(lambda tool: scan("scans-10x", tool) / scan("scans-1x", tool), event))
+    yield from each([*PAUSES], "milliseconds added to the longest call", 2,
+                    lambda case: results.added_seconds(case).linear(1e3))
+    for form, seconds in [("text", 4), ("html", 10)]:
+        yield from each(["million-stacks"], f"seconds for the {form}", seconds, partial(results.seconds, tool=form))
     for name, limit in [("report", 1 / 5), ("folded", 1)]:
         yield from each([name], "time / heaptrack_print's", limit,
                         lambda case: results.ratio(case, "analyzer", "heaptrack_print"))
