@@ -156,8 +156,9 @@ class Cases:
 
     def million_stacks(self, folder: Path) -> list[Variant]:
         profile = self.record(self.small("stacks 1000000"), "libprof", folder)
+        forms: dict[str, list[str]] = {"text": [], "html": ["--html"]}
         return [Variant(Tool(name, baseline="text"), Command([self.analyzer, *flags, "-o", "/dev/null", profile]))
-                for name, flags in [("text", []), ("html", ["--html"])]]
+                for name, flags in forms.items()]
 
     def page(self, folder: Path) -> list[Variant]:
         profile = self.record(self.small("stacks 500000"), "libprof", folder)

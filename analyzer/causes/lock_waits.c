@@ -66,7 +66,7 @@ struct hints {
 
 static struct hints hints_of(const struct inquiry *inquiry, int32_t stack) {
     const struct function *layers[MOST_LAYERS];
-    struct hints hints = {NAME_NONE};
+    struct hints hints = {.outermost = NAME_NONE};
     for (size_t count = find_layers(inquiry, stack, layers), i = 0; i < count; i++) {
         const char *name = names_without_templates(layers[i]), *colon = strrchr(name, ':');
         enum name_kind hint = name_list_lock_kind(inquiry->list, name);
