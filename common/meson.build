@@ -1,6 +1,6 @@
 common_sources = files(
-  'counter_read.c', 'cpu_limits.c', 'discarded.c', 'files.c', 'holdings.c', 'json_writer.c', 'ledger_folder.c',
-  'ledger_view.c', 'private_fds.c', 'program.c', 'schema.c', 'task.c', 'text.c', 'units.c', 'variables.c',
+  'counter_read.c', 'cpu_limits.c', 'discarded.c', 'files.c', 'holdings.c', 'journal_code.c', 'json_writer.c',
+  'ledger_folder.c', 'ledger_view.c', 'private_fds.c', 'program.c', 'schema.c', 'task.c', 'text.c', 'units.c', 'variables.c',
   'writer/counters.c', 'writer/ledger_json.c', 'writer/memory.c', 'writer/output.c', 'writer/render.c',
   'writer/stacks.c', 'writer/threads.c', 'writer/timeline.c', 'writer/times.c', 'writer/waits.c')
 common_sources += custom_target('ledger_layout', output: 'ledger_layout.c', capture: true, build_always_stale: true,

@@ -23,7 +23,7 @@ preload_sources = files(
   'heap/alloc_sampler.c', 'heap/block_stats.c', 'heap/heap.c', 'heap/peak.c',
 
   'memory/blocks.c', 'memory/census.c', 'memory/census_heap.c', 'memory/mappings.c', 'memory/resident.c',
-  'memory/shadow.c', 'memory/spans.c', 'memory/timeline.c',
+  'memory/journal.c', 'memory/shadow.c', 'memory/spans.c', 'memory/timeline.c',
 
   'time/cpu_sampler.c', 'time/history.c', 'time/sleeps.c', 'time/sleeps_usage.c', 'time/slices.c', 'time/trail.c',
 

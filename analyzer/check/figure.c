@@ -76,6 +76,18 @@ static struct figure measure_sum(struct view *view, void *const *processes, unsi
     return figure;
 }
 
+struct figure figure_create(void) {
+    return (struct figure){.samples = g_array_new(FALSE, FALSE, sizeof(struct sample))};
+}
+
+void figure_allow_for_sampling(struct figure *figure, int64_t sample_bytes) {
+    double weight = (double)sample_bytes;
+    figure->low = MAX(figure->low - figure_round(DEVIATIONS * sqrt((double)figure->low * weight)), 0);
+    figure->high = quantity_add(figure->high,
+                                figure_round(DEVIATIONS * (sqrt((double)figure->high * weight) + DEVIATIONS * weight)));
+    figure->error_cause = sample_bytes ? "the figure is sampled" : figure->error_cause;
+}
+
 void figure_keep_larger(struct figure *kept, struct figure *other) {
     if (other->error_cause && (other->high > kept->high || !kept->error_cause))
         kept->error_cause = other->error_cause;
@@ -93,7 +105,7 @@ struct figure figure_measure(struct view *view, const GPtrArray *processes, cons
                              const struct scope *scope) {
     if (!metric->largest_process)
         return measure_sum(view, processes->pdata, processes->len, metric, scope);
-    struct figure largest = {.samples = g_array_new(FALSE, FALSE, sizeof(struct sample))};
+    struct figure largest = figure_create();
     for (unsigned i = 0; i < processes->len; i++) {
         struct figure own = measure_sum(view, &processes->pdata[i], 1, metric, scope);
         figure_keep_larger(&largest, &own);

@@ -11,12 +11,18 @@ struct figure {
     GArray *samples;         /* behind the value */
 };
 
+/* A figure of zero. */
+struct figure figure_create(void);
+
 /* `processes` is a list of struct process. Their values add up, or the largest stands, as the metric says. */
 struct figure figure_measure(struct view *view, const GPtrArray *processes, const struct metric *metric,
                              const struct scope *scope);
 void figure_deinit(struct figure *figure);
 typedef struct figure Figure;
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Figure, figure_deinit)
+
+/* Widens a figure of bytes from a heap that was sampled that coarsely; 0 for one that was not. */
+void figure_allow_for_sampling(struct figure *figure, int64_t sample_bytes);
 
 /* Makes `kept` the figure of whichever is larger, and frees `other`. */
 void figure_keep_larger(struct figure *kept, struct figure *other);

@@ -11,6 +11,7 @@ check_sources = files(
   'limits.c',
   'markdown.c',
   'migration.c',
+  'own_peak.c',
   'programs.c',
   'recording.c',
   'scope.c',

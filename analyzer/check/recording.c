@@ -2,6 +2,7 @@
 
 #include "analyzer/base/error.h"
 #include "analyzer/launch/launch.h"
+#include "common/journal_code.h"
 
 #include <fcntl.h>
 #include <string.h>
@@ -11,6 +12,15 @@
 void recording_add_event(struct recording *recording, const char *event) {
     g_autofree char *events = g_strconcat("+", event, NULL);
     launch_settings_add_events(recording->settings, events);
+}
+
+bool recording_add_journals(struct recording *recording, GError **error) {
+    g_autofree char *folder = g_dir_make_tmp("libprof-journals-XXXXXX", error);
+    if (!folder)
+        return false;
+    recording->journal_folder = g_canonicalize_filename(folder, NULL);
+    g_setenv(JOURNAL_VARIABLE, recording->journal_folder, TRUE);
+    return true;
 }
 
 static bool launch_aside(const struct recording *recording, struct launch *launch, char **command, GError **error) {
@@ -82,14 +92,20 @@ bool recording_run(struct recording *recording, char **command, int times, GErro
     return true;
 }
 
-void recording_deinit(struct recording *recording) {
-    g_clear_pointer(&recording->paths, g_ptr_array_unref);
-    g_autoptr(GDir) folder = recording->scratch ? g_dir_open(recording->scratch, 0, NULL) : NULL;
-    for (const char *name; folder && (name = g_dir_read_name(folder));) {
-        g_autofree char *path = g_build_filename(recording->scratch, name, NULL);
+/* Frees the path, which may be NULL. */
+static void remove_folder(char *folder) {
+    g_autoptr(GDir) listing = folder ? g_dir_open(folder, 0, NULL) : NULL;
+    for (const char *name; listing && (name = g_dir_read_name(listing));) {
+        g_autofree char *path = g_build_filename(folder, name, NULL);
         unlink(path);
     }
-    if (recording->scratch)
-        rmdir(recording->scratch);
-    g_free(recording->scratch);
+    if (folder)
+        rmdir(folder);
+    g_free(folder);
+}
+
+void recording_deinit(struct recording *recording) {
+    g_clear_pointer(&recording->paths, g_ptr_array_unref);
+    remove_folder(recording->scratch);
+    remove_folder(recording->journal_folder);
 }

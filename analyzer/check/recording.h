@@ -8,14 +8,18 @@
 struct recording {
     struct launch_settings *settings;
     const struct input_options *input;
-    bool partial;       /* as in doubts.h */
-    bool spares_stdout; /* the command's output goes to stderr, since the report is to be parsed */
-    char *scratch;      /* the folder of the profiles, when the user named none */
-    GPtrArray *paths;   /* ends in NULL */
+    bool partial;         /* as in doubts.h */
+    bool spares_stdout;   /* the command's output goes to stderr, since the report is to be parsed */
+    char *scratch;        /* the folder of the profiles, when the user named none */
+    GPtrArray *paths;     /* ends in NULL */
+    char *journal_folder; /* or NULL */
 };
 
 /* Adds to the events that the user chose. */
 void recording_add_event(struct recording *recording, const char *event);
+
+/* Has each process keep a journal; see own_peak.h. */
+bool recording_add_journals(struct recording *recording, GError **error);
 
 /* Fails if the command cannot be run, fails, or is not recorded whole. */
 bool recording_run(struct recording *recording, char **command, int times, GError **error);

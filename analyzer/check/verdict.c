@@ -3,6 +3,7 @@
 #include "analyzer/base/words.h"
 #include "analyzer/check/culprits.h"
 #include "analyzer/check/doubts.h"
+#include "analyzer/check/own_peak.h"
 #include "analyzer/check/scope.h"
 #include "analyzer/check/unclassified.h"
 
@@ -96,7 +97,9 @@ static void judge_limit(struct verdict *verdict, struct view *view, const struct
     if (result_refuse(result, doubts_of_metric(processes, limit->metric, &limit->scope, verdict->partial)) ||
         result_refuse(result, scope_doubt(limit, view, processes)))
         return;
-    g_auto(Figure) figure = figure_measure(view, processes, limit->metric, &limit->scope);
+    g_auto(Figure) figure = own_peak_is_limited(limit, &view->options)
+                                ? own_peak_measure(view, processes, limit, verdict->journal_folder)
+                                : figure_measure(view, processes, limit->metric, &limit->scope);
     result_judge(result, &figure);
     if (!limit->scope.function && !limit->scope.thread && !has_limit_on_total)
         verdict_warn(verdict, doubts_of_heap_share(view, processes, limit->metric));

@@ -41,6 +41,7 @@ struct verdict {
     GPtrArray *reasons; /* why nothing, or not everything, could be judged; the results have their own */
     GPtrArray *warnings;
     const GArray *suppressions; /* or NULL */
+    const char *journal_folder; /* as in own_peak.h */
     bool partial;               /* as in doubts.h */
 };
 

@@ -2,6 +2,7 @@
 #include "analyzer/base/error.h"
 #include "analyzer/base/words.h"
 #include "analyzer/check/doubts.h"
+#include "analyzer/check/own_peak.h"
 #include "analyzer/check/recording.h"
 #include "analyzer/check/user_file.h"
 #include "analyzer/commands/check_request.h"
@@ -108,13 +109,22 @@ static void choose_events(struct job *job) {
         recording_add_event(&job->recording, metrics[METRIC_LEAK_BYTES].event);
 }
 
+static bool limits_an_own_peak(const struct check_request *request) {
+    LIMITS_EACH (request->limits, limit)
+        if (own_peak_is_limited(limit, &request->options.view))
+            return true;
+    return false;
+}
+
 static const char *const *record(struct job *job, GError **error) {
     struct check_request *request = &job->request;
     bool parsed = request->save_baseline ? is_stdout(request->save_baseline)
                                          : request->format != check_formats && is_stdout(request->options.output);
     job->recording =
-        (struct recording){&request->settings, &request->options.input, request->partial, parsed, NULL, NULL};
+        (struct recording){&request->settings, &request->options.input, request->partial, parsed, NULL, NULL, NULL};
     choose_events(job);
+    if (limits_an_own_peak(request) && !recording_add_journals(&job->recording, error))
+        return NULL;
     if (!recording_run(&job->recording, request->options.command, request->runs, error))
         return NULL;
     const char *const *paths = (const char *const *)job->recording.paths->pdata;
@@ -184,6 +194,7 @@ static void judge(struct job *job) {
         return;
     }
     verdict->suppressions = suppressions_count(job->view);
+    verdict->journal_folder = job->recording.journal_folder;
     verdict_judge_limits(verdict, job->view, request->limits);
     if (job->baseline)
         verdict_judge_baseline(verdict, job->view, job->baseline, &request->tolerances,

@@ -73,8 +73,12 @@ void *view_result(struct view *view, const struct analysis *analysis);
                              *each##_end = (each) ? (each) + (array)->len : (each);                                    \
          (each) != each##_end; (each)++)
 
+static inline bool view_options_filter(const struct view_options *options) {
+    return options->threads || options->focus || options->ignore;
+}
+
 static inline bool view_is_filtered(const struct view *view) {
-    return view->options.threads || view->options.focus || view->options.ignore;
+    return view_options_filter(&view->options);
 }
 
 /* False if the filters ask for threads or stacks that the metric does not have, or a cut has lost it. */

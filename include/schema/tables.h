@@ -41,7 +41,7 @@
 /* Calls of realloc that grew a block by little. */
 #define REGROWTH_COLUMNS(KEY, AMOUNT) AMOUNT(count) AMOUNT(moves) AMOUNT(copied_bytes) AMOUNT(added_bytes)
 
-#define MAPPINGS_COLUMNS(KEY, AMOUNT) AMOUNT(map_count) AMOUNT(mapped_bytes)
+#define MAPPINGS_COLUMNS(KEY, AMOUNT) AMOUNT(map_count) AMOUNT(mapped_bytes) AMOUNT(map_bytes)
 
 #define WAITS_COLUMNS(KEY, AMOUNT) \
     KEY(kind, WAIT) KEY(lock, LOCK) KEY(waker_thread, THREAD) KEY(waker_stack, STACK) \

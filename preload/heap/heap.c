@@ -1,6 +1,7 @@
 #include "preload/heap/heap.h"
 
 #include "preload/heap/alloc_sampler.h"
+#include "preload/memory/journal.h"
 #include "preload/time/history.h"
 #include "preload/unwind/stacks.h"
 
@@ -86,7 +87,9 @@ void heap_look_at_clock(struct thread *thread, const struct ledger_site *site, c
 
 void heap_add_slowly(struct thread *thread, const struct caller *caller, const void *address, size_t size) {
     if (!process.sparse) {
-        heap_add(thread, caller, address, size);
+        const struct ledger_site *site = heap_add(thread, caller, address, size);
+        if (site)
+            journal_add(&site->head, (int64_t)size);
         return;
     }
     history_note_activity();
@@ -103,17 +106,20 @@ void heap_add_slowly(struct thread *thread, const struct caller *caller, const v
     histogram_add_to(thread->sizes, size, count);
     block_stats_add(thread, site, (uintptr_t)address, size, count);
     peak_add(thread, site, weight.bytes, weight.live_count);
+    journal_add(&site->head, weight.bytes);
 }
 
 void heap_remove_slowly(struct thread *thread, struct block block) {
     if (!block.site)
         return;
     if (!process.sparse) {
+        journal_add(ledger_at(block.site), -(int64_t)block.size);
         heap_remove(thread, block);
         return;
     }
     filter_change((const void *)block.address, -1);
     struct weight weight = alloc_sampler_weigh(block.address, block.size);
+    journal_add(ledger_at(block.site), -weight.bytes);
     bool is_temporary = block.address == (uintptr_t)thread->last_block && thread->after_sample == local.until_sample;
     heap_subtract(thread, block.site, weight.bytes, weight.live_count,
                   is_temporary ? alloc_sampler_round(weight.count, thread_random(thread)) : 0);

@@ -19,7 +19,7 @@ void heap_subtract_foreign(struct thread *thread, uint32_t ref, int64_t bytes, u
 /* Lets the history end a period, every so many bytes. Each large block comes this way. */
 void heap_look_at_clock(struct thread *thread, const struct ledger_site *site, const void *address, size_t size);
 
-/* These two also serve when allocations are sampled. */
+/* These two also serve when allocations are sampled, and when there is a journal. */
 void heap_add_slowly(struct thread *thread, const struct caller *caller, const void *address, size_t size);
 void heap_remove_slowly(struct thread *thread, struct block block);
 
@@ -65,10 +65,12 @@ INLINE struct ledger_site *heap_enter_block(struct thread *thread, const struct 
     return site;
 }
 
-INLINE void heap_add(struct thread *thread, const struct caller *caller, const void *address, size_t size) {
+/* Returns the block's site, or NULL. */
+INLINE struct ledger_site *heap_add(struct thread *thread, const struct caller *caller, const void *address,
+                                    size_t size) {
     struct ledger_site *site = heap_enter_block(thread, caller, (uintptr_t)address, size);
     if (UNLIKELY(!site))
-        return;
+        return NULL;
     site->alloc_count++;
     site->alloc_bytes += size;
     histogram_add_to(thread->sizes, size, 1);
@@ -77,4 +79,5 @@ INLINE void heap_add(struct thread *thread, const struct caller *caller, const v
         heap_look_at_clock(thread, site, address, size);
     if (UNLIKELY(block_stats_is_due(site->alloc_count)))
         block_stats_add_due(thread, site, (uintptr_t)address, size);
+    return site;
 }

@@ -10,6 +10,7 @@
 #include "preload/life/run.h"
 #include "preload/life/threads.h"
 #include "preload/life/usage.h"
+#include "preload/memory/journal.h"
 #include "preload/memory/timeline.h"
 #include "preload/state/epoch.h"
 #include "preload/state/host.h"
@@ -71,6 +72,7 @@ static void note_own_thread(void) {
 static void refresh_threads(void) {
     task_refresh_all(ledger_view(), 0);
     ledger.header->end_ns = clock_now_ns();
+    journal_flush();
     timeline_note_end();
     history_note_end();
     usage_ask_kernel();

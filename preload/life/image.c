@@ -1,5 +1,6 @@
 #include "preload/life/image.h"
 
+#include "common/journal_code.h"
 #include "preload/leaks/roots.h"
 #include "preload/life/bindings.h"
 #include "preload/life/foreign.h"
@@ -10,6 +11,7 @@
 #include "preload/life/sweep.h"
 #include "preload/life/threads.h"
 #include "preload/memory/census.h"
+#include "preload/memory/journal.h"
 #include "preload/python/interpreter.h"
 #include "preload/state/epoch.h"
 #include "preload/state/host.h"
@@ -61,6 +63,7 @@ static void prepare(void) {
         host_inspect_patches();
         identity_init(NULL);
         run_join(process.pid, clock_now_ns());
+        journal_set_folder(settings_variable(JOURNAL_VARIABLE));
     }
     for (char **entry = environ; !self_is_late && *entry; entry++)
         host.is_preloaded |= foreign_preloads_us(*entry);
@@ -149,6 +152,7 @@ static void start(void *request) {
         note_entry_points();
         slices_init();
         history_init();
+        journal_init();
         sample_signal_install();
         if (settings.allows_scan)
             SYS(prctl, PR_SET_PTRACER, PR_SET_PTRACER_ANY);

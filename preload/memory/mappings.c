@@ -1,5 +1,6 @@
 #include "preload/memory/mappings.h"
 
+#include "preload/memory/journal.h"
 #include "preload/sys/slow_path.h"
 #include "preload/unwind/stacks.h"
 
@@ -29,13 +30,20 @@ static uint32_t count_call(struct mapper mapper) {
     return row;
 }
 
+static void change_row(uint32_t ref, int64_t bytes) {
+    struct mappings_row *row = ledger_at(ref);
+    row->mapped_bytes += (uint64_t)bytes;
+    row->map_bytes += (uint64_t)MAX(bytes, 0);
+    STORE(ledger.header->mapped_bytes, ledger.header->mapped_bytes + bytes);
+    journal_add(&row->head, bytes);
+}
+
 static void charge(struct span *span, uint32_t row) {
-    uint64_t bytes = span->range.end - span->range.start;
+    int64_t bytes = (int64_t)(span->range.end - span->range.start);
     if (span->row)
-        ((struct mappings_row *)ledger_at(span->row))->mapped_bytes -= bytes;
+        change_row(span->row, -bytes);
     if (row)
-        ((struct mappings_row *)ledger_at(row))->mapped_bytes += bytes;
-    STORE(ledger.header->mapped_bytes, ledger.header->mapped_bytes + (int64_t)bytes * (!!row - !!span->row));
+        change_row(row, bytes);
     span->row = row;
     span->stack = row ? ((struct mappings_row *)ledger_at(row))->head.stack : span->stack;
 }

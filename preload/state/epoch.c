@@ -47,11 +47,13 @@ void epoch_update_gates(bool forget) {
     STORE(process.next_change_ns, after || next_change_ns == UINT64_MAX ? 0 : next_change_ns);
     STORE(process.events, events);
     STORE(process.epoch, epoch);
-    /* Only the slow path reads the clock, samples allocations, times the allocator, and speaks to LeakSanitizer. */
+    /* Only the slow path reads the clock, samples allocations, times the allocator, keeps the journal, and speaks to
+     * LeakSanitizer. */
     if (process.next_change_ns)
         events = 0;
     process.was_paused |= process.paused;
-    if (process.sparse || events & EVENT_ALLOC_LATENCY || LOAD(process.scanning) || sanitizer_ignore_leak)
+    if (process.sparse || process.has_journal || events & EVENT_ALLOC_LATENCY || LOAD(process.scanning) ||
+        sanitizer_ignore_leak)
         events &= ~(uint32_t)EVENT_HEAP;
     for (unsigned gate = 0; gate < GATE_ALWAYS; gate++)
         STORE(process.gates[gate], events & gate_events[gate] ? epoch : 0);

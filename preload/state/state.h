@@ -38,6 +38,7 @@ struct process {
     uint32_t granule_shift; /* of the heap's shadow */
     bool sparse;            /* few blocks or none have a record; see heap/alloc_sampler.h */
     bool foreign_allocator; /* not glibc's, so it has ways to free a block that no wrapper sees */
+    bool has_journal;       /* see memory/journal.h */
     bool started, recording, paused, was_paused;
     uint32_t scanning;       /* for leaks, so no allocation may begin; a futex, and not under the lock */
     uint64_t next_change_ns; /* when the window opens or closes; 0 if it never will */

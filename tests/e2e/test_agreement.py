@@ -149,6 +149,14 @@ def assert_formats_agree(box, rng, profile, whole, filters, stretch):
     run = box.analyzer("check", "--json", "--allow-partial", *limits, *filters, profile, status=None)
     verdict = json.loads(run.stdout)
     unjudged = {check["metric"] for check in verdict["checks"] if check["result"] == "cannot-judge"}
+    if "--thread" in filters:
+        # `check` then judges the own peak of what is left, and the report shows its share of the whole peak.
+        own_peaks = [check for check in verdict["checks"] if check["metric"] in ("peak-bytes", "peak-total-bytes")]
+        verdict["checks"] = [check for check in verdict["checks"] if check not in own_peaks]
+        for check in own_peaks:
+            if check["actual"] is not None:
+                share = report["totals"][check["metric"]]
+                assert check["actual"] + check["error"] >= share - report["peak_error_bytes"]
     assert_agree(f"check {filters}", readings.of_check(verdict), readings.of_json(report), unjudged)
 
 

@@ -30,6 +30,7 @@ programs = [
   'naming_cxx.cpp',
   'operators.cpp',
   'orders.c',
+  'own_peaks.c',
   'phases.c',
   'pools.c',
   'processes.c',
