@@ -34,11 +34,14 @@ def history(runs: list[Run], test: str) -> list[str]:
     return [run.outcomes.get(test, "not run") for run in runs]
 
 
+def count_passed(run: Run) -> int:
+    return list(run.outcomes.values()).count(PASSED)
+
+
 def compare(name: str, mode: str, get: Callable[[str, int], Run], must_pass: bool = False) -> Verdict:
     """`get` gives the run of a mode and an attempt. A test differs if the two sides never have an outcome in common."""
     native = [get(NATIVE, 1)]
-    passed = list(native[0].outcomes.values()).count(PASSED)
-    if must_pass and passed < len(native[0].outcomes):
+    if must_pass and count_passed(native[0]) < len(native[0].outcomes):
         return Verdict(different=[f"{name}: fails without libprof"])
     if not native[0].started:
         return Verdict(left_out=[f"{name}: does not start without libprof"])
@@ -60,6 +63,6 @@ def compare(name: str, mode: str, get: Callable[[str, int], Run], must_pass: boo
                 f"under libprof {', '.join(history(profiled, test))}" for test in chosen]
 
     unproven = [] if all(run.was_profiled or run.timed_out for run in profiled) else [f"{name}: no profile was written"]
-    return Verdict(len(tests), passed, describe(different) + unproven,
+    return Verdict(len(tests), max(map(count_passed, native)), describe(different) + unproven,
                    describe([test for test in suspects if test not in different]), describe(excepted),
                    called=set(profiled[0].called))

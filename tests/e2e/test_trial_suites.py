@@ -31,6 +31,10 @@ def test_a_test_differs_if_the_sides_never_agree(native, profiled, different, fl
     assert (result.compared, len(result.different), len(result.flaky)) == (2, different, flaky)
 
 
+def test_a_native_run_that_fails_by_chance_does_not_hide_that_the_program_passes():
+    assert verdict([{"a": "failed"}, {"a": "passed"}], [{"a": "passed"}]).passed_natively == 1
+
+
 def test_a_run_without_a_profile_proves_nothing():
     assert verdict([PASS], [PASS], was_profiled=False).different == ["suite/program: no profile was written"]
 
