@@ -1,4 +1,5 @@
 import functools
+import socket
 import sys
 from pathlib import Path
 
@@ -27,6 +28,15 @@ def box(tmp_path):
 def module_box(tmp_path_factory):
     """For a recording that several tests of one file share."""
     yield from box_in(tmp_path_factory.mktemp("module"))
+
+
+@pytest.fixture
+def port():
+    """A port on loopback for a server that sets SO_REUSEADDR. It stays bound, so that no other test is given it."""
+    with socket.socket() as holder:
+        holder.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        holder.bind(("127.0.0.1", 0))
+        yield holder.getsockname()[1]
 
 
 @pytest.fixture(scope="session")

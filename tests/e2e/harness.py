@@ -56,6 +56,14 @@ def wait_until(condition, what, timeout=TIMEOUT_S):
     return value
 
 
+def await_sleep(pid):
+    """Returns once every thread of the process is asleep."""
+    def states():
+        return {path.read_text().rpartition(") ")[2][0] for path in Path(f"/proc/{pid}/task").glob("*/stat")}
+
+    wait_until(lambda: states() == {"S"}, "its threads to sleep")
+
+
 class Process(dict):
     """One entry of a profile's `processes`, as docs/format.md describes it."""
 

@@ -11,7 +11,8 @@ from pathlib import Path
 
 import pytest
 
-from harness import ANALYZER, IN_NAMESPACE, LIBRARY, MS, PYTHON, allocated, assert_sound, program, tool, wait_until
+from harness import (ANALYZER, IN_NAMESPACE, LIBRARY, MS, PYTHON, allocated, assert_sound, await_sleep, program, tool,
+                     wait_until)
 
 CYCLES = int(os.environ.get("CYCLES", 25))
 PLUGIN = program("attached").parent / "libattached_plugin.so"
@@ -102,6 +103,7 @@ def test_a_program_that_compares_functions_prints_and_has_no_environment(box):
 
 def test_a_deadlock_is_explained(box):
     host = start(box, program("attached"), "deadlocked")
+    await_sleep(host.pid)
     for _ in range(2):
         run = attach(box, host.pid, duration="200ms")
         finding = run.report()["findings"][0]
@@ -114,6 +116,7 @@ def test_a_deadlock_is_explained(box):
 
 def test_a_hang_names_the_holder(box):
     host = start(box, program("attached"), "hung")
+    await_sleep(host.pid)
     run = attach(box, host.pid, duration="1.2s")
     finding = run.report()["findings"][0]
     assert finding["kind"] == "hang" and "for first_lock, held by hold_for_ever/" in finding["text"]
@@ -121,15 +124,26 @@ def test_a_hang_names_the_holder(box):
 
 
 def test_a_wait_that_ends_unseen_is_not_counted_on(box):
+    """The analyzer looks at such a wait at intervals, and ends it at the last look that found it going on."""
+    def await_count(pid, column, added):
+        def count():
+            return int(Path(f"/proc/{pid}/schedstat").read_text().split()[column])
+
+        least = count() + added
+        wait_until(lambda: count() >= least, "it to run")
+        return time.monotonic_ns()
+
+    cpu_ns, turns = 0, 2
     host = start(box, program("attached"), "waking")
+    await_sleep(host.pid)
     job = begin(box, host.pid, "--events", "+cpu")
     time.sleep(0.2)
+    await_count(*second_process(job), turns, 10)
     host.stdin.close()
-    woke_ns = time.monotonic_ns()
-    wait_until(lambda: int(Path(f"/proc/{host.pid}/schedstat").read_text().split()[0]) > 600 * MS, "the spinning")
+    awake_ns = await_count(host.pid, cpu_ns, 10 * MS)
+    await_count(host.pid, cpu_ns, 600 * MS)
     run = job.stop(signal.SIGINT, 0)
-    waited_ns = run.process.total("waits", "wait_ns")
-    assert waited_ns == pytest.approx(woke_ns - run.process["start_monotonic_ns"], abs=150 * MS) and waited_ns > 50 * MS
+    assert 200 * MS <= run.process.total("waits", "wait_ns") <= awake_ns - run.process["start_monotonic_ns"]
     assert "waiting" not in run.process["threads"][0]
     assert run.folded("cpu").total("waking", "spin") > 400_000
 
@@ -309,6 +323,7 @@ def test_its_program_has_been_upgraded(box, build_id):
 def test_a_stopped_process_stays_stopped(box):
     host = start(box, program("attached"), "obeying")
     host.send_signal(signal.SIGSTOP)
+    os.waitpid(host.pid, os.WUNTRACED)
     attach(box, host.pid)
     wait_until(lambda: "(stopped)" in Path(f"/proc/{host.pid}/status").read_text(), "the stop")
     host.send_signal(signal.SIGCONT)
@@ -322,7 +337,9 @@ def test_python_with_threads(box):
               "threading.Thread(target=work, daemon=True).start()\n"
               "print('ready', flush=True); sys.stdin.read()")
     host = start(box, PYTHON, "-c", script)
-    assert attach(box, host.pid, duration="300ms").process.total("heap", "alloc_bytes") >= 5000
+    job = begin(box, host.pid)
+    wait_until(lambda: box.folded(f"--pid={host.pid}", "alloc-bytes").total() >= 5000, "an allocation")
+    assert job.stop(signal.SIGINT, 0).process.total("heap", "alloc_bytes") >= 5000
     assert host.finish().stderr == ""
 
 

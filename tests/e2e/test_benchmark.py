@@ -36,10 +36,11 @@ def copies(folder, *scripts):
 
 
 def test_copies_and_their_children_run_only_in_their_own_turns(tmp_path):
-    pair = copies(tmp_path, *["LC_ALL=C; (for _ in {1..30000}; do echo $EPOCHREALTIME; done) & wait"] * 2)
+    script = "LC_ALL=C; (trap 'let turns++' CONT; while ((turns < 10)); do echo $EPOCHREALTIME; done) & wait"
+    pair = copies(tmp_path, script, script)
     run_in_turns(pair)
     for copy in pair:
-        times = [float(line) for line in (copy.folder / "stdout").read_text().split()][::100]
+        times = [float(line) for line in (copy.folder / "stdout").read_text().split()]
         assert len(copy.turns) > 1 and 0 < copy.seconds(times[0], times[-1]) <= copy.seconds()
         assert sum(any(start <= time <= end for start, end in copy.turns) for time in times) > 0.9 * len(times)
 

@@ -1,7 +1,9 @@
 """What holds for every finding, on the stored corpus."""
+import json
 import re
 
 import corpus
+from checking import write_json
 import pytest
 
 pytestmark = pytest.mark.quick
@@ -38,3 +40,28 @@ def test_a_finding_names_its_process_unless_it_is_about_several(box, stored, nam
     programs = {None: None} | {process["id"]: process["program"] for process in report["processes"]}
     finding = next(finding for finding in report["findings"] if finding["kind"] == kind)
     assert programs[finding["process"]] == program
+
+
+def the_finding_about_waits(report):
+    (finding,) = [finding for finding in report["findings"] if finding["kind"] in corpus.WAITING | {"idle"}]
+    return finding
+
+
+def test_a_bottleneck_has_one_finding(box, stored):
+    finding = the_finding_about_waits(box.report(stored("single_signer")))
+    assert (finding["kind"], finding["function"], finding["thread"]) == ("bottleneck", "sign_token", "signer")
+    assert "waiting for it: http x12" in finding["text"] and "--for latency" not in finding["text"]
+
+
+def test_without_cpu_samples_a_bottleneck_is_placed_by_its_wake(box, stored):
+    profile = json.loads(stored("single_signer").read_text())
+    (process,) = profile["processes"]
+    process["settings"]["events"].remove("cpu")
+    process["cpu"]["rows"] = []
+    samples = process["causes"]["columns"].index("samples")
+    process["causes"]["rows"] = [row for row in process["causes"]["rows"] if not row[samples]]
+    finding = the_finding_about_waits(box.report(write_json(box, "edited.json", profile)))
+    assert (finding["kind"], finding["function"], finding["thread"]) == ("bottleneck", None, "signer")
+    assert re.fullmatch(rf"Thread signer limits the run: .*; waiting for it: http x12 up to {TIME}; it ran up to a "
+                        r"wake from signer \(single_signer\.c:\d+\); .*--for latency.* Chain: http waits in .*",
+                        finding["text"])

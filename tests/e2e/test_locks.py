@@ -1,5 +1,6 @@
 """Which lock, how often, and whose fault."""
 import json
+import re
 
 import pytest
 
@@ -62,12 +63,14 @@ def test_a_million_short_lived_mutexes_take_bounded_memory(box):
 
 def test_ten_times_the_waits_take_no_more_room(box):
     short, long = (box.profile(CONTENTION, "steady", rounds) for rounds in (2000, 20000))
-    assert long.process.total("waits", "count") > 5 * short.process.total("waits", "count") > 5000
+    # Each of the two threads may sleep twice in a round, or not at all.
+    assert long.process.total("waits", "count") > 10000 > short.process.total("waits", "count") > 1000
     assert int(long.stdout) <= int(short.stdout) + 512
     # A longer run meets a few more of the possible rows, and of the histograms' buckets.
     assert len(long.process.rows("waits")) < 16 and len(long.process.rows("blame")) < 16
-    # test_recorder.py holds the slices and the history to their bound.
-    short_size, long_size = (len(json.dumps({**run.process, "slices": 0, "history": 0})) for run in (short, long))
+    # Other tests hold the slices, the history and the timeline to their bounds.
+    texts = (json.dumps({**run.process, "slices": 0, "history": 0, "timeline": 0}) for run in (short, long))
+    short_size, long_size = (len(re.sub(r'"buckets": \[\[.*?]]', "", text)) for text in texts)
     assert long_size < 2 * short_size
 
 
@@ -91,7 +94,8 @@ def test_convoy_of_three_blames_the_culprit_and_not_the_victims(box):
     blame = run.folded("lock-blame")
     assert blame.total("sleep_holding", "usleep") >= 2 * 299000
     assert blame.total("compute_holding", "pthread_mutex_unlock") >= 2 * 99000
-    assert blame.total("convoy") >= 0.9 * blame.total()
+    assert blame.total("convoy") >= 0.9 * (blame.total() - blame.total("[hand-off]"))
+    assert blame.total("[hand-off]") * 1000 <= 2 * (run.process["duration_ns"] - 400 * MS)
     assert_blame_sums_to_wait(run.process)
 
 

@@ -47,8 +47,8 @@ def test_the_report_has_the_script_s_three_lines(box, python):
     lines = [at("fill", "arrays", THREE_LINES), at(method(python, "Cache.grow"), "dict", THREE_LINES)]
     assert all(any(line in text for text in texts) for line in lines), texts
     # On a busy machine the GIL is not what holds the threads up, so its finding is judged on a stored profile below.
-    gil = report["locks"][0]
-    assert (gil["name"], gil["waiters"][0]["place"]) == ("GIL", at("fight", "gil", THREE_LINES))
+    (gil,) = [lock for lock in report["locks"] if lock["name"] == "GIL"]
+    assert at("fight", "gil", THREE_LINES) in [site["place"] for site in gil["waiters"]]
     top = report["sites"]["peak-bytes"][0]
     assert (top["function"], top["inner"]["module"].split(".")[0]) == ("fill", "_multiarray_umath")
 
@@ -114,8 +114,8 @@ def test_the_gil_is_blamed_on_its_holder_s_line(box, python):
     waited, blamed = (run.folded(metric, "--lines") for metric in ("lock-wait", "lock-blame"))
     assert waited.total(at("victim", "victim")) > 200_000
     assert sum(value for stack, value in blamed.items() if any(frame.startswith("hog (") for frame in stack)) > 200_000
-    (slowest, *_) = [wait for wait in run.report()["slowest_waits"] if wait["lock"] == "GIL"]
-    assert slowest["duration_ns"] > 40 * MS and "hog" in slowest["cause"]["functions"]
+    causes = [wait["cause"] for wait in run.report()["slowest_waits"] if wait["lock"] == "GIL" and wait["cause"]]
+    assert any(cause["duration_ns"] > 40 * MS and "hog" in cause["functions"] for cause in causes)
 
 
 @pytest.mark.concurrent

@@ -139,15 +139,18 @@ def test_java(box, events):
 
 
 @pytest.mark.slow
-def test_rocksdb_writers_wait_for_each_other(box):
-    # With adaptive yields, writers on a busy machine never get as far as sleeping. There are enough of them to wait
-    # longer in all than the first thread does for their end.
+def test_rocksdb_s_writers_wait_for_each_other_and_rank_above_its_sleeping_pool(box):
+    # With adaptive yields, writers on a busy machine never get as far as sleeping.
     run = box.profile(tool("db_bench"), "--benchmarks=fillrandom,readwhilewriting", "--threads=12", "--num=5000",
                       "--db=db", "--enable_write_thread_adaptive_yield=false")
     assert run.stdout.count("micros/op") == 2
     assert_sound(run)
-    report = run.report("--not-wrapper", "WriteThread::(Exit|Complete|Launch)")  # else their callers decide
+    options = ("--top", 100, "--not-wrapper", "WriteThread")
+    report = run.report(*options)
     stalls, idle = ([site for site in report[key] if site["kind"] == "condition"] for key in ("stalls", "idle"))
-    assert "WriteThread" in stalls[0]["function"] and "WriteThread" in stalls[0]["waker"]["function"]
+    stall, *_ = [site for site in stalls if "WriteThread" in site["function"]]
+    assert "WriteThread" in stall["waker"]["function"]
     assert any("BGThread" in site["function"] for site in idle)
     assert not any("BGThread" in site["function"] for site in stalls)
+    text = box.analyzer(*options, run.output).stdout
+    assert text.index(f"{stall['function']} in pthread_cond_wait") < text.rindex("BGThread in pthread_cond_wait")

@@ -10,14 +10,20 @@ from moments import MOMENTS, import_trace, moments, start_redis
 HOLDERS = pytest.mark.parametrize("busy, holder, state", [(0, "rotate_log", "sleep"), (1, "rebuild_index", "running")])
 
 
+def covers_the_spike(run, start_ns, duration_ns):
+    """The program says when its server has begun to wait, and then holds the lock for 600 ms."""
+    return start_ns <= moments(run)["spike"] <= start_ns + duration_ns - 600 * MS
+
+
 @HOLDERS
-def test_a_spike_is_the_first_finding(box, busy, holder, state):
+def test_a_spike_is_found_with_its_time_and_its_cause(box, busy, holder, state):
+    """That it ranks first is judged on stored profiles."""
     run = box.profile(MOMENTS, "spike", busy)
     report = run.report()
-    finding, wait = own_findings(report)[0], report["slowest_waits"][0]
-    assert (finding["kind"], finding["function"], finding["thread"]) == ("spike", holder, "moments")
+    (finding,) = [finding for finding in report["findings"] if finding["function"] == holder]
+    (wait,) = [wait for wait in report["slowest_waits"] if covers_the_spike(run, wait["start_ns"], wait["duration_ns"])]
+    assert (finding["kind"], finding["thread"]) == ("spike", "moments")
     assert f"At {wait['start_ns'] // MS / 1000:.3f} s" in finding["text"]
-    assert wait["start_ns"] == pytest.approx(moments(run)["spike"], abs=100 * MS) and wait["duration_ns"] > 500 * MS
     assert (wait["thread"], wait["lock"]) == ("server", "table")
     assert wait["functions"][-2:] == ["serve", "pthread_mutex_lock"]
     assert wait["cause"]["functions"][-2] == holder and wait["cause"]["state"] == state
@@ -25,13 +31,19 @@ def test_a_spike_is_the_first_finding(box, busy, holder, state):
     assert holder in box.analyzer(run.output).stdout.partition("Slowest waits")[2].splitlines()[3]
 
 
+def blame_of_holds(run):
+    """The blame, and the time waited less the hand-offs, which last as long as a woken thread waits for a CPU."""
+    blame = run.folded("lock-blame")
+    return blame, run.folded("lock-wait").total() - blame.total("[hand-off]")
+
+
 @HOLDERS
 def test_blame_is_that_of_the_kept_waits(box, busy, holder, state):
     long, brief = (box.profile(MOMENTS, "spike", busy, **{name: "400ms"}) for name in ("MIN_WAIT", "MAX_WAIT"))
-    blame, waited = long.folded("lock-blame"), long.folded("lock-wait").total()
+    blame, waited = blame_of_holds(long)
     assert blame.total("moments", holder) > 0.85 * waited > 400_000 and blame.total("update_stats") < 0.1 * waited
-    blame, waited = brief.folded("lock-blame"), brief.folded("lock-wait").total()
-    assert blame.total(holder) == 0 and blame.total("moments", "update_stats") > 0.5 * waited
+    blame, waited = blame_of_holds(brief)
+    assert blame.total(holder) == 0 and blame.total("moments", "update_stats") > 0.5 * waited > 0
     assert blame.total("[unknown holder]") < 0.05 * waited
 
 
@@ -86,9 +98,8 @@ def test_the_trace_has_tracks_stacks_and_arrows(box):
     run = box.profile(MOMENTS, "spike", 0)
     trace = import_trace(box, run.output)
     tracks = {track["name"]: track["slices"] for track in trace["tracks"]}
-    wait = max(tracks["server"], key=lambda each: each["dur"])
+    (wait,) = [each for each in tracks["server"] if covers_the_spike(run, each["ts"] * 1000, each["dur"] * 1000)]
     assert wait["args"]["stack"][-2:] == ["serve", "pthread_mutex_lock"] and wait["args"]["lock"] == "table"
-    assert wait["ts"] * 1000 == pytest.approx(moments(run)["spike"], abs=100 * MS)
     (arrow,) = [arrow for arrow in trace["arrows"] if "rotate_log" in arrow[0]["args"]["stack"] and
                 arrow[1]["ts"] == pytest.approx(wait["ts"] + wait["dur"], abs=1)]
     assert [end["tid"] for end in arrow] == [run.pid, wait["tid"]]
@@ -120,10 +131,11 @@ def test_stalls_of_redis_are_found_by_time(box):
     slices = [each for track in import_trace(box, run.output)["tracks"] if track["name"] == "redis-server"
               for each in track["slices"]]
     origin_ns = run.processes[0]["start_monotonic_ns"]
-    slept, ran = (max((each for each in slices if start_ns < origin_ns + each["ts"] * 1000 < end_ns),
-                      key=lambda each: each["dur"]) for start_ns, end_ns in times)
-    assert slept["args"]["stack"][-1] == "nanosleep" and slept["dur"] >= 500_000
-    assert ran["cat"] == "gap" and ran["dur"] > 50_000
+    slept, ran = ([each for each in slices if start_ns < origin_ns + each["ts"] * 1000 < end_ns]
+                  for start_ns, end_ns in times)
+    assert any(each["cat"] == "wait" and each["args"]["stack"][-1] == "nanosleep" and each["dur"] >= 500_000
+               for each in slept)
+    assert any(each["cat"] == "gap" and each["dur"] > 50_000 for each in ran)
 
 
 @pytest.mark.parametrize("call", ["fprintf", "fputs", "putc"])

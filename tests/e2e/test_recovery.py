@@ -5,12 +5,10 @@ import random
 import shutil
 import signal
 import struct
-import time
-from pathlib import Path
 
 import pytest
 
-from harness import ANALYZER, LIBRARY, Folded, program, read_profile, wait_until
+from harness import ANALYZER, LIBRARY, PRELOADED, Folded, program, read_profile, tool, wait_until
 
 CELL_BYTES = 64
 LAYOUT_AT, CELLS_AT = 16, 20
@@ -73,23 +71,13 @@ def test_analyzers_that_recover_at_once_write_each_profile_once(box):
     assert len(list((box.path / "out").glob("prof.watched.*"))) == 40
 
 
-def is_writing_to(job, folder):
-    """Leaves the process stopped."""
-    job.send_signal(signal.SIGCONT)
-    time.sleep(0.001)
-    job.send_signal(signal.SIGSTOP)
-    assert os.WIFSTOPPED(os.waitpid(job.pid, os.WUNTRACED)[1]), "it ended before it was seen to write"
-    return any(path.readlink().parent == folder and path.stat().st_size
-               for path in Path(f"/proc/{job.pid}/fd").iterdir())
-
-
 def test_a_kill_in_the_middle_of_writing_leaves_no_temporary_file(box):
-    job = box.start_profiled(program("host"), "many_stacks", 18)
-    while not is_writing_to(job, job.output):
-        pass
-    run = job.stop(signal.SIGKILL)
-    assert not list(run.output.iterdir())
-    assert run.folded("alloc-count").total() == 2**18 and list(run.output.iterdir()) == run.files
+    box.run(tool("strace"), "--output=calls", "--trace=write", "--inject=write:signal=KILL:when=2", *PRELOADED,
+            program("host"), "many_stacks", 14, status=-signal.SIGKILL)
+    output = box.path / "out"
+    assert "libprof" in (box.path / "calls").read_text().splitlines()[0] and not list(output.iterdir())
+    assert box.folded(output, "alloc-count").total() == 2**14
+    assert [path.suffix for path in output.iterdir()] == [".json"]
 
 
 def test_recovery_removes_a_temporary_file_where_one_needs_a_name(box):

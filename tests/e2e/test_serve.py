@@ -152,10 +152,10 @@ def test_a_delta_has_only_what_is_new_though_a_thread_is_renamed(box):
 def test_few_deltas_of_all_processes_wait_at_once(box):
     host = service(box)
     server = Server(box, *own_processes(box))
-    waiting = [http.client.HTTPConnection("127.0.0.1", server.port) for _ in range(12)]
+    waiting = [http.client.HTTPConnection("127.0.0.1", server.port) for _ in range(13)]
     for connection in waiting:
         connection.request("GET", "/debug/pprof/heap?seconds=600")
-    server.metrics()
+    wait_until(lambda: select.select([each.sock for each in waiting], [], [], 0)[0], "one of them to be refused")
     assert server.get("/debug/pprof/allocs?seconds=1")[0] == 503
     assert server.get(f"/debug/pprof/allocs?seconds=1&pid={host.pid}")[0] == 200
 
@@ -294,7 +294,7 @@ def test_a_command_is_served_alone_and_keeps_its_status(box):
 
 
 @pytest.mark.slow
-def test_prometheus_discovers_scrapes_and_answers(box):
+def test_prometheus_discovers_scrapes_and_answers(box, port):
     host = service(box)
     order(host, "ggg")
     (box.path / "token").write_text(TOKEN)
@@ -303,8 +303,6 @@ def test_prometheus_discovers_scrapes_and_answers(box):
     (box.path / "prometheus.yml").write_text("global: {scrape_interval: 1s}\n" + manual.replace(
         "web1:6060", f"127.0.0.1:{server.port}").replace("/etc/prometheus/libprof-token", "token").replace(
         "/usr/share/libprof", str(ROOT / "packaging")))
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
     with (box.path / "log").open("w") as log:
         box.start(tool("prometheus"), "--config.file=prometheus.yml", "--storage.tsdb.path=data",
                   f"--web.listen-address=127.0.0.1:{port}", stderr=log)

@@ -16,12 +16,6 @@ LOOPBACK = "127.0.0.1"
 USER = pwd.getpwuid(os.geteuid()).pw_name
 
 
-@pytest.fixture
-def port():
-    with socket.create_server((LOOPBACK, 0)) as probe:
-        return probe.getsockname()[1]
-
-
 def serve(box, port, *command):
     return await_port(box.start_profiled(*command), port)
 

@@ -87,7 +87,11 @@ def test_the_window_is_the_run_s_and_not_each_child_s(box):
 
 @pytest.mark.parametrize("variable, counts", [("MIN_WAIT", [1]), ("MAX_WAIT", [10])])
 def test_wait_filters(box, variable, counts):
-    process = box.profile(program("time_use"), "sleeps", **{variable: "300ms"}).process
+    def run_in_time():
+        run = box.profile(program("time_use"), "sleeps", **{variable: "300ms"})
+        return int(run.stdout.split()[0]) < 300 * MS and run.process
+
+    process = wait_until(run_in_time, "a run whose short sleeps are short")
     assert [row["count"] for row in process.rows("waits")] == counts
 
 

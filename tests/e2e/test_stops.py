@@ -92,12 +92,12 @@ def test_the_time_before_a_stop_counts_towards_a_timeout(box, visitor):
         words = Path(f"/proc/{host.pid}/syscall").read_text().split()
         return words[0] == "232" and int(words[4], 16)
 
+    began = time.monotonic()
     host = visitor.start(box, STOPPED, "waiting_an_hour")
     assert wait_until(timeout_ms, "epoll_wait") == 3_600_000
     time.sleep(1)
-    began = time.monotonic()
     visitor.visit(box, host.pid)
-    assert 3_600_000 - wait_until(timeout_ms, "epoll_wait") > (time.monotonic() - began) * 1000
+    assert 990 <= 3_600_000 - wait_until(timeout_ms, "epoll_wait") <= (time.monotonic() - began) * 1000 + 10
     finish(host)
 
 

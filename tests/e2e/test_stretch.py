@@ -9,7 +9,6 @@ from harness import MS, wait_until
 from moments import MOMENTS, moments
 
 MIB = 1 << 20
-ORDER = ["load", "solve", "rest", "store", "end"]
 
 
 @pytest.fixture(scope="module")
@@ -18,10 +17,14 @@ def run(module_box):
 
 
 def middle(run, phase):
-    """The options for a phase's middle half, and its length."""
-    times = moments(run)
-    start_ns, quarter_ns = times[phase], (times[ORDER[ORDER.index(phase) + 1]] - times[phase]) // 4
-    return ("--from", f"{start_ns + quarter_ns}ns", "--to", f"{start_ns + 3 * quarter_ns}ns"), 2 * quarter_ns
+    """The options for the middle half of a phase's steps, and its length."""
+    start_ns, end_ns = (moments(run)[f"{phase}-{edge}"] for edge in ("from", "to"))
+    return ("--from", f"{start_ns}ns", "--to", f"{end_ns}ns"), end_ns - start_ns
+
+
+def stretch_after(run, moment, start_ms, end_ms):
+    start_ns, end_ns = (moments(run)[moment] + ms * MS for ms in (start_ms, end_ms))
+    return "--from", f"{start_ns}ns", "--to", f"{end_ns}ns"
 
 
 @pytest.mark.parametrize("phase, held_bytes", [("load", 30 * MIB), ("solve", 10 * MIB), ("store", 20 * MIB)])
@@ -39,8 +42,8 @@ def test_a_stretch_has_only_its_own_phase(run, phase, held_bytes):
 
 
 def test_a_stretch_inside_one_sleep(run):
-    options, length_ns = middle(run, "rest")
-    assert run.folded("blocked", *options).total("rest") == pytest.approx(length_ns / 1000, rel=0.01)
+    options = stretch_after(run, "rest", 150, 450)
+    assert run.folded("blocked", *options).total("rest") == pytest.approx(300_000, rel=0.01)
     assert run.folded("alloc-bytes", *options) == {} and run.folded("peak-bytes", *options).total() < MIB
 
 
@@ -65,7 +68,7 @@ def test_the_blame_of_a_convoy_is_dated_within_it(box):
 
 def test_a_level_that_was_reached_at_once(box):
     run = box.profile(MOMENTS, "fill_then_compute")
-    assert run.folded("live-bytes", "--from", "200ms", "--to", "400ms").total("fill_then_compute") == 10 * MIB
+    assert run.folded("live-bytes", *stretch_after(run, "filled", 200, 400)).total("fill_then_compute") == 10 * MIB
 
 
 def test_a_crowd_keeps_its_sites_and_says_what_it_lost(box):

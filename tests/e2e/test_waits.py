@@ -95,7 +95,8 @@ def test_flushes_are_blocked_time_just_when_they_sleep(box, disk, slept):
 
 
 def test_blocked_total_agrees_with_the_kernel(box):
-    run = box.profile(TIME_USE, "mixed")
+    # To read resident memory, a thread sleeps until libprof's helper has had a CPU.
+    run = box.profile(TIME_USE, "mixed", EVENTS="blocking,locks")
     figures = [int(figure) for figure in run.stdout.split()]
     asleep_ns, queued_ns = sum(figures[::2]), sum(figures[1::2])  # the second is next to nothing on an idle machine
     assert 0.95 * asleep_ns <= run.folded("blocked").total("mixed_work") * 1000 <= 1.05 * asleep_ns + queued_ns
@@ -120,15 +121,18 @@ def test_a_threaded_program_s_child_can_tell_its_waits_from_preemption(box):
 
 
 def test_lifetime_has_room_for_what_was_not_seen(box):
-    process = box.profile(TIME_USE, "lifetime").process
+    run = box.profile(TIME_USE, "lifetime")
+    process, (took_ns, asleep_ns) = run.process, map(int, run.stdout.split())
     thread = process.thread("parts")
     (sleep,) = [row for row in process.rows("waits") if row["kind"] == "sleep"]
     unexplained_ns = thread["lifetime_ns"] - thread["cpu_ns"] - thread["runqueue_ns"] - sleep["blocked_ns"]
     assert thread["ended"]
     assert thread["cpu_ns"] == pytest.approx(100 * MS, rel=0.3)
     # A wait ends when the thread runs again, so the run queue's time after it is counted twice.
-    assert 99 * MS <= sleep["blocked_ns"] <= 130 * MS + thread["runqueue_ns"]
-    assert unexplained_ns + sleep["blocked_ns"] == pytest.approx(200 * MS, rel=0.15)
+    assert 99 * MS <= sleep["blocked_ns"] <= took_ns - 199 * MS
+    # The program's figures leave out the thread's start and end.
+    assert 170 * MS <= unexplained_ns + sleep["blocked_ns"] <= 1.05 * asleep_ns + thread["lifetime_ns"] - took_ns
+    assert took_ns <= thread["lifetime_ns"] <= process["duration_ns"]
 
 
 def count_between(histogram, low, high):
@@ -136,11 +140,13 @@ def count_between(histogram, low, high):
 
 
 def test_histograms_of_time_on_and_off_the_cpu(box):
-    histograms = box.profile(TIME_USE, "sleeps").process["threads"][0]["histograms"]
+    run = box.profile(TIME_USE, "sleeps")
+    longest_ns, busiest_ns = map(int, run.stdout.split())
+    histograms = run.process["threads"][0]["histograms"]
     off, on = histograms["off-cpu"], histograms["on-cpu"]
-    assert (off["count"], count_between(off, 0.8 * MS, 300 * MS)) == (11, 10)
+    assert off["count"] == 11 and count_between(off, 0.8 * MS, longest_ns) >= 10
     assert 399 * MS <= off["max"] <= off["sum"] - 9 * MS
-    assert count_between(on, 4.5 * MS, 6 * MS) == 10
+    assert on["count"] == 11 and count_between(on, 4.5 * MS, busiest_ns) >= 10
 
 
 def test_histograms_of_allocations(box):

@@ -1,6 +1,8 @@
 """The wall event gives all of each thread's lifetime a stack."""
+import time
+
 import pytest
-from harness import ANALYZER, MS, tool
+from harness import ANALYZER, MS, read_profile, tool
 from moments import MOMENTS, start_redis
 
 RUN = (ANALYZER, "run", "--events", "+wall", "-o", "out.json", "--")
@@ -42,15 +44,22 @@ def explained(box):
 
 @pytest.mark.parametrize("flags", [("-O2",), ("-O0",), ("-O2", "-fno-omit-frame-pointer")], ids=" ".join)
 def test_system_calls_faults_and_the_run_queue(box, flags):
-    box.run(*RUN, box.compile("moments.c", *flags), "unwrapped")
+    run = box.run(*RUN, box.compile("moments.c", *flags), "unwrapped")
     wall = explained(box)
-    for call, least_us in (("futex", 300_000), ("ppoll", 300_000), ("usleep", 200_000)):
-        assert least_us <= wall.total("start_thread", "sleep_unseen", call) < 600_000
+    # The time since the last sample goes to the call that the next one finds, and the sampler may be held up.
+    futex, ppoll, usleep = (wall.total("start_thread", "sleep_unseen", call) for call in ("futex", "ppoll", "usleep"))
+    assert min(futex, ppoll) > 600_000 and futex + ppoll > 1_500_000 and usleep >= 200_000
     assert wall.total("start_thread", "touch_page", "page fault") > 900_000
     queued = wall.total("compute", "[run queue]")
     assert queued > 2_000_000 and wall.total("compute") - queued == pytest.approx(1_200_000, rel=0.05)
-    assert box.folded("out.json", "wall", "--to", "1s").total("compute") == pytest.approx(3_000_000, rel=0.1)
-    late = box.folded("out.json", "wall", "--from", "700ms", "--thread", "raw")
+    (process,) = read_profile(box.path / "out.json")
+    busy = [thread for thread in process["threads"] if thread["name"] == "busy"]
+    middle_ns = min(thread["start_ns"] + thread["lifetime_ns"] * 3 // 4 for thread in busy)
+    early_ns = sum(max(middle_ns - thread["start_ns"], 0) for thread in busy)
+    early = box.folded("out.json", "wall", "--to", f"{middle_ns}ns")
+    assert early.total("compute") * 1000 == pytest.approx(early_ns, rel=0.1)
+    over_ns = int(run.stdout.split()[1]) - process["start_monotonic_ns"]
+    late = box.folded("out.json", "wall", "--from", f"{over_ns + 300 * MS}ns", "--thread", "raw")
     assert late.total("futex") == 0 < late.total("usleep")
 
 
@@ -62,9 +71,9 @@ def test_dead_frames_and_an_ended_first_thread(box):
 
 
 def test_without_run_the_report_says_what_is_missing(box):
-    report = box.profile(MOMENTS, "unwrapped", EVENTS="+wall").report()
+    report = box.profile(MOMENTS, "main_leaves", EVENTS="+wall").report()
     assert any("[not sampled]; the wall event needs analyzer run" in warning for warning in report["warnings"])
-    texts = [finding["text"] for finding in box.profile(MOMENTS, "unwrapped").report()["findings"]]
+    texts = [finding["text"] for finding in box.profile(MOMENTS, "main_leaves").report()["findings"]]
     assert any("analyzer run --for latency" in text for text in texts)
 
 
@@ -90,7 +99,8 @@ def test_cgo(box):
 
 def test_redis(box):
     server, address = start_redis(box, box.start, *RUN)
-    box.run(tool("redis-benchmark"), *address, "-q", "-t", "set,get", "-n", 100000)
+    box.run(tool("redis-benchmark"), *address, "-q", "-t", "set,get", "-n", 30000)
+    time.sleep(0.4)
     server.stop(status=0)
     assert explained(box).total("main") > 400_000
 

@@ -90,11 +90,15 @@ static inline struct timespec deadline(clockid_t clock, int64_t ms) {
     return to_timespec(clock_ns(clock) + ms * 1000000);
 }
 
+/* Reading the CPU clock lets the kernel preempt the thread between two ticks. Done often on a busy machine, that can
+ * keep every tick, and so every CPU sample, away from the thread. */
 static inline void burn_ms(int64_t ms) {
     int64_t end = clock_ns(CLOCK_THREAD_CPUTIME_ID) + ms * 1000000;
-    while (clock_ns(CLOCK_THREAD_CPUTIME_ID) < end) {
-        for (int i = 0; i < 20000; i++)
-            __asm__ volatile("");
+    for (int64_t left; (left = end - clock_ns(CLOCK_THREAD_CPUTIME_ID)) > 0;) {
+        for (int64_t until = clock_ns(CLOCK_MONOTONIC) + left; clock_ns(CLOCK_MONOTONIC) < until;) {
+            for (int i = 0; i < 20000; i++)
+                __asm__ volatile("");
+        }
     }
 }
 

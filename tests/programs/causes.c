@@ -9,7 +9,9 @@
 #include <sys/mman.h>
 #include <sys/wait.h>
 
-enum { ROUNDS = 30 };
+/* A wait that a busy machine draws out could rank first, as a spike. Waits of LONG_US are too long for that, and FEW
+ * waits too few. */
+enum { ROUNDS = 30, LONG_US = 120000, FEW = 16 };
 
 static int state_lock, done;
 
@@ -26,7 +28,7 @@ FRAME void release(void) {
 
 FRAME void save_state(void) {
     acquire();
-    usleep(20000);
+    usleep(LONG_US);
     release();
 }
 
@@ -41,7 +43,7 @@ FRAME void *worker(void *unused) {
 FRAME void futex_convoy(void) {
     for (int i = 0; i < 4; i++)
         start(worker, NULL);
-    for (int i = 0; i < ROUNDS; i++, usleep(4000))
+    for (int i = 0; i < 8; i++, usleep(4000))
         save_state();
     __atomic_store_n(&done, 1, __ATOMIC_RELAXED);
 }
@@ -193,7 +195,7 @@ FRAME void file_deadlock(void) {
 }
 
 FRAME void store_record(void) {
-    usleep(10000);
+    usleep(40000);
 }
 
 FRAME void drain(int from) {
@@ -211,7 +213,7 @@ FRAME void slow_reader(void) {
         drain(ends[0]);
         return;
     }
-    for (int i = 0; i < 2 * ROUNDS; i++)
+    for (int i = 0; i < FEW; i++)
         CHECK(write(ends[1], record, sizeof(record)) == sizeof(record));
     close(ends[1]);
     wait(NULL);

@@ -79,18 +79,21 @@ FRAME void untouched_block(void) {
 
 static char table[12 * MIB];
 
-FRAME void *go_deep(void *unused) {
+FRAME void *go_deep(void *tid) {
     char frame[4 * MIB];
     memset(keep(frame), 1, sizeof(frame));
+    announce(tid);
     pause();
-    return unused;
+    return NULL;
 }
 
 /* 30 MiB of heap, 12 of globals, 8 of stacks and 16 of mappings. */
 FRAME void every_part(void) {
     memset(keep(table), 1, sizeof(table));
-    start(go_deep, NULL);
-    start(go_deep, NULL);
+    for (int i = 0, tid = 0; i < 2; i++) {
+        start(go_deep, &tid);
+        await_sleep(&tid);
+    }
     memset(mmap(NULL, 16L * MIB, RW, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0), 1, 16L * MIB);
     load_rows(10 * MIB / 40, 40);
     load_rows(20, MIB);

@@ -29,8 +29,11 @@ FRAME void update_stats(void) {
     usleep(MS / 2);
 }
 
+static int server_tid;
+
 FRAME void rotate_log(void) {
     pthread_mutex_lock(&table);
+    await_sleep(&server_tid);
     say_time("spike");
     usleep(600 * MS);
     pthread_mutex_unlock(&table);
@@ -38,6 +41,7 @@ FRAME void rotate_log(void) {
 
 FRAME void rebuild_index(void) {
     pthread_mutex_lock(&table);
+    await_sleep(&server_tid);
     say_time("spike");
     burn_ms(600);
     pthread_mutex_unlock(&table);
@@ -46,7 +50,9 @@ FRAME void rebuild_index(void) {
 FRAME void *serve(void *unused) {
     name_thread("server");
     while (!done) {
+        announce(&server_tid);
         pthread_mutex_lock(&table);
+        server_tid = 0;
         pthread_mutex_unlock(&table);
         usleep(MS / 5);
     }
@@ -110,6 +116,7 @@ FRAME void listen_with_lock(void) {
 
 FRAME void fill_then_compute(void) {
     void *held = keep(malloc(10L * MIB));
+    say_time("filled");
     burn_ms(600);
     free(held);
 }
@@ -141,12 +148,14 @@ FRAME void slow_waker(void) {
     join(consumer);
 }
 
+/* It says when the middle half of its steps begins and ends. */
 #define PHASE(name, bytes)                                                                                             \
     FRAME void name(void) {                                                                                            \
         PROF_SCOPE(#name);                                                                                             \
-        say_time(#name);                                                                                               \
         void *held = memset(keep(malloc(bytes)), 1, bytes);                                                            \
         for (int i = 0; i < 100; i++) {                                                                                \
+            if (i % 50 == 25)                                                                                          \
+                say_time(i < 50 ? #name "-from" : #name "-to");                                                        \
             free(keep(malloc(1000)));                                                                                  \
             usleep(5 * MS);                                                                                            \
         }                                                                                                              \
@@ -166,7 +175,6 @@ FRAME void phases(void) {
     solve();
     rest();
     store();
-    say_time("end");
 }
 
 FRAME void early(void) {
@@ -294,8 +302,9 @@ static inline __attribute__((always_inline)) long inline_call(long number, long 
 FRAME void *sleep_unseen(void *unused) {
     int word = 0;
     name_thread("raw");
-    struct timespec time = to_timespec(400000000);
+    struct timespec time = to_timespec(1000000000);
     CHECK(inline_call(SYS_futex, (long)&word, FUTEX_WAIT_PRIVATE, 0, (long)&time) == -ETIMEDOUT);
+    say_time("futex-over");
     CHECK(inline_call(SYS_ppoll, 0, 0, (long)&time, 0) == 0);
     usleep(200 * MS);
     return unused;

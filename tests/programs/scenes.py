@@ -83,8 +83,11 @@ def forks():
 
 
 def spin(seconds):
+    """It seldom reads the CPU clock, for the reason given at burn_ms in cases.h."""
     end = time.thread_time() + seconds
-    while time.thread_time() < end: sum(range(20_000))  # noqa: E701  # spin
+    while (left := end - time.thread_time()) > 0:
+        until = time.monotonic() + left
+        while time.monotonic() < until: sum(range(20_000))  # noqa: E701  # spin
 
 
 def times():
@@ -95,7 +98,7 @@ def times():
 
 
 def hog():
-    for _ in range(5):
+    for _ in range(10):
         ctypes.PyDLL(None).usleep(60_000)  # hog
         time.sleep(0.001)
 

@@ -38,9 +38,7 @@ FRAME void hold_lock(char order) {
 }
 
 FRAME void compute(void) {
-    for (int64_t end_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID) + 300000000; clock_ns(CLOCK_THREAD_CPUTIME_ID) < end_ns;)
-        for (volatile int i = 0; i < 100000; i++)
-            continue;
+    burn_ms(300);
 }
 
 int main(int argc, char **argv) {

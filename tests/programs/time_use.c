@@ -2,6 +2,7 @@
 #include "sleepers.h"
 
 #include <poll.h>
+#include <sys/param.h>
 #include <sys/resource.h>
 #include <sys/timerfd.h>
 #include <sys/wait.h>
@@ -86,7 +87,7 @@ FRAME void ticks(void) {
     int64_t began = time_asleep_ns(), queued = time_queued_ns();
     CHECK(getrusage(RUSAGE_THREAD, &before) == 0);
     for (int i = 0; i < 4000; i++) {
-        CHECK(timerfd_settime(fd, 0, &(struct itimerspec){.it_value.tv_nsec = opaque(i == 3000) ? 50000000 : 100000},
+        CHECK(timerfd_settime(fd, 0, &(struct itimerspec){.it_value.tv_nsec = opaque(i == 3000) ? 100000000 : 100000},
                               NULL) == 0);
         read_tick(fd);
     }
@@ -120,11 +121,15 @@ FRAME void turns_blocking(void) {
     }
 }
 
+/* Prints the time that it took, and the kernel's time asleep. */
 FRAME void *three_parts(void *unused) {
     name_thread("parts");
+    int64_t began = clock_ns(CLOCK_MONOTONIC), asleep = time_asleep_ns();
     usleep(100000);
     burn_ms(100);
     nap_ms(100); /* which libprof cannot see */
+    asleep = time_asleep_ns() - asleep;
+    printf("%ld %ld\n", (long)(clock_ns(CLOCK_MONOTONIC) - began), (long)asleep);
     return unused;
 }
 
@@ -153,13 +158,21 @@ FRAME void long_sleep(void) {
     usleep(400000);
 }
 
-/* Eleven sleeps, with 5 ms on the CPU before each short one. */
+/* Eleven sleeps, with 5 ms on the CPU before each short one. Prints the longest short one, and the most CPU
+ * time from the start of one sleep to the end of the next. */
 FRAME void sleeps(void) {
+    int64_t longest = 0, busiest = 0, cpu_before = clock_ns(CLOCK_THREAD_CPUTIME_ID);
     long_sleep();
     for (int i = 0; i < 10; i++) {
         burn_ms(5);
+        int64_t began = clock_ns(CLOCK_MONOTONIC), cpu_at_sleep = clock_ns(CLOCK_THREAD_CPUTIME_ID);
         short_sleep();
+        int64_t took = clock_ns(CLOCK_MONOTONIC) - began, used = clock_ns(CLOCK_THREAD_CPUTIME_ID) - cpu_before;
+        longest = MAX(longest, took);
+        busiest = MAX(busiest, used);
+        cpu_before = cpu_at_sleep;
     }
+    printf("%ld %ld\n", (long)longest, (long)busiest);
 }
 
 FRAME void hot(void) {
