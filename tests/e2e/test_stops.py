@@ -9,7 +9,7 @@ import pytest
 from harness import ANALYZER, IN_NAMESPACE, LIBRARY, PRELOADED, PYTHON, program, tool, wait_until
 
 CYCLES = int(os.environ.get("CYCLES", 6))
-STOPPED = program("stopped")
+CALLS, STATE = program("stopped_calls"), program("stopped_state")
 
 
 class Attach:
@@ -64,7 +64,7 @@ def scanned(box):
 
 @pytest.mark.concurrent
 @each(Attach, SampledAttach, Scan, SampledScan)
-@pytest.mark.parametrize("command", [(STOPPED, "sending"), (STOPPED, "generating"), (STOPPED, "batching"),
+@pytest.mark.parametrize("command", [(CALLS, "sending"), (CALLS, "generating"), (CALLS, "batching"),
                                      (program("attached"), "blocking")], ids=lambda command: command[1])
 def test_no_call_is_cut_short(box, visitor, command):
     host = visitor.start(box, *command)
@@ -77,7 +77,7 @@ def test_no_call_is_cut_short(box, visitor, command):
 @each(Attach, SampledScan)
 def test_a_timeout_ends_however_often_it_is_stopped(box, visitor):
     def is_stopped_often():
-        host, statuses = visitor.start(box, STOPPED, "timing_out", 2000), []
+        host, statuses = visitor.start(box, CALLS, "timing_out", 2000), []
         wait_until(lambda: statuses.append(visitor.visit(box, host.pid, status=None).status) or host.poll() is not None,
                    "its end")
         assert len(host.finish().stdout.split()) == 8
@@ -93,7 +93,7 @@ def test_the_time_before_a_stop_counts_towards_a_timeout(box, visitor):
         return words[0] == "232" and int(words[4], 16)
 
     began = time.monotonic()
-    host = visitor.start(box, STOPPED, "waiting_an_hour")
+    host = visitor.start(box, CALLS, "waiting_an_hour")
     assert wait_until(timeout_ms, "epoll_wait") == 3_600_000
     time.sleep(1)
     visitor.visit(box, host.pid)
@@ -103,10 +103,12 @@ def test_the_time_before_a_stop_counts_towards_a_timeout(box, visitor):
 
 @pytest.mark.concurrent
 @each(Attach, Scan)
-@pytest.mark.parametrize("case", ["cancelled", "reset", "reset_after_data", "shut_down", "deep_in_stack", "in_handler",
-                                  "using_descriptors", "locking_file", "awaiting_events", "restartable"])
-def test_it_goes_on_as_it_would_have(box, visitor, case):
-    host = visitor.start(box, STOPPED, case, env={"GLIBC_TUNABLES": "glibc.pthread.rseq=0"})
+@pytest.mark.parametrize("command", [
+    *((CALLS, case) for case in ("reset", "reset_after_data", "shut_down", "awaiting_events")),
+    *((STATE, case) for case in ("cancelled", "deep_in_stack", "in_handler", "using_descriptors", "locking_file",
+                                 "restartable"))], ids=lambda command: command[1])
+def test_it_goes_on_as_it_would_have(box, visitor, command):
+    host = visitor.start(box, *command, env={"GLIBC_TUNABLES": "glibc.pthread.rseq=0"})
     for _ in range(max(2, CYCLES // 3)):
         visitor.visit(box, host.pid)
     assert visitor is Attach or scanned(box)
@@ -116,7 +118,7 @@ def test_it_goes_on_as_it_would_have(box, visitor, case):
 @pytest.mark.concurrent
 @pytest.mark.parametrize("way", ["alone", "from_thread"])
 def test_a_host_that_execs_is_scanned(box, way):
-    host = Scan.start(box, STOPPED, "executing", way, OUTPUT="/dev/null")
+    host = Scan.start(box, STATE, "executing", way, OUTPUT="/dev/null")
 
     def is_scanned():
         run = Scan.visit(box, host.pid, status=None)
@@ -129,7 +131,7 @@ def test_a_host_that_execs_is_scanned(box, way):
 
 
 def test_a_sample_does_not_end_a_wait_that_is_being_restarted(box):
-    finish(SampledScan.start(box, STOPPED, "sample_at_restart"))
+    finish(SampledScan.start(box, STATE, "sample_at_restart"))
 
 
 def test_python_loses_no_output(box):
@@ -142,18 +144,18 @@ def test_python_loses_no_output(box):
 
 
 @each(Attach, Scan)
-@pytest.mark.parametrize("case, words", [(("fragile",), "a call of recvfrom that a stop would cut short"),
-                                         (("in_handler", "alternate"), "in a signal handler, on a small stack")],
-                         ids=["fragile", "alternate"])
-def test_what_is_not_safe_is_refused(box, visitor, case, words):
-    host = visitor.start(box, STOPPED, *case)
+@pytest.mark.parametrize("command, words", [
+    ((CALLS, "fragile"), "a call of recvfrom that a stop would cut short"),
+    ((STATE, "in_handler", "alternate"), "in a signal handler, on a small stack")], ids=["fragile", "alternate"])
+def test_what_is_not_safe_is_refused(box, visitor, command, words):
+    host = visitor.start(box, *command)
     assert words in visitor.visit(box, host.pid, status=2).stderr
     finish(host)
 
 
 def test_a_root_without_proc_is_named(box):
     (box.path / "jail").mkdir()
-    host = Attach.start(box, *IN_NAMESPACE, STOPPED, "in_chroot", "jail")
+    host = Attach.start(box, *IN_NAMESPACE, STATE, "in_chroot", "jail")
     assert "no /proc under its root" in Attach.visit(box, host.pid, status=2).stderr
     finish(host)
 
@@ -183,7 +185,7 @@ def test_a_killed_scan_leaves_no_copy(box):
 
 
 def test_a_stopped_process_is_scanned_and_stays_stopped(box):
-    host = Scan.start(box, STOPPED, "cancelled")
+    host = Scan.start(box, STATE, "cancelled")
     host.send_signal(signal.SIGSTOP)
     wait_until(lambda: "(stopped)" in Path(f"/proc/{host.pid}/status").read_text(), "the stop")
     Scan.visit(box, host.pid)

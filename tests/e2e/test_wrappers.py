@@ -19,7 +19,9 @@ DECLARED_AS = {r"__libc_(\w+)": r"\1", "__longjmp_chk": "longjmp", "bsd_signal":
 # How many arguments a variadic function reads at most. One that is not here needs a variadic wrapper.
 MOST_ARGUMENTS = {"open": 3, "open64": 3, "openat": 4, "openat64": 4, "fcntl": 3, "fcntl64": 3, "prctl": 5, "mremap": 5,
                   "syscall": 7, "clone": 7}
-CASES = re.findall(r"CASE\((\w+)\)", (SOURCES / "every_call.c").read_text())
+# Each case of every_call/, and the program that has it.
+CASES = {case: program(f"every_call_{path.stem}") for path in sorted(SOURCES.glob("every_call/*.c"))
+         for case in re.findall(r"CASE\((\w+)\)", path.read_text())}
 # A list of arguments cannot be passed on, so execl's family reaches execv's. sigaltstack goes to the kernel, since it
 # swaps the library's own stack under a lock that no other library's code may run under.
 SERVED_OTHERWISE = {"execl", "execlp", "execle", "sigaltstack"}
@@ -163,15 +165,15 @@ def test_and_so_it_does_after_an_attach(box, versioned):
 
 @pytest.fixture(scope="module")
 def alone(tmp_path_factory):
-    """What each case of every_call.c prints without libprof."""
-    return {case: Box(tmp_path_factory.mktemp(case)).run(program("every_call"), case) for case in CASES}
+    """What each case prints without libprof."""
+    return {case: Box(tmp_path_factory.mktemp(case)).run(CASES[case], case) for case in CASES}
 
 
 @pytest.mark.parametrize("case, settings", [
     pytest.param(case, settings, id=f"{case}-{name}") for case in CASES for name, settings in SETTINGS.items()
     if case != "all_files" or not settings])
 def test_a_call_has_the_same_result_outputs_and_errno(box, alone, case, settings):
-    run = box.profile(program("every_call"), case, **settings)
+    run = box.profile(CASES[case], case, **settings)
     assert (run.stdout, run.stderr) == (alone[case].stdout, alone[case].stderr)
 
 
@@ -184,7 +186,7 @@ def test_each_wrapper_is_called_and_reaches_the_next_definition(box):
     notes = box.compile("notes_calls.c", "-shared", "-fPIC", f'-DFOLDER="{box.path}/called/"',
                         "-DNAMES=" + " ".join(f"NOTES({name})" for name in names))
     for case in CASES:
-        box.profile(program("every_call"), case, preload=(LIBRARY, notes))
+        box.profile(CASES[case], case, preload=(LIBRARY, notes))
     box.profile(program("operators"), "each_delete", preload=(LIBRARY, notes))
     assert names - {path.name for path in (box.path / "called").iterdir()} == SERVED_OTHERWISE
 

@@ -12,7 +12,6 @@ programs = [
   'descriptors.c',
   'embeds.c',
   'endings.c',
-  'every_call.c',
   'fat.c',
   'growing.c',
   'healthy.c',
@@ -77,8 +76,12 @@ program_options = {
 foreach source : programs
   executable(source.split('.')[0], source, build_rpath: '$ORIGIN', kwargs: program_options)
 endforeach
+foreach family : ['channels', 'files', 'memory', 'processes', 'signals', 'streams', 'threads']
+  executable('every_call_' + family, 'every_call' / family + '.c', kwargs: program_options)
+endforeach
 if host_machine.cpu_family() == 'x86_64'
-  executable('stopped', 'stopped.c', kwargs: program_options + {'c_args': program_args + ['-fexceptions']})
+  executable('stopped_calls', 'stopped/calls.c', kwargs: program_options)
+  executable('stopped_state', 'stopped/state.c', kwargs: program_options + {'c_args': program_args + ['-fexceptions']})
 endif
 foreach source : plugins
   shared_library(source.split('.')[0], source, kwargs: program_options)
