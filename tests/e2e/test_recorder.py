@@ -49,8 +49,9 @@ def test_blame_is_that_of_the_kept_waits(box, busy, holder, state):
 
 def test_the_cause_of_a_wake_is_what_the_waker_was_doing(box):
     report = box.profile(MOMENTS, "slow_waker").report("--no-idle", "--thread", "consumer")
-    wait = report["slowest_waits"][0]
-    assert wait["call"] == "pthread_cond_wait" and wait["cause"]["functions"][-2:] == ["fetch", "usleep"]
+    causes = [wait["cause"] for wait in report["slowest_waits"] if wait["call"] == "pthread_cond_wait"]
+    assert any(cause and cause["functions"][-2:] == ["fetch", "usleep"] and cause["duration_ns"] > 500 * MS
+               for cause in causes)
     finding = own_findings(report)[0]
     assert (finding["kind"], finding["function"]) == ("spike", "fetch")
 

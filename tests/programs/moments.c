@@ -130,8 +130,10 @@ FRAME void fetch(int delay_us) {
 FRAME void *consume(void *unused) {
     name_thread("consumer");
     pthread_mutex_lock(&table);
-    while (!done)
+    while (!done) {
+        announce(&server_tid);
         pthread_cond_wait(&filled, &table);
+    }
     pthread_mutex_unlock(&table);
     return unused;
 }
@@ -139,6 +141,7 @@ FRAME void *consume(void *unused) {
 FRAME void slow_waker(void) {
     pthread_t consumer = start(consume, NULL);
     for (; items < 200; items++) {
+        await_sleep(&server_tid);
         fetch(items == 100 ? 600 * MS : MS);
         done = items == 199;
         pthread_mutex_lock(&table);

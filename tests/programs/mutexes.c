@@ -98,7 +98,9 @@ static pthread_mutex_t *mapped_mutex(int shared) {
 FRAME void process_shared(void) {
     pthread_mutex_t *shared = mapped_mutex(PTHREAD_PROCESS_SHARED);
     pthread_mutex_lock(shared);
+    int parent = own_tid();
     if (fork() == 0) {
+        await_sleep(&parent);
         struct timespec soon = deadline(CLOCK_REALTIME, 30);
         SHOW(pthread_mutex_timedlock(shared, &soon));
         exit(0);

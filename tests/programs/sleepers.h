@@ -16,9 +16,9 @@ static inline void nap_ms(int64_t ms) {
         CHECK(errno == EINTR);
 }
 
-/* Returns the text of a file under /proc/self/task/TID. */
+/* Returns the text of one of a thread's files under /proc. The thread may be another process's. */
 static inline char *task_file(int tid, const char *name, char *text, size_t size) {
-    snprintf(text, size, "/proc/self/task/%d/%s", tid, name);
+    snprintf(text, size, "/proc/%d/task/%d/%s", tid, tid, name);
     long fd = syscall(SYS_openat, AT_FDCWD, text, O_RDONLY);
     long length = syscall(SYS_read, fd, text, size - 1);
     CHECK(length > 0 && syscall(SYS_close, fd) == 0);
