@@ -22,7 +22,8 @@ preload_sources = files(
 
   'heap/alloc_sampler.c', 'heap/block_stats.c', 'heap/heap.c', 'heap/peak.c',
 
-  'memory/blocks.c', 'memory/census.c', 'memory/census_heap.c', 'memory/mappings.c', 'memory/resident.c',
+  'memory/blocks.c', 'memory/census.c', 'memory/census_count.c', 'memory/census_heap.c', 'memory/census_walk.c',
+  'memory/forks.c', 'memory/pages.c', 'memory/mappings.c', 'memory/resident.c',
   'memory/journal.c', 'memory/shadow.c', 'memory/spans.c', 'memory/timeline.c',
 
   'time/cpu_sampler.c', 'time/history.c', 'time/sleeps.c', 'time/sleeps_usage.c', 'time/slices.c', 'time/trail.c',

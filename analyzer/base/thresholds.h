@@ -169,6 +169,10 @@ enum {
     FRAGMENTATION_OVER_PERCENT_OF_FREE = 50, /* it has ended once so much is reused or returned */
     FRAGMENTATION_CAUSE_PERCENT_OF_FREE = 20,
     FRAGMENTATION_LEAST_ARENAS = 3,
+    FRAGMENTATION_FALL_PERCENT_OF_FREE = 2,    /* between two points far apart, so much shows that freeing went on */
+    FRAGMENTATION_LEAST_RISE_BYTES = 64 << 10, /* so much shows that the program was still at work */
+    COPY_ON_WRITE_LEAST_BYTES = 16 << 20,
+    COPY_ON_WRITE_LEAST_PERCENT_OF_RSS = 25, /* of the largest process */
 };
 
 static inline int64_t percent_of_integer(int64_t whole, int percent) {

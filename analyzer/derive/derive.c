@@ -51,7 +51,8 @@ static void derive_pinned(struct process *process) {
 
 void derive_tables(struct process *process) {
     for (int table = TABLE_WAKES; table < TABLES; table++)
-        process_set_rows(process, table, g_array_new(FALSE, FALSE, sizeof(struct row)));
+        if (table != TABLE_COPIED) /* which is of several processes, and is not cut */
+            process_set_rows(process, table, g_array_new(FALSE, FALSE, sizeof(struct row)));
     holders_derive(process);
     derive_wakes(process);
     peaks_derive_tables(process);

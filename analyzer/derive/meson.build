@@ -1,5 +1,6 @@
 building_sources += files(
   'children.c',
+  'copies.c',
   'derive.c',
   'holders.c',
   'lock_order.c',

@@ -24,6 +24,7 @@
     KIND(LEAK, "leak", leak)                                                                                           \
     KIND(GROWTH, "growth", growth)                                                                                     \
     KIND(FRAGMENTATION, "fragmentation", fragmentation)                                                                \
+    KIND(COPY_ON_WRITE, "copy-on-write", copy_on_write)                                                                \
     KIND(RETENTION, "retention", retention)                                                                            \
     KIND(REGROWTH, "regrowth", regrowth)                                                                               \
     KIND(MAPPED, "mapped", mapped)                                                                                     \
@@ -178,6 +179,12 @@ struct fragmentation_finding {
     int64_t arena_top_bytes;
 };
 
+struct copy_on_write_finding {
+    int64_t bytes;
+    int64_t children; /* 0 if their parent is not in the view */
+    struct site_share top;
+};
+
 struct retention_finding {
     const struct retention *path;
 };
@@ -231,6 +238,7 @@ struct finding {
         struct leak_finding leak;
         struct growth_finding growth;
         struct fragmentation_finding fragmentation;
+        struct copy_on_write_finding copy_on_write;
         struct retention_finding retention;
         struct regrowth_finding regrowth;
         struct mapped_finding mapped;

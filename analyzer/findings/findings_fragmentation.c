@@ -12,6 +12,22 @@ static bool is_alike(const struct residence *residence, const struct point *poin
            PERCENT_OF(residence->bytes[PART_FREE], FRAGMENTATION_OVER_PERCENT_OF_FREE);
 }
 
+/* When the program began to free its memory for the end, or else ended. A trim gains nothing from then on. */
+static int64_t teardown_ns(const struct residence *residence) {
+    const struct process *process = residence->process;
+    const struct point *point = &process->points[process->point_count - 1];
+    int64_t time_ns = MIN(point->time_ns, process->ending.time_ns ?: INT64_MAX);
+    for (; point > process->points; point--) {
+        int64_t fall_bytes = point_total_bytes(point - 1) - point_total_bytes(point);
+        bool is_long = time_ns - point[-1].time_ns >= FRAGMENTATION_LEAST_NS;
+        if (fall_bytes > (is_long ? PERCENT_OF(residence->bytes[PART_FREE], FRAGMENTATION_FALL_PERCENT_OF_FREE) : 0))
+            time_ns = MIN(time_ns, point[-1].time_ns);
+        else if (is_long || fall_bytes < -FRAGMENTATION_LEAST_RISE_BYTES)
+            break;
+    }
+    return time_ns;
+}
+
 static bool has_lasted(const struct residence *residence) {
     const struct process *process = residence->process;
     const struct point *first = residence->point, *end = first;
@@ -19,10 +35,11 @@ static bool has_lasted(const struct residence *residence) {
         first--;
     while (end + 1 < process->points + process->point_count && is_alike(residence, end))
         end++;
-    return (g_str_equal(process->ending.kind, "running") && is_alike(residence, end) &&
-            end + 1 == process->points + process->point_count) ||
-           end->time_ns - first->time_ns >=
-               MAX(FRAGMENTATION_LEAST_NS, PERCENT_OF(process_span_ns(process), FRAGMENTATION_LEAST_PERCENT_OF_LIFE));
+    bool is_running = g_str_equal(process->ending.kind, "running");
+    if (is_running && is_alike(residence, end) && end + 1 == process->points + process->point_count)
+        return true;
+    return MIN(end->time_ns, is_running ? INT64_MAX : teardown_ns(residence)) - first->time_ns >=
+           MAX(FRAGMENTATION_LEAST_NS, PERCENT_OF(process_span_ns(process), FRAGMENTATION_LEAST_PERCENT_OF_LIFE));
 }
 
 static bool is_fragmented(const struct residence *residence, int least_percent) {
@@ -58,7 +75,7 @@ static void find_causes(struct finding *finding, struct view *view, const struct
     int64_t apart_bytes = census->arena_free_bytes - census->largest_arena_free_bytes;
     if (census->pinned_bytes >= least_bytes)
         blame_pinning_site(finding, view, residence);
-    if (whole_bytes >= least_bytes)
+    if (whole_bytes >= least_bytes && has_lasted(residence))
         fragmentation->whole_page_bytes = whole_bytes;
     fragmentation->is_glibc = residence_is_of_glibc(residence->process);
     fragmentation->arenas = census->arenas;

@@ -165,6 +165,19 @@ static void find_large_sites(struct view *view, GArray *list) {
     }
 }
 
+static void find_copy_on_write(struct view *view, GArray *list) {
+    struct finding finding = {FINDING_COPY_ON_WRITE, &metrics[METRIC_COPY_ON_WRITE_BYTES],
+                              .copy_on_write.bytes = total_of(view, METRIC_COPY_ON_WRITE_BYTES)};
+    if (finding.copy_on_write.bytes <
+        MAX(PERCENT_OF(total_of(view, METRIC_PEAK_RSS_BYTES), COPY_ON_WRITE_LEAST_PERCENT_OF_RSS),
+            COPY_ON_WRITE_LEAST_BYTES))
+        return;
+    PROCESSES_EACH (view->profile, process)
+        finding.copy_on_write.children += process->copying_children;
+    finding.copy_on_write.top = finding_blame_top_site(&finding, view);
+    g_array_append_val(list, finding);
+}
+
 static void find_churn(struct view *view, GArray *list) {
     int64_t temp_count = total_of(view, METRIC_TEMP_COUNT), count = total_of(view, METRIC_ALLOC_COUNT);
     if (temp_count < MAX(CHURN_LEAST_ALLOCATIONS, PERCENT_OF(count, CHURN_LEAST_PERCENT)))
@@ -193,6 +206,7 @@ void findings_add_memory_faults(struct view *view, GArray *list) {
         find_leak(view, list);
     find_in_largest(view, list, findings_add_growth);
     find_in_largest(view, list, findings_add_fragmentation);
+    find_copy_on_write(view, list);
     find_retention(view, list);
 }
 

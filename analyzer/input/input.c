@@ -5,6 +5,7 @@
 #include "analyzer/base/words.h"
 #include "analyzer/cut/cut.h"
 #include "analyzer/derive/children.h"
+#include "analyzer/derive/copies.h"
 #include "analyzer/document/document.h"
 #include "analyzer/input/partners.h"
 #include "analyzer/input/reader.h"
@@ -30,6 +31,7 @@ struct profile *input_create(const struct input_options *options) {
 void input_finish(struct profile *profile) {
     profile_sort(profile);
     children_credit_killed(profile);
+    copies_derive(profile);
 }
 
 GPtrArray *input_take_processes(struct profile *profile) {

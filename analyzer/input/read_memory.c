@@ -73,6 +73,35 @@ void read_censuses(struct reader *reader, json_t *source) {
     json_object_del(source, "censuses");
 }
 
+static int compare_starts(const void *left, const void *right) {
+    return quantity_descending(((const struct page_run *)right)->start, ((const struct page_run *)left)->start);
+}
+
+static void read_page_runs(struct reader *reader, json_t *value, const char *name, GArray *runs) {
+    json_t *list = field_typed(reader, value, name, JSON_ARRAY);
+    FIELDS_EACH (reader, list, item) {
+        field_typed(reader, item, name, JSON_ARRAY);
+        struct page_run run = {.start = field_bytes(reader, json_array_get(item, 0), "the address")};
+        run.end = run.start + field_bytes(reader, json_array_get(item, 1), "the size");
+        run.stack = field_index(reader, json_array_get(item, 2), "stack", reader->process->stack_count);
+        g_array_append_val(runs, run);
+    }
+    g_array_sort(runs, compare_starts);
+    int64_t end = 0;
+    ARRAY_EACH (struct page_run, runs, run) {
+        run->start = MAX(run->start, end);
+        end = run->end = MAX(run->end, end);
+    }
+}
+
+void read_pages(struct reader *reader, json_t *source) {
+    json_t *pages = field_enter(reader, source, "pages", JSON_OBJECT);
+    reader->process->fault_bytes = field_bytes(reader, KEY(pages, "fault_bytes"));
+    read_page_runs(reader, KEY(pages, "owners"), reader->process->page_owners);
+    read_page_runs(reader, KEY(pages, "written"), reader->process->written_pages);
+    json_object_del(source, "pages");
+}
+
 void read_retainers(struct reader *reader, json_t *source) {
     struct process *process = reader->process;
     json_t *list = field_enter(reader, source, "retainers", JSON_ARRAY);

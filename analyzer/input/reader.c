@@ -49,6 +49,7 @@ static void read_identity(struct reader *reader, json_t *source) {
     process->ending.kind = ending ? read_text(reader, KEY(ending, "kind")) : words_intern("unknown");
     process->ending.status = field_integer(reader, KEY(ending, "status"), 0);
     process->ending.signal = field_integer(reader, KEY(ending, "signal"), 0);
+    process->ending.time_ns = field_amount(reader, KEY(ending, "time_ns"));
 
     json_t *leak_scan = field_enter(reader, source, "leak_scan", JSON_OBJECT);
     process->leak_scan = read_text(reader, KEY(leak_scan, "status"));
@@ -162,6 +163,7 @@ static bool add_process(struct profile *profile, json_t *original, const char *f
     read_tables(&reader, source);
     read_timeline(&reader, source);
     read_censuses(&reader, source);
+    read_pages(&reader, source);
     read_retainers(&reader, source);
     read_counters(&reader, source);
     read_slices(&reader, source);

@@ -13,6 +13,7 @@ const struct part_info parts[PARTS] = {
     [PART_STACKS] = {"stacks", "of threads"},
     [PART_GLOBALS] = {"globals", "of the program and its libraries"},
     [PART_FILES] = {"files", "code and mapped files"},
+    [PART_INHERITED] = {"inherited", "its parent's, from before the fork"},
     [PART_PROFILER] = {"profiler", "libprof's own tables and code"},
     [PART_UNKNOWN] = {"unknown", "no owner was found"},
 };
@@ -84,10 +85,30 @@ static int64_t mapped_change(const struct census *census, const struct point *po
     return sign * quantity_scale(size, mapped, mapped + heap);
 }
 
+/* A child's inherited memory can only shrink. So a fall between the census and the point is that memory's, as far as
+ * the child's own heap does not explain it. */
+static void give_inherited(struct residence *residence, int64_t *change_bytes, int64_t *left_bytes) {
+    const struct census *census = residence->census;
+    const struct point *point = residence->point;
+    int64_t bytes = census->inherited_bytes;
+    if (!bytes)
+        return;
+    int64_t own_change_bytes = 2 * (point->heap_bytes - census->heap_bytes);
+    if (point->time_ns < census->time_ns)
+        bytes += MAX(*change_bytes - MAX(own_change_bytes, 0), 0);
+    else
+        bytes += MIN(*change_bytes - MIN(own_change_bytes, 0), 0);
+    give(residence, PART_INHERITED, bytes, left_bytes);
+    *change_bytes -= residence->bytes[PART_INHERITED] - census->inherited_bytes;
+    if (census->sharing == SHARING_READ)
+        residence->still_shared_bytes = MIN(census->still_shared_bytes, residence->bytes[PART_INHERITED]);
+}
+
 static void divide_by_census(struct residence *residence, int64_t *left_bytes) {
     const struct census *census = residence->census;
     const struct point *point = residence->point;
     int64_t change_bytes = *left_bytes - census->private_bytes;
+    /* Earlier releases counted a parent's mappings among the child's own. */
     int64_t inherited_bytes = MAX(census->mapped_resident_bytes - census->mapped_bytes, 0);
     int64_t mapped_bytes = CLAMP(census->mapped_resident_bytes + mapped_change(census, point, change_bytes), 0,
                                  point->mapped_bytes + inherited_bytes);
@@ -99,6 +120,7 @@ static void divide_by_census(struct residence *residence, int64_t *left_bytes) {
     give(residence, PART_STACKS, census->stack_bytes, left_bytes);
     give(residence, PART_GLOBALS, census->global_bytes, left_bytes);
     give(residence, PART_MAPPED, mapped_bytes, left_bytes);
+    give_inherited(residence, &change_bytes, left_bytes);
     int64_t allocator_bytes = CLAMP(census->allocator_bytes + change_bytes, 0, *left_bytes);
     *left_bytes -= allocator_bytes;
 
@@ -132,7 +154,7 @@ static void divide_by_totals(struct residence *residence, int64_t *left_bytes) {
 }
 
 static struct residence residence_at(const struct process *process, const struct point *point) {
-    struct residence residence = {process, .point = point};
+    struct residence residence = {process, .point = point, .still_shared_bytes = NONE};
     if (!point)
         return residence;
     int64_t left_bytes = point->program_rss_bytes;

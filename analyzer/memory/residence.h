@@ -12,6 +12,7 @@ enum part {
     PART_STACKS,
     PART_GLOBALS,
     PART_FILES,
+    PART_INHERITED,
     PART_PROFILER,
     PART_UNKNOWN,
     PARTS
@@ -29,6 +30,7 @@ struct residence {
     const struct census *census; /* the most like that point, or NULL */
     int64_t bytes[PARTS];        /* but for PART_PROFILER, they sum to the point's `program_rss_bytes` */
     int64_t absent_bytes;        /* of the heap */
+    int64_t still_shared_bytes;  /* of PART_INHERITED; NONE if there is none, or if that is not known */
     int64_t missed_bytes;        /* by which a peak exceeded the point; it is in no part */
 };
 

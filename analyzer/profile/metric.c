@@ -68,6 +68,9 @@ const struct metric metrics[METRICS] = {
     [METRIC_PINNED_BYTES] = {"pinned-bytes", "Free memory that is pinned",
         "Free but resident, at the live blocks that share its pages", "retention", UNIT_BYTES,
         .sources = {FROM(TABLE_PINNED, heap.peak_bytes)}, .has_no_threads = true},
+    [METRIC_COPY_ON_WRITE_BYTES] = {"copy-on-write-bytes", "Copied by forked children",
+        "Inherited pages that children wrote, where the parent allocated them", "heap", UNIT_BYTES,
+        .sources = {FROM(TABLE_COPIED, heap.peak_bytes)}, .has_no_threads = true},
 };
 /* clang-format on */
 
@@ -91,6 +94,8 @@ bool metric_recorded_by(const struct metric *metric, const struct process *proce
 const char *metric_recording_advice(const struct metric *metric) {
     if (metric_is_of_pools(metric))
         return "record it with PROF_MEM_ALLOC from prof.h, and -DPROF_ENABLE";
+    if (metric == &metrics[METRIC_COPY_ON_WRITE_BYTES])
+        return "it needs the profiles of a parent of 4 MiB or more and of its forked children, which must be dumpable";
     if (metric->has_no_threads && !metric_is_of_blocks(metric))
         return "record it with this release, /proc, and the events heap and mmap";
     g_autofree char *advice = g_strconcat("record it with LIBPROF_EVENTS=+", metric->event, NULL);

@@ -30,6 +30,8 @@ struct process *process_create(void) {
     process->nests = create_list(sizeof(struct nest), clear_nest);
     process->censuses = create_list(sizeof(struct census), clear_census);
     process->retainers = create_list(sizeof(struct retainer), NULL);
+    process->page_owners = create_list(sizeof(struct page_run), NULL);
+    process->written_pages = create_list(sizeof(struct page_run), NULL);
     process->cycles = g_ptr_array_new_with_free_func((GDestroyNotify)g_array_unref);
     return process;
 }
@@ -82,6 +84,8 @@ static void destroy_shared(struct process *process) {
     g_array_unref(process->nests);
     g_array_unref(process->censuses);
     g_array_unref(process->retainers);
+    g_array_unref(process->page_owners);
+    g_array_unref(process->written_pages);
     g_ptr_array_unref(process->cycles);
     g_free(process->settings.events);
     g_free(process->losses);

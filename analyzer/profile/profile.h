@@ -212,6 +212,12 @@ struct census {
     GArray *shares[SHARE_KINDS];
 };
 
+/* Addresses. The runs of one list are in order, and do not overlap. */
+struct page_run {
+    int64_t start, end;
+    int32_t stack; /* that allocated them, or NONE */
+};
+
 /* A root, or the blocks from one stack that are kept through `parent`. No figure is above 2^50. */
 struct retainer {
     int32_t parent;        /* an earlier one, or NONE for a root */
@@ -304,6 +310,7 @@ struct process {
     struct {
         const char *kind;
         int64_t status, signal;
+        int64_t time_ns; /* if a scan for leaks followed it; else 0 */
     } ending;
     struct {
         const char **events; /* ends in NULL */
@@ -323,8 +330,11 @@ struct process {
     SEALED GArray *periods;
     SEALED GArray *nests;
     SEALED GArray *censuses, *retainers;
-    SEALED GPtrArray *cycles;  /* each a GArray of orders, in which each takes what the next holds */
-    bool may_have_more_cycles; /* the search was cut short */
+    SEALED GArray *page_owners, *written_pages; /* of struct page_run: a parent's, and a forked child's */
+    int64_t fault_bytes;                        /* of all page faults, when the child last noted those */
+    int64_t copying_children;                   /* inferred by derive/copies.h */
+    SEALED GPtrArray *cycles;                   /* each a GArray of orders, in which each takes what the next holds */
+    bool may_have_more_cycles;                  /* the search was cut short */
     size_t loss_count, module_count, frame_count, stack_count, thread_count, lock_count, counter_count, point_count;
     int32_t unknown_stack; /* "[unknown]" */
     int32_t unknown_holder_stack;

@@ -8,7 +8,8 @@
 static inline const struct call *export_call(struct view *view, const struct metric *metric,
                                              const struct sample *sample) {
     const struct call *call = view_sample_call(view, sample);
-    bool is_memory = metric_is_of_blocks(metric) || metric->sources[0].table == TABLE_MAPPINGS;
+    bool is_memory = metric_is_of_blocks(metric) || metric->sources[0].table == TABLE_MAPPINGS ||
+                     metric->sources[0].table == TABLE_COPIED;
     return is_memory && call->caller && call->location->function->kind == FUNCTION_CALL ? call->caller : call;
 }
 

@@ -49,6 +49,14 @@ void say_fragmentation(const struct sentence *sentence, const struct fragmentati
             BYTES_TEXT(fragmentation->arena_top_bytes));
 }
 
+void say_copy_on_write(const struct sentence *sentence, const struct copy_on_write_finding *copy_on_write) {
+    SAY(sentence, "Copy-on-write cost %s, as ", BYTES_TEXT(copy_on_write->bytes));
+    if (copy_on_write->children)
+        SAY(sentence, "%s ", COUNT_TEXT(copy_on_write->children));
+    SAY(sentence, "forked %s wrote to inherited pages", copy_on_write->children == 1 ? "child" : "children");
+    phrase_top_site(sentence, &copy_on_write->top, "of it was allocated before the fork in");
+}
+
 const char *wording_of_retention(const struct retention *retention) {
     unsigned steps = retention->path->len - 1;
     g_autoptr(GString) text = g_string_new(NULL);

@@ -76,6 +76,8 @@ static void write_ending(struct render *render) {
     json_writer_string(&render->json, "kind", kinds[ending < COUNT_OF(kinds) ? ending : ENDING_UNKNOWN]);
     if (ending == ENDING_EXIT || ending == ENDING_SIGNAL)
         json_writer_number(&render->json, ending == ENDING_EXIT ? "status" : "signal", render->header->ending_code);
+    if (render->header->exit_ns)
+        json_writer_number(&render->json, "time_ns", render_time_ns(render, render->header->exit_ns));
     json_writer_close(&render->json, '}');
 }
 

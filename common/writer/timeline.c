@@ -57,6 +57,37 @@ static void write_census(struct render *render, const struct ledger_census *cens
     json_writer_close(json, '}');
 }
 
+/* A row for each run of pages whose notes agree under the mask. */
+static void write_page_runs(struct render *render, const char *name, uint32_t mask) {
+    json_writer_open(&render->json, name, '[');
+    LEDGER_EACH (render->view, RECORD_PAGES, const struct ledger_pages, pages) {
+        for (uint64_t first = 0, end = 1; first < LEDGER_PAGES_PER_RECORD; first = end++) {
+            uint32_t note = pages->notes[first] & mask;
+            while (end < LEDGER_PAGES_PER_RECORD && (pages->notes[end] & mask) == note)
+                end++;
+            int64_t address = render_amount(render, pages->address + first * pages->page_bytes);
+            int64_t bytes = render_amount(render, (end - first) * pages->page_bytes);
+            if (note == LEDGER_PAGE_WRITTEN)
+                JSON_WRITER_ROW(&render->json, address, bytes);
+            else if (note)
+                JSON_WRITER_ROW(&render->json, address, bytes,
+                                note - 1 == MARKER_UNKNOWN ? -1 : (int64_t)render_stack(render, note - 1));
+        }
+    }
+    json_writer_close(&render->json, ']');
+}
+
+static void write_pages(struct render *render) {
+    uint32_t cursor = 0;
+    if (!ledger_view_next(render->view, &cursor, RECORD_PAGES, sizeof(struct ledger_pages)))
+        return;
+    json_writer_open(&render->json, "pages", '{');
+    write_page_runs(render, "owners", ~LEDGER_PAGE_WRITTEN);
+    write_page_runs(render, "written", LEDGER_PAGE_WRITTEN);
+    json_writer_number(&render->json, "fault_bytes", render_amount(render, render->header->fault_bytes));
+    json_writer_close(&render->json, '}');
+}
+
 void render_timeline(struct render *render) {
     unsigned count = 0;
     json_writer_open(&render->json, "timeline", '[');
@@ -79,4 +110,5 @@ void render_timeline(struct render *render) {
         if (census->time_ns && count++ < LEDGER_POINTS)
             write_census(render, census);
     json_writer_close(&render->json, ']');
+    write_pages(render);
 }

@@ -40,6 +40,12 @@ static inline uint64_t ledger_own_peak_bytes(const struct ledger_resident *resid
     return resident->peak_bytes > ours ? resident->peak_bytes - ours : 0;
 }
 
+/* Less files, shared memory and libprof's tables. */
+static inline uint64_t ledger_private_rss_bytes(const struct ledger_resident *resident) {
+    uint64_t others = resident->shared_bytes + resident->arena_bytes;
+    return resident->bytes > others ? resident->bytes - others : 0;
+}
+
 struct ledger_usage {
 #define LEDGER_USAGE_FIELD(name) uint64_t name;
     SCHEMA_USAGE(LEDGER_USAGE_FIELD)
@@ -89,6 +95,8 @@ struct ledger_header {
     struct ledger_quota quota;
     struct ledger_resident resident; /* as last read */
     uint64_t resident_ns;            /* equal to end_ns if that was for the end */
+    uint64_t fault_bytes;            /* of all page faults, when a child last noted the pages that it wrote */
+    uint64_t exit_ns;                /* when the program had ended, if a scan for leaks followed; else 0 */
 
     _Alignas(LEDGER_CELL_BYTES) uint32_t stack_count;
     uint32_t frame_count;

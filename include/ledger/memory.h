@@ -49,6 +49,18 @@ struct ledger_census {
     struct ledger_share shares[LEDGER_CENSUS_SHARES]; /* `mapped` is an enum share_kind */
 };
 
+enum { LEDGER_PAGES_PER_RECORD = 512 };
+#define LEDGER_PAGE_WRITTEN (UINT32_C(1) << 31)
+
+/* Pages from `address` on; see preload/memory/forks.h. A note is the stack that allocated the page plus one, or 0. It
+ * has LEDGER_PAGE_WRITTEN if the page was inherited, and has been seen unshared. */
+struct ledger_pages {
+    struct ledger_record head;
+    uint64_t address;
+    uint32_t page_bytes;
+    uint32_t notes[LEDGER_PAGES_PER_RECORD];
+};
+
 /* A root, or the blocks from one stack that are kept through `parent`. Parents come first. */
 struct ledger_retainer {
     struct ledger_record head;  /* a root's stack is that of a thread's frame or of a mapping, or 0 */

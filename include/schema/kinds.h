@@ -132,11 +132,15 @@
 #define SCHEMA_CENSUS(ROW) \
     ROW(heap_bytes) ROW(mapped_bytes) ROW(private_bytes) ROW(allocator_bytes) ROW(absent_bytes) ROW(unrecorded_bytes) \
     ROW(mapped_resident_bytes) ROW(stack_bytes) ROW(global_bytes) ROW(arenas) ROW(thorough) ROW(overhead_bytes) \
-    ROW(pinned_bytes) ROW(free_page_bytes) ROW(arena_top_bytes) ROW(arena_free_bytes) ROW(largest_arena_free_bytes)
+    ROW(pinned_bytes) ROW(free_page_bytes) ROW(arena_top_bytes) ROW(arena_free_bytes) ROW(largest_arena_free_bytes) \
+    ROW(inherited_bytes) ROW(still_shared_bytes) ROW(sharing)
 
 #define SCHEMA_SHARES(ROW) \
     ROW(ABSENT, "absent_stacks") ROW(MAPPED, "mapped_stacks") ROW(SHARED, "shared_stacks") ROW(PINNED, "pinned_stacks")
 // clang-format on
+
+/* Whether a census has read which pages are shared. */
+enum sharing { SHARING_UNREAD, SHARING_READ, SHARING_REFUSED };
 
 /* How a lock got its group. */
 #define SCHEMA_ORIGINS(ROW)                                                                                            \

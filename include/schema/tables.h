@@ -121,5 +121,6 @@ enum table {
     TABLE_RESIDENT,                /* one row, with the peak of RSS as `peak_bytes` */
     TABLE_CYCLES,                  /* a row for each cycle in the order of locks, with a `count` of 1 */
     TABLE_PINNED,                  /* as `peak_bytes` */
+    TABLE_COPIED,                  /* by forked children, as `peak_bytes` */
     TABLES
 };

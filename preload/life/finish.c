@@ -10,6 +10,7 @@
 #include "preload/life/run.h"
 #include "preload/life/threads.h"
 #include "preload/life/usage.h"
+#include "preload/memory/forks.h"
 #include "preload/memory/journal.h"
 #include "preload/memory/timeline.h"
 #include "preload/state/epoch.h"
@@ -112,6 +113,7 @@ static void take_back(void) {
         ledger_rename_for_exec(false);
     header->written = finish.finished = false;
     header->ending = ENDING_RUNNING;
+    header->exit_ns = 0;
     task_forget_all(ledger_view());
     if (finish.path[0])
         SYS(unlinkat, AT_FDCWD, finish.path, 0);
@@ -135,6 +137,8 @@ static void write_out(void *argument) {
     if (ending->kind != ENDING_EXEC || !is_idle_child()) {
         note_own_thread();
         error = (int)insist_patiently(publish, NULL);
+    } else {
+        forks_note_idle_exec();
     }
     if (error == PRIVATE_FDS_REFUSED) {
         refresh_threads();
@@ -175,8 +179,10 @@ static void finish_as(struct ending ending, bool in_exit) {
         note_last_gap();
     bool scans = (ending.kind == ENDING_EXIT || ending.may_scan) && ledger.header->settings.events & EVENT_LEAKS &&
                  !LOAD(finish.is_final);
-    if (scans)
+    if (scans) {
+        STORE(ledger.header->exit_ns, clock_now_ns());
         usage_ask_allocator();
+    }
     if (scans)
         scan_leaks(in_exit, write_out_under_lock, &ending);
     else

@@ -52,7 +52,7 @@ static uint64_t fork_path;
 
 void threads_note_fork(void) {
     __atomic_fetch_add(&fork_path, 1, __ATOMIC_RELAXED);
-    census_note_fork();
+    census_note_fork(settings.children && !self_is_late);
 }
 
 bool threads_have_signal_stacks(void) {

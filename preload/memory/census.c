@@ -1,18 +1,20 @@
+/* When a census is taken, and which are kept. */
 #include "preload/memory/census.h"
 
-#include "common/private_fds.h"
-#include "common/sys.h"
-#include "preload/memory/census_heap.h"
-#include "preload/memory/mappings.h"
+#include "preload/memory/census_walk.h"
+#include "preload/memory/forks.h"
+#include "preload/memory/resident.h"
 #include "preload/state/host.h"
-#include "preload/sys/areas.h"
+#include "preload/state/state.h"
 #include "preload/sys/clock.h"
-#include "preload/sys/self.h"
-#include "preload/unwind/objects.h"
+#include "preload/sys/slow_path.h"
+#include "preload/unwind/code.h"
+#include "preload/unwind/stacks.h"
 
-#include <fcntl.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/auxv.h>
+#include <sys/resource.h>
 
 enum {
     LEAST_BYTES = 4 << 20,
@@ -22,223 +24,167 @@ enum {
     LEAST_AGE_NS = 100000000,
     TIME_PER_COST = 1000,
     TOTAL_PER_CHANGE = 20,
-    MOST_GUARD_BYTES = 64 << 10,
-    MOST_PAGES_TO_GUARD = 4, /* from the start of a stack as the unwinder has it */
-    MOST_STACK_BYTES = 64 << 20,
-    ARENA_BYTES = 64 << 20, /* glibc aligns the heaps of its other arenas to this */
+    TOTAL_PER_DRIFT = 10, /* of the heap and mappings during a census, which is then of no one moment */
     LEAST_FREE_BYTES = 8 << 20,
-    PAGE_PRESENT_BIT = 63,
-    PAGE_FILE_BIT = 61,
+    STEP_NS = 700000,
+    REST_PER_STEP = 2,
+    TIME_TO_EXEC_NS = 20000000,
+    FORKS_INTERVAL_NS = 100000000, /* between looks at heirs, and at a child's page faults */
+    LEAST_FAULT_BYTES = 1 << 20,
 };
+
+enum occasion { IN_STEPS, AT_END, IN_COPY };
+
+WIPED uint64_t census_due_ns;
 
 static WIPED struct {
     struct ledger_census *largest, *latest, *of_scan;
-    uint64_t largest_bytes, latest_bytes;
-    uint64_t spent_ns;
-    struct map shares;
+    uint64_t largest_bytes, latest_bytes, most_tried_bytes;
+    uint64_t spent_ns, rest_ns; /* no census takes its first step before the latter */
+    bool is_under_way;
+    uint64_t size_bytes;  /* when that one began */
+    uint64_t fault_bytes; /* when a child's last one began */
+    struct {
+        int64_t heirs;
+        uint64_t held_bytes;
+    } noting, noted; /* when the census began that is noting the owners of pages, and the last that did */
+    struct census_walk walk;
 } censuses;
 
-/* Not wiped: what the parent had when it forked. */
-static struct { uint64_t heap_bytes, mapped_bytes; } inherited, bequeathed;
-
-struct survey {
-    struct census_count count;
-    long pagemap_fd;
-    uint64_t most_bytes; /* of a range that is counted page by page; a larger one is mostly a reservation */
-    uint32_t uncounted_stack;
-    struct area previous;
-};
-
-void census_note_fork(void) {
-    if (!process.recording)
-        return;
-    bequeathed.heap_bytes = inherited.heap_bytes + (uint64_t)MAX(PEEK(ledger.header->peak.live_bytes), 0);
-    bequeathed.mapped_bytes = inherited.mapped_bytes + (uint64_t)PEEK(ledger.header->mapped_bytes);
-}
-
-void census_begin_child(void) {
-    inherited = bequeathed;
-}
-
-/* Of a file's private mapping, the pages that the process has written. */
-static uint64_t count_written_bytes(const struct survey *survey, struct range range) {
-    uint64_t pages[512] = {0};
-    uint64_t page_bytes = survey->count.page_bytes;
-    uint64_t count = 0;
-    for (uint64_t page = range.start / page_bytes, end = range.end / page_bytes; page < end; page += COUNT_OF(pages)) {
-        size_t size = MIN(end - page, COUNT_OF(pages)) * sizeof(*pages);
-        long length = SYS(pread64, survey->pagemap_fd, pages, size, page * sizeof(*pages));
-        for (long i = 0; i < length / (long)sizeof(*pages); i++)
-            count += pages[i] >> PAGE_PRESENT_BIT & ~(pages[i] >> PAGE_FILE_BIT) & 1;
-    }
-    return count * page_bytes;
-}
-
-static uint64_t count_bytes(const struct survey *survey, const struct area *area, struct range range) {
-    if (range.end - range.start > survey->most_bytes)
-        return 0;
-    if (area->shared)
-        return area->backing == AREA_MEMORY_FILE ? arena_count_resident_bytes(range) : 0;
-    return area->backing >= AREA_MEMORY_FILE ? count_written_bytes(survey, range) : arena_count_resident_bytes(range);
-}
-
-static void add_span(struct survey *survey, const struct area *area, struct range range, uint32_t stack) {
-    uint64_t bytes = count_bytes(survey, area, range);
-    if (range.end - range.start > survey->most_bytes && !area->shared && area->writable)
-        survey->uncounted_stack = stack + 1;
-    survey->count.census->mapped_resident_bytes += area->shared ? 0 : bytes;
-    census_add_share(&survey->count, area->shared ? SHARE_SHARED : SHARE_MAPPED, stack, bytes);
-}
-
-/* The end of the library's own memory if that holds the range's start; else 0, with the range cut short of it. */
-static uintptr_t skip_own(struct range *range) {
-    size_t count;
-    const struct range *regions = arena_regions(&count);
-    for (size_t i = 0; i <= count; i++) {
-        struct range own = i < count ? regions[i] : (struct range){(uintptr_t)wiped_start, (uintptr_t)wiped_end};
-        if (range_contains(&own, range->start))
-            return own.end;
-        range->end = range_contains(range, own.start) ? own.start : range->end;
-    }
-    return 0;
-}
-
-/* A thread's stack lies just after its guard. The kernel may have joined it with what follows. */
-static uintptr_t end_of_stack(const struct survey *survey, const struct area *area) {
-    const struct area *guard = &survey->previous;
-    if (area->backing == AREA_FIRST_STACK)
-        return area->range.end;
-    if (guard->readable || guard->range.end != area->range.start || guard->backing != AREA_ANONYMOUS ||
-        guard->range.end - guard->range.start > MOST_GUARD_BYTES || area->range.start % ARENA_BYTES == 0)
-        return 0;
-    for (const struct thread *thread = process.threads; thread; thread = thread->next)
-        if (range_contains(&area->range, thread->unwinder.walker.stack.end))
-            return MIN(ROUND_UP(thread->unwinder.walker.stack.end + 1, survey->count.page_bytes), area->range.end);
-    return process.foreign_allocator || area->range.end - area->range.start > MOST_STACK_BYTES ? 0 : area->range.end;
-}
-
-/* From glibc 2.42 on a guard is only a mark on a page, and the kernel joins stacks with all their neighbours. Returns
- * the end of such a stack if it holds the range's start; else 0, with the range cut short of it. */
-static uintptr_t skip_marked_stack(struct range *range, uintptr_t page_bytes) {
-    struct range lowest = {range->end, 0};
-    for (const struct thread *thread = process.threads; thread; thread = thread->next) {
-        struct range stack = thread->unwinder.walker.stack;
-        if (!thread->entry->end_ns && range_contains(range, stack.end) && stack.start < lowest.start)
-            lowest = stack;
-    }
-    bool is_guarded = false; /* one in a block of the heap is not */
-    for (uintptr_t below = 1; lowest.end && !is_guarded && below <= MOST_PAGES_TO_GUARD; below++)
-        is_guarded = !arena_is_readable(lowest.start - below * page_bytes);
-    lowest.start &= ~(page_bytes - 1);
-    if (is_guarded && lowest.start <= range->start)
-        return ROUND_UP(lowest.end + 1, page_bytes);
-    range->end = is_guarded ? lowest.start : range->end;
-    return 0;
-}
-
-/* Counts the first stretch of the range that has one owner, and returns its end. */
-static uintptr_t add_stretch(struct survey *survey, const struct area *area, struct range range, uintptr_t stack_end) {
-    struct ledger_census *census = survey->count.census;
-    const struct span *span = mappings_from(range.start);
-    uintptr_t page_bytes = survey->count.page_bytes;
-    uintptr_t own_end = skip_own(&range);
-    if (own_end)
-        return own_end;
-    if (span && span->range.start < range.start + page_bytes) {
-        range.end = MIN(ROUND_UP(span->range.end, page_bytes), range.end);
-        add_span(survey, area, range, span->stack);
-        return range.end;
-    }
-    range.end = span ? MIN(span->range.start & ~(page_bytes - 1), range.end) : range.end;
-    uintptr_t module_end = area->backing == AREA_BREAK ? 0 : ROUND_UP(objects_range_of(range.start).end, page_bytes);
-    if (!module_end && !stack_end && area->backing == AREA_ANONYMOUS && area->writable)
-        stack_end = skip_marked_stack(&range, page_bytes);
-    if (module_end > range.start || stack_end > range.start) {
-        range.end = MIN(module_end ?: stack_end, range.end);
-        *(module_end ? &census->global_bytes : &census->stack_bytes) +=
-            area->executable ? 0 : count_bytes(survey, area, range);
-    } else if (area->backing <= AREA_BREAK && !area->shared && area->writable &&
-               range.end - range.start <= survey->most_bytes) {
-        enum census_place place = area->backing == AREA_BREAK       ? PLACE_BREAK
-                                  : area->range.start % ARENA_BYTES ? PLACE_OTHER
-                                                                    : PLACE_ARENA;
-        census_count_heap(&survey->count, range, place);
-    }
-    return range.end;
-}
-
-static bool add_area(const struct area *area, void *context) {
-    struct survey *survey = context;
-    uintptr_t stack_end = area->writable ? end_of_stack(survey, area) : 0;
-    for (struct range rest = area->range; area->readable && rest.start < rest.end;)
-        rest.start = add_stretch(survey, area, rest, stack_end);
-    survey->previous = *area;
-    return true;
-}
-
-static void keep_largest_shares(struct ledger_census *census) {
-    const struct map_table *table = censuses.shares.table;
-    for (size_t i = 0; table && i <= table->mask; i++) {
-        struct ledger_share *least = census->shares;
-        int64_t bytes = table->entries[i].key ? (int64_t)(uintptr_t)table->entries[i].value : 0;
-        for (struct ledger_share *share = least; bytes && share < census->shares + LEDGER_CENSUS_SHARES; share++)
-            least = share->bytes < least->bytes ? share : least;
-        if (bytes > least->bytes)
-            *least = (struct ledger_share){(uint32_t)table->entries[i].key, (uint32_t)(table->entries[i].key >> 32) - 1,
-                                           bytes};
-    }
-}
-
-static uint64_t private_bytes_of(const struct ledger_resident *resident) {
-    return resident->bytes - MIN(resident->bytes, resident->shared_bytes + resident->arena_bytes);
-}
-
 static uint64_t size_of(const struct ledger_resident *resident) {
-    return private_bytes_of(resident) + resident->memory_file_bytes -
+    return ledger_private_rss_bytes(resident) + resident->memory_file_bytes -
            MIN(resident->memory_file_bytes, resident->ledger_bytes);
 }
 
+static uint64_t held_bytes(void) {
+    return (uint64_t)(MAX(ledger.header->peak.live_bytes, 0) + ledger.header->mapped_bytes);
+}
+
+static uint64_t distance(uint64_t a, uint64_t b) {
+    return (uint64_t)labs((int64_t)(a - b));
+}
+
 /* Blocks that came while nothing was recorded cannot be told from free memory. */
-static uint64_t count_unrecorded_bytes(void) {
+static bool has_unrecorded(void) {
     const struct ledger_header *header = ledger.header;
-    bool is_partial = ledger_has_window(header) || process.was_paused || header->lost[LOST_HEAP] ||
-                      !(header->settings.events & EVENT_HEAP) || host.own_malloc;
-    return is_partial ? INT64_MAX : inherited.heap_bytes + inherited.heap_bytes / 4;
+    return ledger_has_window(header) || process.was_paused || header->lost[LOST_HEAP] ||
+           !(header->settings.events & EVENT_HEAP) || host.own_malloc;
 }
 
-static long survey_areas(void *argument) {
-    struct survey *survey = argument;
-    survey->pagemap_fd = SYS(openat, AT_FDCWD, "/proc/thread-self/pagemap", O_RDONLY | O_CLOEXEC);
-    int error = areas_visit(add_area, survey);
-    if (survey->pagemap_fd >= 0)
-        SYS(close, survey->pagemap_fd);
-    return error;
+static bool is_child(void) {
+    return ledger.header->forked_from[0];
 }
 
-static void take(struct ledger_census *census, const struct ledger_resident *resident, bool is_thorough) {
-    *census = (struct ledger_census){.heap_bytes = (uint64_t)MAX(ledger.header->peak.live_bytes, 0),
-                                     .mapped_bytes = (uint64_t)ledger.header->mapped_bytes,
-                                     .private_bytes = private_bytes_of(resident),
-                                     .thorough = is_thorough};
-    struct survey survey = {{census, &censuses.shares, getauxval(AT_PAGESZ), is_thorough,
-                             .has_unrecorded = count_unrecorded_bytes() > LEAST_BYTES},
-                            .most_bytes = 8 * resident->bytes + (UINT64_C(4) << 30)};
-    map_clear(&censuses.shares);
-    census->time_ns = private_fds_run(survey_areas, &survey) ? 0 : clock_now_ns();
-    census_flush_share(&survey.count);
-    uint64_t known_bytes =
-        census->allocator_bytes + census->mapped_resident_bytes + census->stack_bytes + census->global_bytes;
-    uint64_t left_bytes = census->private_bytes - MIN(known_bytes, census->private_bytes);
-    /* What is left is in the range that was too large to count, or else in the mappings of a parent. */
-    left_bytes = survey.uncounted_stack ? left_bytes : MIN(left_bytes, inherited.mapped_bytes);
-    census->mapped_resident_bytes += left_bytes;
-    census_add_share(&survey.count, SHARE_MAPPED, survey.uncounted_stack - !!survey.uncounted_stack, left_bytes);
-    census_flush_share(&survey.count);
-    census->unrecorded_bytes = MIN(count_unrecorded_bytes(), census->allocator_bytes);
-    keep_largest_shares(census);
+/* A page takes a fault to be copied, so this bounds what a child can have copied. */
+static uint64_t read_fault_bytes(void) {
+    struct rusage usage = {0};
+    SYS(getrusage, RUSAGE_SELF, &usage);
+    return (uint64_t)(usage.ru_minflt + usage.ru_majflt) * getauxval(AT_PAGESZ);
 }
 
-static void store(struct ledger_census *slot, struct ledger_census *census) {
+static bool is_young(uint64_t now_ns) {
+    return now_ns < ledger.header->start_ns + LEAST_AGE_NS;
+}
+
+static bool has_new_heirs(void) {
+    return forks_count_heirs() > censuses.noted.heirs;
+}
+
+static uint32_t stack_named(const char *label) {
+    return stacks_child(MARKER_UNKNOWN, code_label(label));
+}
+
+static void plan_notes(struct census_count *count, enum occasion occasion, bool notes_owners) {
+    if (count->is_child) {
+        censuses.fault_bytes = read_fault_bytes();
+        count->pages.reads_sharing = censuses.fault_bytes >= LEAST_FAULT_BYTES || !is_young(clock_now_ns());
+    }
+    if (!notes_owners)
+        return;
+    count->notes_owners = true;
+    count->keeps_owners = occasion == AT_END; /* by then the blocks of the fork may have given way to others */
+    count->globals_stack = stack_named("[globals]");
+    count->stacks_stack = stack_named("[thread stacks]");
+    count->free_stack = stack_named("[free blocks]");
+    censuses.noting.heirs = forks_count_heirs();
+    censuses.noting.held_bytes = held_bytes();
+}
+
+static void rewind_walk(struct ledger_census census) {
+    struct census_walk *walk = &censuses.walk;
+    walk->count.census = (struct ledger_census){.heap_bytes = census.heap_bytes,
+                                                .mapped_bytes = census.mapped_bytes,
+                                                .private_bytes = census.private_bytes,
+                                                .thorough = census.thorough};
+    memset(walk->count.shares, 0, sizeof(walk->count.shares));
+    walk->reached = walk->uncounted_stack = 0;
+    walk->previous = (struct area){0};
+}
+
+static void begin(const struct ledger_resident *resident, enum occasion occasion, bool is_thorough, bool notes_owners) {
+    struct census_count *count = &censuses.walk.count;
+    censuses.is_under_way = true;
+    censuses.size_bytes = size_of(resident);
+    censuses.walk.most_bytes = 8 * resident->bytes + (UINT64_C(4) << 30);
+    count->has_unrecorded = has_unrecorded();
+    count->is_child = is_child();
+    count->notes_owners = false;
+    count->pages = (struct pages){.shift = (unsigned)__builtin_ctzll(getauxval(AT_PAGESZ)),
+                                  .may_share = occasion == IN_COPY || is_child() || forks_count_heirs(),
+                                  .is_copy = occasion == IN_COPY};
+    if (occasion != IN_COPY)
+        plan_notes(count, occasion, notes_owners);
+    rewind_walk((struct ledger_census){.heap_bytes = (uint64_t)MAX(ledger.header->peak.live_bytes, 0),
+                                       .mapped_bytes = (uint64_t)ledger.header->mapped_bytes,
+                                       .private_bytes = ledger_private_rss_bytes(resident),
+                                       .thorough = is_thorough});
+}
+
+/* What is left is in a range that was too large to count. And a child cannot tell its allocator's new free pages from
+ * the inherited ones that it wrote, except that it inherited no more than its parent had. */
+static void conclude(struct census_walk *walk) {
+    struct census_count *count = &walk->count;
+    struct ledger_census *census = &count->census;
+    uint64_t left_bytes = census->private_bytes - MIN(census_known_bytes(census), census->private_bytes);
+    uint64_t most_bytes = MAX(forks_heritage.most_bytes, census->still_shared_bytes);
+    if (walk->uncounted_stack) {
+        census->mapped_resident_bytes += left_bytes;
+        census_add_share(count, SHARE_MAPPED, walk->uncounted_stack - 1, left_bytes);
+    } else if (census->inherited_bytes < most_bytes) {
+        census->inherited_bytes = MIN(census->inherited_bytes + left_bytes, most_bytes);
+    }
+    if (census->sharing == SHARING_READ && census->inherited_bytes > most_bytes) {
+        census->allocator_bytes += census->inherited_bytes - most_bytes;
+        census->inherited_bytes = most_bytes;
+    }
+    census->unrecorded_bytes = count->has_unrecorded ? census->allocator_bytes : 0;
+    census->time_ns = clock_now_ns();
+    census_keep_largest_shares(count);
+}
+
+/* The zero page is told apart only once it has shown itself, since that is slow. */
+static enum walk_result advance(uint64_t limit_ns) {
+    struct census_count *count = &censuses.walk.count;
+    /* Once the parent has gone, no page is shared with it. */
+    count->notes_written = count->pages.reads_sharing && forks_has_parent();
+    enum walk_result result = census_walk_step(&censuses.walk, limit_ns);
+    if (count->notes_written && count->census.sharing == SHARING_READ)
+        ledger.header->fault_bytes = read_fault_bytes();
+    if (result != WALK_FAILED && census_has_surplus(count)) {
+        count->pages.skips_zero_page = true;
+        rewind_walk(count->census);
+        return WALK_PAUSED;
+    }
+    if (result == WALK_DONE)
+        conclude(&censuses.walk);
+    if (result == WALK_DONE && count->notes_owners)
+        censuses.noted = censuses.noting;
+    censuses.is_under_way = result == WALK_PAUSED;
+    return result;
+}
+
+static void store(struct ledger_census *slot) {
+    struct ledger_census *census = &censuses.walk.count.census;
     uint64_t time_ns = census->time_ns;
     if (!slot)
         return;
@@ -254,51 +200,128 @@ static struct ledger_census *slot_at(struct ledger_census **slot) {
     return *slot = ref ? ledger_at(ref) : *slot;
 }
 
-static uint64_t held_bytes(void) {
-    return (uint64_t)(MAX(ledger.header->peak.live_bytes, 0) + ledger.header->mapped_bytes);
+static void await_forks(uint64_t now_ns) {
+    bool is_wanted = has_new_heirs() || forks_heritage.most_bytes >= LEAST_BYTES;
+    STORE(census_due_ns, is_wanted ? now_ns + FORKS_INTERVAL_NS : 0);
+}
+
+static void take_step(uint64_t start_ns) {
+    const struct census_count *count = &censuses.walk.count;
+    uint64_t begun_bytes = count->census.heap_bytes + count->census.mapped_bytes;
+    bool has_drifted = distance(held_bytes(), begun_bytes) > MAX(begun_bytes, censuses.size_bytes) / TOTAL_PER_DRIFT;
+    if (has_drifted && !count->notes_owners) {
+        censuses.is_under_way = false;
+    } else if (advance(STEP_NS) == WALK_DONE && !has_drifted) {
+        store(slot_at(censuses.size_bytes > censuses.largest_bytes ? &censuses.largest : &censuses.latest));
+        censuses.largest_bytes = MAX(censuses.largest_bytes, censuses.size_bytes);
+        censuses.latest_bytes = censuses.size_bytes;
+    }
+    uint64_t now_ns = clock_now_ns();
+    uint64_t cost_ns = MIN(now_ns - start_ns, 2 * (uint64_t)STEP_NS); /* not what preemption adds */
+    censuses.spent_ns += cost_ns;
+    censuses.rest_ns = now_ns + REST_PER_STEP * cost_ns;
+    /* Owners that are being freed cannot wait. */
+    bool is_urgent = count->notes_owners && held_bytes() < begun_bytes - begun_bytes / 100;
+    if (censuses.is_under_way)
+        STORE(census_due_ns, is_urgent ? 1 : censuses.rest_ns);
+    else
+        await_forks(now_ns);
+}
+
+static void begin_steps(const struct ledger_resident *resident, uint64_t now_ns, bool notes_owners) {
+    begin(resident, IN_STEPS, false, notes_owners);
+    censuses.most_tried_bytes = MAX(censuses.most_tried_bytes, censuses.size_bytes);
+    if (now_ns >= censuses.rest_ns)
+        take_step(now_ns);
+    else
+        STORE(census_due_ns, censuses.rest_ns);
+}
+
+static bool is_affordable(uint64_t now_ns, uint64_t time_per_cost) {
+    return censuses.spent_ns * time_per_cost <= now_ns - ledger.header->start_ns;
+}
+
+static bool wants_owners(uint64_t now_ns) {
+    return has_new_heirs() &&
+           (!censuses.noting.heirs || held_bytes() > censuses.noting.held_bytes + censuses.noting.held_bytes / 4 ||
+            is_affordable(now_ns, TIME_PER_COST));
+}
+
+/* Copying a page does not change the resident size. */
+static bool may_have_copied(uint64_t now_ns) {
+    uint64_t last_bytes = censuses.fault_bytes;
+    uint64_t new_bytes = forks_heritage.most_bytes >= LEAST_BYTES ? read_fault_bytes() - last_bytes : 0;
+    return new_bytes >= MAX(last_bytes / TOTAL_PER_CHANGE, (uint64_t)LEAST_FAULT_BYTES) &&
+           (new_bytes >= last_bytes || is_affordable(now_ns, TIME_PER_COST));
+}
+
+static void take_turn(void *unused) {
+    (void)unused;
+    uint64_t now_ns = clock_now_ns();
+    if (ledger.header->written || !(ledger.header->settings.events & (EVENT_HEAP | EVENT_MMAP)))
+        STORE(census_due_ns, 0);
+    if (!census_due_ns || now_ns < census_due_ns)
+        return;
+    if (censuses.is_under_way) {
+        take_step(now_ns);
+    } else if (wants_owners(now_ns) || may_have_copied(now_ns)) {
+        struct ledger_resident resident = resident_read(true);
+        begin_steps(&resident, now_ns, has_new_heirs());
+    } else {
+        await_forks(now_ns);
+    }
+}
+
+void census_continue(void) {
+    slow_path_run(take_turn, NULL);
 }
 
 static bool is_worth_it(const struct ledger_resident *resident, uint64_t now_ns) {
     bool is_mostly_absent = size_of(resident) >= LEAST_BYTES && held_bytes() > 2 * size_of(resident);
     return resident->bytes >= LEAST_BYTES &&
-           (size_of(resident) >= LARGE_BYTES || is_mostly_absent || now_ns >= ledger.header->start_ns + LEAST_AGE_NS);
+           (size_of(resident) >= LARGE_BYTES || is_mostly_absent || !is_young(now_ns));
 }
 
 void census_consider(const struct ledger_resident *resident, bool is_due) {
     uint64_t now_ns = clock_now_ns();
     uint64_t bytes = size_of(resident);
-    uint64_t step_bytes = censuses.latest_bytes / TOTAL_PER_CHANGE;
+    bool may_soon_exec = is_child() && is_young(now_ns) && held_bytes() < LEAST_BYTES;
+    bool is_current = censuses.is_under_way && (censuses.walk.count.notes_owners ||
+                                                distance(bytes, censuses.size_bytes) <= bytes / TOTAL_PER_DRIFT);
     /* A doubling always gets a census, since the peak may not last. */
-    bool is_affordable =
-        censuses.spent_ns * (is_due ? TIME_PER_COST / 20 : TIME_PER_COST) <= now_ns - ledger.header->start_ns ||
-        bytes > 2 * censuses.largest_bytes;
-    if (!is_worth_it(resident, now_ns) || !is_affordable ||
-        (uint64_t)labs((int64_t)(bytes - censuses.latest_bytes)) <= step_bytes)
-        return;
-    struct ledger_census census;
-    take(&census, resident, false);
-    store(slot_at(bytes > censuses.largest_bytes ? &censuses.largest : &censuses.latest), &census);
-    censuses.largest_bytes = MAX(censuses.largest_bytes, bytes);
-    censuses.latest_bytes = bytes;
-    censuses.spent_ns += MIN(clock_now_ns() - now_ns, 1000000 + bytes / 100); /* not what preemption adds */
+    bool may_begin =
+        is_affordable(now_ns, is_due ? TIME_PER_COST / 20 : TIME_PER_COST) || bytes > 2 * censuses.most_tried_bytes;
+    if (is_worth_it(resident, now_ns) && may_begin && !may_soon_exec && !is_current &&
+        distance(bytes, censuses.latest_bytes) > censuses.latest_bytes / TOTAL_PER_CHANGE)
+        begin_steps(resident, now_ns, false);
 }
 
 static bool can_be_thorough(void) {
-    return !process.sparse && count_unrecorded_bytes() < LEAST_FREE_BYTES;
+    return !process.sparse && !has_unrecorded() && forks_heritage.heap_bytes * 5 / 4 < LEAST_FREE_BYTES;
+}
+
+static bool take_whole(void) {
+    enum walk_result result = WALK_PAUSED;
+    while (result == WALK_PAUSED)
+        result = advance(0);
+    return result == WALK_DONE;
 }
 
 void census_take_last(const struct ledger_resident *resident) {
+    uint64_t private_bytes = ledger_private_rss_bytes(resident);
     bool is_asked = ledger.header->settings.events & EVENT_RETENTION;
-    bool is_much_unknown = resident->bytes >= 2 * (uint64_t)LEAST_BYTES &&
-                           private_bytes_of(resident) >
-                               held_bytes() + MAX(resident->bytes / TOTAL_PER_UNKNOWN, (uint64_t)LEAST_UNKNOWN_BYTES);
-    if (!is_asked && !is_much_unknown && !is_worth_it(resident, clock_now_ns()))
+    bool is_much_unknown =
+        resident->bytes >= 2 * (uint64_t)LEAST_BYTES &&
+        private_bytes > held_bytes() + MAX(resident->bytes / TOTAL_PER_UNKNOWN, (uint64_t)LEAST_UNKNOWN_BYTES);
+    bool is_for_forks = has_new_heirs() || (forks_has_parent() && read_fault_bytes() >= LEAST_FAULT_BYTES);
+    if (!is_asked && !is_much_unknown && !is_for_forks && !is_worth_it(resident, clock_now_ns()))
         return;
-    uint64_t in_use_bytes = (uint64_t)(MAX(ledger.header->peak.live_bytes, 0) * 3 / 2 + ledger.header->mapped_bytes);
-    struct ledger_census census;
-    take(&census, resident,
-         can_be_thorough() && (is_asked || private_bytes_of(resident) >= in_use_bytes + LEAST_FREE_BYTES));
-    store(slot_at(&censuses.latest), &census);
+    uint64_t in_use_bytes = (uint64_t)(MAX(ledger.header->peak.live_bytes, 0) * 3 / 2 + ledger.header->mapped_bytes) +
+                            forks_heritage.most_bytes;
+    begin(resident, AT_END, can_be_thorough() && (is_asked || private_bytes >= in_use_bytes + LEAST_FREE_BYTES),
+          has_new_heirs());
+    if (take_whole())
+        store(slot_at(&censuses.latest));
 }
 
 struct ledger_census *census_reserve(void) {
@@ -306,7 +329,19 @@ struct ledger_census *census_reserve(void) {
 }
 
 void census_take_thoroughly(struct ledger_census *slot, const struct ledger_resident *resident) {
-    struct ledger_census census;
-    take(&census, resident, can_be_thorough());
-    store(slot, &census);
+    begin(resident, IN_COPY, can_be_thorough(), false);
+    if (take_whole())
+        store(slot);
+}
+
+void census_note_fork(bool is_child_recorded) {
+    uint64_t none = 0;
+    if (process.recording && forks_note_fork(is_child_recorded))
+        SWAP_IF(census_due_ns, none, clock_now_ns() + TIME_TO_EXEC_NS);
+}
+
+void census_begin_child(void) {
+    forks_begin_child();
+    if (forks_heritage.most_bytes >= LEAST_BYTES)
+        census_due_ns = clock_now_ns() + TIME_TO_EXEC_NS;
 }

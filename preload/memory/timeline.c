@@ -160,6 +160,7 @@ void timeline_note_change(void) {
     uint64_t now_ns = clock_read_ns(CLOCK_MONOTONIC_COARSE);
     if (now_ns != PEEK(timeline.changed_ns))
         STORE(timeline.changed_ns, now_ns);
+    census_note_time(now_ns);
     bool is_large =
         labs(rough_total_bytes() - PEEK(timeline.seen_bytes)) >= MAX(PEEK(timeline.seen_bytes), LARGE_CHANGE_BYTES);
     if (is_large ? timeline_is_affordable(clock_now_ns())
@@ -173,9 +174,10 @@ void timeline_note_change(void) {
 bool timeline_note_sleep(uint64_t now_ns) {
     if (local.thread->tid == process.pid && PEEK(process.threads)->next)
         return false;
+    bool has_stepped = census_note_time(now_ns);
     if (now_ns < MAX(PEEK(timeline.due_ns), ledger.header->start_ns + LEAST_INTERVAL_NS) &&
         labs(rough_total_bytes() - PEEK(timeline.seen_bytes)) < least_change_bytes())
-        return false;
+        return has_stepped;
     slow_path_run(take_point, NULL);
     return true;
 }
@@ -192,6 +194,7 @@ static bool has_resident_moved(uint64_t now_ns) {
 }
 
 void timeline_note_wake(uint64_t since_ns, uint64_t now_ns) {
+    census_note_time(now_ns);
     if (now_ns < since_ns + MAX((uint64_t)LEAST_PLATEAU_NS, PEEK(timeline.cost_ns) * PLATEAU_PER_COST) || !is_wanted())
         return;
     if (labs(rough_total_bytes() - PEEK(timeline.seen_bytes)) < least_change_bytes() && !has_resident_moved(now_ns))

@@ -17,7 +17,7 @@ extern HIDDEN struct timeline_limits timeline_limits;
 /* Memory has changed. */
 void timeline_note_change(void);
 
-/* The thread is about to sleep, so a change since the last point may last long. True if a point was taken. */
+/* The thread is about to sleep, so a change since the last point may last long. True if it took time. */
 bool timeline_note_sleep(uint64_t now_ns);
 
 /* The thread has slept. If memory has changed since the last point, that plateau gets one, at a twentieth of its time.

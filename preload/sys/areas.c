@@ -1,12 +1,23 @@
 #include "preload/sys/areas.h"
 
-#include "common/private_fds.h"
 #include "common/sys.h"
 #include "common/text.h"
+#include "preload/sys/private_fds.h"
 
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <string.h>
+#include <sys/ioctl.h>
+
+/* Linux 6.11's PROCMAP_QUERY, which older headers lack. */
+struct area_query {
+    uint64_t size, query_flags, address, start, end, flags, page_bytes, offset, inode;
+    uint32_t device_major, device_minor, name_bytes, build_id_bytes;
+    uint64_t name, build_id;
+};
+#define QUERY_AREA _IOWR('f', 17, struct area_query)
+enum { QUERY_READABLE = 1, QUERY_WRITABLE = 2, QUERY_EXECUTABLE = 4, QUERY_SHARED = 8, QUERY_OR_NEXT = 16 };
 
 static enum area_backing backing_of(const char *line) {
     static const char *const in_memory[] = {"/SYSV", "/memfd:", "/dev/shm/", "/dev/zero"};
@@ -35,6 +46,7 @@ static struct area read_area(const char *line) {
 struct visitor {
     bool (*visit)(const struct area *area, void *context);
     void *context;
+    uintptr_t address;
 };
 
 /* Returns -ESRCH if there are none. */
@@ -60,11 +72,38 @@ static int read_lines(long fd, const struct visitor *visitor) {
     return !line[0] ? -ESRCH : length < 0 ? -EIO : 0;
 }
 
+/* Returns -ENOTTY if the kernel does not answer. */
+static OUT_OF_LINE int query_areas(long fd, const struct visitor *visitor) {
+    char name[PATH_MAX];
+    for (uintptr_t address = visitor->address;;) {
+        struct area_query query = {.size = sizeof(query),
+                                   .query_flags = QUERY_OR_NEXT,
+                                   .address = address,
+                                   .name_bytes = sizeof(name),
+                                   .name = (uintptr_t)name};
+        name[0] = '\0';
+        long error = SYS(ioctl, fd, QUERY_AREA, &query);
+        if (error)
+            return error == -ENOENT ? 0 : address == visitor->address ? -ENOTTY : -EIO;
+        struct area area = {.range = {query.start, query.end},
+                            .readable = query.flags & (QUERY_READABLE | QUERY_WRITABLE),
+                            .writable = query.flags & QUERY_WRITABLE,
+                            .executable = query.flags & QUERY_EXECUTABLE,
+                            .shared = query.flags & QUERY_SHARED,
+                            .backing = backing_of(name)};
+        if (!visitor->visit(&area, visitor->context))
+            return -ENOMEM;
+        address = query.end;
+    }
+}
+
 static long read_file(const char *path, const struct visitor *visitor) {
     long fd = SYS(openat, AT_FDCWD, path, O_RDONLY | O_CLOEXEC);
     if (fd < 0)
         return fd;
-    int error = read_lines(fd, visitor);
+    int error = visitor->address && !private_fds_is_sandboxed() ? query_areas(fd, visitor) : -ENOTTY;
+    if (error == -ENOTTY)
+        error = read_lines(fd, visitor);
     SYS(close, fd);
     return error;
 }
@@ -76,5 +115,9 @@ static long read_maps(void *visitor) {
 }
 
 int areas_visit(bool (*visit)(const struct area *area, void *context), void *context) {
-    return (int)private_fds_run(read_maps, &(struct visitor){visit, context});
+    return areas_visit_from(0, visit, context);
+}
+
+int areas_visit_from(uintptr_t address, bool (*visit)(const struct area *area, void *context), void *context) {
+    return (int)private_fds_run(read_maps, &(struct visitor){visit, context, address});
 }

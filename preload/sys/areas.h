@@ -11,5 +11,9 @@ struct area {
     enum area_backing backing;
 };
 
-/* Calls `visit` with each, in order, while it returns true. Returns 0 or a negated error number. */
+/* Calls `visit` with each, in order, while it returns true. Returns 0, -ENOMEM if it did not, or another negated error
+ * number. */
 int areas_visit(bool (*visit)(const struct area *area, void *context), void *context);
+
+/* The same, but those that end before the address may be left out. From Linux 6.11 on they then cost nothing. */
+int areas_visit_from(uintptr_t address, bool (*visit)(const struct area *area, void *context), void *context);

@@ -1,16 +1,18 @@
 """The account of resident memory, fragmentation and its cures, and growth."""
 import bisect
+import json
+import os
 import re
 
 import pytest
 
-from harness import LIBRARY, PYTHON, WORKLOADS, program, tool, wait_until
+from harness import LIBRARY, PYTHON, WORKLOADS, program, read_profile, tool, wait_until
 
 MIB = 1 << 20
 FAT = program("fat")
 ALLOCATORS = ["libc.so.6", "libjemalloc.so.2", "libtcmalloc_minimal.so.4", "libmimalloc.so"]
-PARTS = ["heap", "allocator-overhead", "allocator-free", "mapped", "shared", "stacks", "globals", "files", "profiler",
-         "unknown"]
+PARTS = ["heap", "allocator-overhead", "allocator-free", "mapped", "shared", "stacks", "globals", "files", "inherited",
+         "profiler", "unknown"]
 
 
 def accounted(report):
@@ -52,6 +54,39 @@ def test_a_block_that_was_never_touched_does_not_lead(box):
     assert report["sites"]["peak-bytes"][0]["function"] == "set_aside"
     assert of_kind(report, "peak")[0]["function"] in ("load_rows", "filled")
     assert accounted(report)["heap"] == pytest.approx(24 * MIB, abs=3 * MIB)
+
+
+def resident_mib(rss):
+    return {site["function"]: site["bytes"] / MIB for site in rss["sites"]}
+
+
+# The scan for leaks reads the untouched pages, which maps the zero page there.
+@pytest.mark.parametrize("events", [None, "+leaks,+retention"])
+def test_each_site_has_the_pages_that_it_touched(box, events):
+    (memory,) = box.profile(FAT, "side_by_side", EVENTS=events).report()["memory"]
+    sites = resident_mib(memory["last_rss"])
+    assert (sites["written_block"], sites["reserved_block"]) == pytest.approx((31.25, 3.9), abs=0.3)
+
+
+@pytest.mark.parametrize("is_block", [0, 1])
+def test_the_zero_page_is_not_resident(box, is_block):
+    (memory,) = box.profile(FAT, "zero_pages", is_block).report()["memory"]
+    sites = resident_mib(memory["last_rss"])
+    assert sites["zero_pages"] == pytest.approx(16, abs=0.1) and sites.get("only_read", 0) < 0.1
+
+
+def test_a_census_in_steps_counts_each_mapping_once(box):
+    job = box.start_profiled(FAT, "many_mappings")
+    job.read_line()
+
+    def has_census():
+        box.analyzer("save", "-o", "now.json", "--pid", job.pid)
+        return read_profile(box.path / "now.json")[0]["censuses"]
+
+    # Before Linux 6.11, so many mappings get a census only at the end.
+    if tuple(map(int, re.findall(r"\d+", os.uname().release)[:2])) >= (6, 11):
+        wait_until(has_census, "a census while it runs")
+    assert {census["mapped_resident_bytes"] for census in job.finish().process["censuses"]} == {5000 * 2 * 4096}
 
 
 @pytest.mark.parametrize("allocator", ALLOCATORS)
@@ -113,6 +148,24 @@ def test_freeing_at_exit_is_no_fragmentation(box):
     report = box.profile(FAT, "frees_at_exit").report()
     assert report["memory"][0]["last_rss"]["parts"]["allocator-free"] > 70 * MIB
     assert not of_kind(report, "fragmentation")
+
+
+@pytest.mark.parametrize("heaps_mib, ending_ms, is_found", [
+    ([80, 0, 0, 0, 0], None, True),
+    ([80, 30, 20, 10, 0], None, False),  # it takes its time over freeing
+    ([80, 0, 0, 0, 0], 160, False),  # the rest is the scan for leaks
+])
+def test_a_trim_is_advised_only_if_the_program_went_on(box, heaps_mib, ending_ms, is_found):
+    (path,) = box.profile(FAT, "frees_at_exit").files
+    profile = json.loads(path.read_text())
+    (process,) = profile["processes"]
+    last = process["timeline"][-1]
+    process["timeline"] = [last | {"time_ns": (75 + 75 * i) * 10**6, "heap_bytes": size * MIB}
+                           for i, size in enumerate(heaps_mib)]
+    process["duration_ns"] = process["timeline"][-1]["time_ns"]
+    process["ending"]["time_ns"] = (ending_ms or 0) * 10**6
+    path.write_text(json.dumps(profile))
+    assert any("malloc_trim" in finding["text"] for finding in box.report(path)["findings"]) == is_found
 
 
 def test_blocks_from_before_a_window_are_not_free(box):

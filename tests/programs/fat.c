@@ -8,6 +8,7 @@
 #include <signal.h>
 #include <sys/epoll.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/shm.h>
 #include <sys/wait.h>
 
@@ -126,6 +127,46 @@ FRAME void *remember_id(void) {
 }
 
 /* With an argument of 1 it is cured: the ids are allocated first. */
+FRAME void *written_block(void) {
+    return memset(keep(malloc(64 << 10)), 1, 64 << 10);
+}
+
+FRAME void *reserved_block(void) {
+    return keep(malloc(64 << 10));
+}
+
+FRAME void side_by_side(void) {
+    static void *volatile blocks[1500];
+    CHECK(prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0) == 0);
+    for (size_t i = 0; i < COUNT(blocks); i++)
+        blocks[i] = i % 3 ? reserved_block() : written_block();
+}
+
+FRAME const volatile char *only_read(size_t size) {
+    return keep(number_argument(0) ? calloc(size, 1) : mmap(NULL, size, RW, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
+}
+
+FRAME void zero_pages(void) {
+    const volatile char *zeros = only_read(128L * MIB);
+    for (size_t at = 0; at < 128L * MIB; at += 4096)
+        CHECK(!zeros[at]);
+    memset(keep(malloc(16L * MIB)), 1, 16L * MIB);
+}
+
+/* Too many for one step. It goes on until its input ends. */
+FRAME void many_mappings(void) {
+    static char *mappings[5000];
+    for (size_t i = 0; i < COUNT(mappings); i++) {
+        mappings[i] = mmap(NULL, 4L * 4096, RW, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+        CHECK(mprotect(mappings[i] + 3L * 4096, 4096, PROT_NONE) == 0);
+    }
+    for (size_t i = 0; i < COUNT(mappings); i++)
+        memset(mappings[i], 1, 2L * 4096);
+    puts("ready");
+    while (!poll(&(struct pollfd){0, POLLIN, 0}, 1, 5))
+        continue;
+}
+
 FRAME void pinned(void) {
     for (int i = 0; i < PAIRS && number_argument(0); i++)
         ids[i] = remember_id();
@@ -481,7 +522,7 @@ FRAME void awaiting(void) {
         CHECK(puts("ready") && (strcmp(way, "pause") == 0 ? pause() : sem_timedwait(&turn_over, &end)) == -1);
 }
 
-MAIN(CASE(awaiting), CASE(other_ways), CASE(untouched_block), CASE(every_part), CASE(plateaus), CASE(pinned),
-     CASE(untrimmed), CASE(arenas), CASE(frees_at_exit), CASE(loads_early), CASE(lost_and_kept), CASE(keepers),
-     CASE(long_list), CASE(rising), CASE(sizes), CASE(appending), CASE(serving), CASE(spanning_lost),
-     CASE(many_keepers), CASE(long_list_waits))
+MAIN(CASE(awaiting), CASE(other_ways), CASE(untouched_block), CASE(every_part), CASE(plateaus), CASE(side_by_side),
+     CASE(zero_pages), CASE(many_mappings), CASE(pinned), CASE(untrimmed), CASE(arenas), CASE(frees_at_exit),
+     CASE(loads_early), CASE(lost_and_kept), CASE(keepers), CASE(long_list), CASE(rising), CASE(sizes), CASE(appending),
+     CASE(serving), CASE(spanning_lost), CASE(many_keepers), CASE(long_list_waits))

@@ -13,6 +13,7 @@ programs = [
   'embeds.c',
   'endings.c',
   'fat.c',
+  'heirs.c',
   'growing.c',
   'healthy.c',
   'heap.c',

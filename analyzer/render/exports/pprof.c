@@ -35,6 +35,7 @@ static const struct sample_type sample_types[] = {
     {METRIC_LEAK_ROOT_BYTES, "leak_root_space", "leak_root"},
     {METRIC_RETAINED_BYTES, "retained_space", "retained"},
     {METRIC_PINNED_BYTES, "pinned_space", "pinned"},
+    {METRIC_COPY_ON_WRITE_BYTES, "copy_on_write_space", "copy_on_write"},
 };
 G_STATIC_ASSERT(G_N_ELEMENTS(sample_types) == METRICS);
 

@@ -54,6 +54,9 @@ static json_t *describe_residence(struct view *view, struct residence residence)
     json_part_set_integer(object, "file_bytes", point->program_file_bytes);
     json_part_set_integer(object, "profiler_bytes", residence.bytes[PART_PROFILER]);
     json_part_set_integer(object, "other_bytes", MAX(private_bytes - point_total_bytes(point), 0));
+    json_object_set_new(object, "still_shared_bytes",
+                        residence.still_shared_bytes == NONE ? json_null()
+                                                             : json_integer(residence.still_shared_bytes));
     for (enum part part = 0; part < PARTS; part++)
         json_part_set_integer(bytes, parts[part].name, residence.bytes[part]);
     g_autoptr(GArray) holdings = residence_holdings(view, &residence);

@@ -51,7 +51,7 @@ static const char *const combination_names[] = {"sum", "fitted", "last", "peak",
 
 static enum combination combination_of(const struct profile *profile, const struct metric *metric) {
     enum table table = metric->sources[0].table;
-    if (metric_is_of_scan(metric) || metric_is_of_pools(metric) || table == TABLE_CYCLES)
+    if (metric_is_of_scan(metric) || metric_is_of_pools(metric) || table == TABLE_CYCLES || table == TABLE_COPIED)
         return UNCUT;
     if (metric == &metrics[METRIC_LIVE_BYTES] || metric == &metrics[METRIC_LIVE_COUNT] || table == TABLE_MAPPINGS ||
         table == TABLE_PINNED)

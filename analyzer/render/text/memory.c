@@ -117,6 +117,8 @@ static void print_residence(struct view *view, const struct printer *printer, co
         g_string_printf(remark, ": %s", parts[part].description);
         if (absent_bytes >= total_bytes / 100)
             g_string_append_printf(remark, ", less %s not in RAM", BYTES_TEXT(absent_bytes));
+        if (part == PART_INHERITED && residence->still_shared_bytes != NONE)
+            g_string_append_printf(remark, ", %s of it still shared", BYTES_TEXT(residence->still_shared_bytes));
         if (part != PART_PROFILER && residence->bytes[part] >= total_bytes / WHOLE_PER_LEAST_PART)
             add_part(grid, residence->bytes[part], total_bytes, parts[part].name, remark->str);
         add_holdings(view, grid, holdings, part, total_bytes);

@@ -44,6 +44,8 @@ static void print_memory(struct view *view, const GArray *findings, const struct
     int64_t peak_bytes = total_of(view, METRIC_PEAK_BYTES), live_bytes = total_of(view, METRIC_LIVE_BYTES);
     text_sites(view, printer, &metrics[METRIC_LEAK_ROOT_BYTES]);
     text_retainers(view, printer);
+    if (has_finding(findings, FINDING_COPY_ON_WRITE))
+        text_sites(view, printer, &metrics[METRIC_COPY_ON_WRITE_BYTES]);
     text_sites(view, printer, &metrics[METRIC_PEAK_BYTES]);
     const struct finding *first = findings->len ? &g_array_index(findings, struct finding, 0) : NULL;
     if (first && (!first->metric || first->metric->unit == UNIT_NS))

@@ -48,6 +48,8 @@ export function residentParts(rss) {
         ),
         figures(parts),
         ...sites,
+        rss.still_shared_bytes !== null &&
+            note(`Of the inherited memory, ${formatValue(rss.still_shared_bytes, "bytes")} is still shared.`),
         rss.untouched_bytes > 0 &&
             note(`Another ${formatValue(rss.untouched_bytes, "bytes")} was allocated but not in RAM.`),
         note(`The profiler's own ${formatValue(rss.profiler_bytes, "bytes")} is not counted.`),
@@ -84,7 +86,14 @@ function leaksCard(scope) {
 export function memoryView(scope) {
     const { report } = scope;
     const memory = report.memory.at(0);
-    const tables = ["peak-total-bytes", "peak-bytes", "live-bytes", "mapped-bytes", "pinned-bytes"];
+    const tables = [
+        "copy-on-write-bytes",
+        "peak-total-bytes",
+        "peak-bytes",
+        "live-bytes",
+        "mapped-bytes",
+        "pinned-bytes",
+    ];
     const sites = tables.map((name) => sitesCard(scope, name));
     if (!memory && !sites.some(Boolean)) {
         const empty = emptyState("No memory was recorded", "It needs the heap event:", recordCommand("heap"));

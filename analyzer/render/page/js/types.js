@@ -141,6 +141,7 @@
 
 /**
  * @typedef {Record<"time_ns" | "bytes" | `${"untouched" | "missed" | "profiler"}_bytes`, number>
+ *     & { still_shared_bytes: number | null }
  *     & { parts: Record<string, number>, sites: { name: string, kind: string, bytes: number }[] }} Residence
  */
 
