@@ -35,8 +35,10 @@ def test_a_pipeline_s_waits_lead_to_what_its_slow_stage_computes(box):
     report, process = run.report(), run.process
     roles = {thread["tid"]: thread["role"] for thread in report["threads"]}
     role_of = [roles[thread["tid"]] for thread in process["threads"]]
+    hottest = max(process.rows("cpu"), key=lambda row: row["samples"])["stack"]
     sampled = {(role_of[row["thread"]], role_of[row["cause_thread"]]) for row in process.rows("causes")
-               if row["samples"]}
+               if row["samples"] and row["cause_stack"] == hottest}
+    assert report["sites"]["cpu"][0]["function"] in ("compress_block", "burn_ms")
     assert {("reader", "compressor"), ("causes", "compressor")} <= sampled
     assert not any(lock["kind"] == "condition" for lock in report["locks"])
 
