@@ -1,7 +1,5 @@
 #include "common/holdings.h"
 
-enum { TOTAL_PER_LEAST_SHARE = 1024 };
-
 static int64_t amount(uint64_t bytes) {
     return bytes > INT64_MAX ? 0 : (int64_t)bytes;
 }
@@ -22,8 +20,7 @@ struct holding holdings_of_site(const struct ledger_view *view, const struct led
                             (int64_t)live_bytes, (int64_t)peak_bytes};
 }
 
-/* The threads of one stack share an entry. A new stack takes the smallest one's, if it is larger. */
-static void add_share(struct ledger_point *point, struct ledger_share share, int64_t about_bytes) {
+void holdings_add_share(struct ledger_point *point, struct ledger_share share, int64_t about_bytes) {
     if (share.bytes <= 0 || share.bytes < about_bytes / TOTAL_PER_LEAST_SHARE)
         return;
     struct ledger_share *least = point->shares;
@@ -39,13 +36,13 @@ static void add_share(struct ledger_point *point, struct ledger_share share, int
 }
 
 void holdings_add_heap(const struct ledger_view *view, bool at_peak, int64_t about_bytes, struct ledger_point *point) {
-    int64_t for_peak = view->header->peak.peak_bytes;
+    int64_t for_peak = ledger_stamp_peak_bytes(view->header->peak.stamp);
     uint32_t steps = view->cells;
     uint64_t total_bytes = 0;
     LEDGER_EACH (view, RECORD_SITE, const struct ledger_site, site) {
         struct holding holding = holdings_of_site(view, site, for_peak, &steps);
         int64_t bytes = amount((uint64_t)(at_peak ? holding.peak_bytes : holding.live_bytes));
-        add_share(point, (struct ledger_share){site->head.stack, false, bytes}, about_bytes);
+        holdings_add_share(point, (struct ledger_share){site->head.stack, false, bytes}, about_bytes);
         total_bytes += (uint64_t)bytes;
     }
     point->heap_bytes = amount(total_bytes);
@@ -54,7 +51,8 @@ void holdings_add_heap(const struct ledger_view *view, bool at_peak, int64_t abo
 void holdings_add_mappings(const struct ledger_view *view, int64_t about_bytes, struct ledger_point *point) {
     uint64_t total_bytes = 0;
     LEDGER_EACH (view, RECORD_MAPPINGS, const struct mappings_row, site) {
-        add_share(point, (struct ledger_share){site->head.stack, true, amount(site->mapped_bytes)}, about_bytes);
+        holdings_add_share(point, (struct ledger_share){site->head.stack, true, amount(site->mapped_bytes)},
+                           about_bytes);
         total_bytes += site->mapped_bytes;
     }
     point->mapped_bytes = amount(total_bytes);

@@ -29,7 +29,7 @@ preload_sources = files(
   'time/cpu_sampler.c', 'time/history.c', 'time/sleeps.c', 'time/sleeps_usage.c', 'time/slices.c', 'time/trail.c',
 
   'state/epoch.c', 'state/histogram.c', 'state/host.c', 'state/state.c', 'state/tally.c', 'state/thread.c',
-  'state/unprofiled.c',
+  'state/changes.c', 'state/levels.c', 'state/marks.c', 'state/unprofiled.c',
 
   'python/frames.c', 'python/interpreter.c', 'python/lines.c', 'python/versions.c',
 

@@ -4,7 +4,7 @@
 
 void render_peak_error(struct render *render) {
     const struct ledger_peak *peak = &render->header->peak;
-    int64_t for_peak = render->for_peak = peak->peak_bytes;
+    int64_t for_peak = render->for_peak = ledger_stamp_peak_bytes(peak->stamp);
     uint64_t live_bytes = 0;
     uint64_t peak_bytes = 0;
     uint32_t steps = render->view->cells;

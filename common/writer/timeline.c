@@ -97,7 +97,7 @@ void render_timeline(struct render *render) {
             continue;
         if (point.is_heap_peak) {
             memset(point.shares, 0, sizeof(point.shares));
-            holdings_add_heap(render->view, true, render->header->peak.peak_bytes, &point);
+            holdings_add_heap(render->view, true, render->for_peak, &point);
         }
         write_point(render, &point);
     }

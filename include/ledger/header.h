@@ -23,8 +23,24 @@ enum ledger_naming {
 
 /* Read at every free and written rarely; see preload/heap/peak.h. */
 struct ledger_peak {
-    int64_t live_bytes, peak_bytes, slack_bytes, allowance_bytes, error_bytes, active_threads;
+    uint64_t stamp;      /* the peak, above a round; see preload/state/changes.h */
+    int64_t raise_bytes; /* at most the peak plus the slack */
+    int64_t live_bytes, slack_bytes, allowance_bytes, error_bytes, active_threads;
 };
+
+enum { LEDGER_ROUND_BITS = 17 };
+
+static inline uint64_t ledger_stamp(int64_t peak_bytes, uint32_t round) {
+    return (uint64_t)peak_bytes << LEDGER_ROUND_BITS | round;
+}
+
+static inline int64_t ledger_stamp_peak_bytes(uint64_t stamp) {
+    return (int64_t)(stamp >> LEDGER_ROUND_BITS);
+}
+
+static inline uint32_t ledger_stamp_round(uint64_t stamp) {
+    return stamp % (1 << LEDGER_ROUND_BITS);
+}
 
 /* All zeros when not known. The ledger is part of `shared_bytes`, and that and the arena are parts of `bytes`. */
 struct ledger_resident {

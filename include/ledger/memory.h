@@ -14,14 +14,14 @@ struct ledger_site {
     uint32_t live_count; /* modulo 2^32, like the sum over the list */
     uint64_t alloc_count, alloc_bytes, temp_count;
     int64_t live_bytes;
-    int64_t peak_bytes; /* live_bytes at the peak, if for_peak is the header's peak_bytes; else that has not changed */
-    int64_t for_peak;
+    int64_t peak_bytes; /* live_bytes at the peak, if the stamp has the header's peak; else that has not changed */
+    uint64_t stamp;     /* the header's, at its last change */
 };
 
 _Static_assert(sizeof(struct ledger_site) == LEDGER_CELL_BYTES, "an allocation touches one line of counters");
 
 static inline int64_t ledger_site_peak_bytes(const struct ledger_site *site, int64_t for_peak) {
-    return site->for_peak == for_peak ? site->peak_bytes : site->live_bytes;
+    return ledger_stamp_peak_bytes(site->stamp) == for_peak ? site->peak_bytes : site->live_bytes;
 }
 
 struct ledger_share {

@@ -1,6 +1,7 @@
 #include "preload/heap/peak.h"
 
 #include "preload/memory/timeline.h"
+#include "preload/state/changes.h"
 #include "preload/sys/slow_path.h"
 
 /* All batches together stay near 1/512 of the peak. */
@@ -14,6 +15,7 @@ static void set_batch(struct thread *thread, int64_t batch_bytes) {
     thread->batch_bytes = batch_bytes;
     /* With slack, threads that grow together do not write the peak at every free. */
     STORE(peak->slack_bytes, active > 1 ? SLACK_BYTES : 0);
+    STORE(peak->raise_bytes, ledger_stamp_peak_bytes(PEEK(peak->stamp)) + PEEK(peak->slack_bytes));
     if (active > 1)
         RAISE_TO(peak->error_bytes, allowance_bytes + SLACK_BYTES);
 }
@@ -24,14 +26,18 @@ static void publish_balance(struct thread *thread) {
     ADD(ledger.header->peak.live_bytes, balance_bytes);
 }
 
-void peak_publish(struct thread *thread) {
+/* The site has just changed, maybe by much. That must not be missed because a round began meanwhile. */
+static void publish(struct thread *thread, const struct ledger_site *site) {
     const struct ledger_peak *peak = &ledger.header->peak;
     publish_balance(thread);
+    if (ledger_stamp_round(PEEK(site->stamp)) != ledger_stamp_round(PEEK(peak->stamp)))
+        changes_add(site);
     timeline_note_change();
     if (thread->entry->end_ns)
         return; /* nothing would publish a later balance */
     int64_t active = PEEK(peak->active_threads) + !thread->batch_bytes;
-    int64_t wanted_bytes = MAX(PEEK(peak->peak_bytes) / PEAK_PER_ALLOWANCE / MAX(active, 1), MIN_BATCH_BYTES);
+    int64_t wanted_bytes =
+        MAX(ledger_stamp_peak_bytes(PEEK(peak->stamp)) / PEAK_PER_ALLOWANCE / MAX(active, 1), MIN_BATCH_BYTES);
     if (wanted_bytes > 2 * thread->batch_bytes || 2 * wanted_bytes < thread->batch_bytes)
         set_batch(thread, wanted_bytes);
 }
@@ -39,28 +45,67 @@ void peak_publish(struct thread *thread) {
 void peak_raise(struct thread *thread) {
     struct ledger_peak *peak = &ledger.header->peak;
     int64_t live_bytes = PEEK(peak->live_bytes) + thread->balance_bytes;
-    RAISE_TO(peak->peak_bytes, live_bytes);
+    uint64_t stamp = PEEK(peak->stamp);
+    while (ledger_stamp_peak_bytes(stamp) < live_bytes &&
+           !SWAP_IF(peak->stamp, stamp, ledger_stamp(live_bytes, ledger_stamp_round(stamp))))
+        continue;
+    STORE(peak->raise_bytes, MAX(ledger_stamp_peak_bytes(stamp), live_bytes) + PEEK(peak->slack_bytes));
     timeline_note_fall(live_bytes);
 }
 
-void peak_fall(struct thread *thread, struct ledger_site *site, int64_t bytes, uint32_t count) {
-    timeline_note_fall(PEEK(ledger.header->peak.live_bytes) + thread->balance_bytes);
+/* Before a change. True if that is the site's first of the round. */
+static bool restamp(struct ledger_site *site) {
+    uint64_t old = site->stamp, stamp = PEEK(ledger.header->peak.stamp);
+    if (ledger_stamp_peak_bytes(old) != ledger_stamp_peak_bytes(stamp))
+        site->peak_bytes = PEEK(site->live_bytes);
+    STORE(site->stamp, stamp);
+    return ledger_stamp_round(old) != ledger_stamp_round(stamp);
+}
+
+static void change_site(struct ledger_site *site, int64_t bytes, uint32_t count) {
+    bool is_first = restamp(site);
+    site->live_bytes += bytes;
+    site->live_count += count;
+    if (is_first)
+        changes_add(site);
+}
+
+void peak_add_slowly(struct thread *thread, struct ledger_site *site, int64_t bytes, uint32_t count) {
+    thread->balance_bytes += bytes;
+    change_site(site, bytes, count);
+    if (thread->balance_bytes > thread->batch_bytes)
+        publish(thread, site);
+}
+
+/* Before the site changes. True if the balance is then to be published. */
+static bool subtract_from_balance(struct thread *thread, int64_t bytes) {
+    bool is_due = thread->balance_bytes - bytes + thread->batch_bytes < 0;
+    if (is_due)
+        timeline_note_fall(PEEK(ledger.header->peak.live_bytes) + thread->balance_bytes);
     thread->balance_bytes -= bytes;
-    peak_change_site(site, -bytes, -count);
-    peak_publish(thread);
+    return is_due;
+}
+
+void peak_subtract_slowly(struct thread *thread, struct ledger_site *site, int64_t bytes, uint32_t count) {
+    bool is_due = subtract_from_balance(thread, bytes);
+    change_site(site, -bytes, -count);
+    if (is_due)
+        publish(thread, site);
 }
 
 void peak_subtract_shared(struct thread *thread, struct ledger_site *site, int64_t bytes, uint32_t count) {
-    peak_subtract(thread, &(struct ledger_site){0}, bytes, count);
-    if (LOAD(site->for_peak) != LOAD(ledger.header->peak.peak_bytes)) {
+    peak_raise_if_passed(thread);
+    bool is_due = subtract_from_balance(thread, bytes), is_first = false;
+    if (LOAD(site->stamp) != LOAD(ledger.header->peak.stamp)) {
         SLOW_PATH_SCOPE();
-        int64_t peak_bytes = LOAD(ledger.header->peak.peak_bytes);
-        if (site->for_peak != peak_bytes)
-            site->peak_bytes = LOAD(site->live_bytes);
-        STORE(site->for_peak, peak_bytes);
+        is_first = restamp(site);
     }
     ADD(site->live_bytes, -bytes);
     ADD(site->live_count, -count);
+    if (is_first)
+        changes_add(site);
+    if (is_due)
+        publish(thread, site);
 }
 
 void peak_rest(struct thread *thread) {

@@ -96,7 +96,7 @@ static void add_balance(struct prof_totals *totals, const struct ledger_site *si
 
 static struct prof_totals sum_heap(const struct ledger_view *view, int thread) {
     struct prof_totals totals = {0};
-    int64_t for_peak = view->header->peak.peak_bytes;
+    int64_t for_peak = ledger_stamp_peak_bytes(view->header->peak.stamp);
     LEDGER_EACH (view, RECORD_SITE, const struct ledger_site, site) {
         if (!is_of(thread, &site->head))
             continue;

@@ -13,6 +13,7 @@
 #include "preload/memory/census.h"
 #include "preload/memory/journal.h"
 #include "preload/python/interpreter.h"
+#include "preload/state/changes.h"
 #include "preload/state/epoch.h"
 #include "preload/state/host.h"
 #include "preload/state/unprofiled.h"
@@ -151,6 +152,7 @@ static void start(void *request) {
         arena_hold_slack();
         note_entry_points();
         slices_init();
+        changes_init();
         history_init();
         journal_init();
         sample_signal_install();

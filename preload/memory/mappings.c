@@ -1,6 +1,7 @@
 #include "preload/memory/mappings.h"
 
 #include "preload/memory/journal.h"
+#include "preload/state/levels.h"
 #include "preload/sys/slow_path.h"
 #include "preload/unwind/stacks.h"
 
@@ -35,6 +36,7 @@ static void change_row(uint32_t ref, int64_t bytes) {
     row->mapped_bytes += (uint64_t)bytes;
     row->map_bytes += (uint64_t)MAX(bytes, 0);
     STORE(ledger.header->mapped_bytes, ledger.header->mapped_bytes + bytes);
+    levels_update(ref);
     journal_add(&row->head, bytes);
 }
 

@@ -1,8 +1,9 @@
 #include "preload/memory/timeline.h"
 
-#include "common/holdings.h"
 #include "preload/memory/census.h"
 #include "preload/memory/resident.h"
+#include "preload/state/changes.h"
+#include "preload/state/levels.h"
 #include "preload/state/thread.h"
 #include "preload/sys/clock.h"
 #include "preload/sys/slow_path.h"
@@ -12,6 +13,9 @@
 enum {
     TIME_PER_COST = 400,
     HEAD_START_NS = 200000000, /* of that time, so that a short run gets some points */
+    COST_PER_CPU_TIME = 4,     /* at most; a helper thread may do a part of the work */
+    MOST_FIRST_GAP_NS = 40000000,
+    AGE_PER_GAP = 32,
     LEAST_INTERVAL_NS = 2000000,
     LEAST_CHANGE_BYTES = 64 << 10,
     LARGE_CHANGE_BYTES = 4 << 20, /* may be the last for long, so it does not wait until a point is due */
@@ -56,10 +60,9 @@ static int64_t least_change_bytes(void) {
     return MAX(PEEK(timeline.highest_bytes) / HIGHEST_PER_CHANGE, LEAST_CHANGE_BYTES);
 }
 
-static void survey(struct ledger_point *point, int64_t about_bytes) {
-    holdings_add_heap(ledger_view(), false, about_bytes, point);
-    if (ledger.header->mapped_bytes)
-        holdings_add_mappings(ledger_view(), about_bytes, point);
+static void survey(struct ledger_point *point) {
+    changes_take_in();
+    levels_read(point);
 }
 
 static void store(struct ledger_point *slot, struct ledger_point point) {
@@ -131,6 +134,7 @@ static void take_point(void *since_ns) {
         STORE(timeline_limits.affordable_ns, UINT64_MAX);
         return;
     }
+    uint64_t cpu_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
     STORE(timeline.seen_bytes, rough_total_bytes());
     STORE(timeline.highest_bytes, MAX(timeline.highest_bytes, timeline.seen_bytes));
     struct ledger_point point = {.time_ns = now_ns, .resident = resident_read(!since_ns)};
@@ -140,7 +144,7 @@ static void take_point(void *since_ns) {
         point.time_ns =
             MAX(*(const uint64_t *)since_ns, MAX(last_ns, timeline.joint_peak ? timeline.joint_peak->time_ns : 0) + 1);
     }
-    survey(&point, timeline.seen_bytes);
+    survey(&point);
     struct ledger_point *slot = !is_news(&point) ? NULL : timeline.count < LEDGER_POINTS ? add_slot() : evict();
     if (slot)
         store(timeline.points[timeline.count++] = slot, point);
@@ -149,8 +153,9 @@ static void take_point(void *since_ns) {
     uint64_t age_ns = now_ns - ledger.header->start_ns;
     uint64_t paid_ns = MAX(timeline_limits.affordable_ns, now_ns - MIN(now_ns, (uint64_t)HEAD_START_NS));
     /* Time lost to preemption is no cost of ours, and must not leave a long gap. */
-    uint64_t price_ns = MIN((clock_now_ns() - now_ns) * TIME_PER_COST, HEAD_START_NS + age_ns / 8);
-    STORE(timeline.cost_ns, price_ns / TIME_PER_COST);
+    cpu_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - cpu_ns;
+    STORE(timeline.cost_ns, MIN(clock_now_ns() - now_ns, cpu_ns * COST_PER_CPU_TIME));
+    uint64_t price_ns = MIN(timeline.cost_ns * TIME_PER_COST, MOST_FIRST_GAP_NS + age_ns / AGE_PER_GAP);
     STORE(timeline_limits.affordable_ns, paid_ns + (since_ns ? 0 : price_ns));
     STORE(timeline.due_ns, now_ns + MAX(age_ns / LEDGER_POINTS, (uint64_t)LEAST_INTERVAL_NS));
     census_consider(&point.resident, since_ns);
@@ -231,7 +236,7 @@ static void move_joint_peak(void *argument) {
     timeline.surveyed_bytes = total_bytes;
     point.resident = resident_read(true);
     if (!point.is_heap_peak)
-        survey(&point, total_bytes);
+        survey(&point);
     store(joint_peak, point);
     census_consider(&point.resident, false);
 }

@@ -1,5 +1,6 @@
 /* Memory over time. The library has no thread of its own, so the host's threads add a point when memory has changed or
- * when they go to sleep, and only while points have taken under 1/400 of the time.
+ * when they go to sleep, and only while points have taken under 1/400 of the time. However long a point took, the next
+ * may follow after 40 ms plus 1/32 of the process's age.
  *
  * One more point is kept for the joint peak: the moment at which heap and mappings together were largest. */
 #pragma once

@@ -1,6 +1,7 @@
 #include "preload/state/tally.h"
 
 #include "common/schema.h"
+#include "preload/state/changes.h"
 
 #include <string.h>
 
@@ -25,8 +26,11 @@ static uint32_t add_slab(struct tallies *tallies) {
 static uint32_t add(struct tallies *tallies, enum record_kind kind, uint32_t stack, uint8_t cells) {
     uint32_t ref = tallies->next_cell + cells <= tallies->end_cell ? tallies->next_cell : add_slab(tallies);
     tallies->next_cell = ref + cells;
-    if (ref)
-        *(struct ledger_record *)ledger_at(ref) = (struct ledger_record){kind, cells, tallies->thread, stack};
+    if (!ref)
+        return 0;
+    *(struct ledger_record *)ledger_at(ref) = (struct ledger_record){kind, cells, tallies->thread, stack};
+    if (kind != RECORD_SITE && ledger_flow_of(ledger_at(ref)) != FLOWS)
+        changes_watch(ref);
     return ref;
 }
 

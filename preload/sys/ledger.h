@@ -42,6 +42,15 @@ INLINE void *ledger_at(uint32_t ref) {
     return ledger.chunks[ref / LEDGER_CHUNK_CELLS] + (size_t)(ref % LEDGER_CHUNK_CELLS) * LEDGER_CELL_BYTES;
 }
 
+/* The chunks mostly lie side by side, so the first guess is mostly right. */
+INLINE uint32_t ledger_ref_of(const void *record) {
+    uintptr_t chunk = ((uintptr_t)record - (uintptr_t)ledger.chunks[0]) / LEDGER_CHUNK_BYTES % LEDGER_MAX_CHUNKS;
+    while ((uintptr_t)record - (uintptr_t)ledger.chunks[chunk] >= LEDGER_CHUNK_BYTES)
+        chunk = (chunk + 1) % LEDGER_MAX_CHUNKS;
+    return (uint32_t)(chunk * LEDGER_CHUNK_CELLS +
+                      ((uintptr_t)record - (uintptr_t)ledger.chunks[chunk]) / LEDGER_CELL_BYTES);
+}
+
 INLINE void ledger_lose(enum ledger_loss loss) {
     ADD(ledger.header->lost[loss], 1);
 }

@@ -9,7 +9,11 @@
 
 struct map_table {
     uint32_t mask, count;
-    struct map_entry {
+    uint32_t copied; /* the entries before this one are in `larger` too */
+    struct map_table *larger;
+    char *litter; /* what is left of the table before */
+    size_t litter_bytes;
+    _Alignas(16) struct map_entry {
         uint64_t key;
         void *value;
     } entries[];

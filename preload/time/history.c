@@ -1,8 +1,9 @@
 #include "preload/time/history.h"
 
 #include "common/sys.h"
+#include "preload/state/changes.h"
+#include "preload/state/marks.h"
 #include "preload/state/state.h"
-#include "preload/state/tally.h"
 #include "preload/sys/clock.h"
 #include "preload/sys/slow_path.h"
 #include "preload/unwind/stacks.h"
@@ -17,7 +18,10 @@ enum {
     SHORTEST_NS = 20000000,
     TIME_PER_COST = 700,
     TRACED_TIME_PER_COST = 50,
-    MOST_COST_OF_CELL_NS = 10,
+    WORK_PER_STEP = 6144, /* in rows that have not gained */
+    WORK_PER_GAIN = 4,
+    MOST_COST_OF_WORK_NS = 25,
+    STEP_INTERVAL_NS = 1000000,
     FLOOR_PER_SPILL = 64, /* a smaller gain is not worth the look at its stack */
     BYTES_PER_CALL = 64,  /* so that a site of many small blocks is kept too */
 };
@@ -27,25 +31,22 @@ WIPED struct history_times history_times;
 static WIPED struct {
     struct ledger_period *periods[PERIODS]; /* by time */
     unsigned count;
-    struct ledger_gain **marks[LEDGER_MAX_CHUNKS];  /* by slab and cell: how much of a row the periods have */
+    uint64_t start_ns;                              /* of the open period */
     struct ledger_row_gain spills[1 << SPILL_BITS]; /* by site, during a survey */
     uint16_t spill_places[1 << SPILL_BITS >> 1];
     unsigned spill_count;
 } history;
 
-void history_init(void) {
-    history_times =
-        (struct history_times){ledger.header->start_ns, ledger.header->start_ns + 2 * (uint64_t)SHORTEST_NS};
-}
+/* Of the period that was closed last. */
+static WIPED struct survey {
+    struct ledger_period *period; /* NULL once it is done */
+    uint32_t next_row;
+    uint64_t floors[2], cost_ns;
+} survey;
 
-static struct ledger_gain *mark_of(uint32_t ref) {
-    struct ledger_gain ***slabs = &history.marks[ref / LEDGER_CHUNK_CELLS];
-    *slabs = *slabs ?: arena_allocate(LEDGER_CHUNK_CELLS / TALLY_SLAB_CELLS * sizeof(void *));
-    if (!*slabs)
-        return NULL;
-    struct ledger_gain **marks = *slabs + ref % LEDGER_CHUNK_CELLS / TALLY_SLAB_CELLS;
-    *marks = *marks ?: arena_allocate(TALLY_SLAB_CELLS * sizeof(**marks));
-    return *marks ? *marks + ref % TALLY_SLAB_CELLS : NULL;
+void history_init(void) {
+    history.start_ns = history_times.spread_ns = ledger.header->start_ns;
+    history_times.due_ns = history.start_ns + 2 * (uint64_t)SHORTEST_NS;
 }
 
 static struct ledger_gain total_of(const struct ledger_record *row) {
@@ -130,12 +131,10 @@ static void spill(struct ledger_row_gain entry) {
     add_gain(&history.spills[at].gain, entry.gain);
 }
 
-static void keep_spills(struct ledger_period *period) {
-    while (history.spill_count) {
-        struct ledger_row_gain *entry = &history.spills[history.spill_places[--history.spill_count]];
-        keep(period, *entry);
-        entry->row = 0;
-    }
+static void keep_last_spill(void) {
+    struct ledger_row_gain *entry = &history.spills[history.spill_places[--history.spill_count]];
+    keep(survey.period, *entry);
+    entry->row = 0;
 }
 
 static struct ledger_period *merge_shortest(void) {
@@ -145,6 +144,7 @@ static struct ledger_period *merge_shortest(void) {
         if (periods[i + 1]->end_ns - periods[i]->start_ns < periods[first + 1]->end_ns - periods[first]->start_ns)
             first = i;
     struct ledger_period *kept = periods[first], *spare = periods[first + 1];
+    survey.period = survey.period == spare ? kept : survey.period;
     kept->end_ns = spare->end_ns;
     STORE(spare->end_ns, 0);
     for (unsigned flow = 0; flow < FLOWS; flow++)
@@ -159,32 +159,49 @@ static struct ledger_period *merge_shortest(void) {
     return spare;
 }
 
-static void survey(struct ledger_period *period) {
-    uint64_t floors[2] = {0};
-    const uint32_t cells = ledger.header->cells;
-    for (uint32_t ref = sizeof(*ledger.header) / LEDGER_CELL_BYTES; ref < cells;) {
-        const struct ledger_record *row = ledger_at(ref);
-        struct ledger_gain total = total_of(row);
-        struct ledger_gain *mark = weight_of(total) ? mark_of(ref) : NULL;
-        /* Just after history_spread, the periods have more of a row than the row itself. */
-        if (mark && total.amount >= mark->amount && weight_of(total) > weight_of(*mark)) {
-            struct ledger_gain gain = {total.amount - mark->amount, total.count - mark->count};
-            enum flow flow = ledger_flow_of(row);
-            *mark = total;
-            add_gain(&period->totals[flow], gain);
-            uint64_t *floor = &floors[flow == FLOW_HEAP];
-            struct ledger_row_gain left_out = {ref, false, gain};
-            if (weight_of(gain) > *floor)
-                left_out = keep(period, left_out);
-            if (left_out.row && weight_of(left_out.gain) >= *floor / FLOOR_PER_SPILL) {
-                *floor = MAX(*floor, weight_of(left_out.gain));
-                spill(left_out);
-            }
-        }
-        /* The rest of a slab is empty, or its thread is just now making a row there. */
-        ref += PEEK(row->cells) ?: TALLY_SLAB_CELLS - ref % TALLY_SLAB_CELLS;
+/* Gives the period what the row has gained. False if that is nothing. */
+static bool survey_row(uint32_t ref) {
+    const struct ledger_record *row = ledger_at(ref);
+    struct ledger_gain total = total_of(row);
+    struct mark *mark = marks_at(ref);
+    if (!mark)
+        return false;
+    struct ledger_gain had = mark->in_history;
+    bool was_surveyed = mark->is_surveyed;
+    mark->is_surveyed = false;
+    /* Just after history_spread, the periods have more of a row than the row itself. */
+    if (was_surveyed || total.amount < had.amount || weight_of(total) <= weight_of(had))
+        return false;
+    struct ledger_gain gain = {total.amount - had.amount, total.count - had.count};
+    enum flow flow = ledger_flow_of(row);
+    mark->in_history = total;
+    add_gain(&survey.period->totals[flow], gain);
+    uint64_t *floor = &survey.floors[flow == FLOW_HEAP];
+    struct ledger_row_gain left_out = {ref, false, gain};
+    if (weight_of(gain) > *floor)
+        left_out = keep(survey.period, left_out);
+    if (left_out.row && weight_of(left_out.gain) >= *floor / FLOOR_PER_SPILL) {
+        *floor = MAX(*floor, weight_of(left_out.gain));
+        spill(left_out);
     }
-    keep_spills(period);
+    return true;
+}
+
+static void take_step(void) {
+    uint64_t since_ns = clock_now_ns(), work = 0;
+    while (work < WORK_PER_STEP && survey.next_row != UINT32_MAX) {
+        uint32_t ref = changes_next_watched(survey.next_row);
+        survey.next_row = ref ? ref + 1 : UINT32_MAX;
+        if (ref && ((const struct ledger_record *)ledger_at(ref))->kind == RECORD_SITE)
+            changes_unwatch(ref);
+        work += ref && survey_row(ref) ? WORK_PER_GAIN : 1;
+    }
+    for (; work < WORK_PER_STEP && history.spill_count; work += WORK_PER_GAIN)
+        keep_last_spill();
+    /* Time lost to preemption is no cost of ours, and must not leave a long gap. */
+    survey.cost_ns += MIN(clock_now_ns() - since_ns, work * MOST_COST_OF_WORK_NS);
+    survey.period = work < WORK_PER_STEP ? NULL : survey.period;
+    STORE(history_times.spread_ns, survey.period ? UINT64_MAX : history.start_ns);
 }
 
 static bool are_all_threads_waiting(void) {
@@ -197,6 +214,7 @@ static bool are_all_threads_waiting(void) {
     return true;
 }
 
+/* With `is_empty`, what the rows have gained belongs to another period. */
 static void add_period(uint64_t end_ns, bool is_empty) {
     size_t rows = ledger.header->settings.events & EVENT_TRACE ? TRACED_ROWS : ROWS;
     size_t size = sizeof(struct ledger_period) + rows * sizeof(struct ledger_row_gain);
@@ -204,52 +222,56 @@ static void add_period(uint64_t end_ns, bool is_empty) {
     struct ledger_period *period = ref ? ledger_at(ref) : history.count > 1 ? merge_shortest() : NULL;
     if (!period)
         return;
-    period->start_ns = history_times.start_ns;
-    if (!is_empty)
-        survey(period);
-    STORE(period->end_ns, end_ns);
-    STORE(history_times.start_ns, end_ns);
+    period->start_ns = history.start_ns;
+    STORE(period->end_ns, history.start_ns = end_ns);
     history.periods[history.count++] = period;
+    if (is_empty)
+        return;
+    changes_take_in();
+    survey = (struct survey){.period = period};
+}
+
+static uint64_t length_ns(uint64_t now_ns) {
+    return MAX((now_ns - ledger.header->start_ns) / PERIODS, (uint64_t)SHORTEST_NS);
+}
+
+static void close_period(uint64_t idle_since_ns, uint64_t now_ns) {
+    /* No thread has passed since the period was due, so what it gained came before this one's long sleep. */
+    bool has_lull = idle_since_ns > history.start_ns && idle_since_ns + length_ns(now_ns) < now_ns &&
+                    history_times.due_ns + length_ns(now_ns) < now_ns && are_all_threads_waiting();
+    if (has_lull)
+        add_period(idle_since_ns, false);
+    add_period(now_ns, has_lull);
 }
 
 void history_close_slowly(uint64_t idle_since_ns) {
     SLOW_PATH_SCOPE();
     uint64_t now_ns = clock_now_ns();
-    uint64_t age_ns = now_ns - ledger.header->start_ns;
-    uint64_t length_ns = MAX(age_ns / PERIODS, (uint64_t)SHORTEST_NS);
     if (now_ns < history_times.due_ns)
         return;
-    if (ledger.header->written) {
-        STORE(history_times.due_ns, now_ns + length_ns);
-        return;
-    }
-    /* No thread has passed since the period was due, so what it gained came before this one's long sleep. */
-    bool has_lull = idle_since_ns > history_times.start_ns && idle_since_ns + length_ns < now_ns &&
-                    history_times.due_ns + length_ns < now_ns && are_all_threads_waiting();
-    if (has_lull)
-        add_period(idle_since_ns, false);
-    add_period(now_ns, has_lull);
-    /* Time lost to preemption is no cost of ours, and must not leave a long gap. */
-    uint64_t cost_ns = MIN(clock_now_ns() - now_ns, (uint64_t)ledger.header->cells * MOST_COST_OF_CELL_NS);
-    uint64_t price_ns = cost_ns * (ledger.header->settings.events & EVENT_TRACE ? TRACED_TIME_PER_COST : TIME_PER_COST);
-    STORE(history_times.due_ns, now_ns + MAX(length_ns, price_ns));
+    if (!survey.period && !ledger.header->written)
+        close_period(idle_since_ns, now_ns);
+    if (survey.period)
+        take_step();
+    uint64_t price_ns =
+        survey.cost_ns * (ledger.header->settings.events & EVENT_TRACE ? TRACED_TIME_PER_COST : TIME_PER_COST);
+    STORE(history_times.due_ns,
+          survey.period ? clock_now_ns() + STEP_INTERVAL_NS : now_ns + MAX(length_ns(now_ns), price_ns));
 }
 
 void history_note_activity(void) {
     history_note_time(0, clock_read_ns(CLOCK_MONOTONIC_COARSE));
 }
 
-static uint32_t ref_of(const void *record) {
-    uint32_t chunk = 0;
-    while ((uintptr_t)record - (uintptr_t)ledger.chunks[chunk] >= LEDGER_CHUNK_BYTES)
-        chunk++;
-    return chunk * LEDGER_CHUNK_CELLS + (uint32_t)(((const char *)record - ledger.chunks[chunk]) / LEDGER_CELL_BYTES);
-}
-
 void history_spread_slowly(const struct ledger_record *row, uint64_t amount, uint64_t since_ns, uint64_t until_ns) {
     SLOW_PATH_SCOPE();
-    uint32_t ref = ref_of(row);
-    struct ledger_gain *mark = mark_of(ref);
+    uint32_t ref = ledger_ref_of(row);
+    struct mark *mark = marks_at(ref);
+    /* Else the survey would give its period the rest of this time too. */
+    if (mark && survey.period && ref >= survey.next_row) {
+        survey_row(ref);
+        mark->is_surveyed = true;
+    }
     for (unsigned i = history.count; mark && i-- > 0 && history.periods[i]->end_ns > since_ns;) {
         struct ledger_period *period = history.periods[i];
         uint64_t from_ns = MAX(period->start_ns, since_ns), to_ns = MIN(period->end_ns, until_ns);
@@ -257,13 +279,24 @@ void history_spread_slowly(const struct ledger_record *row, uint64_t amount, uin
             continue;
         struct ledger_gain part = {(uint64_t)((unsigned __int128)amount * (to_ns - from_ns) / (until_ns - since_ns)),
                                    0};
-        add_gain(mark, part);
+        add_gain(&mark->in_history, part);
         add_gain(&period->totals[ledger_flow_of(row)], part);
         keep_or_add_to_site(period, (struct ledger_row_gain){ref, false, part});
     }
 }
 
+static void finish_survey(void) {
+    while (survey.period)
+        take_step();
+}
+
+/* It reads every site, for the changes that the list may have missed. */
 void history_note_end(void) {
-    if (history.count && ledger.header->end_ns > history_times.start_ns)
-        add_period(ledger.header->end_ns, false);
+    finish_survey();
+    if (!history.count || ledger.header->end_ns <= history.start_ns)
+        return;
+    LEDGER_EACH (ledger_view(), RECORD_SITE, const struct ledger_site, site)
+        changes_watch(ledger_ref_of(site));
+    add_period(ledger.header->end_ns, false);
+    finish_survey();
 }

@@ -6,6 +6,7 @@ import re
 
 import pytest
 
+from checking import edited
 from harness import LIBRARY, PYTHON, WORKLOADS, program, read_profile, tool, wait_until
 
 MIB = 1 << 20
@@ -178,22 +179,22 @@ def test_blocks_from_before_a_window_are_not_free(box):
     assert parts["heap"] > 75 * MIB and parts["allocator-free"] < MIB and not of_kind(report, "fragmentation")
 
 
-def report_without_gaps(box, *arguments):
-    """A point that was preempted uses up the timeline's share of the time, and the next one comes late."""
-    reports = []
-
-    def has_no_gap():
-        reports.append(box.profile(FAT, *arguments).report("--wrapper", "filled"))
-        times = reports[-1]["memory"][0]["timeline"]["time_ns"]
-        return all(later - earlier < 120_000_000 for earlier, later in zip(times, times[1:]))
-
-    wait_until(has_no_gap, "a run whose timeline has no gap", timeout=120)
-    return reports[-1]
+def report_of_rising(box, run, log_bytes_per_step):
+    """Over 1.5 s, a cache fills in the first third. The times are made up, since a stall would level off the log."""
+    stacks = {row["alloc_bytes"]: row["stack"] for row in run.process.rows("heap")}
+    timeline = []
+    for step in range(150):
+        shares = [[stacks[400000], 400000 * min(step, 50)], [stacks[40000], log_bytes_per_step * step]]
+        timeline.append({"time_ns": step * 10_000_000, "heap_bytes": sum(size for _, size in shares),
+                         "heap_stacks": shares})
+    timeline.append({"time_ns": 1_500_000_000, "heap_bytes": 0})
+    return box.report(edited(box, run, timeline=timeline, duration_ns=1_500_000_000), "--wrapper", "filled")
 
 
 def test_what_keeps_rising_is_growth_and_a_cache_that_fills_is_not(box):
-    first, *others = report_without_gaps(box, "rising", 1)["findings"]
+    run = box.profile(FAT, "cache_and_log", EVENTS="heap")
+    first, *others = report_of_rising(box, run, 40000)["findings"]
     assert (first["kind"], first["function"]) == ("growth", "log_request")
     assert mib_in("by #/s", first["text"]) == pytest.approx(4e6 / MIB, rel=0.2)
     assert "growth" not in [finding["kind"] for finding in others]
-    assert not of_kind(report_without_gaps(box, "rising", 0), "growth")
+    assert not of_kind(report_of_rising(box, run, 0), "growth")

@@ -332,18 +332,9 @@ FRAME void *log_request(void) {
     return keep(filled(40000));
 }
 
-/* For 1.5 s, a cache that fills in the first third; with an argument of 1, also a log of 4 MB each second. */
-FRAME void rising(void) {
-    int64_t start_ns = clock_ns(CLOCK_MONOTONIC);
-    for (int i = 0; i < 150; i++) {
-        struct timespec due = to_timespec(start_ns + i * INT64_C(10000000));
-        clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &due, NULL);
-        free(messages[i % 50]);
-        messages[i % 50] = read_message(400000);
-        ids[i] = number_argument(0) ? log_request() : NULL;
-    }
-    for (int i = 0; i < 150; i++)
-        free(ids[i]);
+FRAME void cache_and_log(void) {
+    messages[0] = read_message(400000);
+    ids[0] = log_request();
 }
 
 FRAME void two_sizes(int count) {
@@ -524,5 +515,5 @@ FRAME void awaiting(void) {
 
 MAIN(CASE(awaiting), CASE(other_ways), CASE(untouched_block), CASE(every_part), CASE(plateaus), CASE(side_by_side),
      CASE(zero_pages), CASE(many_mappings), CASE(pinned), CASE(untrimmed), CASE(arenas), CASE(frees_at_exit),
-     CASE(loads_early), CASE(lost_and_kept), CASE(keepers), CASE(long_list), CASE(rising), CASE(sizes), CASE(appending),
-     CASE(serving), CASE(spanning_lost), CASE(many_keepers), CASE(long_list_waits))
+     CASE(loads_early), CASE(lost_and_kept), CASE(keepers), CASE(long_list), CASE(cache_and_log), CASE(sizes),
+     CASE(appending), CASE(serving), CASE(spanning_lost), CASE(many_keepers), CASE(long_list_waits))

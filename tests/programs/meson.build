@@ -24,6 +24,7 @@ programs = [
   'leaks_cxx.cpp',
   'leaks_threads.c',
   'loader.c',
+  'many_rows.c',
   'moments.c',
   'mutexes.c',
   'naming.c',

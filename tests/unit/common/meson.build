@@ -1,3 +1,3 @@
-foreach name : ['json_writer', 'settings']
+foreach name : ['journal_code', 'json_writer', 'settings']
   test('common-' + name, executable(name, name + '.c', dependencies: [analyzer_dep, cmocka_dep]), kwargs: unit_options)
 endforeach

@@ -26,6 +26,21 @@ TEST(the_map_keeps_the_last_value_of_each_key) {
     assert_null(map_get(&map, UINT64_C(1) << 40));
 }
 
+TEST(a_large_map_loses_nothing_while_it_grows_in_steps) {
+    enum { KEYS = 100000 };
+    static void *model[KEYS];
+    struct map map = {0};
+    for (uintptr_t count = 1; count <= KEYS; count++) {
+        uintptr_t older = below(count);
+        assert_true(map_put(&map, count, model[count - 1] = (void *)count));
+        assert_ptr_equal(map_get(&map, older + 1), model[older]);
+        assert_true(map_put(&map, older + 1, model[older] = (void *)(count + KEYS)));
+    }
+    assert_int_equal(map.table->count, KEYS);
+    for (uintptr_t place = 0; place < KEYS; place++)
+        assert_ptr_equal(map_get(&map, place + 1), model[place]);
+}
+
 static void clear(struct spans *spans, struct range range) {
     for (struct span *span; (span = spans_from(spans, range.start)) && span->range.start < range.end;)
         spans_remove(spans, spans_isolate(spans, span, range));
@@ -50,4 +65,5 @@ TEST(spans_follow_partial_removals) {
     }
 }
 
-UNIT_MAIN(UNIT(the_map_keeps_the_last_value_of_each_key), UNIT(spans_follow_partial_removals))
+UNIT_MAIN(UNIT(the_map_keeps_the_last_value_of_each_key), UNIT(a_large_map_loses_nothing_while_it_grows_in_steps),
+          UNIT(spans_follow_partial_removals))
