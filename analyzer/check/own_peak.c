@@ -23,7 +23,7 @@ static void part_init(struct part *part, struct view *view, const struct process
                           limit->metric,
                           limit->metric == &metrics[METRIC_PEAK_TOTAL_BYTES],
                           scope_stack_flags(&limit->scope, view, process),
-                          g_new(bool, process->thread_count + 1)};
+                          g_new0(bool, process->thread_count + 1)};
     for (int32_t stack = 0; (size_t)stack < process->stack_count; stack++)
         part->stack_flags[stack] *= view_keeps_stack(view, process, stack);
     for (int32_t index = NONE; index < (int32_t)process->thread_count; index++) {
@@ -152,7 +152,7 @@ static void replay_change(struct replay *replay, const struct part *part, union 
     if (change.thread >= process->thread_count || change.stack >= process->unknown_stack ||
         (change.is_mapped && !part->has_mappings))
         return;
-    uint8_t flags = flags_of(part, change.thread, change.stack);
+    uint8_t flags = flags_of(part, (int32_t)change.thread, (int32_t)change.stack);
     if (!flags)
         return;
     int64_t bytes = change.is_release ? -journal_change_bytes(change) : journal_change_bytes(change);
@@ -196,8 +196,7 @@ static struct figure replay_journal(const struct part *part, const char *folder)
     }
     int64_t missing_bytes = MAX(ever_taken_bytes(part) - replay.taken_bytes, 0);
     figure.high = MAX(replay.high_bytes, quantity_add(replay.most_bytes, missing_bytes));
-    figure.error_cause = missing_bytes ? "a process ended or lost its rights before it had listed all its allocations"
-                                       : "some stacks were cut short";
+    figure.error_cause = missing_bytes ? "a process could not list all its allocations" : "some stacks were cut short";
     return figure;
 }
 

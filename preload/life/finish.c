@@ -73,7 +73,6 @@ static void note_own_thread(void) {
 static void refresh_threads(void) {
     task_refresh_all(ledger_view(), 0);
     ledger.header->end_ns = clock_now_ns();
-    journal_flush();
     timeline_note_end();
     history_note_end();
     usage_ask_kernel();
@@ -137,6 +136,7 @@ static void write_out(void *argument) {
     if (ending->kind != ENDING_EXEC || !is_idle_child()) {
         note_own_thread();
         error = (int)insist_patiently(publish, NULL);
+        journal_flush(); /* only now, so that it has all that other threads have added to the profile */
     } else {
         forks_note_idle_exec();
     }
