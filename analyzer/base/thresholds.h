@@ -172,7 +172,7 @@ enum {
     FRAGMENTATION_FALL_PERCENT_OF_FREE = 2,    /* between two points far apart, so much shows that freeing went on */
     FRAGMENTATION_LEAST_RISE_BYTES = 64 << 10, /* so much shows that the program was still at work */
     COPY_ON_WRITE_LEAST_BYTES = 16 << 20,
-    COPY_ON_WRITE_LEAST_PERCENT_OF_RSS = 25, /* of the largest process */
+    COPY_ON_WRITE_LEAST_PERCENT_OF_RSS = 10, /* of the largest process */
 };
 
 static inline int64_t percent_of_integer(int64_t whole, int percent) {

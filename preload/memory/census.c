@@ -23,10 +23,11 @@ enum {
     TOTAL_PER_UNKNOWN = 25,
     LEAST_AGE_NS = 100000000,
     TIME_PER_COST = 1000,
+    TIME_PER_PRESSING_COST = 50, /* for a change that has lasted, or that no census comes near */
     TOTAL_PER_CHANGE = 20,
     TOTAL_PER_DRIFT = 10, /* of the heap and mappings during a census, which is then of no one moment */
     LEAST_FREE_BYTES = 8 << 20,
-    STEP_NS = 700000,
+    STEP_NS = 500000, /* a sleep may take one at each end */
     REST_PER_STEP = 2,
     TIME_TO_EXEC_NS = 20000000,
     FORKS_INTERVAL_NS = 100000000, /* between looks at heirs, and at a child's page faults */
@@ -252,7 +253,7 @@ static bool may_have_copied(uint64_t now_ns) {
     uint64_t last_bytes = censuses.fault_bytes;
     uint64_t new_bytes = forks_heritage.most_bytes >= LEAST_BYTES ? read_fault_bytes() - last_bytes : 0;
     return new_bytes >= MAX(last_bytes / TOTAL_PER_CHANGE, (uint64_t)LEAST_FAULT_BYTES) &&
-           (new_bytes >= last_bytes || is_affordable(now_ns, TIME_PER_COST));
+           (new_bytes >= last_bytes || is_affordable(now_ns, TIME_PER_PRESSING_COST));
 }
 
 static void take_turn(void *unused) {
@@ -289,8 +290,9 @@ void census_consider(const struct ledger_resident *resident, bool is_due) {
     bool is_current = censuses.is_under_way && (censuses.walk.count.notes_owners ||
                                                 distance(bytes, censuses.size_bytes) <= bytes / TOTAL_PER_DRIFT);
     /* A doubling always gets a census, since the peak may not last. */
-    bool may_begin =
-        is_affordable(now_ns, is_due ? TIME_PER_COST / 20 : TIME_PER_COST) || bytes > 2 * censuses.most_tried_bytes;
+    bool is_pressing = is_due || bytes > 2 * censuses.largest_bytes;
+    bool may_begin = is_affordable(now_ns, is_pressing ? TIME_PER_PRESSING_COST : TIME_PER_COST) ||
+                     bytes > 2 * censuses.most_tried_bytes;
     if (is_worth_it(resident, now_ns) && may_begin && !may_soon_exec && !is_current &&
         distance(bytes, censuses.latest_bytes) > censuses.latest_bytes / TOTAL_PER_CHANGE)
         begin_steps(resident, now_ns, false);
