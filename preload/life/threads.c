@@ -52,7 +52,8 @@ static uint64_t fork_path;
 
 void threads_note_fork(void) {
     __atomic_fetch_add(&fork_path, 1, __ATOMIC_RELAXED);
-    census_note_fork(settings.children && !self_is_late);
+    if (settings.children && !self_is_late)
+        census_note_fork();
 }
 
 bool threads_have_signal_stacks(void) {

@@ -336,9 +336,9 @@ void census_take_thoroughly(struct ledger_census *slot, const struct ledger_resi
         store(slot);
 }
 
-void census_note_fork(bool is_child_recorded) {
+void census_note_fork(void) {
     uint64_t none = 0;
-    if (process.recording && forks_note_fork(is_child_recorded))
+    if (process.recording && forks_note_fork())
         SWAP_IF(census_due_ns, none, clock_now_ns() + TIME_TO_EXEC_NS);
 }
 

@@ -33,6 +33,6 @@ void census_take_last(const struct ledger_resident *resident);
 struct ledger_census *census_reserve(void);
 void census_take_thoroughly(struct ledger_census *slot, const struct ledger_resident *resident);
 
-/* In the parent, before the fork. Needs no lock. */
-void census_note_fork(bool is_child_recorded);
+/* In the parent, before it forks a child that will be recorded. Needs no lock. */
+void census_note_fork(void);
 void census_begin_child(void);

@@ -30,13 +30,13 @@ static void start_counting(void) {
         SYS(munmap, page, sizeof(*own_heirs));
 }
 
-bool forks_note_fork(bool is_child_recorded) {
+bool forks_note_fork(void) {
     const struct ledger_header *header = ledger.header;
     uint64_t heap_bytes = (uint64_t)MAX(PEEK(header->peak.live_bytes), 0);
     uint64_t held_bytes = heap_bytes + heap_bytes / 4 + (uint64_t)PEEK(header->mapped_bytes);
     bequest.heap_bytes = forks_heritage.heap_bytes + heap_bytes;
     bequest.most_bytes = MAX(forks_heritage.most_bytes + held_bytes, ledger_private_rss_bytes(&header->resident));
-    if (is_child_recorded && bequest.most_bytes >= LEAST_BYTES && !LOAD(own_heirs))
+    if (bequest.most_bytes >= LEAST_BYTES && !LOAD(own_heirs))
         start_counting();
     int64_t *heirs = LOAD(own_heirs);
     if (heirs)

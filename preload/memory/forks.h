@@ -17,7 +17,7 @@ struct heritage {
 extern HIDDEN struct heritage forks_heritage;
 
 /* In the parent, before the fork. Returns whether the child is counted as an heir. Takes no lock. */
-bool forks_note_fork(bool is_child_recorded);
+bool forks_note_fork(void);
 
 /* In the child. */
 void forks_begin_child(void);
