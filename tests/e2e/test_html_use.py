@@ -55,6 +55,11 @@ def test_retention_opens_its_path_and_a_site_its_blocks(box, browser):
     assert {"p50 size", "p99 lifetime"} <= set(browser.texts("[data-sites=alloc-bytes] dt"))
 
 
+def test_copy_on_write_opens_the_parents_sites(box, browser):
+    browser.open(make_page(box, box.profile(program("heirs"), "writers").output))
+    assert "map_table" in evidence(browser, "copy-on-write")
+
+
 def test_fragmentation_opens_the_parts_of_rss(box, browser):
     browser.open(make_page(box, box.profile(program("fat"), "pinned", 0).output))
     assert "allocator-free" in evidence(browser, "fragmentation")
