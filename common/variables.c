@@ -75,6 +75,17 @@ static const char *parse_children(const char *text, uint64_t *value) {
     return NULL;
 }
 
+static const char *parse_question(const char *text, uint64_t *value) {
+    static const char *const names[] = {SCHEMA_QUESTIONS(SCHEMA_NAME)};
+    for (unsigned question = 0; question < QUESTIONS; question++) {
+        if (strcmp(text, names[question]) == 0) {
+            *value = question;
+            return NULL;
+        }
+    }
+    return "it takes memory, latency, hang or any";
+}
+
 #define AT(field) offsetof(struct settings, field)
 
 const struct variable variables[] = {
@@ -86,6 +97,7 @@ const struct variable variables[] = {
     {"LIBPROF_DELAY", "0", units_parse_time, AT(recording.delay_ns)},
     {"LIBPROF_DURATION", "0", units_parse_time, AT(recording.duration_ns)},
     {"LIBPROF_DEPTH", "1024", parse_depth, AT(recording.depth)},
+    {"LIBPROF_FOR", "any", parse_question, AT(recording.question)},
     {"LIBPROF_CHILDREN", "1", parse_children, AT(children)},
     {"LIBPROF_SEED", "0", units_parse_count, AT(seed)},
     {"LIBPROF_ALLOW_SCAN", "0", parse_switch, AT(allows_scan)},

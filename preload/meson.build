@@ -20,7 +20,7 @@ preload_sources = files(
 
   'locks/blame.c', 'locks/holds.c', 'locks/lock_groups.c', 'locks/locks.c', 'locks/orders.c',
 
-  'heap/alloc_sampler.c', 'heap/block_stats.c', 'heap/heap.c', 'heap/peak.c',
+  'heap/alloc_sampler.c', 'heap/block_stats.c', 'heap/failures.c', 'heap/heap.c', 'heap/peak.c',
 
   'memory/blocks.c', 'memory/census.c', 'memory/census_count.c', 'memory/census_heap.c', 'memory/census_walk.c',
   'memory/forks.c', 'memory/pages.c', 'memory/mappings.c', 'memory/resident.c',

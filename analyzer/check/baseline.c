@@ -122,7 +122,7 @@ char *baseline_doubt(struct view *view, const GPtrArray *processes, const struct
 /* A process that was killed, or an older profile, may lack the later metrics. */
 static bool is_left_out(struct view *view, const GPtrArray *processes, const struct metric *metric) {
     if (metric == &metrics[METRIC_LEAK_BYTES])
-        return !metric_recorded(metric, view->profile);
+        return !profile_has_event(view->profile, metric->event);
     for (unsigned i = 0; metric->has_no_threads && i < processes->len; i++)
         if (!metric_recorded_by(metric, processes->pdata[i]) ||
             !((const struct process *)processes->pdata[i])->peaks.resident_bytes)
@@ -156,8 +156,9 @@ struct baseline *baseline_of_view(struct view *view, bool partial, bool by_comma
     g_autoptr(Baseline) baseline = baseline_create();
     baseline->by_command = by_command;
     baseline->has_python = python_is_in(view->profile) && !view->options.native;
+    view->options.native = !baseline->has_python; /* which functions a JIT inlines differs from run to run */
     baseline->runs = (int64_t)profile_count_runs(view->profile);
-    g_autoptr(GPtrArray) programs = programs_group(view->profile, by_command);
+    g_autoptr(GPtrArray) programs = programs_group(view->profile, (struct grouping){.by_command = by_command});
     for (unsigned i = 0; i < programs->len; i++) {
         const struct program *program = programs->pdata[i];
         if (programs_are_threaded(program->runs->pdata[0]))

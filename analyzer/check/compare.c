@@ -62,6 +62,14 @@ static void warn_of_wrappers(const struct comparison *comparison, const struct r
                                   "those. Once it is saved again, their callers will be named."));
 }
 
+static int64_t peak_error_bytes(const struct comparison *comparison, enum compared index) {
+    int64_t bytes = 0;
+    POINTERS_EACH (const GPtrArray, comparison->program->runs, run)
+        POINTERS_EACH (const struct process, run, process)
+            bytes = MAX(bytes, process->settings.sample_bytes ? 0 : process->peak_error_bytes);
+    return index == COMPARED_PEAK_BYTES || index == COMPARED_PEAK_TOTAL_BYTES ? bytes : 0;
+}
+
 static void compare_figure(const struct comparison *comparison, enum compared index) {
     const struct baseline_figure *before = &comparison->before->figures[index];
     if (!view_can_show(comparison->view, baseline_metric(index)))
@@ -69,7 +77,8 @@ static void compare_figure(const struct comparison *comparison, enum compared in
     struct result *result = verdict_add(
         comparison->verdict,
         &(struct result){RESULT_BASELINE, .metric = baseline_metric(index), .scope.process = comparison->program->name,
-                         .limit = tolerances_limit(comparison->tolerances, comparison->before, index),
+                         .limit = tolerances_limit(comparison->tolerances, comparison->before, index,
+                                                   peak_error_bytes(comparison, index)),
                          .baseline_low = before->low, .baseline_high = before->high});
     if (result_refuse(result, doubt_runs(comparison, result->metric)))
         return;
@@ -223,7 +232,10 @@ static void account_for_missing(struct verdict *verdict, const struct baseline *
 
 void verdict_judge_baseline(struct verdict *verdict, struct view *view, const struct baseline *baseline,
                             const struct tolerances *tolerances, bool filtered) {
-    g_autoptr(GPtrArray) programs = programs_group(view->profile, baseline->by_command);
+    struct grouping grouping = {.by_command = baseline->by_command};
+    for (const struct baseline_program *program = baseline->programs; program; program = program->hh.next)
+        grouping.keeps_hashes |= programs_without_hash(program->name) != program->name;
+    g_autoptr(GPtrArray) programs = programs_group(view->profile, grouping);
     g_autoptr(GHashTable) compared = g_hash_table_new(NULL, NULL);
     g_autoptr(GPtrArray) unknown = g_ptr_array_new();
     for (unsigned i = 0; i < programs->len; i++) {

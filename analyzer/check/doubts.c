@@ -6,7 +6,6 @@
 #include "analyzer/figures/samples.h"
 
 #include <inttypes.h>
-#include <signal.h>
 #include <string.h>
 
 #define PARTIAL_HINT "; --allow-partial judges what was recorded"
@@ -40,14 +39,6 @@ char *doubts_of_folders(const struct profile *profile, const char *const *paths)
     return NULL;
 }
 
-/* A server is meant to be stopped by a signal. */
-static bool has_failed(const struct process *process) {
-    int64_t number = process->ending.signal;
-    if (ended_by(process, "signal"))
-        return number != SIGINT && number != SIGTERM && number != SIGHUP;
-    return ended_by(process, "exit") ? process->ending.status != 0 : ended_by(process, "unknown");
-}
-
 static char *identify(const struct process *process, int64_t pid) {
     return g_strdup_printf("%s %" PRId64, process->run, pid);
 }
@@ -61,7 +52,7 @@ char *doubts_of_endings(const struct profile *profile) {
         g_autofree char *parent = identify(process, process->ppid);
         if (ended_by(process, "running"))
             return blame(process, "was still running" PARTIAL_HINT);
-        if (has_failed(process) && !g_hash_table_contains(pids, parent)) {
+        if (process_has_failed(process) && !g_hash_table_contains(pids, parent)) {
             g_autofree char *phrase = g_strconcat("failed: ", process_ending_text(process), PARTIAL_HINT, NULL);
             return blame(process, phrase);
         }
@@ -168,6 +159,9 @@ static char *doubt_recording(const struct process *process, const struct metric 
         return g_strdup_printf("did not record the %s event; run it with LIBPROF_EVENTS=+%s, or as analyzer check ... "
                                "-- COMMAND",
                                event, event);
+    if (process->own_malloc && process->usage.has_sanitizer && is_of_heap(metric))
+        return g_strdup("has a sanitizer's malloc linked in, so its heap was not seen; link it with -shared-libsan, or "
+                        "limit peak-rss-bytes");
     if (process->own_malloc && is_of_heap(metric))
         return g_strdup("has its own malloc, so its heap was not seen; peak-rss-bytes covers it, and --ignore-process "
                         "leaves it out");

@@ -24,7 +24,8 @@ const char *check_headline(const struct verdict *verdict) {
     const char *broken = phrase("%u of %u limit%s broken", failed, count, words_plural(count));
     if (verdict_outcome(verdict) == OUTCOME_UNJUDGED)
         return failed ? phrase("Memory check cannot judge; %s", broken) : "Memory check cannot judge";
-    return failed ? phrase("Memory check failed: %s", broken)
+    return failed ? phrase("Memory check failed: %s%s", broken,
+                           verdict->broke_early ? " before the run was cut short" : "")
                   : phrase("Memory check passed: %u limit%s kept", count, words_plural(count));
 }
 
@@ -74,7 +75,7 @@ GPtrArray *check_reasons(const struct verdict *verdict) {
     GPtrArray *reasons = g_ptr_array_copy(verdict->reasons, NULL, NULL);
     g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
     RESULTS_EACH (verdict, result)
-        if (result->reason && g_hash_table_add(seen, (void *)result->reason))
+        if (result->reason && !verdict->broke_early && g_hash_table_add(seen, (void *)result->reason))
             g_ptr_array_add(reasons, (void *)phrase("%s: %s", check_title(result), result->reason));
     return reasons;
 }

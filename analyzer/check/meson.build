@@ -17,6 +17,7 @@ check_sources = files(
   'scope.c',
   'text.c',
   'tolerance.c',
+  'tools.c',
   'unclassified.c',
   'user_file.c',
   'verdict.c',

@@ -8,8 +8,20 @@ struct program {
     GPtrArray *runs; /* for each run that it took part in, a list of its processes */
 };
 
-/* A new list of struct program, sorted by name. With `by_command`, the name has the arguments too. */
-GPtrArray *programs_group(const struct profile *profile, bool by_command);
+struct grouping {
+    bool by_command;   /* a name has the arguments too */
+    bool keeps_hashes; /* as a stored baseline may */
+};
+
+/* A new list of struct program, sorted by name. */
+GPtrArray *programs_group(const struct profile *profile, struct grouping grouping);
+
+/* cargo ends a test program's name with a hash of its version, compiler and flags. This takes it off the first word,
+ * and returns the same pointer if there is none. */
+const char *programs_without_hash(const char *name);
+
+/* A name for the program at this path that outlasts a rebuild, such as "app" or "demo:src/lib.rs". Free it. */
+char *programs_name_of_file(const char *path);
 
 /* Whether more than one thread allocated in any of these processes. */
 bool programs_are_threaded(const GPtrArray *processes);

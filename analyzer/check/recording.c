@@ -36,12 +36,13 @@ static bool launch_aside(const struct recording *recording, struct launch *launc
     return started;
 }
 
-static bool check_ending(int status, const char *name, GError **error) {
+static char *describe_failure(int status, const char *name) {
     if (WIFSIGNALED(status))
-        return error_set(error, "the command failed: %s was killed by signal %d (%s)", name, WTERMSIG(status),
-                         g_strsignal(WTERMSIG(status)));
-    return WEXITSTATUS(status) == 0 ||
-           error_set(error, "the command failed: %s exited with status %d", name, WEXITSTATUS(status));
+        return g_strdup_printf("the command failed: %s was killed by signal %d (%s)", name, WTERMSIG(status),
+                               g_strsignal(WTERMSIG(status)));
+    return WEXITSTATUS(status)
+               ? g_strdup_printf("the command failed: %s exited with status %d", name, WEXITSTATUS(status))
+               : NULL;
 }
 
 /* A process that --process or --ignore-process leaves out may go on running. */
@@ -50,10 +51,15 @@ static bool is_left_out(const struct input_options *input, int pid) {
     return input_read_live(profile, pid, NULL) && !input_keeps_process(input, profile->processes->pdata[0]);
 }
 
+static bool is_awaited(const void *data, int pid) {
+    const struct recording *recording = data;
+    const struct input_options *input = recording->input;
+    return g_strcmp0(launch_settings_get(recording->settings, SETTING_CHILDREN), "0") != 0 &&
+           !((input->process || input->ignore_process) && is_left_out(input, pid));
+}
+
 static bool check_whole(const struct recording *recording, const struct launch *launch, const char *name,
                         GError **error) {
-    if (!check_ending(launch->wait_status, name, error))
-        return false;
     if (launch->obstacle && !recording->input->process)
         return error_set(error, "%s", launch->obstacle);
     for (unsigned i = 0; i < launch->running->len; i++) {
@@ -66,9 +72,14 @@ static bool check_whole(const struct recording *recording, const struct launch *
 }
 
 static bool run_once(struct recording *recording, char **command, GError **error) {
-    g_auto(Launch) launch = {0};
-    if (!launch_aside(recording, &launch, command, error) ||
-        (!recording->partial && !check_whole(recording, &launch, command[0], error)))
+    struct orphans orphans = {.matters = is_awaited, .context = recording};
+    g_auto(Launch) launch = {.orphans = &orphans};
+    bool started = launch_aside(recording, &launch, command, error);
+    orphans_deinit(&orphans);
+    if (!started)
+        return false;
+    recording->failure = recording->partial ? NULL : describe_failure(launch.wait_status, command[0]);
+    if (!recording->partial && !recording->failure && !check_whole(recording, &launch, command[0], error))
         return false;
     if (!launch.profiles[0])
         return error_set(error, "%s left no profile", command[0]);
@@ -85,7 +96,7 @@ bool recording_run(struct recording *recording, char **command, int times, GErro
             return false;
         recording->settings->values[SETTING_OUTPUT] = g_strconcat(recording->scratch, "/", NULL);
     }
-    for (int i = 0; i < times; i++)
+    for (int i = 0; i < times && !recording->failure; i++)
         if (!run_once(recording, command, error))
             return false;
     g_ptr_array_add(recording->paths, NULL);
@@ -108,4 +119,5 @@ void recording_deinit(struct recording *recording) {
     g_clear_pointer(&recording->paths, g_ptr_array_unref);
     remove_folder(recording->scratch);
     remove_folder(recording->journal_folder);
+    g_free(recording->failure);
 }

@@ -13,6 +13,7 @@ struct recording {
     char *scratch;        /* the folder of the profiles, when the user named none */
     GPtrArray *paths;     /* ends in NULL */
     char *journal_folder; /* or NULL */
+    char *failure;        /* how the command failed, unless `partial` accepts that; or NULL */
 };
 
 /* Adds to the events that the user chose. */
@@ -21,7 +22,7 @@ void recording_add_event(struct recording *recording, const char *event);
 /* Has each process keep a journal; see own_peak.h. */
 bool recording_add_journals(struct recording *recording, GError **error);
 
-/* Fails if the command cannot be run, fails, or is not recorded whole. */
+/* Fails if the command cannot be run, or succeeds and is not recorded whole. */
 bool recording_run(struct recording *recording, char **command, int times, GError **error);
 
 void recording_deinit(struct recording *recording);

@@ -41,14 +41,16 @@ bool tolerances_add(struct tolerances *tolerances, const char *text, GError **er
 }
 
 int64_t tolerances_limit(const struct tolerances *tolerances, const struct baseline_program *program,
-                         enum compared index) {
+                         enum compared index, int64_t error_bytes) {
     const struct tolerance *tolerance = tolerances->own[index].kind ? &tolerances->own[index] : &tolerances->general;
     int64_t high = program->figures[index].high;
     if (index == COMPARED_PEAK_RSS_BYTES && tolerance == &tolerances->general)
         high = quantity_add(high, RESIDENT_NOISE_BYTES);
-    if (tolerance->kind != TOLERANCE_AMOUNT)
+    if (tolerance->kind == TOLERANCE_UNSET)
         return quantity_add(
-            high, figure_round((double)high * (tolerance->kind ? tolerance->percent : DEFAULT_PERCENT) / 100));
+            high, MAX(figure_round((double)high * DEFAULT_PERCENT / 100), quantity_add(error_bytes, error_bytes)));
+    if (tolerance->kind == TOLERANCE_PERCENT)
+        return quantity_add(high, figure_round((double)high * tolerance->percent / 100));
     if (tolerance != &tolerances->general || index != COMPARED_ALLOC_COUNT)
         return quantity_add(high, tolerance->amount);
     /* A size stands for as many allocations of the program's mean size as fit in it. */

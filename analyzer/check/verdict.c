@@ -55,7 +55,39 @@ unsigned verdict_count(const struct verdict *verdict, enum outcome outcome) {
     return count;
 }
 
+/* Not so what is held or lost at the end, which the program might yet have freed. */
+static bool only_rises(const struct metric *metric) {
+    static const enum metric_id levels[] = {METRIC_LIVE_BYTES, METRIC_LIVE_COUNT, METRIC_MAPPED_BYTES,
+                                            METRIC_POOL_LIVE_BYTES, METRIC_PINNED_BYTES};
+    for (size_t i = 0; i < G_N_ELEMENTS(levels); i++)
+        if (metric == &metrics[levels[i]])
+            return false;
+    return !metric_is_of_scan(metric);
+}
+
+void verdict_cut_short(struct verdict *verdict, char *reason) {
+    g_ptr_array_set_size(verdict->reasons, 0);
+    ARRAY_EACH (struct result, verdict->results, result) {
+        if (result->outcome == OUTCOME_FAILED && only_rises(result->metric)) {
+            verdict->broke_early = true;
+        } else {
+            result_refuse(result, g_strdup(reason));
+            g_array_set_size(result->culprits, 0);
+        }
+    }
+    if (verdict->broke_early) {
+        verdict_warn(verdict,
+                     g_strdup_printf("Only the limits that were already broken are judged, since %s.", reason));
+        g_free(reason);
+    } else {
+        g_array_set_size(verdict->results, 0);
+        verdict_refuse(verdict, reason);
+    }
+}
+
 enum outcome verdict_outcome(const struct verdict *verdict) {
+    if (verdict->broke_early)
+        return OUTCOME_FAILED;
     if (verdict->reasons->len || verdict_count(verdict, OUTCOME_UNJUDGED) || !verdict->results->len)
         return OUTCOME_UNJUDGED;
     return verdict_count(verdict, OUTCOME_FAILED) ? OUTCOME_FAILED : OUTCOME_PASSED;

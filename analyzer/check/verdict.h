@@ -42,6 +42,7 @@ struct verdict {
     GPtrArray *warnings;
     const GArray *suppressions; /* or NULL */
     const char *journal_folder; /* as in own_peak.h */
+    bool broke_early;           /* see verdict_cut_short */
     bool partial;               /* as in doubts.h */
 };
 
@@ -59,6 +60,10 @@ void verdict_warn(struct verdict *verdict, char *warning);
 
 /* Adds a copy, and returns it. It is valid until the next one is added. */
 struct result *verdict_add(struct verdict *verdict, const struct result *result);
+
+/* For a run that failed, or has not ended. A limit that was already broken stays so whatever would have followed, and
+ * decides the verdict. No other is judged. Frees the reason. */
+void verdict_cut_short(struct verdict *verdict, char *reason);
 
 enum outcome verdict_outcome(const struct verdict *verdict);
 unsigned verdict_count(const struct verdict *verdict, enum outcome outcome);

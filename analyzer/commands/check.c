@@ -4,13 +4,16 @@
 #include "analyzer/check/doubts.h"
 #include "analyzer/check/own_peak.h"
 #include "analyzer/check/recording.h"
+#include "analyzer/check/tools.h"
 #include "analyzer/check/user_file.h"
 #include "analyzer/commands/check_request.h"
 #include "analyzer/commands/commands.h"
 #include "analyzer/commands/report.h"
 #include "analyzer/coverage/unnamed.h"
 #include "analyzer/coverage/warnings.h"
+#include "analyzer/findings/findings.h"
 #include "analyzer/view/suppressions.h"
+#include "analyzer/wording/wording.h"
 
 #include <string.h>
 
@@ -21,6 +24,8 @@ struct job {
     struct profile *profile;
     struct view *view;
     struct verdict *verdict;
+    char *failure; /* how the run was cut short; or NULL */
+    char *tools;   /* the programs that were left out, as a list; or NULL */
 };
 
 static void job_deinit(struct job *job) {
@@ -28,6 +33,8 @@ static void job_deinit(struct job *job) {
     g_clear_pointer(&job->view, view_destroy);
     g_clear_pointer(&job->profile, profile_destroy);
     g_clear_pointer(&job->baseline, baseline_destroy);
+    g_free(job->failure);
+    g_free(job->tools);
     recording_deinit(&job->recording);
     check_request_deinit(&job->request);
 }
@@ -63,6 +70,16 @@ static struct baseline *baseline_of_profile(struct job *job, const char *path, G
     return baseline;
 }
 
+/* A test that was saved under a name with cargo's hash is found until it is saved again. */
+static struct baseline *read_baseline(const struct check_request *request, GError **error) {
+    const struct test_name *name = &request->name, *exact = &request->exact_name;
+    struct baseline *baseline = NULL;
+    if (exact->command != name->command)
+        baseline = baseline_read(request->baseline, name->test ?: name->command, NULL, NULL)
+                       ?: baseline_read(request->baseline, exact->test ?: exact->command, NULL, NULL);
+    return baseline ?: baseline_read(request->baseline, name->test, name->command, error);
+}
+
 static bool read_limits(struct job *job, GError **error) {
     const struct check_request *request = &job->request;
     for (char **path = request->budgets; path && *path; path++)
@@ -75,8 +92,7 @@ static bool read_limits(struct job *job, GError **error) {
         return error_set(error, "there is no baseline %s; make one with --save-baseline", path);
     if (request->test && user_file_is_profile(path))
         return error_set(error, "--test needs a file from --save-baseline, and %s is a profile", path);
-    job->baseline = user_file_is_profile(path) ? baseline_of_profile(job, path, error)
-                                               : baseline_read(path, request->test, request->command_name, error);
+    job->baseline = user_file_is_profile(path) ? baseline_of_profile(job, path, error) : read_baseline(request, error);
     if (!job->baseline)
         g_prefix_error(error, "--baseline: ");
     return job->baseline != NULL;
@@ -121,14 +137,33 @@ static const char *const *record(struct job *job, GError **error) {
     bool parsed = request->save_baseline ? is_stdout(request->save_baseline)
                                          : request->format != check_formats && is_stdout(request->options.output);
     job->recording =
-        (struct recording){&request->settings, &request->options.input, request->partial, parsed, NULL, NULL, NULL};
+        (struct recording){&request->settings, &request->options.input, request->partial, .spares_stdout = parsed};
     choose_events(job);
     if (limits_an_own_peak(request) && !recording_add_journals(&job->recording, error))
         return NULL;
-    if (!recording_run(&job->recording, request->options.command, request->runs, error))
+    bool is_recorded = recording_run(&job->recording, request->options.command, request->runs, error);
+    job->failure = g_steal_pointer(&job->recording.failure);
+    if (!is_recorded)
         return NULL;
     const char *const *paths = (const char *const *)job->recording.paths->pdata;
     return job->recording.scratch || report_save_each(paths, &request->options.input.names, error) ? paths : NULL;
+}
+
+static bool leave_out_tools(struct job *job, GError **error) {
+    const struct options *options = &job->request.options;
+    if (!options->command || options->input.process ||
+        !tools_may_be_left_out(job->view, options->command, job->baseline))
+        return true;
+    g_autoptr(GPtrArray) names = g_ptr_array_new();
+    struct profile *kept = tools_leave_out(job->view, names);
+    struct view *view = view_create(kept, &job->view->options);
+    view_destroy(job->view);
+    profile_destroy(job->profile);
+    job->profile = kept;
+    job->view = view;
+    job->tools = names->len ? words_list(names, names->len) : NULL;
+    return job->profile->processes->len ||
+           error_set(error, "no test ran, only build tools: %s; --process . judges those", job->tools);
 }
 
 static bool open_profile(struct job *job, GError **error) {
@@ -143,11 +178,14 @@ static bool open_profile(struct job *job, GError **error) {
     job->view->options.about_memory = is_about_memory(request);
     bool is_whole_run = options->command || (paths[0] && g_file_test(paths[0], G_FILE_TEST_IS_DIR));
     bool is_whole = !request->partial && !options->input.process && !options->input.ignore_process;
-    return (request->save_baseline || is_beyond(doubts_of_folders(job->profile, paths), error)) &&
-           (options->command || request->partial || is_beyond(doubts_of_endings(job->profile), error)) &&
-           (request->partial || is_beyond(doubts_of_children(job->profile, is_whole_run), error)) &&
-           (!is_whole || is_beyond(doubts_of_absences(job->profile), error)) &&
-           is_beyond(doubts_of_filters(job->view), error);
+    if (!request->save_baseline && !is_beyond(doubts_of_folders(job->profile, paths), error))
+        return false;
+    if (!options->command && !request->partial)
+        job->failure = doubts_of_endings(job->profile);
+    /* What is missing from a run cannot undo a broken limit, and after a failure nothing else is judged. */
+    return (job->failure || request->partial || is_beyond(doubts_of_children(job->profile, is_whole_run), error)) &&
+           (job->failure || !is_whole || is_beyond(doubts_of_absences(job->profile), error)) &&
+           leave_out_tools(job, error) && is_beyond(doubts_of_filters(job->view), error);
 }
 
 /* Runs are kept apart for a baseline, so a warning that they are added together would be false. */
@@ -156,19 +194,27 @@ static GPtrArray *collect_warnings(const struct job *job, const struct metric *m
     for (unsigned i = warnings->len; i-- > 0 && !job->request.limits->len;)
         if (strstr(warnings->pdata[i], "more than one run"))
             g_ptr_array_remove_index(warnings, i);
+    if (job->tools)
+        g_ptr_array_add(warnings,
+                        g_strdup_printf("Left out as build tools: %s. --process . judges them too.", job->tools));
     return warnings;
 }
 
 static int save(struct job *job, GError **error) {
     const char *path = job->request.save_baseline;
-    job->baseline = open_profile(job, error)
+    bool is_open = open_profile(job, error);
+    if (job->failure) {
+        g_clear_error(error);
+        error_set(error, "%s", job->failure);
+    }
+    job->baseline = is_open && !job->failure
                         ? baseline_of_view(job->view, job->request.partial, job->request.by_command, error)
                         : NULL;
     if (!job->baseline) {
         g_prefix_error(error, "no baseline was saved: ");
         return STATUS_ERROR;
     }
-    if (!baseline_save(job->baseline, path, job->request.test, error))
+    if (!baseline_save(job->baseline, path, job->request.name.test, error))
         return STATUS_ERROR;
     g_autoptr(GPtrArray) warnings = collect_warnings(job, &metrics[METRIC_ALLOC_BYTES]);
     for (unsigned i = 0; i < warnings->len; i++)
@@ -190,7 +236,7 @@ static void judge(struct job *job) {
     verdict->partial = request->partial;
     g_autoptr(GError) error = NULL;
     if (!read_limits(job, &error) || !open_profile(job, &error)) {
-        verdict_refuse(verdict, g_strdup(error ? error->message : "no profile was read"));
+        verdict_refuse(verdict, g_strdup(job->failure ?: error ? error->message : "no profile was read"));
         return;
     }
     verdict->suppressions = suppressions_count(job->view);
@@ -199,6 +245,15 @@ static void judge(struct job *job) {
     if (job->baseline)
         verdict_judge_baseline(verdict, job->view, job->baseline, &request->tolerances,
                                input->process || input->ignore_process);
+    g_autoptr(GArray) failures = findings_of_failures(job->view);
+    ARRAY_EACH (const struct finding, failures, finding)
+        verdict_warn(verdict, g_strconcat(wording_of_finding(job->view, finding), ".", NULL));
+    if (job->failure && failures->len)
+        verdict_cut_short(
+            verdict, g_strdup_printf("%s, after an allocation failed in %s", job->failure,
+                                     g_array_index(failures, struct finding, 0).function ?: "an unknown function"));
+    else if (job->failure)
+        verdict_cut_short(verdict, g_strdup(job->failure));
     g_autoptr(GPtrArray) warnings = collect_warnings(job, NULL);
     for (unsigned i = 0; i < warnings->len; i++)
         verdict_warn(verdict, g_strdup(warnings->pdata[i]));

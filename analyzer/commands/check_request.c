@@ -3,6 +3,7 @@
 #include "analyzer/base/destination.h"
 #include "analyzer/base/error.h"
 #include "analyzer/base/words.h"
+#include "analyzer/check/programs.h"
 #include "analyzer/check/user_file.h"
 #include "analyzer/commands/format_flags.h"
 
@@ -104,21 +105,27 @@ static bool check_source(const struct check_request *request, GError **error) {
     return true;
 }
 
-/* Without the program's folder, which differs between builds. */
-static bool name_test(struct check_request *request, GError **error) {
+static struct test_name name_after(const struct check_request *request, const char *program) {
     char **command = request->options.command;
     g_autoptr(GString) line = g_string_new(NULL);
     for (char **word = command; word && *word; word++)
-        words_append_quoted(line, word == command ? words_base_name(*word) : *word);
-    request->command_name = words_intern(line->str);
-    if (!request->test)
-        return true;
-    g_autoptr(GString) name = g_string_new(words_intern(request->test));
-    if (g_string_replace(name, "%c", request->command_name, 0) && !command)
+        words_append_quoted(line, word == command ? program : *word);
+    struct test_name name = {.command = words_intern(line->str)};
+    g_autoptr(GString) test = g_string_new(words_intern(request->test ?: ""));
+    g_string_replace(test, "%c", name.command, 0);
+    name.test = request->test ? words_intern_exact(test->str) : NULL;
+    return name;
+}
+
+/* Without the program's folder, which differs between builds. */
+static bool name_test(struct check_request *request, GError **error) {
+    const char *path = request->options.command ? request->options.command[0] : "";
+    g_autofree char *lasting = programs_name_of_file(path);
+    request->name = name_after(request, lasting);
+    request->exact_name = name_after(request, words_base_name(path));
+    if (request->test && strstr(request->test, "%c") && !request->options.command)
         return error_set(error, "%%c in --test needs -- COMMAND");
-    g_free(request->test);
-    request->test = g_strdup(name->str);
-    return name->len || error_set(error, "--test needs a name");
+    return !request->test || *request->test || error_set(error, "--test needs a name");
 }
 
 /* Tested first, so that a long run is not lost at its end. */

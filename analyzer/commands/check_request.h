@@ -14,8 +14,11 @@ struct check_request {
     struct tolerances tolerances;
     char **budgets; /* NULL-terminated, or NULL */
     char *baseline, *save_baseline;
-    char *test;               /* with %c filled in; or NULL */
-    const char *command_name; /* what %c stands for; empty without a command */
+    char *test; /* as typed; or NULL */
+    struct test_name {
+        const char *test;    /* with %c filled in; or NULL */
+        const char *command; /* what %c stands for; empty without a command */
+    } name, exact_name;      /* the second keeps a hash in the program's name, as a stored baseline may */
     int runs;
     gboolean partial, by_command;
 };

@@ -55,7 +55,7 @@ static bool both_recorded(const struct job *job, GError **error) {
     const struct metric *metric = sole_metric(job);
     for (enum side side = OLD; metric && side < SIDES; side++) {
         struct view *view = job->diff->views[side];
-        bool is_known = metric_recorded(metric, view->profile) && view_can_show(view, metric);
+        bool is_known = metric_recorded(metric, view->profile) && samples_known(view, metric);
         g_autofree char *no_data = is_known ? NULL : warnings_no_data(view, metric);
         if (no_data)
             return error_set(error, "%s: %s", view->options.inputs, no_data);

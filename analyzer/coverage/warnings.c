@@ -314,7 +314,7 @@ static void warn_of_mixed_events(const struct profile *profile, GPtrArray *warni
     for (int i = 0; i < METRICS; i++) {
         unsigned count = 0;
         PROCESSES_EACH (profile, process)
-            count += metric_recorded_by(&metrics[i], process);
+            count += process_has_event(process, metrics[i].event);
         if (count && count < profile->processes->len && !metric_is_of_pools(&metrics[i]) &&
             !metrics[i].has_no_threads &&
             !g_ptr_array_find_with_equal_func(events, metrics[i].event, g_str_equal, NULL))
@@ -405,7 +405,11 @@ char *warnings_no_data(struct view *view, const struct metric *metric) {
         return NULL;
     GString *text = g_string_new(NULL);
     g_string_printf(text, "no data for the metric %s", metric->name);
-    if (!view_can_show(view, metric) && metric_recorded(metric, profile_whole(view->profile)))
+    const struct process *missed = metric_missed_in(metric, view->profile);
+    if (missed)
+        g_string_append_printf(text, ": it was not measured in %s (pid %" PRId64 "), because %s", missed->program,
+                               missed->pid, metric_missed_because(metric, missed));
+    else if (!view_can_show(view, metric) && metric_recorded(metric, profile_whole(view->profile)))
         g_string_append_printf(text, ": it is not known %s",
                                !view_is_filtered(view) ? "in this stretch"
                                : view->profile->uncut  ? "for what passes the filters in this stretch"

@@ -9,6 +9,18 @@ enum {
     FAULTS_AFTER_READING = 64, /* as a process writes its profile and ends */
 };
 
+/* A sanitizer's leak check runs in a child that shares the process's memory. Its faults cannot be told from those of
+ * other children that left no profile, so of such a process's children only a large one shows, by its size. */
+static double count_tracer_faults(const struct profile *profile, const struct process *parent) {
+    if (!parent->usage.has_sanitizer || strcmp(parent->ending.kind, "exec") == 0)
+        return 0;
+    double faults = (double)parent->usage.child_faults;
+    PROCESSES_EACH (profile, child)
+        if (child->ppid == parent->pid && child->run == parent->run && strcmp(child->ending.kind, "exec") != 0)
+            faults -= (double)child->usage.faults + (double)child->usage.child_faults;
+    return MAX(faults, 0);
+}
+
 /* The kernel's figures pass through exec, and those of a child, with its own children's, go to whoever reaps it. So the
  * first process's children must have had just the page faults of all the others. */
 int64_t children_unseen_bytes(const struct profile *profile) {
@@ -19,6 +31,7 @@ int64_t children_unseen_bytes(const struct profile *profile) {
             return 0;
         double page_bytes = (double)process->usage.page_bytes;
         slack_bytes += FAULTS_AFTER_READING * page_bytes;
+        unseen_bytes -= count_tracer_faults(profile, process) * page_bytes;
         seen_rss_bytes = MAX(seen_rss_bytes, (double)process->usage.rss_bytes);
         if (!g_hash_table_contains(firsts, process->run))
             g_hash_table_insert(firsts, (void *)process->run, process);

@@ -30,8 +30,8 @@ void diff_destroy(struct diff *diff) {
     g_free(diff);
 }
 
-static bool side_has(const struct view *view, const struct metric *metric) {
-    return metric_recorded(metric, view->profile) && view_can_show(view, metric);
+static bool side_has(struct view *view, const struct metric *metric) {
+    return metric_recorded(metric, view->profile) && samples_known(view, metric);
 }
 
 bool diff_compares(const struct diff *diff, const struct metric *metric) {

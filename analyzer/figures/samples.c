@@ -80,6 +80,8 @@ bool samples_process_known(struct view *view, const struct process *process, con
 }
 
 bool samples_known(struct view *view, const struct metric *metric) {
+    if (metric_missed_in(metric, view->profile) && !samples_total(view, metric))
+        return false;
     PROCESSES_EACH (view->profile, process)
         if (samples_process_known(view, process, metric))
             return view_can_show(view, metric);

@@ -10,7 +10,8 @@ GArray *samples_of_process(struct view *view, const struct process *process, con
 int64_t samples_total(struct view *view, const struct metric *metric);
 int64_t samples_process_total(struct view *view, const struct process *process, const struct metric *metric);
 
-/* Whether that total is a measurement. If not it is 0, and must be shown as unknown. */
+/* Whether that total is a measurement. If not it is 0, and must be shown as unknown.
+ * Where metric_missed_in finds a process, a total is a lower bound, and known only if it is above 0. */
 bool samples_known(struct view *view, const struct metric *metric);
 bool samples_process_known(struct view *view, const struct process *process, const struct metric *metric);
 

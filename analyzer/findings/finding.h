@@ -10,6 +10,7 @@
 
 /* Each with its public name, which docs/analyzer.md explains, and its member of struct finding. */
 #define FINDING_KINDS(KIND)                                                                                            \
+    KIND(OUT_OF_MEMORY, "out-of-memory", out_of_memory)                                                                \
     KIND(DEADLOCK, "deadlock", deadlock)                                                                               \
     KIND(HANG, "hang", hang)                                                                                           \
     KIND(LOCK_ORDER, "lock-order", lock_order)                                                                         \
@@ -66,6 +67,14 @@ struct blocked_thread {
     const struct thread *thread;
     const struct thread *blocker; /* or NULL */
     const char *lock;             /* or NULL */
+};
+
+/* Of the latest failure at one site. */
+struct out_of_memory_finding {
+    int32_t stack;
+    int64_t bytes;      /* FAILURE_MOST_BYTES stands for more */
+    int64_t held_bytes; /* of heap and mappings */
+    int64_t count;      /* of failures at that stack */
 };
 
 struct deadlock_finding {
@@ -225,6 +234,7 @@ struct finding {
     int64_t saving_ns;                /* of the run, for a finding that is ranked by it; else 0 */
     struct link chain[FINDING_LINKS]; /* each waits for the next */
     union {
+        struct out_of_memory_finding out_of_memory;
         struct deadlock_finding deadlock;
         struct hang_finding hang;
         struct lock_order_finding lock_order;

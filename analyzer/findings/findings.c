@@ -36,17 +36,51 @@ static void add_memory_faults(struct view *view, GArray *list) {
     g_array_insert_vals(list, place, faults->data, faults->len);
 }
 
-GArray *findings_collect(struct view *view) {
-    GArray *list = findings_of_hangs(view);
-    findings_add_cycles(view, list);
-    add_ranked(view, list);
+/* Returns whether a fault of time was found. */
+static bool add_time_faults(struct view *view, GArray *list) {
+    g_autoptr(GArray) faults = findings_of_hangs(view);
+    findings_add_cycles(view, faults);
+    add_ranked(view, faults);
+    g_array_append_vals(list, faults->data, faults->len);
+    return faults->len;
+}
+
+static void add_for_any(struct view *view, GArray *list) {
+    add_time_faults(view, list);
     add_memory_faults(view, list);
     if (!list->len)
         findings_add_idleness(view, list);
     findings_add_unexplained(view, list);
     findings_add_memory_costs(view, list);
     findings_add_cpu(view, list);
+}
+
+static void add_time(struct view *view, GArray *list) {
+    if (!add_time_faults(view, list))
+        findings_add_idleness(view, list);
+    findings_add_unexplained(view, list);
+    findings_add_cpu(view, list);
+}
+
+static void add_memory(struct view *view, GArray *list) {
+    findings_add_memory_faults(view, list);
+    findings_add_memory_costs(view, list);
+}
+
+GArray *findings_collect(struct view *view) {
+    GArray *list = findings_create();
+    enum question question = profile_question(view->profile);
+    if (question == QUESTION_ANY) {
+        add_for_any(view, list);
+    } else {
+        if (question != QUESTION_MEMORY)
+            add_time(view, list);
+        add_memory(view, list);
+    }
     if (!list->len)
         findings_add_peak(view, list, 1);
-    return list;
+    if (question == QUESTION_MEMORY)
+        add_time(view, list);
+    g_autoptr(GArray) failures = findings_of_failures(view);
+    return g_array_prepend_vals(list, failures->data, failures->len);
 }

@@ -3,8 +3,11 @@
 
 #include "analyzer/findings/finding.h"
 
-/* A new array of struct finding, the gravest first. */
+/* A new array of struct finding, the gravest first. What the recording was made for goes before the rest. */
 GArray *findings_collect(struct view *view);
 
 /* The same for deadlocks and hangs alone. */
 GArray *findings_of_hangs(struct view *view);
+
+/* And for the allocations that failed, the latest first. */
+GArray *findings_of_failures(struct view *view);

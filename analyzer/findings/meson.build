@@ -2,6 +2,7 @@ analyzer_sources += files(
   'finding.c',
   'findings.c',
   'findings_causes.c',
+  'findings_failures.c',
   'findings_fragmentation.c',
   'findings_growth.c',
   'findings_hangs.c',

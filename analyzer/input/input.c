@@ -51,9 +51,15 @@ bool input_read_file(struct profile *profile, const char *path, GError **error) 
 bool input_starts_as_profile(FILE *stream) {
     char head[HEAD_BYTES + 1];
     text_file_skip_byte_order_mark(stream);
-    head[fread(head, 1, HEAD_BYTES, stream)] = '\0';
+    size_t count = fread(head, 1, HEAD_BYTES, stream), kept = 0;
     rewind(stream);
-    return g_regex_match_simple("^\\s*\\{.*\"format\"\\s*:\\s*\"libprof\"", head, G_REGEX_RAW | G_REGEX_DOTALL, 0);
+    /* A profile that was saved as UTF-16 or UTF-32 is one too, so that it gets its error. */
+    for (size_t i = 0; i < count; i++)
+        if (head[i])
+            head[kept++] = head[i];
+    head[kept] = '\0';
+    return g_regex_match_simple("^(\\xff\\xfe|\\xfe\\xff)?\\s*\\{.*\"format\"\\s*:\\s*\"libprof\"", head,
+                                G_REGEX_RAW | G_REGEX_DOTALL, 0);
 }
 
 /* Other files are passed over, but a damaged profile is an error: leaving it out would give wrong totals. */

@@ -68,6 +68,11 @@ static void read_settings(struct reader *reader, json_t *source) {
     process->settings.delay_ns = field_amount(reader, KEY(settings, "delay_ns"));
     process->settings.duration_ns = field_amount(reader, KEY(settings, "duration_ns"));
     process->settings.depth = field_amount(reader, KEY(settings, "depth"));
+    static const char *const questions[] = {SCHEMA_QUESTIONS(SCHEMA_NAME)};
+    const char *question = read_text(reader, KEY(settings, "for"));
+    for (enum question i = 0; i < QUESTIONS; i++)
+        if (g_str_equal(question, questions[i]))
+            process->settings.question = i;
     json_t *events = field_typed(reader, KEY(settings, "events"), JSON_ARRAY);
     process->settings.events = g_new0(const char *, json_array_size(events) + 3);
     FIELDS_EACH (reader, events, event)

@@ -65,6 +65,16 @@ static bool is_for_child(const struct child *child, const siginfo_t *signal) {
     return signal->si_signo != SIGCHLD && signal->si_pid != child->pid && signal->si_pid != getpid();
 }
 
+/* Whoever waits for an orphan's pid to go would wait for ever while it is a zombie of ours. */
+static void reap_others(const struct child *child) {
+    for (;;) {
+        siginfo_t ended = {0};
+        if (waitid(P_ALL, 0, &ended, WEXITED | WNOHANG | WNOWAIT) != 0 || !ended.si_pid || ended.si_pid == child->pid)
+            return;
+        waitpid(ended.si_pid, NULL, 0);
+    }
+}
+
 void child_wait(struct child *child, struct sampler *sampler, struct plan_server *plans) {
     struct ledger_resident own = {0};
     task_read_resident(0, &own);
@@ -72,6 +82,7 @@ void child_wait(struct child *child, struct sampler *sampler, struct plan_server
     siginfo_t ended = {0};
     while (waitid(P_PID, (id_t)child->pid, &ended, WEXITED | WNOHANG | WNOWAIT) == 0 && !ended.si_pid) {
         siginfo_t signal;
+        reap_others(child);
         if (plans)
             plan_server_answer(plans);
         int64_t wait_ns = sampler ? sampler_tick(sampler) : 0;

@@ -51,6 +51,8 @@ bool launch_run(struct launch *launch, const struct launch_settings *settings, c
 
     int64_t start_unix_s = time(NULL);
     struct child child = {0};
+    if (launch->orphans)
+        orphans_adopt(launch->orphans);
     int failure = child_start(&child, command, environment);
     if (failure) {
         g_clear_pointer(&plans, plan_server_destroy);
@@ -71,8 +73,10 @@ bool launch_run(struct launch *launch, const struct launch_settings *settings, c
     const struct rights *rights = NULL;
     rights_of_process(child.pid, &rights);
     launch->wait_status = child_reap(&child);
-    g_clear_pointer(&plans, plan_server_destroy);
     struct recover_witness witness = {child.pid, launch->wait_status, snapshot_now_ns(), child.peak_rss_bytes, rights};
+    if (launch->orphans)
+        orphans_await(launch->orphans, &child, plans);
+    g_clear_pointer(&plans, plan_server_destroy);
     launch->running = g_array_new(FALSE, FALSE, sizeof(int));
     recover_run(launch_settings_get(settings, SETTING_LEDGER_DIR), run_id, output, &witness, launch->running);
     launch->profiles = outputs_find(output, run_id, start_unix_s);

@@ -1,6 +1,7 @@
 /* Runs a command under libprof.so and gathers its profiles: the first half of `run`, and of `check -- COMMAND`. */
 #pragma once
 
+#include "analyzer/launch/orphans.h"
 #include "analyzer/launch/settings.h"
 #include "analyzer/symbols/symbols.h"
 
@@ -10,6 +11,7 @@ enum { LAUNCH_FAILED = 125, LAUNCH_CANNOT_EXECUTE = 126, LAUNCH_NOT_FOUND = 127 
 struct launch {
     struct symbols_options symbols; /* for the caller to set: where allocators' symbols may be */
     char *run_id;                   /* for the caller to set, if it needs to know it first */
+    struct orphans *orphans;        /* for the caller to set, if it wants them waited for */
     int failure;                    /* one of the above, when launch_run fails */
     int wait_status;                /* as waitpid gives it */
     char *obstacle;  /* why the command itself could not be profiled, or NULL. It has been printed as a warning. */

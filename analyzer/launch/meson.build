@@ -1,4 +1,4 @@
-launch_sources = files('child.c', 'inspect.c', 'launch.c', 'outputs.c', 'settings.c')
+launch_sources = files('child.c', 'inspect.c', 'launch.c', 'orphans.c', 'outputs.c', 'settings.c')
 
 libdir_from_bindir = ''
 foreach folder : get_option('bindir').split('/')

@@ -13,6 +13,7 @@
 static const struct {
     const char *option, *variable, *argument, *help;
 } rows[SETTINGS] = {
+    [SETTING_FOR] = {"for", "LIBPROF_FOR", "QUESTION", "Record what a question of memory, latency or hang needs"},
     [SETTING_EVENTS] =
         {"events", "LIBPROF_EVENTS", "LIST",
          "heap,mmap,locks,blocking,python; also leaks, retention, lifetimes, cpu, wall, trace, lock-order, "
@@ -35,11 +36,6 @@ static const struct {
 
 const GOptionEntry *launch_settings_entries(struct launch_settings *settings, unsigned left_out) {
     GOptionEntry *entry = settings->entries;
-    *entry++ = (GOptionEntry){.long_name = "for",
-                              .arg = G_OPTION_ARG_FILENAME,
-                              .arg_data = &settings->purpose,
-                              .description = "Record what a question of memory, latency or hang needs",
-                              .arg_description = "QUESTION"};
     for (int i = 0; i < SETTINGS; i++)
         if (!(left_out >> i & 1))
             *entry++ = (GOptionEntry){.long_name = rows[i].option,
@@ -63,7 +59,6 @@ const GOptionEntry *launch_settings_entries(struct launch_settings *settings, un
 void launch_settings_deinit(struct launch_settings *settings) {
     for (int i = 0; i < SETTINGS; i++)
         g_free(settings->values[i]);
-    g_free(settings->purpose);
     g_strfreev(settings->allocators);
 }
 
@@ -111,15 +106,16 @@ void launch_settings_add_events(struct launch_settings *settings, const char *ev
 }
 
 bool launch_settings_settle(struct launch_settings *settings, GError **error) {
-    static const char *const purposes[] = {"memory", "latency", "hang", NULL};
-    static const char *const events[] = {"+mmap,+retention,+lifetimes", "+locks,+wall,+trace", "+lock-order,+wall"};
+    static const char *const names[] = {SCHEMA_QUESTIONS(SCHEMA_NAME) NULL};
+    static const char *const events[][2] = {SCHEMA_QUESTIONS(SCHEMA_TEXT)};
+    const char *question = settings->values[SETTING_FOR] ?: names[QUESTION_ANY];
     size_t index = 0;
-    while (settings->purpose && purposes[index] && !g_str_equal(purposes[index], settings->purpose))
+    while (names[index] && !g_str_equal(names[index], question))
         index++;
-    if (!purposes[index])
-        return error_set_unknown(error, "--for", settings->purpose, purposes);
-    if (settings->purpose)
-        launch_settings_add_events(settings, events[index]);
+    if (!names[index])
+        return error_set_unknown(error, "--for", question, names + QUESTION_MEMORY);
+    if (index != QUESTION_ANY)
+        launch_settings_add_events(settings, events[index][1]);
     return check_all(settings, error);
 }
 

@@ -6,6 +6,7 @@
 #include <stdint.h>
 
 enum launch_setting {
+    SETTING_FOR,
     SETTING_EVENTS,
     SETTING_SAMPLE_BYTES,
     SETTING_CPU_HZ,
@@ -25,10 +26,9 @@ enum launch_setting {
 /* All zero is the default. */
 struct launch_settings {
     char *values[SETTINGS]; /* as typed; NULL leaves the variable as it is */
-    char *purpose;
     gboolean jit_agents;
     char **allocators;
-    GOptionEntry entries[SETTINGS + 4];
+    GOptionEntry entries[SETTINGS + 3];
 };
 
 /* The options that fill in `settings`, for a struct usage, less those whose bits are set. The bit after the last

@@ -21,7 +21,9 @@ static const char *const kind_words[NAME_KINDS + 1] = {
     [NAME_RUNTIME] = "runtime",           [NAME_CONTAINER] = "container",
     [NAME_ALLOCATOR] = "allocator",       [NAME_LOCK] = "lock",
     [NAME_LOCK_METHOD] = "lock-method",   [NAME_UNLOCK] = "unlock",
-    [NAME_CONDITION] = "condition",
+    [NAME_CONDITION] = "condition",       [NAME_JIT_RUNTIME] = "jit-runtime",
+    [NAME_JIT_PACKAGE] = "jit-package",   [NAME_TEST_RUNNER] = "test-runner",
+    [NAME_BUILD_TOOL] = "build-tool",
 };
 
 struct entry {
@@ -137,11 +139,16 @@ bool name_list_has_runtime(struct name_list *list, const struct module *module) 
     return module && name_list_has(list, NAME_RUNTIME, module->name);
 }
 
+bool name_list_has_jit(struct name_list *list, enum name_kind kind, const struct location *location) {
+    return !location->module && !location->is_python && location->function->kind == FUNCTION_NAMED &&
+           (name_list_has(list, kind, location->file) || name_list_has(list, kind, location->function->name));
+}
+
 bool name_list_has_wrapper(struct name_list *list, const struct location *location) {
     const struct module *module = location->module;
     const char *name = location->function->name, *file = location->file;
     if (name_list_has_runtime(list, module) || (module && name_list_has(list, NAME_WRAPPER_MODULE, module->name)) ||
-        name_list_has(list, NAME_WRAPPER_FILE, file))
+        name_list_has(list, NAME_WRAPPER_FILE, file) || name_list_has_jit(list, NAME_JIT_RUNTIME, location))
         return true;
     bool may_be_rust = !file || g_str_has_suffix(file, ".rs");
     return location->function->kind == FUNCTION_NAMED &&

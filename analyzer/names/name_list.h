@@ -14,6 +14,10 @@ enum name_kind {
     NAME_RUNTIME,
     NAME_CONTAINER,
     NAME_ALLOCATOR,
+    NAME_JIT_RUNTIME,
+    NAME_JIT_PACKAGE,
+    NAME_TEST_RUNNER,
+    NAME_BUILD_TOOL,
     NAME_LOCK,
     NAME_LOCK_METHOD,
     NAME_UNLOCK,
@@ -30,6 +34,9 @@ void name_list_destroy(struct name_list *list);
 
 /* False for a NULL name. */
 bool name_list_has(struct name_list *list, enum name_kind kind, const char *name);
+
+/* Whether it is generated code whose file or function is listed. */
+bool name_list_has_jit(struct name_list *list, enum name_kind kind, const struct location *location);
 
 /* A wrapper is never the answer to "where does this cost come from?". */
 bool name_list_has_wrapper(struct name_list *list, const struct location *location);

@@ -85,10 +85,21 @@ const struct metric *metric_find(const char *name, GError **error) {
     return NULL;
 }
 
+const char *metric_missed_because(const struct metric *metric, const struct process *process) {
+    bool is_pinned = metric->sources[0].table == TABLE_PINNED;
+    if (!metric_is_of_blocks(metric) || !process_has_event(process, metric->event))
+        return NULL;
+    if (metric_is_of_scan(metric) || is_pinned)
+        return is_pinned && process->tables[TABLE_PINNED].count ? NULL : process_leak_scan_failure(process);
+    return process->own_malloc && !process->tables[TABLE_HEAP].count ? "it has its own malloc" : NULL;
+}
+
 bool metric_recorded_by(const struct metric *metric, const struct process *process) {
     if (metric_is_of_pools(metric) || metric->has_no_threads)
         return process->tables[metric->sources[0].table].count > 0;
-    return process_has_event(process, metric->event);
+    if (metric_is_of_scan(metric) && strcmp(process->leak_scan, "exec") == 0)
+        return false;
+    return process_has_event(process, metric->event) && !metric_missed_because(metric, process);
 }
 
 const char *metric_recording_advice(const struct metric *metric) {
@@ -107,6 +118,13 @@ bool metric_recorded(const struct metric *metric, const struct profile *profile)
         if (metric_recorded_by(metric, process))
             return true;
     return false;
+}
+
+const struct process *metric_missed_in(const struct metric *metric, const struct profile *profile) {
+    PROCESSES_EACH (profile, process)
+        if (metric_missed_because(metric, process))
+            return process;
+    return NULL;
 }
 
 int64_t metric_folded_value(const struct metric *metric, int64_t value) {

@@ -86,7 +86,11 @@ static inline bool metric_is_of_blocks(const struct metric *metric) {
            metric_is_of_scan(metric);
 }
 
-/* Whether the process recorded the metric's event; or whether any process did. */
+/* Why a process that had the metric's event on has no figure, as a clause; else NULL. And the first such process. */
+const char *metric_missed_because(const struct metric *metric, const struct process *process);
+const struct process *metric_missed_in(const struct metric *metric, const struct profile *profile);
+
+/* Whether the process measured the metric; or whether any process did. */
 bool metric_recorded_by(const struct metric *metric, const struct process *process);
 bool metric_recorded(const struct metric *metric, const struct profile *profile);
 

@@ -4,6 +4,7 @@
 #include "analyzer/base/words.h"
 
 #include <inttypes.h>
+#include <signal.h>
 #include <string.h>
 
 const struct kind_info kinds[KINDS] = {SCHEMA_WAITS(SCHEMA_TEXT){"other", "waited"}};
@@ -17,6 +18,14 @@ size_t profile_count_runs(const struct profile *profile) {
     PROCESSES_EACH (profile, process)
         g_hash_table_add(runs, (void *)process->run);
     return g_hash_table_size(runs);
+}
+
+enum question profile_question(const struct profile *profile) {
+    enum question question = QUESTIONS;
+    PROCESSES_EACH (profile, process)
+        question =
+            question == QUESTIONS || question == process->settings.question ? process->settings.question : QUESTION_ANY;
+    return question == QUESTIONS ? QUESTION_ANY : question;
 }
 
 int64_t profile_sample_bytes(const struct profile *profile) {
@@ -38,12 +47,26 @@ bool profile_time_matters(const struct profile *profile, int64_t time_ns, int le
     return time_ns >= MAX(profile_span_ns(profile) / 1000 * least_per_mille, TIME_MATTERS_LEAST_NS);
 }
 
+bool profile_has_event(const struct profile *profile, const char *event) {
+    PROCESSES_EACH (profile, process)
+        if (process_has_event(process, event))
+            return true;
+    return false;
+}
+
 bool process_has_event(const struct process *process, const char *event) {
     return g_strv_contains(process->settings.events, event);
 }
 
 bool process_died_unseen(const struct process *process) {
     return strcmp(process->ending.kind, "unknown") == 0;
+}
+
+bool process_has_failed(const struct process *process) {
+    int64_t number = process->ending.signal;
+    if (strcmp(process->ending.kind, "signal") == 0)
+        return number != SIGINT && number != SIGTERM && number != SIGHUP;
+    return strcmp(process->ending.kind, "exit") == 0 ? process->ending.status != 0 : process_died_unseen(process);
 }
 
 const char *process_leak_scan_failure(const struct process *process) {

@@ -314,6 +314,7 @@ struct process {
     } ending;
     struct {
         const char **events; /* ends in NULL */
+        enum question question;
         int64_t sample_bytes, cpu_hz, min_wait_ns, max_wait_ns, delay_ns, duration_ns, depth;
     } settings;
     SEALED struct loss *losses; /* those above zero */
@@ -397,6 +398,9 @@ const struct process *profile_find_process(const struct profile *profile, const 
 
 size_t profile_count_runs(const struct profile *profile);
 
+/* What all of its processes were recorded for; QUESTION_ANY if they differ. */
+enum question profile_question(const struct profile *profile);
+
 /* The coarsest sampling of any process's heap; 0 when all are exact. */
 int64_t profile_sample_bytes(const struct profile *profile);
 
@@ -409,8 +413,12 @@ bool profile_time_matters(const struct profile *profile, int64_t time_ns, int le
 /* A new array of struct row. */
 GArray *process_copy_rows(const struct process *process, enum table table);
 
+bool profile_has_event(const struct profile *profile, const char *event); /* in any process */
 bool process_has_event(const struct process *process, const char *event);
 bool process_died_unseen(const struct process *process);
+
+/* By how it ended. A server is meant to be stopped by a signal, so that is no failure. */
+bool process_has_failed(const struct process *process);
 
 /* False if a setting left waits out, so that what remains of a lifetime says nothing. */
 bool process_has_every_wait(const struct process *process);

@@ -2,7 +2,7 @@ analyzer_sources += files(
   'suppressions.c',
   'view.c',
   'view_labels.c',
-  'view_python.c',
+  'view_scripts.c',
   'view_roles.c',
   'view_stacks.c',
   'wrappers_inferred.c',

@@ -157,7 +157,7 @@ void suppressions_warn(struct view *view, GPtrArray *warnings) {
     const GArray *suppressions = suppressions_count(view);
     if (!suppressions)
         return;
-    if (!metric_recorded(&metrics[METRIC_LEAK_BYTES], view->profile)) {
+    if (!profile_has_event(view->profile, "leaks")) {
         g_ptr_array_add(warnings,
                         g_strdup("--suppressions has no effect: leaks were not recorded (LIBPROF_EVENTS=+leaks)."));
         return;

@@ -66,7 +66,7 @@ static void destroy_process(struct process_cache *process) {
     g_free(process->calls);
     g_free(process->sites);
     g_free(process->site_stacks);
-    g_free(process->python_sites);
+    g_free(process->script_sites);
     g_free(process->roles);
     g_free(process);
 }

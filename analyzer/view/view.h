@@ -14,7 +14,7 @@ struct view_options {
     struct name_list *name_list; /* NULL for the built-in one */
     GHashTable *kept_sites;      /* by names_lasting: wrappers of that list that are sites all the same; or NULL */
     gboolean per_thread, lines, full_names, reverse, no_idle;
-    gboolean native;     /* shows the interpreter's frames, and not Python's */
+    gboolean native;     /* shows the interpreter's frames, and not Python's; prefers no JIT's frame as a site */
     gboolean source;     /* a page may hold lines of the source files */
     bool fixed_wrappers; /* none are inferred by behaviour, so that two runs have the same sites */
     bool about_memory;   /* so warnings about time are left out */
@@ -106,8 +106,8 @@ static inline const struct call *view_sample_call(struct view *view, const struc
 /* The innermost location that is no wrapped call and no wrapper. Never NULL. */
 const struct location *view_site(struct view *view, const struct process *process, int32_t stack);
 
-/* Where a site in Python was chosen over installed code that it called: the first of that, and the innermost. Else
- * NULLs. */
+/* Where a site in Python or generated code was chosen over installed code that it called: the first of that, and the
+ * innermost. Else NULLs. */
 struct callees {
     const struct location *first, *last;
 };

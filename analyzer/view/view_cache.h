@@ -23,7 +23,7 @@ struct process_cache {
     uint8_t *matches;
     const struct call **calls;
     const struct location **sites;
-    int32_t *site_stacks, *python_sites;
+    int32_t *site_stacks, *script_sites;
     const char **roles; /* by thread */
     UT_hash_handle hh;
 };
@@ -55,5 +55,5 @@ unsigned view_location_matches(struct view *view, const struct location *locatio
 /* Whether the stack's innermost frame is more than wrappers. */
 bool view_has_own_code(struct view *view, const struct process *process, int32_t stack);
 
-/* The stack that ends in the site's frame, if Python's frames decide that; else NONE. */
-int32_t view_python_site(struct view *view, const struct process *process, int32_t stack);
+/* The stack that ends in the site's frame, if Python's frames or a JIT's decide that; else NONE. */
+int32_t view_script_site(struct view *view, const struct process *process, int32_t stack);

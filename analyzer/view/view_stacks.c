@@ -168,7 +168,7 @@ void view_forget_sites(struct view *view) {
     for (struct process_cache *cache = view->cache->processes; cache; cache = cache->hh.next) {
         g_clear_pointer(&cache->sites, g_free);
         g_clear_pointer(&cache->site_stacks, g_free);
-        g_clear_pointer(&cache->python_sites, g_free);
+        g_clear_pointer(&cache->script_sites, g_free);
     }
 }
 
@@ -239,10 +239,10 @@ size_t view_site_path(struct view *view, const struct process *process, int32_t 
     if (!cache->site_stacks)
         cache->site_stacks = g_new0(int32_t, process->stack_count);
     size_t count = 0;
-    int32_t python_site = view_python_site(view, process, stack);
-    if (python_site != NONE && !view_has_own_code(view, process, python_site)) /* it is all the standard library's */
-        path[count++] = names_at(view, process, python_site)->locations[0];
-    for (int32_t at = python_site == NONE ? stack : python_site; count < capacity; at = process->stacks[at].parent) {
+    int32_t script_site = view_script_site(view, process, stack);
+    if (script_site != NONE && !view_has_own_code(view, process, script_site)) /* it is all the standard library's */
+        path[count++] = names_at(view, process, script_site)->locations[0];
+    for (int32_t at = script_site == NONE ? stack : script_site; count < capacity; at = process->stacks[at].parent) {
         at = skip_wrappers(view, cache, at);
         if (at == NONE)
             break;

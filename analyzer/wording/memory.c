@@ -3,6 +3,25 @@
 
 enum { MOST_STEPS = 6 };
 
+void say_out_of_memory(const struct sentence *sentence, const struct out_of_memory_finding *failure) {
+    const struct process *process = sentence->finding->process;
+    const struct location *path[MOST_STEPS];
+    size_t count = view_site_path(sentence->view, process, failure->stack, path, MOST_STEPS);
+    SAY(sentence, "Out of memory");
+    phrase_process(sentence);
+    SAY(sentence, ": %s asked for %s, and %s failed", view_place(sentence->view, path[0]),
+        failure->bytes < FAILURE_MOST_BYTES ? BYTES_TEXT(failure->bytes)
+                                            : "an impossible size, probably negative or overflowed",
+        process_wrapped_call(process, failure->stack) ?: "the call");
+    if (failure->count > 1)
+        SAY(sentence, " (the last of %s failures there)", COUNT_TEXT(failure->count));
+    if (failure->held_bytes)
+        SAY(sentence, "; the process held %s%s then", process->settings.sample_bytes ? "about " : "",
+            BYTES_TEXT(failure->held_bytes));
+    for (size_t i = 1; i < count; i++)
+        SAY(sentence, "%s%s", i == 1 ? ". Called from " : " < ", view_place(sentence->view, path[i]));
+}
+
 void say_leak(const struct sentence *sentence, const struct leak_finding *leak) {
     bool is_all_direct = leak->direct_bytes >= leak->bytes;
     SAY(sentence, "%s leaked in %s block%s", BYTES_TEXT(leak->bytes), COUNT_TEXT(leak->blocks),

@@ -97,6 +97,10 @@ static void write_settings(struct render *render) {
     json_writer_number(json, "delay_ns", render_amount(render, settings->delay_ns));
     json_writer_number(json, "duration_ns", render_amount(render, settings->duration_ns));
     json_writer_number(json, "depth", render_amount(render, settings->depth));
+    static const char *const questions[] = {SCHEMA_QUESTIONS(SCHEMA_NAME)};
+    uint64_t question = settings->question;
+    if (question != QUESTION_ANY && question < QUESTIONS)
+        json_writer_string(json, "for", questions[question]);
     json_writer_close(json, '}');
 }
 

@@ -13,6 +13,7 @@ enum { LEDGER_SAMPLE_SIGNAL = 32 };
 struct ledger_settings {
     uint64_t events; /* enum ledger_event */
     uint64_t sample_bytes, cpu_hz, min_wait_ns, max_wait_ns, delay_ns, duration_ns, depth;
+    uint64_t question; /* enum question */
 };
 
 /* How the profile's file is to be named; see common/writer/output.h. */

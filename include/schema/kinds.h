@@ -17,6 +17,13 @@
     ROW(LIFETIMES, "lifetimes")                                                                                        \
     ROW(PYTHON, "python")
 
+/* What a recording was made to find out, and the events that `--for` adds. */
+#define SCHEMA_QUESTIONS(ROW)                                                                                          \
+    ROW(ANY, "any", NULL)                                                                                              \
+    ROW(MEMORY, "memory", "+mmap,+retention,+lifetimes")                                                               \
+    ROW(LATENCY, "latency", "+locks,+wall,+trace")                                                                     \
+    ROW(HANG, "hang", "+lock-order,+wall")
+
 #define SCHEMA_ENDINGS(ROW)                                                                                            \
     ROW(RUNNING, "running")                                                                                            \
     ROW(EXIT, "exit")                                                                                                  \
@@ -121,6 +128,7 @@
     ROW(rss_bytes)                                                                                                     \
     ROW(child_faults)                                                                                                  \
     ROW(child_rss_bytes)                                                                                               \
+    ROW(has_sanitizer)                                                                                                 \
     ROW(page_bytes)                                                                                                    \
     ROW(static_bytes) ROW(file_map_bytes) ROW(allocator_extra_bytes) ROW(namespace_loads) ROW(unread_bytes)
 
@@ -168,6 +176,7 @@ enum sharing { SHARING_UNREAD, SHARING_READ, SHARING_REFUSED };
 
 #define SCHEMA_EVENT_BIT(id, ...) EVENT_BIT_##id,
 #define SCHEMA_EVENT(id, ...) EVENT_##id = 1 << EVENT_BIT_##id,
+#define SCHEMA_QUESTION(id, ...) QUESTION_##id,
 #define SCHEMA_ENDING(id, ...) ENDING_##id,
 #define SCHEMA_WAIT(id, ...) WAIT_##id,
 #define SCHEMA_LOSS(id, ...) LOST_##id,
@@ -181,6 +190,7 @@ enum sharing { SHARING_UNREAD, SHARING_READ, SHARING_REFUSED };
 
 enum { SCHEMA_EVENTS(SCHEMA_EVENT_BIT) EVENT_BITS };
 enum ledger_event { SCHEMA_EVENTS(SCHEMA_EVENT) };
+enum question { SCHEMA_QUESTIONS(SCHEMA_QUESTION) QUESTIONS };
 enum ledger_ending { SCHEMA_ENDINGS(SCHEMA_ENDING) };
 enum wait_kind { SCHEMA_WAITS(SCHEMA_WAIT) WAIT_KINDS };
 enum ledger_loss { SCHEMA_LOSSES(SCHEMA_LOSS) LOSSES };

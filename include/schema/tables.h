@@ -22,6 +22,7 @@
     TABLE(RETAINED, retained)                                                                                          \
     TABLE(SIZES, sizes)                                                                                                \
     TABLE(LIFETIMES, lifetimes)                                                                                        \
+    TABLE(FAILURES, failures)                                                                                          \
     TABLE(REGROWTH, regrowth)
 
 // clang-format off
@@ -42,6 +43,10 @@
 #define REGROWTH_COLUMNS(KEY, AMOUNT) AMOUNT(count) AMOUNT(moves) AMOUNT(copied_bytes) AMOUNT(added_bytes)
 
 #define MAPPINGS_COLUMNS(KEY, AMOUNT) AMOUNT(map_count) AMOUNT(mapped_bytes) AMOUNT(map_bytes)
+
+/* Requests for memory that were refused; see preload/heap/failures.h. The last three amounts are of the latest. */
+#define FAILURES_COLUMNS(KEY, AMOUNT) \
+    AMOUNT(count) AMOUNT(tentative) AMOUNT(retried) AMOUNT(bytes) AMOUNT(held_bytes) AMOUNT(time_ns)
 
 #define WAITS_COLUMNS(KEY, AMOUNT) \
     KEY(kind, WAIT) KEY(lock, LOCK) KEY(waker_thread, THREAD) KEY(waker_stack, STACK) \
@@ -89,6 +94,9 @@ enum key_type {
 
 /* A channel below this is the id of a thread or a process. */
 enum { FIRST_OBJECT_CHANNEL = 1 << 30 };
+
+/* No address space has room for this much, so a failure's `bytes` go no higher. */
+#define FAILURE_MOST_BYTES (INT64_C(1) << 48)
 
 /* What the history divides among its periods: the name, and the table that has the totals. */
 #define SCHEMA_FLOWS(FLOW)                                                                                             \

@@ -42,6 +42,12 @@ static void pass_point(void) {
     }
 }
 
+void allocation_note_failure(const struct caller *caller, size_t size) {
+    GATE_SCOPE(GATE_HEAP);
+    if (thread)
+        failures_add(thread, caller, size);
+}
+
 void allocation_end_slowly(struct allocation allocation, const struct caller *caller, const void *block, size_t size) {
     uint64_t latency_ns = allocation.since_ns ? clock_now_ns() - allocation.since_ns : 0;
     if (allocation.replaced.site)
@@ -50,6 +56,8 @@ void allocation_end_slowly(struct allocation allocation, const struct caller *ca
     if (sanitizer_ignore_leak && block && range_contains(&host.loader, caller->return_address))
         sanitizer_ignore_leak(block);
     local.in_allocator = allocation.nested; /* only now, or the leak scan could stop the thread in the clock's code */
+    if (!block && size && !allocation.nested)
+        allocation_note_failure(caller, size);
     if (!block || allocation.nested || alloc_sampler_skips(size))
         return;
     bool had_drawn = local.image == process.image;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "preload/heap/alloc_sampler.h"
+#include "preload/heap/failures.h"
 #include "preload/heap/heap.h"
 #include "preload/life/gate.h"
 #include "preload/state/host.h"
@@ -9,6 +10,7 @@
 #include "preload/sys/real.h"
 #include "preload/sys/slow_path.h"
 
+#include <errno.h>
 #include <stdlib.h>
 
 REAL_SHARE(malloc);
@@ -53,7 +55,22 @@ INLINE struct allocation allocation_begin(bool is_fast) {
     return allocation;
 }
 
-/* `block` is NULL if the call failed. */
+void allocation_note_failure(const struct caller *caller, size_t size);
+
+/* An allocator's operator new fails by an exception. Set `size` to 0 once the call has returned. */
+struct attempt {
+    const struct caller *caller;
+    size_t size;
+};
+
+INLINE void allocation_leave_attempt(const struct attempt *attempt) {
+    if (UNLIKELY(attempt->size))
+        allocation_note_failure(attempt->caller, attempt->size);
+}
+
+#define ATTEMPT_SCOPE(...) __attribute__((cleanup(allocation_leave_attempt))) struct attempt attempt = {__VA_ARGS__}
+
+/* `block` is NULL if the call failed. `size` is then 0, unless that was for lack of memory. */
 INLINE void allocation_end(struct allocation allocation, const struct caller *caller, const void *block, size_t size) {
     if (UNLIKELY(!allocation.is_fast)) {
         allocation_end_slowly(allocation, caller, block, size);
@@ -65,6 +82,8 @@ INLINE void allocation_end(struct allocation allocation, const struct caller *ca
         heap_remove(thread, allocation.replaced);
     if (LIKELY(block))
         heap_add(thread, caller, block, size);
+    else if (size)
+        failures_add(thread, caller, size);
     if (allocation.replaced.site && block && UNLIKELY(block_stats_is_regrowth(allocation.replaced, size)))
         block_stats_add_regrowth(thread, allocation.replaced, (uintptr_t)block, size);
     gate_leave();
@@ -74,7 +93,8 @@ INLINE void *allocate_as(bool is_fast, const struct caller *caller, struct reque
     struct allocation allocation = allocation_begin(is_fast);
     allocator_function *real = is_fast ? request.real->function : real_function(request.real);
     void *block = real(request.first, request.second);
-    allocation_end(allocation, caller, block, request.size);
+    bool is_invalid = !is_fast && !block && errno == EINVAL; /* an alignment */
+    allocation_end(allocation, caller, block, is_invalid ? 0 : request.size);
     return block;
 }
 

@@ -1,5 +1,6 @@
 #include "preload/calls/mapping.h"
 
+#include "preload/heap/failures.h"
 #include "preload/life/gate.h"
 #include "preload/memory/mappings.h"
 #include "preload/memory/timeline.h"
@@ -8,6 +9,7 @@
 #include "preload/sys/slow_path.h"
 #include "preload/unwind/jit_maps.h"
 
+#include <errno.h>
 #include <sys/auxv.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -16,11 +18,46 @@
 #define MREMAP_DONTUNMAP 4
 #endif
 
+#ifndef MAP_32BIT
+#define MAP_32BIT 0
+#endif
+
+enum { TENTATIVE_FLAGS = MAP_NORESERVE | MAP_FIXED | MAP_FIXED_NOREPLACE | MAP_32BIT | MAP_HUGETLB };
+
 REAL_DECLARE(syscall);
 
+static bool is_the_allocators(const struct caller *caller) {
+    return local.in_allocator || range_contains(&host.allocator, caller->return_address) ||
+           (host.has_linked_allocator && patches_is_source(caller->return_address));
+}
+
+/* An allocator's requests are tentative: it may have other ways, and if it has none, its own call fails. */
+static void note_request(const struct caller *caller, size_t bytes, bool is_refused, bool is_tentative) {
+    if (!PEEK(process.recording) ||
+        !(is_refused || (local.image == process.image && local.thread && local.thread->refusal.row)))
+        return;
+    GATE_SCOPE(GATE_ALWAYS);
+    if (!thread)
+        return;
+    failures_note_attempt(thread, caller);
+    if (is_refused && PEEK(process.events) & EVENT_MMAP)
+        failures_add_mapping(thread, caller, bytes, is_tentative || is_the_allocators(caller));
+}
+
+/* A request is tentative if it only reserves addresses, or insists on a place or a kind of page. mprotect also gives
+ * ENOMEM for a range that is not mapped. */
 static long forward(const struct mapping_call *call, ANY_PARAMETERS) {
-    return call->real ? ((any_function *)real_function(call->real))(ANY_ARGUMENTS)
-                      : REAL(syscall)(call->number, ANY_ARGUMENTS);
+    long result = call->real ? ((any_function *)real_function(call->real))(ANY_ARGUMENTS)
+                             : REAL(syscall)(call->number, ANY_ARGUMENTS);
+    bool is_refused = (call->number == SYS_mprotect ? (int)result : result) == -1 && errno == ENOMEM;
+    if (call->number == SYS_mmap)
+        note_request(call->caller, (size_t)b, is_refused, (int)c == PROT_NONE || d & TENTATIVE_FLAGS);
+    else if (call->number == SYS_mremap)
+        note_request(call->caller, (size_t)c, is_refused, !(d & MREMAP_MAYMOVE));
+    else if (call->number == SYS_mprotect && c & PROT_WRITE)
+        note_request(call->caller, (size_t)b, is_refused && mappings_kind_at((uintptr_t)a, &(struct mapping_kind){0}),
+                     true);
+    return result;
 }
 
 /* What an allocator maps is counted as the blocks that it hands out. */
@@ -31,8 +68,7 @@ static bool is_the_programs(const struct caller *caller) {
         GATE_SCOPE(GATE_ALWAYS);
     }
     return process.recording && ledger.header->settings.events & (EVENT_MMAP | EVENT_LEAKS) &&
-           !range_contains(&host.allocator, caller->return_address) &&
-           !(host.has_linked_allocator && patches_is_source(caller->return_address));
+           !is_the_allocators(caller);
 }
 
 static struct range pages(long address, long length) {
@@ -129,8 +165,10 @@ void mapping_note_attached(const struct caller *caller, uintptr_t address, size_
                      (struct mapping_kind){.shared = true, .accessible = true});
 }
 
-void mapping_note_break(const struct caller *caller, uintptr_t old, uintptr_t new) {
-    if (new == old || !is_the_programs(caller))
+void mapping_note_break(const struct caller *caller, uintptr_t old, uintptr_t new, bool is_refused) {
+    if (new > old)
+        note_request(caller, new - old, is_refused, false);
+    if (is_refused || new == old || !is_the_programs(caller))
         return;
     timeline_note_fall(PEEK(ledger.header->peak.live_bytes));
     if (new > old)

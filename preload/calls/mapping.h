@@ -21,4 +21,4 @@ long mapping_serve(const struct mapping_call *call, ANY_PARAMETERS);
 
 /* What the program takes by moving the break counts as a mapping. */
 void mapping_note_attached(const struct caller *caller, uintptr_t address, size_t size);
-void mapping_note_break(const struct caller *caller, uintptr_t old, uintptr_t new);
+void mapping_note_break(const struct caller *caller, uintptr_t old, uintptr_t new, bool is_refused);

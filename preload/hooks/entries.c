@@ -140,13 +140,19 @@ INLINE long serve_heap(struct call call, struct plan_shape shape) {
     struct allocation allocation = allocation_begin(is_fast);
     struct taken taken = allocation_take(&allocation, is_odd ? NULL : asked.old);
     void *block = NULL;
+    ATTEMPT_SCOPE(call.caller, asked.size);
     long result = forward_inside(call, &local.in_allocator);
-    if (UNLIKELY(!(block = find_block(&asked, shape, result))) && asked.size)
+    attempt.size = 0;
+    if (UNLIKELY(!(block = find_block(&asked, shape, result))) && asked.size) {
         allocation_put_back(&allocation, taken);
+        if (shape.resizes || (shape.out && (int)result == EINVAL)) /* neither is for lack of memory */
+            asked.size = 0;
+    }
     if (call.saved && (uintptr_t)block % 2) {
         if (PEEK(process.recording))
             ledger_lose(LOST_HEAP);
         block = NULL;
+        asked.size = 0;
     }
     allocation_end(allocation, call.caller, block, asked.size);
     return result;

@@ -72,7 +72,10 @@ EXPORT void *realloc(void *old, size_t size) {
 /* glibc's calls the first realloc, which may be the program's own. A sanitizer's reports an overflow. */
 EXPORT void *reallocarray(void *old, size_t count, size_t size) {
     size_t bytes;
-    if (__builtin_mul_overflow(count, size, &bytes) || !host.is_first_malloc)
+    bool overflows = __builtin_mul_overflow(count, size, &bytes);
+    if (overflows)
+        allocation_note_failure(CALLER("reallocarray"), SIZE_MAX);
+    if (overflows || !host.is_first_malloc)
         return REAL(reallocarray)(old, count, size);
     return recorded_realloc(old, bytes, "reallocarray");
 }
@@ -80,7 +83,7 @@ EXPORT void *reallocarray(void *old, size_t count, size_t size) {
 EXPORT LEAVES_NO_COPY int posix_memalign(void **block, size_t alignment, size_t size) {
     struct allocation allocation = allocation_begin(false);
     int error = REAL(posix_memalign)(block, alignment, size);
-    allocation_end(allocation, CALLER("posix_memalign"), error ? NULL : *block, size);
+    allocation_end(allocation, CALLER("posix_memalign"), error ? NULL : *block, error == EINVAL ? 0 : size);
     return error;
 }
 

@@ -29,8 +29,10 @@ MMAP_FAMILY(OWN_NAME)
 
 EXPORT void *sbrk(intptr_t change) {
     void *old = REAL(sbrk)(change);
-    if ((intptr_t)old != -1)
-        mapping_note_break(CALLER("sbrk"), (uintptr_t)old, (uintptr_t)old + (uintptr_t)change);
+    bool is_refused = (intptr_t)old == -1;
+    uintptr_t start = (uintptr_t)(is_refused ? REAL(sbrk)(0) : old);
+    if (!is_refused || change > 0)
+        mapping_note_break(CALLER("sbrk"), start, start + (uintptr_t)change, is_refused);
     return old;
 }
 
@@ -39,8 +41,8 @@ EXPORT int brk(void *end) {
     bool is_libcs = range_contains(&host.libc, (uintptr_t)__builtin_return_address(0));
     void *old = is_libcs ? end : REAL(sbrk)(0);
     int result = REAL(brk)(end);
-    if (result == 0 && !is_libcs)
-        mapping_note_break(CALLER("brk"), (uintptr_t)old, (uintptr_t)REAL(sbrk)(0));
+    if (!is_libcs)
+        mapping_note_break(CALLER("brk"), (uintptr_t)old, (uintptr_t)(result ? end : REAL(sbrk)(0)), result != 0);
     return result;
 }
 

@@ -73,7 +73,9 @@ INLINE void *new_recorded(const struct caller *caller, struct real *next, size_t
     operator_function *function = next_operator(next, (const void *)caller->return_address);
     __attribute__((cleanup(leave_allocator), unused)) const bool nested = local.in_allocator;
     struct allocation allocation = allocation_begin(allocation_takes_fast_path());
+    ATTEMPT_SCOPE(caller, size);
     void *block = function(size, b, c);
+    attempt.size = 0;
     allocation_end(allocation, caller, block, size);
     return block;
 }
@@ -114,7 +116,11 @@ static LEAVES_NO_COPY void *new_aligned(size_t size, size_t alignment, uintptr_t
 
 static OUT_OF_LINE void *new_unsampled(size_t size, uintptr_t tag, struct real *next, const char *label) {
     void *block = REAL_RESOLVED(malloc)(size ?: 1);
-    return LIKELY(block) ? block : forward_new(CALLER(label), next, size, tag, 0);
+    if (LIKELY(block))
+        return block;
+    const struct caller *caller = CALLER(label);
+    allocation_note_failure(caller, size);
+    return forward_new(caller, next, size, tag, 0);
 }
 
 #define NEW(symbol, label)                                                                                             \

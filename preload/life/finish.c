@@ -169,6 +169,17 @@ static void note_last_gap(void) {
         slices_add_gap(thread, clock_now_ns());
 }
 
+/* A pool sends SIGTERM to workers that are already ending. If it came in here, the process would die unscanned. */
+static void scan_and_write_out(struct ending *ending, bool in_exit) {
+    const uint64_t orderly = 1U << (SIGTERM - 1) | 1U << (SIGINT - 1) | 1U << (SIGHUP - 1);
+    uint64_t mask = 0;
+    SYS(rt_sigprocmask, SIG_BLOCK, &orderly, &mask, sizeof(mask));
+    STORE(ledger.header->exit_ns, clock_now_ns());
+    usage_ask_allocator();
+    scan_leaks(in_exit, write_out_under_lock, ending);
+    SYS(rt_sigprocmask, SIG_SETMASK, &mask, NULL, sizeof(mask));
+}
+
 static void finish_as(struct ending ending, bool in_exit) {
     if (!image_is_own())
         return;
@@ -179,12 +190,8 @@ static void finish_as(struct ending ending, bool in_exit) {
         note_last_gap();
     bool scans = (ending.kind == ENDING_EXIT || ending.may_scan) && ledger.header->settings.events & EVENT_LEAKS &&
                  !LOAD(finish.is_final);
-    if (scans) {
-        STORE(ledger.header->exit_ns, clock_now_ns());
-        usage_ask_allocator();
-    }
     if (scans)
-        scan_leaks(in_exit, write_out_under_lock, &ending);
+        scan_and_write_out(&ending, in_exit);
     else
         write_out_under_lock(&ending);
     /* Without the library the signal would have ended the process already. */

@@ -297,6 +297,7 @@ void threads_adopt(uint64_t created_ns, const void *routine) {
         slow_path_run(name_routine, thread);
     thread->causes = (struct causes){0};
     memset(&thread->channels, 0, sizeof(thread->channels));
+    thread->refusal.row = NULL;
     local.epoch = local.gate = THREAD_NEW;
     frames_forget(thread->python);
     thread->entry->python_stack = 0;

@@ -7,6 +7,7 @@
 #include "preload/life/settings.h"
 #include "preload/state/host.h"
 #include "preload/sys/kernel_action.h"
+#include "preload/sys/sanitizers.h"
 #include "preload/sys/slow_path.h"
 
 #include <malloc.h>
@@ -92,6 +93,7 @@ void usage_ask_kernel(void) {
     usage->rss_bytes = (uint64_t)own.ru_maxrss * 1024;
     usage->child_faults = (uint64_t)MAX(children.ru_minflt + children.ru_majflt - scans.faults, 0);
     usage->child_rss_bytes = children.ru_maxrss > scans.rss_kib ? (uint64_t)children.ru_maxrss * 1024 : 0;
+    usage->has_sanitizer = sanitizer_print_stack != NULL;
     usage->page_bytes = getauxval(AT_PAGESZ);
     usage->static_bytes = host.static_bytes - count_untouched_bytes(host.largest_segment, usage->page_bytes);
 }

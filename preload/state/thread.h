@@ -58,6 +58,11 @@ struct thread {
     struct python_frames *python;
     struct counters counters;
     uint32_t entry_ref;
+    struct refusal {
+        struct failures_row *row; /* NULL unless the thread's last request for a mapping failed */
+        uintptr_t return_address, sp;
+        bool is_tentative;
+    } refusal;
 
     /* Under the slow-path lock. */
     pthread_t handle;

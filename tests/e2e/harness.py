@@ -25,8 +25,8 @@ IN_NAMESPACE = ("unshare", "--map-root-user", "--mount")
 TIMEOUT_S = 120
 MS = 1_000_000
 # Commands of scripts/packages-slow.txt. CI has them all, so it would not otherwise notice a test that lacks its mark.
-SLOW_TOOLS = {"aarch64-linux-gnu-gcc", "chromium", "cmake", "db_bench", "dpkg-buildpackage", "firefox-esr", "go",
-              "java", "memcached", "nginx", "prometheus", "promtool", "qemu-aarch64", "stress-ng", "valgrind"}
+SLOW_TOOLS = {"aarch64-linux-gnu-gcc", "cargo", "chromium", "cmake", "db_bench", "dpkg-buildpackage", "firefox-esr",
+              "go", "java", "memcached", "nginx", "prometheus", "promtool", "qemu-aarch64", "stress-ng", "valgrind"}
 test_is_slow = True  # conftest.py sets it for each test
 
 

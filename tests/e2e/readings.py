@@ -132,7 +132,7 @@ def of_diff(diff, side):
 def of_export(format, metric, is_time, run):
     """The total of one metric. Standard error says when there is none to give."""
     text = run.stdout
-    if re.search("no data for the metric .*(not known|record it)", run.stderr):
+    if re.search("no data for the metric .*(not known|not measured|record it)", run.stderr):
         total = None
     elif format == "folded":
         lines = Folded.parse(text)

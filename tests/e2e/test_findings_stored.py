@@ -65,3 +65,14 @@ def test_without_cpu_samples_a_bottleneck_is_placed_by_its_wake(box, stored):
     assert re.fullmatch(rf"Thread signer limits the run: .*; waiting for it: http x12 up to {TIME}; it ran up to a "
                         r"wake from signer \(single_signer\.c:\d+\); .*--for latency.* Chain: http waits in .*",
                         finding["text"])
+
+
+@pytest.mark.parametrize("name, question, first, other", [
+    ("mutex_convoy", "memory", "peak", "lock"), ("memory_growth", "latency", "idle", "growth")])
+def test_the_question_of_the_recording_is_answered_first(box, stored, name, question, first, other):
+    assert box.report(stored(name))["findings"][0]["kind"] == other
+    profile = json.loads(stored(name).read_text())
+    for process in profile["processes"]:
+        process["settings"]["for"] = question
+    kinds = [finding["kind"] for finding in box.report(write_json(box, "asked.json", profile))["findings"]]
+    assert kinds[0] == first and other in kinds

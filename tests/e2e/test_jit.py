@@ -63,6 +63,11 @@ def jit_frames(folded):
     return frames
 
 
+def test_the_users_own_code_stays_the_site_under_generated_code(box):
+    functions = {site["function"] for site in record(box, "perf_map").report()["sites"]["alloc-bytes"]}
+    assert "from_jit" in functions and not functions & {"first", "solve"}
+
+
 def test_perf_map(box):
     folded = record(box, "perf_map").folded("alloc-bytes")
     assert jit_frames(folded) == {
@@ -200,6 +205,9 @@ def test_node_with_a_perf_map(box):
     folded = run.folded("alloc-bytes").under("node::Start", "[anonymous app.js:1]", "makeBuffers")
     assert not folded.under("[jit]")
     assert sum(folded.by_call().get(call, 0) for call in ("calloc", "malloc")) >= 200 * 100 * 54321
+    site = run.report()["sites"]["alloc-bytes"][0]
+    assert site["function"] == "makeBuffers" and site["inner"]["module"]
+    assert run.report("--native")["sites"]["alloc-bytes"][0]["module"]
 
 
 def test_node_with_a_jitdump_gives_lines(box):
@@ -220,3 +228,4 @@ def test_java(box):
                       "Buffers")
     take_perf_map(run)
     assert run.folded("alloc-bytes").by_call("Buffers.main", "Buffers.grab")["malloc"] >= 50 * 54321
+    assert "Buffers.grab" in [site["function"] for site in run.report()["sites"]["alloc-bytes"]]

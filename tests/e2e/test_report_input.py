@@ -207,3 +207,11 @@ def test_a_run_s_files_belong_together_after_an_editor_has_saved_them(box):
         path.write_text(json.dumps(json.loads(path.read_text()), indent=2), encoding="utf-8-sig", newline="\r\n")
     together, alone = (box.report("out.json", *flags)["processes"] for flags in ([], ["--alone"]))
     assert [process["program"] for process in alone] == ["sh"] and "true" in [row["program"] for row in together]
+
+
+@pytest.mark.parametrize("encoding", ["utf-16", "utf-16-be"])
+def test_a_profile_in_another_encoding_is_not_passed_over(box, raw, encoding):
+    (box.path / "first.json").write_bytes(raw.read_bytes())
+    (box.path / "copy.json").write_text(raw.read_text(), encoding=encoding)
+    message = box.analyzer(".", status=2).stderr
+    assert "copy.json: not a libprof profile, which is a JSON object in plain UTF-8" in message

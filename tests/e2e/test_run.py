@@ -224,6 +224,7 @@ def test_a_question_chooses_the_events(box, question, events):
     box.analyzer("run", "--for", question, "--events", "-python", "-o", "out.json", "--", "true")
     (process,) = box.report("out.json")["processes"]
     assert set(process["settings"]["events"]) == {"heap", "mmap", "locks", "blocking"} | events
+    assert process["settings"]["for"] == question
 
 
 def test_a_misspelt_question_runs_nothing(box):

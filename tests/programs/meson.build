@@ -12,6 +12,7 @@ programs = [
   'descriptors.c',
   'embeds.c',
   'endings.c',
+  'failures.c',
   'fat.c',
   'heirs.c',
   'growing.c',

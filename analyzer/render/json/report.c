@@ -18,6 +18,14 @@ static json_t *list_totals(struct view *view) {
     return totals;
 }
 
+static json_t *list_lower_bounds(struct view *view) {
+    json_t *names = json_array();
+    for (int i = 0; i < METRICS; i++)
+        if (metric_missed_in(&metrics[i], view->profile) && samples_known(view, &metrics[i]))
+            json_array_append_new(names, json_string(metrics[i].name));
+    return names;
+}
+
 static json_t *list_links(struct view *view, const struct link *chain) {
     json_t *list = json_array();
     for (const struct link *link = chain; link < chain + FINDING_LINKS && link->thread; link++) {
@@ -33,6 +41,13 @@ static json_t *list_links(struct view *view, const struct link *chain) {
     return list;
 }
 
+static json_t *describe_failure(struct view *view, const struct finding *finding) {
+    const struct out_of_memory_finding *failure = &finding->out_of_memory;
+    return json_pack("{sI sI sI so}", "bytes", (json_int_t)failure->bytes, "held_bytes",
+                     (json_int_t)failure->held_bytes, "count", (json_int_t)failure->count, "functions",
+                     json_part_functions(view, finding->process, failure->stack));
+}
+
 static json_t *list_findings(struct view *view) {
     g_autoptr(GArray) findings = findings_collect(view);
     json_t *list = json_array();
@@ -43,6 +58,8 @@ static json_t *list_findings(struct view *view) {
                                               finding->process ? finding->process->id : NULL, "text",
                                               wording_of_finding(view, finding), "function", finding->function,
                                               "thread", finding->thread, "chain", list_links(view, finding->chain)));
+        if (finding->kind == FINDING_OUT_OF_MEMORY)
+            json_object_set_new(json_array_get(list, i), "failure", describe_failure(view, finding));
     }
     return list;
 }
@@ -109,6 +126,7 @@ json_t *render_json_report(struct view *view) {
     json_t *report = json_pack("{ss si}", "format", "libprof-report", "version", REPORT_VERSION);
     json_object_set_new(report, "findings", list_findings(view));
     json_object_set_new(report, "totals", list_totals(view));
+    json_object_set_new(report, "lower_bounds", list_lower_bounds(view));
     json_part_set_integer(report, "peak_error_bytes", samples_peak_error_bytes(view));
     json_object_set_new(report, "processes", list_processes(view));
     json_object_set_new(report, "threads", json_part_threads(view, hangs));

@@ -117,20 +117,21 @@ static int64_t height_of(const struct process *process, const struct metric *met
 }
 
 static json_t *describe_piece(struct catalog *catalog, struct view *view, const struct process *process, int step) {
-    uint32_t recorded = 0, unknown = 0, threadless = 0;
+    uint32_t recorded = 0, unknown = 0, missed = 0, threadless = 0;
     const struct process *uncut = profile_find_process(profile_whole(view->profile), process);
     json_t *heights = json_object();
     for (int id = 0; id < METRICS; id++) {
         const struct metric *metric = &metrics[id];
         recorded |= samples_process_known(view, process, metric) ? METRIC_BIT(id) : 0;
         unknown |= view_can_show_of(view, process, metric) ? 0 : METRIC_BIT(id);
+        missed |= metric_missed_because(metric, process) ? METRIC_BIT(id) : 0;
         threadless |= metric->has_no_threads || !metric_survives_cut(metric, process, true) ? METRIC_BIT(id) : 0;
         if (metric->largest_process)
             json_object_set_new(heights, metric->name, json_integer(height_of(process, metric)));
     }
-    return json_pack("{si si si si si so sI sI sI}", "process", catalog_process(catalog, process), "step", step,
-                     "recorded", recorded, "unknown", unknown, "threadless", threadless, "heights", heights,
-                     "from_period_ns", (json_int_t)process->cut.from_period_ns, "to_period_ns",
+    return json_pack("{si si si si si si so sI sI sI}", "process", catalog_process(catalog, process), "step", step,
+                     "recorded", recorded, "unknown", unknown, "missed", missed, "threadless", threadless, "heights",
+                     heights, "from_period_ns", (json_int_t)process->cut.from_period_ns, "to_period_ns",
                      (json_int_t)process->cut.to_period_ns, "levels_ns",
                      (json_int_t)timeline_resolution_ns(uncut, process->from_ns, process->to_ns));
 }

@@ -64,26 +64,27 @@ static void print_memory(struct view *view, const GArray *findings, const struct
         text_sites(view, printer, &metrics[METRIC_PINNED_BYTES]);
 }
 
-static bool has_wall_event(const struct profile *profile) {
-    PROCESSES_EACH (profile, process)
-        if (process_has_event(process, "wall"))
-            return true;
-    return false;
-}
-
-static void print_overview(struct view *view, const GArray *findings, const struct printer *printer) {
-    text_totals(view, printer);
-    text_processes(view, printer);
+static void print_time(struct view *view, const struct printer *printer) {
     text_threads(view, printer);
     text_waiting_threads(view, printer);
     text_last_waits(view, printer);
     text_locks(view, printer);
     text_sites(view, printer, &metrics[METRIC_BLOCKED]);
     text_slowest_waits(view, printer);
-    text_sites(view, printer, &metrics[has_wall_event(view->profile) ? METRIC_WALL : METRIC_CPU]);
+    text_sites(view, printer, &metrics[profile_has_event(view->profile, "wall") ? METRIC_WALL : METRIC_CPU]);
+}
+
+static void print_overview(struct view *view, const GArray *findings, const struct printer *printer) {
+    bool is_for_memory = profile_question(view->profile) == QUESTION_MEMORY;
+    text_totals(view, printer);
+    text_processes(view, printer);
+    if (!is_for_memory)
+        print_time(view, printer);
     print_memory(view, findings, printer);
     text_memory(view, printer);
     text_sites(view, printer, &metrics[METRIC_POOL_LIVE_BYTES]);
+    if (is_for_memory)
+        print_time(view, printer);
     text_counters(view, printer);
 }
 
@@ -128,7 +129,7 @@ static void print_next_commands(struct view *view, const GArray *findings, const
     }
     suggest(grid, "--html -o report.html", inputs, "flame graphs and the rest");
     if (total_of(view, METRIC_LIVE_BYTES) > total_of(view, METRIC_PEAK_BYTES) / 10 &&
-        metric == &metrics[METRIC_PEAK_BYTES] && !metric_recorded(&metrics[METRIC_LEAK_BYTES], view->profile))
+        metric == &metrics[METRIC_PEAK_BYTES] && !profile_has_event(view->profile, "leaks"))
         suggest(grid, "run --for memory --", "COMMAND", "what is lost, and what keeps the rest");
     grid_finish(grid, printer);
 }

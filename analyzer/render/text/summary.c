@@ -60,7 +60,7 @@ static void add_events_left_out(const struct view *view, struct grid *grid) {
     static const enum metric_id usual[] = {METRIC_ALLOC_BYTES, METRIC_MAPPED_BYTES, METRIC_LOCK_WAIT, METRIC_BLOCKED};
     g_autoptr(GPtrArray) events = g_ptr_array_new();
     for (size_t i = 0; i < G_N_ELEMENTS(usual); i++)
-        if (!metric_recorded(&metrics[usual[i]], view->profile))
+        if (!profile_has_event(view->profile, metrics[usual[i]].event))
             g_ptr_array_add(events, (void *)metrics[usual[i]].event);
     if (!events->len)
         return;
@@ -69,6 +69,24 @@ static void add_events_left_out(const struct view *view, struct grid *grid) {
     grid_text(grid, "not recorded");
     grid_text(grid, "");
     grid_cell(grid, "%s (LIBPROF_EVENTS)", list);
+}
+
+/* Under a total that is unknown, or too low, since some process could not measure it. */
+static void add_gap(const struct view *view, struct grid *grid, const char *title, enum metric_id id, bool is_shown) {
+    const struct process *first = metric_missed_in(&metrics[id], view->profile);
+    if (!first)
+        return;
+    unsigned count = 0;
+    PROCESSES_EACH (view->profile, process)
+        count += metric_missed_because(&metrics[id], process) != NULL;
+    grid_row(grid, STYLE_WARNING);
+    grid_text(grid, is_shown ? "" : title);
+    grid_text(grid, is_shown ? "or more" : "unknown");
+    if (view->profile->processes->len == 1)
+        grid_cell(grid, "not measured, because %s", metric_missed_because(&metrics[id], first));
+    else
+        grid_cell(grid, "not measured in %s of the %s processes", COUNT_TEXT(count),
+                  COUNT_TEXT(view->profile->processes->len));
 }
 
 static const char *remark_on_totals(const struct view *view) {
@@ -83,12 +101,14 @@ void text_totals(struct view *view, const struct printer *printer) {
     bool shown[METRICS];
     for (int i = 0; i < METRICS; i++) {
         totals[i] = view_can_show(view, &metrics[i]) ? samples_total(view, &metrics[i]) : -1;
-        shown[i] = totals[i] > 0 || metric_recorded(&metrics[i], view->profile);
+        shown[i] = totals[i] > 0 ||
+                   (metric_recorded(&metrics[i], view->profile) && !metric_missed_in(&metrics[i], view->profile));
     }
     printer_heading(printer, "Totals", remark_on_totals(view));
     struct grid *grid = grid_create("lrl");
     if (shown[METRIC_ALLOC_BYTES])
         add_heap_totals(view, grid, totals);
+    add_gap(view, grid, "heap", METRIC_ALLOC_BYTES, shown[METRIC_ALLOC_BYTES]);
     if (shown[METRIC_LEAK_BYTES]) {
         start_total(grid, "leaked", UNIT_BYTES, totals[METRIC_LEAK_BYTES]);
         g_autoptr(GArray) leaks = samples_of_view(view, &metrics[METRIC_LEAK_BYTES]);
@@ -98,6 +118,7 @@ void text_totals(struct view *view, const struct printer *printer) {
         grid_cell(grid, "in %s block%s%s", COUNT_TEXT(totals[METRIC_LEAK_COUNT]),
                   words_plural(totals[METRIC_LEAK_COUNT]), indirect_bytes ? split : "");
     }
+    add_gap(view, grid, "leaked", METRIC_LEAK_BYTES, shown[METRIC_LEAK_BYTES]);
     if (shown[METRIC_MAPPED_BYTES] && totals[METRIC_MAPPED_BYTES])
         start_total(grid, "mapped", UNIT_BYTES, totals[METRIC_MAPPED_BYTES]);
     if (shown[METRIC_BLOCKED]) {

@@ -31,6 +31,7 @@ function chainList({ chain }) {
 
 /** @type {Partial<Record<string, (scope: Scope, finding: Finding) => Child[]>>} By the finding's kind. */
 const EVIDENCE = {
+    "out-of-memory": (_, { failure }) => [stackList(failure?.functions ?? [])],
     deadlock: ({ report }) => deadlockLists(report),
     hang: (scope) => [waitingList(scope)],
     "lock-order": ({ report }) => orderLists(report),

@@ -41,7 +41,7 @@ function totalTile(scope, { name, title, description, unit }) {
                   total,
                   unit,
               )
-            : html("small", {}, name),
+            : html("small", {}, total && scope.isLowerBound(name) ? `or more; ${name}` : name),
     );
 }
 

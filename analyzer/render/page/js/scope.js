@@ -124,13 +124,23 @@ export class Scope {
     }
 
     /**
+     * Whether some process could not measure it.
+     * @param {string} name
+     */
+    isLowerBound(name) {
+        const { bit } = this.table(name);
+        return this.pieces.flat().some(({ missed }) => missed & bit);
+    }
+
+    /**
      * Null if it is not known. However blame is divided, all of it is the time waited.
      * @param {string} name
      */
     total(name) {
         const table = this.table(name);
         const isAllBlame = table.metric === "lock-blame" && !this.isNarrowed && this.process < 0;
-        return this.knows(table) && (isAllBlame || !this.estimates(table)) ? this.part(name).total : null;
+        if (!this.knows(table) || (!isAllBlame && this.estimates(table))) return null;
+        return this.part(name).total || (this.isLowerBound(name) ? null : 0);
     }
 
     /**

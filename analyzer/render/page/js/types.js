@@ -60,9 +60,9 @@
  */
 
 /**
- * One process in one step, or with step -1 in the whole page. The first three are sets of metrics: those that it has,
- * that it has lost, and that it does not have by thread. The times are the resolution of its cut.
- * @typedef {Record<"recorded" | "unknown" | "threadless" | "process" | "step"
+ * One process in one step, or with step -1 in the whole page. The first four are sets of metrics: those that it has,
+ * that it has lost, that it could not measure, and that it does not have by thread. The times are its cut's resolution.
+ * @typedef {Record<"recorded" | "unknown" | "missed" | "threadless" | "process" | "step"
  *     | `${"from_period" | "to_period" | "levels"}_ns`, number> & { heights: Record<string, number> }} Piece
  */
 
@@ -87,6 +87,7 @@
  * @property {string} text
  * @property {{ thread: string, kind: string, lock: string | null, site: string | null, time_ns: number,
  *     functions: string[] }[]} chain
+ * @property {{ functions: string[] }} [failure]
  */
 
 /**
