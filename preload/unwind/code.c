@@ -7,7 +7,7 @@
 #include "preload/unwind/modules.h"
 #include "preload/unwind/stacks.h"
 
-enum { FIRST_CAPACITY = 256 };
+enum { FIRST_CAPACITY = 256, ENTRIES_PER_STEP = 1024 };
 
 /* A forgotten entry stays, so that a plugin that is loaded again and again adds no frames. */
 #define FORGOTTEN (UINT64_C(1) << 63)
@@ -21,30 +21,39 @@ static struct code *first_free(struct code_table *table, uintptr_t address) {
     return &table->entries[at & table->mask];
 }
 
-/* The old table is left as it is, since another thread may be reading it. */
-static bool grow(void) {
-    const struct code_table *old = code_table;
-    size_t capacity = old ? (old->mask + 1) * 4 : FIRST_CAPACITY;
+static struct code_table *create(size_t capacity) {
     struct code_table *table = arena_allocate(sizeof(*table) + capacity * sizeof(struct code));
+    if (table)
+        table->mask = capacity - 1;
+    return table;
+}
+
+/* One step. The old table stays in use until the last, and is then left as it is: another thread may be reading it. */
+static bool grow(void) {
+    struct code_table *old = code_table;
+    struct code_table *table = old->larger = old->larger ?: create((old->mask + 1) * 4);
     if (!table)
         return false;
-    table->mask = capacity - 1;
-    table->count = old ? old->count : 0;
-    for (size_t i = 0; old && i <= old->mask; i++)
-        if (old->entries[i].address)
-            *first_free(table, old->entries[i].address) = old->entries[i];
-    STORE(code_table, table);
+    for (size_t end = MIN(old->copied + ENTRIES_PER_STEP, old->mask + 1); old->copied < end; old->copied++)
+        if (old->entries[old->copied].address)
+            *first_free(table, old->entries[old->copied].address) = old->entries[old->copied];
+    table->count = old->count;
+    if (old->copied > old->mask)
+        STORE(code_table, table);
     return true;
 }
 
 bool code_init(void) {
-    return grow();
+    STORE(code_table, create(FIRST_CAPACITY));
+    return code_table;
 }
 
 static const struct code *add(struct code code) {
     if (code_table->count > code_table->mask / 4 * 3 && (code_table->count > MAX_FRAMES || !grow()))
         return NULL;
     struct code *entry = first_free(code_table, code.address);
+    if (entry < &code_table->entries[code_table->copied])
+        *first_free(code_table->larger, code.address) = code;
     entry->rule = code.rule;
     entry->frame = code.frame;
     entry->placement = code.placement;
@@ -54,9 +63,9 @@ static const struct code *add(struct code code) {
 }
 
 /* A module's code is the same as before if the same file is back at the same place. */
-static const struct code *revive(uintptr_t address, const struct module *module) {
+static const struct code *revive(struct code_table *table, uintptr_t address, const struct module *module) {
     for (size_t at = address * HASH_MULTIPLIER >> 40;; at++) {
-        struct code *code = &code_table->entries[at & code_table->mask];
+        struct code *code = &table->entries[at & table->mask];
         if (!code->address)
             return NULL;
         if (code->address == (address | FORGOTTEN) && code->placement == module->placement) {
@@ -92,7 +101,9 @@ static void learn(void *argument) {
     if (lookup->code->address)
         return;
     const struct module *module = lookup->object ? modules_get(lookup->object) : NULL;
-    lookup->code = module && module->unloads ? revive(address, module) : NULL;
+    lookup->code = module && module->unloads ? revive(code_table, address, module) : NULL;
+    if (lookup->code && code_table->larger)
+        revive(code_table->larger, address, module);
     if (lookup->code || (lookup->object && !module))
         return;
     struct code code = {.address = address, .rule = rules_learn(address, lookup->object)};
@@ -134,9 +145,8 @@ uint32_t code_label(const char *label) {
 }
 
 void code_forget(struct range range) {
-    for (size_t i = 0; i <= code_table->mask; i++) {
-        struct code *code = &code_table->entries[i];
-        if (range_contains(&range, code->address))
-            STORE(code->address, code->address | FORGOTTEN);
-    }
+    for (struct code_table *table = code_table; table; table = table->larger)
+        for (struct code *code = table->entries; code <= &table->entries[table->mask]; code++)
+            if (range_contains(&range, code->address))
+                STORE(code->address, code->address | FORGOTTEN);
 }

@@ -18,6 +18,8 @@ struct code {
 
 struct code_table {
     size_t mask, count;
+    size_t copied; /* the entries before this one are in `larger` too */
+    struct code_table *larger;
     _Alignas(32) struct code entries[];
 };
 

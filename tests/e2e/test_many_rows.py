@@ -16,6 +16,11 @@ def test_the_joint_peak_and_the_history_miss_no_row(box):
     assert [sum(column) for column in zip(*totals)] == [process.total("heap", f"alloc_{x}") for x in ("bytes", "count")]
 
 
+def test_the_table_of_code_loses_nothing_as_it_grows(box):
+    rows = box.profile(MANY_ROWS, "many_addresses").process.rows("heap")
+    assert [row["alloc_count"] for row in rows] == [2] * 4096
+
+
 def test_a_point_that_is_held_up_does_not_cost_the_next(box):
     box.run(tool("strace"), "--output=calls", "--trace=openat", "--inject=openat:delay_exit=2000",
             f"--env=LD_PRELOAD={LIBRARY}", "--env=LIBPROF_OUTPUT=held.json", MANY_ROWS, "levels")

@@ -41,6 +41,19 @@ FRAME void brief_peak(void) {
     spike();
 }
 
+#define EIGHT(code) code code code code code code code code
+
+static inline __attribute__((always_inline)) void allocate_64_times(void) {
+    EIGHT(EIGHT(keep(malloc(1));))
+}
+
+/* The second round would make new frames for addresses that the library had lost. */
+FRAME void many_addresses(void) {
+    for (size_t round = 0; round < opaque(2); round++) {
+        EIGHT(EIGHT(allocate_64_times();))
+    }
+}
+
 /* It never sleeps, and holds each level for longer than the timeline may go without a point. */
 FRAME void levels(void) {
     int64_t start_ns = clock_ns(CLOCK_MONOTONIC);
@@ -52,4 +65,4 @@ FRAME void levels(void) {
     }
 }
 
-MAIN(CASE(brief_peak), CASE(levels))
+MAIN(CASE(brief_peak), CASE(many_addresses), CASE(levels))
