@@ -20,7 +20,7 @@ enum {
     TRACED_TIME_PER_COST = 50,
     WORK_PER_STEP = 6144, /* in rows that have not gained */
     WORK_PER_GAIN = 4,
-    MOST_COST_OF_WORK_NS = 25,
+    MOST_COST_OF_WORK_NS = 10,
     STEP_INTERVAL_NS = 1000000,
     FLOOR_PER_SPILL = 64, /* a smaller gain is not worth the look at its stack */
     BYTES_PER_CALL = 64,  /* so that a site of many small blocks is kept too */
