@@ -31,7 +31,8 @@ preload_sources = files(
   'state/epoch.c', 'state/histogram.c', 'state/host.c', 'state/state.c', 'state/tally.c', 'state/thread.c',
   'state/changes.c', 'state/levels.c', 'state/marks.c', 'state/unprofiled.c',
 
-  'python/frames.c', 'python/interpreter.c', 'python/lines.c', 'python/versions.c',
+  'python/frames.c', 'python/interpreter.c', 'python/line_table.c', 'python/lines.c', 'python/paths.c',
+  'python/versions.c',
 
   'unwind/code.c', 'unwind/jit_maps.c', 'unwind/modules.c', 'unwind/objects.c', 'unwind/rules.c', 'unwind/signing.c',
   'unwind/stacks.c', 'unwind/stand_ins.c', 'unwind/unwinder.c', 'unwind/walk.c',

@@ -36,12 +36,10 @@ static void note_frames(const struct caller *caller) {
     GATE_SCOPE(GATE_ALWAYS);
     if (!thread)
         return;
-    if (caller && ledger.header->settings.events & EVENT_WALL)
-        STORE(thread->entry->python_stack, thread_stack(thread, caller));
-    else if (caller)
+    if (caller)
         frames_update(&thread->python);
-    else
-        STORE(thread->entry->python_stack, 0);
+    bool is_wanted = caller && ledger.header->settings.events & EVENT_WALL;
+    STORE(thread->entry->python_stack, is_wanted ? thread_stack(thread, caller) : 0);
 }
 
 void gil_note_signal(const struct caller *caller, const void *condition) {

@@ -24,13 +24,23 @@ static uint32_t find_site_ref(struct tallies *tallies, uint32_t stack) {
     return ref;
 }
 
-struct ledger_site *heap_find_site(struct thread *thread, const struct caller *caller, struct recalled *stack) {
+static OUT_OF_LINE struct ledger_site *find_site(struct thread *thread, uint32_t stack, uint32_t *ref) {
     if (UNLIKELY(!thread->sizes))
         thread->sizes = histogram_full(&thread->entry->histograms[HISTOGRAM_ALLOC_SIZE]);
-    stack->note_ref = find_site_ref(&thread->tallies, thread_complete_stack(thread, caller, stack));
-    struct ledger_site *site = stack->note_ref ? ledger_at(stack->note_ref) : NULL;
-    stack->note = interpreter_is_found() ? NULL : site;
-    return site;
+    *ref = find_site_ref(&thread->tallies, stack);
+    return *ref ? ledger_at(*ref) : NULL;
+}
+
+struct ledger_site *heap_find_site(struct thread *thread, const struct caller *caller, struct recalled *stack) {
+    if (!interpreter_is_found())
+        return stack->note = find_site(thread, stack->stack, &stack->note_ref);
+    struct noted_stack *whole = thread_python_stack(thread, caller, stack);
+    if (UNLIKELY(!whole))
+        return find_site(thread, stack->stack, &stack->note_ref);
+    if (UNLIKELY(!whole->note))
+        whole->note = find_site(thread, whole->stack, &whole->note_ref);
+    stack->note_ref = whole->note_ref;
+    return whole->note;
 }
 
 static struct ledger_site *link_frees(struct ledger_site *site, uint32_t ref, enum foreign_frees kind) {

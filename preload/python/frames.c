@@ -1,16 +1,9 @@
 #include "preload/python/frames.h"
 
 #include "preload/python/lines.h"
-#include "preload/sys/map.h"
 #include "preload/unwind/stacks.h"
 
-enum {
-    MOST_DEPTH = 4096,
-    CODE_TAGS = 3,
-    INSTRUCTION_BYTES = 2,
-    FRAME_BYTES = 104,
-    MOST_PATHS = 1 << 20 /* stands for all others */
-};
+enum { MOST_DEPTH = 4096, CODE_TAGS = 3, INSTRUCTION_BYTES = 2, FRAME_BYTES = 104 };
 
 struct raw_frame {
     const char *code; /* NULL for a frame that only marks a call of the evaluator */
@@ -21,64 +14,65 @@ struct raw_frame {
 struct kept {
     const char *code;
     uint32_t index;
-    uint32_t path; /* numbers the frames up to this one */
 };
 
+/* A CPU sample may interrupt the thread, so it leaves `paths` alone, and the rest too while `is_busy`. */
 struct python_frames {
+    struct paths paths;
     bool is_busy, is_cut;
     uint32_t depth, count, generation;
+    uint32_t path;                /* of `inserts` */
     struct raw_frame *raw_frames; /* innermost first */
     struct kept *kept;            /* outermost first */
     struct walk_insert *inserts;  /* the same */
+    struct walk_merged merged;
+    struct noted_stack once; /* for a stack that is not kept */
+#ifdef CHECK_STACKS
+    struct python_frames *twin;
     struct walker walker;
-    struct map merged; /* by native stack and path */
+#endif
 };
 
-static WIPED struct {
-    struct map by_caller;
-    uint32_t count;
-} paths;
-
-static uint32_t find_path(uint32_t caller, uint32_t frame) {
-    uint64_t key = (uint64_t)(caller + 1) << 32 | frame;
-    uint32_t path = (uint32_t)(uintptr_t)map_get(&paths.by_caller, key);
-    if (!path && paths.count + 1 < MOST_PATHS)
-        map_put(&paths.by_caller, key, (void *)(uintptr_t)(path = ++paths.count));
-    return path ?: MOST_PATHS;
-}
-
-static struct python_frames *create(void) {
-    uint32_t depth = (uint32_t)MIN(ledger.header->settings.depth, (uint64_t)MOST_DEPTH);
+static OUT_OF_LINE struct python_frames *create(void) {
+    uint64_t native_depth = ledger.header->settings.depth;
+    uint32_t depth = (uint32_t)MIN(native_depth, (uint64_t)MOST_DEPTH);
     struct python_frames *own =
-        arena_allocate(sizeof(*own) + depth * (sizeof(*own->raw_frames) + sizeof(*own->kept) + sizeof(*own->inserts)));
-    if (!own || !walk_init(&own->walker, (uint32_t)ledger.header->settings.depth))
+        arena_allocate(sizeof(*own) + depth * (sizeof(*own->raw_frames) + sizeof(*own->kept) + sizeof(*own->inserts)) +
+                       (native_depth + depth) * sizeof(*own->merged.links));
+    if (!own || !paths_init(&own->paths, depth))
         return NULL;
     own->depth = depth;
     own->raw_frames = (void *)(own + 1);
     own->kept = (void *)(own->raw_frames + depth);
     own->inserts = (void *)(own->kept + depth);
+    own->merged.links = (void *)(own->inserts + depth);
     return own;
 }
 
 INLINE const char *follow(const char *object, int offset, bool is_wary) {
-    bool can_read = object && offset >= 0 && (!is_wary || lines_can_read(object + offset, sizeof(void *), true));
+    bool can_read = object && offset >= 0 && (!is_wary || interpreter_can_read(object + offset, sizeof(void *), true));
     return can_read ? PYTHON_FIELD(const char *, object, offset) : NULL;
+}
+
+INLINE const char *innermost_frame(const struct python_version *version, const char *state, bool is_wary) {
+    return version->state.frame >= 0
+               ? PYTHON_FIELD(const char *, state, version->state.frame)
+               : follow(PYTHON_FIELD(const char *, state, version->state.c_frame), version->c_frame.frame, is_wary);
 }
 
 /* False for a frame that has not begun to run. */
 INLINE bool read_place(const struct python_version *version, const char *frame, struct raw_frame *raw, bool is_wary) {
     const char *code = (const char *)(PYTHON_FIELD(uintptr_t, frame, version->frame.code) & ~(uintptr_t)CODE_TAGS);
-    if (!code || (is_wary && !lines_can_read(code, (size_t)version->code.bytes, true)) ||
+    if (!code || (is_wary && !interpreter_can_read(code, (size_t)version->code.bytes, true)) ||
         PYTHON_FIELD(const void *, code, PYTHON_TYPE_AT) != interpreter.code_type)
         return false;
     raw->code = code;
-    if (version->frame.index >= 0) {
-        raw->index = (uint32_t)MAX(PYTHON_FIELD(int, frame, version->frame.index), 0);
+    if (version->frame.has_index) {
+        raw->index = (uint32_t)MAX(PYTHON_FIELD(int, frame, version->frame.place), 0);
         return true;
     }
-    intptr_t index =
-        (PYTHON_FIELD(intptr_t, frame, version->frame.instruction) - (intptr_t)code - version->code.bytes) /
-        INSTRUCTION_BYTES;
+    intptr_t index = (PYTHON_FIELD(intptr_t, frame, version->frame.place) - (intptr_t)code - version->code.bytes) /
+                     INSTRUCTION_BYTES;
     raw->index = (uint32_t)index;
     return index >= PYTHON_FIELD(int, code, version->code.first_traceable) &&
            index < PYTHON_FIELD(intptr_t, code, PYTHON_LENGTH_AT);
@@ -86,7 +80,7 @@ INLINE bool read_place(const struct python_version *version, const char *frame, 
 
 /* For a stack that is cut. */
 static OUT_OF_LINE uintptr_t find_anchor(const char *frame, bool is_wary) {
-    for (uint32_t seen = 0; frame && seen < MOST_DEPTH && lines_can_read(frame, FRAME_BYTES, is_wary); seen++) {
+    for (uint32_t seen = 0; frame && seen < MOST_DEPTH && interpreter_can_read(frame, FRAME_BYTES, is_wary); seen++) {
         if (frame[interpreter.version->frame.owner] >= PYTHON_OWNED_BY_C)
             return (uintptr_t)frame;
         frame = PYTHON_FIELD(const char *, frame, interpreter.version->frame.previous);
@@ -98,11 +92,10 @@ static OUT_OF_LINE uintptr_t find_anchor(const char *frame, bool is_wary) {
 INLINE uint32_t read_raw_frames(struct python_frames *own, const char *state, bool is_wary) {
     const struct python_version *version = interpreter.version;
     const char *c_frame = follow(state, version->state.c_frame, false);
-    const char *frame = follow(state, version->state.frame, false) ?: follow(c_frame, version->c_frame.frame, is_wary);
+    const char *frame = innermost_frame(version, state, is_wary);
     uint32_t count = 0;
-    for (uint32_t seen = 0;
-         frame && count < own->depth && seen < 2 * MOST_DEPTH && (!is_wary || lines_can_read(frame, FRAME_BYTES, true));
-         seen++) {
+    uint32_t seen = 0;
+    for (; frame && seen < own->depth && (!is_wary || interpreter_can_read(frame, FRAME_BYTES, true)); seen++) {
         struct raw_frame *raw = &own->raw_frames[count];
         const char *outer = follow(c_frame, version->c_frame.previous, is_wary);
         /* The thread's first record is not on the stack. A generator's `throw` adds frames that have none. */
@@ -115,14 +108,15 @@ INLINE uint32_t read_raw_frames(struct python_frames *own, const char *state, bo
             c_frame = outer;
         frame = PYTHON_FIELD(const char *, frame, version->frame.previous);
     }
-    if (UNLIKELY(count == own->depth) && version->frame.owner >= 0 && own->raw_frames[count - 1].code)
+    own->is_cut = frame && seen == own->depth;
+    if (UNLIKELY(own->is_cut) && count && version->frame.owner >= 0 && own->raw_frames[count - 1].code)
         own->raw_frames[count - 1].anchor = find_anchor(frame, is_wary);
     return count;
 }
 
 /* Most frames are as they were the last time. */
 INLINE void keep(struct python_frames *own, uint32_t raw_count, bool is_wary) {
-    uint32_t generation = interpreter_generation(NULL);
+    uint32_t generation = PEEK(interpreter.generation);
     uint32_t valid = generation == own->generation ? own->count : 0;
     uint32_t count = 0;
     uintptr_t anchor = WALK_ANYWHERE;
@@ -136,31 +130,24 @@ INLINE void keep(struct python_frames *own, uint32_t raw_count, bool is_wary) {
         if (!raw->code)
             continue;
         if (count >= valid || kept->code != raw->code || kept->index != raw->index) {
-            uint32_t frame = own->inserts[count].frame = lines_frame(raw->code, raw->index, is_wary);
-            *kept = (struct kept){raw->code, raw->index, find_path(count ? kept[-1].path : 0, frame)};
-            valid = 0;
+            own->inserts[count].frame = lines_frame(raw->code, raw->index, is_wary);
+            *kept = (struct kept){raw->code, raw->index};
         }
         own->inserts[count++].anchor = anchor;
     }
     own->count = count;
-    own->is_cut = raw_count == own->depth;
 }
 
-/* NULL if the thread has never run Python, or was interrupted in here. Else the caller clears `is_busy`. */
-INLINE struct python_frames *begin(struct python_frames **slot, bool is_wary) {
-    if (*slot && (*slot)->is_busy)
-        return NULL;
-    const char *state = interpreter_own_state();
-    struct python_frames *own = *slot = *slot ?: state ? create() : NULL;
-    if (!own)
-        return NULL;
+/* Brings `inserts` up to date if there is a state to read. The caller ends with `end`. */
+INLINE void begin(struct python_frames *own, const char *state, uint32_t path, bool is_wary) {
     own->is_busy = true;
     BARRIER();
-    if (state)
+    if (state) {
         keep(own, read_raw_frames(own, state, is_wary), is_wary);
-    else if (interpreter_hold) /* it is finalizing */
-        own->count = 0;
-    return own;
+        own->path = path;
+    } else if (interpreter_hold) { /* it is finalizing */
+        own->count = own->path = 0;
+    }
 }
 
 INLINE void end(struct python_frames *own) {
@@ -168,47 +155,143 @@ INLINE void end(struct python_frames *own) {
     own->is_busy = false;
 }
 
-void frames_update(struct python_frames **own) {
-    if (begin(own, false))
-        end(*own);
+/* NULL if the thread has never run Python. */
+INLINE struct python_frames *own_frames(struct python_frames **slot, const char *state) {
+    return LIKELY(*slot) || !state ? *slot : (*slot = create());
 }
 
-static uint32_t merge(struct python_frames *own, struct registers registers, bool returning, uint32_t stack,
-                      struct range native_stack) {
-    uint64_t key = own->count && !stacks_is_overflow(stack)
-                       ? (uint64_t)own->kept[own->count - 1].path << 32 | (uint64_t)own->is_cut << 31 | stack
-                       : 0;
-    uint32_t merged = key ? (uint32_t)(uintptr_t)map_get(&own->merged, key) : stack;
-    if (!merged && key) {
-        own->walker.stack = native_stack;
-        merged = key >> 32 == MOST_PATHS
-                     ? MARKER_TOO_MANY
-                     : walk_with(&own->walker, registers, returning, own->inserts, own->count, own->is_cut);
-        merged = returning ? stacks_leaf(merged, stacks_at(stack)->frame) : merged;
-        if (stacks_is_overflow(merged))
-            ledger_lose(LOST_STACKS);
-        else
-            map_put(&own->merged, key, (void *)(uintptr_t)merged);
-    }
+INLINE uint32_t find_path(struct python_frames *own, const char *state) {
+    const struct python_version *version = interpreter.version;
+    uint32_t path = paths_find(&own->paths, version, innermost_frame(version, state, false));
+    if (UNLIKELY(!path))
+        own->path = PATH_UNKNOWN;
+    return path;
+}
+
+static uint32_t merge(struct python_frames *own, const struct walker *walker) {
+    return walk_with(walker, &own->merged, own->inserts, own->count, own->is_cut);
+}
+
+/* A native stack that was recalled has no stack pointers, so it is walked again. Most of it is as in the last walk. */
+static uint32_t merge_call(struct python_frames *own, const struct caller *caller, uint32_t native,
+                           struct walker *walker) {
+    if (!own->count || stacks_is_overflow(native) || !walk_init(walker, (uint32_t)ledger.header->settings.depth))
+        return native;
+    uint32_t again =
+        walk_from(walker, (struct registers){caller->return_address, caller->sp, *caller->fp_slot, 0}, true);
+    return stacks_leaf(again == MARKER_TOO_MANY ? again : merge(own, walker), stacks_at(native)->frame);
+}
+
+#ifdef CHECK_STACKS
+/* A twin that remembers nothing reads and merges the frames of every call once more. */
+static struct python_frames *read_twin(struct python_frames *own, const char *state) {
+    struct python_frames *twin = own_frames(&own->twin, state);
+    if (!twin)
+        return NULL;
+    twin->count = state ? 0 : twin->count;
+    own->is_busy = true; /* a sample would share the tables of lines */
+    begin(twin, state, PATH_UNKNOWN, false);
     end(own);
-    return merged;
+    return twin;
 }
 
-uint32_t frames_merge(struct python_frames **own, const struct caller *caller, const struct recalled *found,
-                      struct range native_stack) {
-    struct registers registers = {caller->return_address, caller->sp, *caller->fp_slot, 0};
-    uint32_t stack = found->stack;
-    if (LIKELY(!found->is_irregular) ? !begin(own, false) : !begin(own, true))
+static void check(struct python_frames *own, const char *state, const struct caller *caller, uint32_t native,
+                  struct range own_stack, uint32_t whole) {
+    struct python_frames *twin = read_twin(own, state);
+    if (!twin)
+        return;
+    twin->merged.count = 0;
+    twin->walker.stack = own_stack;
+    walk_forget(&twin->walker);
+    unwinder_count_check(merge_call(twin, caller, native, &twin->walker) == whole);
+}
+#endif
+
+void frames_update(struct python_frames **slot) {
+    const char *state = interpreter_own_state();
+    struct python_frames *own = own_frames(slot, state);
+    if (!own || own->is_busy)
+        return;
+    begin(own, state, state ? find_path(own, state) : PATH_UNKNOWN, false);
+    end(own);
+#ifdef CHECK_STACKS
+    read_twin(own, state);
+#endif
+}
+
+static OUT_OF_LINE struct noted_stack *merge_anew(struct python_frames *own, const char *state, uint32_t path,
+                                                  const struct caller *caller, const struct recalled *found,
+                                                  struct walker *walker) {
+    if (own->is_busy)
+        return NULL;
+    if (LIKELY(!found->is_irregular))
+        begin(own, state, path, false);
+    else
+        begin(own, state, PATH_UNKNOWN, true);
+    uint32_t stack = merge_call(own, caller, found->stack, walker);
+    end(own);
+    if (!stacks_is_overflow(stack) && path)
+        return &paths_add_stack(&own->paths, path, found->stack, stack)->whole;
+    if (stacks_is_overflow(stack) && !stacks_is_overflow(found->stack))
+        ledger_lose(LOST_STACKS);
+    own->once = (struct noted_stack){.stack = stack};
+    return &own->once;
+}
+
+static OUT_OF_LINE struct noted_stack *merge_slowly(struct python_frames **slot, const struct caller *caller,
+                                                    struct recalled *found, struct walker *walker, const char *state) {
+    struct python_frames *own = own_frames(slot, state);
+    if (UNLIKELY(!own))
+        return NULL;
+    uint32_t path = PATH_UNKNOWN;
+    if (LIKELY(state && !found->is_irregular))
+        path = find_path(own, state);
+    else if (!state && !interpreter_hold)
+        path = own->path;
+    struct path_stack *kept = paths_find_stack(&own->paths, path, found->stack);
+    if (UNLIKELY(!kept))
+        return merge_anew(own, state, path, caller, found, walker);
+    if (LIKELY(state))
+        found->guess = paths_make_guess(&own->paths, kept);
+    return &kept->whole;
+}
+
+struct noted_stack *frames_merge(struct python_frames **slot, const struct caller *caller, struct recalled *found,
+                                 struct walker *walker) {
+    const char *state = interpreter_own_state();
+    struct path_stack *guessed = NULL;
+    /* A stack that is irregular never has a guess. */
+    if (LIKELY(state && found->guess))
+        guessed = paths_confirm(&(*slot)->paths, found->guess, found->stack, interpreter.version,
+                                innermost_frame(interpreter.version, state, false));
+    struct noted_stack *whole = LIKELY(guessed) ? &guessed->whole : merge_slowly(slot, caller, found, walker, state);
+#ifdef CHECK_STACKS
+    if (whole && !found->is_irregular)
+        check(*slot, state, caller, found->stack, walker->stack, whole->stack);
+#endif
+    return whole;
+}
+
+uint32_t frames_merge_sample(struct python_frames **slot, const struct walker *walker, uint32_t stack) {
+    if (*slot && (*slot)->is_busy)
         return stack;
-    return merge(*own, registers, true, stack, native_stack);
-}
-
-uint32_t frames_merge_sample(struct python_frames **own, struct registers registers, uint32_t stack,
-                             struct range native_stack) {
-    return begin(own, true) ? merge(*own, registers, false, stack, native_stack) : stack;
+    const char *state = interpreter_own_state();
+    struct python_frames *own = own_frames(slot, state);
+    if (!own)
+        return stack;
+    begin(own, state, PATH_UNKNOWN, true);
+    stack = own->count && !stacks_is_overflow(stack) ? merge(own, walker) : stack;
+    end(own);
+    return stack;
 }
 
 void frames_forget(struct python_frames *own) {
-    if (own)
-        own->count = own->is_busy = false;
+    if (!own)
+        return;
+    paths_forget(&own->paths);
+    own->count = own->path = own->merged.count = 0;
+#ifdef CHECK_STACKS
+    frames_forget(own->twin);
+#endif
+    end(own);
 }

@@ -7,37 +7,26 @@
 
 #include <string.h>
 
-enum { GENERATIONS = 1024, FINAL_RELEASE = 0xf, EAGER_SEARCHES = 64, MONOTONIC_CONDITION = 2 };
+enum { FINAL_RELEASE = 0xf, EAGER_SEARCHES = 64, MONOTONIC_CONDITION = 2, PAGE_BYTES = 4096 };
 
 WIPED struct interpreter interpreter;
 THREAD_LOCAL const void *interpreter_hold;
 
 static WIPED struct {
-    const char *(*own_state)(void);
-    int (*is_running)(void), (*is_finalizing)(void);
-    int unloaders, callers; /* of those three, without the GIL */
+    int (*is_running)(void);
+    int callers; /* of the interpreter's functions, without the GIL */
     struct range runtime;
     uint64_t searches;
-    uint32_t generations[GENERATIONS + 1];
 } found;
 
 /* A forked child keeps these. */
 static struct python_type *changed_type;
 static void (*destroy_code)(void *);
 
-static uint32_t *generation_of(const void *code) {
-    return &found.generations[code ? (uintptr_t)code / 16 * HASH_MULTIPLIER >> 54 : GENERATIONS];
-}
-_Static_assert(GENERATIONS == 1 << 10, "generation_of takes ten bits");
-
-uint32_t interpreter_generation(const void *code) {
-    return PEEK(*generation_of(code));
-}
-
 /* Python's own allocator takes it back, where no wrapper sees that, and soon puts another there. */
 static void note_destruction(void *code) {
-    ADD(*generation_of(code), 1);
-    ADD(*generation_of(NULL), 1);
+    ADD(*interpreter_generation_of(code), 1);
+    ADD(interpreter.generation, 1);
     destroy_code(code);
 }
 
@@ -79,12 +68,12 @@ void interpreter_consider(const struct object *object, const struct module *modu
     const struct python_version *version = versions_find((uint8_t)(noted->version >> 16));
     const ElfW(Sym) *runtime = dynamic_find(map->l_ld, map->l_addr, "_PyRuntime");
     struct python_type *type = interpreter.code_type = variable_of(map, "PyCode_Type");
-    found.own_state = own_state;
+    interpreter.own_state = own_state;
     found.is_running = address_of(map, "Py_IsInitialized");
-    found.is_finalizing = address_of(map, "Py_IsFinalizing") ?: address_of(map, "_Py_IsFinalizing");
+    interpreter.is_finalizing = address_of(map, "Py_IsFinalizing") ?: address_of(map, "_Py_IsFinalizing");
     /* Only a build without the GIL has that function. */
     if (!version || noted->version >> 24 != 3 || (noted->version >> 4 & 0xf) != FINAL_RELEASE || !runtime || !type ||
-        type->bytes != version->code.bytes || !found.is_finalizing || !found.is_running ||
+        type->bytes != version->code.bytes || !interpreter.is_finalizing || !found.is_running ||
         address_of(map, "_Py_DecRefShared"))
         return;
     found.runtime.start = (uintptr_t)variable_of(map, "_PyRuntime");
@@ -99,20 +88,21 @@ void interpreter_consider(const struct object *object, const struct module *modu
 }
 
 void interpreter_forget(struct range range) {
-    if (!range_contains(&range, (uintptr_t)found.own_state))
+    if (!range_contains(&range, (uintptr_t)interpreter.own_state))
         return;
     STORE(interpreter.version, NULL);
     STORE(interpreter.gil, NULL);
     changed_type = NULL;
     found.searches = 0;
-    for (size_t i = 0; i < COUNT_OF(found.generations); i++)
-        ADD(found.generations[i], 1);
+    for (size_t i = 0; i < COUNT_OF(interpreter.generations); i++)
+        ADD(interpreter.generations[i], 1);
+    ADD(interpreter.generation, 1);
 }
 
 /* The caller then takes itself out of `callers`, whatever the answer. */
 static bool may_call(void) {
     ADD(found.callers, 1);
-    return ADD(found.unloaders, 0) <= 0 && LOAD(interpreter.version);
+    return ADD(interpreter.unloaders, 0) <= 0 && LOAD(interpreter.version);
 }
 
 /* The wait has a limit, since a signal's handler may have jumped out of a call. */
@@ -122,14 +112,14 @@ bool interpreter_begin_unload(void) {
     ADD(found.callers, -1);
     if (is_running)
         return false;
-    ADD(found.unloaders, 1);
+    ADD(interpreter.unloaders, 1);
     for (uint64_t end_ns = clock_now_ns() + MOST_WAIT_NS; LOAD(found.callers) > 0 && clock_now_ns() < end_ns;)
         continue;
     return true;
 }
 
 void interpreter_end_unload(void) {
-    ADD(found.unloaders, -1);
+    ADD(interpreter.unloaders, -1);
 }
 
 static bool is_default_mutex(const pthread_mutex_t *mutex) {
@@ -155,8 +145,8 @@ static bool is_held_by(const struct python_gil *gil, const void *state) {
 }
 
 /* Its place changes even between patch releases, so its holder looks for it by its shape. */
-static OUT_OF_LINE void find_gil(void) {
-    const char *state = may_call() && !found.is_finalizing() ? found.own_state() : NULL;
+void interpreter_find_gil(void) {
+    const char *state = may_call() && !interpreter.is_finalizing() ? interpreter.own_state() : NULL;
     uint64_t searches = state ? ADD(found.searches, 1) : 0;
     uintptr_t end = state && (searches <= EAGER_SEARCHES || !(searches % EAGER_SEARCHES)) ? found.runtime.end : 0;
     for (uintptr_t at = found.runtime.start; at + sizeof(struct python_gil) <= end; at += sizeof(void *)) {
@@ -171,10 +161,9 @@ static OUT_OF_LINE void find_gil(void) {
     ADD(found.callers, -1);
 }
 
-/* Once the interpreter is finalizing, the states of other threads have been freed. */
-const char *interpreter_own_state(void) {
-    if (UNLIKELY(!PEEK(interpreter.gil)))
-        find_gil();
-    const struct python_gil *gil = interpreter_hold && LOAD(found.unloaders) <= 0 ? LOAD(interpreter.gil) : NULL;
-    return gil && LOAD(gil->last_holder) == interpreter_hold && !found.is_finalizing() ? found.own_state() : NULL;
+bool interpreter_can_read(const void *address, size_t size, bool is_wary) {
+    for (uintptr_t at = (uintptr_t)address; is_wary && at < (uintptr_t)address + size; at = (at | (PAGE_BYTES - 1)) + 1)
+        if (!arena_is_readable(at))
+            return false;
+    return address && (uintptr_t)address % sizeof(void *) == 0;
 }

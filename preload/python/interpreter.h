@@ -9,10 +9,17 @@
 #include "preload/sys/compiler.h"
 #include "preload/unwind/modules.h"
 
+enum { INTERPRETER_GENERATION_BITS = 10 };
+
 struct interpreter {
     const struct python_version *version; /* NULL unless a known one has been found; stored last */
     const struct python_gil *gil;         /* NULL until a thread that holds it has looked for it */
     struct python_type *code_type;
+    const char *(*own_state)(void);
+    int (*is_finalizing)(void);
+    int unloaders;       /* threads between interpreter_begin_unload and its end */
+    uint32_t generation; /* changes when any code object is freed */
+    uint32_t generations[1 << INTERPRETER_GENERATION_BITS];
 };
 
 extern HIDDEN struct interpreter interpreter;
@@ -33,11 +40,31 @@ void interpreter_forget(struct range range);
 /* Takes back the one thing that the library changes in it. */
 void interpreter_leave(void);
 
-/* The calling thread's PyThreadState if it may be read now, and else NULL. */
-const char *interpreter_own_state(void);
+/* Sets `gil`, if the calling thread holds it. */
+void interpreter_find_gil(void);
 
-/* Changes when a code object at this address is freed; with NULL, when any is. */
-uint32_t interpreter_generation(const void *code);
+/* The calling thread's PyThreadState if it may be read now, and else NULL. Once the interpreter is finalizing, the
+ * states of other threads have been freed. */
+INLINE const char *interpreter_own_state(void) {
+    if (UNLIKELY(!PEEK(interpreter.gil)))
+        interpreter_find_gil();
+    const struct python_gil *gil = interpreter_hold && LOAD(interpreter.unloaders) <= 0 ? LOAD(interpreter.gil) : NULL;
+    return LIKELY(gil && LOAD(gil->last_holder) == interpreter_hold && !interpreter.is_finalizing())
+               ? interpreter.own_state()
+               : NULL;
+}
+
+/* Whether that many bytes of an object can be loaded from there. Without `is_wary`, only NULL cannot. */
+bool interpreter_can_read(const void *address, size_t size, bool is_wary);
+
+INLINE uint32_t *interpreter_generation_of(const void *code) {
+    return &interpreter.generations[(uintptr_t)code / 16 * HASH_MULTIPLIER >> (64 - INTERPRETER_GENERATION_BITS)];
+}
+
+/* Changes when a code object at this address is freed. The address may have tags in its low bits. */
+INLINE uint32_t interpreter_generation(const void *code) {
+    return PEEK(*interpreter_generation_of(code));
+}
 
 INLINE bool interpreter_is_found(void) {
     return UNLIKELY(PEEK(interpreter.version));

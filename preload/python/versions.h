@@ -2,6 +2,7 @@
 #pragma once
 
 #include <pthread.h>
+#include <stdbool.h>
 #include <stdint.h>
 
 /* Offsets in bytes; -1 where a version has no such field. */
@@ -14,7 +15,8 @@ struct python_version {
         int16_t frame, previous;
     } c_frame; /* lies on the native stack of each call of the evaluator */
     struct {
-        int16_t previous, code, instruction, index, is_entry, owner;
+        int16_t previous, code, place, is_entry, owner;
+        bool has_index; /* its place is an int that counts instructions, and not the address of one */
     } frame;
     struct {
         int16_t name, file, first_line, lines, first_traceable;
@@ -36,6 +38,8 @@ enum {
     PYTHON_TEXT_FLAGS_AT = 32,
     PYTHON_OWNED_BY_C = 3
 };
+
+#define PYTHON_FIELD(type, object, offset) (*(const __typeof__(type) *)((const char *)(object) + (offset)))
 
 struct python_type {
     uintptr_t head[4];

@@ -1,5 +1,7 @@
 #include "preload/state/thread.h"
 
 uint32_t thread_stack(struct thread *thread, const struct caller *caller) {
-    return thread_complete_stack(thread, caller, unwinder_find(&thread->unwinder, caller));
+    struct recalled *found = unwinder_find(&thread->unwinder, caller);
+    const struct noted_stack *whole = thread_python_stack(thread, caller, found);
+    return whole ? whole->stack : found->stack;
 }

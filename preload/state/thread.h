@@ -77,10 +77,10 @@ struct thread {
 _Static_assert(offsetof(struct thread, unwinder.buckets) <= THREAD_PAGE_BYTES,
                "the first page holds all but the large tables");
 
-/* Adds the thread's Python frames, if any, to the native stack of a wrapped call. */
-INLINE uint32_t thread_complete_stack(struct thread *thread, const struct caller *caller,
-                                      const struct recalled *found) {
-    return interpreter_is_found() ? frames_merge(&thread->python, caller, found, local.stack) : found->stack;
+/* The stack of a wrapped call with the thread's Python frames; NULL if the native one is all there is. */
+INLINE struct noted_stack *thread_python_stack(struct thread *thread, const struct caller *caller,
+                                               struct recalled *found) {
+    return interpreter_is_found() ? frames_merge(&thread->python, caller, found, &thread->unwinder.walker) : NULL;
 }
 
 /* The stack of a wrapped call. */

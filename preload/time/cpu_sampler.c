@@ -29,7 +29,7 @@ static void record(struct thread *thread, const ucontext_t *context, uint64_t pe
     sampler->epoch = process.epoch;
     uint32_t stack = walk_from(&sampler->walker, cpu_registers_of(context), false);
     if (interpreter_is_found())
-        stack = frames_merge_sample(&thread->python, cpu_registers_of(context), stack, sampler->walker.stack);
+        stack = frames_merge_sample(&thread->python, &sampler->walker, stack);
     uint32_t ref = tally_ref(&sampler->tallies, RECORD_CPU, stack);
     if (!ref || stacks_is_overflow(stack))
         ledger_lose(ref ? LOST_STACKS : LOST_SAMPLES);

@@ -72,6 +72,11 @@ static int ask_oracle(void **addresses) {
     return count;
 }
 
+void unwinder_count_check(bool agrees) {
+    ADD(checked, 1);
+    ADD(differing, !agrees);
+}
+
 void unwinder_check(const struct caller *caller, uint32_t stack) {
     void *addresses[MAX_CHECKED_FRAMES];
     int saved_errno = errno;
@@ -79,9 +84,8 @@ void unwinder_check(const struct caller *caller, uint32_t stack) {
     int count = ask_oracle(addresses);
     slow_path_depth--;
     errno = saved_errno;
-    ADD(checked, 1);
-    if (stacks_at(stack)->frame != code_label(caller->label) || !agrees(addresses, count, stacks_at(stack)->parent))
-        ADD(differing, 1);
+    unwinder_count_check(stacks_at(stack)->frame == code_label(caller->label) &&
+                         agrees(addresses, count, stacks_at(stack)->parent));
 }
 
 __attribute__((destructor)) static void report(void) {

@@ -139,7 +139,7 @@ struct recalled *unwinder_walk(struct unwinder *unwinder, const struct caller *c
     struct recalled *entry = NULL;
     if (UNLIKELY(stacks_is_overflow(stack)))
         ledger_lose(LOST_STACKS);
-    else if (walker->whole && walker->frame_count > 0 && is_worth_keeping(unwinder, stack))
+    else if (unwinder->cache && walker->whole && walker->frame_count > 0 && is_worth_keeping(unwinder, stack))
         entry = keep(unwinder, caller, &head);
     return entry ?: memcpy(unwinder->once, &head, sizeof(head));
 }

@@ -27,6 +27,7 @@ struct recalled {
     uint32_t stack;
     uint16_t next; /* in the bucket */
     uint16_t check_count;
+    uint16_t guess;    /* for python/frames.c; 0 at first */
     bool is_irregular; /* it may be a signal handler's, or a fiber's */
     uint64_t checks[]; /* a 48-bit value above a 16-bit word offset; one more, which fails, ends the loop */
 };
@@ -51,6 +52,9 @@ struct recalled *unwinder_walk(struct unwinder *unwinder, const struct caller *c
 
 /* Compares a stack with libunwind's own, in the checking build. */
 void unwinder_check(const struct caller *caller, uint32_t stack);
+
+/* Counts the result of another comparison there. */
+void unwinder_count_check(bool agrees);
 
 INLINE uint16_t *unwinder_bucket(struct unwinder *unwinder, uintptr_t key, uintptr_t subkey) {
     return &unwinder->buckets[(key + (subkey << 13)) * HASH_MULTIPLIER >> (64 - RECALL_BUCKET_BITS)];

@@ -208,30 +208,6 @@ static OUT_OF_LINE uint32_t root_of(const struct walker *walker, const struct wa
     return is_first ? MARKER_UNKNOWN : MARKER_NO_CALLERS;
 }
 
-uint32_t walk_with(struct walker *walker, struct registers registers, bool returning, const struct walk_insert *inserts,
-                   uint32_t insert_count, bool is_cut) {
-    struct cursor cursor = {registers, returning, &walker->stack, UINTPTR_MAX};
-    const struct walk_insert *end = inserts + insert_count;
-    uint32_t count = 0;
-    bool more = registers.pc > 1;
-    while (more && count < walker->depth)
-        more = take_step(&cursor, &walker->steps[count++]);
-    uint32_t stack = more || is_cut ? MARKER_CUT
-                     : count        ? root_of(walker, &walker->steps[count - 1], returning || count > 1)
-                                    : MARKER_UNKNOWN;
-    /* What lies outside the outermost frame that is known would look like its caller. */
-    while (is_cut && count > 1 && inserts < end && walker->steps[count - 2].sp > inserts->anchor)
-        count--;
-    while (count-- > 0) {
-        const struct walk_step *step = &walker->steps[count];
-        if (step->frame != CODE_HIDDEN)
-            stack = stacks_child(stack, step->frame);
-        for (; inserts < end && inserts->anchor >= step->sp; inserts++)
-            stack = stacks_child(stack, inserts->frame);
-    }
-    return stack;
-}
-
 uint32_t walk_from(struct walker *walker, struct registers registers, bool returning) {
     struct cursor cursor = {registers, returning, &walker->stack, UINTPTR_MAX};
     uint32_t known = walker->cut ? 0 : walker->frame_count;
@@ -250,11 +226,12 @@ uint32_t walk_from(struct walker *walker, struct registers registers, bool retur
     walker->frame_count = joined ? known : 0;
     walker->cut = more && !joined;
     walker->whole = true;
-    uint32_t stack = walker->cut ? MARKER_CUT : MARKER_UNKNOWN;
-    if (joined)
-        stack = walker->frames[known - 1].stack;
-    else if (count && !more)
-        stack = root_of(walker, &walker->steps[count - 1], returning || count > 1);
+    walker->length = walker->frame_count + count;
+    if (!joined)
+        walker->root = more    ? MARKER_CUT
+                       : count ? root_of(walker, &walker->steps[count - 1], returning || count > 1)
+                               : MARKER_UNKNOWN;
+    uint32_t stack = joined ? walker->frames[known - 1].stack : walker->root;
     while (count-- > 0) {
         const struct walk_step *step = &walker->steps[count];
         if (step->frame != CODE_HIDDEN)
@@ -262,6 +239,48 @@ uint32_t walk_from(struct walker *walker, struct registers registers, bool retur
         walker->whole &= step->repeatable;
         if (walker->whole)
             remember(walker, step, stack);
+    }
+    return stack;
+}
+
+/* These two count the last walk's frames from the outermost. Those that it did not remember are still among its steps.
+ */
+INLINE uintptr_t sp_at(const struct walker *walker, uint32_t at) {
+    return at < walker->frame_count ? walker->frames[at].sp : walker->steps[walker->length - 1 - at].sp;
+}
+
+INLINE uint32_t frame_at(const struct walker *walker, uint32_t at) {
+    if (at >= walker->frame_count)
+        return walker->steps[walker->length - 1 - at].frame;
+    uint32_t stack = walker->frames[at].stack;
+    return stack == (at ? walker->frames[at - 1].stack : walker->root) ? CODE_HIDDEN : stacks_at(stack)->frame;
+}
+
+INLINE uint32_t add_link(struct walk_merged *last, uint32_t at, uint32_t parent, uint32_t frame) {
+    struct walk_link *link = &last->links[at];
+    if (at >= last->count || link->frame != frame) {
+        *link = (struct walk_link){frame, stacks_child(parent, frame)};
+        last->count = at + 1;
+    }
+    return link->stack;
+}
+
+uint32_t walk_with(const struct walker *walker, struct walk_merged *last, const struct walk_insert *inserts,
+                   uint32_t insert_count, bool is_cut) {
+    const struct walk_insert *end = inserts + insert_count;
+    uint32_t stack = is_cut ? MARKER_CUT : walker->root;
+    if (stack != last->root)
+        *last = (struct walk_merged){stack, 0, last->links};
+    uint32_t at = 0;
+    /* What lies outside the outermost frame that is known would look like its caller. */
+    while (is_cut && at + 1 < walker->length && inserts < end && sp_at(walker, at + 1) > inserts->anchor)
+        at++;
+    for (uint32_t count = 0; at < walker->length; at++) {
+        uint32_t frame = frame_at(walker, at);
+        if (frame != CODE_HIDDEN)
+            stack = add_link(last, count++, stack, frame);
+        for (uintptr_t sp = sp_at(walker, at); inserts < end && inserts->anchor >= sp; inserts++)
+            stack = add_link(last, count++, stack, inserts->frame);
     }
     return stack;
 }

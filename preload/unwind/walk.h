@@ -26,7 +26,8 @@ struct walker {
     struct range stack; /* the part that is sure to be mapped; empty if not known */
     uint32_t depth;
     uint32_t frame_count;
-    bool whole; /* `frames` reach the innermost frame of the last walk */
+    uint32_t length, root; /* of the last walk: all its frames, and the marker outside them */
+    bool whole;            /* `frames` reach the innermost frame of the last walk */
     bool cut;
     struct walk_frame *frames; /* outermost first */
     struct check *checks;      /* outermost first */
@@ -55,7 +56,15 @@ struct walk_insert {
 
 #define WALK_ANYWHERE UINTPTR_MAX
 
-/* The same stack with these frames, which come outermost first. Those whose anchor lies in no frame any longer are left
- * out. It remembers nothing. */
-uint32_t walk_with(struct walker *walker, struct registers registers, bool returning, const struct walk_insert *inserts,
+/* The last result of walk_with, from which the next takes what has not changed. */
+struct walk_merged {
+    uint32_t root, count;
+    struct walk_link {
+        uint32_t frame, stack;
+    } * links; /* outermost first; has room for the walker's depth and all inserts */
+};
+
+/* The stack of the walker's last walk, which must not have overflowed, with these frames. They come outermost first.
+ * Those whose anchor lies in no frame any longer are left out. */
+uint32_t walk_with(const struct walker *walker, struct walk_merged *last, const struct walk_insert *inserts,
                    uint32_t insert_count, bool is_cut);

@@ -1,7 +1,9 @@
 """Python's frames, on the system's CPython. `scripts/test --all` adds each one in the folder LIBPROF_PYTHONS."""
+import itertools
 import json
 import os
 import re
+from collections import Counter
 from pathlib import Path
 
 import pytest
@@ -88,6 +90,31 @@ def test_code_that_was_freed_keeps_its_name(box, python):
     folded = box.profile(python, SCENES, "freed").folded("alloc-bytes", "--lines")
     overheads = {folded.total(f"made_{index} (made{index}.py:{index + 1})", "calloc") - index for index in range(200)}
     assert overheads == {100_033}
+
+
+def test_each_line_of_a_long_function(box, python):
+    run = box.profile(python, SCENES, "lengthy")
+    expected = Counter()
+    for line in map(int, run.stdout.split()):
+        expected[f"<module> (lengthy.py:{line})" if line < 1 << 18 else "<module> (lengthy.py)"] += 1033 + line
+    found = Counter()
+    for stack, value in run.folded("alloc-bytes", "--lines").items():
+        if "lengthy.py" in stack[-2] and stack[-1] == "calloc":
+            found[stack[-2]] += value
+    assert found == expected and len(found) > 500
+
+
+def test_stacks_that_differ_only_in_python_s_frames(box, python):
+    run = box.profile(python, SCENES, "branches", preload=[CHECK_LIBRARY])
+    assert stacks_checked(run) > 8000
+    folded = run.folded("alloc-bytes", "--lines")
+    turns = [at("branch", "first-branch"), at("branch", "second-branch")]
+    for name, size in ("left", 2033), ("right", 3033):
+        found = Counter()
+        for stack, value in folded.items():
+            if stack[-2:] == (at(name, name), "calloc"):
+                found[tuple(frame for frame in stack if frame in turns)] += value
+        assert found == dict.fromkeys(itertools.product(turns, repeat=10), 4 * size)
 
 
 def test_a_forked_child(box, python):

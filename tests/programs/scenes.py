@@ -1,7 +1,9 @@
 """Python whose frames the tests know. Each block has a size of its own, and each line of note ends in a tag."""
+import ast
 import asyncio
 import ctypes
 import gc
+import itertools
 import os
 import signal
 import sys
@@ -72,6 +74,46 @@ def freed():
         exec(compile(text, f"made{index}.py", "exec"), scope)
         scope[f"made_{index}"]()
         scope.clear()
+
+
+def lengthy():
+    """Two long functions run their statements out of order. A block's size is its line plus 1000."""
+    steps = [1, 1, 2, 0, -1, 31, -33, 1, 2500, -2400, 1, 140_000, -140_000, 3]
+    for first in 1, 50:
+        lines = list(itertools.accumulate(steps * 40, initial=first))
+        lines[100] = 9_000_000  # too far for a profile to name
+        tree = ast.parse("".join(f"if turn == {at % 3}: bytes({1000 + line})\n" for at, line in enumerate(lines)))
+        for statement, line in zip(tree.body, lines):
+            for node in ast.walk(statement):
+                node.lineno = node.end_lineno = line
+        code = compile(tree, "lengthy.py", "exec")
+        for turn in 2, 0, 1:
+            exec(code, {"turn": turn})
+        print(*lines)
+        del code
+
+
+def left(size):
+    return bytes(size)  # left
+
+
+def right(size):
+    return bytes(size)  # right
+
+
+def branch(turns):
+    if not turns:
+        return [side(size) for side, size in [(left, 2000), (right, 3000)] * 2]
+    branch(turns - 1)  # first-branch
+    branch(turns - 1)  # second-branch
+
+
+def branches():
+    """Its calls differ only in their Python frames, in more ways than a new thread keeps at first."""
+    for _ in range(2):
+        thread = threading.Thread(target=branch, args=[10])
+        thread.start()
+        thread.join()
 
 
 def forks():

@@ -3,10 +3,10 @@
 
 struct interpreter interpreter;
 
-uint32_t frames_merge(struct python_frames **own, const struct caller *caller, const struct recalled *found,
-                      struct range native_stack) {
-    (void)own, (void)caller, (void)native_stack;
-    return found->stack;
+struct noted_stack *frames_merge(struct python_frames **own, const struct caller *caller, struct recalled *found,
+                                 struct walker *walker) {
+    (void)own, (void)caller, (void)found, (void)walker;
+    return NULL;
 }
 
 void frames_forget(struct python_frames *own) {
