@@ -97,7 +97,8 @@ INLINE uint32_t read_raw_frames(struct python_frames *own, const char *state, bo
     uint32_t seen = 0;
     for (; frame && seen < own->depth && (!is_wary || interpreter_can_read(frame, FRAME_BYTES, true)); seen++) {
         struct raw_frame *raw = &own->raw_frames[count];
-        const char *outer = follow(c_frame, version->c_frame.previous, is_wary);
+        bool is_first = c_frame == state + version->state.first_c_frame;
+        const char *outer = is_first ? NULL : follow(c_frame, version->c_frame.previous, is_wary);
         /* The thread's first record is not on the stack. A generator's `throw` adds frames that have none. */
         *raw = (struct raw_frame){.anchor = outer ? (uintptr_t)c_frame : 0};
         if (version->frame.owner >= 0 && frame[version->frame.owner] >= PYTHON_OWNED_BY_C)

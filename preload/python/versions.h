@@ -10,6 +10,7 @@ struct python_version {
     uint8_t minor;
     struct {
         int16_t frame, c_frame;
+        int16_t first_c_frame; /* only where its `previous` is never set */
     } state; /* PyThreadState */
     struct {
         int16_t frame, previous;

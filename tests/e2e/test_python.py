@@ -117,6 +117,13 @@ def test_stacks_that_differ_only_in_python_s_frames(box, python):
         assert found == dict.fromkeys(itertools.product(turns, repeat=10), 4 * size)
 
 
+def test_a_throw_through_many_generators(box, python):
+    """They have no calls of the evaluator. The allocator fills what Python leaves unset with junk."""
+    run = box.profile(python, SCENES, "throws_far", env={"PYTHONMALLOC": "malloc_debug"})
+    stack = stack_of(run.folded("alloc-bytes", "--lines"), 9 * MB)
+    assert stack[-11:-1] == (at("delegate_far", "far"),) * 9 + (at("catch", "catch"),)
+
+
 def test_a_forked_child(box, python):
     run = box.profile(python, SCENES, "forks")
     assert len(run.processes) == 3

@@ -200,6 +200,16 @@ def throws():
     generator.throw(KeyError())
 
 
+def delegate_far(depth):
+    yield from delegate_far(depth - 1) if depth else catch()  # far
+
+
+def throws_far():
+    generator = delegate_far(8)
+    next(generator)
+    generator.throw(KeyError())
+
+
 def dig(depth):
     return dig(depth - 1) if depth else [relay() for _ in range(1500)]
 
