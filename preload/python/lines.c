@@ -8,25 +8,16 @@
 
 #include <string.h>
 
-enum { MOST_TEXT_BYTES = 1024, COMPACT = 0x20, ASCII = 0x40, PLACE_BITS = 13, SHARD_BITS = 6 };
-
-/* A map rehashes all its keys as it grows, which holds the call up. So each of these is many small ones. */
-struct shards {
-    struct map maps[1 << SHARD_BITS];
-};
+enum { MOST_TEXT_BYTES = 1024, COMPACT = 0x20, ASCII = 0x40, PLACE_BITS = 13 };
 
 static WIPED struct {
-    struct shards by_content; /* frames */
-    struct shards texts;      /* refs, by hash */
+    struct map by_content; /* frames */
+    struct map texts;      /* refs, by hash */
     struct place {
         const char *code;
         uint32_t index, generation, frame;
     } places[1 << PLACE_BITS]; /* a cache */
 } lines;
-
-static struct map *shard_of(struct shards *shards, uint64_t key) {
-    return &shards->maps[key * HASH_MULTIPLIER >> (64 - SHARD_BITS)];
-}
 
 /* Python keeps a byte of a file's name that it could not decode as a lone surrogate. */
 static size_t encode(uint32_t letter, char *bytes) {
@@ -67,12 +58,12 @@ static uint32_t keep_text(const char *text, bool is_wary) {
     uint64_t hash = size;
     for (size_t i = 0; i < size; i++)
         hash = (hash ^ (uint8_t)bytes[i]) * HASH_MULTIPLIER;
-    uint32_t ref = (uint32_t)(uintptr_t)map_get(shard_of(&lines.texts, hash), hash | 1);
+    uint32_t ref = (uint32_t)(uintptr_t)map_get(&lines.texts, hash | 1);
     const struct ledger_text *known = ref ? ledger_at(ref) : NULL;
     if (known && known->length == size && !memcmp(known->bytes, bytes, size))
         return ref;
     ref = ledger_add_text(bytes, size);
-    map_put(shard_of(&lines.texts, hash), hash | 1, (void *)(uintptr_t)ref);
+    map_put(&lines.texts, hash | 1, (void *)(uintptr_t)ref);
     return ref;
 }
 
@@ -82,13 +73,12 @@ static OUT_OF_LINE uint32_t find_frame(const char *code, uint32_t index, bool is
     uint64_t file = keep_text(PYTHON_FIELD(const char *, code, version->code.file), is_wary);
     uint32_t line = line_table_find(code, index, is_wary);
     uint64_t content = (name << LEDGER_REF_BITS | file) << LEDGER_LINE_BITS | (line >> LEDGER_LINE_BITS ? 0 : line);
-    uint32_t frame =
-        name ? (uint32_t)(uintptr_t)map_get(shard_of(&lines.by_content, content), content) : MARKER_UNKNOWN;
+    uint32_t frame = name ? (uint32_t)(uintptr_t)map_get(&lines.by_content, content) : MARKER_UNKNOWN;
     if (frame || !name)
         return frame;
     SLOW_PATH_SCOPE();
     frame = stacks_add_frame(FRAME_PYTHON, content);
-    map_put(shard_of(&lines.by_content, content), content, (void *)(uintptr_t)frame);
+    map_put(&lines.by_content, content, (void *)(uintptr_t)frame);
     return frame;
 }
 

@@ -11,7 +11,7 @@ struct python_version {
     struct {
         int16_t frame, c_frame;
         int16_t first_c_frame; /* only where its `previous` is never set */
-    } state; /* PyThreadState */
+    } state;                   /* PyThreadState */
     struct {
         int16_t frame, previous;
     } c_frame; /* lies on the native stack of each call of the evaluator */
