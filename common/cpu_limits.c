@@ -25,7 +25,7 @@ void cpu_limits_read_thread(int pid, struct ledger_thread *thread) {
     static const char key[] = "\nCpus_allowed:\t";
     char status[2048]; /* a thread's stack may be small */
     if (thread->runqueue_ns < LEAST_RUNQUEUE_NS ||
-        task_read_file(pid, thread->tid, "/status", status, sizeof(status)) <= 0)
+        task_read_lines(pid, thread->tid, "/status", (const char *[]){key, NULL}, status, sizeof(status)) <= 0)
         return;
     const char *cursor = strstr(status, key);
     uint32_t cpus = 0;
@@ -70,7 +70,8 @@ static struct ledger_quota read_group(struct text folder, bool is_unified) {
 static struct ledger_quota find_quota(int pid, int tid) {
     char groups[2048];
     char path[PATH_BYTES];
-    if (task_read_file(pid, tid, "/cgroup", groups, sizeof(groups)) <= 0)
+    if (task_read_lines(pid, tid, "/cgroup", (const char *[]){":cpu:", ":cpu,", "\n0::", NULL}, groups,
+                        sizeof(groups)) <= 0)
         return (struct ledger_quota){0};
     const char *old = strstr(groups, ":cpu:") ?: strstr(groups, ":cpu,");
     const char *group = strchr(old ?: strstr(groups, "0::") ?: "", '/') ?: "";

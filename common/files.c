@@ -14,6 +14,7 @@ struct reading {
     const char *path;
     char *buffer;
     size_t capacity;
+    const char *const *words;
 };
 
 static long read_start(void *argument) {
@@ -27,7 +28,43 @@ static long read_start(void *argument) {
 }
 
 long files_read(const char *path, char *buffer, size_t capacity) {
-    long length = private_fds_run(read_start, &(struct reading){path, buffer, capacity});
+    long length = private_fds_run(read_start, &(struct reading){path, buffer, capacity, NULL});
+    buffer[length > 0 ? length : 0] = '\0';
+    return length;
+}
+
+static bool holds_any(const char *line, const char *const *words) {
+    while (*words && !strstr(line, *words))
+        words++;
+    return *words;
+}
+
+static long read_lines(void *argument) {
+    const struct reading *reading = argument;
+    char chunk[1024] = {0}, *buffer = reading->buffer;
+    size_t kept = 0, length = 1;
+    long fd = SYS(openat, AT_FDCWD, reading->path, O_RDONLY | O_CLOEXEC), count;
+    if (fd < 0)
+        return fd;
+    while ((count = SYS(read, fd, chunk, sizeof(chunk))) > 0) {
+        for (long at = 0; at < count && kept + 1 < reading->capacity; at++) {
+            buffer[length] = chunk[at];
+            if (chunk[at] != '\n') {
+                length += length + 1 < reading->capacity;
+                continue;
+            }
+            buffer[kept] = '\n';
+            buffer[length] = '\0';
+            kept = holds_any(buffer + kept, reading->words) ? length : kept;
+            length = kept + 1;
+        }
+    }
+    SYS(close, fd);
+    return count < 0 ? count : (long)kept;
+}
+
+long files_read_lines(const char *path, const char *const *words, char *buffer, size_t capacity) {
+    long length = private_fds_run(read_lines, &(struct reading){path, buffer, capacity, words});
     buffer[length > 0 ? length : 0] = '\0';
     return length;
 }

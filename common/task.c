@@ -7,9 +7,10 @@
 
 #include <string.h>
 
-long task_read_file(int pid, int tid, const char *name, char *buffer, size_t capacity) {
-    char bytes[64];
-    struct text path = TEXT_OVER(bytes);
+enum { PATH_BYTES = 64 };
+
+static const char *path_of(int pid, int tid, const char *name, char bytes[PATH_BYTES]) {
+    struct text path = text_over(bytes, PATH_BYTES);
     text_add(&path, "/proc/");
     if (pid)
         text_add_number(&path, (uint64_t)pid);
@@ -18,7 +19,17 @@ long task_read_file(int pid, int tid, const char *name, char *buffer, size_t cap
     text_add(&path, "/task/");
     text_add_number(&path, (uint64_t)tid);
     text_add(&path, name);
-    return files_read(bytes, buffer, capacity);
+    return bytes;
+}
+
+long task_read_file(int pid, int tid, const char *name, char *buffer, size_t capacity) {
+    char path[PATH_BYTES];
+    return files_read(path_of(pid, tid, name, path), buffer, capacity);
+}
+
+long task_read_lines(int pid, int tid, const char *name, const char *const *words, char *buffer, size_t capacity) {
+    char path[PATH_BYTES];
+    return files_read_lines(path_of(pid, tid, name, path), words, buffer, capacity);
 }
 
 struct task_times task_read_times(int pid, int tid) {
@@ -41,12 +52,13 @@ static uint64_t status_bytes(const char *status, const char *key) {
 }
 
 void task_read_resident(int pid, struct ledger_resident *resident) {
-    char status[8192];
+    static const char *const keys[] = {"\nVmRSS:", "\nVmHWM:", "\nRss", NULL};
+    char status[256];
     /* The first thread's file shows nothing once that thread has ended. */
     if (pid)
-        task_read_file(pid, pid, "/status", status, sizeof(status));
+        task_read_lines(pid, pid, "/status", keys, status, sizeof(status));
     else
-        files_read("/proc/thread-self/status", status, sizeof(status));
+        files_read_lines("/proc/thread-self/status", keys, status, sizeof(status));
     resident->bytes = status_bytes(status, "\nVmRSS:");
     resident->peak_bytes = status_bytes(status, "\nVmHWM:");
     resident->memory_file_bytes = status_bytes(status, "\nRssShmem:");

@@ -7,6 +7,9 @@
 /* Reads the start of a file such as "/stat", as files_read does. `pid` is 0 for the caller's own process. */
 long task_read_file(int pid, int tid, const char *name, char *buffer, size_t capacity);
 
+/* The same as files_read_lines does. */
+long task_read_lines(int pid, int tid, const char *name, const char *const *words, char *buffer, size_t capacity);
+
 /* Each is -1 if it cannot be read. */
 struct task_times {
     int64_t cpu_ns, runqueue_ns;

@@ -104,10 +104,11 @@ GArray *inherited_hand_over(struct borrowed *borrowed) {
     g_autoptr(GArray) tids = proc_list_threads(target->pid);
     g_autoptr(GArray) waits = g_array_new(FALSE, FALSE, sizeof(struct attach_wait));
     GArray *all = g_array_new(FALSE, FALSE, sizeof(struct watched));
+    int64_t offset_ns = proc_clock_offset_ns(target->pid);
     ARRAY_EACH (const int, tids, tid) {
         g_autofree char *status = proc_read(target->pid, *tid, "status", NULL);
         struct attach_wait wait = {.tid = (int)proc_status_number(status, "NSpid", 10) ?: *tid};
-        struct watched watched = {*tid, wait.tid, .seen_ns = snapshot_now_ns(), .cpu_ns = -1};
+        struct watched watched = {*tid, wait.tid, .seen_ns = snapshot_now_ns() + (uint64_t)offset_ns, .cpu_ns = -1};
         struct remote_call call;
         if (strchr("ZX", proc_status_state(status)))
             continue;
@@ -152,9 +153,9 @@ static bool is_waiting(struct watched *watched, const struct target *target) {
 }
 
 /* Returns whether the entry is still the analyzer's to look after. */
-static bool watch(struct watched *watched, const struct target *target, int fd) {
+static bool watch(struct watched *watched, const struct target *target, int fd, int64_t clock_offset_ns) {
     struct ledger_thread entry;
-    uint64_t now_ns = snapshot_now_ns();
+    uint64_t now_ns = snapshot_now_ns() + (uint64_t)clock_offset_ns;
     if (!read_entry(fd, watched->ref, &entry) || !entry.is_inherited)
         return false;
     if (watched->pc && !is_waiting(watched, target)) {
@@ -174,7 +175,8 @@ static bool watch(struct watched *watched, const struct target *target, int fd) 
 void inherited_watch(GArray *watched, const struct target *target, int ledger_fd) {
     if (watched->len && !g_array_index(watched, struct watched, 0).ref)
         find_entries(watched, ledger_fd);
+    int64_t offset_ns = watched->len ? proc_clock_offset_ns(target->pid) : 0;
     for (unsigned i = watched->len; i-- > 0;)
-        if (!watch(&g_array_index(watched, struct watched, i), target, ledger_fd))
+        if (!watch(&g_array_index(watched, struct watched, i), target, ledger_fd, offset_ns))
             g_array_remove_index_fast(watched, i);
 }

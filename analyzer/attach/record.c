@@ -2,8 +2,10 @@
 #include "analyzer/attach/keeper.h"
 #include "analyzer/attach/session.h"
 #include "analyzer/base/error.h"
+#include "analyzer/base/proc.h"
 #include "analyzer/document/edit.h"
 #include "analyzer/ledger/snapshot.h"
+#include "analyzer/tree/tree.h"
 #include "analyzer/wall/sampler.h"
 #include "common/units.h"
 #include "common/writer/output.h"
@@ -20,7 +22,7 @@ static uint64_t time_of(const struct attach_options *options, enum launch_settin
     return time_ns;
 }
 
-static void record(struct session *session, struct sampler *sampler) {
+static void record(struct session *session, struct sampler *sampler, struct tree *tree) {
     uint64_t duration_ns = time_of(session->options, SETTING_DURATION);
     uint64_t end_ns = duration_ns ? snapshot_now_ns() + duration_ns : UINT64_MAX;
     error_print("attached to pid %d; Ctrl-C ends the recording", session->target.pid);
@@ -31,7 +33,8 @@ static void record(struct session *session, struct sampler *sampler) {
             look_ns = now_ns + MAX((uint64_t)LOOK_NS, (snapshot_now_ns() - now_ns) * TIME_PER_COST);
         uint64_t wait_ns = MIN(look_ns, end_ns) - now_ns;
         uint64_t sample_ns = sampler ? (uint64_t)sampler_tick(sampler) : wait_ns;
-        if (keeper_is_told_to_end(MIN(wait_ns, sample_ns)))
+        uint64_t poll_ns = tree ? (uint64_t)tree_tick(tree) : wait_ns;
+        if (keeper_is_told_to_end(MIN(wait_ns, MIN(sample_ns, poll_ns))))
             return;
     }
 }
@@ -42,7 +45,7 @@ static bool is_as_asked(const struct ledger_view *view, const char *asked) {
     return named.length == strlen(asked) && memcmp(named.bytes, asked, named.length) == 0;
 }
 
-static char *publish(struct session *session, GError **error) {
+static char *publish(struct session *session, int64_t clock_offset_ns, GError **error) {
     const char *cause = NULL;
     char path[PATH_MAX] = "";
     session_goes_on(session);
@@ -50,7 +53,7 @@ static char *publish(struct session *session, GError **error) {
     struct ledger_header *header = snapshot ? snapshot->view.header : NULL;
     if (header && !header->written) {
         header->ending = session->ledger.live ? ENDING_RUNNING : ENDING_UNKNOWN;
-        header->end_ns = snapshot_now_ns();
+        header->end_ns = snapshot_now_ns() + (uint64_t)clock_offset_ns;
     }
     if (header && !is_as_asked(&snapshot->view, session->output.path))
         cause = "the name of its output is damaged";
@@ -90,14 +93,22 @@ static char *keep(const void *argument, GError **error) {
     int folder_fd = has_started ? open(session.folder, O_PATH | O_CLOEXEC) : -1;
     int64_t hertz = has_started ? launch_settings_wall_hertz(options->settings) : 0;
     g_autoptr(Sampler) sampler = hertz ? sampler_create(session.folder, session.run_id, hertz) : NULL;
+    g_autoptr(Tree) tree = has_started ? tree_create(TREE_OF_ATTACH, session.folder, session.run_id) : NULL;
+    int64_t clock_offset_ns = proc_clock_offset_ns(options->pid);
+    if (tree)
+        tree_add(tree, options->pid);
     if (has_started)
-        record(&session, sampler);
+        record(&session, sampler, tree);
+    if (tree)
+        tree_finish(tree);
     if (session.has_started)
         session_stop(&session);
-    if (has_started && (path = publish(&session, error)))
+    if (has_started && (path = publish(&session, clock_offset_ns, error)))
         remove_ledger(&session, folder_fd);
     if (path && sampler)
         sampler_merge(sampler, (char *[]){path, NULL});
+    if (path && tree)
+        tree_store(tree, (char *[]){path, NULL});
     close(folder_fd);
     session_deinit(&session);
     return path;

@@ -1,9 +1,13 @@
 #include "analyzer/base/proc.h"
 
+#include "analyzer/base/array.h"
+#include "common/sys.h"
+
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/sysmacros.h>
+#include <unistd.h>
 
 char *proc_read(int pid, int tid, const char *name, size_t *size) {
     g_autofree char *path = g_strdup_printf("/proc/%d/task/%d/%s", pid, tid, name);
@@ -67,6 +71,40 @@ GArray *proc_read_maps(int pid, int tid) {
         g_array_append_val(mappings, mapping);
     }
     return mappings;
+}
+
+bool proc_maps_file(int pid, const char *name) {
+    g_autoptr(GArray) maps = proc_read_maps(pid, pid);
+    if (!maps)
+        return false;
+    ARRAY_EACH (const struct proc_mapping, maps, mapping)
+        if (strstr(mapping->path, name))
+            return true;
+    return !maps->len;
+}
+
+static char *read_namespace(int pid, const char *name) {
+    g_autofree char *path = g_strdup_printf("/proc/%d/ns/%s", pid, name);
+    return g_file_read_link(path, NULL);
+}
+
+/* The file describes the namespace of the process's children. One that has made them another has its parent's. */
+static int64_t read_clock_offset_ns(int pid) {
+    g_autofree char *own = read_namespace(pid, "time"), *children = read_namespace(pid, "time_for_children");
+    if (own && children && strcmp(own, children) != 0) {
+        g_autofree char *status = proc_read(pid, pid, "status", NULL);
+        return read_clock_offset_ns((int)proc_status_number(status, "PPid", 10));
+    }
+    g_autofree char *path = g_strdup_printf("/proc/%d/timens_offsets", pid), *text = NULL;
+    char *at = g_file_get_contents(path, &text, NULL, NULL) ? strchr(text, ' ') : NULL; /* "monotonic S NS" */
+    int64_t seconds = at ? strtoll(at, &at, 10) : 0;
+    return at ? seconds * (int64_t)SECOND_NS + strtoll(at, NULL, 10) : 0;
+}
+
+int64_t proc_clock_offset_ns(int pid) {
+    int64_t offset_ns = read_clock_offset_ns(pid);
+    g_autofree char *status = proc_read(pid, pid, "status", NULL);
+    return strchr("ZX", proc_status_state(status)) ? 0 : offset_ns - read_clock_offset_ns(getpid());
 }
 
 GArray *proc_list_threads(int pid) {

@@ -37,5 +37,12 @@ struct proc_mapping {
  * cannot be read. */
 GArray *proc_read_maps(int pid, int tid);
 
+/* Whether it maps a file of that name, or cannot be asked because its first thread has ended. In another pid namespace,
+ * the pid in a ledger is somebody else's here. */
+bool proc_maps_file(int pid, const char *name);
+
+/* How far its CLOCK_MONOTONIC is ahead of ours, as it may be in a time namespace. 0 if that cannot be read. */
+int64_t proc_clock_offset_ns(int pid);
+
 /* An array of int. */
 GArray *proc_list_threads(int pid);

@@ -9,8 +9,9 @@
 enum { MIB = 1 << 20 };
 
 const struct metric *baseline_metric(enum compared index) {
-    static const enum metric_id ids[COMPARED] = {METRIC_PEAK_BYTES,  METRIC_LEAK_BYTES,       METRIC_ALLOC_BYTES,
-                                                 METRIC_ALLOC_COUNT, METRIC_PEAK_TOTAL_BYTES, METRIC_PEAK_RSS_BYTES};
+    static const enum metric_id ids[COMPARED] = {METRIC_PEAK_BYTES,    METRIC_LEAK_BYTES,       METRIC_ALLOC_BYTES,
+                                                 METRIC_ALLOC_COUNT,   METRIC_PEAK_TOTAL_BYTES, METRIC_PEAK_RSS_BYTES,
+                                                 METRIC_PEAK_PSS_BYTES};
     return &metrics[ids[index]];
 }
 
@@ -123,11 +124,23 @@ char *baseline_doubt(struct view *view, const GPtrArray *processes, const struct
 static bool is_left_out(struct view *view, const GPtrArray *processes, const struct metric *metric) {
     if (metric == &metrics[METRIC_LEAK_BYTES])
         return !profile_has_event(view->profile, metric->event);
+    if (metric->is_of_run)
+        return !programs_find_run(processes) || !view_can_show(view, metric);
     for (unsigned i = 0; metric->has_no_threads && i < processes->len; i++)
         if (!metric_recorded_by(metric, processes->pdata[i]) ||
             !((const struct process *)processes->pdata[i])->peaks.resident_bytes)
             return true;
     return !view_can_show(view, metric);
+}
+
+static int64_t whole_mib(int64_t bytes) {
+    return (bytes + MIB - 1) / MIB * MIB;
+}
+
+/* The PSS of an unchanged command moves with what other processes map, and with the order of its own. */
+static void widen_to_usual(struct baseline_figure *kept, const struct tree_peak *peak) {
+    kept->high = MAX(kept->high, whole_mib(peak->usual_bytes));
+    kept->bound = MAX(kept->bound, whole_mib(peak->crude_bytes));
 }
 
 static bool add_run(struct baseline_program *program, struct view *view, const GPtrArray *processes, bool partial,
@@ -142,10 +155,12 @@ static bool add_run(struct baseline_program *program, struct view *view, const G
             return error_set(error, "%s", doubt);
         g_auto(Figure) figure = figure_measure(view, processes, metric, &(struct scope){0});
         if (metric->is_total) { /* in whole MiB, so that an unchanged program seldom changes the file */
-            figure.low = figure.high = figure.value = (figure.value + MIB - 1) / MIB * MIB;
+            figure.low = figure.high = figure.value = whole_mib(figure.value);
             g_array_set_size(figure.samples, 0);
         }
         add_figure(&program->figures[index], view, &figure);
+        if (metric->is_of_run)
+            widen_to_usual(&program->figures[index], &programs_find_run(processes)->tree_peak);
         if (index == COMPARED_LEAK_BYTES)
             add_sites(program, view, figure.samples);
     }

@@ -13,6 +13,7 @@ enum compared {
     COMPARED_ALLOC_COUNT,
     COMPARED_PEAK_TOTAL_BYTES,
     COMPARED_PEAK_RSS_BYTES,
+    COMPARED_PEAK_PSS_BYTES,
     COMPARED
 };
 
@@ -28,6 +29,7 @@ struct baseline_figure {
     bool known;            /* the heap's are, at least */
     int64_t low, high;     /* over the runs */
     int64_t error;         /* of `high` */
+    int64_t bound;         /* of peak-pss-bytes; see `crude_bytes` in struct tree_peak */
     int64_t others;        /* no function that is left out had more */
     GHashTable *functions; /* int64_t: the most that each had in any run */
 };

@@ -15,7 +15,7 @@
 enum { KEPT_FUNCTIONS = 20, NAMES_SHOWN = 5 };
 
 static const struct user_format baseline_format = {
-    "baseline", "libprof-baseline", 2, 64 << 20,
+    "baseline", "libprof-baseline", 3, 64 << 20,
     (const char *[]){"format", "version", "runs", "by", "python", "programs", "tests", NULL}};
 static const char *const section_keys[] = {"runs", "by", "python", "programs", NULL};
 
@@ -44,6 +44,8 @@ static json_t *describe_figure(const struct baseline_figure *figure, enum compar
                                "functions", functions);
     if (figure->error)
         json_part_set_integer(object, "error", figure->error);
+    if (figure->bound)
+        json_part_set_integer(object, "bound", figure->bound);
     if (others)
         json_part_set_integer(object, "others", others);
     return object;
@@ -158,7 +160,7 @@ static bool read_site(void *sites, json_t *owner, const char *name, GError **err
 }
 
 static bool read_figure(struct baseline_figure *figure, json_t *object, GError **error) {
-    static const char *const keys[] = {"low", "high", "error", "others", "functions", NULL};
+    static const char *const keys[] = {"low", "high", "error", "bound", "others", "functions", NULL};
     if (!user_file_check_object(object, keys, error) || !read_amount(object, "high", &figure->high, error))
         return false;
     if (!json_object_get(object, "high"))
@@ -166,6 +168,7 @@ static bool read_figure(struct baseline_figure *figure, json_t *object, GError *
     figure->known = true;
     figure->low = figure->high;
     return read_amount(object, "low", &figure->low, error) && read_amount(object, "error", &figure->error, error) &&
+           read_amount(object, "bound", &figure->bound, error) &&
            read_amount(object, "others", &figure->others, error) &&
            read_members(figure, object, "functions", read_function, error) &&
            (figure->low <= figure->high || error_set(error, "\"low\" is above \"high\""));

@@ -70,9 +70,30 @@ static int64_t peak_error_bytes(const struct comparison *comparison, enum compar
     return index == COMPARED_PEAK_BYTES || index == COMPARED_PEAK_TOTAL_BYTES ? bytes : 0;
 }
 
+/* On a busy machine few looks are taken, and even an unchanged command may have had more than its limit for all that
+ * they tell. That is a doubt only if it is more than the baseline's command could have had. */
+static int64_t limit_of_bound(const struct comparison *comparison, enum compared index) {
+    struct baseline_program bounded = *comparison->before;
+    bounded.figures[index].high = MAX(bounded.figures[index].high, bounded.figures[index].bound);
+    return tolerances_limit(comparison->tolerances, &bounded, index, 0);
+}
+
+/* A profile of a bare LD_PRELOAD has no such figure, and neither has a part of a run. */
+static bool lacks_run_figure(const struct comparison *comparison, const struct metric *metric) {
+    POINTERS_EACH (const GPtrArray, comparison->program->runs, run) {
+        if (metric->is_of_run && !programs_find_run(run)) {
+            verdict_warn(comparison->verdict,
+                         g_strdup_printf("%s was not compared; %s.", metric->name, metric_recording_advice(metric)));
+            return true;
+        }
+    }
+    return false;
+}
+
 static void compare_figure(const struct comparison *comparison, enum compared index) {
     const struct baseline_figure *before = &comparison->before->figures[index];
-    if (!view_can_show(comparison->view, baseline_metric(index)))
+    if (!view_can_show(comparison->view, baseline_metric(index)) ||
+        lacks_run_figure(comparison, baseline_metric(index)))
         return;
     struct result *result = verdict_add(
         comparison->verdict,
@@ -83,6 +104,8 @@ static void compare_figure(const struct comparison *comparison, enum compared in
     if (result_refuse(result, doubt_runs(comparison, result->metric)))
         return;
     g_auto(Figure) figure = measure_worst(comparison, result->metric);
+    if (result->metric->is_of_run && figure.high <= limit_of_bound(comparison, index))
+        figure.high = MIN(figure.high, MAX(figure.value, result->limit));
     figure.low = MIN(figure.low, MAX(figure.value - before->error, 0));
     figure.high = MAX(figure.high, quantity_add(figure.value, before->error));
     figure.error_cause = figure.error_cause ?: "the baseline's figure is not exact";
@@ -96,6 +119,9 @@ static void compare_figure(const struct comparison *comparison, enum compared in
     if (result->outcome != OUTCOME_FAILED)
         return;
     g_autoptr(GArray) samples = culprits_samples(comparison->view, result->metric, &figure);
+    if (result->metric->is_of_run && samples->len &&
+        !g_ptr_array_find((GPtrArray *)first_run, g_array_index(samples, struct sample, 0).thread->process, NULL))
+        return; /* another program's sites are compared with its own */
     g_auto(Migration) migration = migration_create(comparison->view, comparison->before, first_run);
     blame_growth(result, migration.view,
                  result->metric->is_total ? &comparison->before->figures[COMPARED_PEAK_TOTAL_BYTES] : before, samples);

@@ -16,6 +16,10 @@ GArray *culprits_samples(struct view *view, const struct metric *metric, const s
     if (!metric->is_total || !figure->samples->len)
         return g_array_ref(figure->samples);
     const struct process *largest = g_array_index(figure->samples, struct sample, 0).thread->process;
+    const char *run = largest->run;
+    PROCESSES_EACH (view->profile, process)
+        if (metric->is_of_run && process->run == run && process->peaks.joint_bytes > largest->peaks.joint_bytes)
+            largest = process;
     return samples_of_process(view, largest, culprits_metric(metric));
 }
 

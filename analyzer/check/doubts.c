@@ -213,8 +213,24 @@ static char *doubt_pools(const GPtrArray *processes, const struct metric *metric
     return g_strconcat("no process has a pool; ", metric_recording_advice(metric), NULL);
 }
 
+static char *doubt_runs(const GPtrArray *processes, const struct metric *metric, const struct scope *scope) {
+    if (scope->process)
+        return g_strdup_printf("%s is of the whole run; limit a process's peak-rss-bytes", metric->name);
+    g_autoptr(GHashTable) measured = g_hash_table_new(NULL, NULL);
+    POINTERS_EACH (const struct process, processes, process)
+        if (metric_recorded_by(metric, process))
+            g_hash_table_add(measured, (void *)process->run);
+    POINTERS_EACH (const struct process, processes, process)
+        if (!g_hash_table_contains(measured, process->run))
+            return g_strdup_printf("the run of %s has no %s; %s", process->program, metric->name,
+                                   metric_recording_advice(metric));
+    return NULL;
+}
+
 char *doubts_of_metric(const GPtrArray *processes, const struct metric *metric, const struct scope *scope,
                        bool partial) {
+    if (metric->is_of_run)
+        return doubt_runs(processes, metric, scope);
     for (unsigned i = 0; i < processes->len; i++) {
         const struct process *process = processes->pdata[i];
         g_autofree char *recording =

@@ -66,7 +66,10 @@ static struct figure measure_sum(struct view *view, void *const *processes, unsi
     int64_t above = quantity_add(sum.unseen, figure_round(DEVIATIONS * DEVIATIONS * sum.least_weight));
     struct figure figure = {sum.value, MAX(sum.value - either_way, 0),
                             quantity_add(sum.value, quantity_add(either_way, above)), NULL, sum.samples};
-    if (sum.unseen)
+    if (metric->is_of_run) {
+        figure.high = MAX(figure.high, ((const struct process *)processes[0])->tree_peak.most_bytes);
+        figure.error_cause = figure.high > figure.value ? "the processes grew between two looks at them" : NULL;
+    } else if (sum.unseen)
         figure.error_cause =
             metric->has_no_threads ? "only the largest stacks of that moment are kept" : "some stacks were cut short";
     else if (sum.least_weight > 0)

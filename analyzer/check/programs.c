@@ -92,3 +92,10 @@ struct leak_site programs_leak_site(struct view *view, const struct sample *samp
     site.name = words_intern_exact(name);
     return site;
 }
+
+const struct process *programs_find_run(const GPtrArray *processes) {
+    POINTERS_EACH (const struct process, processes, process)
+        if (metric_recorded_by(&metrics[METRIC_PEAK_PSS_BYTES], process))
+            return process;
+    return NULL;
+}

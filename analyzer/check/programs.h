@@ -34,3 +34,6 @@ struct leak_site {
 };
 
 struct leak_site programs_leak_site(struct view *view, const struct sample *sample);
+
+/* One of them that holds peak-pss-bytes for its run, or NULL. */
+const struct process *programs_find_run(const GPtrArray *processes);

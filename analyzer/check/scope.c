@@ -138,6 +138,8 @@ static char *doubt_function(const struct limit *limit, struct view *view, const 
 
 char *scope_doubt(const struct limit *limit, struct view *view, const GPtrArray *processes) {
     const struct scope *scope = &limit->scope;
+    if (limit->metric->is_of_run && view->profile->owner)
+        return g_strdup_printf("%s is of the whole run, with its runner too (--process .)", limit->metric->name);
     if (!view_can_show(view, limit->metric) || (limit->metric->has_no_threads && scope->thread) ||
         (limit->metric->is_total && scope->function))
         return g_strdup_printf("%s is not kept by %s", limit->metric->name,

@@ -30,7 +30,7 @@ static bool parse(struct tolerances *tolerances, const char *text, GError **erro
         if (baseline_metric(index) == metric)
             return parse_value(metric->unit, value, &tolerances->own[index], error);
     return metric && error_set(error, "a baseline has only peak-bytes, leak-bytes, alloc-bytes, alloc-count, "
-                                      "peak-total-bytes and peak-rss-bytes");
+                                      "peak-total-bytes, peak-rss-bytes and peak-pss-bytes");
 }
 
 bool tolerances_add(struct tolerances *tolerances, const char *text, GError **error) {
@@ -44,7 +44,7 @@ int64_t tolerances_limit(const struct tolerances *tolerances, const struct basel
                          enum compared index, int64_t error_bytes) {
     const struct tolerance *tolerance = tolerances->own[index].kind ? &tolerances->own[index] : &tolerances->general;
     int64_t high = program->figures[index].high;
-    if (index == COMPARED_PEAK_RSS_BYTES && tolerance == &tolerances->general)
+    if (baseline_metric(index)->is_total && tolerance == &tolerances->general)
         high = quantity_add(high, RESIDENT_NOISE_BYTES);
     if (tolerance->kind == TOLERANCE_UNSET)
         return quantity_add(

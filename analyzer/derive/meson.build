@@ -6,6 +6,7 @@ building_sources += files(
   'lock_order.c',
   'peaks.c',
   'sizes.c',
+  'tree.c',
   'unfinished.c',
   'wall.c',
 )

@@ -103,7 +103,10 @@ static void find_mappings(struct view *view, GArray *list) {
 
 /* Blocks that were never touched cost nothing, so they give way to those that were. */
 static bool blame_resident_site(struct finding *finding, struct view *view) {
-    struct residence residence = largest_residence(view);
+    g_autoptr(GArray) at_peak = samples_of_view(view, finding->metric);
+    if (!at_peak->len || view_is_filtered(view))
+        return false;
+    struct residence residence = residence_peak(g_array_index(at_peak, struct sample, 0).thread->process);
     if (!residence.census || MIN(residence.absent_bytes, residence.census->absent_bytes) <
                                  PERCENT_OF(finding->peak.bytes, UNTOUCHED_LEAST_PERCENT_OF_PEAK))
         return false;
@@ -111,8 +114,6 @@ static bool blame_resident_site(struct finding *finding, struct view *view) {
     ARRAY_EACH (const struct holding, holdings, holding) {
         if (holding->part != PART_HEAP || holding->bytes < MEMORY_LEAST_BYTES)
             continue;
-        g_autoptr(GArray) at_peak = samples_of_view(view, finding->metric);
-        finding_add_processes(finding, at_peak);
         finding_add_process(finding, residence.process);
         finding->peak.is_partly_resident = true;
         finding->peak.top = (struct site_share){holding->location, NULL, holding->bytes, residence.bytes[PART_HEAP]};

@@ -54,6 +54,7 @@ void read_timeline(struct reader *reader, json_t *source);
 void read_censuses(struct reader *reader, json_t *source);
 void read_pages(struct reader *reader, json_t *source);
 void read_retainers(struct reader *reader, json_t *source);
+void read_tree(struct reader *reader, json_t *source);
 void read_counters(struct reader *reader, json_t *source);
 void read_slices(struct reader *reader, json_t *source);
 void read_history(struct reader *reader, json_t *source);

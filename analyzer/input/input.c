@@ -1,11 +1,13 @@
 #include "analyzer/input/input.h"
 
 #include "analyzer/base/error.h"
+#include "analyzer/base/proc.h"
 #include "analyzer/base/progress.h"
 #include "analyzer/base/words.h"
 #include "analyzer/cut/cut.h"
 #include "analyzer/derive/children.h"
 #include "analyzer/derive/copies.h"
+#include "analyzer/derive/tree.h"
 #include "analyzer/document/document.h"
 #include "analyzer/input/partners.h"
 #include "analyzer/input/reader.h"
@@ -199,7 +201,8 @@ static bool read_live_stretch(struct profile *profile, struct profile *before, c
     if (!input_read_live(before, options->pid, error))
         return false;
     const struct process *first = before->processes->pdata[0];
-    int64_t end_us = first->start_monotonic_ns / 1000 + first->duration_ns / 1000 + options->duration_ns / 1000 + 2;
+    int64_t read_ns = process_clock_ns(first, first->duration_ns) - proc_clock_offset_ns(options->pid);
+    int64_t end_us = read_ns / 1000 + options->duration_ns / 1000 + 2;
     for (int64_t left_us = 1; left_us > 0;) {
         g_usleep((gulong)CLAMP(end_us - g_get_monotonic_time(), 0,
                                MAX(options->duration_ns / 1000 / READINGS, LEAST_STEP_US)));
@@ -272,6 +275,7 @@ struct profile *input_load(const char *const *paths, const struct input_options 
     gather_unprofiled(profile, options);
     if (!filter_processes(profile, options, error))
         return NULL;
+    tree_derive(profile);
     if (options->from_ns || options->to_ns)
         return cut_to_stretch(profile, options->from_ns, options->to_ns, error);
     return before ? cut_since(profile, before->processes->pdata[0]) : g_steal_pointer(&profile);

@@ -125,3 +125,39 @@ void read_retainers(struct reader *reader, json_t *source) {
     }
     json_object_del(source, "retainers");
 }
+
+static void read_tree_members(struct reader *reader, json_t *table, GArray *members) {
+#define COLUMN_NAME(name) #name,
+    static const char *const columns[] = {TREE_MEMBER_COLUMNS(COLUMN_NAME) NULL};
+    size_t positions[G_N_ELEMENTS(columns)];
+    json_t *rows = field_table(reader, table, columns, 1, positions);
+    FIELDS_EACH (reader, rows, row) {
+        struct tree_member member;
+        const size_t *position = positions;
+#define READ_COLUMN(name)                                                                                              \
+    member.name = (g_str_has_suffix(#name, "_ns") ? field_amount                                                       \
+                                                  : field_bytes)(reader, json_array_get(row, *position++), #name);
+        TREE_MEMBER_COLUMNS(READ_COLUMN)
+        g_array_append_val(members, member);
+    }
+}
+
+void read_tree(struct reader *reader, json_t *source) {
+    json_t *object = field_enter(reader, source, "tree", JSON_OBJECT);
+    if (!object)
+        return;
+    struct tree_record *tree = &reader->process->tree;
+    *tree = (struct tree_record){
+        field_amount(reader, KEY(object, "profiles")),         field_bytes(reader, KEY(object, "pss_bytes")),
+        field_amount(reader, KEY(object, "unix_ns")),          field_bytes(reader, KEY(object, "outside_bytes")),
+        field_bytes(reader, KEY(object, "last_shared_bytes")), g_array_new(FALSE, FALSE, sizeof(struct tree_step)),
+        g_array_new(FALSE, FALSE, sizeof(struct tree_member))};
+    json_t *steps = field_typed(reader, KEY(object, "steps"), JSON_ARRAY);
+    FIELDS_EACH (reader, steps, pair) {
+        struct tree_step step = {field_amount(reader, json_array_get(pair, 0), "the time"),
+                                 field_bytes(reader, json_array_get(pair, 1), "the size")};
+        g_array_append_val(tree->steps, step);
+    }
+    read_tree_members(reader, field_typed(reader, KEY(object, "members"), JSON_OBJECT), tree->members);
+    json_object_del(source, "tree");
+}

@@ -170,6 +170,7 @@ static bool add_process(struct profile *profile, json_t *original, const char *f
     read_censuses(&reader, source);
     read_pages(&reader, source);
     read_retainers(&reader, source);
+    read_tree(&reader, source);
     read_counters(&reader, source);
     read_slices(&reader, source);
     read_history(&reader, source);

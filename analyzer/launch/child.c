@@ -75,7 +75,7 @@ static void reap_others(const struct child *child) {
     }
 }
 
-void child_wait(struct child *child, struct sampler *sampler, struct plan_server *plans) {
+void child_wait(struct child *child, struct sampler *sampler, struct tree *tree, struct plan_server *plans) {
     struct ledger_resident own = {0};
     task_read_resident(0, &own);
     child->own_peak_bytes = own.peak_bytes;
@@ -85,9 +85,12 @@ void child_wait(struct child *child, struct sampler *sampler, struct plan_server
         reap_others(child);
         if (plans)
             plan_server_answer(plans);
-        int64_t wait_ns = sampler ? sampler_tick(sampler) : 0;
+        int64_t wait_ns = sampler ? sampler_tick(sampler) : INT64_MAX;
+        int64_t poll_ns = tree ? tree_tick(tree) : INT64_MAX;
+        wait_ns = MIN(wait_ns, poll_ns);
         const struct timespec timeout = {wait_ns / (int64_t)SECOND_NS, wait_ns % (int64_t)SECOND_NS};
-        if (sigtimedwait(&child->handled, &signal, sampler ? &timeout : NULL) > 0 && is_for_child(child, &signal))
+        if (sigtimedwait(&child->handled, &signal, sampler || tree ? &timeout : NULL) > 0 &&
+            is_for_child(child, &signal))
             kill(child->pid, signal.si_signo);
     }
 }

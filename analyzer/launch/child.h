@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analyzer/redirect/server.h"
+#include "analyzer/tree/tree.h"
 #include "analyzer/wall/sampler.h"
 
 #include <signal.h>
@@ -20,9 +21,9 @@ struct child {
  * child_release, signals that would end the analyzer are held. */
 int child_start(struct child *child, char **command, char **environment);
 
-/* Passes signals on until it ends, and keeps the sampler and the server going. With NULL for both, it does not
+/* Passes signals on until it ends, and keeps the sampler, the tree and the server going. With NULL for all, it does not
  * allocate. */
-void child_wait(struct child *child, struct sampler *sampler, struct plan_server *plans);
+void child_wait(struct child *child, struct sampler *sampler, struct tree *tree, struct plan_server *plans);
 
 /* Until this, /proc still shows it. Returns the status as waitpid gives it. */
 int child_reap(struct child *child);

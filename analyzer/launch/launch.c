@@ -25,7 +25,7 @@ static void see_out(void *data) {
     const struct running *running = data;
     if (running->plans)
         plan_server_give_up(running->plans);
-    child_wait(running->child, NULL, NULL);
+    child_wait(running->child, NULL, NULL, NULL);
 }
 
 bool launch_run(struct launch *launch, const struct launch_settings *settings, char **command, GError **error) {
@@ -50,6 +50,7 @@ bool launch_run(struct launch *launch, const struct launch_settings *settings, c
         error_print("warning: --allocator is ignored: functions are redirected on x86-64 only");
 
     int64_t start_unix_s = time(NULL);
+    g_autoptr(Tree) tree = tree_create(TREE_OF_RUN, launch_settings_get(settings, SETTING_LEDGER_DIR), run_id);
     struct child child = {0};
     if (launch->orphans)
         orphans_adopt(launch->orphans);
@@ -68,20 +69,27 @@ bool launch_run(struct launch *launch, const struct launch_settings *settings, c
     int64_t hertz = launch_settings_wall_hertz(settings);
     g_autoptr(Sampler) sampler =
         hertz ? sampler_create(launch_settings_get(settings, SETTING_LEDGER_DIR), run_id, hertz) : NULL;
-    child_wait(&child, sampler, plans);
+    if (tree)
+        tree_add(tree, child.pid);
+    child_wait(&child, sampler, tree, plans);
     memory_guard_deinit(&guard);
+    uint64_t end_ns = snapshot_now_ns() + (uint64_t)(tree ? tree_clock_offset_ns(tree) : 0);
     const struct rights *rights = NULL;
     rights_of_process(child.pid, &rights);
     launch->wait_status = child_reap(&child);
-    struct recover_witness witness = {child.pid, launch->wait_status, snapshot_now_ns(), child.peak_rss_bytes, rights};
+    struct recover_witness witness = {child.pid, launch->wait_status, end_ns, child.peak_rss_bytes, rights};
     if (launch->orphans)
-        orphans_await(launch->orphans, &child, plans);
+        orphans_await(launch->orphans, &child, tree, plans);
     g_clear_pointer(&plans, plan_server_destroy);
+    if (tree)
+        tree_finish(tree);
     launch->running = g_array_new(FALSE, FALSE, sizeof(int));
     recover_run(launch_settings_get(settings, SETTING_LEDGER_DIR), run_id, output, &witness, launch->running);
     launch->profiles = outputs_find(output, run_id, start_unix_s);
     if (sampler)
         sampler_merge(sampler, launch->profiles);
+    if (tree)
+        tree_store(tree, launch->profiles);
     child_release(&child);
     return true;
 }

@@ -45,12 +45,13 @@ static bool is_any_left(const struct orphans *orphans) {
     return !pids->len;
 }
 
-void orphans_await(struct orphans *orphans, const struct child *child, struct plan_server *plans) {
+void orphans_await(struct orphans *orphans, const struct child *child, struct tree *tree, struct plan_server *plans) {
     int64_t end_us = g_get_monotonic_time() + PATIENCE_US;
     while (is_any_left(orphans) && g_get_monotonic_time() < end_us) {
         if (plans)
             plan_server_answer(plans);
-        int number = sigtimedwait(&child->handled, NULL, &(struct timespec){.tv_nsec = LOOK_NS});
+        int64_t poll_ns = tree ? tree_tick(tree) : LOOK_NS;
+        int number = sigtimedwait(&child->handled, NULL, &(struct timespec){.tv_nsec = MIN(poll_ns, LOOK_NS)});
         if (number == SIGINT || number == SIGTERM || number == SIGHUP || number == SIGQUIT)
             return;
     }

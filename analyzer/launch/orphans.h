@@ -17,6 +17,6 @@ struct orphans {
 void orphans_adopt(struct orphans *orphans);
 
 /* Once the command has been reaped, waits a few seconds at most for those that matter. A signal ends the wait. */
-void orphans_await(struct orphans *orphans, const struct child *child, struct plan_server *plans);
+void orphans_await(struct orphans *orphans, const struct child *child, struct tree *tree, struct plan_server *plans);
 
 void orphans_deinit(struct orphans *orphans);

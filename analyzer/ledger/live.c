@@ -154,7 +154,7 @@ struct snapshot *snapshot_of_now(int pid, GError **error) {
     replaced_watch(pid);
     snapshot->rights = rights ?: snapshot->rights;
     header->ending = ENDING_RUNNING;
-    header->end_ns = header->resident_ns = snapshot_now_ns();
+    header->end_ns = header->resident_ns = snapshot_now_ns() + (uint64_t)proc_clock_offset_ns(pid);
     task_read_resident(pid, &header->resident);
     task_refresh_all(&snapshot->view, pid);
     return snapshot;

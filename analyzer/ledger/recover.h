@@ -18,7 +18,7 @@ int recover_pending_pid(const char *path);
 struct recover_witness {
     int pid;
     int wait_status;
-    uint64_t end_ns;         /* CLOCK_MONOTONIC */
+    uint64_t end_ns;         /* on the child's CLOCK_MONOTONIC */
     uint64_t peak_rss_bytes; /* of it or a descendant, or 0 */
     const struct rights *rights;
 };

@@ -4,8 +4,14 @@
 
 #include <errno.h>
 #include <glib.h>
+#include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
+
+bool scan_is_live_in_run(const struct scanned_ledger *ledger, const char *run_id) {
+    return !ledger->foreign && !ledger->file.refusal && ledger->file.live &&
+           strncmp(ledger->file.header.run, run_id, LEDGER_ID_BYTES) == 0;
+}
 
 static void add_name(const char *name, void *names) {
     if (g_str_has_suffix(name, LEDGER_SUFFIX))

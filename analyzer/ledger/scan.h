@@ -14,6 +14,9 @@ struct scanned_ledger {
     char output[PATH_MAX]; /* where its profile is to go; empty if it is refused */
 };
 
+/* Whether it can be read, and is that of a running process of that run. */
+bool scan_is_live_in_run(const struct scanned_ledger *ledger, const char *run_id);
+
 typedef void scan_visitor(const struct scanned_ledger *ledger, void *context);
 
 /* `folder` is NULL for the user's own. */

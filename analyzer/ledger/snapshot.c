@@ -58,8 +58,16 @@ void snapshot_destroy(struct snapshot *snapshot) {
     g_free(snapshot);
 }
 
-uint64_t snapshot_now_ns(void) {
+static uint64_t read_clock_ns(clockid_t clock) {
     struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
+    clock_gettime(clock, &now);
     return (uint64_t)now.tv_sec * SECOND_NS + (uint64_t)now.tv_nsec;
+}
+
+uint64_t snapshot_now_ns(void) {
+    return read_clock_ns(CLOCK_MONOTONIC);
+}
+
+uint64_t snapshot_own_cpu_ns(void) {
+    return read_clock_ns(CLOCK_THREAD_CPUTIME_ID);
 }

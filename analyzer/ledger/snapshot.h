@@ -35,5 +35,8 @@ void snapshot_destroy(struct snapshot *snapshot);
 typedef struct snapshot Snapshot;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Snapshot, snapshot_destroy)
 
-/* Now, on the ledger's clock. */
+/* Now, on our CLOCK_MONOTONIC. A ledger's times are ahead of that by proc_clock_offset_ns. */
 uint64_t snapshot_now_ns(void);
+
+/* The CPU time that the calling thread has used. */
+uint64_t snapshot_own_cpu_ns(void);

@@ -5,9 +5,15 @@
 /* Keeps the layers' memory in proportion to the file's. */
 enum { MAX_LAYERS = 1000 };
 
-static int compare_joint_peaks(const void *left, const void *right) {
-    return quantity_descending((*(struct process *const *)left)->peaks.joint_bytes,
-                               (*(struct process *const *)right)->peaks.joint_bytes);
+/* Where RSS could not be read, what it asked for stands in. */
+static int64_t size_bytes(const struct process *process) {
+    return process->peaks.resident_bytes ?: process->peaks.joint_bytes;
+}
+
+int memory_compare_processes(const void *left, const void *right) {
+    const struct process *a = *(struct process *const *)left, *b = *(struct process *const *)right;
+    return quantity_descending(size_bytes(a), size_bytes(b))
+               ?: quantity_descending(a->peaks.joint_bytes, b->peaks.joint_bytes);
 }
 
 GPtrArray *memory_processes(const struct profile *profile) {
@@ -15,8 +21,16 @@ GPtrArray *memory_processes(const struct profile *profile) {
     PROCESSES_EACH (profile, process)
         if (process->point_count)
             g_ptr_array_add(processes, (void *)process);
-    g_ptr_array_sort(processes, compare_joint_peaks);
+    g_ptr_array_sort(processes, memory_compare_processes);
     return processes;
+}
+
+const struct process *memory_largest_run(const struct view *view) {
+    const struct process *largest = NULL;
+    PROCESSES_EACH (view->profile, process)
+        if (process->tables[TABLE_TREE_PEAK].count && (!largest || process->tree_peak.bytes > largest->tree_peak.bytes))
+            largest = process;
+    return view_can_show(view, &metrics[METRIC_PEAK_PSS_BYTES]) ? largest : NULL;
 }
 
 static int compare_layers(const void *left, const void *right) {

@@ -16,8 +16,14 @@ struct layer {
     int64_t bytes[];
 };
 
-/* A new array of the processes that have a timeline, by their joint peak, the largest first. */
+/* For g_ptr_array_sort: the process that had more in RAM comes first. */
+int memory_compare_processes(const void *left, const void *right);
+
+/* A new array of the processes that have a timeline, in that order. */
 GPtrArray *memory_processes(const struct profile *profile);
+
+/* The process that holds peak-pss-bytes for the largest run; NULL if the view has no such figure. */
+const struct process *memory_largest_run(const struct view *view);
 
 /* A new array of struct layer pointers, by their largest value. */
 GPtrArray *memory_layers(struct view *view, const struct process *process);

@@ -57,6 +57,10 @@ const struct metric metrics[METRICS] = {
         "The greatest resident size, less libprof's own; it has no stacks", "mmap", UNIT_BYTES,
         .sources = {FROM(TABLE_RESIDENT, heap.peak_bytes)}, .largest_process = true, .has_no_threads = true,
         .is_total = true},
+    [METRIC_PEAK_PSS_BYTES] = {"peak-pss-bytes", "Memory of all processes at its peak",
+        "The most that all processes had in RAM at once; it has no stacks", "mmap", UNIT_BYTES,
+        .sources = {FROM(TABLE_TREE_PEAK, heap.peak_bytes)}, .largest_process = true, .has_no_threads = true,
+        .is_total = true, .is_of_run = true},
     [METRIC_LOCK_ORDER_CYCLES] = {"lock-order-cycles", "Cycles in the lock order", "Deadlocks that could happen",
         "lock-order", UNIT_COUNT, .sources = {FROM(TABLE_CYCLES, waits.count)}},
     [METRIC_LEAK_ROOT_BYTES] = {"leak-root-bytes", "Leaks by their root",
@@ -107,6 +111,8 @@ const char *metric_recording_advice(const struct metric *metric) {
         return "record it with PROF_MEM_ALLOC from prof.h, and -DPROF_ENABLE";
     if (metric == &metrics[METRIC_COPY_ON_WRITE_BYTES])
         return "it needs the profiles of a parent of 4 MiB or more and of its forked children, which must be dumpable";
+    if (metric->is_of_run)
+        return "record it with analyzer run, check or attach, and read all of the run's processes";
     if (metric->has_no_threads && !metric_is_of_blocks(metric))
         return "record it with this release, /proc, and the events heap and mmap";
     g_autofree char *advice = g_strconcat("record it with LIBPROF_EVENTS=+", metric->event, NULL);

@@ -24,6 +24,7 @@ enum metric_id {
     METRIC_POOL_LIVE_BYTES,
     METRIC_PEAK_TOTAL_BYTES,
     METRIC_PEAK_RSS_BYTES,
+    METRIC_PEAK_PSS_BYTES,
     METRIC_LOCK_ORDER_CYCLES,
     METRIC_LEAK_ROOT_BYTES,
     METRIC_RETAINED_BYTES,
@@ -49,7 +50,8 @@ struct metric {
     bool largest_process; /* processes do not add up: the largest one stands for all */
     bool at_root;         /* a row counts at its other stack, if it has one */
     bool has_no_threads;
-    bool is_total; /* it has no stacks either */
+    bool is_total;  /* it has no stacks either */
+    bool is_of_run; /* nor processes: one of them holds it for the run */
     struct {
         const char *noun; /* NULL when no count goes with the value */
         size_t offset;    /* in struct row */

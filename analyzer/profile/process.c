@@ -87,6 +87,8 @@ static void destroy_shared(struct process *process) {
     g_array_unref(process->page_owners);
     g_array_unref(process->written_pages);
     g_ptr_array_unref(process->cycles);
+    g_clear_pointer(&process->tree.steps, g_array_unref);
+    g_clear_pointer(&process->tree.members, g_array_unref);
     g_free(process->settings.events);
     g_free(process->losses);
     g_free(process->unprofiled);

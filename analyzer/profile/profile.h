@@ -6,6 +6,7 @@
 #include "analyzer/base/array.h"
 #include "analyzer/base/json.h"
 #include "analyzer/profile/histogram.h"
+#include "analyzer/profile/tree.h"
 #include "include/schema/kinds.h"
 #include "include/schema/tables.h"
 
@@ -285,6 +286,9 @@ struct process {
     const char *arguments;  /* the command less its first word */
     int64_t peak_rss_bytes, joint_peak_bytes; /* as recorded, or 0; reports show `peaks` */
     struct peaks peaks;
+    struct tree_record tree;
+    struct tree_peak tree_peak;
+    struct tree_share sharing;
     struct cut_facts cut;
     struct {
         SCHEMA_USAGE(SCHEMA_SIGNED_AMOUNT)

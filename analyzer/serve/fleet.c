@@ -14,6 +14,7 @@ enum { GROWTH = 16 }; /* the page, which takes most, needs 12 to 15 times the si
 static void destroy_member(void *data) {
     struct member *member = data;
     g_free(member->image);
+    g_free(member->run);
     g_free(member->program);
     g_clear_pointer(&member->counters, g_hash_table_unref);
     g_free(member);
@@ -27,7 +28,9 @@ void fleet_init(struct fleet *fleet, const struct fleet_options *options) {
     /* Each reading needs as much as the last, and fresh pages cost a fault each. */
     mallopt(M_MMAP_THRESHOLD, KEPT_BYTES / 2);
     mallopt(M_TRIM_THRESHOLD, KEPT_BYTES);
-    *fleet = (struct fleet){*options, create_members(), .profile = input_create(options->input)};
+    *fleet = (struct fleet){*options, create_members(),
+                            g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)tree_destroy),
+                            .profile = input_create(options->input)};
     snapshot_set_allowance(&fleet->allowance);
 }
 
@@ -40,6 +43,7 @@ void fleet_begin(struct fleet *fleet, size_t held_bytes, bool will_hold) {
 void fleet_deinit(struct fleet *fleet) {
     snapshot_set_allowance(NULL);
     g_hash_table_unref(fleet->members);
+    g_hash_table_unref(fleet->trees);
     profile_destroy(fleet->profile);
 }
 
@@ -164,8 +168,35 @@ const struct process *fleet_read_member(struct fleet *fleet, struct member *memb
     const struct process *process = fleet->profile->processes->pdata[0];
     g_free(member->program);
     member->program = g_strdup(process->program);
+    g_free(member->run);
+    member->run = g_strdup(process->run);
     member->is_left_out = !input_keeps_process(fleet->options.input, process);
     return member->is_left_out ? NULL : process;
+}
+
+int64_t fleet_peak_pss_bytes(struct fleet *fleet, const struct member *member) {
+    struct tree *tree = g_hash_table_lookup(fleet->trees, member->run);
+    if (!tree &&
+        (tree = tree_create(TREE_OF_SERVE, fleet->options.ledger_dir ?: g_getenv("LIBPROF_LEDGER_DIR"), member->run)))
+        g_hash_table_insert(fleet->trees, g_strdup(member->run), tree);
+    if (!tree)
+        return 0;
+    tree_add(tree, member->pid);
+    tree_tick(tree);
+    return tree_peak_bytes(tree);
+}
+
+static gboolean tick_or_drop(void *run G_GNUC_UNUSED, void *tree, void *unused G_GNUC_UNUSED) {
+    tree_tick(tree);
+    return tree_is_empty(tree);
+}
+
+/* The more trees there are, the more seldom each is polled. */
+void fleet_watch(struct fleet *fleet) {
+    if (++fleet->ticks < g_hash_table_size(fleet->trees))
+        return;
+    fleet->ticks = 0;
+    g_hash_table_foreach_remove(fleet->trees, tick_or_drop, NULL);
 }
 
 struct view *fleet_view(const struct fleet *fleet, const struct profile *profile) {

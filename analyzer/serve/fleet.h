@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analyzer/input/input.h"
+#include "analyzer/tree/tree.h"
 #include "analyzer/view/view.h"
 
 struct fleet_options {
@@ -17,6 +18,7 @@ struct fleet_options {
 struct member {
     int pid;
     char *image;          /* the id of its ledger, which an exec changes */
+    char *run;            /* NULL until it has been read */
     char *program;        /* NULL until that image has been read */
     bool is_left_out;     /* by --process */
     bool is_away;         /* it lives and has no ledger, as in an exec */
@@ -26,8 +28,10 @@ struct member {
 struct fleet {
     struct fleet_options options;
     GHashTable *members;     /* by pid */
+    GHashTable *trees;       /* by run; of those that have been scraped */
     struct profile *profile; /* the latest reading. It is kept, so that each binary is opened once. */
     int readings;
+    unsigned ticks;    /* since the trees were polled */
     size_t room_bytes; /* for the ledgers that the request may read at a time */
     struct snapshot_allowance allowance;
 };
@@ -53,6 +57,12 @@ GPtrArray *fleet_read(struct fleet *fleet, const GPtrArray *captured);
 
 /* The same for one member as of now. NULL if it has ended, or is left out. */
 const struct process *fleet_read_member(struct fleet *fleet, struct member *member);
+
+/* The peak of the PSS of the member's run, since this was first asked. 0 if it is not known. */
+int64_t fleet_peak_pss_bytes(struct fleet *fleet, const struct member *member);
+
+/* Keeps that up to date. Call it every so often. */
+void fleet_watch(struct fleet *fleet);
 
 /* Sites are the same from one reading to the next. */
 struct view *fleet_view(const struct fleet *fleet, const struct profile *profile);

@@ -17,7 +17,7 @@ typedef void family_reader(struct view *view, const struct metric *metric, GHash
 struct family {
     const char *name, *label; /* a counter's name ends in _total */
     int metric;
-    family_reader *read;
+    family_reader *read; /* NULL for the one that the fleet measures */
     const char *help;
 };
 
@@ -80,6 +80,7 @@ static const struct family families[] = {
     {"heap_peak_bytes", NULL, METRIC_PEAK_BYTES, read_total, "The most that was live at once."},
     {"mapped_bytes", NULL, METRIC_MAPPED_BYTES, read_total, "Anonymous memory that the program mapped itself."},
     {"resident_bytes", "part", NO_METRIC, read_parts, "Resident memory, by what holds it."},
+    {"peak_pss_bytes", NULL, METRIC_PEAK_PSS_BYTES, NULL, "The most that all processes of its run had in RAM at once."},
     {"allocated_bytes_total", NULL, METRIC_ALLOC_BYTES, read_total, "Bytes allocated."},
     {"allocations_total", NULL, METRIC_ALLOC_COUNT, read_total, "Allocations."},
     {"lock_wait_seconds_total", NULL, METRIC_LOCK_WAIT, read_total, "Time that threads waited for locks."},
@@ -123,11 +124,14 @@ static void add_label(GString *labels, const char *name, const char *text) {
     g_string_append_printf(labels, "%s%s=\"%s\"", labels->len ? "," : "", name, value->str);
 }
 
-static void add_series(GString *text, const struct family *family, struct view *view, struct member *member,
-                       const char *own_labels) {
+static void add_series(GString *text, const struct family *family, struct fleet *fleet, struct view *view,
+                       struct member *member, const char *own_labels) {
     const struct metric *metric = family->metric == NO_METRIC ? NULL : &metrics[family->metric];
     g_autoptr(GHashTable) series = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
-    if (!metric || metric_recorded(metric, view->profile))
+    int64_t pss_bytes = family->read ? 0 : fleet_peak_pss_bytes(fleet, member);
+    if (pss_bytes)
+        add_value(series, "", pss_bytes);
+    if (family->read && (!metric || metric_recorded(metric, view->profile)))
         family->read(view, metric, series);
     g_autoptr(GList) keys = g_list_sort(g_hash_table_get_keys(series), (GCompareFunc)g_strcmp0);
     for (const GList *key = keys; key; key = key->next) {
@@ -156,7 +160,7 @@ static bool add_process(GString **texts, struct fleet *fleet, struct member *mem
         add_label(labels, "program", member->program);
     }
     for (size_t i = 0; i < G_N_ELEMENTS(families); i++)
-        add_series(texts[i], &families[i], view, member, labels->str);
+        add_series(texts[i], &families[i], fleet, view, member, labels->str);
     return true;
 }
 

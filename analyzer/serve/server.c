@@ -296,6 +296,9 @@ static void serve_until_end(struct server *server) {
             server->is_ending = is_stopped || has_ended(server->fleet->options.pid);
             drop_clients(server, now_us);
             tick_us = now_us + TICK_US;
+            g_mutex_unlock(&server->mutex);
+            fleet_watch(server->fleet);
+            g_mutex_lock(&server->mutex);
         }
         struct client *first = choose_client(server, now_us);
         if (first && first->due_us <= now_us)

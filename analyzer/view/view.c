@@ -96,6 +96,8 @@ struct location_cache *view_cache_location(struct view *view, const struct locat
 
 bool view_can_show_of(const struct view *view, const struct process *process, const struct metric *metric) {
     bool by_thread = view->options.threads;
+    if (metric->is_of_run && view->profile->owner) /* a stretch of the run, or some of its processes */
+        return false;
     return (metric->is_total ? !view_is_filtered(view) : !(metric->has_no_threads && by_thread)) &&
            metric_survives_cut(metric, process, by_thread);
 }

@@ -12,7 +12,6 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
-#include <time.h>
 #include <unistd.h>
 
 enum {
@@ -34,7 +33,8 @@ struct image {
     int pid;
     int fd; /* of its ledger; -1 once it has ended */
     bool is_listed, is_ours;
-    uint64_t start_ns, sampled_ns;
+    uint64_t start_ns, sampled_ns; /* on its own clock */
+    int64_t clock_offset_ns;
     uint32_t last_thread;
     GArray *threads;
     struct remote *remote;
@@ -114,23 +114,10 @@ const struct samples *sampler_samples_of(const struct sampler *sampler, const ch
     return image ? &image->samples : NULL;
 }
 
-/* In another pid namespace, the pid in a ledger is somebody else's here. Once the first thread has ended the maps are
- * empty. */
-static bool has_ledger(int pid, const char *name) {
-    g_autoptr(GArray) maps = proc_read_maps(pid, pid);
-    if (!maps)
-        return false;
-    ARRAY_EACH (const struct proc_mapping, maps, mapping)
-        if (strstr(mapping->path, name))
-            return true;
-    return !maps->len;
-}
-
 static void follow_if_of_run(const struct scanned_ledger *ledger, void *context) {
     struct sampler *sampler = context;
     const struct ledger_header *header = &ledger->file.header;
-    if (ledger->foreign || ledger->file.refusal || !ledger->file.live ||
-        strncmp(header->run, sampler->run_id, LEDGER_ID_BYTES) != 0)
+    if (!scan_is_live_in_run(ledger, sampler->run_id))
         return;
     g_autofree char *id = g_strndup(header->id, LEDGER_ID_BYTES - 1);
     struct image *image = g_hash_table_lookup(sampler->images, id);
@@ -138,8 +125,9 @@ static void follow_if_of_run(const struct scanned_ledger *ledger, void *context)
         image = g_new(struct image, 1);
         *image = (struct image){header->pid,
                                 -1,
-                                .is_ours = has_ledger(header->pid, ledger->name),
+                                .is_ours = proc_maps_file(header->pid, ledger->name),
                                 .start_ns = header->start_ns,
+                                .clock_offset_ns = proc_clock_offset_ns(header->pid),
                                 .threads = g_array_new(FALSE, TRUE, sizeof(struct followed_thread)),
                                 .samples = {g_hash_table_new_full(g_str_hash, g_str_equal, g_free, destroy_sleeps),
                                             .period_ns = FIRST_PERIOD_NS}};
@@ -269,7 +257,7 @@ static void sample_thread(struct image *image, struct followed_thread *thread, i
 
 static void sample_image(struct image *image, uint64_t period_ns) {
     struct ledger_header header;
-    uint64_t now_ns = snapshot_now_ns();
+    uint64_t now_ns = snapshot_now_ns() + (uint64_t)image->clock_offset_ns;
     if (!read_record(image, 0, &header, sizeof(header)) || header.written || now_ns < image->start_ns)
         return;
     uint64_t since_ns = MAX(image->sampled_ns ?: now_ns - period_ns, image->start_ns);
@@ -283,23 +271,17 @@ static void sample_image(struct image *image, uint64_t period_ns) {
         sample_thread(image, thread, (int64_t)(since_ns - image->start_ns), (int64_t)(now_ns - image->start_ns));
 }
 
-static uint64_t own_cpu_ns(void) {
-    struct timespec now;
-    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
-    return (uint64_t)now.tv_sec * SECOND_NS + (uint64_t)now.tv_nsec;
-}
-
 int64_t sampler_tick(struct sampler *sampler) {
     uint64_t now_ns = snapshot_now_ns();
     if (now_ns < sampler->due_ns)
         return (int64_t)(sampler->due_ns - now_ns);
-    uint64_t cpu_ns = own_cpu_ns();
+    uint64_t cpu_ns = snapshot_own_cpu_ns();
     if (sampler->rounds++ % ROUNDS_PER_SEARCH == 0 || now_ns < sampler->start_ns + 10 * (uint64_t)FIRST_PERIOD_NS)
         search(sampler);
     for (unsigned i = 0; i < sampler->running->len; i++)
         sample_image(sampler->running->pdata[i], (uint64_t)sampler->period_ns);
-    sampler->paid_ns =
-        MAX(sampler->paid_ns, now_ns - MIN(now_ns, (uint64_t)HEAD_START_NS)) + (own_cpu_ns() - cpu_ns) * TIME_PER_COST;
+    sampler->paid_ns = MAX(sampler->paid_ns, now_ns - MIN(now_ns, (uint64_t)HEAD_START_NS)) +
+                       (snapshot_own_cpu_ns() - cpu_ns) * TIME_PER_COST;
     /* An uneven pace cannot fall into step with the program's. */
     int64_t step_ns = g_hash_table_size(sampler->images) || now_ns > sampler->start_ns + SECOND_NS
                           ? (int64_t)((double)sampler->period_ns * g_random_double_range(0.75, 1.25))

@@ -127,6 +127,7 @@ enum table {
     TABLE_WAKES,                   /* the waits that have a waker, with the two swapped */
     TABLE_JOINT_PEAK,              /* heap and mappings then, as `peak_bytes` */
     TABLE_RESIDENT,                /* one row, with the peak of RSS as `peak_bytes` */
+    TABLE_TREE_PEAK,               /* likewise for the PSS of the run, in the process that stands for it */
     TABLE_CYCLES,                  /* a row for each cycle in the order of locks, with a `count` of 1 */
     TABLE_PINNED,                  /* as `peak_bytes` */
     TABLE_COPIED,                  /* by forked children, as `peak_bytes` */

@@ -102,10 +102,9 @@ static uintptr_t ask_for_written(const struct space *space, struct range range) 
 }
 
 static bool has_swapped_pages(void) {
-    char status[4096];
-    const char *line =
-        files_read("/proc/thread-self/status", status, sizeof(status)) > 0 ? strstr(status, "VmSwap:") : NULL;
-    return !line || line[strcspn(line, "0123456789")] != '0';
+    char line[64];
+    long length = files_read_lines("/proc/thread-self/status", (const char *[]){"\nVmSwap:", NULL}, line, sizeof(line));
+    return length <= 0 || line[strcspn(line, "0123456789")] != '0';
 }
 
 /* mincore takes a byte for a page where pagemap takes eight, but it does not see a page that is swapped out. */

@@ -10,6 +10,7 @@ from harness import SOURCES
 pytestmark = pytest.mark.quick
 
 BASELINE = ("--baseline", "memory.json")
+KERNEL_S = ("peak-rss-bytes", "peak-pss-bytes")
 EXACT = (*BASELINE, "--tolerance", "0")
 
 
@@ -25,7 +26,7 @@ def test_twenty_runs_of_an_unchanged_program_pass_at_zero_tolerance(box):
     before = (box.path / "memory.json").stat()
     for _ in range(20):
         verdict = check(box, *EXACT, "--", GROWING, "leak")
-        assert [entry["difference"] for entry in verdict["checks"] if entry["metric"] != "peak-rss-bytes"] == [0] * 6
+        assert [entry["difference"] for entry in verdict["checks"] if entry["metric"] not in KERNEL_S] == [0] * 6
     after = (box.path / "memory.json").stat()
     assert (after.st_ino, after.st_mtime_ns) == (before.st_ino, before.st_mtime_ns)
 
@@ -78,6 +79,7 @@ def test_a_rebuild_gives_the_same_file(box, compiler, flags):
     saved, stored = (json.loads(path.read_text())["programs"]
                      for path in (box.path / "memory.json", SAMPLES / "baseline-2.json"))
     resident = [programs["growing"].pop("peak-rss-bytes")["high"] for programs in (saved, stored)]
+    assert saved["growing"].pop("peak-pss-bytes")["high"] <= resident[0]
     assert saved == stored and resident[0] == pytest.approx(resident[1], abs=1 << 20)
 
 
@@ -188,7 +190,7 @@ def test_nothing_else_changes_a_baseline_or_a_profile(box):
     ('"high": 1211', '"hihg": 1211', "alloc-count: unknown key 'hihg'; did you mean 'high'?"),
     ('"high": 1211', '"high": 12', '"low" is above "high"'),
     ('"lines": 1', '"lines": "1"', '"lines" must be a whole number'),
-    ('"version": 1', '"version": 3', "upgrade"),
+    ('"version": 1', '"version": 4', "upgrade"),
     ('  "programs"', '<<<<<<< HEAD\n  "programs"', "line 3"),
 ])
 def test_a_damaged_baseline_is_refused(box, old, new, message):

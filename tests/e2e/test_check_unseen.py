@@ -182,7 +182,7 @@ def test_peak_rss_is_that_of_a_run_without_libprof(box, command):
 def test_a_new_baseline_catches_growth_outside_the_heap(box):
     save_baseline(box, "--", UNSEEN, "idle")
     verdict = check(box, "--baseline", "memory.json", "--", UNSEEN, "globals", status=1)
-    assert verdict.failed == ["peak-rss-bytes of unseen"]
+    assert verdict.failed == ["peak-rss-bytes of unseen", "peak-pss-bytes of unseen"]
 
 
 @pytest.mark.parametrize("kind", ["script", "make", "pytest", "rust"])

@@ -54,7 +54,7 @@ def test_links_lead_somewhere(page):
     ("analyzer check --save", {"--save-baseline"}),
     ("analyzer --metric leak", {"leak-bytes", "leak-count", "leak-root-bytes"}),
     ("analyzer --histogram lock", {"lock-wait", "lock-hold"}),
-    ("analyzer check --max peak", {"peak-bytes=", "peak-total-bytes=", "peak-rss-bytes="}),
+    ("analyzer check --max peak", {"peak-bytes=", "peak-total-bytes=", "peak-rss-bytes=", "peak-pss-bytes="}),
     ("analyzer check --nam", {"--names"}),
     ("analyzer diff --html prof", {"prof.1.json"}),
     ("analyzer run -- sqlite3", {"sqlite3"}),

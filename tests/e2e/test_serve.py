@@ -220,6 +220,7 @@ def test_metrics_have_the_known_figures_and_pass_promtool(box):
     assert after['blocked_seconds_total{kind="sleep"}'] >= 0.09 and after["deadlocks"] == 0
     resident = int(re.search(r"VmRSS:\s*(\d+)", open(f"/proc/{host.pid}/status").read())[1]) * 1024
     assert sum(value for name, value in after.items() if name.startswith("resident")) == pytest.approx(resident, 0.1)
+    wait_until(lambda: 0 < server.metrics(f"?pid={host.pid}").get("peak_pss_bytes", 0), "a look at its memory")
     order(other, "d")
     name = f'deadlocks{{pid="{other.pid}",program="a\\"b\\\\c\\\\nd}}"}}'
     wait_until(lambda: server.metrics()[name] == 1, "the deadlock")

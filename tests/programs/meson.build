@@ -40,6 +40,7 @@ programs = [
   'reports.c',
   'sandbox.c',
   'served.c',
+  'service.c',
   'signal_stacks.c',
   'signals.c',
   'stacks.c',

@@ -31,6 +31,7 @@ static const struct sample_type sample_types[] = {
     {METRIC_WALL, "wall", "wall"},
     {METRIC_PEAK_TOTAL_BYTES, "peak_total_space", "peak_total"},
     {METRIC_PEAK_RSS_BYTES, "peak_rss", "peak_rss"},
+    {METRIC_PEAK_PSS_BYTES, "peak_pss", "peak_pss"},
     {METRIC_LOCK_ORDER_CYCLES, "lock_order_cycles", "lock_order"},
     {METRIC_LEAK_ROOT_BYTES, "leak_root_space", "leak_root"},
     {METRIC_RETAINED_BYTES, "retained_space", "retained"},

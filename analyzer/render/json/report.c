@@ -3,6 +3,7 @@
 #include "analyzer/figures/distribution.h"
 #include "analyzer/figures/samples.h"
 #include "analyzer/findings/findings.h"
+#include "analyzer/memory/memory.h"
 #include "analyzer/render/formats.h"
 #include "analyzer/render/json/parts.h"
 #include "analyzer/wording/wording.h"
@@ -64,6 +65,13 @@ static json_t *list_findings(struct view *view) {
     return list;
 }
 
+static json_t *describe_sharing(const struct view *view, const struct tree_share *sharing) {
+    if (!sharing->is_known || view->profile->uncut)
+        return json_null();
+    return json_pack("{sI sI sI}", "own_bytes", (json_int_t)sharing->own_bytes, "shared_bytes",
+                     (json_int_t)sharing->shared_bytes, "pss_bytes", (json_int_t)sharing->pss_bytes);
+}
+
 static json_t *describe_process(struct view *view, const struct process *process) {
     json_t *object = json_pack("{ss ss ss? ss ss ss}", "id", process->id, "run", process->run, "forked_from",
                                *process->forked_from ? process->forked_from : NULL, "program", process->program,
@@ -76,9 +84,10 @@ static json_t *describe_process(struct view *view, const struct process *process
         json_object_set(object, copied[i], json_object_get(process->source, copied[i]) ?: json_null());
     json_t *totals = json_object();
     for (int i = 0; i < METRICS; i++)
-        if (samples_process_known(view, process, &metrics[i]))
+        if (!metrics[i].is_of_run && samples_process_known(view, process, &metrics[i]))
             json_part_set_integer(totals, metrics[i].name, samples_process_total(view, process, &metrics[i]));
     json_object_set_new(object, "totals", totals);
+    json_object_set_new(object, "sharing", describe_sharing(view, &process->sharing));
     return object;
 }
 
@@ -128,6 +137,8 @@ json_t *render_json_report(struct view *view) {
     json_object_set_new(report, "totals", list_totals(view));
     json_object_set_new(report, "lower_bounds", list_lower_bounds(view));
     json_part_set_integer(report, "peak_error_bytes", samples_peak_error_bytes(view));
+    const struct process *run = memory_largest_run(view);
+    json_object_set_new(report, "most_pss_bytes", run ? json_integer(run->tree_peak.most_bytes) : json_null());
     json_object_set_new(report, "processes", list_processes(view));
     json_object_set_new(report, "threads", json_part_threads(view, hangs));
     json_object_set_new(report, "locks", json_part_locks(view));

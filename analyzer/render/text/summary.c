@@ -1,12 +1,27 @@
 /* The text report's title, totals and table of processes. */
+#include "analyzer/base/thresholds.h"
 #include "analyzer/base/words.h"
 #include "analyzer/figures/samples.h"
 #include "analyzer/figures/sites.h"
+#include "analyzer/memory/memory.h"
 #include "analyzer/render/text/limit.h"
 #include "analyzer/render/text/sections.h"
 
 #include <inttypes.h>
 #include <string.h>
+
+static void print_tree_peak(const struct view *view, const struct printer *printer) {
+    const struct process *run = memory_largest_run(view);
+    if (!run)
+        return;
+    const struct tree_peak *peak = &run->tree_peak;
+    printer_print(printer, STYLE_BOLD, "%s peaked at %s in RAM",
+                  profile_count_runs(view->profile) > 1 ? "The largest run" : "Together they", BYTES_TEXT(peak->bytes));
+    printer_print(printer, STYLE_DIM, " (peak-pss-bytes)");
+    if (peak->most_bytes - peak->bytes > MAX(PERCENT_OF(peak->bytes, TREE_MISS_LEAST_PERCENT), MEMORY_LEAST_BYTES))
+        printer_print(printer, STYLE_DIM, ", or up to %s for a moment", BYTES_TEXT(peak->most_bytes));
+    fputc('\n', printer->out);
+}
 
 void text_title(struct view *view, const struct printer *printer) {
     const GPtrArray *processes = view->profile->processes;
@@ -25,6 +40,8 @@ void text_title(struct view *view, const struct printer *printer) {
     if (view->profile->uncut)
         printer_print(printer, STYLE_WARNING, "; only a stretch of it is shown");
     fputc('\n', printer->out);
+    if (processes->len > 1)
+        print_tree_peak(view, printer);
 }
 
 static void start_total(struct grid *grid, const char *title, enum unit unit, int64_t value) {
@@ -38,7 +55,7 @@ static void add_heap_totals(struct view *view, struct grid *grid, const int64_t 
     g_autofree char *margin = error_bytes ? g_strconcat("give or take ", BYTES_TEXT(error_bytes), NULL) : NULL;
     bool many = view->profile->processes->len > 1;
     start_total(grid, "heap peak", UNIT_BYTES, totals[METRIC_PEAK_BYTES]);
-    grid_cell(grid, "%s%s%s", many ? "in the largest process" : "", many && margin ? ", " : "", margin ?: "");
+    grid_cell(grid, "%s%s%s", many ? "the largest of any process" : "", many && margin ? ", " : "", margin ?: "");
     start_total(grid, "allocated", UNIT_BYTES, totals[METRIC_ALLOC_BYTES]);
     grid_cell(grid, "in %s allocation%s, %s temporary", COUNT_TEXT(totals[METRIC_ALLOC_COUNT]),
               words_plural(totals[METRIC_ALLOC_COUNT]), COUNT_TEXT(totals[METRIC_TEMP_COUNT]));
@@ -145,16 +162,6 @@ void text_totals(struct view *view, const struct printer *printer) {
     grid_finish(grid, printer);
 }
 
-struct process_line {
-    const struct process *process;
-    int64_t peak_bytes;
-};
-
-static int compare_peaks(const void *left, const void *right) {
-    return quantity_descending(((const struct process_line *)left)->peak_bytes,
-                               ((const struct process_line *)right)->peak_bytes);
-}
-
 static void add_process_total(struct view *view, struct grid *grid, const struct process *process,
                               const struct metric *metric) {
     int64_t total = samples_process_known(view, process, metric) ? samples_process_total(view, process, metric) : -1;
@@ -170,28 +177,35 @@ static const char *brief_command(const struct process *process) {
 }
 
 void text_processes(struct view *view, const struct printer *printer) {
-    static const char *const titles[] = {"pid", "parent", "ran", "peak", "allocated", "blocked", "ending", "command"};
+    static const char *const titles[] = {"pid",  "parent",    "ran",     "own",    "shared",
+                                         "peak", "allocated", "blocked", "ending", "command"};
     unsigned count = view->profile->processes->len, limit = text_limit(view, 10);
     if (count < 2)
         return;
-    g_autoptr(GArray) lines = g_array_new(FALSE, FALSE, sizeof(struct process_line));
-    PROCESSES_EACH (view->profile, process)
-        g_array_append_vals(
-            lines, &(struct process_line){process, samples_process_total(view, process, &metrics[METRIC_PEAK_BYTES])},
-            1);
+    g_autoptr(GPtrArray) lines = g_ptr_array_new();
+    bool has_sharing = false;
+    PROCESSES_EACH (view->profile, process) {
+        g_ptr_array_add(lines, (void *)process);
+        has_sharing |= process->sharing.is_known && !view->profile->uncut;
+    }
     g_autofree char *remark = count > limit ? g_strdup_printf("the %u largest of %s", limit, COUNT_TEXT(count)) : NULL;
     if (remark)
-        g_array_sort(lines, compare_peaks);
+        g_ptr_array_sort(lines, memory_compare_processes);
     printer_heading(printer, "Processes", remark);
-    struct grid *grid = grid_create("rrrrrrlL");
+    struct grid *grid = grid_create("rrrrrrrrlL");
     grid_header(grid, titles);
     for (unsigned i = 0; i < MIN(count, limit); i++) {
-        const struct process_line *line = &g_array_index(lines, struct process_line, i);
-        const struct process *process = line->process;
+        const struct process *process = lines->pdata[i];
         grid_row(grid, STYLE_PLAIN);
         grid_cell(grid, "%" PRId64, process->pid);
         grid_cell(grid, "%" PRId64, process->ppid);
         grid_text(grid, TIME_TEXT(process->duration_ns));
+        const struct tree_share *sharing = &process->sharing;
+        grid_text(grid,
+                  has_sharing ? quantity_or_unknown(UNIT_BYTES, sharing->is_known ? sharing->own_bytes : -1).text : "");
+        grid_text(grid, has_sharing
+                            ? quantity_or_unknown(UNIT_BYTES, sharing->is_known ? sharing->shared_bytes : -1).text
+                            : "");
         add_process_total(view, grid, process, &metrics[METRIC_PEAK_BYTES]);
         add_process_total(view, grid, process, &metrics[METRIC_ALLOC_BYTES]);
         add_process_total(view, grid, process, &metrics[METRIC_BLOCKED]);

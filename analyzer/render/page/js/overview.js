@@ -2,7 +2,7 @@
 
 import { card, cardHeader, html, note, wholeRunNote } from "./dom.js";
 import { findingsCard } from "./evidence.js";
-import { formatKnown } from "./format.js";
+import { formatKnown, formatValue } from "./format.js";
 import { changeText, functionTable } from "./functions.js";
 import { flamePreview } from "./preview.js";
 import { chosenMetric } from "./selection.js";
@@ -57,6 +57,21 @@ function totalsCard(scope) {
     return card("Totals", tiles(known.filter((metric) => !isTime(metric))), tiles(known.filter(isTime)));
 }
 
+/** @param {Scope} scope */
+function treeCard(scope) {
+    const { totals, most_pss_bytes } = scope.report;
+    const bytes = totals["peak-pss-bytes"];
+    if (typeof bytes !== "number" || most_pss_bytes === null) return false;
+    const [peak, most] = [bytes, most_pss_bytes].map((value) => formatValue(value, "bytes"));
+    const bound = most === peak ? "" : ` For a moment it may have been up to ${most}.`;
+    return card(
+        "All processes",
+        html("h3", { id: "tree-peak" }, `Together they peaked at ${peak} in RAM`),
+        note(`This is peak-pss-bytes, which counts a shared page once.${bound}`),
+        wholeRunNote(scope),
+    );
+}
+
 /**
  * @param {string} title
  * @param {Report} report
@@ -74,6 +89,11 @@ function processesCard(title, { processes }, scope) {
         numberColumn("Duration", "ns", (process) => process.duration_ns),
         numberColumn("Peak heap", "bytes", (process) => process.totals["peak-bytes"], "wide-only"),
     ];
+    if (processes.some(({ sharing }) => sharing))
+        columns.push(
+            numberColumn("Own", "bytes", (process) => process.sharing?.own_bytes),
+            numberColumn("Shared", "bytes", (process) => process.sharing?.shared_bytes, "wide-only"),
+        );
     return card(title, sortableTable(title, columns, processes, "Duration"), wholeRunNote(scope));
 }
 
@@ -119,6 +139,7 @@ export function overviewView(scope, state) {
     const element = html(
         "div",
         {},
+        several && treeCard(scope),
         findingsCard(scope),
         timeline?.element,
         sites.some(Boolean) && html("div", { class: "columns" }, ...sites),

@@ -112,6 +112,7 @@
  * @property {Finding[]} findings
  * @property {string[]} warnings
  * @property {Totals} totals
+ * @property {number | null} most_pss_bytes
  * @property {Process[]} processes
  * @property {Thread[]} threads
  * @property {Lock[]} locks
@@ -148,7 +149,8 @@
 
 /**
  * @typedef {Record<"id" | "program" | "command_line" | "ending_text", string>
- *     & { pid: number, duration_ns: number | null, totals: Totals }} Process
+ *     & { pid: number, duration_ns: number | null, totals: Totals,
+ *         sharing: Record<`${"own" | "shared" | "pss"}_bytes`, number> | null }} Process
  */
 
 /**
