@@ -24,7 +24,8 @@ preload_sources = files(
 
   'memory/blocks.c', 'memory/census.c', 'memory/census_count.c', 'memory/census_heap.c', 'memory/census_walk.c',
   'memory/forks.c', 'memory/pages.c', 'memory/mappings.c', 'memory/resident.c',
-  'memory/journal.c', 'memory/shadow.c', 'memory/spans.c', 'memory/timeline.c',
+  'memory/journal.c', 'memory/owners.c', 'memory/shadow.c', 'memory/spans.c', 'memory/suballocation.c',
+  'memory/timeline.c',
 
   'time/cpu_sampler.c', 'time/history.c', 'time/sleeps.c', 'time/sleeps_usage.c', 'time/slices.c', 'time/trail.c',
 
@@ -70,7 +71,7 @@ preload_link_arguments = [
   '-Wl,-z,now,-z,nodelete',
 ]
 if host_machine.cpu_family() == 'x86_64'
-  preload_sources += files('hooks/attach.c', 'hooks/entries.c', 'hooks/plans.c', '../common/stubs_x86_64.c')
+  preload_sources += files('hooks/attach.c', 'hooks/bulk_frees.c', 'hooks/entries.c', 'hooks/plans.c', '../common/stubs_x86_64.c')
   preload_link_arguments += '-Wl,--entry=attach_serve'
 endif
 preload_deps = [common_dep, libunwind.partial_dependency(compile_args: true, includes: true), dependency('threads'),

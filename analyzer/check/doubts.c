@@ -248,8 +248,7 @@ char *doubts_of_unseen(struct view *view, const GPtrArray *processes, const stru
     for (unsigned i = 0; i < processes->len; i++) {
         g_autoptr(GArray) all = unseen_in_process(view, processes->pdata[i]);
         ARRAY_EACH (const struct unseen, all, unseen) {
-            int64_t reach =
-                room == ROOM_OF_BASELINE && unseen->kind == UNSEEN_RESIDENT ? 0 : unseen_reach(unseen, metric);
+            int64_t reach = room == ROOM_OF_BASELINE && !unseen_is_sure(unseen) ? 0 : unseen_reach(unseen, metric);
             if (reach > MAX(room, 0)) {
                 g_autofree char *phrase = g_strconcat(unseen->text, "; peak-rss-bytes covers that" PARTIAL_HINT, NULL);
                 return blame(processes->pdata[i], phrase);

@@ -9,6 +9,7 @@ enum {
     MIB = 1 << 20,
     BLOCK_OVERHEAD_BYTES = 32, /* glibc's most, but for a mapped block, which may round up by a thirty-second */
     THREAD_BYTES = 256 << 10,  /* its cache of freed blocks at most, or a usual stack */
+    LEAST_SUBALLOCATED_BYTES = 256 << 10,
     LEAST_RESIDENT_BYTES = 16 * MIB,
 };
 
@@ -27,8 +28,27 @@ static bool is_recorded_whole(const struct process *process) {
            process_span_ns(process) == process->duration_ns;
 }
 
-/* A pool of the program's has names of its own, such as _PyObject_Malloc,
- * and is no secret: it shows as mappings. */
+/* The innermost frame outside the C and C++ runtimes, or NONE. */
+static int32_t mapper_of(struct name_list *list, const struct process *process, int32_t stack) {
+    for (; stack != NONE; stack = process->stacks[stack].parent) {
+        const struct frame *frame = &process->frames[process->stacks[stack].frame];
+        if (!frame->label && !name_list_has_runtime(list, frame->module))
+            return process->stacks[stack].frame;
+    }
+    return NONE;
+}
+
+/* Only the code that maps counts: an extension that Python calls may have an allocator of its own. */
+static bool is_managed(struct view *view, const struct process *process, int32_t stack) {
+    struct name_list *list = view_name_list(view);
+    int32_t frame = mapper_of(list, process, stack);
+    const struct module *module = frame == NONE ? NULL : process->frames[frame].module;
+    if (!module || module == process->python.module || name_list_has(list, NAME_MANAGED, module->name))
+        return module;
+    const struct frame_names *found = names_of_frame(view->profile->names, process, frame);
+    return name_list_has(list, NAME_MANAGED, found->locations[0]->function->name);
+}
+
 static const char *allocator_in(struct view *view, const struct process *process, int32_t stack) {
     struct name_list *list = view_name_list(view);
     for (; stack != NONE; stack = process->stacks[stack].parent) {
@@ -43,23 +63,50 @@ static const char *allocator_in(struct view *view, const struct process *process
     return NULL;
 }
 
-static void find_allocator(GArray *all, struct view *view, const struct process *process) {
+static bool find_allocator(GArray *all, struct view *view, const struct process *process) {
     const struct point *peak = timeline_largest_point(process);
     const char *function = NULL;
     int64_t bytes = 0;
     for (unsigned i = 0; peak && peak->mapped_bytes >= MIB && i < peak->shares->len; i++) {
         const struct share *share = &g_array_index(peak->shares, struct share, i);
-        const char *name = share->mapped ? allocator_in(view, process, share->stack) : NULL;
+        const char *name = share->mapped && !is_managed(view, process, share->stack)
+                               ? allocator_in(view, process, share->stack)
+                               : NULL;
         bytes += name ? share->bytes : 0;
         function = function ?: name;
     }
     if (bytes < MIB || process->own_malloc)
-        return;
+        return false;
     bytes = MIN(bytes, process->peaks.resident_bytes ?: bytes);
     add(all, UNSEEN_ALLOCATOR, bytes,
         "has an allocator linked in (%s), whose blocks, up to %s, show only as mappings and are not searched for "
         "leaks; " UNSEEN_ALLOCATOR_CURE,
         function, BYTES_TEXT(bytes));
+    return true;
+}
+
+/* A process that reports its pools has accounted for such memory. */
+static void find_suballocated(GArray *all, struct view *view, const struct process *process) {
+    int64_t most_bytes = MAX(process->usage.suballocated_static_bytes, process->usage.suballocated_raw_bytes);
+    int64_t bytes = quantity_add(process->usage.suballocated_static_bytes, process->usage.suballocated_raw_bytes);
+    const struct row *largest = NULL;
+    ROWS_EACH (process, TABLE_MAPPINGS, row) {
+        if (!row->mappings.suballocated_bytes || is_managed(view, process, row->stack))
+            continue;
+        bytes = quantity_add(bytes, row->mappings.suballocated_bytes);
+        largest = row->mappings.suballocated_bytes > most_bytes ? row : largest;
+        most_bytes = MAX(most_bytes, row->mappings.suballocated_bytes);
+    }
+    if (bytes < LEAST_SUBALLOCATED_BYTES || metric_recorded_by(&metrics[METRIC_POOL_LIVE_BYTES], process))
+        return;
+    g_autofree char *where =
+        largest ? g_strconcat("mapped in ", view_place(view, view_site(view, process, largest->stack)), NULL)
+                : g_strdup(most_bytes == process->usage.suballocated_static_bytes ? "in a static array"
+                                                                                  : "from inline system calls");
+    add(all, UNSEEN_SUBALLOCATED, bytes,
+        "probably has an allocator of its own: %s %s looks divided into blocks, which are neither counted as heap nor "
+        "searched for leaks; --allocator records them",
+        BYTES_TEXT(bytes), where);
 }
 
 static void find_blocks(GArray *all, const struct process *process) {
@@ -112,8 +159,8 @@ GArray *unseen_in_process(struct view *view, const struct process *process) {
     if (entry->reason && process_has_event(process, "heap"))
         add(all, UNSEEN_ALLOCATOR, process->peaks.resident_bytes ?: INT64_MAX, "has an allocator whose %s %s",
             entry->name, entry->reason);
-    else if (process_has_event(process, "heap"))
-        find_allocator(all, view, process);
+    else if (process_has_event(process, "heap") && !find_allocator(all, view, process))
+        find_suballocated(all, view, process);
     if (is_recorded_whole(process))
         find_blocks(all, process);
     if (is_recorded_whole(process) && process_has_event(process, "mmap") && process->usage.page_bytes)
@@ -127,7 +174,7 @@ int64_t unseen_reach(const struct unseen *unseen, const struct metric *metric) {
     if (metric_is_of_blocks(metric))
         return unseen->kind == UNSEEN_RESIDENT ? 0 : is_amount_held ? unseen->bytes : INT64_MAX;
     if (table == TABLE_JOINT_PEAK)
-        return unseen->kind == UNSEEN_ALLOCATOR ? 0 : unseen->bytes;
+        return unseen->kind == UNSEEN_ALLOCATOR || unseen->kind == UNSEEN_SUBALLOCATED ? 0 : unseen->bytes;
     return table == TABLE_MAPPINGS && (unseen->kind == UNSEEN_NAMESPACE || unseen->kind == UNSEEN_RESIDENT)
                ? unseen->bytes
                : 0;

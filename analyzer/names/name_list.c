@@ -23,7 +23,7 @@ static const char *const kind_words[NAME_KINDS + 1] = {
     [NAME_LOCK_METHOD] = "lock-method",   [NAME_UNLOCK] = "unlock",
     [NAME_CONDITION] = "condition",       [NAME_JIT_RUNTIME] = "jit-runtime",
     [NAME_JIT_PACKAGE] = "jit-package",   [NAME_TEST_RUNNER] = "test-runner",
-    [NAME_BUILD_TOOL] = "build-tool",
+    [NAME_BUILD_TOOL] = "build-tool",     [NAME_MANAGED] = "managed",
 };
 
 struct entry {

@@ -62,7 +62,8 @@ static void find_pools(struct survey *survey) {
                                    : "";
             if (!g_str_equal(name, pool->name) && !g_str_equal(function->name, pool->name))
                 continue;
-            g_array_append_vals(survey->members[FAMILY_POOL], &(struct member){*function, pool->shape, pool->name}, 1);
+            g_array_append_vals(survey->members[FAMILY_POOL],
+                                &(struct member){*function, pool->shape, .label = pool->name}, 1);
             pool->is_found = true;
         }
     }
@@ -71,7 +72,7 @@ static void find_pools(struct survey *survey) {
 
 static bool has_kind(const GArray *members, bool frees) {
     ARRAY_EACH (const struct member, members, member)
-        if (shapes_frees(member->shape) == frees)
+        if (plan_frees(member->shape) == frees)
             return true;
     return false;
 }
@@ -89,6 +90,8 @@ static void add_entry(struct survey *survey, const struct member *member, struct
     entry.address = member->function.address;
     entry.size = member->function.size;
     entry.shape = member->shape;
+    entry.saves_registers |= member->shape.form == FORM_PAIR; /* half of its result is in rdx */
+    memcpy(entry.helpers, member->helpers, sizeof(entry.helpers));
     entry.is_foreign = !survey->is_glibc;
     g_strlcpy(entry.name, member->label, sizeof(entry.name));
     if (plan_redirects(&entry) && !instructions_move_prologue(survey->module->elf, &entry))
@@ -166,17 +169,57 @@ static bool follow(const struct survey *survey, GArray *reached, bool with_calls
     return leads_on;
 }
 
-/* Rust's functions are often inlined, so where they only pass a call on, it is recorded where it arrives. */
-static void add_rust(struct survey *survey) {
+/* Such as g_malloc or PyMem_Malloc, which most likely ends in malloc. The runtime's names are of exceptions. */
+static bool calls_imported_allocator(const struct survey *survey, const GArray *functions) {
+    ARRAY_EACH (const struct elf_function, functions, function) {
+        g_autoptr(GArray) exits = instructions_find_exits(survey->module->elf, function->address, function->size);
+        ARRAY_EACH (const struct exit, exits, exit)
+            if (*exit->import != '_' && strstr(exit->import, "lloc"))
+                return true;
+    }
+    return false;
+}
+
+/* Rust's functions and C++'s operators are often inlined, so where they only pass a call on, it is recorded where it
+ * arrives. */
+static void add_unless_passed_on(struct survey *survey, enum family family) {
+    const GArray *members = survey->members[family];
     g_autoptr(GArray) reached = g_array_new(FALSE, FALSE, sizeof(struct elf_function));
-    ARRAY_EACH (const struct member, survey->members[FAMILY_RUST], member)
+    ARRAY_EACH (const struct member, members, member)
         if (!member->shape.block)
             g_array_append_val(reached, member->function);
-    if (reached->len && !follow(survey, reached, true))
-        add_unknown(survey, survey->members[FAMILY_RUST], ROLE_HEAP);
+    if (reached->len && !follow(survey, reached, true) &&
+        !(family == FAMILY_OPERATORS && calls_imported_allocator(survey, reached)))
+        add_unknown(survey, members, ROLE_HEAP);
+}
+
+/* Whether Rust's standard library is linked in. Its panics allocate, and take backtraces. */
+static bool has_rust_library(Elf *elf, const GPtrArray *imports) {
+    static const char mark[] = "rustc version";
+    GElf_Shdr header;
+    Elf_Scn *section = elf_file_section(elf, ".comment", &header);
+    const Elf_Data *comment = section ? elf_getdata(section, NULL) : NULL;
+    return comment && comment->d_buf && memmem(comment->d_buf, comment->d_size, mark, strlen(mark)) &&
+           g_ptr_array_find_with_equal_func((GPtrArray *)imports, "_Unwind_Backtrace", g_str_equal, NULL);
+}
+
+/* A Rust program that has no allocator by name, and imports none, has one that LTO or strip has hidden. */
+static void add_hidden_rust(struct survey *survey) {
+    Elf *elf = survey->module->elf;
+    g_autoptr(GPtrArray) imports = functions_list_imports(elf);
+    GElf_Ehdr head;
+    if (!has_rust_library(elf, imports) || !gelf_getehdr(elf, &head))
+        return;
+    POINTERS_EACH (const char, imports, name)
+        if (families_allocates(name))
+            return;
+    add_entry(survey, &(struct member){{.address = head.e_entry}, .label = "__rust_alloc"},
+              (struct plan_entry){.role = ROLE_HEAP, .status = ENTRY_HIDDEN});
 }
 
 static void add_inner_parts(struct survey *survey) {
+    ARRAY_EACH (const struct member, survey->members[FAMILY_BULK], member)
+        add_entry(survey, member, (struct plan_entry){.role = member->role, .saves_registers = true});
     ARRAY_EACH (const struct elf_function, survey->functions, function) {
         enum plan_role role = families_role_of(function->name);
         /* In an attach, a thread may have passed an entry point just before it was redirected. */
@@ -197,7 +240,7 @@ static void take_standard(const struct survey *survey, enum family family, GArra
 
 static void add_heap(struct survey *survey) {
     g_autoptr(GArray) named = g_array_new(FALSE, FALSE, sizeof(struct member));
-    for (enum family family = FAMILY_JEMALLOC; family <= FAMILY_TCMALLOC; family++) {
+    for (enum family family = FAMILY_JEMALLOC; family <= FAMILY_GOOGLE; family++) {
         const GArray *members = survey->members[family];
         if (has_kind(members, true) && has_kind(members, false))
             g_array_append_vals(named, members->data, members->len);
@@ -214,7 +257,9 @@ static void add_heap(struct survey *survey) {
         add_unknown(survey, all, ROLE_HEAP);
     if (survey->has_known && survey->entries->len > 1)
         add_inner_parts(survey);
-    add_rust(survey);
+    if (!survey->has_known && survey->module->is_program)
+        add_unless_passed_on(survey, FAMILY_OPERATORS);
+    add_unless_passed_on(survey, FAMILY_RUST);
 }
 
 /* Whatever else a thread runs in there, it got to by a call from an entry point or from where one jumped to. */
@@ -259,6 +304,8 @@ static void take_survey(struct survey *survey) {
     families_sort(survey->functions, survey->members);
     if ((!module->is_program || elf_file_has_symtab(named)) && !has_sanitizer(survey->functions))
         add_heap(survey);
+    if (module->is_program && !survey->entries->len && !has_sanitizer(survey->functions))
+        add_hidden_rust(survey);
     find_pools(survey);
     add_unknown(survey, survey->members[FAMILY_POOL], ROLE_POOL);
     if (module->inside)

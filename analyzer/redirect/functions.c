@@ -85,6 +85,16 @@ GArray *functions_list(Elf *elf) {
     return all;
 }
 
+GPtrArray *functions_list_imports(Elf *elf) {
+    GPtrArray *names = g_ptr_array_new();
+    struct table table = dynamic_table(elf);
+    Elf64_Sym symbol;
+    for (size_t i = 0; read_symbol(&table, i, &symbol); i++)
+        if (symbol.st_shndx == SHN_UNDEF)
+            g_ptr_array_add(names, (void *)name_at(&table, symbol.st_name));
+    return names;
+}
+
 uint64_t functions_in_word(Elf *elf, uint64_t word, const char **import) {
     static const int64_t lists[][2] = {{DT_JMPREL, DT_PLTRELSZ}, {DT_RELA, DT_RELASZ}};
     struct table table = dynamic_table(elf);

@@ -15,6 +15,9 @@ struct elf_function {
 /* An array of struct elf_function: all that the file defines if it has a symbol table, and else those it exports. */
 GArray *functions_list(Elf *elf);
 
+/* The names of the symbols that it needs from other files. They belong to the file. */
+GPtrArray *functions_list_imports(Elf *elf);
+
 /* The file's bytes from this address to the end of its segment; NULL if there are none. */
 const uint8_t *functions_bytes_at(Elf *elf, uint64_t address, size_t *size);
 

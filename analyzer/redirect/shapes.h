@@ -17,7 +17,3 @@ const char *shapes_parse(const char *arguments, struct plan_shape *shape);
 
 /* An array of struct pool_function, from the values of --allocator, which end in NULL or are NULL. */
 GArray *shapes_parse_pools(char *const *values, GError **error);
-
-static inline bool shapes_frees(struct plan_shape shape) {
-    return !shape.size && !shape.is_text;
-}

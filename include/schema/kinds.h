@@ -119,6 +119,7 @@
     ROW(UNVERIFIED, "unverified", "has no debug information to rule out inlined copies; build it with -g")             \
     ROW(INLINED, "inlined",                                                                                            \
         "was left alone, since the compiler inlined or cloned it; build it with noinline, or without LTO")             \
+    ROW(HIDDEN, "hidden", "has no symbol, since it was inlined or stripped; build it with symbols, and without LTO")   \
     ROW(UNSAFE, "unsafe", "was left alone, since its first instructions cannot be moved")                              \
     ROW(REFUSED, "refused", "was left alone, since the process may not change its code")
 
@@ -129,6 +130,8 @@
     ROW(child_faults)                                                                                                  \
     ROW(child_rss_bytes)                                                                                               \
     ROW(has_sanitizer)                                                                                                 \
+    ROW(suballocated_static_bytes)                                                                                     \
+    ROW(suballocated_raw_bytes)                                                                                        \
     ROW(page_bytes)                                                                                                    \
     ROW(static_bytes) ROW(file_map_bytes) ROW(allocator_extra_bytes) ROW(namespace_loads) ROW(unread_bytes)
 

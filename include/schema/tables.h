@@ -42,7 +42,7 @@
 /* Calls of realloc that grew a block by little. */
 #define REGROWTH_COLUMNS(KEY, AMOUNT) AMOUNT(count) AMOUNT(moves) AMOUNT(copied_bytes) AMOUNT(added_bytes)
 
-#define MAPPINGS_COLUMNS(KEY, AMOUNT) AMOUNT(map_count) AMOUNT(mapped_bytes) AMOUNT(map_bytes)
+#define MAPPINGS_COLUMNS(KEY, AMOUNT) AMOUNT(map_count) AMOUNT(mapped_bytes) AMOUNT(map_bytes) AMOUNT(suballocated_bytes)
 
 /* Requests for memory that were refused; see preload/heap/failures.h. The last three amounts are of the latest. */
 #define FAILURES_COLUMNS(KEY, AMOUNT) \

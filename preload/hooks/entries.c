@@ -2,6 +2,7 @@
 
 #include "preload/calls/allocate.h"
 #include "preload/counters/pools.h"
+#include "preload/hooks/bulk_frees.h"
 
 #include <string.h>
 
@@ -95,16 +96,22 @@ struct asked {
 };
 
 INLINE struct asked read_asked(struct call call, struct plan_shape shape) {
-    return (struct asked){(void *)argument(call, shape.block, 0), (void **)argument(call, shape.out, 0),
+    struct asked asked = {(void *)argument(call, shape.block, 0), (void **)argument(call, shape.out, 0),
                           allocation_product(argument(call, shape.count, 1), argument(call, shape.size, 0))};
+    if (shape.form == FORM_THROUGH && asked.out)
+        asked.old = *asked.out;
+    return asked;
 }
 
-INLINE void *find_block(struct asked *asked, struct plan_shape shape, long result) {
-    if (shape.is_text && result)
-        asked->size = strlen((const char *)result) + 1;
-    if (shape.resizes)
+INLINE void *find_block(struct call call, struct asked *asked, struct plan_shape shape, long result) {
+    if (shape.form == FORM_IN_PLACE)
         return (size_t)result >= asked->size ? asked->old : NULL;
-    return !shape.out ? (void *)result : (int)result || !asked->out ? NULL : *asked->out;
+    void *block = !shape.out ? (void *)result : (int)result || !asked->out ? NULL : *asked->out;
+    if (block && shape.form == FORM_PAIR && call.saved)
+        asked->size = (size_t)call.saved->arguments[2]; /* rdx */
+    else if (block && shape.form >= FORM_TEXT)
+        asked->size = strlen(block) + 1;
+    return block;
 }
 
 static void leave_flag(bool *const *flag) {
@@ -121,19 +128,17 @@ INLINE long forward_inside(struct call call, bool *flag) {
     return result;
 }
 
-INLINE bool frees(struct plan_shape shape) {
-    return !shape.size && !shape.is_text;
-}
-
 /* The shadow has no word for an odd address. */
 INLINE long serve_heap(struct call call, struct plan_shape shape) {
     struct asked asked = read_asked(call, shape);
     bool is_odd = call.saved && (uintptr_t)asked.old % 2;
-    if (frees(shape)) {
+    if (plan_frees(shape)) {
         if (asked.old && !is_odd && !alloc_sampler_ignores(asked.old))
             release_note(asked.old, range_contains(&host.loader, call.caller->return_address));
         return forward(call);
     }
+    if (shape.form == FORM_TEXT_OR_GIVEN && asked.old)
+        return forward(call);
     bool is_fast = allocation_takes_fast_path();
     if (UNLIKELY(!is_fast) && (local.in_allocator || slow_path_holds_lock()))
         return forward(call);
@@ -143,9 +148,9 @@ INLINE long serve_heap(struct call call, struct plan_shape shape) {
     ATTEMPT_SCOPE(call.caller, asked.size);
     long result = forward_inside(call, &local.in_allocator);
     attempt.size = 0;
-    if (UNLIKELY(!(block = find_block(&asked, shape, result))) && asked.size) {
+    if (UNLIKELY(!(block = find_block(call, &asked, shape, result))) && asked.size) {
         allocation_put_back(&allocation, taken);
-        if (shape.resizes || (shape.out && (int)result == EINVAL)) /* neither is for lack of memory */
+        if (shape.form == FORM_IN_PLACE || (shape.out && (int)result == EINVAL)) /* neither is for lack of memory */
             asked.size = 0;
     }
     if (call.saved && (uintptr_t)block % 2) {
@@ -172,7 +177,7 @@ static long serve_pool(struct call call, struct plan_shape shape) {
     remove_from_pool(asked.old);
     long result = forward_inside(call, &local.in_pool);
     local.in_pool = false;
-    const void *block = frees(shape) ? NULL : find_block(&asked, shape, result);
+    const void *block = plan_frees(shape) ? NULL : find_block(call, &asked, shape, result);
     GATE_SCOPE(GATE_COUNTERS);
     if (thread && block)
         pools_add(thread, call.caller, (uintptr_t)block, asked.size);
@@ -185,6 +190,13 @@ static long serve_tripwire(struct call call) {
     return forward(call);
 }
 
+/* jemalloc may refuse, and its blocks are then live but no longer on record. */
+static void serve_bulk_free(struct call call) {
+    bool has_counted = !slow_path_holds_lock() && bulk_frees_note(call.patch, call.arguments);
+    if ((int)forward(call) != 0 && has_counted && call.patch->plan.role != ROLE_DESTROY_HEAP)
+        ledger_lose(LOST_HEAP);
+}
+
 /* `frame` is the stub's record, with the patch below it. */
 static __attribute__((used, nonnull)) LEAVES_NO_COPY void entries_serve_saving(struct saved *saved,
                                                                                const uintptr_t *frame) {
@@ -195,8 +207,10 @@ static __attribute__((used, nonnull)) LEAVES_NO_COPY void entries_serve_saving(s
         serve_tripwire(call);
     else if (patch->plan.role == ROLE_POOL)
         serve_pool(call, patch->plan.shape);
-    else
+    else if (patch->plan.role == ROLE_HEAP)
         serve_heap(call, patch->plan.shape);
+    else
+        serve_bulk_free(call);
 }
 
 #define WRAPPER(name, result)                                                                                          \
@@ -224,7 +238,7 @@ static bool is_array_label(const char *name) {
 
 void entries_set_up(struct patch *patch) {
     struct plan_shape shape = patch->plan.shape;
-    bool is_simple = !(shape.count | shape.out | shape.is_text | shape.resizes);
+    bool is_simple = !(shape.count | shape.out | shape.form);
     patch->label = is_array_label(patch->plan.name) ? heap_array_label : patch->plan.name;
     if (patch->plan.saves_registers)
         patch->wrapper = entries_enter_saving;

@@ -12,6 +12,7 @@
 #include "preload/life/usage.h"
 #include "preload/memory/forks.h"
 #include "preload/memory/journal.h"
+#include "preload/memory/suballocation.h"
 #include "preload/memory/timeline.h"
 #include "preload/state/epoch.h"
 #include "preload/state/host.h"
@@ -81,6 +82,8 @@ static void refresh_threads(void) {
 static long publish(void *unused) {
     (void)unused;
     refresh_threads();
+    if (!self_is_late && ledger.header->ending != ENDING_EXEC)
+        suballocation_look();
     return self_is_late ? 0 : output_publish(ledger_view(), finish.path); /* the analyzer has the ledger open */
 }
 

@@ -6,7 +6,9 @@
 #include "preload/life/gate.h"
 #include "preload/life/settings.h"
 #include "preload/state/host.h"
+#include "preload/sys/areas.h"
 #include "preload/sys/kernel_action.h"
+#include "preload/sys/real.h"
 #include "preload/sys/sanitizers.h"
 #include "preload/sys/slow_path.h"
 
@@ -19,7 +21,17 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { PATIENCE_S = 2 };
+enum {
+    PATIENCE_S = 2,
+    ARENA_BYTES = 64 << 20,      /* glibc aligns the heaps of its other arenas to this */
+    LEAST_EXTRA_BYTES = 1 << 20, /* the analyzer puts less than this down to overhead, */
+    LIVE_PER_LEAST_EXTRA = 16,   /* and less than this part of the heap */
+    CHUNK_FLAGS = 7,
+    KEY_TRIES = 4,
+};
+
+REAL_DECLARE(malloc);
+REAL_DECLARE(free);
 
 /* Before glibc 2.33 the figures have 32 bits. */
 static uint64_t read_handed_out_bytes(void) {
@@ -32,6 +44,49 @@ static uint64_t read_handed_out_bytes(void) {
     return (uint64_t)(unsigned)figures.hblkhd + (unsigned)figures.uordblks;
 }
 
+/* glibc marks a block in a thread's cache by a key in its second word, and clears that as it hands the block out. */
+static uintptr_t find_cache_key(void) {
+    for (int i = 0; i < KEY_TRIES; i++) { /* a malloc may fill the cache that the free then needs room in */
+        volatile uintptr_t *block = REAL(malloc)(2 * sizeof(*block));
+        if (!block)
+            break;
+        block[1] = 0;
+        REAL(free)((void *)block);
+        uintptr_t key = block[1];
+        if (REAL(malloc)(2 * sizeof(*block)) == block && key && !block[1])
+            return key;
+    }
+    return 0;
+}
+
+struct cached {
+    uintptr_t key;
+    uint64_t bytes;
+};
+
+static bool add_cached(const struct area *area, void *context) {
+    struct cached *cached = context;
+    bool is_arena = area->backing == AREA_ANONYMOUS && area->range.start % ARENA_BYTES == 0;
+    if (!area->writable || area->shared || !(is_arena || area->backing == AREA_BREAK))
+        return true;
+    /* A chunk's second word is its size, and its block starts at the third. */
+    for (const uintptr_t *chunk = (const uintptr_t *)area->range.start; (uintptr_t)(chunk + 4) <= area->range.end;
+         chunk += 2)
+        if (chunk[3] == cached->key && chunk[1] < area->range.end - (uintptr_t)chunk)
+            cached->bytes += chunk[1] & ~(uintptr_t)CHUNK_FLAGS;
+    return true;
+}
+
+/* mallinfo counts the freed blocks in threads' caches as in use, and how many those hold is a tunable. */
+static void read_in_use_bytes(uint64_t live_bytes, uint64_t *bytes) {
+    STORE(*bytes, read_handed_out_bytes());
+    if (*bytes < live_bytes + MAX(live_bytes / LIVE_PER_LEAST_EXTRA, (uint64_t)LEAST_EXTRA_BYTES))
+        return;
+    struct cached cached = {.key = find_cache_key()};
+    if (cached.key && areas_visit(add_cached, &cached) == 0)
+        *bytes -= MIN(cached.bytes, *bytes);
+}
+
 static bool are_all_at_rest(void) {
     GATE_SCOPE(GATE_HEAP);
     if (thread)
@@ -41,7 +96,7 @@ static bool are_all_at_rest(void) {
 
 /* mallinfo takes the arenas' locks and follows every free block, so after a write to freed memory or in a signal
  * handler it may crash or hang. That befalls only a copy of the process, which sends no SIGCHLD and leaves no core. */
-static uint64_t ask_in_copy(void) {
+static uint64_t ask_in_copy(uint64_t live_bytes) {
     SLOW_PATH_SCOPE();
     long shared = SYS(mmap, NULL, sizeof(uint64_t), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1);
     if (shared < 0)
@@ -55,7 +110,7 @@ static uint64_t ask_in_copy(void) {
         SYS(rt_sigaction, SIGALRM, &(struct kernel_action){0}, NULL, sizeof(alarm_set));
         SYS(rt_sigprocmask, SIG_UNBLOCK, &alarm_set, NULL, sizeof(alarm_set));
         if (SYS(setitimer, ITIMER_REAL, &(struct itimerval){.it_value.tv_sec = PATIENCE_S}) == 0)
-            *(uint64_t *)shared = read_handed_out_bytes();
+            read_in_use_bytes(live_bytes, (uint64_t *)shared);
         SYS(exit_group, 0);
     }
     if (pid > 0)
@@ -70,7 +125,7 @@ void usage_ask_allocator(void) {
     if (process.foreign_allocator || process.sparse || host.own_malloc || local.in_allocator || !are_all_at_rest())
         return;
     int64_t live_bytes = LOAD(peak->live_bytes);
-    uint64_t bytes = ask_in_copy();
+    uint64_t bytes = ask_in_copy((uint64_t)live_bytes);
     if (are_all_at_rest() && LOAD(peak->live_bytes) == live_bytes && bytes > (uint64_t)live_bytes)
         ledger.header->usage.allocator_extra_bytes = bytes - (uint64_t)live_bytes;
 }

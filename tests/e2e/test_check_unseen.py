@@ -103,6 +103,48 @@ def test_unseen_memory_stops_only_the_limits_that_it_could_break(box, case, caus
         assert cause in refusal(box, "--save-baseline", "memory.json", "kept")
 
 
+NAMELESS = program("nameless")
+
+
+@pytest.mark.parametrize("source, design", [
+    *((source, design) for source in ("static", "mmap", "raw")
+      for design in ("pointer", "offset", "free_list", "headers")),
+    ("sbrk", "offset"), ("raw_break", "offset")])
+def test_an_allocator_is_noticed_whatever_its_names(box, source, design):
+    said = refusal(box, *NO_LEAKS, "--", NAMELESS, source, design)
+    assert 3.8 < float(re.search(r"an allocator of its own: ([\d.]+) MiB", said)[1]) < 8  # 3.84, or in huge pages
+
+
+def test_a_guessed_allocator_stops_only_the_limits_that_it_could_break(box):
+    box.run("strip", "-o", "stripped", NAMELESS)
+    command = ("--", "./stripped", "mmap", "pointer")
+    assert "mapped in stripped+0x" in refusal(box, "--max", "peak-bytes=1MiB", *command)
+    check(box, "--max", "peak-bytes=9MiB", "--max", "peak-total-bytes=5MiB", *command)
+    save_baseline(box, *command)
+    (box.path / "names").write_text("managed: ^stripped$\n")
+    check(box, *NO_LEAKS, "--names", "names", *command)
+
+
+@pytest.mark.parametrize("source, use", [
+    *((source, use) for source in ("static", "mmap") for use in ("half_full", "numbers", "stacks")),
+    ("mmap", "buffers"), ("mmap", "code")])
+def test_buffers_stacks_and_code_are_no_allocator(box, source, use):
+    check(box, *NO_LEAKS, "--", NAMELESS, source, use)
+
+
+def test_pythons_arenas_are_no_allocator(box):
+    script = "rows = [[0] for _ in range(30000)]\nfor row in rows: row.extend(range(40))\nimport os; os._exit(0)"
+    assert "allocator" not in " ".join(check(box, "--max", "leak-bytes=1MiB", "--", PYTHON, "-c", script)["warnings"])
+
+
+@pytest.mark.parametrize("count", [16, 100])
+def test_the_threads_caches_are_not_unseen_blocks(box, count):
+    tunables = {"GLIBC_TUNABLES": f"glibc.malloc.tcache_count={count}"}
+    check(box, *NO_LEAKS, "--", UNSEEN, "full_caches", env=tunables)
+    early = {**tunables, "LD_PRELOAD": PLUGIN}
+    assert "more from malloc than" in refusal(box, *NO_LEAKS, "--", UNSEEN, "early_address", env=early)
+
+
 def test_debians_jemalloc_linked_in_under_a_prefix(box):
     archive = box.run("gcc", "-print-file-name=libjemalloc_pic.a").stdout.strip()
     names = box.run("nm", "--defined-only", "--extern-only", "--format=posix", archive).stdout.splitlines()

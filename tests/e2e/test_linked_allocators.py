@@ -104,6 +104,34 @@ def test_an_inlined_copy_of_jemalloc_s_fast_path_is_noticed(box):
     assert "inlined" in check(box, 2, box.compile(box.path / "past.c", "-l:libjemalloc_pic.a", "-lm"))
 
 
+@pytest.mark.parametrize("link, how", [
+    ("shared mimalloc", "destroy"), ("shared jemalloc", "reset"), ("shared jemalloc", "destroy"),
+    ("static jemalloc", "by_mib")])
+def test_blocks_that_are_freed_all_at_once(box, link, how):
+    done = run(box, box.compile("bulk_free.c", *LINKS[link], "-lm"), how)
+    count, size, live = allocated(done, "fill")
+    assert (count, live) == (3000, 0) and size > 1_000_000
+    assert done.folded("leak-bytes").total() == done.folded("leak-bytes").total("lose") == 7 * 200
+    assert_sound(done)
+
+
+def test_a_reset_that_jemalloc_refuses_gives_no_verdict(box):
+    assert "lost records" in check(box, 2, box.compile("bulk_free.c", *LINKS["shared jemalloc"]), "refused")
+
+
+def test_mimallocs_rarer_functions(box):
+    done = run(box, box.compile("bulk_free.c", *LINKS["shared mimalloc"]), "rare")
+    assert done.folded("live-bytes").by_call("rare") == {
+        "mi_heap_alloc_new": 100, "mi_heap_alloc_new_n": 600, "mi_reallocarr": 4000, "mi_aligned_recalloc": 50,
+        "mi_mbsdup": 3, "mi_realpath": 2}
+
+
+@pytest.mark.parametrize("flags, size", [(("-DGOOGLE",), 10_128), ((), 10_000)], ids=["tcmalloc", "no known name"])
+def test_an_operator_new_that_does_not_call_malloc(box, flags, size):
+    done = run(box, box.compile("bump_new.cpp", *flags, compiler="g++"))
+    assert done.folded("leak-bytes").total() == done.folded("leak-bytes").total("lose") == size
+
+
 def rust(box, *flags):
     box.run(tool("rustc"), SOURCES / "linked.rs", "-g", *flags, "-o", "linked")
     return box.path / "linked"
@@ -134,6 +162,13 @@ def test_optimised_rust_is_judged_unless_its_allocator_was_inlined(box):
     is_inlined = re.search(r": __rust_alloc\w*\n(.*DW_AT_.*\n)*?.*DW_AT_inline", entries)
     said = check(box, 2 if is_inlined else 1, built)
     assert re.search(r"__rust_\w+ was left alone" if is_inlined else r"actual 3,000,000(?s:.*)linked::lose", said)
+
+
+def test_a_rust_allocator_that_lto_has_left_no_symbol(box):
+    """Whether its standard library still imports malloc depends on rustc's version."""
+    built = rust(box, "-O", "-Clto")
+    box.run("strip", built)
+    assert re.search("__rust_alloc has no symbol|MiB in a static array looks divided", check(box, 2, built))
 
 
 def test_the_profile_lists_the_entry_points(box):

@@ -28,6 +28,7 @@ programs = [
   'many_rows.c',
   'moments.c',
   'mutexes.c',
+  'nameless.c',
   'naming.c',
   'naming_cxx.cpp',
   'operators.cpp',

@@ -241,8 +241,29 @@ FRAME void in_turn(void) {
     join(thread);
 }
 
-MAIN(CASE(in_turn), CASE(child), CASE(idle), CASE(spawn), CASE(fork_and_exec), CASE(by_system), CASE(by_popen),
-     CASE(raw_child), CASE(raw_mapping), CASE(globals), CASE(linked_allocator), CASE(pool), CASE(by_break),
-     CASE(second_names), CASE(by_handle), CASE(deep_bound), CASE(own_namespace), CASE(early_address), CASE(in_segment),
-     CASE(in_sealed_block), CASE(in_sealed_mapping), CASE(spoilt_heap), CASE(leave_system), CASE(brief_mapping),
-     CASE(mapped_file), CASE(killed_child), CASE(raw_exec), CASE(deep_mapping))
+FRAME void *fill_cache(void *unused) {
+    void *blocks[100];
+    for (size_t size = 24; size <= 1032; size += 16) {
+        for (size_t i = 0; i < 100; i++)
+            blocks[i] = keep(malloc(size));
+        for (size_t i = 0; i < 100; i++)
+            free(blocks[i]);
+    }
+    pthread_barrier_wait(&turn);
+    pause();
+    return unused;
+}
+
+FRAME void full_caches(void) {
+    enum { THREADS = 32 };
+    pthread_barrier_init(&turn, NULL, THREADS + 1);
+    for (int i = 0; i < THREADS; i++)
+        start(fill_cache, NULL);
+    pthread_barrier_wait(&turn);
+}
+
+MAIN(CASE(full_caches), CASE(in_turn), CASE(child), CASE(idle), CASE(spawn), CASE(fork_and_exec), CASE(by_system),
+     CASE(by_popen), CASE(raw_child), CASE(raw_mapping), CASE(globals), CASE(linked_allocator), CASE(pool),
+     CASE(by_break), CASE(second_names), CASE(by_handle), CASE(deep_bound), CASE(own_namespace), CASE(early_address),
+     CASE(in_segment), CASE(in_sealed_block), CASE(in_sealed_mapping), CASE(spoilt_heap), CASE(leave_system),
+     CASE(brief_mapping), CASE(mapped_file), CASE(killed_child), CASE(raw_exec), CASE(deep_mapping))
