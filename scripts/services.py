@@ -14,10 +14,11 @@ from pathlib import Path
 MIB = 1 << 20
 AS_USER = ["setpriv", "--reuid=nobody", "--regid=nogroup", "--clear-groups"] if os.geteuid() == 0 else []
 APPLICATION = """
+import os
 model = {number: str(number) * 10 for number in range(400_000)}
 def application(environment, start):
     start("200 OK", [])
-    return [str(sum(len(model[number]) for number in range(100_000))).encode()]
+    return [b"%d %d" % (os.getpid(), sum(len(model[number]) for number in range(100_000)))]
 """
 NGINX = """
 daemon off; worker_processes 4; pid pid; error_log stderr;
@@ -36,11 +37,12 @@ def await_socket(path: Path) -> None:
     sys.exit(f"nothing listens at {path}")
 
 
-def fetch_pages(folder: Path) -> None:
-    """Four connections are open at once, so that each of gunicorn's workers serves one."""
+def fetch_pages(folder: Path, different: int) -> None:
+    """Goes on until there have been so many different pages. Each of gunicorn's workers gives its pid."""
     await_socket(folder / "socket")
     time.sleep(3)
-    for _ in range(10):
+    pages: list[bytes] = []
+    while len(pages) < 40 or len(set(pages)) < different:
         clients = [socket.socket(socket.AF_UNIX) for _ in range(4)]
         for client in clients:
             client.connect(str(folder / "socket"))
@@ -48,12 +50,16 @@ def fetch_pages(folder: Path) -> None:
         for client in clients:
             with client:
                 client.sendall(b"GET / HTTP/1.0\r\n\r\n")
-                assert b" 200 " in client.makefile("rb").read()
+                head, _, page = client.makefile("rb").read().partition(b"\r\n\r\n")
+                assert b" 200 " in head
+                pages.append(page)
 
 
 class Gunicorn:
     stop = signal.SIGTERM
-    load = staticmethod(fetch_pages)
+
+    def load(self, folder: Path) -> None:
+        fetch_pages(folder, 4)
 
     def prepare(self, folder: Path) -> list[str]:
         (folder / "model.py").write_text(APPLICATION)
@@ -62,7 +68,9 @@ class Gunicorn:
 
 class Nginx:
     stop = signal.SIGQUIT
-    load = staticmethod(fetch_pages)
+
+    def load(self, folder: Path) -> None:
+        fetch_pages(folder, 1)
 
     def prepare(self, folder: Path) -> list[str]:
         (folder / "nginx.conf").write_text(NGINX % folder)

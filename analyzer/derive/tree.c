@@ -203,15 +203,16 @@ static void set_sharing(const struct tree_record *record, const struct image *im
 
 static void derive_run(const struct profile *profile, const struct process *holder) {
     g_autoptr(GArray) images = list_images(profile, holder);
-    struct process *command = g_array_index(images, struct image, 0).process; /* the last image of the first process */
+    struct process *command = NULL; /* the last image of the first process */
     int64_t count = 0;
     ARRAY_EACH (const struct image, images, image) {
         credit_polled_peak(image);
         set_sharing(&holder->tree, image);
         count += image->process != NULL;
-        command = image->process && image->process->pid == command->pid ? image->process : command;
+        if (image->process && (!command || image->process->pid == command->pid))
+            command = image->process;
     }
-    if (count < holder->tree.profiles)
+    if (!command || count < holder->tree.profiles)
         return;
     command->tree_peak = find_peak(profile, &holder->tree, images);
     GArray *rows = g_array_new(FALSE, FALSE, sizeof(struct row));

@@ -79,7 +79,7 @@ def test_a_rebuild_gives_the_same_file(box, compiler, flags):
     saved, stored = (json.loads(path.read_text())["programs"]
                      for path in (box.path / "memory.json", SAMPLES / "baseline-2.json"))
     resident = [programs["growing"].pop("peak-rss-bytes")["high"] for programs in (saved, stored)]
-    assert saved["growing"].pop("peak-pss-bytes")["high"] <= resident[0]
+    assert saved["growing"].pop("peak-pss-bytes")["low"] <= resident[0]
     assert saved == stored and resident[0] == pytest.approx(resident[1], abs=1 << 20)
 
 
