@@ -134,7 +134,7 @@ def spin(seconds):
 
 def times():
     spin(0.4)
-    time.sleep(0.2)  # sleep
+    ctypes.CDLL(None).usleep(200_000)  # sleep
     length = (ctypes.c_long * 2)(0, 300_000_000)
     ctypes.CDLL(None).syscall({"x86_64": 35, "aarch64": 101}[os.uname().machine], length, None)  # raw
 
