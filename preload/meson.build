@@ -8,10 +8,11 @@ preload_sources = files(
   'calls/gil.c', 'calls/lock.c', 'calls/mapping.c', 'calls/memory_lock.c', 'calls/wait.c',
 
   'life/bindings.c', 'life/child.c', 'life/environment.c', 'life/fatal.c', 'life/finish.c', 'life/foreign.c',
-  'life/gate.c', 'life/go_exit.c', 'life/identity.c', 'life/image.c', 'life/output_name.c', 'life/relay.c',
-  'life/run.c', 'life/sample_signal.c', 'life/settings.c', 'life/sweep.c', 'life/threads.c', 'life/usage.c',
+  'life/gate.c', 'life/go_exit.c', 'life/identity.c', 'life/image.c', 'life/lsan.c', 'life/output_name.c',
+  'life/relay.c', 'life/run.c', 'life/sample_signal.c', 'life/settings.c', 'life/sweep.c', 'life/threads.c', 'life/usage.c',
 
-  'leaks/dominators.c', 'leaks/graph.c', 'leaks/nodes.c', 'leaks/places.c', 'leaks/records.c',
+  'leaks/cycles.c', 'leaks/dominators.c', 'leaks/excuses.c', 'leaks/graph.c', 'leaks/lost.c', 'leaks/lost_mappings.c',
+  'leaks/nodes.c', 'leaks/own_suppressions.c', 'leaks/places.c', 'leaks/records.c',
   'leaks/retention.c', 'leaks/roots.c', 'leaks/scan.c', 'leaks/space.c', 'leaks/stop.c',
 
   'counters/counter_names.c', 'counters/counters.c', 'counters/pool_blocks.c', 'counters/pools.c',

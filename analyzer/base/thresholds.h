@@ -134,6 +134,8 @@ enum {
 /* Findings about memory. _OF_PEAK is of the heap's peak. */
 enum {
     MEMORY_LEAST_BYTES = 1 << 20,
+    LOST_MAPPINGS_LEAST_BYTES = 1 << 20,
+    LEAK_CYCLE_LEAST_PERCENT = 10,  /* of the leaked bytes, for the finding to name it */
     LEAK_LARGE_PERCENT_OF_PEAK = 1, /* a smaller leak ranks among the costs, and not the faults */
     RETENTION_LEAST_PERCENT_OF_PEAK = 5,
     RETENTION_LEAST_LIVE_PERCENT = 50,    /* with less still live, it has been freed since the scan */

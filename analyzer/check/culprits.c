@@ -1,8 +1,10 @@
 #include "analyzer/check/culprits.h"
 
 #include "analyzer/base/words.h"
+#include "analyzer/check/cycles.h"
 #include "analyzer/check/programs.h"
 #include "analyzer/figures/samples.h"
+#include "analyzer/figures/sites.h"
 
 #include <string.h>
 
@@ -29,6 +31,42 @@ void culprits_rank(struct result *result, struct changes *changes) {
         g_array_append_vals(result->culprits, &(struct culprit){.change = *(struct change *)ranked->pdata[i]}, 1);
 }
 
+static bool is_lost_with_cycle(const struct result *result, const struct sample *sample) {
+    return result->kind == RESULT_LIMIT && result->metric->sources[0].table == TABLE_LEAKS && sample->row->cycle;
+}
+
+static struct sample move_to_cycle(struct sample sample) {
+    const struct row *row = sample.row;
+    sample.stack = row->leaks.cycle_count || row->other_stack == NONE ? row->stack : row->other_stack;
+    return sample;
+}
+
+static int compare_values(const void *left, const void *right) {
+    return quantity_descending(((const struct culprit *)left)->change.values[NEW],
+                               ((const struct culprit *)right)->change.values[NEW]);
+}
+
+void culprits_rank_samples(struct result *result, struct view *view, const GArray *samples) {
+    g_autoptr(GArray) plain = g_array_new(FALSE, FALSE, sizeof(struct sample));
+    g_autoptr(GArray) cyclic = g_array_new(FALSE, FALSE, sizeof(struct sample));
+    SAMPLES_EACH (samples, sample) {
+        if (is_lost_with_cycle(result, sample))
+            g_array_append_vals(cyclic, (struct sample[]){move_to_cycle(*sample)}, 1);
+        else
+            g_array_append_vals(plain, sample, 1);
+    }
+    g_auto(Changes) changes = {0};
+    changes_add(&changes, NEW, view, plain, NULL, NULL);
+    culprits_rank(result, &changes);
+    g_autoptr(GPtrArray) sites = sites_rank(view, cyclic);
+    POINTERS_EACH (const struct site, sites, site) {
+        struct culprit culprit = {
+            {names_lasting(site->location), .values[NEW] = site->value, .location = site->location}, .in_cycle = true};
+        g_array_append_val(result->culprits, culprit);
+    }
+    g_array_sort(result->culprits, compare_values);
+}
+
 /* "handle (server.c:40) < main (server.c:90)", or NULL if the site has no caller. */
 static const char *describe_path(struct view *view, const struct sample *sample) {
     const struct location *path[PATH_DEPTH];
@@ -43,8 +81,10 @@ static const char *describe_path(struct view *view, const struct sample *sample)
 static bool is_culprits(const struct result *result, const struct culprit *culprit, struct view *view,
                         const struct sample *sample) {
     const struct location *site = view_site(view, sample->thread->process, sample->stack);
-    if (names_lasting(site) != culprit->change.name)
+    if (names_lasting(site) != culprit->change.name || is_lost_with_cycle(result, sample) != culprit->in_cycle)
         return false;
+    if (culprit->in_cycle)
+        return site->line == culprit->change.location->line;
     return result->kind != RESULT_LEAK_SITES ||
            (site->line == culprit->change.location->line && programs_leak_site(view, sample).caller == culprit->caller);
 }
@@ -53,7 +93,8 @@ static void find_callers(const struct result *result, struct culprit *culprit, s
                          const GArray *samples) {
     g_auto(Changes) paths = {0};
     SAMPLES_EACH (samples, sample) {
-        const char *path = is_culprits(result, culprit, view, sample) ? describe_path(view, sample) : NULL;
+        struct sample blamed = is_lost_with_cycle(result, sample) ? move_to_cycle(*sample) : *sample;
+        const char *path = is_culprits(result, culprit, view, &blamed) ? describe_path(view, &blamed) : NULL;
         if (path)
             changes_entry(&paths, path)->values[NEW] += sample->value;
     }
@@ -70,4 +111,5 @@ void culprits_finish(struct result *result, struct view *view, const GArray *sam
     g_array_set_size(result->culprits, kept);
     for (unsigned i = 0; i < kept; i++)
         find_callers(result, &g_array_index(result->culprits, struct culprit, i), view, samples);
+    cycles_describe(result, view, samples, (unsigned)view->options.top ?: USUAL_CULPRITS);
 }

@@ -12,5 +12,8 @@ GArray *culprits_samples(struct view *view, const struct metric *metric, const s
 /* Names the functions that grew most. `changes` has their old amounts, if any are known, and is emptied. */
 void culprits_rank(struct result *result, struct changes *changes);
 
-/* Keeps as many of the result's culprits as the user wants, and finds their callers among the samples. */
+/* The same with no old amounts. What is lost with a cycle counts at the lines that allocated the cycle. */
+void culprits_rank_samples(struct result *result, struct view *view, const GArray *samples);
+
+/* Keeps as many of the result's culprits as the user wants, and finds their callers and cycles among the samples. */
 void culprits_finish(struct result *result, struct view *view, const GArray *samples);

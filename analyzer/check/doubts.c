@@ -165,8 +165,6 @@ static char *doubt_recording(const struct process *process, const struct metric 
     if (process->own_malloc && is_of_heap(metric))
         return g_strdup("has its own malloc, so its heap was not seen; peak-rss-bytes covers it, and --ignore-process "
                         "leaves it out");
-    if (process->may_have_more_cycles && !process->cycles->len && uses_table(metric, TABLE_CYCLES))
-        return g_strdup("nests too many locks for the search for cycles to end");
     for (size_t i = 0; i < process->loss_count; i++)
         if (loss_matters(process->losses[i].what, metric, scope))
             return g_strdup_printf("lost records (%s: %s), so the figure may be too low", process->losses[i].what,

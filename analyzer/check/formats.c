@@ -104,6 +104,8 @@ struct check_row check_culprit_row(const struct result *result, const struct cul
     const struct change *change = &culprit->change;
     enum unit unit = result->metric->unit;
     const char *place = change_place(change), *actual = amount(unit, change->values[NEW]);
+    if (culprit->in_cycle)
+        place = phrase("%s, in a cycle", place);
     if (!compared)
         return (struct check_row){{actual, culprit->caller ? phrase("%s < %s", place, culprit->caller) : place}};
     return (struct check_row){{

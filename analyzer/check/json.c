@@ -21,6 +21,7 @@ static json_t *describe_culprits(const struct result *result) {
         }
         json_object_set_new(row, "old_is_bound", json_boolean(culprit->change.old_is_bound));
         json_object_set_new(row, "caller", culprit->caller ? json_string(culprit->caller) : json_null());
+        json_object_set_new(row, "in_cycle", json_boolean(culprit->in_cycle));
         json_t *paths = json_array();
         for (unsigned i = 0; i < culprit->path_count; i++)
             json_array_append_new(paths, json_pack("{ss sI}", "path", culprit->paths[i].text, "value",
@@ -46,6 +47,7 @@ static json_t *describe_result(const struct result *result) {
     json_object_set_new(object, "difference", integer_if(result->measured, result->actual - result->limit));
     json_object_set_new(object, "error", integer_if(result->measured, result->error));
     json_object_set_new(object, "culprits", describe_culprits(result));
+    json_object_set_new(object, "cycles", json_incref(result->cycles) ?: json_array());
     return object;
 }
 
@@ -53,9 +55,9 @@ static json_t *describe_suppressions(const GArray *suppressions) {
     json_t *list = json_array();
     for (unsigned i = 0; suppressions && i < suppressions->len; i++) {
         const struct suppression *entry = &g_array_index(suppressions, struct suppression, i);
-        json_array_append_new(list, json_pack("{ss ss si sI sI}", "pattern", entry->pattern, "file", entry->file,
-                                              "line", (int)entry->line, "count", (json_int_t)entry->count, "bytes",
-                                              (json_int_t)entry->bytes));
+        json_array_append_new(list, json_pack("{ss ss ss si sI sI}", "kind", suppression_kinds[entry->kind], "pattern",
+                                              entry->pattern, "file", entry->file, "line", (int)entry->line, "count",
+                                              (json_int_t)entry->count, "bytes", (json_int_t)entry->bytes));
     }
     return list;
 }

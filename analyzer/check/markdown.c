@@ -59,6 +59,12 @@ static void print_failure(const struct result *result, FILE *out) {
     }
     if (result->more_culprits)
         fprintf(out, "\nand %s more\n", COUNT_TEXT(result->more_culprits));
+    fputs(result->cycle_lines->len ? "\n" : "", out);
+    ARRAY_EACH (const struct cycle_line, result->cycle_lines, line) {
+        fprintf(out, "%*s- ", 2 * (int)line->depth, "");
+        print_name(line->text, false, out);
+        fputc('\n', out);
+    }
 }
 
 /* The label keeps a name from starting the item, where it could start a list. */

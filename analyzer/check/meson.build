@@ -3,6 +3,7 @@ check_sources = files(
   'baseline_file.c',
   'compare.c',
   'culprits.c',
+  'cycles.c',
   'doubts.c',
   'figure.c',
   'formats.c',

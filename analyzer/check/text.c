@@ -37,6 +37,8 @@ void check_print_failure(const struct result *result, const struct printer *prin
     grid_finish(grid, printer);
     if (result->more_culprits)
         printer_print(printer, STYLE_DIM, "  and %s more; --top N shows them\n", COUNT_TEXT(result->more_culprits));
+    ARRAY_EACH (const struct cycle_line, result->cycle_lines, line)
+        printer_print(printer, STYLE_PLAIN, "%*s%s\n", 2 + 2 * (int)line->depth, "", line->text);
 }
 
 static void print_sentences(const struct printer *printer, const char *title, const GPtrArray *sentences) {

@@ -2,6 +2,7 @@
 
 #include "analyzer/base/words.h"
 #include "analyzer/check/culprits.h"
+#include "analyzer/check/cycles.h"
 #include "analyzer/check/doubts.h"
 #include "analyzer/check/own_peak.h"
 #include "analyzer/check/scope.h"
@@ -9,6 +10,8 @@
 
 static void clear_result(void *result) {
     g_array_unref(((struct result *)result)->culprits);
+    g_array_unref(((struct result *)result)->cycle_lines);
+    json_decref(((struct result *)result)->cycles);
 }
 
 struct verdict *verdict_create(void) {
@@ -45,6 +48,7 @@ struct result *verdict_add(struct verdict *verdict, const struct result *result)
     g_array_append_vals(verdict->results, result, 1);
     struct result *copy = &g_array_index(verdict->results, struct result, verdict->results->len - 1);
     copy->culprits = g_array_new(FALSE, FALSE, sizeof(struct culprit));
+    copy->cycle_lines = g_array_new(FALSE, FALSE, sizeof(struct cycle_line));
     return copy;
 }
 
@@ -136,15 +140,15 @@ static void judge_limit(struct verdict *verdict, struct view *view, const struct
     if (!limit->scope.function && !limit->scope.thread && !has_limit_on_total)
         verdict_warn(verdict, doubts_of_heap_share(view, processes, limit->metric));
     int64_t room = limit->max - figure.high;
+    if (result->outcome == OUTCOME_PASSED)
+        result_refuse(result, cycles_doubt(view, processes, limit->metric));
     if (result->outcome == OUTCOME_PASSED && !verdict->partial)
         result_refuse(result, doubts_of_unseen(view, processes, limit->metric, room)
                                   ?: unclassified_doubt(view, processes, limit, room));
     if (result->outcome != OUTCOME_FAILED)
         return;
     g_autoptr(GArray) samples = culprits_samples(view, limit->metric, &figure);
-    g_auto(Changes) changes = {0};
-    changes_add(&changes, NEW, view, samples, NULL, NULL);
-    culprits_rank(result, &changes);
+    culprits_rank_samples(result, view, samples);
     culprits_finish(result, view, samples);
 }
 

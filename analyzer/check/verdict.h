@@ -21,6 +21,13 @@ struct culprit {
     const char *caller;                      /* of a leak site; or NULL */
     struct caller_path paths[CULPRIT_PATHS]; /* the largest */
     unsigned path_count;
+    bool in_cycle; /* of lost blocks. It is then one line, and its value includes what hangs on the cycle. */
+};
+
+/* A line about a cycle behind a failure. */
+struct cycle_line {
+    const char *text;
+    unsigned depth; /* 0 opens a cycle */
 };
 
 struct result {
@@ -34,6 +41,8 @@ struct result {
     int64_t baseline_low, baseline_high; /* of RESULT_BASELINE */
     GArray *culprits;                    /* worst first; empty unless it failed */
     unsigned more_culprits;              /* that were left out */
+    GArray *cycle_lines;                 /* of locks or of lost blocks; empty unless it failed */
+    json_t *cycles;                      /* the same as data, or NULL */
 };
 
 struct verdict {

@@ -197,6 +197,9 @@ static GPtrArray *collect_warnings(const struct job *job, const struct metric *m
     if (job->tools)
         g_ptr_array_add(warnings,
                         g_strdup_printf("Left out as build tools: %s. --process . judges them too.", job->tools));
+    struct finding lost;
+    if (findings_of_lost_mappings(job->view, &lost))
+        g_ptr_array_add(warnings, g_strconcat(wording_of_finding(job->view, &lost), ".", NULL));
     return warnings;
 }
 

@@ -71,7 +71,8 @@ static void add_view_entries(GOptionGroup *group, struct typed *typed) {
         FLAG("native", &view->native, "Show the interpreter's frames in place of Python's"),
         FLAG("reverse", &view->reverse, "Put the innermost frame first"),
         TEXT("top", &typed->top, "N", "Rows in each list"),
-        TEXTS("suppressions", &typed->options->suppressions, "FILE", "Leaks to leave out, as LeakSanitizer lists them"),
+        TEXTS("suppressions", &typed->options->suppressions, "FILE",
+              "LeakSanitizer's or ThreadSanitizer's suppressions"),
         {0},
     };
     add_entries(group, typed, entries);

@@ -167,8 +167,8 @@ static void warn_of_processes(const struct profile *profile, GPtrArray *warnings
                        "that were going on count from its start"},
         {has_unknown_python,
          "its Python is not a release of CPython 3.10 to 3.14 with a GIL, so only native frames are shown"},
-        {has_unread_memory,
-         "the leak scan could not read pages that the program had protected, so some leaks may be false"},
+        {has_unread_memory, "the leak scan could not read some pages, protected ones or too many shared ones that were "
+                            "not in RAM, so some leaks may be false"},
         {process_died_unseen, "died unseen, as by SIGKILL, the OOM killer or an inline exit system call; times end at "
                               "the last sign of life"},
     };

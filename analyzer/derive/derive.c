@@ -24,16 +24,6 @@ static void derive_wakes(struct process *process) {
     }
 }
 
-static void derive_cycles(struct process *process) {
-    GArray *rows = g_array_new(FALSE, FALSE, sizeof(struct row));
-    POINTERS_EACH (const GArray, process->cycles, cycle) {
-        const struct lock_order *last = &g_array_index(cycle, struct lock_order, cycle->len - 1);
-        struct row row = {last->nest->thread, last->taken->stack, NONE, KIND_OTHER, NONE, NONE, .waits.count = 1};
-        g_array_append_val(rows, row);
-    }
-    process_set_rows(process, TABLE_CYCLES, rows);
-}
-
 static void derive_pinned(struct process *process) {
     const struct census *last =
         process->point_count ? timeline_thorough_census(process, &process->points[process->point_count - 1]) : NULL;
@@ -56,14 +46,15 @@ void derive_tables(struct process *process) {
     holders_derive(process);
     derive_wakes(process);
     peaks_derive_tables(process);
-    derive_cycles(process);
+    process_set_rows(process, TABLE_CYCLES, lock_order_rows(process->cycles));
     derive_pinned(process);
     wall_derive(process);
 }
 
 void derive_process(struct process *process) {
     unfinished_derive(process);
-    lock_order_find_cycles(process);
+    g_ptr_array_unref(process->cycles);
+    process->cycles = lock_order_find_cycles(process, NULL, NULL, &process->may_have_more_cycles);
     sizes_derive(process);
     peaks_derive(process);
     derive_tables(process);

@@ -39,10 +39,10 @@ static void destroy_vertex(struct vertex *vertex) {
     g_free(vertex);
 }
 
-static void add_arcs(struct search *search, const struct nest *nest) {
+static void add_arcs(struct search *search, const struct nest *nest, lock_order_filter *keeps, const void *data) {
     const struct nested *taken = &g_array_index(nest->locks, struct nested, nest->locks->len - 1);
     ARRAY_EACH (const struct nested, nest->locks, held) {
-        if (held->serial == taken->serial)
+        if (held->serial == taken->serial || (keeps && !keeps(&(struct lock_order){nest, held, taken}, data)))
             continue;
         struct arc arc = {
             {nest, held, taken}, find_vertex(search, held->serial), .to = find_vertex(search, taken->serial)};
@@ -122,21 +122,34 @@ static GArray *take_cycle(struct search *search, const struct arc *last) {
     return cycle;
 }
 
-void lock_order_find_cycles(struct process *process) {
+GPtrArray *lock_order_find_cycles(const struct process *process, lock_order_filter *keeps, const void *data,
+                                  bool *may_have_more) {
+    GPtrArray *cycles = g_ptr_array_new_with_free_func((GDestroyNotify)g_array_unref);
     g_autoptr(GHashTable) told = g_hash_table_new(NULL, NULL);
     struct search search = {.told = told};
     ARRAY_EACH (const struct nest, process->nests, nest)
-        add_arcs(&search, nest);
+        add_arcs(&search, nest, keeps, data);
     trim(&search);
     for (const struct vertex *vertex = search.vertices; vertex; vertex = vertex->hh.next) {
         POINTERS_EACH (struct arc, vertex->arcs, arc) {
-            bool is_due =
-                vertex->entries && process->cycles->len < MOST_CYCLES && !g_hash_table_contains(told, pair_of(arc));
+            bool is_due = vertex->entries && cycles->len < MOST_CYCLES && !g_hash_table_contains(told, pair_of(arc));
             const struct arc *last = is_due ? close_cycle(&search, arc) : NULL;
             if (last)
-                g_ptr_array_add(process->cycles, take_cycle(&search, last));
+                g_ptr_array_add(cycles, take_cycle(&search, last));
         }
     }
-    process->may_have_more_cycles = search.steps >= MOST_STEPS || process->cycles->len == MOST_CYCLES;
+    *may_have_more = search.steps >= MOST_STEPS || cycles->len == MOST_CYCLES;
     MAP_DESTROY(search.vertices, destroy_vertex);
+    return cycles;
+}
+
+GArray *lock_order_rows(const GPtrArray *cycles) {
+    GArray *rows = g_array_new(FALSE, FALSE, sizeof(struct row));
+    POINTERS_EACH (const GArray, cycles, cycle) {
+        const struct lock_order *last = &g_array_index(cycle, struct lock_order, cycle->len - 1);
+        struct row row = {last->nest->thread,          last->taken->stack, NONE, KIND_OTHER, NONE, NONE,
+                          .cycle = (int32_t)rows->len, .waits.count = 1};
+        g_array_append_val(rows, row);
+    }
+    return rows;
 }

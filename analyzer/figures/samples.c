@@ -8,6 +8,8 @@
 static struct rows rows_of(struct view *view, const struct process *process, const struct metric_source *source) {
     if (source->locks_only)
         return lock_waits_of(view, process);
+    if (source->table == TABLE_CYCLES)
+        return suppressions_lock_cycles(view, process).rows;
     return source->table == TABLE_HOLDERS ? lock_blame_of(view, process) : process->tables[source->table];
 }
 
@@ -26,7 +28,8 @@ static int64_t collect(struct view *view, const struct process *process, const s
                                     G_STRUCT_MEMBER(int64_t, row, source->offset)};
             if (!sample.value || !view_keeps_thread(view, sample.thread) ||
                 !view_keeps_stack(view, process, sample.stack) ||
-                (source->table == TABLE_LEAKS && suppressions_hide(view, row)))
+                ((source->table == TABLE_LEAKS || source->table == TABLE_LOST_MAPPINGS) &&
+                 suppressions_hide(view, row)))
                 continue;
             total = quantity_add(total, sample.value);
             if (samples)

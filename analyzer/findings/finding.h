@@ -5,6 +5,7 @@
 #include "analyzer/causes/running.h"
 #include "analyzer/causes/stuck.h"
 #include "analyzer/figures/slices.h"
+#include "analyzer/memory/lost.h"
 #include "analyzer/memory/residence.h"
 #include "analyzer/memory/retention.h"
 
@@ -23,6 +24,7 @@
     KIND(UNEXPLAINED, "unexplained", unexplained)                                                                      \
     KIND(CPU, "cpu", cpu)                                                                                              \
     KIND(LEAK, "leak", leak)                                                                                           \
+    KIND(LOST_MAPPING, "lost-mapping", lost_mapping)                                                                   \
     KIND(GROWTH, "growth", growth)                                                                                     \
     KIND(FRAGMENTATION, "fragmentation", fragmentation)                                                                \
     KIND(COPY_ON_WRITE, "copy-on-write", copy_on_write)                                                                \
@@ -36,7 +38,7 @@
 #define FINDING_KIND_ID(id, name, member) FINDING_##id,
 enum finding_kind { FINDING_KINDS(FINDING_KIND_ID) };
 
-enum { FINDING_LINKS = 6, FINDING_WAITERS = 3, FINDING_HOLDERS = 2, FINDING_CYCLE = 8 };
+enum { FINDING_LINKS = 6, FINDING_WAITERS = 3, FINDING_HOLDERS = 2, FINDING_CYCLE = 8, FINDING_SITES = 3 };
 
 /* One site's part of a total. */
 struct site_share {
@@ -164,9 +166,23 @@ struct cpu_finding {
     struct site_share top;
 };
 
+/* A struct leak_cycle, with its first sites. */
+struct named_cycle {
+    int64_t count, bytes;
+    const struct location *sites[FINDING_CYCLE];
+    unsigned site_count; /* may be more than are kept */
+};
+
 struct leak_finding {
     int64_t bytes, direct_bytes, blocks;
     struct site_share top;
+    struct named_cycle cycle; /* the largest; its count is 0 if none matters */
+};
+
+struct lost_mapping_finding {
+    int64_t bytes, count;
+    struct site_share sites[FINDING_SITES];
+    unsigned site_count; /* may be more than are kept */
 };
 
 struct growth_finding {
@@ -246,6 +262,7 @@ struct finding {
         struct unexplained_finding unexplained;
         struct cpu_finding cpu;
         struct leak_finding leak;
+        struct lost_mapping_finding lost_mapping;
         struct growth_finding growth;
         struct fragmentation_finding fragmentation;
         struct copy_on_write_finding copy_on_write;

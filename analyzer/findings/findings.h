@@ -11,3 +11,8 @@ GArray *findings_of_hangs(struct view *view);
 
 /* And for the allocations that failed, the latest first. */
 GArray *findings_of_failures(struct view *view);
+
+/* The one about mappings that nothing points to. False if there is none. */
+bool findings_of_lost_mappings(struct view *view, struct finding *finding);
+
+struct named_cycle findings_name_cycle(const struct leak_cycle *cycle);

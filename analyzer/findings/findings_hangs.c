@@ -1,5 +1,6 @@
 /* Threads that will never go on, and orders of locks that one day may stop them. */
 #include "analyzer/findings/rules.h"
+#include "analyzer/view/suppressions.h"
 
 static struct blocked_thread blocked_thread_of(struct view *view, const struct hangs *hangs,
                                                const struct thread *thread) {
@@ -83,7 +84,7 @@ static void add_cycle(struct view *view, GArray *list, const struct process *pro
 void findings_add_cycles(struct view *view, GArray *list) {
     unsigned count = 0;
     PROCESSES_EACH (view->profile, process)
-        POINTERS_EACH (const GArray, process->cycles, cycle)
+        POINTERS_EACH (const GArray, suppressions_lock_cycles(view, process).cycles, cycle)
             if (count++ < MOST_OF_A_KIND)
                 add_cycle(view, list, process, cycle);
 }

@@ -14,22 +14,6 @@ static int64_t total_of(struct view *view, enum metric_id metric) {
     return samples_total(view, &metrics[metric]);
 }
 
-static void find_leak(struct view *view, GArray *list) {
-    const struct metric *metric = &metrics[METRIC_LEAK_ROOT_BYTES];
-    g_autoptr(GArray) samples = samples_of_view(view, metric);
-    int64_t bytes = 0, count = 0, direct_bytes = sites_direct_bytes(samples);
-    SAMPLES_EACH (samples, sample) {
-        bytes += sample->value;
-        count += sample->row->leaks.count;
-    }
-    if (!bytes)
-        return;
-    struct finding finding = {FINDING_LEAK, direct_bytes < bytes ? metric : &metrics[METRIC_LEAK_BYTES],
-                              .leak = {bytes, direct_bytes, .blocks = count}};
-    finding.leak.top = finding_blame_top_site(&finding, view);
-    g_array_append_val(list, finding);
-}
-
 static void find_retention(struct view *view, GArray *list) {
     const GPtrArray *all = retention_rank(view);
     const struct retention *top = all->len ? all->pdata[0] : NULL;
@@ -135,7 +119,7 @@ void findings_add_peak(struct view *view, GArray *list, int64_t least_bytes) {
 
 static bool is_about_live_bytes(enum finding_kind kind) {
     return kind == FINDING_PEAK || kind == FINDING_LARGE_SITE || kind == FINDING_MAPPED || kind == FINDING_GROWTH ||
-           kind == FINDING_LEAK || kind == FINDING_RETENTION;
+           kind == FINDING_LEAK || kind == FINDING_LOST_MAPPING || kind == FINDING_RETENTION;
 }
 
 static bool is_blamed(struct view *view, const GArray *list, const struct location *location) {
@@ -204,7 +188,10 @@ static bool is_leak_large(struct view *view) {
 
 void findings_add_memory_faults(struct view *view, GArray *list) {
     if (is_leak_large(view))
-        find_leak(view, list);
+        findings_add_leak(view, list);
+    struct finding lost;
+    if (findings_of_lost_mappings(view, &lost))
+        g_array_append_val(list, lost);
     find_in_largest(view, list, findings_add_growth);
     find_in_largest(view, list, findings_add_fragmentation);
     find_copy_on_write(view, list);
@@ -214,7 +201,7 @@ void findings_add_memory_faults(struct view *view, GArray *list) {
 void findings_add_memory_costs(struct view *view, GArray *list) {
     int64_t peak_bytes = total_of(view, METRIC_PEAK_BYTES);
     if (!is_leak_large(view))
-        find_leak(view, list);
+        findings_add_leak(view, list);
     bool has_regrowth = find_regrowth(
         view, list,
         REGROWTH_LARGE_PEAK_TIMES * MIN(MAX(peak_bytes, MEMORY_LEAST_BYTES), INT64_MAX / REGROWTH_LARGE_PEAK_TIMES));

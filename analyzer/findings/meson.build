@@ -6,6 +6,7 @@ analyzer_sources += files(
   'findings_fragmentation.c',
   'findings_growth.c',
   'findings_hangs.c',
+  'findings_leaks.c',
   'findings_memory.c',
   'findings_spikes.c',
   'findings_time.c',

@@ -34,6 +34,7 @@ void findings_add_idleness(struct view *view, GArray *list);
 void findings_add_unexplained(struct view *view, GArray *list);
 void findings_add_cpu(struct view *view, GArray *list);
 
+void findings_add_leak(struct view *view, GArray *list);
 void findings_add_memory_faults(struct view *view, GArray *list);
 void findings_add_memory_costs(struct view *view, GArray *list);
 void findings_add_peak(struct view *view, GArray *list, int64_t least_bytes);

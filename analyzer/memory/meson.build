@@ -1,4 +1,5 @@
 analyzer_sources += files(
+  'lost.c',
   'memory.c',
   'residence.c',
   'retention.c',

@@ -247,6 +247,20 @@ const struct frame_names *names_of_stack(struct names *names, const struct proce
     return place ? name_place(names, place, frame->module) : own;
 }
 
+static void add_alias(const char *name, void *aliases) {
+    g_ptr_array_add(aliases, (void *)words_intern(name));
+}
+
+GPtrArray *names_aliases(struct names *names, const struct process *process, int32_t index) {
+    const struct frame *frame = &process->frames[index];
+    GPtrArray *aliases = g_ptr_array_new();
+    struct symbols_module *module =
+        frame->module && !frame->python_names ? find_symbols(names, process, frame->module) : NULL;
+    if (module && !symbols_lookup(module, frame->address)->is_folded)
+        symbols_each_alias(module, frame->address, add_alias, aliases);
+    return aliases;
+}
+
 const struct frame_names *names_of_data(struct names *names, const struct process *process, int32_t index) {
     const struct frame *frame = &process->frames[index];
     if (names_if_known(process, index) || !frame->module)

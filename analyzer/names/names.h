@@ -52,7 +52,11 @@ const struct frame_names *names_if_known(const struct process *process, int32_t 
 /* Those of its innermost frame. Where several functions share that code, its caller may tell which it is. */
 const struct frame_names *names_of_stack(struct names *names, const struct process *process, int32_t stack);
 
-/* The same for the address of a global: "q_lock", "table+0x40", "libfoo.so+0x4010". */
+/* A new array of the names that the frame's real function has in its module's symbols, such as __strdup for strdup.
+ * Empty where several functions share the code. */
+GPtrArray *names_aliases(struct names *names, const struct process *process, int32_t frame);
+
+/* As names_of_frame, for the address of a global: "q_lock", "table+0x40", "libfoo.so+0x4010". */
 const struct frame_names *names_of_data(struct names *names, const struct process *process, int32_t frame);
 
 /* "Table<int, Hash<int> >::grow" becomes "Table<...>::grow". Brackets that do not pair up leave the name alone. */

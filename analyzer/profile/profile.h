@@ -154,6 +154,7 @@ struct row {
     union {
         int32_t channel; /* or 0 */
         int32_t bucket;
+        int32_t cycle; /* of lost blocks, or 0; of locks, its index */
     };
     bool began_before; /* in a cut: one of its waits did, and so counts in the stretch before too */
     bool max_is_guess; /* in a cut: its longest wait was not kept */

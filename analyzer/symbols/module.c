@@ -192,6 +192,14 @@ const struct symbols_place *symbols_lookup(struct symbols_module *module, uint64
     return place;
 }
 
+void symbols_each_alias(struct symbols_module *module, uint64_t address, void (*visit)(const char *name, void *data),
+                        void *data) {
+    open_code(module);
+    g_autoptr(GPtrArray) aliases = symbol_table_find_aliases(&module->code, address);
+    POINTERS_EACH (const char, aliases, alias)
+        visit(symbol_names_of_symbol(module->names, alias).full_name, data);
+}
+
 const struct symbols_place *symbols_unfold(struct symbols_module *module, uint64_t address,
                                            struct symbols_module *caller, uint64_t caller_address) {
     const struct symbols_place *folded = symbols_lookup(module, address);

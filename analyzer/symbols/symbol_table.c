@@ -74,6 +74,15 @@ struct symbol symbol_table_find(const struct symbol_table *table, uint64_t addre
     return symbol_of(table, best);
 }
 
+GPtrArray *symbol_table_find_aliases(const struct symbol_table *table, uint64_t address) {
+    GPtrArray *names = g_ptr_array_new();
+    const struct range *first = ranges_find(table->ranges, address, NULL);
+    for (const struct range *alias = first; alias && alias->start == first->start;
+         alias = ranges_find(table->ranges, address, alias))
+        g_ptr_array_add(names, (void *)name_of(table, alias));
+    return names;
+}
+
 /* In C a second name is weak, or made from the first. */
 static bool is_alias(const char *name, bool is_weak, const char *first) {
     g_autofree char *core = g_strndup(first + strspn(first, "_"), strcspn(first + strspn(first, "_"), "@."));

@@ -28,5 +28,8 @@ struct symbol symbol_table_find(const struct symbol_table *table, uint64_t addre
 /* A new array of the names of functions that the compiler or the linker may have folded into this one. */
 GPtrArray *symbol_table_find_twins(const struct symbol_table *table, struct symbol symbol);
 
+/* A new array of all the names of the symbol that holds the address. */
+GPtrArray *symbol_table_find_aliases(const struct symbol_table *table, uint64_t address);
+
 /* The nearest symbol before the address, if it has no size, as is usual in assembly. */
 struct symbol symbol_table_find_label(const struct symbol_table *table, uint64_t address);

@@ -52,6 +52,10 @@ struct symbols_module *symbols_module(struct symbols *symbols, const struct symb
 /* Names code. `address` is a frame's offset, as it stands in the profile. Never NULL; answers are cached. */
 const struct symbols_place *symbols_lookup(struct symbols_module *module, uint64_t address);
 
+/* Calls `visit` with the full name of each symbol of the function that holds this address. */
+void symbols_each_alias(struct symbols_module *module, uint64_t address, void (*visit)(const char *name, void *data),
+                        void *data);
+
 #define SYMBOLS_OR " [or "
 
 /* For a folded place: the same as the function that the call at the caller's address calls, or NULL. */

@@ -1,4 +1,5 @@
 analyzer_sources += files(
+  'suppression_list.c',
   'suppressions.c',
   'view.c',
   'view_labels.c',

@@ -1,135 +1,129 @@
 #include "analyzer/view/suppressions.h"
 
-#include "analyzer/base/error.h"
-#include "analyzer/base/text_file.h"
 #include "analyzer/base/words.h"
+#include "analyzer/derive/lock_order.h"
 
-#include <fnmatch.h>
-#include <string.h>
-
-#define PREFIX "leak:"
-
-/* A pattern matches anywhere in a name. `*` is any text, `^` the name's start, and `$` its end and the pattern's. */
-static char *make_glob(const char *pattern) {
-    GString *glob = g_string_new(*pattern == '^' ? "" : "*");
-    for (pattern += *pattern == '^'; *pattern && *pattern != '$'; pattern++) {
-        if (strchr("?[\\", *pattern))
-            g_string_append_c(glob, '\\');
-        g_string_append_c(glob, *pattern);
-    }
-    return g_string_free(g_string_append(glob, *pattern ? "" : "*"), FALSE);
-}
-
-static bool read_line(char *line, struct suppression *entry, GError **error) {
-    if (*line == '{')
-        return error_set(error, "this is valgrind's format; write one " PREFIX "FUNCTION on each line");
-    size_t kind_length = strspn(line, G_CSET_a_2_z G_CSET_A_2_Z "_-");
-    if (line[kind_length] != ':' || line[kind_length + 1] == ':')
-        return error_set(error, "'%.80s' does not start with '" PREFIX "'", line);
-    if (!g_str_has_prefix(line, PREFIX)) {
-        line[kind_length] = '\0';
-        return error_set_unknown(error, "kind of suppression", line, (const char *[]){"leak", NULL});
-    }
-    entry->pattern = words_intern(g_strchug(line + strlen(PREFIX)));
-    if (!*entry->pattern)
-        return error_set(error, "no pattern follows '" PREFIX "'");
-    entry->glob = make_glob(entry->pattern);
-    return true;
-}
-
-struct reading {
-    GArray *suppressions;
-    const char *path;
-};
-
-static bool add_line(void *data, char *line, unsigned number, GError **error) {
-    const struct reading *reading = data;
-    struct suppression entry = {.file = words_intern(reading->path), .line = number};
-    return read_line(line, &entry, error) && g_array_append_val(reading->suppressions, entry);
-}
-
-static bool read_file(GArray *suppressions, const char *path, GError **error) {
-    g_autofree char *text = text_file_read(path, "file of suppressions", 1 << 20, error);
-    return text && text_file_each_line(path, text, add_line, &(struct reading){suppressions, path}, error);
-}
-
-static void clear_entry(void *entry) {
-    g_free(((struct suppression *)entry)->glob);
-}
-
-GArray *suppressions_read(const char *const *paths, GError **error) {
-    g_autoptr(GArray) suppressions = g_array_new(FALSE, FALSE, sizeof(struct suppression));
-    g_array_set_clear_func(suppressions, clear_entry);
-    for (; *paths; paths++)
-        if (!read_file(suppressions, *paths, error))
-            return NULL;
-    return g_steal_pointer(&suppressions);
-}
-
+/* Finds the entries of one kind for the stacks of one process. */
 struct matcher {
-    GArray *suppressions; /* a copy, with the counts */
+    enum suppression_kind kind;
     struct names *names;
-    GHashTable *answers; /* a struct suppression or NULL, by location */
+    const struct process *process;
+    GArray *lists[2];    /* the user's entries, and the program's own */
+    GHashTable *answers; /* a struct suppression or NULL, by struct frame_names */
 };
-
-static bool matches(const struct suppression *entry, const char *name) {
-    return name && fnmatch(entry->glob, name, 0) == 0;
-}
-
-static struct suppression *match_location(struct matcher *matcher, const struct location *location) {
-    void *answer = NULL;
-    if (g_hash_table_lookup_extended(matcher->answers, location, NULL, &answer))
-        return answer;
-    const struct function *function = location->function;
-    bool named = function->kind == FUNCTION_NAMED || function->kind == FUNCTION_CALL;
-    const char *module = location->module ? words_intern(location->module->path) : NULL;
-    for (unsigned i = 0; i < matcher->suppressions->len && !answer; i++) {
-        struct suppression *entry = &g_array_index(matcher->suppressions, struct suppression, i);
-        if (matches(entry, module) || matches(entry, location->file) ||
-            (named && (matches(entry, function->name) || matches(entry, function->full_name))))
-            answer = entry;
-    }
-    g_hash_table_insert(matcher->answers, (void *)location, answer);
-    return answer;
-}
-
-/* The innermost frame that matches decides which entry is used. */
-static struct suppression *match_stack(struct matcher *matcher, const struct process *process, int32_t stack) {
-    for (; stack != NONE; stack = process->stacks[stack].parent) {
-        const struct frame_names *names = names_of_stack(matcher->names, process, stack);
-        for (size_t i = names->count; i-- > 0;) {
-            struct suppression *entry = match_location(matcher, names->locations[i]);
-            if (entry)
-                return entry;
-        }
-    }
-    return NULL;
-}
 
 struct suppressed {
     GArray *entries;
     GHashTable *rows;
+    GHashTable *cycles; /* struct lock_cycles, by process; only where some are hidden */
 };
+
+static struct suppression *match_frame(const struct matcher *matcher, int32_t stack) {
+    for (size_t i = 0; i < G_N_ELEMENTS(matcher->lists); i++)
+        ARRAY_EACH (struct suppression, matcher->lists[i], entry)
+            if (entry->kind == matcher->kind && suppression_matches(entry, matcher->names, matcher->process, stack))
+                return entry;
+    return NULL;
+}
+
+/* The innermost frame that matches decides which entry is used. */
+static struct suppression *match_stack(const struct matcher *matcher, int32_t stack) {
+    void *answer = NULL;
+    for (; stack != NONE && !answer; stack = matcher->process->stacks[stack].parent) {
+        const struct frame_names *names = names_of_stack(matcher->names, matcher->process, stack);
+        if (!g_hash_table_lookup_extended(matcher->answers, names, NULL, &answer))
+            g_hash_table_insert(matcher->answers, (void *)names, answer = match_frame(matcher, stack));
+    }
+    return answer;
+}
+
+static void hide_row(struct suppressed *suppressed, const struct matcher *matcher, const struct row *row, int64_t count,
+                     int64_t bytes) {
+    struct suppression *entry = match_stack(matcher, row->stack) ?: match_stack(matcher, row->other_stack);
+    if (!entry)
+        return;
+    g_hash_table_add(suppressed->rows, (void *)row);
+    entry->count = quantity_add(entry->count, count);
+    entry->bytes = quantity_add(entry->bytes, bytes);
+}
+
+static struct suppression *match_order(const struct matcher *matcher, const struct lock_order *order) {
+    return match_stack(matcher, order->taken->stack) ?: match_stack(matcher, order->held->stack);
+}
+
+static bool keeps_order(const struct lock_order *order, const void *matcher) {
+    return !match_order(matcher, order);
+}
+
+/* One cycle stands for all among locks from the same sites, so the search is made again for any that do not match. */
+static void hide_cycles(struct suppressed *suppressed, const struct matcher *matcher) {
+    bool hides_any = false;
+    POINTERS_EACH (const GArray, matcher->process->cycles, cycle) {
+        struct suppression *entry = NULL;
+        ARRAY_EACH (const struct lock_order, cycle, order)
+            entry = entry ?: match_order(matcher, order);
+        if (entry)
+            entry->count++;
+        hides_any |= entry != NULL;
+    }
+    if (!hides_any)
+        return;
+    struct lock_cycles *left = g_new(struct lock_cycles, 1);
+    left->cycles = lock_order_find_cycles(matcher->process, keeps_order, matcher, &left->may_have_more);
+    left->rows = (struct rows){(void *)g_array_free(lock_order_rows(left->cycles), FALSE), left->cycles->len};
+    g_hash_table_insert(suppressed->cycles, (void *)matcher->process, left);
+}
+
+static void add_used(GArray *used, const GArray *own) {
+    ARRAY_EACH (const struct suppression, own, entry) {
+        struct suppression *same = NULL;
+        ARRAY_EACH (struct suppression, used, other)
+            same = other->pattern == entry->pattern && other->kind == entry->kind ? other : same;
+        if (same) {
+            same->count = quantity_add(same->count, entry->count);
+            same->bytes = quantity_add(same->bytes, entry->bytes);
+        } else if (entry->count) {
+            g_array_append_vals(used, entry, 1);
+        }
+    }
+}
+
+static void hide_in_process(struct suppressed *suppressed, struct names *names, const struct process *process,
+                            GArray *used_own) {
+    g_autoptr(GArray) own = suppressions_of_process(process);
+    if (!own->len && !suppressed->entries->len)
+        return;
+    g_autoptr(GHashTable) answers = g_hash_table_new(NULL, NULL);
+    struct matcher matcher = {SUPPRESS_LEAK, names, process, {suppressed->entries, own}, answers};
+    ROWS_EACH (process, TABLE_LEAKS, row)
+        hide_row(suppressed, &matcher, row, row->leaks.count, row->leaks.bytes);
+    ROWS_EACH (process, TABLE_LOST_MAPPINGS, row)
+        hide_row(suppressed, &matcher, row, row->lost_mappings.count, row->lost_mappings.bytes);
+    g_hash_table_remove_all(answers);
+    matcher.kind = SUPPRESS_DEADLOCK;
+    hide_cycles(suppressed, &matcher);
+    add_used(used_own, own);
+}
+
+static void destroy_cycles(void *data) {
+    struct lock_cycles *cycles = data;
+    g_ptr_array_unref((GPtrArray *)cycles->cycles);
+    g_free((void *)cycles->rows.rows);
+    g_free(cycles);
+}
 
 static void *find_suppressed(struct view *view) {
     const GArray *given = view->options.suppressions;
     struct suppressed *suppressed = g_new(struct suppressed, 1);
-    suppressed->entries = g_array_new(FALSE, FALSE, sizeof(struct suppression));
-    suppressed->rows = g_hash_table_new(NULL, NULL);
-    g_array_append_vals(suppressed->entries, given->data, given->len);
-    g_autoptr(GHashTable) answers = g_hash_table_new(NULL, NULL);
-    struct matcher matcher = {suppressed->entries, view->profile->names, answers};
-    PROCESSES_EACH (view->profile, process) {
-        ROWS_EACH (process, TABLE_LEAKS, row) {
-            struct suppression *entry =
-                match_stack(&matcher, process, row->stack) ?: match_stack(&matcher, process, row->other_stack);
-            if (!entry)
-                continue;
-            g_hash_table_add(suppressed->rows, (void *)row);
-            entry->count += row->leaks.count;
-            entry->bytes += row->leaks.bytes;
-        }
-    }
+    *suppressed =
+        (struct suppressed){g_array_new(FALSE, FALSE, sizeof(struct suppression)), g_hash_table_new(NULL, NULL),
+                            g_hash_table_new_full(NULL, NULL, NULL, destroy_cycles)};
+    if (given)
+        g_array_append_vals(suppressed->entries, given->data, given->len);
+    g_autoptr(GArray) used_own = g_array_new(FALSE, FALSE, sizeof(struct suppression));
+    PROCESSES_EACH (view->profile, process)
+        hide_in_process(suppressed, view->profile->names, process, used_own);
+    g_array_append_vals(suppressed->entries, used_own->data, used_own->len);
     return suppressed;
 }
 
@@ -137,6 +131,7 @@ static void destroy_suppressed(void *data) {
     struct suppressed *suppressed = data;
     g_array_unref(suppressed->entries);
     g_hash_table_unref(suppressed->rows);
+    g_hash_table_unref(suppressed->cycles);
     g_free(suppressed);
 }
 
@@ -146,36 +141,63 @@ static const struct suppressed *suppressed_in(struct view *view) {
 }
 
 bool suppressions_hide(struct view *view, const struct row *leak) {
-    return view->options.suppressions && g_hash_table_contains(suppressed_in(view)->rows, leak);
+    return g_hash_table_contains(suppressed_in(view)->rows, leak);
+}
+
+struct lock_cycles suppressions_lock_cycles(struct view *view, const struct process *process) {
+    const struct lock_cycles *left = g_hash_table_lookup(suppressed_in(view)->cycles, process);
+    return left ? *left
+                : (struct lock_cycles){process->cycles, process->tables[TABLE_CYCLES], process->may_have_more_cycles};
 }
 
 const GArray *suppressions_count(struct view *view) {
-    return view->options.suppressions ? suppressed_in(view)->entries : NULL;
+    return suppressed_in(view)->entries;
+}
+
+static char *describe_use(const struct suppression *entry) {
+    const char *kind = suppression_kinds[entry->kind];
+    if (!entry->count)
+        return g_strdup_printf("%s:%s (%s:%u)", kind, entry->pattern, entry->file, entry->line);
+    if (entry->kind == SUPPRESS_DEADLOCK)
+        return g_strdup_printf("%s:%s (%s cycle%s)", kind, entry->pattern, COUNT_TEXT(entry->count),
+                               words_plural(entry->count));
+    return g_strdup_printf("%s:%s (%s in %s block%s)", kind, entry->pattern, BYTES_TEXT(entry->bytes),
+                           COUNT_TEXT(entry->count), words_plural(entry->count));
+}
+
+static void warn_of_list(GPtrArray *warnings, const char *opening, const GPtrArray *items) {
+    g_autofree char *list = words_list(items, items->len);
+    if (items->len)
+        g_ptr_array_add(warnings, g_strdup_printf("%s: %s.", opening, list));
 }
 
 void suppressions_warn(struct view *view, GPtrArray *warnings) {
-    const GArray *suppressions = suppressions_count(view);
-    if (!suppressions)
-        return;
-    if (!profile_has_event(view->profile, "leaks")) {
-        g_ptr_array_add(warnings,
-                        g_strdup("--suppressions has no effect: leaks were not recorded (LIBPROF_EVENTS=+leaks)."));
-        return;
-    }
-    g_autoptr(GPtrArray) used = g_ptr_array_new_with_free_func(g_free);
+    static const struct {
+        enum metric_id metric;
+        const char *used, *unrecorded;
+    } about[SUPPRESSION_KINDS] = {
+        {METRIC_LEAK_BYTES, "Suppressed leaks are left out", "leaks were not recorded (LIBPROF_EVENTS=+leaks)"},
+        {METRIC_LOCK_ORDER_CYCLES, "Suppressed cycles in the lock order are left out",
+         "the lock order was not recorded (LIBPROF_EVENTS=+lock-order)"},
+    };
     g_autoptr(GPtrArray) unused = g_ptr_array_new_with_free_func(g_free);
-    for (unsigned i = 0; i < suppressions->len; i++) {
-        const struct suppression *entry = &g_array_index(suppressions, struct suppression, i);
-        if (entry->count)
-            g_ptr_array_add(used,
-                            g_strdup_printf(PREFIX "%s (%s in %s block%s)", entry->pattern, BYTES_TEXT(entry->bytes),
-                                            COUNT_TEXT(entry->count), words_plural(entry->count)));
-        else
-            g_ptr_array_add(unused, g_strdup_printf(PREFIX "%s (%s:%u)", entry->pattern, entry->file, entry->line));
+    g_autoptr(GPtrArray) unrecorded = g_ptr_array_new();
+    bool has_effect = false;
+    for (enum suppression_kind kind = 0; kind < SUPPRESSION_KINDS; kind++) {
+        bool is_recorded = profile_has_event(view->profile, metrics[about[kind].metric].event);
+        g_autoptr(GPtrArray) used = g_ptr_array_new_with_free_func(g_free);
+        ARRAY_EACH (const struct suppression, suppressions_count(view), entry) {
+            if (entry->kind != kind)
+                continue;
+            has_effect |= is_recorded;
+            if (is_recorded)
+                g_ptr_array_add(entry->count ? used : unused, describe_use(entry));
+            else if (!g_ptr_array_find(unrecorded, about[kind].unrecorded, NULL))
+                g_ptr_array_add(unrecorded, (void *)about[kind].unrecorded);
+        }
+        warn_of_list(warnings, about[kind].used, used);
     }
-    g_autofree char *used_list = words_list(used, used->len), *unused_list = words_list(unused, unused->len);
-    if (used->len)
-        g_ptr_array_add(warnings, g_strdup_printf("Suppressed leaks are left out: %s.", used_list));
-    if (unused->len)
-        g_ptr_array_add(warnings, g_strdup_printf("Unused suppressions: %s.", unused_list));
+    warn_of_list(warnings, "Unused suppressions", unused);
+    if (!has_effect)
+        warn_of_list(warnings, "--suppressions has no effect", unrecorded);
 }

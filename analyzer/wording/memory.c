@@ -22,13 +22,36 @@ void say_out_of_memory(const struct sentence *sentence, const struct out_of_memo
         SAY(sentence, "%s%s", i == 1 ? ". Called from " : " < ", view_place(sentence->view, path[i]));
 }
 
+const char *wording_of_leak_cycle(struct view *view, const struct named_cycle *cycle) {
+    g_autoptr(GPtrArray) places = g_ptr_array_new();
+    for (unsigned i = 0; i < cycle->site_count; i++)
+        g_ptr_array_add(places, i < FINDING_CYCLE ? (void *)view_place(view, cycle->sites[i]) : "");
+    g_autofree char *list = words_list(places, FINDING_CYCLE - 1);
+    g_autofree char *text =
+        g_strdup_printf("%s is lost with %s cycle%s of blocks that point to each other, allocated in %s",
+                        BYTES_TEXT(cycle->bytes), COUNT_TEXT(cycle->count), words_plural(cycle->count), list);
+    return words_intern_exact(text);
+}
+
 void say_leak(const struct sentence *sentence, const struct leak_finding *leak) {
     bool is_all_direct = leak->direct_bytes >= leak->bytes;
     SAY(sentence, "%s leaked in %s block%s", BYTES_TEXT(leak->bytes), COUNT_TEXT(leak->blocks),
         words_plural(leak->blocks));
     if (!is_all_direct)
         SAY(sentence, ", %s of it directly", BYTES_TEXT(leak->direct_bytes));
-    phrase_top_site(sentence, &leak->top, is_all_direct ? "of it was allocated in" : "of it hangs on lost blocks from");
+    if (leak->cycle.bytes < leak->bytes)
+        phrase_top_site(sentence, &leak->top,
+                        is_all_direct ? "of it was allocated in" : "of it hangs on lost blocks from");
+    if (leak->cycle.count)
+        SAY(sentence, "; %s; if they count references, make one of those weak",
+            wording_of_leak_cycle(sentence->view, &leak->cycle));
+}
+
+void say_lost_mapping(const struct sentence *sentence, const struct lost_mapping_finding *lost_mapping) {
+    SAY(sentence, "Nothing points to %s in %s mapping%s, which leak-bytes does not count and mapped-bytes does",
+        BYTES_TEXT(lost_mapping->bytes), COUNT_TEXT(lost_mapping->count), words_plural(lost_mapping->count));
+    for (unsigned i = 0; i < MIN(lost_mapping->site_count, FINDING_SITES); i++)
+        phrase_top_site(sentence, &lost_mapping->sites[i], i ? "in" : "of it was mapped in");
 }
 
 void say_growth(const struct sentence *sentence, const struct growth_finding *growth) {

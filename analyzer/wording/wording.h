@@ -12,3 +12,6 @@ const char *wording_of_cause(struct view *view, const struct slice *slice, const
 
 /* "212 MiB allocated in parse_row is kept by the global sessions, through blocks from table_grow and session_new" */
 const char *wording_of_retention(const struct retention *retention);
+
+/* "2.10 MiB is lost in 2,000 cycles of blocks that point to each other, allocated in ..." */
+const char *wording_of_leak_cycle(struct view *view, const struct named_cycle *cycle);

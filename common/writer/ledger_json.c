@@ -162,13 +162,10 @@ static const struct {
     bool (*is_present)(const struct render *render);
     void (*add_rows)(struct render *render);
 } special_tables[STORED_TABLES] = {
-    [TABLE_HEAP] = {NULL, render_heap_rows},
-    [TABLE_LEAKS] = {render_has_leaks, NULL},
-    [TABLE_RETAINED] = {render_has_retention, NULL},
-    [TABLE_LIFETIMES] = {has_lifetimes, NULL},
-    [TABLE_WAITS] = {NULL, render_unfinished_waits},
-    [TABLE_BLAME] = {NULL, render_pending_blame},
-    [TABLE_POOLS] = {render_has_counters, render_pool_rows},
+    [TABLE_HEAP] = {NULL, render_heap_rows},          [TABLE_LEAKS] = {render_has_leaks, NULL},
+    [TABLE_LOST_MAPPINGS] = {render_has_leaks, NULL}, [TABLE_RETAINED] = {render_has_retention, NULL},
+    [TABLE_LIFETIMES] = {has_lifetimes, NULL},        [TABLE_WAITS] = {NULL, render_unfinished_waits},
+    [TABLE_BLAME] = {NULL, render_pending_blame},     [TABLE_POOLS] = {render_has_counters, render_pool_rows},
     [TABLE_WALL] = {is_never_present, NULL},
 };
 

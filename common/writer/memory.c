@@ -78,6 +78,18 @@ static void write_retainers(struct render *render) {
     json_writer_close(json, ']');
 }
 
+static void write_suppressions(struct render *render) {
+    bool any = false;
+    LEDGER_EACH (render->view, RECORD_SUPPRESSION, const struct ledger_suppression, entry) {
+        if (!any)
+            json_writer_open(&render->json, "suppressions", '[');
+        any = true;
+        render_text_at(render, NULL, entry->line);
+    }
+    if (any)
+        json_writer_close(&render->json, ']');
+}
+
 void render_leak_scan(struct render *render) {
     static const char *const names[] = {SCHEMA_SCANS(SCHEMA_NAME)};
     const struct ledger_header *header = render->header;
@@ -90,6 +102,7 @@ void render_leak_scan(struct render *render) {
         json_writer_number(&render->json, "time_ns", render_time_ns(render, header->scan_ns));
         json_writer_number(&render->json, "pause_ns", render_amount(render, header->scan_pause_ns));
     }
+    write_suppressions(render);
     json_writer_close(&render->json, '}');
     if (render_has_retention(render))
         write_retainers(render);

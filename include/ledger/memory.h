@@ -70,4 +70,10 @@ struct ledger_retainer {
     uint64_t count, bytes;
 };
 
+/* A line of the program's own suppressions. */
+struct ledger_suppression {
+    struct ledger_record head;
+    uint32_t line; /* ref of a text */
+};
+
 _Static_assert(sizeof(struct ledger_retainer) <= LEDGER_CELL_BYTES, "the scan's records take one cell each");

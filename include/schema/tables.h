@@ -19,6 +19,7 @@
     TABLE(CAUSES, causes)                                                                                              \
     TABLE(RELEASES, releases)                                                                                          \
     TABLE(CHANNELS, channels)                                                                                          \
+    TABLE(LOST_MAPPINGS, lost_mappings)                                                                                \
     TABLE(RETAINED, retained)                                                                                          \
     TABLE(SIZES, sizes)                                                                                                \
     TABLE(LIFETIMES, lifetimes)                                                                                        \
@@ -29,8 +30,12 @@
 #define HEAP_COLUMNS(KEY, AMOUNT) \
     AMOUNT(alloc_count) AMOUNT(alloc_bytes) AMOUNT(live_count) AMOUNT(live_bytes) AMOUNT(peak_bytes) AMOUNT(temp_count)
 
-/* `root` is the stack of the directly lost block that leads to these, if they are not lost directly themselves. */
-#define LEAKS_COLUMNS(KEY, AMOUNT) KEY(root, STACK) AMOUNT(count) AMOUNT(bytes)
+/* `root` is the stack of the directly lost block that leads to these, if they are not lost directly themselves. If that
+ * block is on a cycle, `cycle` numbers the set of stacks that form it, and `cycle_count` of these are on it too. */
+#define LEAKS_COLUMNS(KEY, AMOUNT) KEY(root, STACK) KEY(cycle, NUMBER) AMOUNT(count) AMOUNT(bytes) AMOUNT(cycle_count)
+
+/* Private anonymous mappings that nothing points to. */
+#define LOST_MAPPINGS_COLUMNS(KEY, AMOUNT) AMOUNT(count) AMOUNT(bytes)
 
 /* Reachable blocks, each at the stack of the outermost block that alone keeps it. */
 #define RETAINED_COLUMNS(KEY, AMOUNT) AMOUNT(count) AMOUNT(bytes)

@@ -1,7 +1,9 @@
 #include "preload/calls/allocate.h"
 
+#include "preload/leaks/excuses.h"
 #include "preload/leaks/stop.h"
 #include "preload/life/image.h"
+#include "preload/locks/orders.h"
 #include "preload/state/epoch.h"
 #include "preload/sys/clock.h"
 #include "preload/sys/sanitizers.h"
@@ -69,6 +71,9 @@ void allocation_end_slowly(struct allocation allocation, const struct caller *ca
     if (!had_drawn && alloc_sampler_skips(size))
         return;
     heap_add_slowly(thread, caller, block, size);
+    excuses_note_allocation(block);
+    if (orders_are_recorded())
+        orders_note_allocation(thread, block, size);
     if (allocation.since_ns)
         histogram_add(&thread->entry->histograms[HISTOGRAM_ALLOC_LATENCY], latency_ns, 1);
 }

@@ -26,6 +26,13 @@ static struct lock_id get_taken(struct thread *thread, const struct caller *call
     return id;
 }
 
+static OUT_OF_LINE void note_use(const struct caller *caller, const struct lock_family *family, const void *lock) {
+    uintptr_t *spare = family->spare_word_of && !host.watched_locks ? family->spare_word_of(lock) : NULL;
+    GATE_SCOPE(GATE_LOCKS);
+    if (thread && spare)
+        orders_note_use(thread, caller, (uintptr_t)lock, family->kind, spare);
+}
+
 static OUT_OF_LINE void note_request(const struct caller *caller, const void *lock, enum wait_kind kind, bool shared) {
     GATE_SCOPE(GATE_LOCKS);
     if (thread && thread->entry->held_count)
@@ -35,6 +42,8 @@ static OUT_OF_LINE void note_request(const struct caller *caller, const void *lo
 
 void lock_note_acquired(const struct caller *caller, const struct lock_family *family, const void *lock,
                         uint64_t now_ns) {
+    if (orders_are_recorded())
+        note_use(caller, family, lock);
     GATE_SCOPE(GATE_LOCKS);
     if (!thread)
         return;
@@ -93,8 +102,10 @@ static int acquire(const struct caller *caller, const struct lock_family *family
 }
 
 int lock_acquire(const struct caller *caller, const struct lock_family *family, const struct lock_call *call) {
-    if (orders_are_recorded())
+    if (orders_are_recorded()) {
+        note_use(caller, family, call->lock);
         note_request(caller, call->lock, family->kind, family->shared);
+    }
     return acquire(caller, family, call);
 }
 
@@ -117,6 +128,7 @@ static struct release begin_release(const struct caller *caller, const void *loc
     GATE_SCOPE(GATE_ALWAYS);
     if (!thread)
         return (struct release){0};
+    orders_note_sharing();
     /* A lock that was taken in a pause is in no list of holds, but has not been handed over. */
     int owner_tid = owner_of ? owner_of(lock) : 0;
     bool may_be_unseen = process.was_paused || ledger_has_window(ledger.header) || !(process.events & EVENT_LOCKS);

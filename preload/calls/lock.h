@@ -17,8 +17,9 @@ struct lock_family {
     bool (*is_reentered)(const void *lock);
     bool (*is_process_shared)(const void *lock);
     int (*owner_of)(const void *lock);
-    bool (*looks_busy)(const void *lock); /* needed with `attempt` */
-    bool has_no_result;                   /* its calls return nothing, and never fail */
+    bool (*looks_busy)(const void *lock);          /* needed with `attempt` */
+    uintptr_t *(*spare_word_of)(const void *lock); /* see orders_note_use; it may return NULL */
+    bool has_no_result;                            /* its calls return nothing, and never fail */
 };
 
 /* A real function that takes the lock and up to two more arguments. */

@@ -1,6 +1,7 @@
 #include "preload/calls/wait.h"
 
 #include "preload/heap/peak.h"
+#include "preload/locks/orders.h"
 #include "preload/sys/slow_path.h"
 #include "preload/time/sleeps.h"
 #include "preload/waits/causes.h"
@@ -100,6 +101,7 @@ uint64_t wait_end(struct wait *wait) {
 }
 
 void wait_signal(const struct caller *caller, const void *object, bool all) {
+    orders_note_sharing();
     bool is_awaited = wakers_are_awaited((uintptr_t)object);
     if (!is_awaited &&
         !(local.image == process.image && local.thread && local.thread->causes.taken == (uintptr_t)object))

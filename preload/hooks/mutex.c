@@ -41,6 +41,12 @@ static bool looks_busy(const void *mutex) {
     return PEEK(((const pthread_mutex_t *)mutex)->__data.__lock) && owner_of(mutex) != local.thread->tid;
 }
 
+/* Only robust mutexes are on a list. */
+static uintptr_t *spare_word_of(const void *mutex) {
+    return kind_of(mutex) & (KIND_ROBUST | KIND_PROCESS_SHARED) ? NULL
+                                                                : (void *)&((pthread_mutex_t *)mutex)->__data.__list;
+}
+
 static bool is_acquired(int result) {
     return result == EOWNERDEAD;
 }
@@ -59,11 +65,25 @@ static int attempt_c11(void *mutex) {
     return REAL(mtx_trylock)(mutex);
 }
 
-static const struct lock_family posix = {WAIT_MUTEX,        false,       EBUSY,
-                                         attempt,           is_acquired, is_reentered,
-                                         is_process_shared, owner_of,    .looks_busy = looks_busy};
-static const struct lock_family c11 = {
-    WAIT_MUTEX, false, thrd_busy, attempt_c11, NULL, is_reentered, .owner_of = owner_of, .looks_busy = looks_busy};
+static const struct lock_family posix = {WAIT_MUTEX,
+                                         false,
+                                         EBUSY,
+                                         attempt,
+                                         is_acquired,
+                                         is_reentered,
+                                         is_process_shared,
+                                         owner_of,
+                                         .looks_busy = looks_busy,
+                                         .spare_word_of = spare_word_of};
+static const struct lock_family c11 = {WAIT_MUTEX,
+                                       false,
+                                       thrd_busy,
+                                       attempt_c11,
+                                       NULL,
+                                       is_reentered,
+                                       .owner_of = owner_of,
+                                       .looks_busy = looks_busy,
+                                       .spare_word_of = spare_word_of};
 
 INLINE bool is_plain(const pthread_mutex_t *mutex) {
     return LIKELY(!(kind_of(mutex) & ~KIND_NO_ELISION));

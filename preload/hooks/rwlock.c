@@ -15,6 +15,10 @@ static bool is_process_shared(const void *lock) {
     return ((const pthread_rwlock_t *)lock)->__data.__shared;
 }
 
+static uintptr_t *spare_word_of(const void *lock) {
+    return is_process_shared(lock) ? NULL : &((pthread_rwlock_t *)lock)->__data.__pad2;
+}
+
 static bool has_writer(const void *lock) {
     return writer_of(lock);
 }
@@ -28,10 +32,26 @@ static bool is_taken(const void *lock) {
     return PEEK(*(const pthread_spinlock_t *)lock) != CPU_FREE_SPIN_LOCK;
 }
 
-static const struct lock_family reading = {
-    WAIT_RWLOCK, true, EBUSY, attempt_reading, NULL, NULL, is_process_shared, writer_of, .looks_busy = has_writer};
-static const struct lock_family writing = {
-    WAIT_RWLOCK, false, EBUSY, attempt_writing, NULL, NULL, is_process_shared, writer_of, .looks_busy = has_holder};
+static const struct lock_family reading = {WAIT_RWLOCK,
+                                           true,
+                                           EBUSY,
+                                           attempt_reading,
+                                           NULL,
+                                           NULL,
+                                           is_process_shared,
+                                           writer_of,
+                                           .looks_busy = has_writer,
+                                           .spare_word_of = spare_word_of};
+static const struct lock_family writing = {WAIT_RWLOCK,
+                                           false,
+                                           EBUSY,
+                                           attempt_writing,
+                                           NULL,
+                                           NULL,
+                                           is_process_shared,
+                                           writer_of,
+                                           .looks_busy = has_holder,
+                                           .spare_word_of = spare_word_of};
 static const struct lock_family spinning = {WAIT_SPIN, false, EBUSY, .attempt = attempt_spinning,
                                             .looks_busy = is_taken};
 

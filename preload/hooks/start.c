@@ -1,4 +1,5 @@
 /* The constructor, for a program that has made no wrapped call yet, and for what a wrapper must not do. */
+#include "preload/leaks/own_suppressions.h"
 #include "preload/life/child.h"
 #include "preload/life/environment.h"
 #include "preload/life/fatal.h"
@@ -6,6 +7,7 @@
 #include "preload/life/gate.h"
 #include "preload/life/go_exit.h"
 #include "preload/life/image.h"
+#include "preload/life/lsan.h"
 #include "preload/life/relay.h"
 #include "preload/life/run.h"
 #include "preload/life/threads.h"
@@ -42,6 +44,8 @@ __attribute__((constructor)) static void start(void) {
         return;
     }
     { GATE_SCOPE(GATE_ALWAYS); }
+    if (lsan_is_wanted())
+        own_suppressions_read();
     run_announce();
     relay_cover_all();
     fatal_cover_all();

@@ -6,6 +6,7 @@
 #include "preload/leaks/roots.h"
 #include "preload/life/sample_signal.h"
 #include "preload/life/threads.h"
+#include "preload/locks/orders.h"
 #include "preload/state/host.h"
 #include "preload/sys/clock.h"
 #include "preload/sys/private_fds.h"
@@ -58,6 +59,7 @@ static size_t stack_bytes_of(const pthread_attr_t *attributes) {
 
 /* NULL if the thread is to start unseen; it is then adopted at its first wrapped call. */
 static struct launch *prepare(void *routine, void *argument, const pthread_attr_t *attributes) {
+    orders_note_sharing();
     GATE_SCOPE(GATE_ALWAYS);
     for (struct launch *launch = launches; thread && routine && launch < launches + MAX_LAUNCHES; launch++) {
         void *none = NULL;

@@ -49,11 +49,15 @@ INLINE void take(struct graph *graph, struct node *node, uintptr_t address) {
 }
 
 INLINE void follow(struct graph *graph, uintptr_t pointer, uintptr_t address, bool from_arena) {
+    if (!graph->color)
+        lost_mappings_reach(&graph->mappings, pointer, address);
     uint32_t count = range_contains(&graph->nodes.span, pointer) ? nodes_count_up_to(&graph->nodes, pointer) : 0;
     if (!count)
         return;
     struct node *node = &graph->nodes.all[count - 1];
     uint32_t color = graph->retention ? REACHABLE + 1 : graph->color ?: REACHABLE;
+    if (graph->cycles && node->color != REACHABLE && points_to(graph, node, pointer) && !is_cache_key(node, pointer))
+        cycles_add_edge(graph->cycles, count - 1);
     if (node->color < color && points_to(graph, node, pointer) && !(from_arena && is_next_chunk(node, pointer)) &&
         !is_cache_key(node, pointer))
         take(graph, node, address);
@@ -92,6 +96,10 @@ void graph_reach_from(struct graph *graph, struct range range, bool holds_arena)
     follow_readable(graph, range, holds_arena);
 }
 
+void graph_reach_from_all(struct graph *graph, struct range range) {
+    follow_readable(graph, range, false);
+}
+
 /* The end of what malloc_usable_size would allow, or more. The allocator cannot be asked: its locks may be held.
  * A mapped chunk has its last word only from glibc 2.43 on. */
 static uintptr_t usable_end(const struct graph *graph, const struct node *node) {
@@ -110,6 +118,8 @@ static struct node *advance(struct graph *graph) {
     if (!node)
         return NULL;
     graph->pending = graph->retention ? 0 : node->link;
+    if (graph->cycles)
+        graph->cycles->source = (uint32_t)(node - graph->nodes.all);
     uintptr_t end = node->address + node->size;
     struct range range = {node->address, graph->uses_slack ? MAX(usable_end(graph, node), end) : end};
     if (node->plain && ((range.end - 1) ^ (end - 1)) < graph->space.page_bytes)
@@ -124,6 +134,22 @@ void graph_flood(struct graph *graph) {
         continue;
 }
 
+bool graph_has_unreached(const struct graph *graph) {
+    for (const struct node *node = graph->nodes.all; node < graph->nodes.all + graph->nodes.count; node++)
+        if (node->color == UNSEEN)
+            return true;
+    return false;
+}
+
+/* A block's link is free once its pointers have been followed. */
+static void flood_into_list(struct graph *graph, struct node *root) {
+    enqueue(graph, root);
+    struct node *last = advance(graph);
+    for (struct node *node; (node = advance(graph)); last = node)
+        last->link = (uint32_t)(node - graph->nodes.all) + 1;
+    last->link = 0;
+}
+
 /* A flood from each unseen block in turn finds the leaders. An earlier leader cannot reach a later one, so when the
  * floods are repeated from the last leader to the first, those that are still left have nothing pointing to them. */
 void graph_find_lost(struct graph *graph, graph_report *report, void *context) {
@@ -132,19 +158,25 @@ void graph_find_lost(struct graph *graph, graph_report *report, void *context) {
     graph_flood(graph);
     graph->retention = NULL;
     graph->color = SURVEYED;
+    uint64_t lost_words = 0;
     for (struct node *node = first; node < end; node++) {
+        lost_words += node->color == REACHABLE ? 0 : node->size / WORD_BYTES;
         if (node->color != UNSEEN)
             continue;
         node->leader = true;
         enqueue(graph, node);
         graph_flood(graph);
     }
+    struct cycles cycles;
+    graph->cycles = lost_words && cycles_init(&cycles, &graph->nodes, lost_words) ? &cycles : NULL;
     graph->color = REPORTED;
     for (struct node *root = end; root-- > first;) {
         if (!root->leader || root->color != SURVEYED)
             continue;
-        enqueue(graph, root);
-        for (const struct node *lost; (lost = advance(graph));)
-            report(lost, lost == root ? NULL : root, context);
+        flood_into_list(graph, root);
+        if (graph->cycles)
+            cycles_mark(&cycles, &graph->nodes, root);
+        report(graph, root, context);
     }
+    graph->cycles = NULL;
 }

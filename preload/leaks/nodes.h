@@ -6,11 +6,12 @@
 struct node {
     uintptr_t address;
     uint64_t size : 48;
-    uint64_t color : 8;  /* see graph.c */
-    uint64_t leader : 1; /* see graph.c */
-    uint64_t plain : 1;  /* small, and all of it can be read */
-    uint32_t site;       /* ref */
-    uint32_t link;       /* see graph.c */
+    uint64_t color : 8;    /* see graph.c */
+    uint64_t leader : 1;   /* see graph.c */
+    uint64_t on_cycle : 1; /* see cycles.h */
+    uint64_t plain : 1;    /* small, and all of it can be read */
+    uint32_t site;         /* ref */
+    uint32_t link;         /* see graph.c */
 };
 
 struct nodes {

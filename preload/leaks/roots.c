@@ -1,6 +1,7 @@
 #include "preload/leaks/roots.h"
 
 #include "common/sys.h"
+#include "preload/leaks/excuses.h"
 #include "preload/leaks/stop.h"
 #include "preload/memory/mappings.h"
 #include "preload/state/host.h"
@@ -13,6 +14,7 @@
 #include "preload/unwind/stacks.h"
 
 #include <dlfcn.h>
+#include <sys/mman.h>
 
 /* A forked child keeps these. */
 static struct {
@@ -210,17 +212,68 @@ static struct range first_left_out(const struct roots *roots, struct range range
     return lowest;
 }
 
+static void reach_area(const struct roots *roots, struct range area, void (*reach)(struct graph *, struct range)) {
+    for (struct range rest = area; rest.start < rest.end;) {
+        struct range left_out = first_left_out(roots, rest);
+        reach(roots->graph, (struct range){rest.start, left_out.start});
+        rest.start = left_out.end;
+    }
+}
+
+static void reach_part(struct graph *graph, struct range range) {
+    graph_reach_from(graph, range, false);
+}
+
 /* No allocator shares its memory, so what is shared is the program's own, however it got that. */
 static void reach_areas(const struct roots *roots, bool only_shared) {
     const struct space *space = &roots->graph->space;
-    for (const struct area *area = space->areas; area < space->areas + space->area_count; area++) {
-        for (struct range rest = area->range;
-             area->writable && (area->shared || !only_shared) && rest.start < rest.end;) {
-            struct range left_out = first_left_out(roots, rest);
-            graph_reach_from(roots->graph, (struct range){rest.start, left_out.start}, false);
-            rest.start = left_out.end;
-        }
+    for (const struct area *area = space->areas; area < space->areas + space->area_count; area++)
+        if (area->writable && (area->shared || !only_shared))
+            reach_area(roots, area->range, reach_part);
+}
+
+/* A file may be shorter than its mapping. */
+static uintptr_t end_of_file(struct range range, uintptr_t page_bytes) {
+    while (range.start < range.end) {
+        uintptr_t middle = range.start + (range.end - range.start) / page_bytes / 2 * page_bytes;
+        range = arena_is_readable(middle) ? (struct range){middle + page_bytes, range.end}
+                                          : (struct range){range.start, middle};
     }
+    return range.end;
+}
+
+/* Pages that were not mapped are dropped again once they have been read, so that the process's RSS stays its own. The
+ * mapped ones are read once more, since a fault on a neighbour may have brought them in. */
+static void reach_and_drop(struct graph *graph, struct range range) {
+    struct space *space = &graph->space;
+    for (uintptr_t at = ROUND_UP(range.start, space->page_bytes); at < range.end;) {
+        bool is_blank = space_is_blank(space, at);
+        struct range run = {at, at + space->page_bytes};
+        while (run.end < MIN(space->window.end, range.end) && space_is_blank(space, run.end) == is_blank)
+            run.end += space->page_bytes;
+        graph_reach_from(graph, run, false);
+        if (is_blank)
+            SYS(madvise, run.start, run.end - run.start, MADV_DONTNEED);
+        at = run.end;
+    }
+}
+
+/* Shared pages that the kernel has reclaimed. They may be many and on disk, so they are the last resort. */
+static void reach_stored_pages(const struct roots *roots) {
+    struct space *space = &roots->graph->space;
+    graph_flood(roots->graph);
+    if (!graph_has_unreached(roots->graph))
+        return;
+    enum shared_reading usual = space->shared_reading;
+    space->shared_reading = SHARED_IF_STORED;
+    for (const struct area *area = space->areas; area < space->areas + space->area_count; area++) {
+        bool is_file = area->backing == AREA_FILE;
+        if (!area->shared || area->is_device || !(area->writable || (area->readable && !is_file)))
+            continue;
+        uintptr_t end = is_file ? end_of_file(area->range, space->page_bytes) : area->range.end;
+        reach_area(roots, (struct range){area->range.start, end}, reach_and_drop);
+    }
+    space->shared_reading = usual;
 }
 
 enum ledger_scan roots_reach(struct graph *graph, const struct last_frame *last, bool wide) {
@@ -245,6 +298,8 @@ enum ledger_scan roots_reach(struct graph *graph, const struct last_frame *last,
     graph_reach_from(graph, known.included, false);
     graph_reach_from(graph, (struct range){(uintptr_t)bootstrap_heap, (uintptr_t)bootstrap_heap + BOOTSTRAP_BYTES},
                      false);
+    excuses_reach(graph);
     reach_areas(&roots, !wide);
+    reach_stored_pages(&roots);
     return SCAN_DONE;
 }

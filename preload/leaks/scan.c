@@ -5,6 +5,8 @@
 #include "common/sys.h"
 #include "common/text.h"
 #include "preload/heap/heap.h"
+#include "preload/leaks/lost.h"
+#include "preload/leaks/own_suppressions.h"
 #include "preload/leaks/places.h"
 #include "preload/leaks/records.h"
 #include "preload/leaks/roots.h"
@@ -19,7 +21,6 @@
 #include "preload/sys/self.h"
 #include "preload/sys/slow_path.h"
 #include "preload/unwind/code.h"
-#include "preload/unwind/stacks.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -42,30 +43,11 @@ struct scan {
     void (*finish)(void *); /* NULL for a process that goes on */
     void *argument;
     enum ledger_scan outcome;
-    struct map rows;
     unsigned frames_seen;
     bool past_exit;
 };
 
 static WIPED char *scan_stack;
-
-static void count_lost(const struct node *lost, const struct node *root, void *context) {
-    struct scan *scan = context;
-    const struct ledger_record *site = ledger_at(lost->site);
-    uint32_t root_stack = root ? ((const struct ledger_record *)ledger_at(root->site))->stack : 0;
-    uint64_t key = ((uint64_t)site->thread << 2 * STACK_BITS | (uint64_t)site->stack << STACK_BITS | root_stack) + 1;
-    struct leaks_row *row = map_get(&scan->rows, key);
-    if (!row) {
-        row = records_add(RECORD_LEAKS, site->thread, site->stack);
-        if (!row || !map_put(&scan->rows, key, row)) {
-            scan->outcome = SCAN_NO_MEMORY;
-            return;
-        }
-        row->root = root_stack;
-    }
-    row->count++;
-    row->bytes += lost->size;
-}
 
 /* Whether the program may have blocks or mappings that are not on record. */
 static bool needs_wide_scan(void) {
@@ -90,13 +72,13 @@ static void search(struct scan *scan, uint32_t array_frame) {
     }
     bool wide = needs_wide_scan();
     ledger.header->leak_scan_wide = wide;
-    graph.space.is_copy = !scan->finish;
+    graph.space.shared_reading = scan->finish ? SHARED_IF_MAPPED : SHARED_IF_IN_RAM;
     graph.retention = wants_retention(scan) ? &retention : NULL;
-    bool has_room =
-        nodes_init(&graph.nodes, &graph.space) && (!graph.retention || retention_init(&retention, &graph.nodes));
+    bool has_room = nodes_init(&graph.nodes, &graph.space) && lost_mappings_init(&graph.mappings) &&
+                    (!graph.retention || retention_init(&retention, &graph.nodes));
     scan->outcome = has_room ? roots_reach(&graph, scan->finish ? &scan->last : NULL, wide) : SCAN_NO_MEMORY;
-    if (scan->outcome == SCAN_DONE)
-        graph_find_lost(&graph, count_lost, scan);
+    if (scan->outcome == SCAN_DONE && !(lost_record(&graph) && lost_mappings_record(&graph.mappings, &graph.space)))
+        scan->outcome = SCAN_NO_MEMORY;
     if (scan->outcome == SCAN_DONE && wants_retention(scan) && !retention_record(&retention, &graph.nodes))
         scan->outcome = SCAN_NO_MEMORY;
     ledger.header->usage.unread_bytes = graph.space.unread_bytes;
@@ -169,6 +151,7 @@ static void prepare_and_search(struct scan *scan) {
         roots_note_modules();
         places_note_threads(scan->finish ? &scan->caller : NULL);
     }
+    own_suppressions_record();
     ledger_view();
     if (!scan->finish)
         search_in_copy(scan, array_frame);

@@ -2,6 +2,7 @@
 
 #include "common/files.h"
 #include "common/sys.h"
+#include "common/text.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -11,7 +12,7 @@
 
 #define PAGE_PRESENT_OR_SWAPPED (UINT64_C(3) << 62)
 
-enum { FIRST_CAPACITY = 256, MIN_SKIPPED_BYTES = 256 << 20, PROBE_PAGES = 1 << 15 };
+enum { FIRST_CAPACITY = 256, MIN_SKIPPED_BYTES = 256 << 20, PROBE_PAGES = 1 << 15, MOST_FETCHED_BYTES = 256 << 20 };
 
 static bool add_area(const struct area *area, void *context) {
     struct space *space = context;
@@ -48,8 +49,7 @@ void space_deinit(const struct space *space) {
         SYS(close, space->memory_fd);
 }
 
-/* The lowest area that ends after this address, or NULL. */
-static const struct area *area_from(const struct space *space, uintptr_t address) {
+const struct area *space_area_from(const struct space *space, uintptr_t address) {
     size_t low = 0;
     for (size_t high = space->area_count; low < high;) {
         size_t middle = (low + high) / 2;
@@ -62,7 +62,7 @@ static const struct area *area_from(const struct space *space, uintptr_t address
 }
 
 struct range space_area_at(const struct space *space, uintptr_t address) {
-    const struct area *area = area_from(space, address);
+    const struct area *area = space_area_from(space, address);
     return area && area->readable && area->range.start <= address ? area->range : (struct range){0};
 }
 
@@ -101,10 +101,17 @@ static uintptr_t ask_for_written(const struct space *space, struct range range) 
     return count < 0 ? 0 : count ? found[0] : scan.walk_end;
 }
 
-static bool has_swapped_pages(void) {
+/* A figure of a file in /proc, or -1. */
+static long read_kib(const char *path, const char *label) {
     char line[64];
-    long length = files_read_lines("/proc/thread-self/status", (const char *[]){"\nVmSwap:", NULL}, line, sizeof(line));
-    return length <= 0 || line[strcspn(line, "0123456789")] != '0';
+    if (files_read_lines(path, (const char *[]){label, NULL}, line, sizeof(line)) <= 0)
+        return -1;
+    const char *digits = line + strcspn(line, "0123456789");
+    return (long)text_read_number(&digits, 10);
+}
+
+static long swapped_private_kib(void) {
+    return read_kib("/proc/thread-self/status", "\nVmSwap:");
 }
 
 /* mincore takes a byte for a page where pagemap takes eight, but it does not see a page that is swapped out. */
@@ -116,7 +123,7 @@ static uintptr_t look_for_resident(struct space *space, struct range range) {
          at += count * space->page_bytes)
         if (SYS(mincore, at, count * space->page_bytes, pages) != 0 || memcmp(pages, none, count) != 0)
             break;
-    if (at > range.start && !has_swapped_pages())
+    if (at > range.start && !swapped_private_kib())
         return at;
     space->unskipped = (struct range){range.start, at + PROBE_PAGES * space->page_bytes};
     return range.start;
@@ -129,6 +136,39 @@ static uintptr_t skip_blank(struct space *space, struct range range) {
         range_contains(&space->unskipped, range.start))
         return range.start;
     return ask_for_written(space, range) ?: look_for_resident(space, range);
+}
+
+/* Reading a hole in shared memory would fill it, so absent pages are read only if some of them are in swap. */
+static bool may_be_stored(struct space *space, const struct area *area) {
+    if (space->shared_reading != SHARED_IF_STORED)
+        return false;
+    if (area->backing == AREA_FILE)
+        return true;
+    if (space->shared_swap == SWAP_NOT_ASKED) {
+        long swapped_kib = read_kib("/proc/thread-self/smaps_rollup", "\nSwap:");
+        space->shared_swap = swapped_kib > 0 && swapped_kib > swapped_private_kib() ? SWAP_USED : SWAP_UNUSED;
+    }
+    return space->shared_swap == SWAP_USED;
+}
+
+static bool is_in_ram(struct space *space, const struct area *area, uintptr_t page) {
+    if (!range_contains(&space->in_ram_window, page)) {
+        size_t size = MIN(area->range.end - page, sizeof(space->in_ram) * space->page_bytes);
+        space->in_ram_window = (struct range){page, page + size};
+        if (SYS(mincore, page, size, space->in_ram) != 0)
+            memset(space->in_ram, 0, sizeof(space->in_ram));
+    }
+    return space->in_ram[(page - space->in_ram_window.start) / space->page_bytes] & 1;
+}
+
+static bool is_shared_page_read(struct space *space, const struct area *area, uintptr_t address) {
+    if (is_in_ram(space, area, address & ~(space->page_bytes - 1)))
+        return true;
+    if (!may_be_stored(space, area))
+        return false;
+    bool is_within_limit = space->fetched_bytes < MOST_FETCHED_BYTES;
+    *(is_within_limit ? &space->fetched_bytes : &space->unread_bytes) += space->page_bytes;
+    return is_within_limit;
 }
 
 /* The kernel lets a process read through this file what it has protected from itself. */
@@ -144,17 +184,16 @@ static struct range copy_sealed(struct space *space, struct range piece) {
 }
 
 struct range space_next_piece(struct space *space, struct range *rest) {
-    for (const struct area *area; rest->start < rest->end && (area = area_from(space, rest->start));) {
+    for (const struct area *area; rest->start < rest->end && (area = space_area_from(space, rest->start));) {
         /* Without pagemap, a sealed page cannot be told from a reservation. */
         rest->start = MAX(rest->start, area->readable || space->pagemap_fd >= 0 ? area->range.start : area->range.end);
         while (rest->start < MIN(rest->end, area->range.end)) {
             struct range piece = {rest->start, MIN((rest->start | (space->page_bytes - 1)) + 1, rest->end)};
             rest->start = piece.end;
-            /* A copy has none of the shared pages mapped yet. */
-            if (space->is_copy && area->shared
-                    ? !arena_count_resident_bytes((struct range){piece.start & ~(space->page_bytes - 1),
-                                                                 ROUND_UP(piece.end, space->page_bytes)})
-                    : space_is_blank(space, piece.start))
+            bool ignores_page_table = area->shared && space->shared_reading != SHARED_IF_MAPPED;
+            if (ignores_page_table && !is_shared_page_read(space, area, piece.start))
+                continue;
+            if (!ignores_page_table && space_is_blank(space, piece.start))
                 rest->start = skip_blank(space, (struct range){piece.end, MIN(rest->end, area->range.end)});
             else if (area->readable
                          ? arena_is_readable(piece.start) /* it may have a guard, a key, or a file cut short */

@@ -23,12 +23,13 @@ struct binding {
 static struct {
     struct binding *all;
     size_t count;
-    const struct link_map *program;
 } bindings;
 
 /* One module's. */
 struct change {
     enum end to;
+    bool (*is_supplied)(const struct link_map *map); /* these two are for bindings_supply */
+    uintptr_t (*supply)(const char *name);
     const struct link_map *map;
     const ElfW(Phdr) * segments;
     size_t segment_count;
@@ -43,10 +44,9 @@ static bool is_left_out(const char *name) {
 
 /* The version under which one of this library's symbols is exported, or NULL. */
 static const char *version_of(size_t symbol, const char *names) {
-    enum { IS_HIDDEN = 0x8000 };
     const ElfW(Half) *indexes = dynamic_table(_DYNAMIC, (uintptr_t)self_start, DT_VERSYM);
     const ElfW(Verdef) *version = dynamic_table(_DYNAMIC, (uintptr_t)self_start, DT_VERDEF);
-    while (version->vd_next && version->vd_ndx != (indexes[symbol] & ~IS_HIDDEN))
+    while (version->vd_next && version->vd_ndx != (indexes[symbol] & ~DYNAMIC_HIDDEN_VERSION))
         version = (const void *)((const char *)version + version->vd_next);
     const ElfW(Verdaux) *name = (const void *)((const char *)version + version->vd_aux);
     return version->vd_flags & VER_FLG_BASE ? NULL : names + name->vda_name;
@@ -55,11 +55,8 @@ static const char *version_of(size_t symbol, const char *names) {
 void bindings_init(void) {
     struct range table = redirect_symbol_table(_DYNAMIC, (uintptr_t)self_start);
     const char *names = dynamic_table(_DYNAMIC, (uintptr_t)self_start, DT_STRTAB);
-    struct object self;
-    if (!objects_find((uintptr_t)self_start, &self) || !(bindings.all = arena_map(table.end - table.start)))
+    if (!(bindings.all = arena_map(table.end - table.start)))
         return;
-    for (bindings.program = self.map; bindings.program->l_prev;)
-        bindings.program = bindings.program->l_prev;
     for (const ElfW(Sym) *symbol = (const void *)table.start; (uintptr_t)(symbol + 1) <= table.end; symbol++) {
         const char *name = names + symbol->st_name;
         bool is_wrapper = symbol->st_shndx != SHN_UNDEF && ELF64_ST_TYPE(symbol->st_info) == STT_FUNC;
@@ -75,6 +72,8 @@ void bindings_init(void) {
 static uintptr_t choose(uintptr_t function, const char *name, const void *context) {
     const struct change *change = context;
     enum end to = change->to;
+    if (change->supply)
+        return change->supply(name) ?: function;
     for (const struct binding *binding = bindings.all; binding < bindings.all + bindings.count; binding++)
         if (binding->ends[!to] == function && !strcmp(binding->name, name) &&
             (!binding->keeps_address || change->is_at_call || to == REAL_END))
@@ -136,9 +135,23 @@ static void change_words(struct change *change) {
         protect(change, PROT_READ);
 }
 
-static void each_module(void (*apply)(struct change *), enum end to) {
-    for (const struct link_map *map = bindings.program; map; map = map->l_next) {
-        struct change change = {.to = to, .map = map};
+static void supply_words(struct change *change) {
+    if (change->is_supplied(change->map))
+        change_words(change);
+}
+
+static const struct link_map *first_module(void) {
+    struct object self;
+    const struct link_map *map = objects_find((uintptr_t)self_start, &self) ? self.map : NULL;
+    while (map && map->l_prev)
+        map = map->l_prev;
+    return map;
+}
+
+static void each_module(void (*apply)(struct change *), struct change model) {
+    for (const struct link_map *map = first_module(); map; map = map->l_next) {
+        struct change change = model;
+        change.map = map;
         struct object object;
         if (map->l_ld != _DYNAMIC && objects_find((uintptr_t)map->l_ld, &object) &&
             (change.segments = objects_segments(&object, &change.segment_count)))
@@ -149,8 +162,8 @@ static void each_module(void (*apply)(struct change *), enum end to) {
 /* The symbols go first, so that a module which is loaded meanwhile gets the right ones. */
 static int change_all(struct dl_phdr_info *first, size_t size, void *to) {
     (void)first, (void)size;
-    each_module(change_symbols, (enum end)(uintptr_t)to);
-    each_module(change_words, (enum end)(uintptr_t)to);
+    each_module(change_symbols, (struct change){.to = (enum end)(uintptr_t)to});
+    each_module(change_words, (struct change){.to = (enum end)(uintptr_t)to});
     return 1;
 }
 
@@ -170,4 +183,8 @@ void bindings_restore(bool is_alone) {
         change_all(NULL, 0, (void *)REAL_END);
     else
         dl_iterate_phdr(change_all, (void *)REAL_END);
+}
+
+void bindings_supply(bool (*is_supplied)(const struct link_map *map), uintptr_t (*supply)(const char *name)) {
+    each_module(supply_words, (struct change){.is_supplied = is_supplied, .supply = supply});
 }

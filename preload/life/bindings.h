@@ -2,6 +2,7 @@
  * detach. The heap's functions are left out: their entry points are patched instead. */
 #pragma once
 
+#include <link.h>
 #include <stdbool.h>
 
 /* Finds what each wrapper stands for. Call it once; it takes the loader's lock. */
@@ -12,3 +13,6 @@ void bindings_init(void);
  * redirected. They keep modules from being unloaded meanwhile, unless the caller is the only thread. */
 void bindings_redirect(const char *compared);
 void bindings_restore(bool is_alone);
+
+/* For the start. Binds the chosen modules' references to what `supply` gives for their names, unless that is 0. */
+void bindings_supply(bool (*is_supplied)(const struct link_map *map), uintptr_t (*supply)(const char *name));

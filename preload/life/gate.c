@@ -4,6 +4,7 @@
 #include "preload/counters/pool_blocks.h"
 #include "preload/life/image.h"
 #include "preload/life/threads.h"
+#include "preload/locks/orders.h"
 #include "preload/state/epoch.h"
 #include "preload/state/host.h"
 #include "preload/sys/clock.h"
@@ -35,6 +36,8 @@ static bool may_start(enum gate gate) {
 }
 
 struct thread *gate_enter_slowly(enum gate gate) {
+    if (gate == GATE_BLOCKING)
+        orders_note_sharing();
     if (slow_path_holds_lock() || !(LOAD(process.started) ? process.recording : may_start(gate) && image_start()) ||
         host.under_valgrind || !is_wanted(gate))
         return NULL;
@@ -52,11 +55,11 @@ struct thread *gate_enter_slowly(enum gate gate) {
     }
     struct thread *thread = gate_pass();
     uint32_t epoch = LOAD(process.epoch);
-    if (local.epoch != epoch) {
+    if ((local.epoch & ~(uint32_t)THREAD_DIVERTED) != epoch) {
         unwinder_forget(&thread->unwinder);
         map_clear(&thread->counters.by_address);
-        local.epoch = epoch;
     }
+    local.epoch = epoch | (local.excuse_depth ? THREAD_DIVERTED : 0);
     return thread;
 }
 

@@ -5,6 +5,7 @@
 #include "preload/life/bindings.h"
 #include "preload/life/foreign.h"
 #include "preload/life/identity.h"
+#include "preload/life/lsan.h"
 #include "preload/life/run.h"
 #include "preload/life/sample_signal.h"
 #include "preload/life/settings.h"
@@ -75,6 +76,8 @@ static void prepare(void) {
     modules_on_load = interpreter_consider;
     threads_init();
     roots_init();
+    if (lsan_is_wanted())
+        lsan_offer();
 }
 
 static long sweep(void *unused) {

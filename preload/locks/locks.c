@@ -66,7 +66,7 @@ static struct identity identify(const struct request *request) {
     if (around.site) {
         uint32_t *word = blocks_word(around.address);
         identity.guard = word;
-        identity.guard_value = __atomic_or_fetch(word, BLOCK_HAS_LOCK, __ATOMIC_RELAXED);
+        identity.guard_value = blocks_mark(word, around.address);
     }
     if (around.site && !request->initialised) {
         const struct ledger_record *site = ledger_at(around.site);
@@ -166,7 +166,7 @@ static bool is_group_current(uint32_t group, uintptr_t address) {
         return true;
     struct block around = blocks_find_around(address);
     const struct ledger_record *site = around.site ? ledger_at(around.site) : NULL;
-    return site && site->stack == lock_groups_at(group)->place && (*blocks_word(around.address) & BLOCK_HAS_LOCK);
+    return site && site->stack == lock_groups_at(group)->place && (*blocks_word(around.address) & BLOCK_IS_MARKED);
 }
 
 /* False if another thread got in the way. */

@@ -111,3 +111,30 @@ uintptr_t blocks_true_start(struct block block) {
     bool may_be_later = process.granule_shift > SHADOW_FINEST_SHIFT && block.size < BLOCK_BIG_BYTES;
     return may_be_later && has_header(later, block.size) ? later : block.address;
 }
+
+static uint32_t *excuse_word(uintptr_t address, bool create) {
+    return shadow_word(address | PLANE_EXCUSED, SHADOW_FINEST_SHIFT, create);
+}
+
+uint32_t blocks_mark(uint32_t *word, uintptr_t address) {
+    uint32_t *earlier_excuse = PEEK(*word) & BLOCK_IS_MARKED ? NULL : excuse_word(address, false);
+    if (earlier_excuse && PEEK(*earlier_excuse))
+        STORE(*earlier_excuse, false);
+    return __atomic_or_fetch(word, BLOCK_IS_MARKED, __ATOMIC_RELAXED);
+}
+
+bool blocks_excuse(uintptr_t address) {
+    if (!block_at(address).site)
+        return true;
+    uint32_t *excuse = excuse_word(address, true);
+    blocks_mark(blocks_word(address), address);
+    if (excuse)
+        STORE(*excuse, true);
+    return excuse;
+}
+
+bool blocks_is_excused(uintptr_t address) {
+    const uint32_t *word = blocks_word(address);
+    const uint32_t *excuse = word && PEEK(*word) & BLOCK_IS_MARKED ? excuse_word(address, false) : NULL;
+    return excuse && PEEK(*excuse);
+}

@@ -15,7 +15,7 @@
 enum {
     BLOCK_SIZE_PART = 254, /* as a word's low byte */
     BLOCK_SIZE_FOLLOWS = 255,
-    BLOCK_HAS_LOCK = 1 << 8, /* so that a lock can tell its block from a later one at the same place */
+    BLOCK_IS_MARKED = 1 << 8, /* so that a lock or an excuse can tell its block from a later one at the same place */
     BLOCK_REF_SHIFT = 9,
     BLOCK_PART_BITS = 24,
     BLOCK_BIG_BYTES = 1 << SHADOW_PAGE_BITS,
@@ -93,6 +93,13 @@ struct block blocks_take_overlaid(uintptr_t address, size_t size);
 
 /* For a block whose address has been read from its word's place: where in that granule it really starts. */
 uintptr_t blocks_true_start(struct block block);
+
+/* Sets BLOCK_IS_MARKED in the word of the block that starts here, and returns the word's value. */
+uint32_t blocks_mark(uint32_t *word, uintptr_t address);
+
+/* An excused block is no leak. The excuse ends with the block, at no cost to `free`. False when there is no memory. */
+bool blocks_excuse(uintptr_t address);
+bool blocks_is_excused(uintptr_t address);
 
 /* The recorded block that holds this address. */
 struct block blocks_find_around(uintptr_t address);

@@ -78,10 +78,13 @@ void mappings_add(struct mapper mapper, struct range range, struct mapping_kind 
     uint32_t row = kind.anonymous && kind.accessible ? count_call(mapper) : 0;
     uint32_t stack = mapper.thread && !row && kind.accessible ? thread_stack(mapper.thread, mapper.caller) : 0;
     SLOW_PATH_SCOPE();
+    bool is_overlay = first_in(range);
     erase(range, UINT64_MAX);
     STORE(mappings.serial, mappings.serial + 1);
     struct span *span = spans_add(
-        &mappings.spans, &(struct span){.range = range, .kind = kind, .stack = stack, .serial = mappings.serial});
+        &mappings.spans,
+        &(struct span){
+            .range = range, .kind = kind, .is_overlay = is_overlay, .stack = stack, .serial = mappings.serial});
     if (span)
         charge(span, row);
     else

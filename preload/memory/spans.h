@@ -10,6 +10,7 @@ struct mapping_kind {
 struct span {
     struct range range;
     struct mapping_kind kind;
+    bool is_overlay; /* it was mapped over another, as a reservation is committed */
     uint32_t stack;  /* that mapped it, or 0 */
     uint32_t row;    /* ref of the mappings_row that counts it, or 0 */
     uint64_t serial; /* orders it among the calls of all threads */

@@ -55,6 +55,8 @@ void epoch_update_gates(bool forget) {
     if (process.sparse || process.has_journal || events & EVENT_ALLOC_LATENCY || LOAD(process.scanning) ||
         sanitizer_ignore_leak)
         events &= ~(uint32_t)EVENT_HEAP;
+    if (events & EVENT_LOCK_ORDER) /* to learn which blocks other threads may have */
+        events &= ~(uint32_t)(EVENT_HEAP | EVENT_BLOCKING);
     for (unsigned gate = 0; gate < GATE_ALWAYS; gate++)
         STORE(process.gates[gate], events & gate_events[gate] ? epoch : 0);
     STORE(process.gates[GATE_ALWAYS], process.recording ? epoch : 0);

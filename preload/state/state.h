@@ -11,6 +11,8 @@ enum { EVENT_COUNTERS = 1 << 30 }; /* not a setting: it is on whenever recording
 
 enum { THREAD_NEW = 1, THREAD_BUSY, FIRST_EPOCH };
 
+enum { THREAD_DIVERTED = 1 << 30 }; /* added to a thread's epoch, it keeps that thread off every fast path */
+
 /* Written by its thread and that thread's signal handlers. */
 struct local {
     uint32_t gate; /* THREAD_NEW, THREAD_BUSY while it records, else the epoch that it has caught up with */
@@ -24,7 +26,9 @@ struct local {
     bool in_pool;      /* in a function that --allocator names */
     bool is_cut_short; /* by a signal of ours, so the wrapper of the wait makes the call again */
     uint8_t errno_before_cut;
-    struct range stack; /* kept here, since a forked child needs it again */
+    uint8_t unshared_count; /* see locks/orders.h */
+    uint16_t excuse_depth;  /* see leaks/excuses.h */
+    struct range stack;     /* kept here, since a forked child needs it again */
 };
 
 /* Written under the slow-path lock. All zeros until the image has started, and so again in a forked child. */

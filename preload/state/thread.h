@@ -48,7 +48,8 @@ struct thread {
     struct waiting waiting;
     uint64_t unrecorded_cpu_ns; /* since the last recorded wait */
     struct sleeps sleeps;
-    uint32_t spare_lock; /* ref */
+    uint32_t spare_lock;    /* ref */
+    struct range *unshared; /* see locks/orders.h */
     struct ledger_lock *lock_hints[THREAD_LOCK_HINTS];
 
     struct causes causes;

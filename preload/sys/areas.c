@@ -19,9 +19,13 @@ struct area_query {
 #define QUERY_AREA _IOWR('f', 17, struct area_query)
 enum { QUERY_READABLE = 1, QUERY_WRITABLE = 2, QUERY_EXECUTABLE = 4, QUERY_SHARED = 8, QUERY_OR_NEXT = 16 };
 
-static enum area_backing backing_of(const char *line) {
+static bool is_device(const char *name) {
+    return *name == '[' || !strncmp(name, "/dev/", strlen("/dev/")) || !strncmp(name, "/sys/", strlen("/sys/")) ||
+           !strncmp(name, "/dmabuf", strlen("/dmabuf"));
+}
+
+static enum area_backing backing_of(const char *name) {
     static const char *const in_memory[] = {"/SYSV", "/memfd:", "/dev/shm/", "/dev/zero"};
-    const char *name = line + strcspn(line, "/[");
     for (size_t i = 0; i < COUNT_OF(in_memory); i++)
         if (strncmp(name, in_memory[i], strlen(in_memory[i])) == 0)
             return AREA_MEMORY_FILE;
@@ -32,7 +36,9 @@ static enum area_backing backing_of(const char *line) {
 
 /* "START-END rwxp OFFSET DEVICE INODE NAME" */
 static struct area read_area(const char *line) {
-    struct area area = {.backing = backing_of(line)};
+    const char *name = line + strcspn(line, "/[");
+    struct area area = {.backing = backing_of(name)};
+    area.is_device = area.backing == AREA_FILE && is_device(name);
     area.range.start = text_read_number(&line, 16);
     line++;
     area.range.end = text_read_number(&line, 16);

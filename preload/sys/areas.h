@@ -8,6 +8,7 @@ enum area_backing { AREA_ANONYMOUS, AREA_BREAK, AREA_FIRST_STACK, AREA_MEMORY_FI
 struct area {
     struct range range;
     bool readable, writable, executable, shared;
+    bool is_device; /* or another of the kernel's objects: reading it may have effects */
     enum area_backing backing;
 };
 

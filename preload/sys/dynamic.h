@@ -8,6 +8,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+enum { DYNAMIC_HIDDEN_VERSION = 0x8000 }; /* in an entry of DT_VERSYM */
+
 /* 0 if there is no such entry. */
 INLINE uintptr_t dynamic_value(const ElfW(Dyn) * entry, long tag) {
     for (; entry && entry->d_tag != DT_NULL; entry++)

@@ -38,6 +38,19 @@ def test_a_finding_opens_its_chain(box, browser, stored):
     assert f"waited in {finding['chain'][0]['site']}" in shown and finding["function"] in shown
 
 
+def test_a_leak_opens_the_lines_of_its_cycle(box, browser):
+    run = box.profile(program("lost"), "sessions", EVENTS="+leaks")
+    browser.open(make_page(box, run.output))
+    first, second = run.report()["leak_cycles"][0]["sites"]
+    shown = evidence(browser, "leak")
+    assert shown.count("21 blocks") >= 2 and first["place"] in shown and second["place"] in shown
+
+
+def test_lost_mappings_open_their_stacks(box, browser):
+    browser.open(make_page(box, box.profile(program("lost"), "mappings", EVENTS="+leaks").output))
+    assert "decode" in evidence(browser, "lost-mapping")
+
+
 def test_a_deadlock_opens_its_cycle(box, browser):
     browser.open(make_page(box, box.profile(program("contention"), "deadlock").output))
     shown = evidence(browser, "deadlock")

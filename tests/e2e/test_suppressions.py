@@ -46,6 +46,23 @@ def test_a_pattern_may_have_parameters(box, builds):
     assert box.report(builds[0], *suppress(box, "leak:handle_retry(\n"))["totals"]["leak-bytes"] == 768
 
 
+@pytest.fixture(scope="module")
+def library_leaks(module_box):
+    source = module_box.path / "library.cpp"
+    source.write_text("""#include <cstring>
+        #include <new>
+        void *volatile last;
+        int main() { last = strdup("123"); last = new long; last = new char[16]; last = 0; }""")
+    return module_box.profile(module_box.compile(source, "-O0", compiler="g++"), EVENTS="+leaks").output
+
+
+@pytest.mark.parametrize("pattern, hidden", [
+    ("__strdup", 4), ("__interceptor_strdup", 4), ("operator new(unsigned long)", 8),
+    ("operator new[](unsigned long)", 16), ("operator new(int)", 0), ("std::", 0)])
+def test_a_library_s_function_matches_by_its_other_names(box, library_leaks, pattern, hidden):
+    assert box.report(library_leaks, *suppress(box, f"leak:{pattern}\n"))["totals"]["leak-bytes"] == 28 - hidden
+
+
 def test_lines_may_end_in_a_carriage_return_alone(box, profile):
     assert box.report(profile, *suppress(box, b"# all\rleak:lose_\r"))["totals"]["leak-bytes"] == 0
 

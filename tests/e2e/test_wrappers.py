@@ -71,7 +71,7 @@ def holds(ours, real):
 def misfits(box, library):
     """The wrappers that would lose a part of an argument or of the result."""
     exported = symbols(box, library)
-    exported.pop("__asan_default_options", None)
+    exported = {name: versions for name, versions in exported.items() if not name.startswith(("__asan_", "__lsan_"))}
     real = real_shapes(box, exported)
     # The exported names of printf's family are jumps to wrap_NAME.
     places = {f"{name}@{version}": f"wrap_{name}" if re.fullmatch(r"(__)?[df]?printf(_chk)?", name) else address

@@ -12,6 +12,7 @@ programs = [
   'descriptors.c',
   'embeds.c',
   'endings.c',
+  'excused.c',
   'failures.c',
   'fat.c',
   'heirs.c',
@@ -25,6 +26,7 @@ programs = [
   'leaks_cxx.cpp',
   'leaks_threads.c',
   'loader.c',
+  'lost.cpp',
   'many_rows.c',
   'moments.c',
   'mutexes.c',
@@ -60,6 +62,7 @@ programs = [
 plugins = [
   'attached_plugin.c',
   'early.c',
+  'excused_plugin.c',
   'locking_malloc.c',
   'old_loader.c',
   'plugin.c',

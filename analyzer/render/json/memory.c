@@ -1,5 +1,6 @@
 /* Memory over time and what keeps it, as --json shows it. */
 #include "analyzer/memory/memory.h"
+#include "analyzer/memory/lost.h"
 #include "analyzer/memory/residence.h"
 #include "analyzer/memory/retention.h"
 #include "analyzer/render/json/parts.h"
@@ -123,4 +124,22 @@ json_t *json_part_retainers(struct view *view) {
                                               "count", (json_int_t)retention->count));
     }
     return list;
+}
+
+json_t *json_part_leak_cycles(struct view *view, const GArray *leaks) {
+    static const struct metric blocks = {.unit = UNIT_COUNT};
+    g_autoptr(GPtrArray) cycles = lost_cycles(view, leaks);
+    json_t *list = json_array();
+    for (unsigned i = 0; i < MIN(cycles->len, (unsigned)(view->options.top ?: USUAL_RETAINERS)); i++) {
+        const struct leak_cycle *cycle = cycles->pdata[i];
+        json_array_append_new(list, json_pack("{sI sI so}", "bytes", (json_int_t)cycle->bytes, "count",
+                                              (json_int_t)cycle->count, "sites",
+                                              json_part_ranked_sites(view, cycle->sites, &blocks)));
+    }
+    return list;
+}
+
+json_t *json_part_lost_mappings(struct view *view) {
+    g_autoptr(GPtrArray) sites = lost_mappings(view);
+    return json_part_ranked_sites(view, sites, &lost_mappings_metric);
 }

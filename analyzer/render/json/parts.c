@@ -57,6 +57,10 @@ static json_t *describe_site(struct view *view, const struct site *site, const s
 
 json_t *json_part_sites(struct view *view, const GArray *samples, const struct metric *metric) {
     g_autoptr(GPtrArray) sites = sites_rank(view, samples);
+    return json_part_ranked_sites(view, sites, metric);
+}
+
+json_t *json_part_ranked_sites(struct view *view, const GPtrArray *sites, const struct metric *metric) {
     json_t *list = json_array();
     for (unsigned i = 0; i < MIN(sites->len, (unsigned)(view->options.top ?: USUAL_SITES)); i++) {
         json_t *site = describe_site(view, sites->pdata[i], metric);

@@ -19,6 +19,7 @@ json_t *json_part_functions(struct view *view, const struct process *process, in
 
 /* The top sites of these samples, or of those of a lock. */
 json_t *json_part_sites(struct view *view, const GArray *samples, const struct metric *metric);
+json_t *json_part_ranked_sites(struct view *view, const GPtrArray *sites, const struct metric *metric);
 json_t *json_part_histogram(const struct histogram *histogram);
 
 /* Null, or who it was and where. */
@@ -26,9 +27,12 @@ json_t *json_part_cause(struct view *view, const struct cause *cause);
 
 json_t *json_part_threads(struct view *view, const struct hangs *hangs);
 json_t *json_part_deadlocks(struct view *view, const struct hangs *hangs);
+json_t *json_part_lock_order_cycle(struct view *view, const struct process *process, const GArray *cycle);
 json_t *json_part_lock_order_cycles(struct view *view);
 json_t *json_part_locks(struct view *view);
 json_t *json_part_slowest_waits(struct view *view);
 json_t *json_part_memory(struct view *view);
 json_t *json_part_retainers(struct view *view);
+json_t *json_part_leak_cycles(struct view *view, const GArray *leaks);
+json_t *json_part_lost_mappings(struct view *view);
 json_t *json_part_counters(struct view *view);

@@ -149,6 +149,9 @@ json_t *render_json_report(struct view *view) {
     json_object_set_new(report, "slowest_waits", json_part_slowest_waits(view));
     json_object_set_new(report, "sites", list_sites(view));
     json_object_set_new(report, "memory", json_part_memory(view));
+    g_autoptr(GArray) leaks = samples_of_view(view, &metrics[METRIC_LEAK_BYTES]);
+    json_object_set_new(report, "leak_cycles", json_part_leak_cycles(view, leaks));
+    json_object_set_new(report, "lost_mappings", json_part_lost_mappings(view));
     json_object_set_new(report, "retainers", json_part_retainers(view));
     json_object_set_new(report, "histograms", list_histograms(view));
     json_object_set_new(report, "counters", json_part_counters(view));

@@ -2,6 +2,7 @@
 #include "analyzer/figures/locks.h"
 #include "analyzer/figures/threads.h"
 #include "analyzer/render/json/parts.h"
+#include "analyzer/view/suppressions.h"
 
 static json_t *known_or_null(int64_t value) {
     return value < 0 ? json_null() : json_integer(value);
@@ -91,7 +92,7 @@ json_t *json_part_deadlocks(struct view *view, const struct hangs *hangs) {
     return list;
 }
 
-static json_t *describe_cycle(struct view *view, const struct process *process, const GArray *cycle) {
+json_t *json_part_lock_order_cycle(struct view *view, const struct process *process, const GArray *cycle) {
     json_t *locks = json_array(), *orders = json_array();
     ARRAY_EACH (const struct lock_order, cycle, order) {
         const char *held = locks_name(view, process, order->held->lock);
@@ -109,8 +110,8 @@ static json_t *describe_cycle(struct view *view, const struct process *process, 
 json_t *json_part_lock_order_cycles(struct view *view) {
     json_t *list = json_array();
     PROCESSES_EACH (view->profile, process)
-        POINTERS_EACH (const GArray, process->cycles, cycle)
-            json_array_append_new(list, describe_cycle(view, process, cycle));
+        POINTERS_EACH (const GArray, suppressions_lock_cycles(view, process).cycles, cycle)
+            json_array_append_new(list, json_part_lock_order_cycle(view, process, cycle));
     return list;
 }
 

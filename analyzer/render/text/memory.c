@@ -1,6 +1,8 @@
 /* The text report's memory: a line for each kind over time, the joint peak's sites, what was resident and what keeps
  * it. */
 #include "analyzer/memory/memory.h"
+#include "analyzer/figures/samples.h"
+#include "analyzer/findings/findings.h"
 #include "analyzer/memory/residence.h"
 #include "analyzer/memory/retention.h"
 #include "analyzer/render/text/limit.h"
@@ -144,6 +146,17 @@ static void print_residences(struct view *view, const struct printer *printer, c
     if (change_bytes > largest.point->program_rss_bytes / 10 &&
         (is_running || residence_own_bytes(&last) > largest.point->program_rss_bytes / 4))
         print_residence(view, printer, &last, is_running ? "Resident memory now" : "Resident memory at the end");
+}
+
+void text_leak_cycles(struct view *view, const struct printer *printer) {
+    g_autoptr(GArray) leaks = samples_of_view(view, &metrics[METRIC_LEAK_BYTES]);
+    g_autoptr(GPtrArray) cycles = lost_cycles(view, leaks);
+    if (cycles->len)
+        printer_heading(printer, "Cycles of lost blocks", NULL);
+    for (unsigned i = 0; i < MIN(cycles->len, text_limit(view, view->options.metric ? 10 : 3)); i++) {
+        struct named_cycle cycle = findings_name_cycle(cycles->pdata[i]);
+        printer_sentence(printer, STYLE_PLAIN, wording_of_leak_cycle(view, &cycle));
+    }
 }
 
 void text_retainers(struct view *view, const struct printer *printer) {

@@ -43,6 +43,7 @@ static bool has_finding(const GArray *findings, enum finding_kind kind) {
 static void print_memory(struct view *view, const GArray *findings, const struct printer *printer) {
     int64_t peak_bytes = total_of(view, METRIC_PEAK_BYTES), live_bytes = total_of(view, METRIC_LIVE_BYTES);
     text_sites(view, printer, &metrics[METRIC_LEAK_ROOT_BYTES]);
+    text_leak_cycles(view, printer);
     text_retainers(view, printer);
     if (has_finding(findings, FINDING_COPY_ON_WRITE))
         text_sites(view, printer, &metrics[METRIC_COPY_ON_WRITE_BYTES]);
@@ -146,6 +147,8 @@ bool render_text(struct view *view, FILE *out, GError **error G_GNUC_UNUSED) {
         if (strcmp(metric->event, "locks") == 0)
             text_locks(view, &printer);
         text_sites(view, &printer, metric);
+        if (metric->sources[0].table == TABLE_LEAKS)
+            text_leak_cycles(view, &printer);
         if (metric == &metrics[METRIC_RETAINED_BYTES])
             text_retainers(view, &printer);
     } else {

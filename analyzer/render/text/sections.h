@@ -13,6 +13,7 @@ void text_slowest_waits(struct view *view, const struct printer *printer);
 void text_last_waits(struct view *view, const struct printer *printer);
 void text_locks(struct view *view, const struct printer *printer);
 void text_memory(struct view *view, const struct printer *printer);
+void text_leak_cycles(struct view *view, const struct printer *printer);
 void text_retainers(struct view *view, const struct printer *printer);
 void text_counters(struct view *view, const struct printer *printer);
 void text_sites(struct view *view, const struct printer *printer, const struct metric *metric);

@@ -3,7 +3,7 @@
 import { card, html, note } from "./dom.js";
 import { formatValue } from "./format.js";
 import { deadlockLists, lockSections, orderLists } from "./locks.js";
-import { residentParts, retainerList } from "./memory.js";
+import { cycleLists, lostMappingList, residentParts, retainerList } from "./memory.js";
 import { Scope } from "./scope.js";
 import { stretchOptions } from "./scope_bar.js";
 import { opening, openingRow, siteList, stackList } from "./sites.js";
@@ -42,6 +42,8 @@ const EVIDENCE = {
     spike: (scope) => [slowWaitList(scope)],
     starvation: (scope) => [threadTable(scope)],
     unexplained: (scope) => [threadTable(scope)],
+    leak: ({ report }) => cycleLists(report),
+    "lost-mapping": ({ report }) => lostMappingList(report),
     retention: ({ report }) => [retainerList(report)],
     fragmentation: ({ report }) => residentParts(report.memory[0]?.last_rss),
     mapped: ({ report }) => residentParts(report.memory[0]?.rss),

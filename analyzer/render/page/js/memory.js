@@ -2,7 +2,7 @@
 
 import { card, emptyState, figures, html, note, pagedList, recordCommand, wholeRunNote } from "./dom.js";
 import { formatMoment, formatShare, formatValue } from "./format.js";
-import { openingRow, sitesCard } from "./sites.js";
+import { openingRow, sitesCard, stackList } from "./sites.js";
 import { timelinePanel } from "./timeline.js";
 
 /** @import { Child, Figure } from "./dom.js" */
@@ -67,6 +67,26 @@ export function retainerList({ retainers }) {
     return html("div", {}, list, pagedList("retainers", list, retainers, draw, PAGE_RETAINERS));
 }
 
+/** @param {Report} report */
+export function cycleLists({ leak_cycles }) {
+    return leak_cycles.flatMap(({ bytes, count, sites }) => [
+        note(
+            `${formatValue(bytes, "bytes")} is lost with ${formatValue(count, "count")} cycle${count === 1 ? "" : "s"}`,
+            " of blocks that point to each other, allocated in:",
+        ),
+        ...sites.map(({ place, value, stack }) =>
+            openingRow(place, `${formatValue(value, "count")} blocks`, [], () => [stackList(stack)]),
+        ),
+    ]);
+}
+
+/** @param {Report} report */
+export function lostMappingList({ lost_mappings }) {
+    return lost_mappings.map(({ place, value, stack }) =>
+        openingRow(place, formatValue(value, "bytes"), [], () => [stackList(stack)]),
+    );
+}
+
 /** @param {Scope} scope */
 function leaksCard(scope) {
     const { totals, warnings } = scope.report;
@@ -123,6 +143,9 @@ export function memoryView(scope) {
             ...sites,
             report.retainers.length > 0 && card("What keeps memory alive", retainerList(report), wholeRunNote(scope)),
             leaksCard(scope),
+            report.leak_cycles.length > 0 && card("Cycles of lost blocks", ...cycleLists(report), wholeRunNote(scope)),
+            report.lost_mappings.length > 0 &&
+                card("Mappings that nothing points to", ...lostMappingList(report), wholeRunNote(scope)),
         ),
     );
     return { element, liveKeys: ["wait"], update: timeline?.update };

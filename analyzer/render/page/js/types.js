@@ -120,6 +120,8 @@
  * @property {{ stacks: (Record<"role" | "held" | "taken", string>
  *     & Record<"functions" | "held_functions", string[]>)[] }[]} lock_order_cycles
  * @property {{ root: string, path: string[], bytes: number, count: number }[]} retainers
+ * @property {{ bytes: number, count: number, sites: StackedSite[] }[]} leak_cycles
+ * @property {StackedSite[]} lost_mappings
  * @property {Distribution[]} distributions Only the page has these.
  * @property {Site[]} stalls
  * @property {Site[]} idle
@@ -173,6 +175,8 @@
  *     & Record<"acquired" | `${"p95" | "p99" | "max"}_wait_ns`, number | null>
  *     & { name: string, kind: string, hold: Histogram }} Lock
  */
+
+/** @typedef {Site & { value: number, stack: string[] }} StackedSite */
 
 /**
  * @typedef {object} Site
