@@ -48,13 +48,13 @@ static int64_t overhead_per_kib(const struct process *process, const struct poin
     ROWS_EACH (process, TABLE_HEAP, row)
         live_bytes += row->heap.live_bytes;
     bool is_peak = ABS(peak_bytes - point->heap_bytes) < ABS(live_bytes - point->heap_bytes);
+    bool is_glibc = residence_is_of_glibc(process);
     double overhead_bytes = 0;
     ROWS_EACH (process, TABLE_HEAP, row) {
         int64_t count = is_peak ? row->heap.alloc_count : row->heap.live_count;
         int64_t size = CLAMP((is_peak ? row->heap.alloc_bytes : row->heap.live_bytes) / MAX(count, 1), 1, 1 << 30);
-        int64_t taken = residence_is_of_glibc(process)
-                            ? MAX((size + 23) / 16 * 16, 32)
-                            : (size + 15) / 16 * 16 + (size > 128 && size < 16384 ? size / 12 : 0);
+        int64_t taken = is_glibc ? MAX((size + 23) / 16 * 16, 32)
+                                 : (size + 15) / 16 * 16 + (size > 128 && size < 16384 ? size / 12 : 0);
         overhead_bytes +=
             (double)(is_peak ? row->heap.peak_bytes : row->heap.live_bytes) * (double)(taken - size) / (double)size;
     }
