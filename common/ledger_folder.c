@@ -50,6 +50,25 @@ int ledger_folder_open(const char *chosen, bool create) {
     return fd == -ELOOP || fd == -ENOTDIR ? -EPERM : fd;
 }
 
+struct removal {
+    int folder_fd, pid;
+};
+
+static void remove_if_rules(const char *name, void *context) {
+    const struct removal *removal = context;
+    const char *rest = name;
+    if (text_read_number(&rest, 10) == (uint64_t)removal->pid && ledger_folder_names_rules(rest))
+        SYS(unlinkat, removal->folder_fd, name, 0);
+}
+
+bool ledger_folder_names_rules(const char *after_pid) {
+    return *after_pid == '-' && !strcmp(after_pid + 1 + strspn(after_pid + 1, "0123456789"), LEDGER_RULES_SUFFIX);
+}
+
+void ledger_folder_remove_rules(int folder_fd, int pid) {
+    files_list(folder_fd, remove_if_rules, &(struct removal){folder_fd, pid});
+}
+
 int ledger_file_open(int folder_fd, const char *name, struct ledger_file *file) {
     return ledger_file_open_of(SYS(geteuid), folder_fd, name, file);
 }

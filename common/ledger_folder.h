@@ -1,7 +1,9 @@
 /* The folder in which ledgers are kept. Free of malloc, stdio and locks. Errors are negated error numbers.
  *
  * A ledger is named PID-ID.ledger. Its process holds an flock on it through the mapping, so the lock goes with the
- * process image, in any pid namespace. Just before an exec, with its profile written, it becomes PID.exec. */
+ * process image, in any pid namespace. Just before an exec, with its profile written, it becomes PID.exec.
+ *
+ * Beside the ledger of a run's first process lie the unwind rules that the run shares, as PID-NUMBER.rules. */
 #pragma once
 
 #include "common/text.h"
@@ -12,12 +14,19 @@
 #define LEDGER_DEFAULT_FOLDER "/dev/shm/libprof-" /* and the user's id */
 #define LEDGER_SUFFIX ".ledger"
 #define LEDGER_EXEC_SUFFIX ".exec"
+#define LEDGER_RULES_SUFFIX ".rules"
 
 /* Adds the folder's path: `chosen` (LIBPROF_LEDGER_DIR), or the user's own folder when that is NULL or empty. */
 void ledger_folder_path(struct text *path, const char *chosen);
 
 /* Opens it. The user's own folder is refused with -EPERM if it is a link or anybody else could write to it. */
 int ledger_folder_open(const char *chosen, bool create);
+
+/* Whether a name that starts with a pid, and goes on so, is that of such rules. */
+bool ledger_folder_names_rules(const char *after_pid);
+
+/* Removes the rules of the run that this process began. It lists the folder from where the descriptor stands. */
+void ledger_folder_remove_rules(int folder_fd, int pid);
 
 struct ledger_file {
     int fd;

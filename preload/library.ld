@@ -11,6 +11,7 @@ SECTIONS
   {
     HIDDEN(wiped_start = .);
     *(.bss.wiped)
+    *(.bss.wiped_large)
     . = ALIGN(CONSTANT(MAXPAGESIZE));
     HIDDEN(wiped_end = .);
   }

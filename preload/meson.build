@@ -9,7 +9,8 @@ preload_sources = files(
 
   'life/bindings.c', 'life/child.c', 'life/environment.c', 'life/fatal.c', 'life/finish.c', 'life/foreign.c',
   'life/gate.c', 'life/go_exit.c', 'life/identity.c', 'life/image.c', 'life/lsan.c', 'life/output_name.c',
-  'life/relay.c', 'life/run.c', 'life/sample_signal.c', 'life/settings.c', 'life/sweep.c', 'life/threads.c', 'life/usage.c',
+  'life/relay.c', 'life/run.c', 'life/sample_signal.c', 'life/settings.c', 'life/shared_rules.c', 'life/sweep.c',
+  'life/threads.c', 'life/usage.c',
 
   'leaks/cycles.c', 'leaks/dominators.c', 'leaks/excuses.c', 'leaks/graph.c', 'leaks/lost.c', 'leaks/lost_mappings.c',
   'leaks/nodes.c', 'leaks/own_suppressions.c', 'leaks/places.c', 'leaks/records.c',
@@ -36,8 +37,8 @@ preload_sources = files(
   'python/frames.c', 'python/interpreter.c', 'python/line_table.c', 'python/lines.c', 'python/paths.c',
   'python/versions.c',
 
-  'unwind/code.c', 'unwind/jit_maps.c', 'unwind/modules.c', 'unwind/objects.c', 'unwind/rules.c', 'unwind/signing.c',
-  'unwind/stacks.c', 'unwind/stand_ins.c', 'unwind/unwinder.c', 'unwind/walk.c',
+  'unwind/code.c', 'unwind/jit_maps.c', 'unwind/known_rules.c', 'unwind/modules.c', 'unwind/objects.c',
+  'unwind/rules.c', 'unwind/signing.c', 'unwind/stacks.c', 'unwind/stand_ins.c', 'unwind/unwinder.c', 'unwind/walk.c',
 
   'sys/areas.c', 'sys/arena.c', 'sys/bootstrap.c', 'sys/clock.c', 'sys/dynamic.c', 'sys/filter.c', 'sys/imports.c',
   'sys/ledger.c', 'sys/log.c', 'sys/map.c', 'sys/patches.c', 'sys/real.c', 'sys/redirect.c', 'sys/signal_stack.c',

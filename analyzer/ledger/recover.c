@@ -84,6 +84,8 @@ static char *write_claimed(const struct claim *claim) {
         }
     }
     unlinkat(ledger->folder_fd, ledger->name, 0);
+    if (ledger->file.header.naming & NAMING_FIRST_PROCESS && lseek(ledger->folder_fd, 0, SEEK_SET) == 0)
+        ledger_folder_remove_rules(ledger->folder_fd, pid_of(ledger));
     return *path ? g_strdup(path) : NULL;
 }
 

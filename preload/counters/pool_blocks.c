@@ -17,7 +17,7 @@ struct shard {
     struct block_table *table;
 };
 
-static WIPED struct shard shards[1 << SHARD_BITS];
+static WIPED_LARGE struct shard shards[1 << SHARD_BITS];
 
 static uint64_t hash_of(uintptr_t address) {
     uint64_t hash = address * HASH_MULTIPLIER;

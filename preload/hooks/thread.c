@@ -29,7 +29,7 @@ struct launch {
     uint64_t created_ns;
 };
 
-static WIPED struct launch launches[MAX_LAUNCHES];
+static WIPED_LARGE struct launch launches[MAX_LAUNCHES];
 
 /* Until its thread runs, a launch may hold the only pointer to the argument. */
 __attribute__((constructor)) static void show_launches(void) {

@@ -8,6 +8,7 @@
 #include "preload/life/gate.h"
 #include "preload/life/image.h"
 #include "preload/life/run.h"
+#include "preload/life/shared_rules.h"
 #include "preload/life/threads.h"
 #include "preload/life/usage.h"
 #include "preload/memory/forks.h"
@@ -158,6 +159,8 @@ static void write_out(void *argument) {
         return;
     }
     ledger_remove();
+    if (!self_is_late)
+        shared_rules_end(ending->kind == ENDING_EXIT);
     if (finish.path[0] && log_is_terminal() && !run.quiet && process.pid == run.first_pid)
         LOG("wrote ", finish.path, "; read it with: analyzer ", finish.path);
 }

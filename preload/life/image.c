@@ -9,6 +9,7 @@
 #include "preload/life/run.h"
 #include "preload/life/sample_signal.h"
 #include "preload/life/settings.h"
+#include "preload/life/shared_rules.h"
 #include "preload/life/sweep.h"
 #include "preload/life/threads.h"
 #include "preload/memory/census.h"
@@ -127,6 +128,7 @@ static void start(void *request) {
     if (process.started)
         return;
     process.pid = (int)SYS(getpid);
+    bool is_new_program = !prepared && !self_is_late;
     if (prepared) {
         arena_forget();
         census_begin_child();
@@ -144,7 +146,10 @@ static void start(void *request) {
     process.granule_shift = is_fine ? OTHER_GRANULE_SHIFT : GLIBC_GRANULE_SHIFT;
     process.sparse = true;
     if (self_is_late ? request != NULL : !getauxval(AT_SECURE) && (settings.children || process.pid == run.first_pid)) {
-        process.recording = open_ledger() && stacks_init() && code_init();
+        bool has_ledger = open_ledger() && stacks_init();
+        if (has_ledger && is_new_program)
+            shared_rules_load();
+        process.recording = has_ledger && code_init(host.single_threaded);
         if (!process.recording) {
             LOG("no memory for the profile's tables; this process is not profiled");
             ledger_remove();

@@ -112,10 +112,18 @@ static uint64_t pid_in(const char *name, bool *execed) {
     return *execed || (*name == '-' && text_ends_with(name, LEDGER_SUFFIX)) ? pid : 0;
 }
 
+static void remove_if_orphaned_rules(const struct sweep *sweep, const char *name) {
+    const char *rest = name;
+    uint64_t pid = text_read_number(&rest, 10);
+    if (ledger_folder_names_rules(rest) && pid != (uint64_t)run.first_pid && SYS(tgkill, pid, pid, 0) == -ESRCH)
+        SYS(unlinkat, sweep->folder_fd, name, 0);
+}
+
 static void examine(const char *name, void *context) {
     struct sweep *sweep = context;
     struct ledger_file file = {0};
     bool execed;
+    remove_if_orphaned_rules(sweep, name);
     if (!pid_in(name, &execed) || ledger_file_open(sweep->folder_fd, name, &file) < 0)
         return;
     uint64_t age_ns = sweep->now_unix_ns > file.changed_unix_ns ? sweep->now_unix_ns - file.changed_unix_ns : 0;

@@ -23,7 +23,7 @@ _Static_assert(sizeof(struct ledger_lock) <= (size_t)LOCK_CELLS * LEDGER_CELL_BY
 
 static const uint32_t constant_guard = STILL_THERE;
 
-static WIPED struct {
+static WIPED_LARGE struct {
     uint32_t count, taken, hand;
     uint32_t refs[MAX_RECORDS];
 } records;

@@ -6,7 +6,7 @@
 /* A block's size may run two words past its own; see blocks.h. */
 enum { SPILL_WORDS = 2 };
 
-WIPED struct shadow_leaf shadow_leaves[SHADOW_LEAVES];
+WIPED_LARGE struct shadow_leaf shadow_leaves[SHADOW_LEAVES];
 
 static struct shadow_leaf *probe(uintptr_t address) {
     for (size_t at = shadow_home(address);; at++) {

@@ -7,7 +7,7 @@
 enum { WORD_BITS = 64 };
 
 static WIPED struct ring list;
-static WIPED uint64_t watched[LEDGER_MAX_CHUNKS * LEDGER_CHUNK_CELLS / WORD_BITS];
+static WIPED_LARGE uint64_t watched[LEDGER_MAX_CHUNKS * LEDGER_CHUNK_CELLS / WORD_BITS];
 
 /* No round is 0, which a new site has. */
 static void begin_round(void) {

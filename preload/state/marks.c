@@ -3,7 +3,7 @@
 #include "preload/state/tally.h"
 #include "preload/sys/arena.h"
 
-static WIPED struct mark **chunks[LEDGER_MAX_CHUNKS]; /* by chunk, slab and cell */
+static WIPED_LARGE struct mark **chunks[LEDGER_MAX_CHUNKS]; /* by chunk, slab and cell */
 
 struct mark *marks_at(uint32_t ref) {
     struct mark ***slabs = &chunks[ref / LEDGER_CHUNK_CELLS];

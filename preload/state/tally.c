@@ -5,7 +5,7 @@
 
 #include <string.h>
 
-WIPED uint16_t tally_owners[LEDGER_MAX_CHUNKS * LEDGER_CHUNK_CELLS / TALLY_SLAB_CELLS];
+WIPED_LARGE uint16_t tally_owners[LEDGER_MAX_CHUNKS * LEDGER_CHUNK_CELLS / TALLY_SLAB_CELLS];
 
 void tally_reset(struct tallies *tallies, uint16_t thread) {
     map_clear(&tallies->rows);

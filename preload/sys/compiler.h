@@ -31,6 +31,10 @@
 /* A variable that is zero again in a forked child; see library.ld. */
 #define WIPED __attribute__((section(".bss.wiped")))
 
+/* For a table of many pages. Without those between them the other variables share a few, and each page costs a fault.
+ */
+#define WIPED_LARGE __attribute__((section(".bss.wiped_large")))
+
 /* Orders this thread's stores as its own signal handlers, and a reader after its death, see them. */
 #define BARRIER() __atomic_signal_fence(__ATOMIC_SEQ_CST)
 

@@ -30,10 +30,20 @@ static uint64_t minor_of(const char *version) {
     return text_read_number(&minor, 10);
 }
 
+/* dladdr reads all of a module's symbols, and nearly every function is libc's. Its code lies below its dynamic section.
+ */
 static const struct link_map *module_of(void *function) {
+    static const struct link_map *libc;
+    const struct link_map *known = LOAD(libc);
+    if (known && (uintptr_t)function >= known->l_addr && function < (void *)known->l_ld)
+        return known;
     Dl_info info;
     struct link_map *map = NULL;
-    return dladdr1(function, &info, (void **)&map, RTLD_DL_LINKMAP) ? map : NULL;
+    if (!dladdr1(function, &info, (void **)&map, RTLD_DL_LINKMAP))
+        return NULL;
+    if (map->l_addr == (uintptr_t)info.dli_fbase && text_ends_with(map->l_name, "/libc.so.6"))
+        STORE(libc, map);
+    return map;
 }
 
 static bool is_loaded_before(void *one, void *other) {

@@ -3,7 +3,7 @@
 enum { WAIT_PER_GAP = 32, GROUP_THREADS = 128 };
 
 /* In groups, since a slot for every thread would take much of a small limit on address space. */
-static WIPED struct trail **groups[LEDGER_MAX_THREADS / GROUP_THREADS + 1];
+static WIPED_LARGE struct trail **groups[LEDGER_MAX_THREADS / GROUP_THREADS + 1];
 
 const struct trail *trail_of(uint32_t thread) {
     struct trail **group = LOAD(groups[thread / GROUP_THREADS]);

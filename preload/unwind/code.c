@@ -14,6 +14,8 @@ enum { FIRST_CAPACITY = 256, ENTRIES_PER_STEP = 1024 };
 
 WIPED struct code_table *code_table;
 
+static const char *is_single_threaded;
+
 static struct code *first_free(struct code_table *table, uintptr_t address) {
     size_t at = (address & ~FORGOTTEN) * HASH_MULTIPLIER >> 40;
     while (table->entries[at & table->mask].address)
@@ -43,22 +45,41 @@ static bool grow(void) {
     return true;
 }
 
-bool code_init(void) {
-    STORE(code_table, create(FIRST_CAPACITY));
+bool code_init(const char *single_threaded) {
+    is_single_threaded = single_threaded;
+    size_t capacity = FIRST_CAPACITY;
+    while (capacity / 4 * 3 < known_rules_capacity())
+        capacity *= 2;
+    STORE(code_table, create(capacity));
     return code_table;
 }
 
-static const struct code *add(struct code code) {
-    if (code_table->count > code_table->mask / 4 * 3 && (code_table->count > MAX_FRAMES || !grow()))
-        return NULL;
-    struct code *entry = first_free(code_table, code.address);
-    if (entry < &code_table->entries[code_table->copied])
-        *first_free(code_table->larger, code.address) = code;
+static bool has_room(const struct code_table *table) {
+    return PEEK(table->count) <= table->mask / 4 * 3;
+}
+
+/* The entry is claimed first, since a signal handler may add another meanwhile, or never return. */
+static const struct code *insert(struct code_table *table, struct code code) {
+    ADD(table->count, 1);
+    struct code *entry;
+    uintptr_t none;
+    do {
+        entry = first_free(table, code.address);
+        none = 0;
+    } while (!SWAP_IF(entry->address, none, FORGOTTEN));
     entry->rule = code.rule;
     entry->frame = code.frame;
     entry->placement = code.placement;
     STORE(entry->address, code.address);
-    code_table->count++;
+    return entry;
+}
+
+static const struct code *add(struct code code) {
+    if (!has_room(code_table) && (code_table->count > MAX_FRAMES || !grow()))
+        return NULL;
+    const struct code *entry = insert(code_table, code);
+    if (entry < &code_table->entries[code_table->copied])
+        *first_free(code_table->larger, code.address) = code;
     return entry;
 }
 
@@ -106,7 +127,7 @@ static void learn(void *argument) {
         revive(code_table->larger, address, module);
     if (lookup->code || (lookup->object && !module))
         return;
-    struct code code = {.address = address, .rule = rules_learn(address, lookup->object)};
+    struct code code = {.address = address, .rule = known_rules_get(address, lookup->object, module)};
     code.placement = module ? module->placement : 0;
     /* An address that no table covers may be junk, and so not readable. */
     if (code.rule.kind != RULE_TABLE && (code.rule.kind == RULE_END || arena_is_readable(address)) &&
@@ -124,10 +145,25 @@ static void learn(void *argument) {
     lookup->code = add(code);
 }
 
+/* The lock's two system calls cost several times the rest. Threads need it, or they would give one address two frames.
+ */
+static const struct code *add_known_alone(uintptr_t address, const struct object *object) {
+    struct code_table *table = LOAD(code_table);
+    const struct module *module = PEEK(*is_single_threaded) && has_room(table) ? modules_find(object) : NULL;
+    bool is_current = module && module->link_map == object->map && !module->unloads;
+    const struct rule *rule = is_current ? known_rules_find(address, module) : NULL;
+    if (!rule || rule->kind != RULE_TABLE)
+        return NULL;
+    uint32_t frame = self_contains(address) ? CODE_HIDDEN : stacks_add_frame(module->id, address - module->bias);
+    return insert(table, (struct code){address, *rule, frame, module->placement});
+}
+
 const struct code *code_learn(uintptr_t address) {
     struct object object;
     struct lookup lookup = {address, objects_find(address, &object) ? &object : NULL, NULL};
-    if (lookup.object || (!(address & FORGOTTEN) && arena_is_readable(address)))
+    if (lookup.object && known_rules_capacity())
+        lookup.code = add_known_alone(address, &object);
+    if (!lookup.code && (lookup.object || (!(address & FORGOTTEN) && arena_is_readable(address))))
         slow_path_run(learn, &lookup);
     return lookup.code;
 }
@@ -142,6 +178,25 @@ uint32_t code_label(const char *label) {
         code = add((struct code){.address = (uintptr_t)label,
                                  .frame = stacks_add_frame(FRAME_LABEL, ledger_add_string(label))});
     return code ? code->frame : MARKER_UNKNOWN;
+}
+
+struct known_rules *code_collect_rules(void) {
+    const struct module *latest = modules_first();
+    const struct module **by_placement = latest ? arena_allocate((latest->placement + 1) * sizeof(void *)) : NULL;
+    size_t room = MIN(code_table->count, (size_t)KNOWN_RULES_MOST);
+    struct known_rules *table = by_placement ? known_rules_create(room) : NULL;
+    if (!table)
+        return NULL;
+    for (const struct module *module = latest; module; module = module->next)
+        by_placement[module->placement] = module;
+    for (const struct code *code = code_table->entries; room && code <= &code_table->entries[code_table->mask];
+         code++) {
+        if (!(code->address & ~FORGOTTEN))
+            continue;
+        known_rules_add(table, code->address & ~FORGOTTEN, by_placement[code->placement], code->rule);
+        room--;
+    }
+    return table;
 }
 
 void code_forget(struct range range) {

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "preload/sys/arena.h"
-#include "preload/unwind/rules.h"
+#include "preload/unwind/known_rules.h"
 
 #include <stddef.h>
 
@@ -25,7 +25,8 @@ struct code_table {
 
 extern HIDDEN struct code_table *code_table;
 
-bool code_init(void);
+/* The flag is glibc's, and is set while the process has had only one thread. */
+bool code_init(const char *single_threaded);
 
 /* NULL if this is no address of code, or there is no memory. */
 const struct code *code_learn(uintptr_t address);
@@ -46,6 +47,9 @@ INLINE const struct code *code_at(uintptr_t address) {
 
 /* The frame for a wrapped call's name, which must be a string constant. */
 uint32_t code_label(const char *label);
+
+/* The rules of this process, for another; or NULL. Needs the slow-path lock. */
+struct known_rules *code_collect_rules(void);
 
 /* Forgets the code that was in this range. Needs the slow-path lock; threads must then drop what they remember. */
 void code_forget(struct range range);

@@ -3,6 +3,7 @@
 #include "common/sys.h"
 #include "common/text.h"
 #include "preload/sys/filter.h"
+#include "preload/sys/hash.h"
 #include "preload/sys/ledger.h"
 #include "preload/sys/map.h"
 
@@ -98,6 +99,11 @@ static bool is_same_file(const struct ledger_module *known, const struct ledger_
            !strcmp(((const struct ledger_text *)ledger_at(known->path))->bytes, path);
 }
 
+static uint64_t hash_file(const struct ledger_module *entry) {
+    uint64_t hash = hash_word(hash_word(0, entry->size), entry->mtime_ns);
+    return entry->build_id_bytes ? hash_words(hash, entry->build_id, sizeof(entry->build_id)) : 0;
+}
+
 static const struct ledger_module *add_entry(struct ledger_module *described, const char *path) {
     described->path = ledger_add_string(path);
     uint32_t ref = described->path ? LEDGER_ADD(RECORD_MODULE, struct ledger_module) : 0;
@@ -113,7 +119,7 @@ static struct module *find_or_add(const struct object *object) {
     struct ledger_module described = {0};
     char path[PATH_MAX] = {0};
     describe(object, &described, path);
-    struct module fresh = {.bias = object->map->l_addr, .next = modules.first};
+    struct module fresh = {.file_hash = hash_file(&described), .bias = object->map->l_addr, .next = modules.first};
     for (struct module *module = modules.first; module; module = module->next) {
         if (!is_same_file(module->entry, &described, path))
             continue;
@@ -153,9 +159,13 @@ const struct module *modules_first(void) {
     return modules.first;
 }
 
+struct module *modules_find(const struct object *object) {
+    return map_get(&modules.by_link_map, (uintptr_t)object->map);
+}
+
 struct module *modules_get(const struct object *object) {
     struct link_map *map = object->map;
-    struct module *module = map_get(&modules.by_link_map, (uintptr_t)map);
+    struct module *module = modules_find(object);
     if (module)
         return module;
     module = find_or_add(object);

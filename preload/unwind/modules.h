@@ -7,6 +7,7 @@ struct module {
     uint32_t id;        /* for ledger_frame.module; the same file loaded again has the same one */
     uint32_t placement; /* numbers this struct: one file at one address, however often it is loaded there */
     uint32_t unloads;
+    uint64_t file_hash; /* of its build id, size and time; 0 if it has no build id */
     uintptr_t bias;
     struct range range; /* empty while it is not loaded */
     struct range unwind_tables;
@@ -20,6 +21,9 @@ extern HIDDEN void (*modules_on_load)(const struct object *, const struct module
 
 /* NULL when the ledger is full. Needs the slow-path lock. */
 struct module *modules_get(const struct object *object);
+
+/* NULL if it has not been seen yet. A process's only thread needs no lock. */
+struct module *modules_find(const struct object *object);
 
 const struct module *modules_first(void);
 

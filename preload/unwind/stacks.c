@@ -7,25 +7,42 @@
 
 enum { RESERVED_FOR_LEAVES = 4096 };
 
-WIPED struct ledger_stacks *stacks_records[MAX_STACKS / LEDGER_STACKS_PER_RECORD];
+WIPED_LARGE struct ledger_stacks *stacks_records[MAX_STACKS / LEDGER_STACKS_PER_RECORD];
 
 static WIPED struct {
     uint32_t record_count;
     struct ledger_frames *frames; /* the record being filled */
 } stacks;
 
-uint32_t stacks_add_frame(uint32_t module, uint64_t offset) {
-    uint32_t id = ledger.header->frame_count;
-    if (id % LEDGER_FRAMES_PER_RECORD == 0) {
-        uint32_t ref = id < MAX_FRAMES || module == FRAME_LABEL ? LEDGER_ADD(RECORD_FRAMES, struct ledger_frames) : 0;
-        if (!ref)
-            return MARKER_UNKNOWN;
-        stacks.frames = ledger_at(ref);
-    }
-    stacks.frames->frames[id % LEDGER_FRAMES_PER_RECORD] =
-        (struct ledger_frame){offset, module == FRAME_JIT ? clock_now_ns() : 0, module};
+/* The first frame of a record makes it, so only there does `stacks.frames` change. */
+static OUT_OF_LINE bool add_first_frame(uint32_t id, struct ledger_frame frame, bool *is_full) {
+    SLOW_PATH_SCOPE();
+    if (ledger.header->frame_count != id)
+        return false;
+    uint32_t ref = id < MAX_FRAMES || frame.module == FRAME_LABEL ? LEDGER_ADD(RECORD_FRAMES, struct ledger_frames) : 0;
+    *is_full = !ref;
+    if (!ref)
+        return false;
+    stacks.frames = ledger_at(ref);
+    stacks.frames->frames[0] = frame;
     STORE(ledger.header->frame_count, id + 1);
-    return id;
+    return true;
+}
+
+uint32_t stacks_add_frame(uint32_t module, uint64_t offset) {
+    const struct ledger_frame frame = {offset, module == FRAME_JIT ? clock_now_ns() : 0, module};
+    for (bool is_full = false; !is_full;) {
+        uint32_t id = LOAD(ledger.header->frame_count);
+        struct ledger_frames *record = LOAD(stacks.frames);
+        if (id % LEDGER_FRAMES_PER_RECORD == 0) {
+            if (add_first_frame(id, frame, &is_full))
+                return id;
+        } else if (SWAP_IF(ledger.header->frame_count, id, id + 1)) {
+            record->frames[id % LEDGER_FRAMES_PER_RECORD] = frame;
+            return id;
+        }
+    }
+    return MARKER_UNKNOWN;
 }
 
 /* Blocks are added in order, since a stack's id is its place among them. */

@@ -11,7 +11,7 @@ extern HIDDEN struct ledger_stacks *stacks_records[MAX_STACKS / LEDGER_STACKS_PE
 /* Adds the markers. False when the ledger has no room. */
 bool stacks_init(void);
 
-/* A new frame, or MARKER_UNKNOWN when there is no room. Needs the slow-path lock. */
+/* A new frame, or MARKER_UNKNOWN when there is no room. It seldom takes the slow-path lock. */
 uint32_t stacks_add_frame(uint32_t module, uint64_t offset);
 
 /* Finds or adds the stack, with no lock. Returns MARKER_TOO_MANY when the table is full, and for all inside that. */

@@ -10,7 +10,7 @@ struct signal {
     uint32_t claim;
 };
 
-static WIPED struct slot {
+static WIPED_LARGE struct slot {
     _Alignas(64) uint32_t waiters;
     uint32_t count;
     uint32_t newest_seen;
