@@ -17,6 +17,9 @@ void changes_add(const struct ledger_site *site);
 /* Brings the levels and the watched rows up to date. Needs the slow-path lock. */
 void changes_take_in(void);
 
+/* Comes before a row's first use. False if there is no memory. */
+bool changes_make_room(uint32_t ref);
+
 /* The watched rows are those that may have gained since the history last read them. Rows of times have no stamp, and
  * stay watched from the start. A hook or a signal handler may call this. */
 void changes_watch(uint32_t ref);

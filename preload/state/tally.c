@@ -26,7 +26,7 @@ static uint32_t add_slab(struct tallies *tallies) {
 static uint32_t add(struct tallies *tallies, enum record_kind kind, uint32_t stack, uint8_t cells) {
     uint32_t ref = tallies->next_cell + cells <= tallies->end_cell ? tallies->next_cell : add_slab(tallies);
     tallies->next_cell = ref + cells;
-    if (!ref)
+    if (!ref || !changes_make_room(ref))
         return 0;
     *(struct ledger_record *)ledger_at(ref) = (struct ledger_record){kind, cells, tallies->thread, stack};
     if (kind != RECORD_SITE && ledger_flow_of(ledger_at(ref)) != FLOWS)
