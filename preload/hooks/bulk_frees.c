@@ -2,6 +2,8 @@
 
 #include "common/sys.h"
 #include "preload/calls/allocate.h"
+#include "preload/unwind/code.h"
+#include "preload/unwind/stacks.h"
 
 #include <string.h>
 
@@ -21,16 +23,65 @@ typedef bool visit_heap_function(const void *heap, bool visits_blocks, area_visi
 
 struct sweep {
     by_mib_function *by_mib; /* or NULL, to take the blocks of any arena */
+    const struct patch *control;
     size_t lookup_mib[MIB_LENGTH], lookup_length, arena;
     uintptr_t asked_page;
-    bool is_page_taken, has_taken;
+    uint32_t asked_label; /* a frame */
+    bool is_label_of_jemalloc, is_page_taken, has_taken;
 };
+
+static uintptr_t bias_of(const struct patch *patch) {
+    return patch->entry - patch->plan.address;
+}
+
+/* Whether it is in mallctl's module and has the same prefix. One module may have several allocators. */
+static bool is_sibling(const struct patch *patch, const struct patch *control) {
+    static const char *const stems[] = {"malloc",         "calloc",        "realloc",     "rallocx",
+                                        "xallocx",        "valloc",        "pvalloc",     "memalign",
+                                        "posix_memalign", "aligned_alloc", "operator new"};
+    const char *own_stem = strstr(control->plan.name, "mallctl");
+    size_t length = own_stem ? (size_t)(own_stem - control->plan.name) : 0;
+    if (bias_of(patch) != bias_of(control) || strncmp(patch->plan.name, control->plan.name, length) != 0)
+        return false;
+    for (size_t i = 0; i < COUNT_OF(stems); i++)
+        if (strncmp(patch->plan.name + length, stems[i], strlen(stems[i])) == 0)
+            return true;
+    return false;
+}
+
+/* A label that is no patch's is an exported wrapper's, which calls the allocator that serves malloc. */
+static bool is_label_of(uint32_t label, const struct patch *control) {
+    bool is_patched = false;
+    for (const struct patch *patch = NULL; (patch = patches_next(patch));) {
+        const struct code *code = code_probe(LOAD(code_table), (uintptr_t)patch->label);
+        if (patch->plan.role != ROLE_HEAP || LOAD(code->address) != (uintptr_t)patch->label || code->frame != label)
+            continue;
+        if (!is_sibling(patch, control))
+            return false;
+        is_patched = true;
+    }
+    return is_patched || range_contains(&host.allocator, control->entry);
+}
+
+/* Up to 5.3, jemalloc crashes if it is asked about another allocator's block. */
+static bool is_of_jemalloc(struct sweep *sweep, struct block block) {
+    uint32_t stack = ((const struct ledger_record *)ledger_at(block.site))->stack;
+    if (stack < MARKERS)
+        return false;
+    if (sweep->asked_label != stacks_at(stack)->frame) {
+        sweep->asked_label = stacks_at(stack)->frame;
+        sweep->is_label_of_jemalloc = is_label_of(sweep->asked_label, sweep->control);
+    }
+    return sweep->is_label_of_jemalloc;
+}
 
 /* All blocks that start in one page are of one arena. */
 static void take(struct sweep *sweep, struct range range, struct block block) {
     if (!block.site || !range_contains(&range, block.address))
         return;
     if (sweep->by_mib && sweep->asked_page != block.address / PAGE_BYTES) {
+        if (!is_of_jemalloc(sweep, block))
+            return;
         unsigned arena = 0;
         sweep->asked_page = block.address / PAGE_BYTES;
         sweep->is_page_taken = sweep->by_mib(sweep->lookup_mib, sweep->lookup_length, &arena, &(size_t){sizeof(arena)},
@@ -100,7 +151,7 @@ static void sweep_all(struct sweep *sweep) {
 
 static void *helper_of(const struct patch *patch, size_t index) {
     uint64_t address = patch->plan.helpers[index];
-    return address ? (void *)(patch->entry - patch->plan.address + address) : NULL;
+    return address ? (void *)(bias_of(patch) + address) : NULL;
 }
 
 static bool is_command(name_to_mib_function *to_mib, const size_t *mib, const char *name) {
@@ -122,7 +173,7 @@ static void note_control(struct sweep *sweep, const struct patch *patch, const l
     if (length != MIB_LENGTH ||
         !(is_command(to_mib, mib, "arena.0.reset") || is_command(to_mib, mib, "arena.0.destroy")))
         return;
-    *sweep = (struct sweep){helper_of(patch, 1), .lookup_length = MIB_LENGTH, .arena = mib[1]};
+    *sweep = (struct sweep){helper_of(patch, 1), patch, .lookup_length = MIB_LENGTH, .arena = mib[1]};
     if (sweep->by_mib && to_mib("arenas.lookup", sweep->lookup_mib, &sweep->lookup_length) == 0)
         sweep_all(sweep);
     else

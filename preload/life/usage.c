@@ -28,6 +28,7 @@ enum {
     LIVE_PER_LEAST_EXTRA = 16,   /* and less than this part of the heap */
     CHUNK_FLAGS = 7,
     KEY_TRIES = 4,
+    BATCH_PAGES = 512,
 };
 
 REAL_DECLARE(malloc);
@@ -64,16 +65,29 @@ struct cached {
     uint64_t bytes;
 };
 
+/* A chunk's second word is its size, and its block starts at the third. */
+static void search_page(struct cached *cached, struct range page, struct range area) {
+    for (const uintptr_t *block = (const uintptr_t *)MAX(page.start, area.start + 2 * sizeof(*block));
+         (uintptr_t)block < page.end; block += 2)
+        if (block[1] == cached->key && block[-1] < area.end - (uintptr_t)(block - 2))
+            cached->bytes += block[-1] & ~(uintptr_t)CHUNK_FLAGS;
+}
+
+/* Only pages in RAM are read. The copy's faults on the others would pass for those of a child that left no profile. */
 static bool add_cached(const struct area *area, void *context) {
-    struct cached *cached = context;
+    uintptr_t page_bytes = getauxval(AT_PAGESZ);
+    unsigned char pages[BATCH_PAGES] = {0};
     bool is_arena = area->backing == AREA_ANONYMOUS && area->range.start % ARENA_BYTES == 0;
     if (!area->writable || area->shared || !(is_arena || area->backing == AREA_BREAK))
         return true;
-    /* A chunk's second word is its size, and its block starts at the third. */
-    for (const uintptr_t *chunk = (const uintptr_t *)area->range.start; (uintptr_t)(chunk + 4) <= area->range.end;
-         chunk += 2)
-        if (chunk[3] == cached->key && chunk[1] < area->range.end - (uintptr_t)chunk)
-            cached->bytes += chunk[1] & ~(uintptr_t)CHUNK_FLAGS;
+    for (uintptr_t at = area->range.start; at < area->range.end;) {
+        size_t size = MIN(area->range.end - at, sizeof(pages) * page_bytes);
+        if (SYS(mincore, at, size, pages) != 0)
+            break;
+        for (size_t i = 0; i < size / page_bytes; i++, at += page_bytes)
+            if (pages[i] & 1)
+                search_page(context, (struct range){at, at + page_bytes}, area->range);
+    }
     return true;
 }
 

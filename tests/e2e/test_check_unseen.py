@@ -145,12 +145,29 @@ def test_the_threads_caches_are_not_unseen_blocks(box, count):
     assert "more from malloc than" in refusal(box, *NO_LEAKS, "--", UNSEEN, "early_address", env=early)
 
 
-def test_debians_jemalloc_linked_in_under_a_prefix(box):
+def test_measuring_the_caches_does_not_pass_for_a_child(box):
+    check(box, "--max", "leak-bytes=1MiB", "--", UNSEEN, "untouched_heap")
+
+
+def prefix_jemalloc(box):
     archive = box.run("gcc", "-print-file-name=libjemalloc_pic.a").stdout.strip()
     names = box.run("nm", "--defined-only", "--extern-only", "--format=posix", archive).stdout.splitlines()
     public = {line.split()[0] for line in names if " " in line and not line.startswith(("je_", "_Z"))}
     (box.path / "names").write_text("".join(f"{name} _rjem_{name}\n" for name in public))
     box.run("objcopy", "--redefine-syms=names", archive, "prefixed.a")
+
+
+def test_a_reset_of_jemalloc_s_arena_beside_glibc_s_blocks(box):
+    prefix_jemalloc(box)
+    box.compile("bulk_free.c", "-c", name="bulk_free.o")
+    box.run("objcopy", *(f"--redefine-sym={name}=_rjem_{name}"
+                         for name in ("mallocx", "mallctl", "mallctlbymib", "mallctlnametomib")), "bulk_free.o")
+    built = box.compile(box.path / "bulk_free.o", "prefixed.a", "-lm")
+    assert actual(check(box, *NO_LEAKS, "--", built, "reset", status=1)) == 7 * 200
+
+
+def test_debians_jemalloc_linked_in_under_a_prefix(box):
+    prefix_jemalloc(box)
     growing = box.compile("growing.c", "-O2", "-Dmalloc=_rjem_malloc", "-Dfree=_rjem_free", "-Dcalloc=_rjem_calloc",
                           "-Drealloc=_rjem_realloc", "prefixed.a", "-lm")
     check(box, *NO_LEAKS, "--", growing, "leak", status=1)

@@ -1,5 +1,6 @@
 /* Fills one heap or arena and frees it whole, while it loses blocks in another. Built with -DMIMALLOC or -DJEMALLOC. */
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #ifdef MIMALLOC
@@ -80,9 +81,12 @@ static void scrub_stack(void) {
 }
 
 int main(int count, char **arguments) {
+    static void *volatile others[2]; /* glibc's, if the allocator has a prefix */
+    others[0] = malloc(100);
+    others[1] = malloc(1 << 20);
     heap_id doomed = create();
     lose(create());
     fill(doomed);
     scrub_stack();
-    return count != 2 || finish(doomed, arguments[1]);
+    return count != 2 || !others[0] || finish(doomed, arguments[1]);
 }

@@ -262,8 +262,19 @@ FRAME void full_caches(void) {
     pthread_barrier_wait(&turn);
 }
 
-MAIN(CASE(full_caches), CASE(in_turn), CASE(child), CASE(idle), CASE(spawn), CASE(fork_and_exec), CASE(by_system),
-     CASE(by_popen), CASE(raw_child), CASE(raw_mapping), CASE(globals), CASE(linked_allocator), CASE(pool),
-     CASE(by_break), CASE(second_names), CASE(by_handle), CASE(deep_bound), CASE(own_namespace), CASE(early_address),
-     CASE(in_segment), CASE(in_sealed_block), CASE(in_sealed_mapping), CASE(spoilt_heap), CASE(leave_system),
-     CASE(brief_mapping), CASE(mapped_file), CASE(killed_child), CASE(raw_exec), CASE(deep_mapping))
+/* The small blocks' headers are enough to have the caches measured. */
+FRAME void untouched_heap(void) {
+    void *blocks[200];
+    for (size_t i = 0; i < COUNT(blocks); i++)
+        blocks[i] = keep(malloc(100000));
+    for (int i = 0; i < 100000; i++)
+        keep(malloc(1));
+    for (size_t i = 0; i < COUNT(blocks); i++)
+        free(blocks[i]);
+}
+
+MAIN(CASE(full_caches), CASE(untouched_heap), CASE(in_turn), CASE(child), CASE(idle), CASE(spawn), CASE(fork_and_exec),
+     CASE(by_system), CASE(by_popen), CASE(raw_child), CASE(raw_mapping), CASE(globals), CASE(linked_allocator),
+     CASE(pool), CASE(by_break), CASE(second_names), CASE(by_handle), CASE(deep_bound), CASE(own_namespace),
+     CASE(early_address), CASE(in_segment), CASE(in_sealed_block), CASE(in_sealed_mapping), CASE(spoilt_heap),
+     CASE(leave_system), CASE(brief_mapping), CASE(mapped_file), CASE(killed_child), CASE(raw_exec), CASE(deep_mapping))
