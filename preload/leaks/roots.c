@@ -270,7 +270,7 @@ static void reach_stored_pages(const struct roots *roots) {
         bool is_file = area->backing == AREA_FILE;
         if (!area->shared || area->is_device || !(area->writable || (area->readable && !is_file)))
             continue;
-        uintptr_t end = is_file ? end_of_file(area->range, space->page_bytes) : area->range.end;
+        uintptr_t end = space_is_on_disk(space, area) ? end_of_file(area->range, space->page_bytes) : area->range.end;
         reach_area(roots, (struct range){area->range.start, end}, reach_and_drop);
     }
     space->shared_reading = usual;

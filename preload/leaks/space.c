@@ -138,11 +138,26 @@ static uintptr_t skip_blank(struct space *space, struct range range) {
     return ask_for_written(space, range) ?: look_for_resident(space, range);
 }
 
+bool space_is_on_disk(struct space *space, const struct area *area) {
+    if (area->backing != AREA_FILE)
+        return false;
+    if (area->unnamed_device && area->unnamed_device != space->asked_device) {
+        char word[16], lines[1024];
+        struct text text = TEXT_OVER(word);
+        text_add(&text, " 0:");
+        text_add_number(&text, space->asked_device = area->unnamed_device);
+        text_add(&text, " ");
+        files_read_lines("/proc/thread-self/mountinfo", (const char *[]){word, NULL}, lines, sizeof(lines));
+        space->is_device_in_memory = strstr(lines, " - tmpfs ") || strstr(lines, " - hugetlbfs ");
+    }
+    return !area->unnamed_device || !space->is_device_in_memory;
+}
+
 /* Reading a hole in shared memory would fill it, so absent pages are read only if some of them are in swap. */
 static bool may_be_stored(struct space *space, const struct area *area) {
     if (space->shared_reading != SHARED_IF_STORED)
         return false;
-    if (area->backing == AREA_FILE)
+    if (space_is_on_disk(space, area))
         return true;
     if (space->shared_swap == SWAP_NOT_ASKED) {
         long swapped_kib = read_kib("/proc/thread-self/smaps_rollup", "\nSwap:");

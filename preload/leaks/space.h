@@ -21,6 +21,8 @@ struct space {
     enum shared_reading shared_reading;
     uint64_t fetched_bytes; /* from files and from swap */
     enum { SWAP_NOT_ASKED, SWAP_UNUSED, SWAP_USED } shared_swap;
+    uint32_t asked_device;
+    bool is_device_in_memory;
     struct range in_ram_window;
     unsigned char in_ram[8 * SPACE_WINDOW_PAGES];
     struct range window;
@@ -36,6 +38,9 @@ const struct area *space_area_from(const struct space *space, uintptr_t address)
 
 /* The readable area that holds this address, or an empty range. */
 struct range space_area_at(const struct space *space, uintptr_t address);
+
+/* Whether it maps a file that is not kept in memory, as those of a tmpfs are. */
+bool space_is_on_disk(struct space *space, const struct area *area);
 
 /* Whether the page at this address is sure to hold nothing that the process wrote. */
 bool space_is_blank(struct space *space, uintptr_t address);

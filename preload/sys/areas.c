@@ -25,7 +25,7 @@ static bool is_device(const char *name) {
 }
 
 static enum area_backing backing_of(const char *name) {
-    static const char *const in_memory[] = {"/SYSV", "/memfd:", "/dev/shm/", "/dev/zero"};
+    static const char *const in_memory[] = {"/SYSV", "/memfd:", "/dev/shm/", "/dev/zero", "/anon_hugepage"};
     for (size_t i = 0; i < COUNT_OF(in_memory); i++)
         if (strncmp(name, in_memory[i], strlen(in_memory[i])) == 0)
             return AREA_MEMORY_FILE;
@@ -46,6 +46,11 @@ static struct area read_area(const char *line) {
     area.readable = line[1] == 'r' || area.writable;
     area.executable = line[3] == 'x';
     area.shared = line[4] == 's';
+    const char *device = strstr(line, " 00:");
+    if (device && device < name) {
+        device += strlen(" 00:");
+        area.unnamed_device = (uint32_t)text_read_number(&device, 16);
+    }
     return area;
 }
 

@@ -10,6 +10,7 @@ struct area {
     bool readable, writable, executable, shared;
     bool is_device; /* or another of the kernel's objects: reading it may have effects */
     enum area_backing backing;
+    uint32_t unnamed_device; /* the minor number of its file system, if the major one is 0 as for tmpfs; else 0 */
 };
 
 /* Calls `visit` with each, in order, while it returns true. Returns 0, -ENOMEM if it did not, or another negated error

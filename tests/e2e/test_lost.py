@@ -2,7 +2,7 @@
 import pytest
 from checking import check, save_baseline
 
-from harness import SOURCES, program
+from harness import ANALYZER, IN_NAMESPACE, SOURCES, program
 
 LOST = program("lost")
 MIB = 1 << 20
@@ -65,3 +65,12 @@ def test_small_lost_mappings_are_not(box):
 @pytest.mark.parametrize("backing", ["file", "memory"])
 def test_a_shared_page_is_a_root_after_the_kernel_has_reclaimed_it(box, backing):
     assert box.profile(LOST, "reclaimed", backing, EVENTS="+leaks").process.total("leaks", "bytes") == 64
+
+
+def test_the_holes_of_a_file_on_a_tmpfs_are_not_filled(box):
+    (box.path / "ram").mkdir()
+    script = 'mount -t tmpfs tmpfs ram && cd ram && "$@" && stat -c %b table'
+    command = (*IN_NAMESPACE, "sh", "-c", script, "sh")
+    scanned = (ANALYZER, "run", "--events", "+leaks", "-o", box.path / "out.json", "--")
+    assert len({box.run(*command, *way, LOST, "reclaimed", "file").stdout for way in ((), scanned)}) == 1
+    assert box.report("out.json")["totals"]["leak-bytes"] == 64
