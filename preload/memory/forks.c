@@ -23,8 +23,9 @@ static WIPED struct {
     bool has_left;      /* the parent's heirs */
 } forks;
 
+/* Not in a hole that the program has just made, and may map over. */
 static void start_counting(void) {
-    long page = SYS(mmap, NULL, sizeof(*own_heirs), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1);
+    long page = arena_map_apart(sizeof(*own_heirs), MAP_SHARED | MAP_ANONYMOUS, -1);
     int64_t *expected = NULL;
     if (page >= 0 && !SWAP_IF(own_heirs, expected, (int64_t *)page))
         SYS(munmap, page, sizeof(*own_heirs));

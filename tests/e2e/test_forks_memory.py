@@ -62,6 +62,10 @@ def test_a_child_that_goes_straight_to_exec_leaves_nothing(box):
     assert METRIC not in run.report()["totals"]
 
 
+def test_a_fork_leaves_the_parent_s_holes_free(box):
+    box.profile(HEIRS, "keeps_hole")
+
+
 def test_reference_counts_of_a_preloaded_python(box):
     script = box.path / "preload.py"
     script.write_text("""

@@ -144,4 +144,14 @@ FRAME void only_execs(void) {
     CHECK(SYS(wait4, -1) > 0);
 }
 
-MAIN(CASE(writers), CASE(readers), CASE(in_turn), CASE(grandchild), CASE(parent_frees), CASE(only_execs))
+/* The page that it gives back is the first that the kernel would hand out. */
+FRAME void keeps_hole(void) {
+    load();
+    void *hole = mmap(NULL, PAGE, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    CHECK(munmap(hole, PAGE) == 0);
+    in_child(work_apart);
+    CHECK(mmap(hole, PAGE, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) == hole);
+}
+
+MAIN(CASE(writers), CASE(readers), CASE(in_turn), CASE(grandchild), CASE(parent_frees), CASE(only_execs),
+     CASE(keeps_hole))
