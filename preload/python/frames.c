@@ -36,11 +36,15 @@ struct python_frames {
 static OUT_OF_LINE struct python_frames *create(void) {
     uint64_t native_depth = ledger.header->settings.depth;
     uint32_t depth = (uint32_t)MIN(native_depth, (uint64_t)MOST_DEPTH);
+    struct paths paths = {0};
+    if (!paths_init(&paths, depth)) /* the larger comes first, or each retry would use up more of what is left */
+        return NULL;
     struct python_frames *own =
         arena_allocate(sizeof(*own) + depth * (sizeof(*own->raw_frames) + sizeof(*own->kept) + sizeof(*own->inserts)) +
                        (native_depth + depth) * sizeof(*own->merged.links));
-    if (!own || !paths_init(&own->paths, depth))
+    if (!own)
         return NULL;
+    own->paths = paths;
     own->depth = depth;
     own->raw_frames = (void *)(own + 1);
     own->kept = (void *)(own->raw_frames + depth);
