@@ -82,7 +82,7 @@ def test_a_census_in_steps_counts_each_mapping_once(box):
 
     def has_census():
         box.analyzer("save", "-o", "now.json", "--pid", job.pid)
-        return read_profile(box.path / "now.json")[0]["censuses"]
+        return any(census["private_bytes"] > 32 * MIB for census in read_profile(box.path / "now.json")[0]["censuses"])
 
     # Before Linux 6.11, so many mappings get a census only at the end.
     if tuple(map(int, re.findall(r"\d+", os.uname().release)[:2])) >= (6, 11):
