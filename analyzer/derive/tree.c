@@ -91,8 +91,11 @@ static void credit_polled_peak(const struct image *image) {
  * in, or the huge ones by which it outgrew its parent. A parent that writes leaves the old pages to its children. */
 static int64_t crude_bytes(const struct profile *profile, const struct image *image) {
     const struct process *process = image->process;
+    const struct tree_member *member = image->member;
     int64_t bytes = resident_bytes(image);
-    if (!process || !process->usage.page_bytes)
+    if (!process) /* mostly a child that was polled on its way to exec */
+        return MIN(bytes, MAX(bytes - member->inherited_bytes, 0) + member->pss_bytes + member->most_bytes);
+    if (!process->usage.page_bytes)
         return bytes;
     int64_t fresh_bytes = faulted_bytes(process, image->faults_before);
     const struct process *parent = g_hash_table_lookup(profile->process_by_id, process->forked_from);
@@ -162,8 +165,10 @@ static int64_t least_bytes(const struct image *image) {
     int64_t file_bytes = 0;
     if (!process || process->attached || !process->peaks.resident_bytes)
         return 0;
-    for (size_t i = 0; i < process->point_count; i++)
-        file_bytes = MAX(file_bytes, process->points[i].program_file_bytes);
+    for (size_t i = 0; i < process->point_count; i++) {
+        const struct point *point = &process->points[i];
+        file_bytes = MAX(file_bytes, MIN(point->program_file_bytes, point->file_bytes - process->profiler_code_bytes));
+    }
     int64_t file_pss_bytes = image->member ? MIN(image->member->look_file_pss_bytes, file_bytes) : 0;
     return MAX(process->peaks.resident_bytes - file_bytes, 0) + file_pss_bytes;
 }

@@ -87,6 +87,7 @@ static void read_settings(struct reader *reader, json_t *source) {
 static void read_usage(struct reader *reader, json_t *source) {
     struct process *process = reader->process;
     process->peak_rss_bytes = field_bytes(reader, KEY(source, "peak_rss_bytes"));
+    process->profiler_code_bytes = field_bytes(reader, KEY(source, "profiler_code_bytes"));
     process->joint_peak_bytes = field_bytes(reader, KEY(source, "joint_peak_bytes"));
     json_t *usage = field_enter(reader, source, "usage", JSON_OBJECT);
 #define READ_USAGE(name) process->usage.name = field_bytes(reader, KEY(usage, #name));

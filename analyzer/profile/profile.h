@@ -286,6 +286,7 @@ struct process {
     int64_t from_ns, to_ns; /* the stretch that its figures cover; from 0 to its duration unless it has been cut */
     const char *arguments;  /* the command less its first word */
     int64_t peak_rss_bytes, joint_peak_bytes; /* as recorded, or 0; reports show `peaks` */
+    int64_t profiler_code_bytes;              /* left out of the first, but in the points' `file_bytes` */
     struct peaks peaks;
     struct tree_record tree;
     struct tree_peak tree_peak;

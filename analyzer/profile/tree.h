@@ -12,6 +12,7 @@
     COLUMN(faults)                                                                                                     \
     COLUMN(rss_bytes)                                                                                                  \
     COLUMN(peak_rss_bytes)                                                                                             \
+    COLUMN(inherited_bytes)                                                                                            \
     COLUMN(most_bytes)                                                                                                 \
     COLUMN(look_unix_ns)                                                                                               \
     COLUMN(look_shared_bytes)                                                                                          \

@@ -31,16 +31,23 @@ int64_t member_most_bytes(const struct member *member) {
     return MIN(member->look.pages.own_bytes + grown_bytes, member->top_bytes) + member->copied_bytes;
 }
 
+/* The parent may have grown since its last poll. */
+static int64_t most_inherited_bytes(const struct member *parent) {
+    struct counters now;
+    if (!parent)
+        return INT64_MAX;
+    return MAX(parent->top_bytes, counters_read(parent->pid, &now) ? counters_top_bytes(&parent->now, &now) : 0);
+}
+
 static void add(struct tree *tree, int pid, const struct counters *now) {
     struct member *member = g_new0(struct member, 1);
-    const struct member *parent = find(tree, now->ppid);
     member->pid = pid;
     member->first_ns = tree_unix_ns();
     if (tree->purpose != TREE_OF_RUN && !tree->polls) { /* its past is not ours to measure */
         member->now = *now;
     } else if (now->is_fork) {
-        member->now.rss_bytes = MIN(now->rss_bytes, parent ? parent->top_bytes : INT64_MAX);
-        member->look.rss_bytes = member->now.rss_bytes;
+        int64_t most_bytes = most_inherited_bytes(find(tree, now->ppid));
+        member->inherited_bytes = member->look.rss_bytes = member->now.rss_bytes = MIN(now->rss_bytes, most_bytes);
         tree->has_forked = true;
     }
     note_counters(tree, member, now);

@@ -12,6 +12,7 @@ struct member {
     int pid;
     int64_t first_ns, last_ns; /* of its polls */
     struct counters now;       /* at the last */
+    int64_t inherited_bytes;   /* of its RSS at the first, if it is a fork */
     int64_t code_bytes;        /* from its ledger */
     bool records_peak;         /* its profile will have the kernel's peak of RSS */
     bool is_gone, is_unreadable;

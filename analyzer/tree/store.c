@@ -15,6 +15,7 @@ static json_t *describe_member(const struct member *member) {
         .faults = member->now.faults,
         .rss_bytes = member->now.rss_bytes,
         .peak_rss_bytes = member->now.peak_bytes,
+        .inherited_bytes = member->inherited_bytes,
         .most_bytes = member_most_bytes(member),
         .look_unix_ns = member->look.time_ns,
         .look_shared_bytes = last->shared_bytes,

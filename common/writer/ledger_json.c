@@ -135,6 +135,7 @@ static void write_usage(struct render *render) {
     json_writer_number(
         &render->json, "peak_rss_bytes",
         render_amount(render, peak_rss_bytes > header->peak_rss_bytes ? peak_rss_bytes : header->peak_rss_bytes));
+    json_writer_number(&render->json, "profiler_code_bytes", render_amount(render, header->resident.code_bytes));
     json_writer_number(&render->json, "joint_peak_bytes", render_amount(render, (uint64_t)header->joint_peak_bytes));
     json_writer_open(&render->json, "usage", '{');
 #define WRITE_USAGE(name) json_writer_number(&render->json, #name, render_amount(render, header->usage.name));

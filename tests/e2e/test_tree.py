@@ -56,6 +56,11 @@ def test_a_baseline_tells_shared_from_copied(box):
     assert "between two looks" in verdict["reasons"][0]
 
 
+def test_a_child_on_its_way_to_exec_does_not_widen_a_baseline(box):
+    figure = save_baseline(box, "--", SERVICE, "spawns_slowly")["programs"]["service"][PSS]
+    assert MODEL <= figure["high"] <= figure.get("bound", figure["high"]) < 2 * MODEL
+
+
 def test_a_peak_that_no_look_saw_passes_no_limit_below_it(box):
     _, report = run(box, "unseen", 1)
     assert report["totals"][PSS] == about(MODEL) and report["most_pss_bytes"] >= 4 * MODEL

@@ -57,16 +57,27 @@ static void start_bystander(void) {
     posix_spawn_file_actions_destroy(&actions);
 }
 
+/* Unless it is held open, a file of /proc may get a new inode, which nothing watches. */
+static int watch_looks(void) {
+    char path[64];
+    int watch = inotify_init1(0);
+    snprintf(path, sizeof(path), "/proc/%d/task/%d/smaps", getpid(), getpid());
+    CHECK(open(path, O_PATH) >= 0 && inotify_add_watch(watch, path, IN_CLOSE_NOWRITE) >= 0);
+    return watch;
+}
+
+static void await_event(int watch) {
+    char events[256];
+    CHECK(poll(&(struct pollfd){watch, POLLIN, 0}, 1, PATIENCE_MS) == 1 && read(watch, events, sizeof(events)) > 0);
+}
+
 /* The analyzer looks at every process when it finds a new one. The first look that is seen here may have begun
  * earlier, and the third tells that the second is complete. */
 static void await_look(void) {
-    char path[64], events[256];
-    int watch = inotify_init1(0);
-    snprintf(path, sizeof(path), "/proc/%d/task/%d/smaps", getpid(), getpid());
-    CHECK(inotify_add_watch(watch, path, IN_CLOSE_NOWRITE) >= 0);
+    int watch = watch_looks();
     for (int i = 0; i < 3; i++) {
         start_bystander();
-        CHECK(poll(&(struct pollfd){watch, POLLIN, 0}, 1, PATIENCE_MS) == 1 && read(watch, events, sizeof(events)) > 0);
+        await_event(watch);
     }
 }
 
@@ -106,6 +117,20 @@ static void small_blocks(void) {
         keep(malloc(24));
     await_look();
     end_workers();
+}
+
+/* Until their exec, its children show its memory as theirs. */
+static void spawns_slowly(void) {
+    load_model();
+    int watch = watch_looks();
+    for (int i = 0; i < 3; i++) {
+        if (vfork() == 0) {
+            await_event(watch);
+            execl("/bin/true", "true", NULL);
+            _exit(1);
+        }
+        CHECK(wait(NULL) > 0);
+    }
 }
 
 /* The parent is the analyzer, and sees nothing of this. */
@@ -179,4 +204,4 @@ static void in_many_groups(void) {
 }
 
 MAIN(CASE(shared), CASE(copied), CASE(daemons), CASE(small_blocks), CASE(unseen), CASE(until_input_ends), CASE(pool),
-     CASE(killed_worker), CASE(untouched_parent), CASE(in_many_groups), CASE(bystander))
+     CASE(killed_worker), CASE(untouched_parent), CASE(in_many_groups), CASE(bystander), CASE(spawns_slowly))
