@@ -1,5 +1,6 @@
 #include "analyzer/launch/child.h"
 
+#include "analyzer/base/array.h"
 #include "common/sys.h"
 #include "common/task.h"
 
@@ -54,15 +55,25 @@ int child_start(struct child *child, char **command, char **environment) {
     return error;
 }
 
+bool child_is_adopted(const struct child *child, int pid) {
+    if (!child->strangers)
+        return false;
+    ARRAY_EACH (const int, child->strangers, stranger)
+        if (*stranger == pid)
+            return false;
+    return waitid(P_PID, (id_t)pid, &(siginfo_t){0}, WEXITED | WNOHANG | WNOWAIT) == 0;
+}
+
 /* The terminal signals the whole group, so the child has those already; but its hang-up goes to the session's leader.
- * What the child sends to its parent or its group must not come back to it. */
+ * What the child sends to its parent or its group must not come back to it. An orphan's signal was meant for init. */
 static bool is_for_child(const struct child *child, const siginfo_t *signal) {
     if (signal->si_signo == SIGIO)
         return signal->si_code == SI_USER;
     if (signal->si_code == SI_KERNEL)
         return signal->si_signo == SIGALRM || (signal->si_signo == SIGHUP && getsid(0) == getpid()) ||
                getpgid(child->pid) != getpgrp();
-    return signal->si_signo != SIGCHLD && signal->si_pid != child->pid && signal->si_pid != getpid();
+    return signal->si_signo != SIGCHLD && signal->si_pid != child->pid && signal->si_pid != getpid() &&
+           !child_is_adopted(child, signal->si_pid);
 }
 
 /* Whoever waits for an orphan's pid to go would wait for ever while it is a zombie of ours. */

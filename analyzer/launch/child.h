@@ -5,6 +5,7 @@
 #include "analyzer/tree/tree.h"
 #include "analyzer/wall/sampler.h"
 
+#include <glib.h>
 #include <signal.h>
 #include <stdbool.h>
 #include <stdint.h>
@@ -12,6 +13,7 @@
 struct child {
     int pid;
     uint64_t own_peak_bytes; /* of the analyzer */
+    const GArray *strangers; /* NULL unless orphans are adopted; see orphans.h */
     uint64_t peak_rss_bytes; /* once it has ended; 0 if that may be the size that it had from us, before its exec */
     sigset_t handled, old_mask;
     struct sigaction old_on_child;
@@ -27,6 +29,9 @@ void child_wait(struct child *child, struct sampler *sampler, struct tree *tree,
 
 /* Until this, /proc still shows it. Returns the status as waitpid gives it. */
 int child_reap(struct child *child);
+
+/* Whether that process is the analyzer's child, and was not so before the command. */
+bool child_is_adopted(const struct child *child, int pid);
 
 /* Drops the signals that were meant for the child, and lets new ones act on the analyzer again. */
 void child_release(struct child *child);

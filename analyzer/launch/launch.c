@@ -53,7 +53,7 @@ bool launch_run(struct launch *launch, const struct launch_settings *settings, c
     g_autoptr(Tree) tree = tree_create(TREE_OF_RUN, launch_settings_get(settings, SETTING_LEDGER_DIR), run_id);
     struct child child = {0};
     if (launch->orphans)
-        orphans_adopt(launch->orphans);
+        orphans_adopt(launch->orphans, &child);
     int failure = child_start(&child, command, environment);
     if (failure) {
         g_clear_pointer(&plans, plan_server_destroy);

@@ -20,19 +20,12 @@ static GArray *list_children(void) {
     return pids;
 }
 
-void orphans_adopt(struct orphans *orphans) {
-    orphans->strangers = orphans->strangers ?: list_children();
+void orphans_adopt(struct orphans *orphans, struct child *child) {
+    child->strangers = orphans->strangers = orphans->strangers ?: list_children();
     prctl(PR_SET_CHILD_SUBREAPER, 1);
 }
 
-static bool is_stranger(const struct orphans *orphans, int pid) {
-    ARRAY_EACH (const int, orphans->strangers, stranger)
-        if (*stranger == pid)
-            return true;
-    return false;
-}
-
-static bool is_any_left(const struct orphans *orphans) {
+static bool is_any_left(const struct orphans *orphans, const struct child *child) {
     int reaped;
     while ((reaped = waitpid(-1, NULL, WNOHANG)) > 0)
         continue;
@@ -40,14 +33,14 @@ static bool is_any_left(const struct orphans *orphans) {
         return false;
     g_autoptr(GArray) pids = list_children();
     ARRAY_EACH (const int, pids, pid)
-        if (!is_stranger(orphans, *pid) && orphans->matters(orphans->context, *pid))
+        if (child_is_adopted(child, *pid) && orphans->matters(orphans->context, *pid))
             return true;
     return !pids->len;
 }
 
 void orphans_await(struct orphans *orphans, const struct child *child, struct tree *tree, struct plan_server *plans) {
     int64_t end_us = g_get_monotonic_time() + PATIENCE_US;
-    while (is_any_left(orphans) && g_get_monotonic_time() < end_us) {
+    while (is_any_left(orphans, child) && g_get_monotonic_time() < end_us) {
         if (plans)
             plan_server_answer(plans);
         int64_t poll_ns = tree ? tree_tick(tree) : LOOK_NS;

@@ -14,7 +14,7 @@ struct orphans {
 };
 
 /* Before the command starts. */
-void orphans_adopt(struct orphans *orphans);
+void orphans_adopt(struct orphans *orphans, struct child *child);
 
 /* Once the command has been reaped, waits a few seconds at most for those that matter. A signal ends the wait. */
 void orphans_await(struct orphans *orphans, const struct child *child, struct tree *tree, struct plan_server *plans);

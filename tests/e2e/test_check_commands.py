@@ -24,6 +24,27 @@ def test_an_orphan_is_reaped_while_the_command_runs(box):
     check(box, *ROOMY, "--", "sh", "-c", "pid=$(true & echo $!); while kill -0 $pid; do :; done")
 
 
+def test_an_orphans_signal_to_its_parent_does_not_reach_the_command(box):
+    """The analyzer takes the lower signal first, so the second arrives only after the orphan's would have."""
+    (box.path / "main.py").write_text("""
+import os, signal, subprocess, sys
+analyzer, (out, into) = os.getppid(), os.pipe()
+signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGUSR2])
+if os.fork() == 0:
+    if os.fork() == 0:
+        os.close(into)
+        os.read(out, 1)
+        os.kill(os.getppid(), signal.SIGUSR1)
+        subprocess.run([sys.executable, "-Sc", f"import os; os.kill({analyzer}, {signal.SIGUSR2:d})"])
+        os.read(out, 1)
+    os._exit(0)
+os.wait()
+os.write(into, b".")
+signal.sigwait([signal.SIGUSR2])
+""")
+    check(box, *ROOMY, "--", PYTHON, "-S", "main.py")
+
+
 @pytest.mark.parametrize("sanitizer", ["address", "leak"])
 def test_a_sanitizers_leak_check_is_no_unseen_child(box, sanitizer):
     built = box.compile("growing.c", f"-fsanitize={sanitizer}")
