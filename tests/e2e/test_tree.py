@@ -104,7 +104,6 @@ def test_the_stored_samples_are_read(box):
     assert diff["totals"][PSS]["difference"] == pytest.approx(3 * MODEL, abs=2 * MIB)
 
 
-@pytest.mark.skipif(os.uname().machine != "x86_64", reason="attach is for x86-64")
 def test_attach_measures_the_children_too(box):
     host = box.start(SERVICE, "until_input_ends")
     assert host.read_line().strip() == "ready"
@@ -121,18 +120,17 @@ def test_the_largest_process_has_most_in_ram_and_a_sentence_is_of_one_process(bo
     assert peak["process"] == parent["id"] and "peaked at 128 MiB" in peak["text"] and "load_model" not in peak["text"]
 
 
-@pytest.mark.skipif(os.geteuid() != 0, reason="only root can join groups")
-def test_a_user_in_many_groups_has_a_resident_size(box):
-    box.run(SERVICE, "in_many_groups", ANALYZER, "run", "-o", "p.json", "--", SERVICE, "pool")
-    totals = box.report("p.json")["totals"]
-    assert (totals["peak-rss-bytes"], totals[PSS]) == (about(4 * MODEL), about(4 * MODEL))
+# Only root can join groups.
+if os.geteuid() == 0:
+    def test_a_user_in_many_groups_has_a_resident_size(box):
+        box.run(SERVICE, "in_many_groups", ANALYZER, "run", "-o", "p.json", "--", SERVICE, "pool")
+        totals = box.report("p.json")["totals"]
+        assert (totals["peak-rss-bytes"], totals[PSS]) == (about(4 * MODEL), about(4 * MODEL))
 
 
 @pytest.mark.parametrize("offset_s", [86400, -10])
 def test_a_process_in_a_time_namespace_is_read_by_its_own_clock(box, offset_s):
     shifted = ("unshare", *([] if os.geteuid() == 0 else ["--map-root-user"]), "--time", f"--monotonic={offset_s}")
-    if box.run(*shifted, "--fork", "true", status=None).status:
-        pytest.skip("no time namespaces")
     before_ns = time.monotonic_ns()
     host = box.start_profiled(*shifted, "--fork", PYTHON, "-Sc", "import os; print(os.getpid(), flush=True); input()")
     pid = host.read_line().strip()
