@@ -6,6 +6,7 @@
 #include "preload/time/sleeps.h"
 #include "preload/waits/causes.h"
 #include "preload/waits/channels.h"
+#include "preload/waits/prefetch.h"
 
 /* A wait whose frame is no longer outside ours was left by a jump that no wrapper saw. */
 static bool is_left_behind(const struct thread *thread, uintptr_t sp) {
@@ -30,6 +31,7 @@ INLINE void open_wait(struct wait *wait, struct thread *thread, const struct cal
     if (UNLIKELY(thread->entry->wait.kind != WAIT_NONE))
         suspend_outer(wait, thread, caller->sp);
     what.stack = thread_stack(thread, caller);
+    prefetch_note_call(thread, caller);
     what.kind = WAIT_NONE;
     how.sp = caller->sp;
     thread->entry->wait = what;
@@ -94,6 +96,7 @@ uint64_t wait_end(struct wait *wait) {
     GATE_SCOPE(GATE_ALWAYS);
     if (!thread)
         return 0;
+    prefetch_thread(thread);
     uint64_t end_ns = waits_close(thread, wait->outcome);
     if (UNLIKELY(wait->outer.kind != WAIT_NONE))
         resume_outer(wait, thread);

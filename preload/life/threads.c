@@ -165,6 +165,8 @@ static bool give_entry(struct thread *thread, uint64_t start_ns) {
         return false;
     threads.entry_count++;
     tally_reset(&thread->tallies, head.thread);
+    thread->last_wait_row = NULL;
+    thread->trail = NULL;
     if (thread->entry)
         memset(thread->foreign_hints, 0, sizeof(thread->foreign_hints));
     thread->sizes = NULL;

@@ -18,4 +18,6 @@ struct slices {
     struct slices_sums before; /* the thread's totals at its last recent slice */
     uint64_t sampled_ns;       /* its last CPU sample */
     uint32_t sampled_stack;
+    uint32_t refused_stack; /* `slowest`, as it is now, has no place for a slice of this stack up to that length */
+    uint64_t refused_ns;
 };

@@ -46,6 +46,9 @@ struct thread {
     } foreign_hints[THREAD_FOREIGN_HINTS];
 
     struct waiting waiting;
+    struct waits_row *last_wait_row;
+    struct trail *trail;
+    uint64_t recent_buckets;    /* see waits/prefetch.h */
     uint64_t unrecorded_cpu_ns; /* since the last recorded wait */
     struct sleeps sleeps;
     uint32_t spare_lock;    /* ref */

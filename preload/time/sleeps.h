@@ -1,22 +1,24 @@
 /* Whether a call slept, and for how long. Without that test, preemption would pass for blocking.
  *
  * getrusage counts a thread's voluntary context switches, but it costs as much as a brief call itself. So each stack
- * has a predictor: a length from which its calls sleep, and below which they do not. After enough hits in a row, the
- * predictor guesses for that stack's brief calls. The next getrusage checks all guesses since the last one against the
- * kernel's count and CPU time. The time that wrong guesses may stand for is added to the thread's error bound, and a
- * thread guesses only while that bound is under a hundredth of its blocked time.
+ * has a predictor: a length below which its calls do not sleep, and one from which they do. After enough hits in a row,
+ * the predictor guesses for that stack's brief calls, except those between the two lengths. The next getrusage checks
+ * all guesses since the last one against the kernel's count and CPU time. The time that wrong guesses may stand for is
+ * added to one of two error bounds, for sleeps that were missed and for those that did not happen. A thread makes
+ * either kind of guess only while its bound is under a hundredth of the thread's blocked time.
  *
  * Two cheaper signs do not serve: the kernel leaves `rseq` alone when a thread sleeps in a system call, and Debian
  * gives perf's records of switches only to root. */
 #pragma once
 
 #include "preload/state/sleeps_state.h"
+#include "preload/sys/compiler.h"
 
 #include <stdbool.h>
 
 enum {
     SLEEPS_TRUSTED_HITS = 32,
-    SLEEPS_MAX_GUESSES = 128,         /* between two readings */
+    SLEEPS_MAX_GUESSES = 128,         /* before the predictors are trained again */
     SLEEPS_BRIEF_AWAKE_NS = 50000,    /* a longer call is never guessed not to have slept */
     SLEEPS_BRIEF_ASLEEP_NS = 1000000, /* or this long, to have slept */
     SWITCHES_UNKNOWN = INT32_MIN,     /* a forked child's count may start a little below 0 */
@@ -28,12 +30,17 @@ enum call_sort {
     CALL_WORKS,
 };
 
+/* Small enough to be returned in registers. */
 struct sleep {
-    uint64_t blocked_ns; /* 0 if it did not sleep */
-    uint64_t ran_ns;     /* on the CPU since the sleep before */
-    bool is_guess;
-    bool may_be_preemption; /* the kernel would not say */
+    uint64_t blocked_ns;  /* 0 if it did not sleep */
+    uint64_t ran_ns : 62; /* on the CPU since the sleep before */
+    bool is_guess : 1;
+    bool may_be_preemption : 1; /* the kernel would not say */
 };
+
+INLINE struct predictor *sleeps_predictor(struct sleeps *sleeps, uint32_t stack) {
+    return &sleeps->predictors[(stack * HASH_MULTIPLIER >> 32) % SLEEPS_PREDICTORS];
+}
 
 /* For the calling thread. */
 struct usage sleeps_read_usage(bool current);

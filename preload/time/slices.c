@@ -107,11 +107,13 @@ static struct rivals find_rivals(const struct slices_list *list, uint32_t stack)
 }
 
 /* In a list that cannot grow. A stack's first slice takes the place of another stack's second, however long. */
-static void displace(const struct rivals *rivals, const struct ledger_slice *slice) {
+static bool displace(const struct rivals *rivals, const struct ledger_slice *slice) {
     struct ledger_slice *slot = rivals->alike_count >= SLOWEST_OF_STACK ? rivals->least_alike : rivals->least_spare ?: rivals->least_alike ?: rivals->least;
-    if (slot && (slot->duration_ns < slice->duration_ns ||
-                 (!rivals->alike_count && rivals->least_spare && slice->duration_ns >= LONG_NS)))
+    bool wins = slot && (slot->duration_ns < slice->duration_ns ||
+                         (!rivals->alike_count && rivals->least_spare && slice->duration_ns >= LONG_NS));
+    if (wins)
         store(slot, *slice);
+    return wins;
 }
 
 static void add_to_rest(const struct ledger_slice *slice) {
@@ -130,6 +132,9 @@ static void add_to_rest(const struct ledger_slice *slice) {
 
 static void add_slowest(struct thread *thread, const struct ledger_slice *slice) {
     struct slices_list *list = &thread->slices.slowest;
+    if (slice->head.stack == thread->slices.refused_stack && slice->duration_ns <= thread->slices.refused_ns)
+        return;
+    thread->slices.refused_ns = 0;
     struct rivals rivals = find_rivals(list, slice->head.stack);
     bool deserves_room = list->count < SLOWEST_OF_THREAD && rivals.alike_count < SLOWEST_OF_STACK;
     struct ledger_slice *slot = NULL;
@@ -143,7 +148,10 @@ static void add_slowest(struct thread *thread, const struct ledger_slice *slice)
     if (deserves_room && slice->duration_ns > MAX(PEEK(slices.rest_floor_ns), (uint64_t)LONG_NS) &&
         (!rivals.least_alike || slice->duration_ns > rivals.least_alike->duration_ns))
         add_to_rest(slice);
-    displace(&rivals, slice);
+    if (!displace(&rivals, slice) && !deserves_room) {
+        thread->slices.refused_stack = slice->head.stack;
+        thread->slices.refused_ns = slice->duration_ns;
+    }
 }
 
 static uint64_t sum_of(const struct thread *thread, enum histogram_kind kind) {

@@ -1,6 +1,6 @@
 #include "preload/time/trail.h"
 
-enum { WAIT_PER_GAP = 32, GROUP_THREADS = 128 };
+enum { GROUP_THREADS = 128 };
 
 /* In groups, since a slot for every thread would take much of a small limit on address space. */
 static WIPED_LARGE struct trail **groups[LEDGER_MAX_THREADS / GROUP_THREADS + 1];
@@ -20,27 +20,12 @@ static OUT_OF_LINE struct trail *add_trail(uint32_t thread) {
     return (struct trail *)trail_of(thread);
 }
 
-INLINE struct trail *own_trail(const struct thread *thread) {
+struct trail *trail_own(const struct thread *thread) {
     return (struct trail *)trail_of(thread->tallies.thread) ?: add_trail(thread->tallies.thread);
 }
 
-/* A thread that does little but wait at one stack takes one entry. */
-void trail_add_wait(const struct thread *thread, struct trail_wait wait) {
-    struct trail *trail = own_trail(thread);
-    if (!trail)
-        return;
-    struct trail_wait *last = &trail->waits[trail->wait_count % TRAIL_WAITS];
-    if (last->stack == wait.stack && last->holding == wait.holding &&
-        wait.since_ns - last->until_ns < (wait.until_ns - wait.since_ns) / WAIT_PER_GAP) {
-        STORE(last->until_ns, wait.until_ns);
-        return;
-    }
-    trail->waits[(trail->wait_count + 1) % TRAIL_WAITS] = wait;
-    STORE(trail->wait_count, trail->wait_count + 1);
-}
-
 void trail_add_sample(const struct thread *thread, struct trail_sample sample) {
-    struct trail *trail = own_trail(thread);
+    struct trail *trail = trail_own(thread);
     if (!trail)
         return;
     trail->samples[trail->sample_count % TRAIL_SAMPLES] = sample;

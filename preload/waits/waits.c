@@ -11,6 +11,7 @@
 #include "preload/time/trail.h"
 #include "preload/waits/causes.h"
 #include "preload/waits/channels.h"
+#include "preload/waits/prefetch.h"
 
 enum { SIGN_OF_LIFE_NS = 1000000, MAX_PAIRS = 1 << 15, LEAST_SLICE_NS = 20000 };
 
@@ -19,7 +20,7 @@ static enum call_sort sort_of(uint32_t kind) {
 }
 
 /* The tick counter is cheaper, but locks compare times between threads. */
-static uint64_t read_clock(struct thread *thread, uint32_t kind) {
+INLINE uint64_t read_clock(struct thread *thread, uint32_t kind) {
     return thread->sleeps.guesses && !ledger_wait_is_lock(kind) ? ticker_now_ns(&thread->counters.ticker)
                                                                 : clock_now_ns();
 }
@@ -84,6 +85,11 @@ static void add_to_histograms(struct thread *thread, const struct ended_wait *en
 /* Any thread may wake any other, so rows for pairs of threads are limited. */
 static struct waits_row *find_row(struct thread *thread, const struct ended_wait *ended) {
     static WIPED uint32_t pair_count;
+    struct waits_row *row = thread->last_wait_row;
+    if (row && row->head.stack == ended->wait->stack && row->kind == ended->kind &&
+        row->lock == ended->wait->lock_group && row->waker_thread == ended->waker.thread &&
+        row->waker_stack == ended->waker.stack)
+        return row;
     struct waits_row key = {
         .head = {.kind = RECORD_WAITS, .stack = ended->wait->stack},
         .kind = ended->kind,
@@ -91,8 +97,7 @@ static struct waits_row *find_row(struct thread *thread, const struct ended_wait
         .waker_thread = ended->waker.thread,
         .waker_stack = ended->waker.stack,
     };
-    struct waits_row *row =
-        key.waker_thread ? tally_limited_row(&thread->tallies, &key.head, &pair_count, MAX_PAIRS) : NULL;
+    row = key.waker_thread ? tally_limited_row(&thread->tallies, &key.head, &pair_count, MAX_PAIRS) : NULL;
     if (row)
         return row;
     if (key.waker_thread)
@@ -146,7 +151,7 @@ static void link_up(struct thread *thread, const struct ended_wait *ended, enum 
 }
 
 static void record(struct thread *thread, const struct ended_wait *ended) {
-    struct waits_row *row = find_row(thread, ended);
+    struct waits_row *row = thread->last_wait_row = find_row(thread, ended);
     if (!row) {
         STORE(thread->entry->unrecorded_kind, WAIT_NONE);
         ledger_lose(LOST_WAITS);
@@ -188,6 +193,9 @@ uint64_t waits_close(struct thread *thread, enum wait_outcome outcome) {
         return 0;
     uint64_t now_ns = read_clock(thread, kind);
     now_ns = MAX(now_ns, wait->since_ns);
+    const bool is_cold = now_ns - wait->since_ns >= PREFETCH_AFTER_NS;
+    if (is_cold)
+        prefetch_records(thread, now_ns - wait->since_ns);
     /* Its row may need the lock of a thread that is writing the profile, which must not miss the wait. */
     const bool is_long = UNLIKELY(now_ns - wait->since_ns >= SIGN_OF_LIFE_NS);
     if (is_long) {
@@ -207,6 +215,8 @@ uint64_t waits_close(struct thread *thread, enum wait_outcome outcome) {
     struct sleep sleep = {0};
     if (kind != WAIT_SPIN)
         sleep = sleeps_end(&thread->sleeps, wait->stack, sort_of(kind), wait->since_ns, now_ns);
+    if (is_cold)
+        prefetch_further(thread, sleep.ran_ns);
     uint64_t blocked_ns = sleep.blocked_ns;
     if (is_long && !ledger_wait_is_lock(kind))
         STORE(entry->unrecorded_kind, blocked_ns >= SIGN_OF_LIFE_NS ? kind : WAIT_NONE);

@@ -5,18 +5,20 @@
 
 #include <stdlib.h>
 
-enum { READ = 10, WRITE = 11, OTHER = 12, WORK_NS = 2000, CALLS = 200000 };
+enum { READ = 10, WRITE = 11, OTHER = 12, WORK_NS = 2130, CALLS = 200000 };
 
 static struct {
     struct sleeps sleeps;
     struct usage usage;
-    uint64_t now_ns, asleep_ns, blocked_ns, readings;
+    uint64_t now_ns, asleep_ns, blocked_ns, readings, sleep_count, wait_count;
 } world;
 
 struct usage sleeps_read_usage(bool current) {
     (void)current;
     world.readings++;
-    return world.usage;
+    struct usage usage = world.usage;
+    usage.cpu_ns -= usage.cpu_ns % 1000; /* getrusage gives microseconds */
+    return usage;
 }
 
 static void begin(void) {
@@ -36,6 +38,8 @@ static struct sleep call(uint32_t stack, uint64_t asleep_ns, uint64_t preempted_
     world.asleep_ns += asleep_ns;
     struct sleep sleep = sleeps_end(&world.sleeps, stack, CALL_WORKS, since_ns, world.now_ns);
     world.blocked_ns += sleep.blocked_ns;
+    world.sleep_count += asleep_ns > 0;
+    world.wait_count += sleep.blocked_ns > 0;
     return sleep;
 }
 
@@ -63,6 +67,32 @@ TEST(steady_calls_need_few_readings) {
     pass_to_and_fro();
     assert_total_is_right();
     assert_true(world.readings < CALLS / 10);
+}
+
+TEST(sleeps_as_brief_as_their_work_need_few_readings) {
+    begin();
+    for (int i = 0; i < CALLS; i++) {
+        call(WRITE, 0, 0);
+        call(READ, about(1500), 0);
+    }
+    assert_between(world.blocked_ns, world.asleep_ns * 999 / 1000, world.asleep_ns * 1001 / 1000);
+    assert_true(world.readings < CALLS / 10);
+}
+
+TEST(sleeps_of_many_lengths_are_soon_learnt) {
+    begin();
+    for (int i = 0; i < 1000; i++)
+        call(READ, 400000 - 390 * (uint64_t)i, 0);
+    assert_total_is_right();
+    assert_int_equal(world.wait_count, world.sleep_count);
+    assert_true(world.readings < 300);
+}
+
+TEST(a_first_sleep_among_many_briefer_calls_is_counted) {
+    begin();
+    for (int i = 0; i < 1000; i++)
+        call(WRITE, 0, 0);
+    assert_between(call(WRITE, 10000, 0).blocked_ns, 9000, 11000);
 }
 
 TEST(the_total_holds_however_rare_the_sleeps_are) {
@@ -124,6 +154,7 @@ TEST(a_vfork_childs_figures_are_not_taken_for_the_parents) {
 }
 
 UNIT_MAIN(UNIT(a_vfork_childs_figures_are_not_taken_for_the_parents), UNIT(steady_calls_need_few_readings),
-          UNIT(the_total_holds_however_rare_the_sleeps_are), UNIT(preemption_does_not_pass_for_sleep),
-          UNIT(a_stack_that_stops_sleeping_is_soon_found_out), UNIT(a_long_wait_is_measured_even_after_a_wrong_guess),
-          UNIT(a_long_preemption_amid_guesses_is_no_wait))
+          UNIT(sleeps_as_brief_as_their_work_need_few_readings), UNIT(sleeps_of_many_lengths_are_soon_learnt),
+          UNIT(a_first_sleep_among_many_briefer_calls_is_counted), UNIT(the_total_holds_however_rare_the_sleeps_are),
+          UNIT(preemption_does_not_pass_for_sleep), UNIT(a_stack_that_stops_sleeping_is_soon_found_out),
+          UNIT(a_long_wait_is_measured_even_after_a_wrong_guess), UNIT(a_long_preemption_amid_guesses_is_no_wait))
