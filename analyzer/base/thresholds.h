@@ -142,6 +142,7 @@ enum {
     RETENTION_MANY_BLOCKS = 8,            /* the step of a path that has so many adds the entries */
     UNTOUCHED_LEAST_PERCENT_OF_PEAK = 25, /* for sites to rank by what is resident */
     TREE_MISS_LEAST_PERCENT = 5,          /* of the PSS, that looks may have missed, for the report to say so */
+    TOUCHED_LEAST_PERCENT = 25,           /* of what is kept or lost, for that to rank above the peak */
     LARGE_SITE_LEAST_PERCENT_OF_RSS = 15,
     LARGE_SITE_LEAST_BYTES = 16 << 20,
     CHURN_LEAST_ALLOCATIONS = 100000,

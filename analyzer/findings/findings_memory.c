@@ -14,7 +14,30 @@ static int64_t total_of(struct view *view, enum metric_id metric) {
     return samples_total(view, &metrics[metric]);
 }
 
-static void find_retention(struct view *view, GArray *list) {
+/* Whether a census shows that the finding's function has little of these bytes in RAM. */
+static bool is_untouched(struct view *view, const struct finding *finding, enum part part, int64_t bytes) {
+    if (!finding->process || view_is_filtered(view))
+        return false;
+    struct residence residence = residence_peak(finding->process);
+    int64_t least_bytes = PERCENT_OF(bytes, TOUCHED_LEAST_PERCENT), held_bytes = 0;
+    if (!residence.census || (part == PART_HEAP && residence.absent_bytes < bytes - least_bytes))
+        return false;
+    g_autoptr(GArray) holdings = residence_holdings(view, &residence);
+    ARRAY_EACH (const struct holding, holdings, holding)
+        if (holding->part == part && view_function_label(view, holding->location->function) == finding->function)
+            held_bytes = quantity_add(held_bytes, holding->bytes);
+    return (part == PART_HEAP ? held_bytes : residence.bytes[part]) < least_bytes;
+}
+
+/* These two count addresses. What was never touched costs no RAM, and so is no fault and comes later. */
+static void find_lost_mappings(struct view *view, GArray *list, bool untouched) {
+    struct finding finding;
+    if (findings_of_lost_mappings(view, &finding) &&
+        is_untouched(view, &finding, PART_MAPPED, finding.lost_mapping.bytes) == untouched)
+        g_array_append_val(list, finding);
+}
+
+static void find_retention(struct view *view, GArray *list, bool untouched) {
     const GPtrArray *all = retention_rank(view);
     const struct retention *top = all->len ? all->pdata[0] : NULL;
     if (!top || top->bytes < MAX(PERCENT_OF(total_of(view, METRIC_PEAK_BYTES), RETENTION_LEAST_PERCENT_OF_PEAK),
@@ -26,7 +49,8 @@ static void find_retention(struct view *view, GArray *list) {
     struct finding finding = {FINDING_RETENTION, &metrics[METRIC_RETAINED_BYTES],
                               top->is_in_several ? NULL : top->process, top->is_in_several, .retention = {top}};
     finding_blame(&finding, view, &top->process->nobody, top->stack);
-    g_array_append_val(list, finding);
+    if (is_untouched(view, &finding, PART_HEAP, top->bytes) == untouched)
+        g_array_append_val(list, finding);
 }
 
 /* Only one that copied at least that much. */
@@ -131,7 +155,6 @@ static bool is_blamed(struct view *view, const GArray *list, const struct locati
 
 /* The largest site may be only one of a few, and a runtime keeps small objects in mappings. */
 static void find_large_sites(struct view *view, GArray *list) {
-
     struct residence residence = largest_residence(view);
     g_autoptr(GArray) holdings = residence.point ? residence_holdings(view, &residence) : NULL;
     for (unsigned i = 0; holdings && i < MIN(holdings->len, MOST_HOLDINGS); i++) {
@@ -189,13 +212,11 @@ static bool is_leak_large(struct view *view) {
 void findings_add_memory_faults(struct view *view, GArray *list) {
     if (is_leak_large(view))
         findings_add_leak(view, list);
-    struct finding lost;
-    if (findings_of_lost_mappings(view, &lost))
-        g_array_append_val(list, lost);
+    find_lost_mappings(view, list, false);
     find_in_largest(view, list, findings_add_growth);
     find_in_largest(view, list, findings_add_fragmentation);
     find_copy_on_write(view, list);
-    find_retention(view, list);
+    find_retention(view, list, false);
 }
 
 void findings_add_memory_costs(struct view *view, GArray *list) {
@@ -208,6 +229,8 @@ void findings_add_memory_costs(struct view *view, GArray *list) {
     find_mappings(view, list);
     findings_add_peak(view, list, MEMORY_LEAST_BYTES);
     find_large_sites(view, list);
+    find_lost_mappings(view, list, true);
+    find_retention(view, list, true);
     if (!has_regrowth)
         find_regrowth(view, list, 0);
     find_churn(view, list);

@@ -69,6 +69,12 @@ def test_each_site_has_the_pages_that_it_touched(box, events):
     assert (sites["written_block"], sites["reserved_block"]) == pytest.approx((31.25, 3.9), abs=0.3)
 
 
+def test_what_is_kept_but_untouched_ranks_below_what_is_in_ram(box):
+    box.analyzer("run", "--for", "memory", "-o", "p.json", "--", FAT, "side_by_side")
+    found = [(each["kind"], each["function"]) for each in box.report("p.json")["findings"]]
+    assert found.index(("peak", "written_block")) < found.index(("retention", "reserved_block"))
+
+
 @pytest.mark.parametrize("is_block", [0, 1])
 def test_the_zero_page_is_not_resident(box, is_block):
     (memory,) = box.profile(FAT, "zero_pages", is_block).report()["memory"]
