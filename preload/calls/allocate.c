@@ -105,3 +105,9 @@ void release_slowly(void *address, bool by_loader) {
     release_note_slowly(address, by_loader);
     REAL(free)(address);
 }
+
+void release_taken(void *address, size_t size, uint32_t site) {
+    heap_remove(local.thread, (uintptr_t)address, size, site);
+    gate_leave();
+    REAL_RESOLVED(free)(address);
+}

@@ -70,20 +70,25 @@ INLINE void allocation_leave_attempt(const struct attempt *attempt) {
 
 #define ATTEMPT_SCOPE(...) __attribute__((cleanup(allocation_leave_attempt))) struct attempt attempt = {__VA_ARGS__}
 
+INLINE void allocation_count_free(struct thread *thread, struct block block) {
+    if (UNLIKELY(!heap_try_remove(thread, block)))
+        heap_remove(thread, block.address, block.size, block.site);
+}
+
 /* `block` is NULL if the call failed. `size` is then 0, unless that was for lack of memory. */
 INLINE void allocation_end(struct allocation allocation, const struct caller *caller, const void *block, size_t size) {
     if (UNLIKELY(!allocation.is_fast)) {
-        allocation_end_slowly(allocation, caller, block, size);
+        allocation_end_slowly(allocation, CALLER_COPY(caller), block, size);
         return;
     }
     local.in_allocator = false;
     struct thread *thread = gate_pass();
     if (allocation.replaced.site)
-        heap_remove(thread, allocation.replaced);
+        allocation_count_free(thread, allocation.replaced);
     if (LIKELY(block))
         heap_add(thread, caller, block, size);
     else if (size)
-        failures_add(thread, caller, size);
+        failures_add(thread, CALLER_COPY(caller), size);
     if (allocation.replaced.site && block && UNLIKELY(block_stats_is_regrowth(allocation.replaced, size)))
         block_stats_add_regrowth(thread, allocation.replaced, (uintptr_t)block, size);
     gate_leave();
@@ -101,7 +106,8 @@ INLINE void *allocate_as(bool is_fast, const struct caller *caller, struct reque
 void *allocate_slowly(const struct caller *caller, struct request request);
 
 INLINE void *allocate(const struct caller *caller, struct request request) {
-    return LIKELY(allocation_takes_fast_path()) ? allocate_as(true, caller, request) : allocate_slowly(caller, request);
+    return LIKELY(allocation_takes_fast_path()) ? allocate_as(true, caller, request)
+                                                : allocate_slowly(CALLER_COPY(caller), request);
 }
 
 void *reallocate_from_bootstrap(void *old, size_t size);
@@ -141,33 +147,41 @@ INLINE void *reallocate(const struct caller *caller, const struct real *real, vo
     return block;
 }
 
-/* Each counts a free, and leaves the real call to the caller. The first returns false if it has not been counted. */
-INLINE bool release_note_quickly(void *address, bool by_loader) {
-    if (UNLIKELY(!gate_is_open(GATE_HEAP) || by_loader))
-        return false;
-    struct block block = blocks_take((uintptr_t)address);
-    if (UNLIKELY(!block.site))
-        return false;
-    struct thread *thread = gate_pass();
-    heap_remove(thread, block);
-    gate_leave();
-    return true;
+/* Takes the block's record if its free may take the fast path. Else the result has no site. */
+INLINE struct block release_take(void *address, bool by_loader) {
+    if (UNLIKELY(by_loader) || !gate_is_open(GATE_HEAP))
+        return (struct block){0};
+    return blocks_take_in(shadow_words_at_home((uintptr_t)address), (uintptr_t)address);
 }
 
+/* These two count a free, and leave the real call to the caller. */
 void release_note_slowly(void *address, bool by_loader);
 
 INLINE void release_note(void *address, bool by_loader) {
-    if (UNLIKELY(!release_note_quickly(address, by_loader)))
+    struct block block = release_take(address, by_loader);
+    if (UNLIKELY(!block.site)) {
         release_note_slowly(address, by_loader);
+        return;
+    }
+    allocation_count_free(gate_pass(), block);
+    gate_leave();
 }
 
 void release_slowly(void *address, bool by_loader);
 
-/* For a block that alloc_sampler_ignores lets through. Most of its cost is the miss on the block's word, and counting
- * after the real call hides none of that. */
+/* Counts the free, leaves the gate, and makes the real call. */
+void release_taken(void *address, size_t size, uint32_t site);
+
+/* For a block that alloc_sampler_ignores lets through. Each way out is a jump, so it keeps nothing across a call. Most
+ * of its cost is the miss on the block's word, and counting after the real call hides none of that. */
 INLINE void release_recorded(void *address, bool by_loader) {
-    if (LIKELY(release_note_quickly(address, by_loader)))
-        REAL_RESOLVED(free)(address);
-    else
+    struct block block = release_take(address, by_loader);
+    if (UNLIKELY(!block.site)) {
         release_slowly(address, by_loader);
+    } else if (LIKELY(heap_try_remove(gate_pass(), block))) {
+        gate_leave();
+        REAL_RESOLVED(free)(address);
+    } else {
+        release_taken(address, block.size, block.site);
+    }
 }

@@ -42,7 +42,7 @@ static void publish(struct thread *thread, const struct ledger_site *site) {
         set_batch(thread, wanted_bytes);
 }
 
-void peak_raise(struct thread *thread) {
+static void raise_peak(struct thread *thread) {
     struct ledger_peak *peak = &ledger.header->peak;
     int64_t live_bytes = PEEK(peak->live_bytes) + thread->balance_bytes;
     uint64_t stamp = PEEK(peak->stamp);
@@ -54,7 +54,7 @@ void peak_raise(struct thread *thread) {
 }
 
 /* Before a change. True if that is the site's first of the round. */
-static bool restamp(struct ledger_site *site) {
+INLINE bool restamp(struct ledger_site *site) {
     uint64_t old = site->stamp, stamp = PEEK(ledger.header->peak.stamp);
     if (ledger_stamp_peak_bytes(old) != ledger_stamp_peak_bytes(stamp))
         site->peak_bytes = PEEK(site->live_bytes);
@@ -62,7 +62,7 @@ static bool restamp(struct ledger_site *site) {
     return ledger_stamp_round(old) != ledger_stamp_round(stamp);
 }
 
-static void change_site(struct ledger_site *site, int64_t bytes, uint32_t count) {
+INLINE void change_site(struct ledger_site *site, int64_t bytes, uint32_t count) {
     bool is_first = restamp(site);
     site->live_bytes += bytes;
     site->live_count += count;
@@ -70,7 +70,7 @@ static void change_site(struct ledger_site *site, int64_t bytes, uint32_t count)
         changes_add(site);
 }
 
-void peak_add_slowly(struct thread *thread, struct ledger_site *site, int64_t bytes, uint32_t count) {
+void peak_add(struct thread *thread, struct ledger_site *site, int64_t bytes, uint32_t count) {
     thread->balance_bytes += bytes;
     change_site(site, bytes, count);
     if (thread->balance_bytes > thread->batch_bytes)
@@ -78,7 +78,9 @@ void peak_add_slowly(struct thread *thread, struct ledger_site *site, int64_t by
 }
 
 /* Before the site changes. True if the balance is then to be published. */
-static bool subtract_from_balance(struct thread *thread, int64_t bytes) {
+INLINE bool subtract_from_balance(struct thread *thread, int64_t bytes) {
+    if (peak_is_passed(thread))
+        raise_peak(thread);
     bool is_due = thread->balance_bytes - bytes + thread->batch_bytes < 0;
     if (is_due)
         timeline_note_fall(PEEK(ledger.header->peak.live_bytes) + thread->balance_bytes);
@@ -86,7 +88,7 @@ static bool subtract_from_balance(struct thread *thread, int64_t bytes) {
     return is_due;
 }
 
-void peak_subtract_slowly(struct thread *thread, struct ledger_site *site, int64_t bytes, uint32_t count) {
+void peak_subtract(struct thread *thread, struct ledger_site *site, int64_t bytes, uint32_t count) {
     bool is_due = subtract_from_balance(thread, bytes);
     change_site(site, -bytes, -count);
     if (is_due)
@@ -94,7 +96,6 @@ void peak_subtract_slowly(struct thread *thread, struct ledger_site *site, int64
 }
 
 void peak_subtract_shared(struct thread *thread, struct ledger_site *site, int64_t bytes, uint32_t count) {
-    peak_raise_if_passed(thread);
     bool is_due = subtract_from_balance(thread, bytes), is_first = false;
     if (LOAD(site->stamp) != LOAD(ledger.header->peak.stamp)) {
         SLOW_PATH_SCOPE();

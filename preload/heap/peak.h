@@ -11,11 +11,9 @@
 
 #include "preload/state/thread.h"
 
-void peak_raise(struct thread *thread);
-
-/* These count a change that takes the balance past the batch, or is the site's first under the present stamp. */
-void peak_add_slowly(struct thread *thread, struct ledger_site *site, int64_t bytes, uint32_t count);
-void peak_subtract_slowly(struct thread *thread, struct ledger_site *site, int64_t bytes, uint32_t count);
+/* These count a change in a site's live bytes and blocks. */
+void peak_add(struct thread *thread, struct ledger_site *site, int64_t bytes, uint32_t count);
+void peak_subtract(struct thread *thread, struct ledger_site *site, int64_t bytes, uint32_t count);
 
 /* As peak_subtract, for a site that other threads change too. */
 void peak_subtract_shared(struct thread *thread, struct ledger_site *site, int64_t bytes, uint32_t count);
@@ -23,30 +21,29 @@ void peak_subtract_shared(struct thread *thread, struct ledger_site *site, int64
 /* Publishes the balance and gives up the batch. */
 void peak_rest(struct thread *thread);
 
-INLINE void peak_raise_if_passed(struct thread *thread) {
-    if (UNLIKELY(PEEK(ledger.header->peak.live_bytes) + thread->balance_bytes > PEEK(ledger.header->peak.raise_bytes)))
-        peak_raise(thread);
+INLINE bool peak_is_passed(const struct thread *thread) {
+    return UNLIKELY(PEEK(ledger.header->peak.live_bytes) + thread->balance_bytes >
+                    PEEK(ledger.header->peak.raise_bytes));
 }
 
-INLINE void peak_add(struct thread *thread, struct ledger_site *site, int64_t bytes, uint32_t count) {
+/* The fast paths of peak_add and peak_subtract. They count nothing, and return false, for a change that ends a new
+ * peak, takes the balance past the batch, or is the site's first under the present stamp. */
+INLINE bool peak_try_add(struct thread *thread, struct ledger_site *site, int64_t bytes, uint32_t count) {
     if (UNLIKELY(site->stamp != PEEK(ledger.header->peak.stamp)) ||
-        UNLIKELY(thread->balance_bytes + bytes > thread->batch_bytes)) {
-        peak_add_slowly(thread, site, bytes, count);
-        return;
-    }
+        UNLIKELY(thread->balance_bytes + bytes > thread->batch_bytes))
+        return false;
     thread->balance_bytes += bytes;
     site->live_bytes += bytes;
     site->live_count += count;
+    return true;
 }
 
-INLINE void peak_subtract(struct thread *thread, struct ledger_site *site, int64_t bytes, uint32_t count) {
-    peak_raise_if_passed(thread);
-    if (UNLIKELY(site->stamp != PEEK(ledger.header->peak.stamp)) ||
-        UNLIKELY(thread->balance_bytes - bytes + thread->batch_bytes < 0)) {
-        peak_subtract_slowly(thread, site, bytes, count);
-        return;
-    }
+INLINE bool peak_try_subtract(struct thread *thread, struct ledger_site *site, int64_t bytes, uint32_t count) {
+    if (peak_is_passed(thread) || UNLIKELY(site->stamp != PEEK(ledger.header->peak.stamp)) ||
+        UNLIKELY(thread->balance_bytes - bytes + thread->batch_bytes < 0))
+        return false;
     thread->balance_bytes -= bytes;
     site->live_bytes -= bytes;
     site->live_count -= count;
+    return true;
 }

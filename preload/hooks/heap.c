@@ -29,15 +29,11 @@ EXPORT void *calloc(size_t count, size_t size) {
                                                                 : recorded_calloc(count, size);
 }
 
-static OUT_OF_LINE void recorded_free(void *block, uintptr_t from) {
-    release_recorded(block, range_contains(&host.loader, from));
-}
-
 EXPORT void free(void *block) {
     if (alloc_sampler_ignores(block))
         REAL_RESOLVED(free)(block);
     else if (block)
-        recorded_free(block, (uintptr_t)__builtin_return_address(0));
+        release_recorded(block, range_contains(&host.loader, (uintptr_t)__builtin_return_address(0)));
 }
 
 /* The next definition may check the size. glibc has none before 2.43. */

@@ -101,9 +101,8 @@ static LEAVES_NO_COPY void *forward_new(const struct caller *caller, struct real
 }
 
 static LEAVES_NO_COPY void *new_plain(size_t size, uintptr_t tag, struct real *next, const char *label) {
-    const struct caller *caller = CALLER(label);
-    void *block = is_forwarded() ? NULL : allocate(caller, (struct request){&real_malloc, size ?: 1, 0, size});
-    return LIKELY(block) ? block : forward_new(caller, next, size, tag, 0);
+    void *block = is_forwarded() ? NULL : allocate(CALLER(label), (struct request){&real_malloc, size ?: 1, 0, size});
+    return LIKELY(block) ? block : forward_new(CALLER(label), next, size, tag, 0);
 }
 
 static LEAVES_NO_COPY void *new_aligned(size_t size, size_t alignment, uintptr_t tag, struct real *next,

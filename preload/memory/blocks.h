@@ -28,17 +28,20 @@ struct block {
     uint32_t site; /* ref; 0 for no block */
 };
 
-/* The record of the block that starts here, if there is one; else NULL or a word that is no block's. */
-INLINE uint32_t *blocks_word(uintptr_t address) {
-    uint32_t *words = shadow_words(address, process.granule_shift, false);
-    if (UNLIKELY(!words))
-        return NULL;
+/* As blocks_word, given the words of the address's leaf. */
+INLINE uint32_t *blocks_word_in(uint32_t *words, uintptr_t address) {
     /* The last test is for a slot that a later block of this page has taken meanwhile. */
     uint32_t *slot = shadow_slot_in(words, address);
     if (UNLIKELY(PEEK(slot[BLOCK_ADDRESS_WORD]) == (uint32_t)address) && LOAD(*slot) &&
         PEEK(slot[BLOCK_ADDRESS_WORD]) == (uint32_t)address)
         return slot;
     return shadow_word_in(words, address, process.granule_shift);
+}
+
+/* The record of the block that starts here, if there is one; else NULL or a word that is no block's. */
+INLINE uint32_t *blocks_word(uintptr_t address) {
+    uint32_t *words = shadow_words(address, process.granule_shift, false);
+    return LIKELY(words) ? blocks_word_in(words, address) : NULL;
 }
 
 bool blocks_add_big(uintptr_t address, size_t size, uint32_t site);
@@ -49,17 +52,30 @@ INLINE void blocks_write_long(uint32_t *word, size_t size, uint32_t site) {
     STORE(word[0], site << BLOCK_REF_SHIFT | BLOCK_SIZE_FOLLOWS);
 }
 
+/* For one that is not big. */
+INLINE void blocks_write(uint32_t *word, struct block block) {
+    if (LIKELY(block.size < BLOCK_SIZE_PART))
+        *word = block.site << BLOCK_REF_SHIFT | (uint32_t)block.size;
+    else
+        blocks_write_long(word, block.size, block.site);
+}
+
 /* False when there is no memory. */
 INLINE bool blocks_add(struct block block) {
     if (UNLIKELY(block.size >= BLOCK_BIG_BYTES))
         return blocks_add_big(block.address, block.size, block.site);
     uint32_t *word = shadow_word(block.address, process.granule_shift, true);
-    if (UNLIKELY(!word))
+    if (word)
+        blocks_write(word, block);
+    return word;
+}
+
+/* The same with no call. False if the block is big, needs a search, or may lie over a record. */
+INLINE bool blocks_try_add(struct block block) {
+    uint32_t *words = LIKELY(block.size < BLOCK_BIG_BYTES) ? shadow_words_at_home(block.address) : NULL;
+    if (UNLIKELY(!words) || (UNLIKELY(process.foreign_allocator) && *blocks_word_in(words, block.address)))
         return false;
-    if (LIKELY(block.size < BLOCK_SIZE_PART))
-        *word = block.site << BLOCK_REF_SHIFT | (uint32_t)block.size;
-    else
-        blocks_write_long(word, block.size, block.site);
+    blocks_write(shadow_word_in(words, block.address, process.granule_shift), block);
     return true;
 }
 
@@ -74,15 +90,20 @@ INLINE struct block blocks_read(const uint32_t *word, uintptr_t address) {
     return block;
 }
 
-/* Clears the word. Call it before the real free, since another thread may get the address at once. */
-INLINE struct block blocks_take(uintptr_t address) {
-    uint32_t *word = blocks_word(address);
-    if (UNLIKELY(!word))
+/* As blocks_take, given the words of the address's leaf, or NULL. */
+INLINE struct block blocks_take_in(uint32_t *words, uintptr_t address) {
+    if (UNLIKELY(!words))
         return (struct block){0};
+    uint32_t *word = blocks_word_in(words, address);
     struct block block = blocks_read(word, address);
     if (LIKELY(block.site))
         *word = 0;
     return block;
+}
+
+/* Clears the word. Call it before the real free, since another thread may get the address at once. */
+INLINE struct block blocks_take(uintptr_t address) {
+    return blocks_take_in(shadow_words(address, process.granule_shift, false), address);
 }
 
 /* The big block that starts in this address's page and plane of a leaf. */

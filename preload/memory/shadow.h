@@ -37,15 +37,21 @@ INLINE size_t shadow_home(uintptr_t address) {
 
 uint32_t *shadow_search(uintptr_t address, unsigned shift, bool create);
 
-/* The words of this address's leaf. NULL if it was never made and `create` is false, or if there is no memory.
- * A plane keeps to one shift. */
-INLINE uint32_t *shadow_words(uintptr_t address, unsigned shift, bool create) {
+/* The words of this address's leaf if that is the first that a search would try, as it nearly always is; else NULL. */
+INLINE uint32_t *shadow_words_at_home(uintptr_t address) {
     const struct shadow_leaf *leaf = &shadow_leaves[shadow_home(address)];
     if (UNLIKELY(LOAD(leaf->key) != shadow_key(address)))
-        return shadow_search(address, shift, create);
+        return NULL;
     if (!leaf->words)
         __builtin_unreachable();
     return leaf->words;
+}
+
+/* The words of this address's leaf. NULL if it was never made and `create` is false, or if there is no memory.
+ * A plane keeps to one shift. */
+INLINE uint32_t *shadow_words(uintptr_t address, unsigned shift, bool create) {
+    uint32_t *words = shadow_words_at_home(address);
+    return LIKELY(words) ? words : shadow_search(address, shift, create);
 }
 
 INLINE uint32_t *shadow_word_in(uint32_t *words, uintptr_t address, unsigned shift) {

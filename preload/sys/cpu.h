@@ -16,6 +16,9 @@ struct caller {
     const char *label; /* the wrapped call's name, a string constant */
 };
 
+/* For a call off the fast path. If no other call gets the caller's address, the fast path does not store it. */
+#define CALLER_COPY(of) (&(const struct caller){(of)->return_address, (of)->sp, (of)->fp_slot, (of)->label})
+
 /* The registers that unwinding needs. */
 struct registers {
     uintptr_t pc, sp, fp;

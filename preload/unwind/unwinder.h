@@ -71,15 +71,23 @@ INLINE struct recalled *unwinder_candidate(struct unwinder *unwinder, const char
     return NULL;
 }
 
+/* An inner loop of a fixed length unrolls with no step of the pointer between its checks. */
+INLINE const uint64_t *unwinder_first_failure(const uintptr_t *base, const uint64_t *checks) {
+    for (;; checks += 8) {
+#pragma GCC unroll 8
+        for (int i = 0; i < 8; i++)
+            if (UNLIKELY(cpu_address_bits(base[(uint16_t)checks[i]]) != checks[i] >> 16))
+                return checks + i;
+    }
+}
+
 /* NULL if the stack is not kept; `*key` and `*subkey` then say where it belongs. */
 INLINE struct recalled *unwinder_recall(struct unwinder *unwinder, const char *label, uintptr_t *key,
                                         uintptr_t *subkey) {
     const uintptr_t *base = (const uintptr_t *)*subkey - RECALL_BIAS_WORDS;
     for (struct recalled *entry; (entry = unwinder_candidate(unwinder, label, *key, *subkey));) {
-        const uint64_t *check = entry->checks;
-#pragma GCC unroll 4
-        while (cpu_address_bits(base[(uint16_t)*check]) == *check >> 16)
-            check++;
+        const uint64_t *check = unwinder_first_failure(base, entry->checks);
+        BARRIER(); /* or the loop would keep each word in a register */
         if (LIKELY(check == entry->checks + entry->check_count))
             return entry;
         *key = base[(uint16_t)*check];
@@ -94,7 +102,7 @@ INLINE struct recalled *unwinder_find(struct unwinder *unwinder, const struct ca
     uintptr_t subkey = caller->sp;
     struct recalled *entry = unwinder_recall(unwinder, caller->label, &key, &subkey);
     if (UNLIKELY(!entry))
-        entry = unwinder_walk(unwinder, caller, key, subkey);
+        entry = unwinder_walk(unwinder, CALLER_COPY(caller), key, subkey);
 #ifdef CHECK_STACKS
     unwinder_check(caller, entry->stack);
 #endif

@@ -87,7 +87,33 @@ TEST(a_new_block_takes_the_place_of_those_whose_free_was_not_seen) {
     assert_int_equal(blocks_take_overlaid(page, 8192).site, 0);
 }
 
-UNIT_MAIN(UNIT(small_and_big_blocks_share_a_page_and_follow_each_other_at_one_address),
+TEST(the_fast_path_declines_a_leaf_that_is_not_at_home) {
+    uintptr_t first = fresh_address() + (1 << 30), second = first + ((uintptr_t)SHADOW_LEAVES << SHADOW_LEAF_BITS);
+    add(first, 24, 1);
+    add(second, 24, 2);
+    assert_false(blocks_try_add((struct block){second - 64, 24, 3}));
+    assert_int_equal(blocks_take_in(shadow_words_at_home(second), second).site, 0);
+    assert_int_equal(blocks_take(second).site, 2);
+    assert_int_equal(blocks_take_in(shadow_words_at_home(first), first).site, 1);
+}
+
+TEST(the_fast_path_overwrites_no_record_of_a_foreign_allocator) {
+    uintptr_t page = fresh_address() + (1U << 31) + 16;
+    add(page, 24, 1);
+    add(page + 64, 5000, 2);
+    process.foreign_allocator = true;
+    assert_false(blocks_try_add((struct block){page, 16, 3}));
+    assert_false(blocks_try_add((struct block){page + 64, 16, 3}));
+    assert_false(blocks_try_add((struct block){page + 8192, BLOCK_BIG_BYTES, 3}));
+    assert_true(blocks_try_add((struct block){page + 32, 16, 3}));
+    process.foreign_allocator = false;
+    assert_int_equal(blocks_take(page).site, 1);
+    assert_int_equal(blocks_take(page + 32).site, 3);
+}
+
+UNIT_MAIN(UNIT(the_fast_path_declines_a_leaf_that_is_not_at_home),
+          UNIT(the_fast_path_overwrites_no_record_of_a_foreign_allocator),
+          UNIT(small_and_big_blocks_share_a_page_and_follow_each_other_at_one_address),
           UNIT(a_new_block_takes_the_place_of_those_whose_free_was_not_seen), UNIT(a_record_is_taken_whole_and_once),
           UNIT(blocks_eight_bytes_apart_keep_their_own_records),
           UNIT(the_rest_of_a_long_record_never_passes_for_a_block), UNIT(a_block_is_found_from_inside_while_it_lives),
