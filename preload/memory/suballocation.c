@@ -344,13 +344,13 @@ static void record(struct look *look) {
     struct map rows = {0}; /* by caller: one of its rows, if a mapping of its has a sign */
     uint64_t raw_bytes = 0;
     bool has_raw_sign = false;
-    REGIONS_EACH(look, region) {
+    REGIONS_EACH (look, region) {
         const struct span *span =
             region->has_sign && region->piece.caller ? mappings_from(region->piece.range.start) : NULL;
         if (span && span->row)
             map_put(&rows, region->piece.caller, ledger_at(span->row));
     }
-    REGIONS_EACH(look, region) {
+    REGIONS_EACH (look, region) {
         uint64_t bytes = region->is_candidate ? region->written_bytes : 0;
         struct mappings_row *row = region->piece.caller ? map_get(&rows, region->piece.caller) : NULL;
         if (row)
@@ -368,21 +368,21 @@ static void record(struct look *look) {
 /* An allocator's state is most likely in globals, and else in its own memory. */
 static void look_for_signs(struct look *look) {
     bool has_candidate = false;
-    REGIONS_EACH(look, region)
-    has_candidate |= region->is_candidate = region->is_candidate && measure(look, region);
+    REGIONS_EACH (look, region)
+        has_candidate |= region->is_candidate = region->is_candidate && measure(look, region);
     if (!has_candidate)
         return;
     look->reads = 0;
     for (int turn = 0; turn < 3; turn++)
-        REGIONS_EACH(look, region)
-    if (region->is_source && look->reads < MOST_READS / 2 &&
-        turn == (is_global(region)      ? 0
-                 : region->is_candidate ? 1
-                                        : 2))
-        visit_runs(look, region->piece.range, read_run, region);
-    REGIONS_EACH(look, region)
-    if (region->is_candidate)
-        find_sign(look, region);
+        REGIONS_EACH (look, region)
+            if (region->is_source && look->reads < MOST_READS / 2 &&
+                turn == (is_global(region)      ? 0
+                         : region->is_candidate ? 1
+                                                : 2))
+                visit_runs(look, region->piece.range, read_run, region);
+    REGIONS_EACH (look, region)
+        if (region->is_candidate)
+            find_sign(look, region);
     record(look);
 }
 
