@@ -23,7 +23,7 @@ static uint32_t count_online(char *buffer, size_t capacity) {
 
 void cpu_limits_read_thread(int pid, struct ledger_thread *thread) {
     static const char key[] = "\nCpus_allowed:\t";
-    char status[2048]; /* a thread's stack may be small */
+    char status[1024]; /* for 3,500 CPUs; more would take a further page of each thread's stack */
     if (thread->runqueue_ns < LEAST_RUNQUEUE_NS ||
         task_read_lines(pid, thread->tid, "/status", (const char *[]){key, NULL}, status, sizeof(status)) <= 0)
         return;

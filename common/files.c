@@ -33,15 +33,18 @@ long files_read(const char *path, char *buffer, size_t capacity) {
     return length;
 }
 
+/* strstr would take a table's worth of a thread's stack. */
 static bool holds_any(const char *line, const char *const *words) {
-    while (*words && !strstr(line, *words))
-        words++;
-    return *words;
+    for (; *words; words++)
+        for (const char *at = line; (at = strchr(at, **words)); at++)
+            if (!strncmp(at, *words, strlen(*words)))
+                return true;
+    return false;
 }
 
 static long read_lines(void *argument) {
     const struct reading *reading = argument;
-    char chunk[1024] = {0}, *buffer = reading->buffer;
+    char chunk[512] = {0}, *buffer = reading->buffer;
     size_t kept = 0, length = 1;
     long fd = SYS(openat, AT_FDCWD, reading->path, O_RDONLY | O_CLOEXEC), count;
     if (fd < 0)
