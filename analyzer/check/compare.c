@@ -62,8 +62,10 @@ static void warn_of_wrappers(const struct comparison *comparison, const struct r
                                   "those. Once it is saved again, their callers will be named."));
 }
 
+/* The larger of the two sides', since threads may overlap in one run and not in the other. */
 static int64_t peak_error_bytes(const struct comparison *comparison, enum compared index) {
-    int64_t bytes = 0;
+    enum { MOST_THREADED_ERROR_BYTES = 128 << 10 }; /* a baseline's larger error may be that of sampling */
+    int64_t bytes = MIN(comparison->before->figures[index].error, MOST_THREADED_ERROR_BYTES);
     POINTERS_EACH (const GPtrArray, comparison->program->runs, run)
         POINTERS_EACH (const struct process, run, process)
             bytes = MAX(bytes, process->settings.sample_bytes ? 0 : process->peak_error_bytes);

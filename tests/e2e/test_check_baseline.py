@@ -39,6 +39,13 @@ def test_a_real_program_passes_at_zero_tolerance(box):
         check(box, *EXACT, "--", *command)
 
 
+def test_a_baseline_whose_threads_overlapped_judges_a_run_whose_threads_did_not(box):
+    baseline = save_baseline(box, "--", GROWING)
+    baseline["programs"]["growing"]["peak-bytes"]["error"] = 100_000
+    write_json(box, "memory.json", baseline)
+    assert check(box, *BASELINE, "--", GROWING).named("peak-bytes of growing")["limit"] == 1_020_000 + 200_000
+
+
 def test_a_seeded_leak_fails_and_names_the_function(box):
     save_baseline(box, "--", GROWING)
     verdict = check(box, *BASELINE, "--", GROWING, "leak", status=1)

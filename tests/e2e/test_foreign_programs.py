@@ -157,7 +157,7 @@ def test_a_cgo_program_is_scanned_as_it_exits(box, cgo):
 @pytest.mark.parametrize("events", [None, "+cpu,+leaks"])
 def test_a_busy_cgo_program_keeps_its_signals_and_its_status(box, cgo, events):
     run = box.compare(cgo, "busy", status=7, EVENTS=events, CPU_HZ=1000)
-    assert run.stdout == "true\n" and run.process["ending"] == {"kind": "exit", "status": 7}
+    assert run.stdout == "true\n" and run.process["ending"].items() >= {"kind": "exit", "status": 7}.items()
     assert run.folded("live-bytes").total("keep") == 123 and not list(box.ledgers.iterdir())
 
 

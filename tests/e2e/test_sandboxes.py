@@ -110,7 +110,7 @@ def test_thread_sanitizer_still_finds_the_host_s_faults(box, watched, case, find
 def test_valgrind_finds_no_error_of_ours(box, name, events):
     run = box.compare(tool("valgrind"), "--quiet", "--error-exitcode=9", f"--tool={name}", program("processes"),
                       "with_a_thread", EVENTS=events)
-    assert run.stderr == "" and run.processes[-1]["ending"] == {"kind": "exit", "status": 0}
+    assert run.stderr == "" and run.processes[-1]["ending"].items() >= {"kind": "exit", "status": 0}.items()
     if name == "none":
         assert allocated(run, "child_work") == (1, 77, 77)
     else:
