@@ -95,8 +95,10 @@ static char *keep(const void *argument, GError **error) {
     g_autoptr(Sampler) sampler = hertz ? sampler_create(session.folder, session.run_id, hertz) : NULL;
     g_autoptr(Tree) tree = has_started ? tree_create(TREE_OF_ATTACH, session.folder, session.run_id) : NULL;
     int64_t clock_offset_ns = proc_clock_offset_ns(options->pid);
-    if (tree)
+    if (tree) {
+        tree_heed_question(tree, launch_settings_get(options->settings, SETTING_FOR));
         tree_add(tree, options->pid);
+    }
     if (has_started)
         record(&session, sampler, tree);
     if (tree)

@@ -51,6 +51,8 @@ bool launch_run(struct launch *launch, const struct launch_settings *settings, c
 
     int64_t start_unix_s = time(NULL);
     g_autoptr(Tree) tree = tree_create(TREE_OF_RUN, launch_settings_get(settings, SETTING_LEDGER_DIR), run_id);
+    if (tree)
+        tree_heed_question(tree, launch_settings_get(settings, SETTING_FOR));
     struct child child = {0};
     if (launch->orphans)
         orphans_adopt(launch->orphans, &child);

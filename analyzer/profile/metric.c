@@ -112,7 +112,7 @@ const char *metric_recording_advice(const struct metric *metric) {
     if (metric == &metrics[METRIC_COPY_ON_WRITE_BYTES])
         return "it needs the profiles of a parent of 4 MiB or more and of its forked children, which must be dumpable";
     if (metric->is_of_run)
-        return "record it with analyzer run, check or attach, and read all of the run's processes";
+        return "record it with analyzer run, check or attach, not --for latency, and read all of the run's processes";
     if (metric->has_no_threads && !metric_is_of_blocks(metric))
         return "record it with this release, /proc, and the events heap and mmap";
     g_autofree char *advice = g_strconcat("record it with LIBPROF_EVENTS=+", metric->event, NULL);

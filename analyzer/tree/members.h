@@ -39,10 +39,11 @@ struct tree {
     char *folder, *run_id;
     int first_pid;
     int64_t clock_offset_ns;
-    GHashTable *listed;   /* the pids in /proc at the last poll */
-    GHashTable *members;  /* those that run, by pid */
-    GPtrArray *all;       /* with those that have ended, if they are kept; it owns them */
-    bool has_forked;      /* since the last look */
+    GHashTable *listed;  /* the pids in /proc at the last poll */
+    GHashTable *members; /* those that run, by pid */
+    GPtrArray *all;      /* with those that have ended, if they are kept; it owns them */
+    bool has_forked;     /* since the last look */
+    bool takes_no_looks;
     bool is_unsettled;    /* a process ended during the last look */
     int64_t shared_bytes; /* the part of the last look's sum that was no process's own */
     int64_t peak_bytes, peak_ns, outside_bytes, looks, polls;

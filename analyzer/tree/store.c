@@ -58,7 +58,7 @@ static const char *choose_profile(const struct tree *tree, char *const *paths) {
 }
 
 void tree_store(const struct tree *tree, char *const *paths) {
-    if (!*paths)
+    if (!*paths || tree->takes_no_looks)
         return;
     g_autoptr(json_t) value = describe(tree, g_strv_length((char **)paths));
     g_autoptr(GError) error = NULL;

@@ -51,6 +51,10 @@ void tree_destroy(struct tree *tree) {
     g_free(tree);
 }
 
+void tree_heed_question(struct tree *tree, const char *question) {
+    tree->takes_no_looks = g_strcmp0(question, "latency") == 0;
+}
+
 bool tree_is_empty(const struct tree *tree) {
     return !g_hash_table_size(tree->members);
 }
@@ -117,7 +121,8 @@ int64_t tree_tick(struct tree *tree) {
     bool is_growing = poll_all(tree, now_ns) > MAX(tree->peak_bytes / PEAK_PER_GAIN, LEAST_GAIN_BYTES);
     pay(&tree->polls_paid_ns, now_ns, cpu_ns, TIME_PER_POLL);
     /* Half of the time is saved for when the growth stops, as that look is the one that counts. */
-    if (tree->looks_paid_ns <= now_ns - (is_growing ? HEAD_START_NS / 2 : 0) && wants_look(tree)) {
+    if (!tree->takes_no_looks && tree->looks_paid_ns <= now_ns - (is_growing ? HEAD_START_NS / 2 : 0) &&
+        wants_look(tree)) {
         cpu_ns = (int64_t)snapshot_own_cpu_ns();
         members_read_ledgers(tree);
         look_take(tree);
@@ -131,6 +136,6 @@ int64_t tree_tick(struct tree *tree) {
 void tree_finish(struct tree *tree) {
     tree->ledgers_due_ns = 0;
     poll_all(tree, 0);
-    if (!tree_is_empty(tree))
+    if (!tree->takes_no_looks && !tree_is_empty(tree))
         look_take(tree);
 }

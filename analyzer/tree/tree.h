@@ -25,6 +25,9 @@ void tree_destroy(struct tree *tree);
 typedef struct tree Tree;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Tree, tree_destroy)
 
+/* Takes no looks and stores nothing if that `--for` question is latency, since a look can hold up a process. */
+void tree_heed_question(struct tree *tree, const char *question);
+
 void tree_add(struct tree *tree, int pid);
 
 /* Polls and looks as far as either is due, and returns the time until the next poll. Polls take at most a hundredth of

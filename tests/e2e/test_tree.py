@@ -104,6 +104,13 @@ def test_the_stored_samples_are_read(box):
     assert diff["totals"][PSS]["difference"] == pytest.approx(3 * MODEL, abs=2 * MIB)
 
 
+def test_a_question_of_latency_is_spared_the_walks_of_page_tables(box):
+    box.run("strace", "-o", "calls", "-e", "trace=openat", ANALYZER, "run", "--for", "latency", "-o", "p.json", "--",
+            "sh", "-c", "sleep 0.1 & wait")
+    calls = (box.path / "calls").read_text()
+    assert "/stat" in calls and "smaps" not in calls and PSS not in box.report("p.json")["totals"]
+
+
 def test_attach_measures_the_children_too(box):
     host = box.start(SERVICE, "until_input_ends")
     assert host.read_line().strip() == "ready"
