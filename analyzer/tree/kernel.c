@@ -163,15 +163,26 @@ static void add_size(const char *line, const char *key, int64_t *bytes) {
         *bytes += strtoll(line + strlen(key), NULL, 10) * KIB;
 }
 
-bool pages_read(int pid, int tid, int64_t code_bytes, struct pages *pages, struct file_pages *files) {
-    g_autofree char *text = proc_read(pid, tid, "smaps", NULL);
-    if (!text || !*text)
+/* smaps comes in pieces, and a mapping that has grown between two of them is listed again. */
+static bool is_listed_again(const char *line, uint64_t *last_end) {
+    char *rest;
+    uint64_t start = strtoull(line, &rest, 16);
+    if (*rest != '-')
         return false;
+    bool overlaps = start < *last_end;
+    *last_end = strtoull(rest + 1, NULL, 16);
+    return overlaps;
+}
+
+void pages_parse(char *text, int64_t code_bytes, struct pages *pages, struct file_pages *files) {
+    uint64_t last_end = 0;
+    bool is_repeat = false;
     *pages = (struct pages){0};
     struct sums sums = {.pages = pages, .files = files};
     struct mapping mapping = {0};
     for (char *rest = text, *line; (line = strsep(&rest, "\n"));) {
         if (!g_ascii_isupper(*line)) {
+            is_repeat = is_listed_again(line, &last_end);
             g_strlcpy(mapping.head, line + MIN(strcspn(line, " ") + 1, strlen(line)), sizeof(mapping.head));
             mapping.rss_bytes = mapping.pss_bytes = mapping.own_bytes = mapping.anonymous_bytes = 0;
         }
@@ -180,9 +191,16 @@ bool pages_read(int pid, int tid, int64_t code_bytes, struct pages *pages, struc
         add_size(line, "Private_Clean:", &mapping.own_bytes);
         add_size(line, "Private_Dirty:", &mapping.own_bytes);
         add_size(line, "Anonymous:", &mapping.anonymous_bytes);
-        if (g_str_has_prefix(line, "VmFlags:"))
+        if (g_str_has_prefix(line, "VmFlags:") && !is_repeat)
             add_mapping(&sums, &mapping, line);
     }
     take_out_unwind_tables(&sums, code_bytes);
+}
+
+bool pages_read(int pid, int tid, int64_t code_bytes, struct pages *pages, struct file_pages *files) {
+    g_autofree char *text = proc_read(pid, tid, "smaps", NULL);
+    if (!text || !*text)
+        return false;
+    pages_parse(text, code_bytes, pages, files);
     return true;
 }

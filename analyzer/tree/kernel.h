@@ -45,3 +45,6 @@ void file_pages_deinit(struct file_pages *files);
 
 /* It walks the process's page tables under its mmap lock. `code_bytes` is that of struct ledger_resident. */
 bool pages_read(int pid, int tid, int64_t code_bytes, struct pages *pages, struct file_pages *files);
+
+/* The same from the text of smaps, which it cuts up. */
+void pages_parse(char *text, int64_t code_bytes, struct pages *pages, struct file_pages *files);
