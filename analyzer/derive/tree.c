@@ -93,8 +93,8 @@ static int64_t crude_bytes(const struct profile *profile, const struct image *im
     const struct process *process = image->process;
     const struct tree_member *member = image->member;
     int64_t bytes = resident_bytes(image);
-    if (!process) /* mostly a child that was polled on its way to exec */
-        return MIN(bytes, MAX(bytes - member->inherited_bytes, 0) + member->pss_bytes + member->most_bytes);
+    if (!process) /* mostly a child on its way to exec, or a scan's copy; what it shares is in its parent's figure */
+        return MIN(bytes, MAX(bytes - member->inherited_bytes, 0) + member->own_bytes + member->most_bytes);
     if (!process->usage.page_bytes)
         return bytes;
     int64_t fresh_bytes = faulted_bytes(process, image->faults_before);
