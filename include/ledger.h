@@ -2,7 +2,7 @@
  *
  * It is a header and a run of records, each a whole number of cells. Records name each other by cell index (a "ref"),
  * never by pointer. A record's head is stored before its body, and a body of zeros is valid, so a ledger reads at any
- * moment. Times are CLOCK_MONOTONIC. */
+ * moment. No field is a bool, since a damaged ledger may hold any byte. Times are CLOCK_MONOTONIC. */
 #pragma once
 
 #include "include/ledger/counters.h"

@@ -30,9 +30,9 @@ struct ledger_lock {
     uint32_t group;   /* ref; 0 for a global that has not earned a group yet */
     uint32_t kind;    /* enum wait_kind */
     uint16_t brevity; /* grows with each brief hold */
-    bool watched;     /* it has been contended */
-    bool process_shared;
-    bool handed_over; /* a thread has unlocked it for another */
+    uint8_t watched;  /* it has been contended */
+    uint8_t process_shared;
+    uint8_t handed_over; /* a thread has unlocked it for another */
 
     _Alignas(LEDGER_CELL_BYTES) uint64_t queue; /* waiters, and the integral of waiters over time */
     uint64_t charged;                           /* the integral up to which blame is given */
