@@ -27,9 +27,9 @@ static bool is_own_wait(enum finding_kind kind) {
 
 /* Memory that piles up may follow from a lock or a bottleneck, but not from a thread's own waits, so it goes before
  * those. */
-static void add_memory_faults(struct view *view, GArray *list) {
+static void add_memory_faults(struct view *view, GArray *list, GArray *untouched) {
     g_autoptr(GArray) faults = findings_create();
-    findings_add_memory_faults(view, faults);
+    findings_add_memory_faults(view, faults, untouched);
     unsigned place = list->len;
     while (place && is_own_wait(g_array_index(list, struct finding, place - 1).kind))
         place--;
@@ -46,12 +46,13 @@ static bool add_time_faults(struct view *view, GArray *list) {
 }
 
 static void add_for_any(struct view *view, GArray *list) {
+    g_autoptr(GArray) untouched = findings_create();
     add_time_faults(view, list);
-    add_memory_faults(view, list);
+    add_memory_faults(view, list, untouched);
     if (!list->len)
         findings_add_idleness(view, list);
     findings_add_unexplained(view, list);
-    findings_add_memory_costs(view, list);
+    findings_add_memory_costs(view, list, untouched);
     findings_add_cpu(view, list);
 }
 
@@ -63,8 +64,9 @@ static void add_time(struct view *view, GArray *list) {
 }
 
 static void add_memory(struct view *view, GArray *list) {
-    findings_add_memory_faults(view, list);
-    findings_add_memory_costs(view, list);
+    g_autoptr(GArray) untouched = findings_create();
+    findings_add_memory_faults(view, list, untouched);
+    findings_add_memory_costs(view, list, untouched);
 }
 
 GArray *findings_collect(struct view *view) {

@@ -30,14 +30,14 @@ static bool is_untouched(struct view *view, const struct finding *finding, enum 
 }
 
 /* These two count addresses. What was never touched costs no RAM, and so is no fault and comes later. */
-static void find_lost_mappings(struct view *view, GArray *list, bool untouched) {
+static void find_lost_mappings(struct view *view, GArray *list, GArray *untouched) {
     struct finding finding;
-    if (findings_of_lost_mappings(view, &finding) &&
-        is_untouched(view, &finding, PART_MAPPED, finding.lost_mapping.bytes) == untouched)
-        g_array_append_val(list, finding);
+    if (findings_of_lost_mappings(view, &finding))
+        g_array_append_val(is_untouched(view, &finding, PART_MAPPED, finding.lost_mapping.bytes) ? untouched : list,
+                           finding);
 }
 
-static void find_retention(struct view *view, GArray *list, bool untouched) {
+static void find_retention(struct view *view, GArray *list, GArray *untouched) {
     const GPtrArray *all = retention_rank(view);
     const struct retention *top = all->len ? all->pdata[0] : NULL;
     if (!top || top->bytes < MAX(PERCENT_OF(total_of(view, METRIC_PEAK_BYTES), RETENTION_LEAST_PERCENT_OF_PEAK),
@@ -49,8 +49,7 @@ static void find_retention(struct view *view, GArray *list, bool untouched) {
     struct finding finding = {FINDING_RETENTION, &metrics[METRIC_RETAINED_BYTES],
                               top->is_in_several ? NULL : top->process, top->is_in_several, .retention = {top}};
     finding_blame(&finding, view, &top->process->nobody, top->stack);
-    if (is_untouched(view, &finding, PART_HEAP, top->bytes) == untouched)
-        g_array_append_val(list, finding);
+    g_array_append_val(is_untouched(view, &finding, PART_HEAP, top->bytes) ? untouched : list, finding);
 }
 
 /* Only one that copied at least that much. */
@@ -209,17 +208,17 @@ static bool is_leak_large(struct view *view) {
            MAX(PERCENT_OF(total_of(view, METRIC_PEAK_BYTES), LEAK_LARGE_PERCENT_OF_PEAK), MEMORY_LEAST_BYTES);
 }
 
-void findings_add_memory_faults(struct view *view, GArray *list) {
+void findings_add_memory_faults(struct view *view, GArray *list, GArray *untouched) {
     if (is_leak_large(view))
         findings_add_leak(view, list);
-    find_lost_mappings(view, list, false);
+    find_lost_mappings(view, list, untouched);
     find_in_largest(view, list, findings_add_growth);
     find_in_largest(view, list, findings_add_fragmentation);
     find_copy_on_write(view, list);
-    find_retention(view, list, false);
+    find_retention(view, list, untouched);
 }
 
-void findings_add_memory_costs(struct view *view, GArray *list) {
+void findings_add_memory_costs(struct view *view, GArray *list, const GArray *untouched) {
     int64_t peak_bytes = total_of(view, METRIC_PEAK_BYTES);
     if (!is_leak_large(view))
         findings_add_leak(view, list);
@@ -229,8 +228,7 @@ void findings_add_memory_costs(struct view *view, GArray *list) {
     find_mappings(view, list);
     findings_add_peak(view, list, MEMORY_LEAST_BYTES);
     find_large_sites(view, list);
-    find_lost_mappings(view, list, true);
-    find_retention(view, list, true);
+    g_array_append_vals(list, untouched->data, untouched->len);
     if (!has_regrowth)
         find_regrowth(view, list, 0);
     find_churn(view, list);

@@ -35,9 +35,11 @@ void findings_add_unexplained(struct view *view, GArray *list);
 void findings_add_cpu(struct view *view, GArray *list);
 
 void findings_add_leak(struct view *view, GArray *list);
-void findings_add_memory_faults(struct view *view, GArray *list);
-void findings_add_memory_costs(struct view *view, GArray *list);
 void findings_add_peak(struct view *view, GArray *list, int64_t least_bytes);
+
+/* Lost or kept memory that was never touched is no fault: it goes to `untouched`, and then among the costs. */
+void findings_add_memory_faults(struct view *view, GArray *list, GArray *untouched);
+void findings_add_memory_costs(struct view *view, GArray *list, const GArray *untouched);
 
 /* These two are of one whole process, and return whether they found any. */
 bool findings_add_growth(struct view *view, GArray *list, const struct process *process);
