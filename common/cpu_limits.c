@@ -66,7 +66,12 @@ static struct ledger_quota read_group(struct text folder, bool is_unified) {
     return quota;
 }
 
-/* The nearest group that has a quota. A container often sees its own as the root, whatever /proc calls it. */
+static uint64_t throttled_per_million(struct ledger_quota quota) {
+    return quota.throttled_periods * 1000000 / (quota.periods ?: 1);
+}
+
+/* Any group above the process may throttle it: this is the one that did so most often, or else the nearest that has a
+ * quota. A container often sees its own group as the root, whatever /proc calls it. */
 static struct ledger_quota find_quota(int pid, int tid) {
     char groups[2048];
     char path[PATH_BYTES];
@@ -79,10 +84,13 @@ static struct ledger_quota find_quota(int pid, int tid) {
     text_add(&folder, old ? "/sys/fs/cgroup/cpu" : "/sys/fs/cgroup");
     size_t root_length = folder.length;
     text_add_bytes(&folder, group, strcspn(group, "\n"));
+    struct ledger_quota worst = {0};
     for (;; folder.length = (size_t)(strrchr(path, '/') - path), path[folder.length] = '\0') {
         struct ledger_quota quota = read_group(folder, !old);
-        if (quota.quota_us || folder.length <= root_length)
-            return quota;
+        if (!worst.quota_us || throttled_per_million(quota) > throttled_per_million(worst))
+            worst = quota;
+        if (folder.length <= root_length)
+            return worst;
     }
 }
 

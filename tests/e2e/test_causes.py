@@ -6,7 +6,7 @@ import signal
 
 import pytest
 
-from harness import own_findings, program, read_profile, wait_until
+from harness import IN_NAMESPACE, PRELOADED, own_findings, program, read_profile, wait_until
 from test_findings import findings, wait_for_report
 
 CAUSES = program("causes")
@@ -67,6 +67,21 @@ def test_starvation(box):
     process["cpu_quota"] = {"quota_us": 50000, "period_us": 100000, "periods": 40, "throttled_periods": 30}
     run.files[0].write_text(json.dumps({"format": "libprof", "version": 1, "processes": [process]}))
     assert re.search("a quota of 0.5 CPUs, .* throttled in 75% of", run.report()["findings"][0]["text"])
+
+
+@pytest.mark.parametrize("outer_throttled, inner_throttled, quota_us",
+                         [(90, 0, 50000), (5, 20, 400000), (0, 0, 400000)])
+def test_the_quota_is_that_of_the_group_that_throttles(box, outer_throttled, inner_throttled, quota_us):
+    for group, quota, throttled in (("outer", 50000, outer_throttled), ("outer/inner", 400000, inner_throttled)):
+        folder = box.path / "groups" / group
+        folder.mkdir(parents=True)
+        (folder / "cpu.max").write_text(f"{quota} 100000\n")
+        (folder / "cpu.stat").write_text(f"nr_periods 100\nnr_throttled {throttled}\n")
+    (box.path / "membership").write_text("0::/outer/inner\n")
+    mounts = 'mount --bind groups /sys/fs/cgroup && mount --bind membership /proc/$$/task/$$/cgroup && exec "$@"'
+    box.run(*IN_NAMESPACE, "sh", "-c", mounts, "sh", *PRELOADED, CAUSES, "starved")
+    (path,) = (box.path / "out").iterdir()
+    assert read_profile(path)[0]["cpu_quota"]["quota_us"] == quota_us
 
 
 @pytest.mark.parametrize("case", ["slow_reader", "small_lock_beside_stall"])
