@@ -157,7 +157,8 @@ class Firefox(Browser):
 
 @contextmanager
 def firefox():
-    with tempfile.TemporaryDirectory() as folder, Path(folder, "log").open("w") as log:
+    # Only the first of its processes is waited for, and the others may still be writing there as the folder is removed.
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder, Path(folder, "log").open("w") as log:
         Path(folder, "user.js").write_text("".join(f'user_pref("{name}", {value});\n' for name, value in PREFERENCES))
         command = [tool("firefox-esr"), "--headless", "--marionette", "--profile", folder, "--window-size", "1500,1100"]
         env = {**os.environ, "HOME": folder, "MOZ_REMOTE_ALLOW_SYSTEM_ACCESS": "1"}

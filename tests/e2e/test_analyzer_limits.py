@@ -62,8 +62,8 @@ def test_a_file_of_names_past_its_limit_is_left_out(box, name, size, limit):
 
 @pytest.fixture(scope="module")
 def least_mib(module_box):
-    """What the loader needs for the analyzer's libraries."""
-    return next(mib for mib in range(4, 200) if within(module_box, mib, "--version").status == 0)
+    """What the loader needs for the analyzer's libraries. The stack's size differs by a few pages from run to run."""
+    return next(mib for mib in range(4, 200) if within(module_box, mib - 1 / 16, "--version").status == 0)
 
 
 @pytest.fixture(scope="module")

@@ -60,6 +60,7 @@ def test_counts_in_a_window_are_exact(box, flags):
     for _ in range(2):
         job = begin(box, host.pid)
         order(host, "w")
+        await_sleep(host.pid)  # or it might find the next order there, and never wait for one
         order(host, "p")
         run = job.stop(signal.SIGINT, 0)
         assert allocated(run, "by_name") == (3000, 400_000, 200_000)

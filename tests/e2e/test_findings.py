@@ -28,7 +28,9 @@ def wait_for_report(box, job, condition):
 @pytest.fixture(scope="module")
 def blocky(module_box):
     job = module_box.start_profiled(example("blocky"))
-    wait_for_report(module_box, job, lambda report: report["totals"]["lock-wait"] > 2e9)
+    # On a busy machine the total may soon be reached by waits that are not the culprit's fault.
+    wait_for_report(module_box, job, lambda report: any(
+        site["function"] == "flush_work" and site["value"] > 2e9 for site in report["sites"].get("lock-blame", [])))
     return job.stop(signal.SIGINT, -signal.SIGINT)
 
 
@@ -77,10 +79,18 @@ def test_blocky_s_lock_and_threads(blocky):
         assert sum(parts) == pytest.approx(thread["lifetime_ns"], rel=0.03)
 
 
-def test_a_stall_ranks_above_a_pool_that_waits_longer(box):
+def test_a_stall_ranks_above_a_pool_that_waits_longer(box, stored):
+    report, plain = box.report(stored("journal_sync")), box.report(stored("journal_sync"), "--no-idle")
+    (stall,) = [site for site in report["stalls"] if site["kind"] == "condition"]
+    assert (stall["function"], stall["waker"]["function"]) == ("queue_push", "queue_pop")
+    assert report["idle"][0]["function"] == plain["stalls"][0]["function"] == "queue_pop"
+
+
+def test_options_say_which_waits_are_idle(box):
+    """Whether the client's wait is a stall depends on how much of it its waker spent on a CPU."""
     run = box.profile(STALLS, "stall_beside_pool")
     report, plain = run.report(), run.report("--no-idle")
-    (stall,) = [site for site in report["stalls"] if site["kind"] == "condition"]
+    _, stall = [site for site in plain["stalls"] if site["kind"] == "condition"]
     assert (stall["function"], stall["waker"]["function"]) == ("await_result", "publish_result")
     assert report["idle"][0]["function"] == plain["stalls"][0]["function"] == "pool_worker"
     swapped = run.report("--idle", "await_result", "--not-idle", "^pool_")

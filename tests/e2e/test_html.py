@@ -34,7 +34,10 @@ def test_it_opens_on_findings_and_totals_which_lead_to_flame_graphs(box, browser
     browser.click("#findings summary:has([data-kind=lock])")
     browser.follow("Flame graph of")
     assert browser.state == {"view": "flame", "metric": "lock-blame"}
-    assert "sleep_holding_lock" in [browser.frame_at(0.1, depth) for depth in range(10)]
+    # The widest frame comes first. On a busy machine that may be the hand-off.
+    blame = box.folded(profile, "lock-blame")
+    x = 0.1 if blame.total("[hand-off]") < blame.total() / 2 else 0.9
+    assert "sleep_holding_lock" in [browser.frame_at(x, depth) for depth in range(10)]
 
 
 def test_a_click_zooms_and_the_url_keeps_it(browser, page):

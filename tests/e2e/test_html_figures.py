@@ -126,7 +126,9 @@ def test_dragging_cuts_as_from_and_to_do(browser, recorded, name):
     run, page = recorded(name)
     browser.open(page)
     whole = browser.texts(".tile b")
-    browser.drag("#timeline", 0.25, 0.6)
+    # Python does not wait until it has started its threads, however late in the run that is.
+    started = run.processes[0]["threads"][-1]["start_ns"] / run.processes[0]["duration_ns"]
+    browser.drag("#timeline", 0.25, max(0.6, (started + 1) / 2))
     options = re.search(r"--from \S+ --to \d+[mn]s", browser.text("#scope"))[0].split()
     assert browser.texts(".tile b") != whole
     assert_same_totals(browser, run.report(*options))

@@ -4,7 +4,7 @@ import re
 import pytest
 from selenium.webdriver import Keys
 
-from harness import ROOT, example, program
+from harness import ROOT, example, program, wait_until
 from report_inputs import make_page, record_mixed, record_versions, source_line
 
 pytestmark = pytest.mark.slow
@@ -150,9 +150,21 @@ def test_keys_work_the_timeline_and_the_bars(box, browser, stored):
     assert "on a CPU" in browser.text("#tip")
 
 
+NOTE_KEY_TIMES = """const {dataset} = document.body;
+    dataset.keys = "";
+    document.addEventListener("keydown", (event) => { dataset.keys += ` ${event.timeStamp}`; }, true)"""
+
+
 def test_typing_in_a_picker_fires_no_shortcut(box, browser, mixed):
-    browser.open(make_page(box, mixed), view="flame")
-    browser.press("m", "t", "e", "m", "p", "2", "r")
+    def type_in_time():
+        """A picker forgets the letters so far after a second without one."""
+        browser.open(make_page(box, mixed), view="flame")
+        browser.run(NOTE_KEY_TIMES)
+        browser.press("m", "t", "e", "m", "p", "2", "r")
+        times_ms = [float(time) for time in browser.run("return document.body.dataset.keys").split()]
+        return all(later - earlier < 900 for earlier, later in zip(times_ms, times_ms[1:]))
+
+    wait_until(type_in_time, "keys that follow each other closely")
     assert browser.state == {"view": "flame", "metric": "temp-count"}
 
 

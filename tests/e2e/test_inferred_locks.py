@@ -62,7 +62,10 @@ def test_a_user_can_name_a_lock_s_method_or_a_condition(box, record):
     verdict = check(box, "--max", "lock-wait=300ms", "--names", "lock.txt", run.output, status=1)
     assert verdict.named("lock-wait")["actual"] == waited >= LEAST_NS
     (box.path / "condition.txt").write_text("condition: pop$")
-    check(box, "--max", "lock-wait=300ms", "--names", "lock.txt", "--names", "condition.txt", run.output)
+    # On a busy machine the threads also have unexplained time, which is a doubt of its own.
+    profile = edited(box, run, threads=[thread | {"lifetime_ns": 0} for thread in run.process["threads"]])
+    for names, status in (([], 2), (["--names", "lock.txt", "--names", "condition.txt"], 0)):
+        check(box, "--max", "lock-wait=300ms", *names, profile, status=status)
 
 
 @pytest.mark.quick

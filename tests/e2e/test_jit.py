@@ -94,7 +94,7 @@ def test_timed_routes_give_lines_and_the_name_at_the_time(box, route, extra):
 def test_run_copies_the_names_in(box, route):
     box.analyzer("run", "--jit-agents", "-o", "out.json", "--", program("jit"), route, env={"JITDUMPDIR": box.path})
     pid = re.search(r'"pid": ?(\d+)', (box.path / "out.json").read_text())[1]
-    (announced,) = [*box.path.glob("jit-*.dump"), *Path("/tmp").glob(f"perf-{pid}.map")]
+    (announced,) = [*box.path.glob("jit-*.dump"), *[Path(f"/tmp/perf-{pid}.map")] * (route == "perf_map")]
     announced.unlink()
     assert jit_frames(box.folded("out.json", "alloc-bytes"))[1002] == ("solve",)
 
@@ -113,6 +113,7 @@ def test_save_copies_the_names_and_lines_in(box, route):
 def test_a_jitdump_from_another_machine_is_found_in_the_debug_dir(box):
     run = record(box, "jitdump")
     os.renames(box.path / f"jit-{run.pid}.dump", box.path / f"fetched/jit-{run.pid}.dump")
+    Path(f"/tmp/perf-{run.pid}.map").unlink(missing_ok=True)  # an earlier process with this pid may have left one
     assert_not_used(run, "no perf map or jitdump")
     assert jit_frames(run.folded("alloc-bytes", "--debug-dir", "fetched"))[1002] == ("solve",)
 
@@ -214,7 +215,8 @@ def test_node_with_a_jitdump_gives_lines(box):
     (box.path / "app.js").write_text(SCRIPT)
     # V8's middle tier gives a loop's whole body the line of its head.
     flags = without_tiers(box, "maglev")
-    run = box.profile(tool("node"), "--perf-prof", *flags, "app.js")
+    # Only compiled code has lines, and the script could end before a compiler in the background had run.
+    run = box.profile(tool("node"), "--perf-prof", "--no-concurrent-recompilation", *flags, "app.js")
     assert run.folded("alloc-bytes", "--lines").total("makeBuffers (app.js:4)") >= 100 * 100 * 54321
 
 

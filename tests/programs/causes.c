@@ -195,7 +195,7 @@ FRAME void file_deadlock(void) {
 }
 
 FRAME void store_record(void) {
-    usleep(40000);
+    usleep(LONG_US);
 }
 
 FRAME void drain(int from) {
