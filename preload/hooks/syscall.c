@@ -24,6 +24,9 @@
 #ifndef SYS_io_uring_enter
 #define SYS_io_uring_enter 426
 #endif
+#ifndef FUTEX_LOCK_PI2
+#define FUTEX_LOCK_PI2 13
+#endif
 
 REAL_DECLARE(syscall);
 
@@ -35,6 +38,7 @@ static OUT_OF_LINE long futex(const struct caller *caller, ANY_PARAMETERS) {
     case FUTEX_WAIT_BITSET:
     case FUTEX_WAIT_REQUEUE_PI:
     case FUTEX_LOCK_PI:
+    case FUTEX_LOCK_PI2:
         wait_begin_as(
             &wait, caller,
             (struct ledger_wait){.kind = WAIT_FUTEX, .address = (uintptr_t)a, .channel = channel, .timed = d != 0});
@@ -48,8 +52,14 @@ static OUT_OF_LINE long futex(const struct caller *caller, ANY_PARAMETERS) {
         if (channel)
             wait_signal_channel(caller, channel);
         break;
-    default:
+    case FUTEX_WAKE_OP:
+    case FUTEX_REQUEUE:
+    case FUTEX_CMP_REQUEUE:
+    case FUTEX_CMP_REQUEUE_PI:
         wait_signal(caller, (const void *)a, true);
+        break;
+    default: /* such as FUTEX_TRYLOCK_PI, which neither waits nor wakes */
+        break;
     }
     long result = REAL(syscall)(SYS_futex, ANY_ARGUMENTS);
     wait.outcome = result >= 0 ? WAIT_DONE : errno == ETIMEDOUT ? WAIT_TIMED_OUT : WAIT_ABANDONED;

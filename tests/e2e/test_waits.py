@@ -45,6 +45,15 @@ def test_c_wait(box, scene, call):
         assert run.folded("wake-blame").total("main", "end_wait") == pytest.approx(row["wait_ns"] / 1000, rel=0.2)
 
 
+@pytest.mark.parametrize("operation", [6, 13], ids=["FUTEX_LOCK_PI", "FUTEX_LOCK_PI2"])
+def test_a_wait_for_a_pi_futex_is_ended_by_the_unlock_and_not_by_a_trylock(box, operation):
+    run = box.compare(program("waits"), "pi_futex", operation)
+    waits = int(run.stdout)
+    rows = [row for row in run.process.rows("waits") if row["kind"] == "futex" and row["waker_thread"] == 0]
+    assert sum(row["count"] for row in rows) == waits
+    assert run.folded("wake-blame").total("pi_futex", "unlock_pi") >= waits * 1000
+
+
 @pytest.mark.parametrize("call", SLOW_CALLS)
 def test_call_to_a_slow_disk_or_peer(box, call):
     kind = next(kind for pattern, kind in SLOW_KINDS.items() if re.search(pattern, call))

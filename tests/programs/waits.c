@@ -220,4 +220,36 @@ FRAME void slow_call(void) {
     printf("%ld\n", (long)(intptr_t)join(start(call_slowly, dlsym(RTLD_DEFAULT, arguments[2]))));
 }
 
-MAIN(CASE(one_wait), CASE(slow_call))
+static long use_futex(long operation) {
+    return syscall(SYS_futex, &word, operation | FUTEX_PRIVATE_FLAG, 0, NULL);
+}
+
+FRAME void *lock_pi(void *operation) {
+    name_thread("waiter");
+    announce(&waiter_tid);
+    CHECK(use_futex((long)operation) == 0);
+    return NULL;
+}
+
+FRAME void unlock_pi(void) {
+    CHECK(use_futex(FUTEX_UNLOCK_PI) == 0);
+}
+
+/* The argument is the futex operation that locks. Prints how many threads waited: none if the kernel lacks it. */
+FRAME void pi_futex(void) {
+    long operation = strtol(arguments[2], NULL, 10);
+    if (use_futex(operation) != 0) {
+        CHECK(errno == ENOSYS);
+        puts("0");
+        return;
+    }
+    waiter = start(lock_pi, (void *)operation);
+    await_sleep(&waiter_tid);
+    CHECK(use_futex(FUTEX_TRYLOCK_PI) == -1);
+    nap_ms(2);
+    unlock_pi();
+    join(waiter);
+    puts("1");
+}
+
+MAIN(CASE(one_wait), CASE(slow_call), CASE(pi_futex))
