@@ -43,8 +43,21 @@ static bool is_private(const char *name) {
     return !strncmp(name, "__", 2) && strncmp(name, "__libc_", 7) != 0;
 }
 
-static uintptr_t choose(uintptr_t function, const char *name, const void *end) {
-    for (const struct redirection *redirection = all; redirection != end; redirection++)
+/* The first `count` of all. libc has thousands of functions, so a bit for each hash turns most away at once. */
+struct chosen {
+    size_t count;
+    uint64_t hashes;
+};
+
+static uint64_t bit_of(uintptr_t function) {
+    return UINT64_C(1) << (function * HASH_MULTIPLIER >> 58);
+}
+
+static uintptr_t choose(uintptr_t function, const char *name, const void *context) {
+    const struct chosen *chosen = context;
+    if (!(chosen->hashes & bit_of(function)))
+        return function;
+    for (const struct redirection *redirection = all; redirection < all + chosen->count; redirection++)
         if (function == (uintptr_t)redirection->real->function && !is_private(name))
             return (uintptr_t)redirection->wrapper;
     return function;
@@ -65,8 +78,10 @@ __attribute__((constructor)) static void redirect_glibc(void) {
         host.under_valgrind || !objects_find(host.libc.start, &libc) || !are_all_glibcs(all, OF_HEAP))
         return;
     const ElfW(Phdr) *segments = objects_segments(&libc, &count);
-    redirect_symbols(libc.map, segments, count, choose,
-                     all + (are_all_glibcs(all, COUNT_OF(all)) ? COUNT_OF(all) : OF_HEAP));
+    struct chosen chosen = {are_all_glibcs(all, COUNT_OF(all)) ? COUNT_OF(all) : OF_HEAP, 0};
+    for (size_t i = 0; i < chosen.count; i++)
+        chosen.hashes |= bit_of((uintptr_t)all[i].real->function);
+    redirect_symbols(libc.map, segments, count, choose, &chosen);
 }
 
 /* A call that allocation sampling skips sets no flag, so a redirected function inside it would get a second chance. */

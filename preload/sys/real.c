@@ -30,20 +30,29 @@ static uint64_t minor_of(const char *version) {
     return text_read_number(&minor, 10);
 }
 
+static const struct link_map *program_module(void) {
+    return ((const struct r_debug *)dlsym(RTLD_NEXT, "_r_debug"))->r_map;
+}
+
+/* The modules up to libc came with the program and never leave, so that part of the list needs no lock. */
+static const struct link_map *libc_module(void) {
+    const struct link_map *map = program_module();
+    while (map && !text_ends_with(map->l_name, "/libc.so.6"))
+        map = map->l_next;
+    return map;
+}
+
 /* dladdr reads all of a module's symbols, and nearly every function is libc's. Its code lies below its dynamic section.
  */
 static const struct link_map *module_of(void *function) {
-    static const struct link_map *libc;
-    const struct link_map *known = LOAD(libc);
-    if (known && (uintptr_t)function >= known->l_addr && function < (void *)known->l_ld)
-        return known;
+    static const struct link_map *known;
+    const struct link_map *libc = LOAD(known) ?: libc_module();
+    STORE(known, libc);
+    if (libc && libc->l_addr && (uintptr_t)function >= libc->l_addr && function < (void *)libc->l_ld)
+        return libc;
     Dl_info info;
     struct link_map *map = NULL;
-    if (!dladdr1(function, &info, (void **)&map, RTLD_DL_LINKMAP))
-        return NULL;
-    if (map->l_addr == (uintptr_t)info.dli_fbase && text_ends_with(map->l_name, "/libc.so.6"))
-        STORE(libc, map);
-    return map;
+    return dladdr1(function, &info, (void **)&map, RTLD_DL_LINKMAP) ? map : NULL;
 }
 
 static bool is_loaded_before(void *one, void *other) {
@@ -116,7 +125,7 @@ static bool is_stub_at(const struct import *import, void *address) {
 
 /* A program that is not PIE and takes the function's address has a stub, which leads to the first library. */
 static bool is_stub(void *function) {
-    const struct link_map *program = ((const struct r_debug *)dlsym(RTLD_NEXT, "_r_debug"))->r_map;
+    const struct link_map *program = program_module();
     return function && !program->l_addr && dynamic_visit_imports(program->l_ld, 0, false, is_stub_at, function);
 }
 
