@@ -232,12 +232,11 @@ static void add_hit(struct look *look, struct region *region, uintptr_t address)
 
 /* A round number is more likely a buffer's length. Where in its first pages a static array starts is not known. */
 static void try_offset(struct look *look, uintptr_t offset) {
-    for (size_t i = 0; i < look->open_count && offset % NEIGHBOUR_BYTES; i++) {
+    for (size_t i = 0; i < look->open_count && offset >= LEAST_BYTES && offset % NEIGHBOUR_BYTES; i++) {
         struct region *region = look->open[i];
         const struct span *span = region->piece.caller ? mappings_from(region->written.end - 1) : NULL;
         uintptr_t length = region->written.end - (span ? span->range.start : region->written.start);
-        region->has_sign |=
-            offset >= LEAST_BYTES && offset + 4 * look->page_bytes >= length && offset <= length + 2 * look->page_bytes;
+        region->has_sign |= offset + 4 * look->page_bytes >= length && offset <= length + 2 * look->page_bytes;
     }
 }
 
