@@ -22,7 +22,7 @@ enum {
     WORK_PER_GAIN = 4,
     MOST_COST_OF_WORK_NS = 10,
     STEP_INTERVAL_NS = 1000000,
-    FLOOR_PER_SPILL = 64, /* a smaller gain is not worth the look at its stack */
+    FLOOR_PER_SPILL = 64, /* a smaller gain in bytes is not worth the look at its stack */
     BYTES_PER_CALL = 64,  /* so that a site of many small blocks is kept too */
 };
 
@@ -180,7 +180,8 @@ static bool survey_row(uint32_t ref) {
     struct ledger_row_gain left_out = {ref, false, gain};
     if (weight_of(gain) > *floor)
         left_out = keep(survey.period, left_out);
-    if (left_out.row && weight_of(left_out.gain) >= *floor / FLOOR_PER_SPILL) {
+    /* One stall of all threads raises the floor of times far above the usual waits, which may still be most of it. */
+    if (left_out.row && (flow != FLOW_HEAP || weight_of(left_out.gain) >= *floor / FLOOR_PER_SPILL)) {
         *floor = MAX(*floor, weight_of(left_out.gain));
         spill(left_out);
     }
