@@ -14,7 +14,7 @@ from urllib.parse import urlencode
 
 import pytest
 
-from harness import ANALYZER, BUILD, PYTHON, ROOT, program, tool, wait_until
+from harness import ANALYZER, BUILD, PYTHON, ROOT, await_sleep, program, tool, wait_until
 
 SERVED = program("served")
 TOKEN = "0123456789abcdef-token"
@@ -60,6 +60,7 @@ class Server:
 def service(box, command=SERVED, **options):
     host = box.start_profiled(command, **options)
     assert host.read_line() == "ready"
+    await_sleep(host.pid)  # its first wait adds a series
     return host
 
 
