@@ -87,6 +87,7 @@ static void note_mapping(const struct caller *caller, struct range range, struct
 
 static long map(const struct mapping_call *call, ANY_PARAMETERS) {
     long address = forward(call, ANY_ARGUMENTS);
+    mappings_note_place((uintptr_t)address);
     if (address != -1 && !(d & MAP_ANONYMOUS) && process.recording)
         ADD(ledger.header->usage.file_map_bytes, (uint64_t)b);
     if (address != -1)

@@ -3,6 +3,7 @@
 #include "common/sys.h"
 #include "preload/memory/blocks.h"
 #include "preload/memory/forks.h"
+#include "preload/memory/mappings.h"
 
 enum {
     LEAF_BYTES = 1 << SHADOW_LEAF_BITS,
@@ -312,6 +313,7 @@ static uintptr_t add_mapped_blocks(struct pass *pass, struct range range) {
 
 uintptr_t census_count_heap(struct census_count *count, struct range range, enum census_place place) {
     struct pass pass = {count, &count->pages, .page_bytes = (uintptr_t)1 << count->pages.shift};
-    bool is_all_known = !process.sparse && !process.foreign_allocator && !count->has_unrecorded && !count->is_child;
+    bool is_all_known = !process.sparse && !process.foreign_allocator && !count->has_unrecorded && !count->is_child &&
+                        !mappings_have_blocked_break();
     return place == PLACE_OTHER && is_all_known ? add_mapped_blocks(&pass, range) : add_range(&pass, range, place);
 }

@@ -5,10 +5,24 @@
 #include "preload/sys/slow_path.h"
 #include "preload/unwind/stacks.h"
 
+enum { LEAST_ROOM_BYTES = 1 << 20 }; /* above the break */
+
+extern void *libc_break __asm__("__curbrk");
+
 static WIPED struct {
     struct spans spans;
     uint64_t serial;
+    bool has_blocked_break;
 } mappings;
+
+void mappings_note_place(uintptr_t address) {
+    if (address - (uintptr_t)PEEK(libc_break) < LEAST_ROOM_BYTES)
+        STORE(mappings.has_blocked_break, true);
+}
+
+bool mappings_have_blocked_break(void) {
+    return PEEK(mappings.has_blocked_break);
+}
 
 uint64_t mappings_serial(void) {
     return LOAD(mappings.serial);

@@ -22,6 +22,11 @@ void mappings_add(struct mapper mapper, struct range range, struct mapping_kind 
 void mappings_remove(struct range range, uint64_t serial);
 void mappings_protect(struct mapper mapper, struct range range, bool accessible);
 
+/* The program has mapped something here. If that is just above the break, as V8's code is in one run of 64, glibc's
+ * first arena goes on in mappings that nothing tells from others. */
+void mappings_note_place(uintptr_t address);
+bool mappings_have_blocked_break(void);
+
 /* False if no known mapping holds the address. */
 bool mappings_kind_at(uintptr_t address, struct mapping_kind *kind);
 

@@ -102,7 +102,7 @@ static bool visit_area(const struct area *area, void *context) {
 void owners_visit(void (*visit)(const struct piece *piece, void *context), void *context) {
     const struct ledger_header *header = ledger.header;
     bool has_gaps = header->forked_from[0] || ledger_has_window(header) || process.was_paused || process.sparse ||
-                    header->lost[LOST_HEAP] || header->lost[LOST_MAPPINGS] ||
+                    header->lost[LOST_HEAP] || header->lost[LOST_MAPPINGS] || mappings_have_blocked_break() ||
                     !(header->settings.events & (EVENT_MMAP | EVENT_LEAKS));
     areas_visit(visit_area, &(struct walk){visit, context, getauxval(AT_PAGESZ),
                                            .knows_all = !has_gaps && !process.foreign_allocator});

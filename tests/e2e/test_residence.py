@@ -57,6 +57,13 @@ def test_a_block_that_was_never_touched_does_not_lead(box):
     assert accounted(report)["heap"] == pytest.approx(24 * MIB, abs=3 * MIB)
 
 
+def test_a_heap_that_cannot_grow_at_the_break_is_still_the_heap(box):
+    report = box.compare(FAT, "blocked_break").report()
+    accounted(report)
+    assert report["memory"][0]["last_rss"]["parts"]["heap"] == pytest.approx(40000 * 2000, rel=0.01)
+    assert report["warnings"] == []
+
+
 def resident_mib(rss):
     return {site["function"]: site["bytes"] / MIB for site in rss["sites"]}
 

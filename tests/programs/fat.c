@@ -78,6 +78,15 @@ FRAME void untouched_block(void) {
     load_rows(24, MIB);
 }
 
+/* As V8 does in one run of 64. glibc then goes on in mappings of its own. */
+FRAME void blocked_break(void) {
+    load_rows(1, 2000);
+    void *end = sbrk(0);
+    CHECK(mmap(end, MIB, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) == end);
+    load_rows(PAIRS, 2000);
+    CHECK(sbrk(0) == end && munmap(end, MIB) == 0);
+}
+
 static char table[12 * MIB];
 
 FRAME void *go_deep(void *tid) {
@@ -513,7 +522,7 @@ FRAME void awaiting(void) {
         CHECK(puts("ready") && (strcmp(way, "pause") == 0 ? pause() : sem_timedwait(&turn_over, &end)) == -1);
 }
 
-MAIN(CASE(awaiting), CASE(other_ways), CASE(untouched_block), CASE(every_part), CASE(plateaus), CASE(side_by_side),
-     CASE(zero_pages), CASE(many_mappings), CASE(pinned), CASE(untrimmed), CASE(arenas), CASE(frees_at_exit),
-     CASE(loads_early), CASE(lost_and_kept), CASE(keepers), CASE(long_list), CASE(cache_and_log), CASE(sizes),
-     CASE(appending), CASE(serving), CASE(spanning_lost), CASE(many_keepers), CASE(long_list_waits))
+MAIN(CASE(awaiting), CASE(other_ways), CASE(untouched_block), CASE(blocked_break), CASE(every_part), CASE(plateaus),
+     CASE(side_by_side), CASE(zero_pages), CASE(many_mappings), CASE(pinned), CASE(untrimmed), CASE(arenas),
+     CASE(frees_at_exit), CASE(loads_early), CASE(lost_and_kept), CASE(keepers), CASE(long_list), CASE(cache_and_log),
+     CASE(sizes), CASE(appending), CASE(serving), CASE(spanning_lost), CASE(many_keepers), CASE(long_list_waits))
