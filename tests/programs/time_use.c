@@ -14,15 +14,21 @@ FRAME void read_random(void) {
         CHECK(read(fd, buffer, sizeof buffer) > 0);
 }
 
+static _Atomic int rivals;
+
 FRAME void *compete(void *unused) {
-    burn_ms(300);
+    for (rivals++; rivals;)
+        continue;
     return unused;
 }
 
-/* With rivals for the CPU, so that reads are preempted. */
+/* With rivals for the CPU, so that reads are preempted. None starts or ends meanwhile, since that takes locks of the
+ * kernel's and of libprof's on which a read may really sleep. */
 FRAME void busy_reads(void) {
     for (int i = 0; i < 3; i++)
         start(compete, NULL);
+    while (rivals < 3)
+        continue;
     read_random();
 }
 
