@@ -76,6 +76,10 @@ static bool is_of_jemalloc(struct sweep *sweep, struct block block) {
 }
 
 /* All blocks that start in one page are of one arena. */
+static bool is_of_other_arena(const struct sweep *sweep, uintptr_t address) {
+    return sweep->by_mib && sweep->asked_page == address / PAGE_BYTES && !sweep->is_page_taken;
+}
+
 static void take(struct sweep *sweep, struct range range, struct block block) {
     if (!block.site || !range_contains(&range, block.address))
         return;
@@ -88,7 +92,7 @@ static void take(struct sweep *sweep, struct range range, struct block block) {
                                              &block.address, sizeof(block.address)) == 0 &&
                                arena == sweep->arena;
     }
-    if (sweep->by_mib && !sweep->is_page_taken)
+    if (is_of_other_arena(sweep, block.address))
         return;
     release_note((void *)block.address, false);
     sweep->has_taken = true;
@@ -125,7 +129,7 @@ static void sweep_plane(struct sweep *sweep, struct range range, uintptr_t plane
         if (!is_written(&written_words, shadow_word_in(words, page, shift), last_word) &&
             !is_written(&written_words, shadow_word_in(words, last, shift), last_word))
             continue;
-        for (uintptr_t at = page; at <= last; at += (uintptr_t)1 << shift)
+        for (uintptr_t at = page; at <= last && !is_of_other_arena(sweep, page); at += (uintptr_t)1 << shift)
             take(sweep, range, blocks_read(shadow_word_in(words, at, shift), at + plane));
     }
 }
