@@ -18,6 +18,8 @@ NATIVE_PROGRAMS = ("perl", "jq", "sqlite", "clang", "containers", "redis", "rock
 ONE_PROCESS = (*NATIVE_PROGRAMS, "node", "ruby", "python", "tables")
 REAL_PROGRAMS = (*ONE_PROCESS, "make", "shell")
 PAUSES = {"pause-stacks": "stacks 1000000", "pause-mappings": "mappings 30000", "pause-heap": "heap 2048"}
+PAUSES_IN_RUN = {"pause-run": "heap 2048 wall 0", "pause-run-tree": "heap 2048 wall 2",
+                 "pause-run-mappings": "mappings 30000 wall 2"}
 QUICK_CASES = (*REAL_PROGRAMS, "churn-1", "pingpong-1cpu", "locks-shared", "http-1cpu", "http-blocking", "true",
                "large-blocks")
 QUICK_TOOLS = ("libprof", "libprof-sampled")
@@ -97,7 +99,11 @@ class Cases:
                                       (*FLOOR, WALL), 2),
             "true": profiled(Command(["/bin/true"], launcher=[*ONE_CPU, build / "bench/repeat", "100"],
                                      self_timed=True), FLOOR),
-            **{name: profiled(self.small(f"pauses {growth}", ONE_CPU), OURS, 0.25) for name, growth in PAUSES.items()},
+            **{name: profiled(self.small(f"pauses {growth} cpu 0", ONE_CPU), OURS, 0.25)
+               for name, growth in PAUSES.items()},
+            # These read the wall clock, so each copy gets all its time in one turn.
+            **{name: profiled(replace(self.small(f"pauses {line}"), pace=10000), ("native", "libprof-run"), 0.25)
+               for name, line in PAUSES_IN_RUN.items()},
             "million-stacks": Case(lambda folder: self.million_stacks(folder), 0.25),
             "report": Case(lambda folder: self.readers(folder, python("objects.py"), [], []), 0.25),
             "folded": Case(lambda folder: self.readers(

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 
-from cases import NATIVE_PROGRAMS, ONE_PROCESS, PAUSES, REAL_PROGRAMS
+from cases import NATIVE_PROGRAMS, ONE_PROCESS, PAUSES, PAUSES_IN_RUN, REAL_PROGRAMS
 from estimate import Estimate, geometric_mean
 from results import CONTROL, MIB, OTHER_BUILD, Results, heading, row
 
@@ -87,6 +87,8 @@ def scale(results: Results) -> Iterator[Target]:
                      partial(lambda tool: scan("scans-10x", tool) / scan("scans-1x", tool), event))
     yield from each([*PAUSES], "milliseconds added to the longest call", 2,
                     lambda case: results.added_seconds(case).linear(1e3))
+    yield from each([*PAUSES_IN_RUN], "milliseconds of the longest call", 2,
+                    lambda case: results.seconds(case, "libprof-run").linear(1e3))
     for form, seconds in [("text", 4), ("html", 10)]:
         yield from each(["million-stacks"], f"seconds for the {form}", seconds, partial(results.seconds, tool=form))
     for name, limit in [("report", 1 / 5), ("folded", 1)]:

@@ -129,6 +129,8 @@ static void add_mapping(struct sums *sums, const struct mapping *mapping, const 
     pages->pss_bytes += mapping->pss_bytes;
     pages->own_bytes += mapping->own_bytes;
     pages->shared_bytes += mapping->rss_bytes - mapping->own_bytes;
+    pages->anonymous_bytes += mapping->anonymous_bytes;
+    pages->shared_anonymous_bytes += MIN(mapping->rss_bytes - mapping->own_bytes, mapping->anonymous_bytes);
     if (*path != '/' || !mapping->rss_bytes)
         return;
     int64_t file_pss_bytes = MAX(mapping->pss_bytes - mapping->anonymous_bytes, 0);

@@ -29,9 +29,10 @@ int64_t counters_top_bytes(const struct counters *before, const struct counters 
 /* The sums of smaps, less libprof's own memory. */
 struct pages {
     int64_t pss_bytes;
-    int64_t own_bytes, shared_bytes; /* resident in this process alone, and in others too */
-    int64_t file_pss_bytes;          /* the part of `pss_bytes` in files and shared memory */
-    int64_t profiler_bytes;          /* what was left out of the resident size */
+    int64_t own_bytes, shared_bytes;                 /* resident in this process alone, and in others too */
+    int64_t file_pss_bytes;                          /* the part of `pss_bytes` in files and shared memory */
+    int64_t profiler_bytes;                          /* what was left out of the resident size */
+    int64_t anonymous_bytes, shared_anonymous_bytes; /* resident; the most of that which others can have too */
 };
 
 /* Which pages of files a tree has, and how many of them count for other processes. */
@@ -43,7 +44,7 @@ struct file_pages {
 void file_pages_init(struct file_pages *files);
 void file_pages_deinit(struct file_pages *files);
 
-/* It walks the process's page tables under its mmap lock. `code_bytes` is that of struct ledger_resident. */
+/* It walks the process's page tables under a lock. `code_bytes` is that of struct ledger_resident. */
 bool pages_read(int pid, int tid, int64_t code_bytes, struct pages *pages, struct file_pages *files);
 
 /* The same from the text of smaps, which it cuts up. */

@@ -12,6 +12,7 @@ struct reading {
     struct pages pages;
     int64_t rss_bytes, spike_bytes; /* before it was read; and how far above that it can have been */
     int64_t late_bytes;             /* what it can have gained while the look went on */
+    int64_t doubt_bytes;            /* of an estimate */
 };
 
 static int64_t file_bytes(const struct counters *counters) {
@@ -38,17 +39,28 @@ static void add_step(struct tree *tree, struct step step) {
     g_array_append_val(tree->steps, step);
 }
 
+static void walk(struct member *member, int64_t tree_file_bytes, struct pages *pages, struct file_pages *files) {
+    member->is_unreadable = !pages_read(member->pid, member->now.tid, member->ledger.code_bytes, pages, files);
+    member->walk.time_ns = member->is_unreadable ? 0 : tree_unix_ns();
+    member->walk.pages = *pages;
+    member->walk.file_bytes = member_file_bytes(member);
+    member->walk.tree_file_bytes = tree_file_bytes;
+}
+
 static GArray *read_all(struct tree *tree) {
     GArray *readings = g_array_new(FALSE, FALSE, sizeof(struct reading));
     g_autoptr(GPtrArray) members = members_list(tree);
     struct file_pages files;
     file_pages_init(&files);
+    int64_t tree_file_bytes = 0;
+    POINTERS_EACH (const struct member, members, member)
+        tree_file_bytes += member_file_bytes(member);
     POINTERS_EACH (struct member, members, member) {
         struct reading reading = {member, .rss_bytes = member->now.rss_bytes};
         if (!borrows_memory(tree, member)) {
             reading.spike_bytes = member->top_bytes - member->now.rss_bytes;
-            member->is_unreadable =
-                !pages_read(member->pid, member->now.tid, member->code_bytes, &reading.pages, &files);
+            if (!estimate_pages(member, members, tree_file_bytes, &reading.pages, &reading.doubt_bytes))
+                walk(member, tree_file_bytes, &reading.pages, &files);
         }
         g_array_append_val(readings, reading);
     }
@@ -85,7 +97,6 @@ static void note_reading(const struct reading *reading, int64_t now_ns, int64_t 
     member->look.time_ns = now_ns;
     member->look.pages = reading->pages;
     member->look.rss_bytes = member->top_bytes = reading->rss_bytes;
-    member->look.file_bytes = file_bytes(&member->now);
     member->copied_bytes = 0;
     if (sum_bytes < member->largest.sum_bytes - member->largest.sum_bytes / WHOLE_PER_TIE)
         return;
@@ -105,7 +116,7 @@ void look_take(struct tree *tree) {
         own_bytes += reading->pages.own_bytes;
         kept_bytes += MIN(reading->pages.own_bytes, reading->member->look.pages.own_bytes);
         spike_bytes += reading->spike_bytes;
-        late_bytes += reading->late_bytes;
+        late_bytes += reading->late_bytes + reading->doubt_bytes;
         polled_bytes += member_most_bytes(reading->member);
     }
     /* There is a bound from each of the two looks. What was shared may have gone with processes that ended between. */

@@ -31,6 +31,10 @@ int64_t member_most_bytes(const struct member *member) {
     return MIN(member->look.pages.own_bytes + grown_bytes, member->top_bytes) + member->copied_bytes;
 }
 
+int64_t member_file_bytes(const struct member *member) {
+    return MAX(member->now.rss_bytes - member->now.anonymous_bytes - member->ledger.file_bytes, 0);
+}
+
 /* The parent may have grown since its last poll. */
 static int64_t most_inherited_bytes(const struct member *parent) {
     struct counters now;
@@ -98,6 +102,11 @@ void members_find_new(struct tree *tree) {
     }
 }
 
+/* A ledger may be damaged. */
+static int64_t part_of_rss(const struct member *member, uint64_t bytes) {
+    return (int64_t)MIN(bytes, (uint64_t)member->now.rss_bytes);
+}
+
 static void read_ledger(const struct scanned_ledger *ledger, void *context) {
     struct tree *tree = context;
     const struct ledger_header *header = &ledger->file.header;
@@ -110,11 +119,20 @@ static void read_ledger(const struct scanned_ledger *ledger, void *context) {
     struct member *member = find(tree, header->pid);
     if (!member)
         return;
-    member->code_bytes = (int64_t)MIN(header->resident.code_bytes, (uint64_t)member->now.rss_bytes);
+    const struct ledger_resident *resident = &header->resident;
+    member->ledger.code_bytes = part_of_rss(member, resident->code_bytes);
+    member->ledger.file_bytes =
+        part_of_rss(member, (uint64_t)(header->file_cells ?: header->cells) * LEDGER_CELL_BYTES);
+    member->ledger.arena_bytes = part_of_rss(member, resident->arena_bytes);
+    if (!header->exit_ns) /* else the scan for leaks is taking memory that nothing counts */
+        member->ledger.anonymous_bytes = part_of_rss(member, resident->bytes - resident->shared_bytes);
     member->records_peak = header->settings.events & (EVENT_HEAP | EVENT_MMAP);
 }
 
 void members_read_ledgers(struct tree *tree) {
+    g_autoptr(GPtrArray) members = members_list(tree);
+    POINTERS_EACH (struct member, members, member)
+        member->ledger.anonymous_bytes = 0;
     scan_folder(tree->folder, read_ledger, tree);
 }
 

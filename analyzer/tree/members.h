@@ -5,7 +5,7 @@
 #include "analyzer/tree/kernel.h"
 #include "analyzer/tree/tree.h"
 
-enum { TREE_STEPS = 256 };
+enum { TREE_STEPS = 256, QUICK_WALK_BYTES = 64 << 20 };
 
 /* One process image. Times are on the real-time clock, which every namespace shares. */
 struct member {
@@ -13,16 +13,24 @@ struct member {
     int64_t first_ns, last_ns; /* of its polls */
     struct counters now;       /* at the last */
     int64_t inherited_bytes;   /* of its RSS at the first, if it is a fork */
-    int64_t code_bytes;        /* from its ledger */
     bool records_peak;         /* its profile will have the kernel's peak of RSS */
     bool is_gone, is_unreadable;
     struct {
+        int64_t code_bytes, file_bytes, arena_bytes; /* libprof's parts of the RSS */
+        int64_t anonymous_bytes;                     /* the process's, when the library last read that; 0 if unknown */
+    } ledger;
+    struct {
         int64_t time_ns; /* 0 if there was none */
         struct pages pages;
-        int64_t rss_bytes, file_bytes; /* by the counters */
-    } look;                            /* the last */
-    int64_t top_bytes;                 /* the most that its RSS can have been since that look */
-    int64_t copied_bytes;              /* and that it can have copied on write */
+        int64_t file_bytes, tree_file_bytes; /* by the counters */
+    } walk;                                  /* the last look that read its smaps */
+    struct {
+        int64_t time_ns; /* 0 if there was none */
+        struct pages pages;
+        int64_t rss_bytes; /* by the counters */
+    } look;                /* the last */
+    int64_t top_bytes;     /* the most that its RSS can have been since that look */
+    int64_t copied_bytes;  /* and that it can have copied on write */
     struct {
         int64_t time_ns, sum_bytes;
         struct pages pages;
@@ -70,5 +78,13 @@ GPtrArray *members_list(const struct tree *tree);
 /* The most that it can have had of its own since its last look. */
 int64_t member_most_bytes(const struct member *member);
 
-/* Reads the smaps of every member. */
+/* Its resident pages of files and shared memory, less its ledger. */
+int64_t member_file_bytes(const struct member *member);
+
+/* Its pages now, without a walk, and by how much they can be wrong. False if it is small, or if that is too much.
+ * `tree_file_bytes` is the sum of member_file_bytes over `members`. */
+bool estimate_pages(const struct member *member, const GPtrArray *members, int64_t tree_file_bytes, struct pages *pages,
+                    int64_t *doubt_bytes);
+
+/* Reads the smaps of every member whose pages cannot be estimated. */
 void look_take(struct tree *tree);

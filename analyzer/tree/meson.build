@@ -1,1 +1,1 @@
-analyzer_sources += files('kernel.c', 'look.c', 'members.c', 'store.c', 'tree.c')
+analyzer_sources += files('estimate.c', 'kernel.c', 'look.c', 'members.c', 'store.c', 'tree.c')

@@ -19,7 +19,6 @@ enum {
     LEAST_GAIN_BYTES = 32 << 10,
     OWN_PER_CHANGE = 4, /* or to find a process so much larger */
     LEAST_CHANGE_BYTES = 1 << 20,
-    QUICK_WALK_BYTES = 64 << 20,
 };
 
 struct tree *tree_create(enum tree_purpose purpose, const char *folder, const char *run_id) {
@@ -69,10 +68,9 @@ int64_t tree_clock_offset_ns(const struct tree *tree) {
 
 /* A process that is alone shares only files, so the kernel's peak of its RSS tells the rest. A large one is spared. */
 static bool is_told_by_peak(const struct tree *tree, const struct member *member) {
-    int64_t file_bytes = member->now.rss_bytes - member->now.anonymous_bytes;
     return tree->purpose == TREE_OF_RUN && g_hash_table_size(tree->members) == 1 && member->records_peak &&
            member->now.rss_bytes > QUICK_WALK_BYTES && member->look.time_ns &&
-           file_bytes - member->look.file_bytes < member->now.rss_bytes / PEAK_PER_GAIN;
+           member_file_bytes(member) - member->walk.file_bytes < member->now.rss_bytes / PEAK_PER_GAIN;
 }
 
 static bool wants_look(const struct tree *tree) {
@@ -125,7 +123,8 @@ int64_t tree_tick(struct tree *tree) {
         wants_look(tree)) {
         cpu_ns = (int64_t)snapshot_own_cpu_ns();
         members_read_ledgers(tree);
-        look_take(tree);
+        if (wants_look(tree)) /* what grew may be a ledger */
+            look_take(tree);
         pay(&tree->looks_paid_ns, now_ns, cpu_ns, TIME_PER_LOOK);
     }
     int64_t step_ns = CLAMP((now_ns - tree->start_ns) / AGE_PER_POLL, LEAST_POLL_NS, MOST_POLL_NS);

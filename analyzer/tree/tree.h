@@ -1,6 +1,6 @@
 /* Measures a tree of processes from outside: the greatest sum of their proportional set sizes (PSS).
  *
- * Only smaps tells the PSS, and reading it walks a process's page tables under its mmap lock. So the tree is *polled*
+ * Only smaps tells the PSS, and reading it walks a process's page tables under a lock. So the tree is *polled*
  * often, for the kernel's counters of resident pages and faults, which cost little. Those bound how far each process
  * can have grown. A *look* at smaps is taken only when that could make a new peak, or a process is new or much larger.
  * The bounds are stored too, so that derive/tree.h can say how much the looks may have missed. */

@@ -1,24 +1,27 @@
 /* Prints the longest that one call of malloc, free or mmap took while a process grew and then served requests.
- * It reads the thread's CPU clock, so that the turns of the benchmark do not count.
- * usage: pauses stacks N | mappings N | heap MIB */
+ * The thread's CPU clock leaves out the turns of the benchmark. The wall clock also shows waits for the kernel's locks.
+ * It first forks so many children, which stay idle. */
 #include "paths.h"
 
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 enum { LEVELS = 20, PAGE_BYTES = 4096, BLOCK_BYTES = 1000, LARGE_BYTES = 64 << 10, BLOCKS = 4096, TURNS = 100 };
 
+static clockid_t clock_id;
 static double longest_s, last_s;
 static void *volatile sink;
 
-static double cpu_seconds(void) {
+static double seconds(void) {
     struct timespec now;
-    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
+    clock_gettime(clock_id, &now);
     return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
 }
 
 static void note_call(void) {
-    double now_s = cpu_seconds();
+    double now_s = seconds();
     longest_s = now_s - last_s > longest_s ? now_s - last_s : longest_s;
     last_s = now_s;
 }
@@ -32,11 +35,27 @@ static void grow_heap(long count, size_t bytes) {
         *(char *)(sink = malloc(bytes)) = 1;
 }
 
+/* They end when the descriptor is closed. */
+static int fork_children(long count) {
+    int ends[2];
+    if (pipe(ends) != 0)
+        exit(1);
+    for (long i = 0; i < count; i++) {
+        if (fork() == 0) {
+            close(ends[1]);
+            _exit((int)read(ends[0], &(char){0}, 1));
+        }
+    }
+    return ends[1];
+}
+
 int main(int argc, char **argv) {
-    if (argc != 3)
-        return fprintf(stderr, "usage: pauses stacks N | mappings N | heap MIB\n"), 2;
+    if (argc != 5)
+        return fprintf(stderr, "usage: pauses {stacks N | mappings N | heap MIB} {cpu | wall} CHILDREN\n"), 2;
     long count = number(argv[2]);
-    last_s = cpu_seconds();
+    clock_id = strcmp(argv[3], "wall") == 0 ? CLOCK_MONOTONIC : CLOCK_THREAD_CPUTIME_ID;
+    int children_fd = fork_children(number(argv[4]));
+    last_s = seconds();
     if (strcmp(argv[1], "stacks") == 0) {
         for (long path = 0; path < count; path++, note_call())
             descend(path, LEVELS);
@@ -58,5 +77,8 @@ int main(int argc, char **argv) {
         for (int i = 0; i < BLOCKS; i++, note_call())
             free(blocks[i]);
     }
+    close(children_fd);
+    while (wait(NULL) > 0)
+        continue;
     printf("longest %.9f\n", longest_s);
 }

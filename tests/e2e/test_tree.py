@@ -45,6 +45,11 @@ def test_libprof_s_own_memory_is_left_out(box):
     assert report["memory"][0]["rss"]["profiler_bytes"] > 4 * MIB
 
 
+def test_large_workers_that_share_little_add_up(box):
+    _, report = run(box, "growing_workers")
+    assert report["totals"][PSS] == pytest.approx(12 * MODEL + 2 * MIB, rel=0.05)
+
+
 def test_a_baseline_tells_shared_from_copied(box):
     saved = save_baseline(box, "--", SERVICE, "shared")
     assert saved["programs"]["service"][PSS]["low"] == about(MODEL)

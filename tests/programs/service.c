@@ -71,8 +71,8 @@ static void await_event(int watch) {
     CHECK(poll(&(struct pollfd){watch, POLLIN, 0}, 1, PATIENCE_MS) == 1 && read(watch, events, sizeof(events)) > 0);
 }
 
-/* The analyzer looks at every process when it finds a new one. The first look that is seen here may have begun
- * earlier, and the third tells that the second is complete. */
+/* The analyzer reads the smaps of every process under 64 MiB when it finds a new one. The first look that is seen here
+ * may have begun earlier, and the third tells that the second is complete. */
 static void await_look(void) {
     int watch = watch_looks();
     for (int i = 0; i < 3; i++) {
@@ -115,6 +115,27 @@ static void small_blocks(void) {
     load_model();
     for (int i = 0; i < MIB; i++)
         keep(malloc(24));
+    await_look();
+    end_workers();
+}
+
+/* They were looked at while they were small, so a later look need not read their smaps. */
+static void growing_workers(void) {
+    int go[2];
+    char bytes[2] = {0};
+    CHECK(pipe(ready) == 0 && pipe2(over, O_CLOEXEC) == 0 && pipe(go) == 0);
+    for (size_t i = 0; i < sizeof(bytes); i++) {
+        if (fork() != 0)
+            continue;
+        CHECK(read(go[0], bytes, 1) == 1);
+        for (int block = 0; block < 6 * MODEL_BYTES / 1024; block++)
+            keep(memset(keep(malloc(1016)), 1, 1016));
+        CHECK(write(ready[1], "", 1) == 1);
+        stay_until_over();
+    }
+    await_look();
+    CHECK(write(go[1], bytes, sizeof(bytes)) == sizeof(bytes));
+    CHECK(read(ready[0], bytes, 1) == 1 && read(ready[0], bytes, 1) == 1);
     await_look();
     end_workers();
 }
@@ -204,4 +225,5 @@ static void in_many_groups(void) {
 }
 
 MAIN(CASE(shared), CASE(copied), CASE(daemons), CASE(small_blocks), CASE(unseen), CASE(until_input_ends), CASE(pool),
-     CASE(killed_worker), CASE(untouched_parent), CASE(in_many_groups), CASE(bystander), CASE(spawns_slowly))
+     CASE(killed_worker), CASE(untouched_parent), CASE(in_many_groups), CASE(bystander), CASE(spawns_slowly),
+     CASE(growing_workers))
