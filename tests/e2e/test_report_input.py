@@ -153,7 +153,7 @@ def test_pipes_and_devices_cannot_hang_it(box, raw):
         assert any("unnamed frames" in warning for warning in report["warnings"])
 
 
-@pytest.mark.parametrize("options", FORMATS, ids=lambda options: options[0])
+@pytest.mark.parametrize("options", [*FORMATS, ["--trace"]], ids=lambda options: options[0])
 def test_names_send_nothing_to_the_terminal(box, saved, options):
     nasty = "x\033]0;title\a\033[2J\x9b31m\r\u202e\x7f"
     process = copy.deepcopy(saved["processes"][0])

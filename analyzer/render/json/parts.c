@@ -99,10 +99,15 @@ json_t *json_part_strings(const GPtrArray *strings) {
     return list;
 }
 
-void json_part_print(const json_t *report, FILE *out) {
-    progress_clear();
-    g_autofree char *dump = json_dumps(report, JSON_INDENT(2) | JSON_ENSURE_ASCII);
+void json_part_dump(const json_t *value, size_t flags, FILE *out) {
+    g_autofree char *dump = json_dumps(value, flags | JSON_ENSURE_ASCII);
     g_autoptr(GString) text = g_string_new(dump);
     g_string_replace(text, "\x7f", "\\u007f", 0); /* the one control character that jansson leaves */
-    fprintf(out, "%s\n", text->str);
+    fputs(text->str, out);
+}
+
+void json_part_print(const json_t *report, FILE *out) {
+    progress_clear();
+    json_part_dump(report, JSON_INDENT(2), out);
+    fputc('\n', out);
 }

@@ -14,6 +14,9 @@ json_t *json_part_strings(const GPtrArray *strings);
 
 void json_part_print(const json_t *report, FILE *out);
 
+/* Writes ASCII with no control characters. The flags are those of json_dumps. */
+void json_part_dump(const json_t *value, size_t flags, FILE *out);
+
 /* A stack's function names, outermost first. */
 json_t *json_part_functions(struct view *view, const struct process *process, int32_t stack);
 

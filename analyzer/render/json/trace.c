@@ -23,7 +23,7 @@ static void emit(struct trace *trace, const char *phase, const char *name, const
                                         microseconds(quantity_add(process->offset_ns, time_ns)));
     json_object_update_new(event, rest);
     fputs(trace->event_count++ ? ",\n" : "\n", trace->out);
-    json_dumpf(event, trace->out, JSON_COMPACT | JSON_ENSURE_ASCII | JSON_REAL_PRECISION(15));
+    json_part_dump(event, JSON_COMPACT | JSON_REAL_PRECISION(15), trace->out);
 }
 
 static void emit_name(struct trace *trace, const char *what, const struct thread *thread, const char *name) {
