@@ -100,6 +100,7 @@ void read_history(struct reader *reader, json_t *source) {
         field_typed(reader, item, "the period", JSON_OBJECT);
         struct period period = {.start_ns = field_time(reader, KEY(item, "start_ns")),
                                 .end_ns = field_time(reader, KEY(item, "end_ns"))};
+        period.start_ns = MIN(period.start_ns, PROFILE_MAX_TIME_NS - 1); /* the limit must not leave it empty */
         if (period.end_ns <= period.start_ns)
             field_fail(reader, "the period ends before it starts");
         for (period.flow = 0; period.flow < FLOWS; period.flow++)

@@ -24,12 +24,12 @@ static void write_id(struct render *render, const char *key, const char *id) {
 static void write_identity(struct render *render) {
     const struct ledger_header *header = render->header;
     struct json_writer *json = &render->json;
-    write_id(render, "id", header->id);
+    write_id(render, "id", header->id[0] ? header->id : "unknown");
     write_id(render, "run", header->run);
     if (header->forked_from[0])
         write_id(render, "forked_from", header->forked_from);
-    json_writer_number(json, "pid", header->pid);
-    json_writer_number(json, "ppid", header->ppid);
+    json_writer_number(json, "pid", render_amount(render, (uint64_t)header->pid));
+    json_writer_number(json, "ppid", render_amount(render, (uint64_t)header->ppid));
     render_text_at(render, "program", header->program);
     json_writer_open(json, "command", '[');
     struct ledger_bytes command = ledger_view_text(render->view, header->command);

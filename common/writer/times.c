@@ -89,9 +89,13 @@ static void write_gain(struct render *render, const struct ledger_row_gain *entr
 static void write_period(struct render *render, const struct ledger_period *period) {
     static const char *const names[] = {SCHEMA_FLOWS(SCHEMA_NAME)};
     struct json_writer *json = &render->json;
+    int64_t start_ns = render_time_ns(render, period->start_ns);
+    int64_t end_ns = render_time_ns(render, period->end_ns);
+    if (end_ns <= start_ns) /* it lies before the process's start */
+        return;
     json_writer_open(json, NULL, '{');
-    json_writer_number(json, "start_ns", render_time_ns(render, period->start_ns));
-    json_writer_number(json, "end_ns", render_time_ns(render, period->end_ns));
+    json_writer_number(json, "start_ns", start_ns);
+    json_writer_number(json, "end_ns", end_ns);
     for (unsigned flow = 0; flow < FLOWS; flow++) {
         const struct ledger_gain *total = &period->totals[flow];
         if (!total->amount && !total->count)

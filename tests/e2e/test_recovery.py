@@ -168,6 +168,24 @@ def test_a_damaged_ledger_still_gives_a_profile(box):
         shutil.rmtree(run.output)
 
 
+def test_a_ledger_with_a_damaged_identity_and_start_still_gives_a_profile(box):
+    def with_history():
+        (process,) = json.loads(box.analyzer("save", "-o", "-", "--pid", job.pid).stdout)["processes"]
+        return process["history"] and process
+
+    job = started(box, "busy")
+    before = wait_until(with_history, "a period of the history")
+    run = job.stop(signal.SIGKILL)
+    damaged = used_bytes(the_ledger(box))
+    for old, new in [(struct.pack("ii", before["pid"], before["ppid"]), struct.pack("ii", -1, -1)),
+                     (before["id"].encode(), bytes(len(before["id"]))),
+                     (struct.pack("Q", before["start_monotonic_ns"]), struct.pack("Q", 2**62))]:
+        damaged = damaged.replace(old, new, 1)
+    the_ledger(box).write_bytes(damaged)
+    assert run.folded("live-bytes").total("hoard") == 3 << 20
+    assert [run.process[key] for key in ("pid", "ppid", "id", "history")] == [0, 0, "unknown", []]
+
+
 @pytest.mark.parametrize("top_byte", [0x3f, 0x7f, 0xff])
 def test_a_ledger_with_an_impossible_amount_still_gives_a_profile(box, top_byte):
     run = killed(box)
