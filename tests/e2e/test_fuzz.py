@@ -8,6 +8,7 @@ import struct
 
 import pytest
 import variants
+from corpus import unpack
 from harness import ROOT, example, tool, wait_until
 
 pytestmark = pytest.mark.slow
@@ -16,16 +17,28 @@ SECONDS = int(os.environ.get("LIBPROF_FUZZ_SECONDS", 0))
 EVENTS = "+leaks,wall,alloc-latency"
 
 
-def without_binaries(path):
+def without_binaries(path, **changes):
     """A profile whose modules are nowhere, so that the time goes into our readers rather than libdw's."""
     profile = json.loads(path.read_text())
     for process in profile["processes"]:
+        process.update(changes)
         for module in process["modules"]:
             module.update(path="/gone" + module["path"], build_id=module["build_id"][::-1])
     return json.dumps(profile, separators=(",", ":")).encode()
 
 
 def profile_seeds(box):
+    """Stored profiles, so that each short run starts alike. A long run adds today's."""
+    yield without_binaries(ROOT / "tests/samples/profile-1-raw.json", profiler_code_bytes=4096,
+                           ending={"kind": "exit", "status": 0, "time_ns": 1000})
+    yield without_binaries(ROOT / "tests/samples/times-1.json")
+    for name in ("memory_lost_owner", "idle_server", "deadlock_processes", "xz_threads"):
+        yield without_binaries(unpack(name, box.path))
+    if SECONDS:
+        yield from live_profiles(box)
+
+
+def live_profiles(box):
     stopped = start_blocky(box).stop()
     for index, run in enumerate((stopped, box.profile(example("leaky"), EVENTS=EVENTS))):
         box.analyzer("save", "-o", f"saved-{index}.json", run.output)
@@ -84,7 +97,8 @@ def binary_seeds(box):
         box.run(tool("objcopy"), *options, binary, "changed")
         return (box.path / "changed").read_bytes()
 
-    binary = box.compile("unwound.c", "-O2", "-ffunction-sections", "-fno-ipa-icf", "-Wl,--icf=all", "-fuse-ld=lld")
+    binary = box.compile("unwound.c", "-O2", "-ffunction-sections", "-fno-ipa-icf", "-Wl,--icf=all", "-fuse-ld=lld",
+                         f"-ffile-prefix-map={box.path}=.")
     yield changed("--redefine-sym=make_large=je_malloc", "--redefine-sym=main=je_free")
     yield changed("--compress-debug-sections=zstd")
     (box.path / "symbols.xz").write_bytes(lzma.compress(changed("--only-keep-debug", "--strip-debug"),
