@@ -8,7 +8,7 @@
 
 typedef int lock_function(void *, long, long);
 
-static int forward(const struct caller *caller, const struct lock_call *call) {
+INLINE int forward(const struct caller *caller, const struct lock_call *call) {
     CALLER_FRAME_SCOPE(caller);
     return ((lock_function *)real_function(call->real))(call->lock, call->second, call->third);
 }
@@ -18,8 +18,11 @@ static bool is_acquired(const struct lock_family *family, int result) {
 }
 
 /* With the lock-order event every lock needs a record, and the stack that took it. */
-static struct lock_id get_taken(struct thread *thread, const struct caller *caller, const void *lock,
+INLINE struct lock_id get_taken(struct thread *thread, const struct caller *caller, const void *lock,
                                 enum wait_kind kind) {
+    struct ledger_lock *hint = *locks_hint(thread, (uintptr_t)lock);
+    if (LIKELY(locks_is_at(hint, (uintptr_t)lock) && hint->kind == kind) && !orders_are_recorded())
+        return (struct lock_id){hint, hint->group};
     struct lock_id id = locks_get(thread, caller, (uintptr_t)lock, kind, orders_are_recorded());
     if (orders_are_recorded() && id.lock)
         STORE(id.lock->taken_at, thread_stack(thread, caller));
@@ -146,7 +149,18 @@ static void record_release(const struct caller *caller, const struct release *re
         blame_record_release(thread, caller, release);
 }
 
+INLINE bool release_uncontended(const void *lock) {
+    if (!gate_is_open(GATE_LOCKS))
+        return false;
+    orders_note_sharing();
+    bool is_released = blame_try_release(gate_pass(), (uintptr_t)lock);
+    gate_leave();
+    return is_released;
+}
+
 int lock_release(const struct caller *caller, const struct real *real, void *lock, int (*owner_of)(const void *)) {
+    if (LIKELY(release_uncontended(lock)))
+        return forward(caller, &(struct lock_call){real, lock, 0, 0});
     struct release release = begin_release(caller, lock, owner_of);
     int result = forward(caller, &(struct lock_call){real, lock, 0, 0});
     record_release(caller, &release);

@@ -253,6 +253,18 @@ struct release blame_release(struct thread *thread, uintptr_t address, bool is_o
     return release;
 }
 
+bool blame_try_release(struct thread *thread, uintptr_t address) {
+    struct ledger_thread *entry = thread->entry;
+    const struct ledger_held *held = entry->held_count ? &entry->held[entry->held_count - 1] : NULL;
+    struct ledger_lock *lock = held && held->address == address ? lock_of(held) : NULL;
+    if (!lock || PEEK(lock->watched))
+        return false;
+    if (held->shared)
+        ADD(lock->readers, -1);
+    entry->held_count--;
+    return true;
+}
+
 void blame_log_release(struct thread *thread, const struct caller *caller, struct release *release) {
     if (!holds_wants(release->blame_ns))
         return;

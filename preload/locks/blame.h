@@ -40,6 +40,9 @@ void blame_record_release(struct thread *thread, const struct caller *caller, co
 /* Between the two, while the lock is still held: a waiter may look back before the holder runs again. */
 void blame_log_release(struct thread *thread, const struct caller *caller, struct release *release);
 
+/* In place of those three, for the thread's latest hold if nobody has ever waited for that lock. Else false. */
+bool blame_try_release(struct thread *thread, uintptr_t address);
+
 /* The thread's wait for a lock has ended. Returns the holder who had most of that stretch of it, and under a filter on
  * waits gives each its blame. */
 struct holds_share blame_look_back(struct thread *thread, uint64_t since_ns, uint64_t until_ns, bool acquired);
