@@ -5,7 +5,7 @@
 
 #include <string.h>
 
-enum { ENTRY_WORDS = sizeof(struct recalled) / sizeof(uint64_t), MAX_KEPT_CHECKS = 4096 };
+enum { ENTRY_WORDS = sizeof(struct recalled) / sizeof(uint64_t), MAX_KEPT_CHECKS = 4096, LEAST_SAVED_LOADS = 8 };
 
 enum { BORROWED_WALKS = 64, SPARE_WALKERS = 16, FIRST_WORD = 1 /* so that 0 can end a bucket */ };
 
@@ -30,9 +30,12 @@ void unwinder_forget(struct unwinder *unwinder) {
     walk_forget(&unwinder->walker);
 }
 
+static uintptr_t offset_of(const struct caller *caller, uintptr_t slot) {
+    return ((slot - caller->sp) / sizeof(uintptr_t) + RECALL_BIAS_WORDS) & (UINTPTR_MAX / sizeof(uintptr_t));
+}
+
 static bool add_check(struct recalled *entry, const struct caller *caller, uintptr_t slot, uintptr_t value) {
-    uintptr_t offset = (slot - caller->sp) / sizeof(uintptr_t) + RECALL_BIAS_WORDS;
-    offset &= UINTPTR_MAX / sizeof(uintptr_t);
+    uintptr_t offset = offset_of(caller, slot);
     entry->checks[entry->check_count++] = value << 16 | offset;
     return offset <= UINT16_MAX && cpu_address_bits(value) >> 48 == 0;
 }
@@ -73,6 +76,50 @@ static void drop_passed_checks(struct unwinder *unwinder, struct recalled *entry
     memmove(entry->checks, entry->checks + passed, (entry->check_count + 1U) * sizeof(*entry->checks));
 }
 
+static bool ends_pair(const struct check *checks, uint32_t at) {
+    return at > 0 && checks[at - 1].slot + sizeof(uintptr_t) == checks[at].slot;
+}
+
+static void copy_pairs(struct recalled_pairs *pairs, const struct walker *walker, const struct caller *caller) {
+    const struct walk_frame *innermost = &walker->frames[walker->frame_count - 1];
+    uint64_t *single = (uint64_t *)(pairs->groups + pairs->group_count);
+    for (uint32_t at = innermost->check_count, count = 0; at-- > 0;) {
+        if (!ends_pair(walker->checks, at)) {
+            *single++ = walker->checks[at].value << 16 | offset_of(caller, walker->checks[at].slot);
+            continue;
+        }
+        const struct check *low = &walker->checks[--at];
+        struct pair_group *group = &pairs->groups[count / RECALL_GROUP_PAIRS];
+        for (uint32_t i = count++ % RECALL_GROUP_PAIRS; i < RECALL_GROUP_PAIRS; i++) { /* copies fill the last group */
+            group->offsets[i] = (uint16_t)offset_of(caller, low->slot);
+            group->values[i] = (word_pair){low[0].value, low[1].value};
+        }
+    }
+    if (innermost->needs_fp)
+        *single = *caller->fp_slot << 16 | offset_of(caller, (uintptr_t)caller->fp_slot);
+}
+
+/* For the cache's last entry, if that saves enough loads and there is room. */
+static void add_pairs(struct unwinder *unwinder, struct recalled *entry, const struct caller *caller) {
+    const struct walker *walker = &unwinder->walker;
+    const struct walk_frame *innermost = &walker->frames[walker->frame_count - 1];
+    uint32_t pair_count = 0;
+    for (uint32_t at = innermost->check_count; at-- > 0;)
+        if (ends_pair(walker->checks, at)) {
+            pair_count++;
+            at--;
+        }
+    struct recalled_pairs head = {(pair_count + RECALL_GROUP_PAIRS - 1) / RECALL_GROUP_PAIRS,
+                                  innermost->check_count - 2 * pair_count + innermost->needs_fp};
+    size_t words = (sizeof(head) + head.group_count * sizeof(struct pair_group)) / sizeof(uint64_t) + head.single_count;
+    if (pair_count + head.single_count + LEAST_SAVED_LOADS > entry->check_count ||
+        unwinder->cache_used + words > RECALL_CACHE_WORDS)
+        return;
+    copy_pairs(memcpy(&unwinder->cache[unwinder->cache_used], &head, sizeof(head)), walker, caller);
+    unwinder->cache_used += (uint32_t)words;
+    entry->has_pairs = true;
+}
+
 /* Copying the checks costs more than a walk, so a stack is kept only when it comes back soon. */
 static bool is_worth_keeping(struct unwinder *unwinder, uint32_t stack) {
     enum { COUNT_MASK = 3, MISSES_NEEDED = 2 };
@@ -101,6 +148,7 @@ static struct recalled *keep(struct unwinder *unwinder, const struct caller *cal
     drop_passed_checks(unwinder, entry, caller);
     *bucket = (uint16_t)unwinder->cache_used;
     unwinder->cache_used += ENTRY_WORDS + entry->check_count + 1U;
+    add_pairs(unwinder, entry, caller);
     return entry;
 }
 

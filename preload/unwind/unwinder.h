@@ -7,7 +7,10 @@
  *
  * The loads do not depend on each other, so a frame costs about one cycle. They lie between the stack pointer and the
  * top of the thread's own stack, so they cannot fault. Gathers by AVX2 or AVX-512 take three to five times as long as
- * the plain loop. */
+ * the plain loop.
+ *
+ * Code with frame pointers has two words to check in each frame, side by side. A long stack of such frames is kept a
+ * second time as pairs, each of which takes one load. If a pair differs, the plain loop finds the word. */
 #pragma once
 
 #include "preload/unwind/walk.h"
@@ -16,6 +19,7 @@ enum {
     RECALL_BUCKET_BITS = 11,
     RECALL_CACHE_WORDS = 1 << 16,
     RECALL_MISS_SLOTS = 1024,
+    RECALL_GROUP_PAIRS = 4,
     RECALL_BIAS_WORDS = CPU_FRAME_RECORD_REACH_WORDS, /* checks count from this far below the caller's stack pointer */
 };
 
@@ -29,7 +33,19 @@ struct recalled {
     uint16_t check_count;
     uint16_t guess;    /* for python/frames.c; 0 at first */
     bool is_irregular; /* it may be a signal handler's, or a fiber's */
+    bool has_pairs;    /* a struct recalled_pairs follows the checks */
     uint64_t checks[]; /* a 48-bit value above a 16-bit word offset; one more, which fails, ends the loop */
+};
+
+typedef uintptr_t word_pair __attribute__((vector_size(2 * sizeof(uintptr_t)), aligned(sizeof(uintptr_t)), may_alias));
+
+/* All that the walk depended on. The checks that are in no pair follow the groups. */
+struct recalled_pairs {
+    uint32_t group_count, single_count;
+    struct pair_group {
+        uint16_t offsets[RECALL_GROUP_PAIRS];
+        word_pair values[RECALL_GROUP_PAIRS];
+    } groups[];
 };
 
 /* Belongs to one thread, which must not enter it twice. For its first walks it borrows a walker and keeps nothing. */
@@ -71,14 +87,36 @@ INLINE struct recalled *unwinder_candidate(struct unwinder *unwinder, const char
     return NULL;
 }
 
+INLINE bool unwinder_check_fails(const uintptr_t *base, uint64_t check) {
+    return UNLIKELY(cpu_address_bits(base[(uint16_t)check]) != check >> 16);
+}
+
 /* An inner loop of a fixed length unrolls with no step of the pointer between its checks. */
 INLINE const uint64_t *unwinder_first_failure(const uintptr_t *base, const uint64_t *checks) {
     for (;; checks += 8) {
 #pragma GCC unroll 8
         for (int i = 0; i < 8; i++)
-            if (UNLIKELY(cpu_address_bits(base[(uint16_t)checks[i]]) != checks[i] >> 16))
+            if (unwinder_check_fails(base, checks[i]))
                 return checks + i;
     }
+}
+
+INLINE bool unwinder_pairs_match(const uintptr_t *base, const struct recalled *entry) {
+    const struct recalled_pairs *pairs = (const void *)(entry->checks + entry->check_count + 1);
+    const struct pair_group *group = pairs->groups;
+    for (const struct pair_group *end = group + pairs->group_count; group < end; group++) {
+        word_pair change = {0};
+#pragma GCC unroll 4
+        for (int i = 0; i < RECALL_GROUP_PAIRS; i++)
+            change |= *(const word_pair *)(base + group->offsets[i]) ^ group->values[i];
+        if (UNLIKELY(change[0] | change[1]))
+            return false;
+    }
+    const uint64_t *singles = (const uint64_t *)group;
+    for (uint32_t i = 0; i < pairs->single_count; i++)
+        if (unwinder_check_fails(base, singles[i]))
+            return false;
+    return true;
 }
 
 /* NULL if the stack is not kept; `*key` and `*subkey` then say where it belongs. */
@@ -86,6 +124,8 @@ INLINE struct recalled *unwinder_recall(struct unwinder *unwinder, const char *l
                                         uintptr_t *subkey) {
     const uintptr_t *base = (const uintptr_t *)*subkey - RECALL_BIAS_WORDS;
     for (struct recalled *entry; (entry = unwinder_candidate(unwinder, label, *key, *subkey));) {
+        if (UNLIKELY(entry->has_pairs) && unwinder_pairs_match(base, entry))
+            return entry;
         const uint64_t *check = unwinder_first_failure(base, entry->checks);
         BARRIER(); /* or the loop would keep each word in a register */
         if (LIKELY(check == entry->checks + entry->check_count))

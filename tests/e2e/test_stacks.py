@@ -13,7 +13,7 @@ STACKS = program("stacks")
 @pytest.mark.parametrize("compiler", ["gcc", "clang"])
 def test_every_stack_agrees_with_libunwind(box, compiler, level, frame_pointer):
     built = box.compile("stacks.c", level, frame_pointer, compiler=compiler)
-    for case, least in [("random_walks", 4000), ("stale_frames", 200), ("from_signal", 1)]:
+    for case, least in [("random_walks", 4000), ("stale_frames", 200), ("look_alikes", 2600), ("from_signal", 1)]:
         assert stacks_checked(box.profile(built, case, preload=[CHECK_LIBRARY])) >= least
     folded = box.profile(built, "stale_frames").folded("alloc-bytes")
     assert folded.total("main", "stale_frames", "shallow_caller", "allocate_at") == 100

@@ -86,6 +86,29 @@ FRAME void stale_frames(void) {
         (opaque(i % 2) ? shallow_caller : deep_caller)(floor);
 }
 
+FRAME void descend(int depth, int turn_at);
+
+FRAME void straight(int depth, int turn_at) {
+    descend(depth, turn_at);
+}
+
+FRAME void turning(int depth, int turn_at) {
+    descend(depth, turn_at);
+}
+
+FRAME void descend(int depth, int turn_at) {
+    if (depth == 0)
+        stale_frames();
+    else
+        (depth == turn_at ? turning : straight)(depth - 1, turn_at);
+}
+
+/* Long stacks that differ from the first in one frame, each at another depth. */
+FRAME void look_alikes(void) {
+    for (int turn_at = 0; turn_at <= 12; turn_at++)
+        descend(12, turn_at);
+}
+
 FRAME void handler(int number) {
     keep(malloc(500 + (number != SIGUSR1)));
 }
@@ -171,5 +194,5 @@ FRAME void junk_frame_pointer(void) {
         call_bare(under_assembly, junk[i]);
 }
 
-MAIN(CASE(random_walks), CASE(stale_frames), CASE(from_signal), CASE(deep), CASE(wide_and_deep), CASE(fibers),
-     CASE(junk_frame_pointer))
+MAIN(CASE(random_walks), CASE(stale_frames), CASE(look_alikes), CASE(from_signal), CASE(deep), CASE(wide_and_deep),
+     CASE(fibers), CASE(junk_frame_pointer))
