@@ -1,6 +1,7 @@
 #include "preload/calls/mapping.h"
 
 #include "preload/heap/failures.h"
+#include "preload/heap/peak.h"
 #include "preload/life/gate.h"
 #include "preload/memory/mappings.h"
 #include "preload/memory/timeline.h"
@@ -150,10 +151,21 @@ static long note_jit(const struct mapping_call *call, long result, ANY_PARAMETER
     return result;
 }
 
+/* The joint peak may take its stacks from the heap's peak, so that is brought up to date first. */
+static void note_fall(void) {
+    int64_t heap_bytes = PEEK(ledger.header->peak.live_bytes);
+    if (heap_bytes > PEEK(ledger.header->peak.raise_bytes)) {
+        GATE_SCOPE(GATE_ALWAYS);
+        if (thread)
+            peak_note(thread);
+    }
+    timeline_note_fall(heap_bytes);
+}
+
 long mapping_serve(const struct mapping_call *call, ANY_PARAMETERS) {
     if (!is_the_programs(call->caller))
         return note_jit(call, forward(call, ANY_ARGUMENTS), ANY_ARGUMENTS);
-    timeline_note_fall(PEEK(ledger.header->peak.live_bytes));
+    note_fall();
     long result = follow(call, ANY_ARGUMENTS);
     if (process.recording)
         timeline_note_change();
@@ -171,7 +183,7 @@ void mapping_note_break(const struct caller *caller, uintptr_t old, uintptr_t ne
         note_request(caller, new - old, is_refused, false);
     if (is_refused || new == old || !is_the_programs(caller))
         return;
-    timeline_note_fall(PEEK(ledger.header->peak.live_bytes));
+    note_fall();
     if (new > old)
         note_mapping(caller, (struct range){old, new}, (struct mapping_kind){.anonymous = true, .accessible = true});
     else

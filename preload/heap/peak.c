@@ -53,6 +53,11 @@ static void raise_peak(struct thread *thread) {
     timeline_note_fall(live_bytes);
 }
 
+void peak_note(struct thread *thread) {
+    if (peak_is_passed(thread))
+        raise_peak(thread);
+}
+
 /* Before a change. True if that is the site's first of the round. */
 INLINE bool restamp(struct ledger_site *site) {
     uint64_t old = site->stamp, stamp = PEEK(ledger.header->peak.stamp);
@@ -79,8 +84,7 @@ void peak_add(struct thread *thread, struct ledger_site *site, int64_t bytes, ui
 
 /* Before the site changes. True if the balance is then to be published. */
 INLINE bool subtract_from_balance(struct thread *thread, int64_t bytes) {
-    if (peak_is_passed(thread))
-        raise_peak(thread);
+    peak_note(thread);
     bool is_due = thread->balance_bytes - bytes + thread->batch_bytes < 0;
     if (is_due)
         timeline_note_fall(PEEK(ledger.header->peak.live_bytes) + thread->balance_bytes);

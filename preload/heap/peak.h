@@ -18,6 +18,9 @@ void peak_subtract(struct thread *thread, struct ledger_site *site, int64_t byte
 /* As peak_subtract, for a site that other threads change too. */
 void peak_subtract_shared(struct thread *thread, struct ledger_site *site, int64_t bytes, uint32_t count);
 
+/* Takes the present for the peak, if it is higher. */
+void peak_note(struct thread *thread);
+
 /* Publishes the balance and gives up the batch. */
 void peak_rest(struct thread *thread);
 

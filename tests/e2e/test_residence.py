@@ -64,6 +64,12 @@ def test_a_heap_that_cannot_grow_at_the_break_is_still_the_heap(box):
     assert report["warnings"] == []
 
 
+def test_an_unmapping_sees_a_peak_that_no_free_has_ended(box):
+    process = box.profile(FAT, "blocked_break").process
+    heap = [point["heap_bytes"] for point in sorted(process["timeline"], key=lambda point: point["time_ns"])]
+    assert heap == sorted(heap) and heap[-2] >= 40000 * 2000
+
+
 def resident_mib(rss):
     return {site["function"]: site["bytes"] / MIB for site in rss["sites"]}
 
