@@ -3,12 +3,12 @@ import pytest
 
 from harness import MS, ROOT, program
 
-FAT = program("fat")
+SIZES = program("sizes")
 
 
 @pytest.fixture(scope="module")
 def run(module_box):
-    return module_box.compare(FAT, "sizes", EVENTS="+lifetimes")
+    return module_box.compare(SIZES, "sizes", EVENTS="+lifetimes")
 
 
 def buckets(run, kind, focus):
@@ -40,7 +40,7 @@ def test_the_histograms_take_a_focus(run, kind, options):
 
 
 def test_timing_blocks_changes_no_count(run):
-    plain = run.box.profile(FAT, "sizes")
+    plain = run.box.profile(SIZES, "sizes")
     for metric in "alloc-count", "alloc-bytes", "live-bytes", "peak-bytes", "temp-count":
         assert run.folded(metric) == plain.folded(metric)
     assert "+lifetimes" in run.box.analyzer("--histogram", "alloc-lifetime", plain.output).stderr
@@ -53,8 +53,8 @@ def test_an_older_profile_has_no_sizes_by_stack(box):
 
 
 def test_many_small_reallocs_are_pointed_out(box):
-    run = box.profile(FAT, "appending", 0)
+    run = box.profile(SIZES, "appending", 0)
     assert run.process.total("regrowth", "copied_bytes") == int(run.stdout) > 10 << 20
     (finding,) = [finding for finding in run.report()["findings"] if finding["kind"] == "regrowth"]
     assert finding["function"] == "append" and "1,499 small reallocs of 64 B" in finding["text"]
-    assert "regrowth" not in [finding["kind"] for finding in box.profile(FAT, "appending", 1).report()["findings"]]
+    assert "regrowth" not in [finding["kind"] for finding in box.profile(SIZES, "appending", 1).report()["findings"]]

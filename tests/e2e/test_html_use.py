@@ -59,7 +59,7 @@ def test_a_deadlock_opens_its_cycle(box, browser):
 
 
 def test_retention_opens_its_path_and_a_site_its_blocks(box, browser):
-    run = box.profile(program("fat"), "keepers", EVENTS="+retention,+lifetimes")
+    run = box.profile(program("kept"), "keepers", EVENTS="+retention,+lifetimes")
     browser.open(make_page(box, run.output))
     path = run.report()["retainers"][0]["path"]
     assert "\n".join(["sessions", *path]) in evidence(browser, "retention")

@@ -14,7 +14,7 @@ FOLDED = {
     "locks": ((program("contention"), "counts"), "lock-wait-count", "victim", 3, 3),
     "blocking": ((program("time_use"), "sleeps"), "blocked", "long_sleep", 399_000, float("inf")),
     "leaks": ((example("leaky"),), "leak-bytes", "open_session", 25_600, 25_600),
-    "retention": ((program("fat"), "lost_and_kept"), "retained-bytes", "new_connection", 19_665_600, 19_665_600),
+    "retention": ((program("kept"), "lost_and_kept"), "retained-bytes", "new_connection", 19_665_600, 19_665_600),
     "cpu": ((program("time_use"), "two_loads"), "cpu", "hot", 540_000, 660_000),
     "wall": ((program("moments"), "main_leaves"), "wall", "sleep_over_litter", 500_000, float("inf")),
 }
@@ -32,7 +32,7 @@ def test_stacks(box, event):
 
 
 def test_lifetimes(box):
-    report = box.report(record(box, "lifetimes", program("fat"), "sizes"), "--focus", "long_lived")
+    report = box.report(record(box, "lifetimes", program("sizes"), "sizes"), "--focus", "long_lived")
     assert report["histograms"]["alloc-lifetime"]["count"] == 100
 
 

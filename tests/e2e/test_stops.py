@@ -167,7 +167,7 @@ def test_a_filter_of_its_own_is_not_risked_for_a_scan(box):
 
 
 def test_a_killed_scan_leaves_no_copy(box):
-    host = box.start_profiled(program("fat"), "long_list_waits", 5_000_000)
+    host = box.start_profiled(program("kept"), "long_list_waits", 5_000_000)
     host.read_line()
     children = Path(f"/proc/{host.pid}/task/{host.pid}/children")
 
@@ -202,7 +202,7 @@ def test_only_a_setting_opens_it_to_tracing(box, value, count):
 @pytest.mark.parametrize("together, status", [(0, 0), (1, 2)])
 def test_a_scan_must_fit_into_the_cgroup(box, together, status):
     """The process has 2 million blocks of 32 bytes, for which a scan takes 150 MB."""
-    host = box.start(*IN_NAMESPACE, *PRELOADED, program("fat"), "long_list_waits", 2_000_000)
+    host = box.start(*IN_NAMESPACE, *PRELOADED, program("kept"), "long_list_waits", 2_000_000)
     host.read_line()
 
     def scan(left_bytes, **expected):
@@ -219,7 +219,7 @@ def test_a_scan_must_fit_into_the_cgroup(box, together, status):
 
 
 def test_the_copy_is_the_first_to_be_killed_for_memory(box):
-    host = box.start_profiled(program("fat"), "long_list_waits", 10_000_000)
+    host = box.start_profiled(program("kept"), "long_list_waits", 10_000_000)
     host.read_line()
     box.start(ANALYZER, "--pid", host.pid, "--scan", "-o", "report")
     copy = int(wait_until(Path(f"/proc/{host.pid}/task/{host.pid}/children").read_text, "the copy"))
