@@ -22,7 +22,7 @@ static uint64_t key_of(uintptr_t address, const struct module *module) {
 }
 
 static bool is_shareable(uint64_t key, struct rule rule) {
-    return key && (rule.kind == RULE_TABLE || rule.kind == RULE_END || rule.kind == RULE_GUESS);
+    return key && (rule.kind == RULE_TABLE || rule.kind == RULE_END);
 }
 
 /* The key's entry, or a free one. The last entry is always free. */
@@ -56,8 +56,7 @@ struct rule known_rules_get(uintptr_t address, const struct object *object, cons
     if (known)
         return *known;
     struct rule rule = rules_learn(address, object);
-    /* A process in which libunwind could not start has only guesses, and must not pass them on. */
-    rules.new_count += is_shareable(key_of(address, module), rule) && rule.kind != RULE_GUESS;
+    rules.new_count += is_shareable(key_of(address, module), rule);
     return rule;
 }
 
